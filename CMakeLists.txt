@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(weft VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A system-level tracer for machines with AI accelerators")
+
+# As part of another project, only the SDK is built, and it needs no other library.
+option(WEFT_BUILD_TOOLS "Build the weft command, the adapters and the examples"
+       ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_TESTS "Build the tests" OFF)
+option(WEFT_BUILD_BENCH "Build the benchmarks" OFF)
+option(WEFT_WERROR "Treat warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+
+add_subdirectory(src/format)
+add_subdirectory(src/sdk)
+
+if(WEFT_BUILD_TOOLS)
+  include(cmake/Dependencies.cmake)
+  foreach(folder base config capture trace import export analysis cli adapters/opencl)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+      add_subdirectory(src/${folder})
+    endif()
+  endforeach()
+  if(EXISTS ${PROJECT_SOURCE_DIR}/examples/infer/CMakeLists.txt)
+    add_subdirectory(examples/infer)
+  endif()
+endif()
+
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+if(WEFT_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace weft {
+
+/// An open file that names itself in its errors. Programs that we start do not inherit it.
+class File {
+ public:
+  static File open(const std::string& path, int flags, mode_t mode = 0666);
+
+  File() = default;
+  File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+  File(File&& other) noexcept { *this = std::move(other); }
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  int descriptor() const { return descriptor_; }
+  const std::string& name() const { return name_; }
+  uint64_t size() const;
+
+  /// Fills `bytes`, unless the file ends first. Returns how many it read.
+  size_t read_at(uint64_t offset, std::span<std::byte> bytes) const;
+  void write(std::span<const std::byte> bytes) const;
+  void write(std::string_view text) const { write(std::as_bytes(std::span(text))); }
+
+ private:
+  int descriptor_ = -1;
+  std::string name_;
+};
+
+/// The whole of a small file, such as one in /proc; nothing if it cannot be read.
+std::optional<std::string> read_small_file(const std::string& path);
+
+}  // namespace weft

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "base/file.h"
+
+namespace weft {
+
+/// A result in the making. It is written beside its final path and takes that name in `commit`,
+/// so a failure never costs the file that was there. A device or pipe is written directly.
+class OutputFile {
+ public:
+  /// Throws unless `path` can be written, so that no work is wasted.
+  explicit OutputFile(const std::string& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  /// Removes what was neither committed nor kept.
+  ~OutputFile();
+
+  const File& file() const { return file_; }
+  /// Where the bytes are until `commit`.
+  const std::string& partial_path() const { return partial_path_; }
+
+  void commit();
+  /// Leaves an unfinished result under `partial_path`.
+  void keep_partial() { remove_partial_ = false; }
+
+ private:
+  File file_;
+  std::string final_path_;
+  std::string partial_path_;
+  bool remove_partial_ = false;
+};
+
+}  // namespace weft

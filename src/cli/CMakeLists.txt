@@ -1,0 +1,8 @@
+add_executable(weft_cli
+  main.cc
+  trace_input.cc
+)
+set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
+target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weft_cli PRIVATE weft_import CLI11::CLI11)
+install(TARGETS weft_cli)

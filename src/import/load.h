@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "trace/trace.h"
+#include "trace/window.h"
+
+namespace weft {
+
+/// Reads trace files, recognised by content, onto one timeline. Throws for a file that cannot be
+/// read at all; lesser faults are in the trace's `warnings`, `losses` and `stats`.
+Trace load_trace(std::span<const std::string> paths, const Window& window = {});
+
+}  // namespace weft

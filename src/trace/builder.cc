@@ -1,0 +1,205 @@
+#include "trace/builder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <unordered_map>
+#include <utility>
+
+#include "base/text.h"
+#include "trace/nesting.h"
+#include "trace/reorder.h"
+
+namespace weft {
+namespace {
+
+void sort_by_time(Trace& trace) {
+  for_each_table(trace, [&]<typename Row>(auto, auto, Table<Row>& table) {
+    if constexpr (requires(Row row) { row.ts; }) {
+      sort_rows(trace, table, [&](Id<Row> left, Id<Row> right) {
+        // Of two that begin together, the longer is the outer.
+        if constexpr (requires(Row row) { row.dur + 1; }) {
+          if (table[left].ts == table[right].ts) return table[left].dur > table[right].dur;
+        }
+        return table[left].ts < table[right].ts;
+      });
+    }
+  });
+}
+
+void judge_frames(Table<Frame>& frames) {
+  for (const FrameId id : frames.ids()) {
+    const Frame frame = frames[id];
+    if (frame.status != FrameStatus::kOk) continue;
+    if (!frame.dur) {
+      frames.at<&Frame::status>(id) = FrameStatus::kIncomplete;
+    } else if (frame.deadline_ns && *frame.dur > *frame.deadline_ns) {
+      frames.at<&Frame::status>(id) = FrameStatus::kMissed;
+    }
+  }
+}
+
+void derive_tasks_from_runs(Trace& trace) {
+  Table<Task>& tasks = trace.tasks;
+  for (const TaskRun run : trace.task_runs.rows()) {
+    if (!run.task_id) continue;
+    const Task task = tasks[run.task_id];
+    if (!task.device) tasks.at<&Task::device>(run.task_id) = run.device;
+    tasks.at<&Task::start_ts>(run.task_id) = std::min(run.ts, task.start_ts.value_or(run.ts));
+    const Timestamp end = run.ts + run.dur;
+    tasks.at<&Task::finish_ts>(run.task_id) = std::max(end, task.finish_ts.value_or(end));
+  }
+  for (const TaskRun run : trace.task_runs.rows()) {
+    if (run.task_id && run.incomplete) tasks.at<&Task::finish_ts>(run.task_id) = MaybeInt();
+  }
+  const auto first_stage = [&](TaskId id) {
+    const MaybeInt created = tasks[id].create_ts;
+    return created ? *created : *life_of(tasks[id]).first;
+  };
+  sort_rows(trace, tasks,
+            [&](TaskId left, TaskId right) { return first_stage(left) < first_stage(right); });
+}
+
+void link_tasks_to_frames(Trace& trace, std::span<const TrackId> thread_tracks) {
+  std::vector<std::pair<TaskId, FrameId>> links;
+  for (const TaskFrame link : trace.task_frames.rows())
+    links.emplace_back(link.task_id, link.frame_id);
+
+  Enclosing scopes(trace.frame_scopes, trace.tracks.size());
+  for (const TaskId id : trace.tasks.ids()) {
+    const Task task = trace.tasks[id];
+    FrameId frame = task.frame_id;
+    if (!frame && task.create_ts && task.create_utid) {
+      const auto scope =
+          scopes.find(thread_tracks[task.create_utid.index()], *task.create_ts, *task.create_ts);
+      if (scope) frame = trace.tasks.at<&Task::frame_id>(id) = trace.frame_scopes[scope].frame_id;
+    }
+    if (frame) links.emplace_back(id, frame);
+  }
+
+  std::ranges::sort(links);
+  links.erase(std::unique(links.begin(), links.end()), links.end());
+  trace.task_frames = {};
+  for (const auto& [task, frame] : links) {
+    trace.task_frames.add({task, frame});
+    if (!trace.tasks[task].frame_id) trace.tasks.at<&Task::frame_id>(task) = frame;
+  }
+}
+
+/// Returns how many points had no slice around them.
+int64_t bind_flows(Trace& trace, std::vector<FlowPoint> points) {
+  std::ranges::stable_sort(points, {}, &FlowPoint::ts);
+  Enclosing slices(trace.slices, trace.tracks.size());
+  std::unordered_map<uint64_t, SliceId> latest;
+  int64_t unbound = 0;
+  for (const FlowPoint& point : points) {
+    const SliceId slice = slices.find(point.track_id, point.ts, point.ts);
+    if (!slice) {
+      ++unbound;
+      continue;
+    }
+    const SliceId previous = std::exchange(latest[point.flow], slice);
+    if (previous && previous != slice) trace.flows.add({previous, slice});
+  }
+  return unbound;
+}
+
+void name_loss_sources(Trace& trace) {
+  for (const auto id : trace.losses.ids()) {
+    const Loss loss = trace.losses[id];
+    if (loss.source) continue;
+    const ProcessId process = loss.utid ? trace.threads[loss.utid].upid : loss.upid;
+    const std::string source =
+        loss.utid ? fmt::format("thread {}", trace.strings[trace.threads[loss.utid].name])
+        : process ? fmt::format("process {}", trace.strings[trace.processes[process].name])
+                  : "file";
+    trace.losses.at<&Loss::upid>(id) = process;
+    trace.losses.at<&Loss::source>(id) = trace.strings.intern(source);
+  }
+}
+
+void widen_bounds(Trace& trace) {
+  const bool given = trace.start != 0 || trace.end != 0;
+  Timestamp start = given ? trace.start : std::numeric_limits<Timestamp>::max();
+  Timestamp end = given ? trace.end : std::numeric_limits<Timestamp>::min();
+  const auto include = [&](Timestamp first, Timestamp last) {
+    start = std::min(start, first);
+    end = std::max(end, last);
+  };
+  for_each_table(trace, [&]<typename Row>(auto, auto, const Table<Row>& table) {
+    for (const Id<Row> id : table.ids()) {
+      if constexpr (requires(Row row) { row.dur; }) {
+        include(table[id].ts, table[id].ts + MaybeInt(table[id].dur).value_or(0));
+      } else if constexpr (requires(Row row) { row.ts; }) {
+        include(table[id].ts, table[id].ts);
+      } else if constexpr (std::is_same_v<Row, Task>) {
+        if (const auto [first, last] = life_of(table[id]); first) include(*first, *last);
+      }
+    }
+  });
+  if (start > end) return;
+  trace.start = start;
+  trace.end = end;
+  if (!given) trace.origin = start;
+}
+
+}  // namespace
+
+StringId TraceBuilder::text(std::string_view bytes) {
+  if (const StringId known = trace_.strings.find(bytes)) return known;
+  if (is_utf8(bytes)) return trace_.strings.intern(bytes);
+  count("invalid_utf8_replaced");
+  return trace_.strings.intern(to_utf8(bytes));
+}
+
+ThreadId TraceBuilder::add_thread(const Thread& thread) {
+  const ThreadId id = trace_.threads.add(thread);
+  thread_tracks_.push_back(
+      trace_.tracks.add({.kind = TrackKind::kThread, .utid = id, .upid = thread.upid}));
+  return id;
+}
+
+TrackId TraceBuilder::engine_track(StringId device, StringId engine) {
+  TrackId& track = engine_tracks_[{device, engine}];
+  if (!track)
+    track = trace_.tracks.add({.name = engine, .kind = TrackKind::kEngine, .device = device});
+  return track;
+}
+
+TrackId TraceBuilder::counter_track(ProcessId process, StringId category, StringId name) {
+  TrackId& track = counter_tracks_[{process, category, name}];
+  if (!track)
+    track = trace_.tracks.add(
+        {.name = name, .kind = TrackKind::kCounter, .upid = process, .category = category});
+  return track;
+}
+
+void TraceBuilder::count(std::string_view stat, int64_t times) {
+  if (times == 0) return;
+  const auto known = stats_.find(stat);
+  if (known != stats_.end()) {
+    known->second += times;
+  } else {
+    stats_.emplace(stat, times);
+  }
+}
+
+Trace TraceBuilder::finish(const Window& window) && {
+  for (const ThreadId thread : trace_.threads.ids()) {
+    trace_.tracks.at<&Track::name>(track_of(thread)) = trace_.threads[thread].name;
+  }
+  sort_by_time(trace_);
+  judge_frames(trace_.frames);
+  derive_tasks_from_runs(trace_);
+  link_tasks_to_frames(trace_, thread_tracks_);
+  nest_slices(trace_);
+  count("flow_point_outside_slice", bind_flows(trace_, std::move(flow_points_)));
+  name_loss_sources(trace_);
+  widen_bounds(trace_);
+  cut_to_window(trace_, window);
+  for (const auto& [name, value] : stats_) trace_.stats.add({trace_.strings.intern(name), value});
+  return std::move(trace_);
+}
+
+}  // namespace weft

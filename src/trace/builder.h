@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "trace/trace.h"
+#include "trace/window.h"
+
+namespace weft {
+
+/// A moment on a track that a flow passes through. It binds to the innermost slice there.
+struct FlowPoint {
+  uint64_t flow = 0;
+  Timestamp ts = 0;
+  TrackId track_id;
+};
+
+/// What every reader shares. A reader adds rows to `trace()` in any order, with the facts that its
+/// format states, and `finish` derives the rest.
+class TraceBuilder {
+ public:
+  Trace& trace() { return trace_; }
+
+  /// Interns text from outside. Invalid UTF-8 is replaced, and counted.
+  StringId text(std::string_view bytes);
+
+  /// Adds a thread together with its track.
+  ThreadId add_thread(const Thread& thread);
+  TrackId track_of(ThreadId thread) const { return thread_tracks_[thread.index()]; }
+  TrackId engine_track(StringId device, StringId engine);
+  TrackId counter_track(ProcessId process, StringId category, StringId name);
+
+  /// Starts a set, which takes the arguments that are added until the next one starts.
+  ArgSetId begin_args() { return ArgSetId(arg_sets_++); }
+  void add_arg(StringId key, const ArgValue& value) {
+    trace_.args.add({ArgSetId(arg_sets_ - 1), key, value});
+  }
+
+  void add_flow_point(const FlowPoint& point) { flow_points_.push_back(point); }
+
+  /// Counts a repair or guess in `stats`.
+  void count(std::string_view stat, int64_t times = 1);
+
+  /// Puts the tables in order of time, and derives: the nesting of slices; their frames and tasks,
+  /// from the scopes around them; each task's frames, start and finish; missed deadlines; flows;
+  /// the names of thread tracks and the sources of losses. Widens `start` and `end` to hold
+  /// every row, and then cuts the trace to `window`. Set `origin`, `start` and `end` before, or
+  /// leave them 0 for the first and last event.
+  Trace finish(const Window& window = {}) &&;
+
+ private:
+  Trace trace_;
+  std::vector<TrackId> thread_tracks_;
+  std::map<std::tuple<StringId, StringId>, TrackId> engine_tracks_;
+  std::map<std::tuple<ProcessId, StringId, StringId>, TrackId> counter_tracks_;
+  std::map<std::string, int64_t, std::less<>> stats_;
+  std::vector<FlowPoint> flow_points_;
+  size_t arg_sets_ = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,53 @@
+// Moving and removing rows, without breaking the ids that other rows hold.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "trace/trace.h"
+
+namespace weft {
+
+/// Keeps those rows of `table`, in that order. References to the others become none.
+template <typename Row>
+void select_rows(Trace& trace, Table<Row>& table, const std::vector<Id<Row>>& kept) {
+  const size_t old_size = table.size();
+  table.select(kept);
+  std::vector<Id<Row>> new_ids;  // built at the first reference: most tables have none
+  for_each_table(trace, [&](auto, auto, auto& other) {
+    other.for_each_column([&]<typename Cell>(auto, std::span<Cell> column) {
+      if constexpr (std::is_same_v<Cell, Id<Row>>) {
+        for (Id<Row>& id : column) {
+          if (!id) continue;
+          if (new_ids.empty()) {
+            new_ids.resize(old_size);
+            for (size_t i = 0; i < kept.size(); ++i) new_ids[kept[i].index()] = Id<Row>(i);
+          }
+          id = new_ids[id.index()];
+        }
+      }
+    });
+  });
+}
+
+template <typename Row, typename Keep>
+void filter_rows(Trace& trace, Table<Row>& table, Keep keep) {
+  std::vector<Id<Row>> kept;
+  for (const Id<Row> id : table.ids()) {
+    if (keep(table[id])) kept.push_back(id);
+  }
+  if (kept.size() != table.size()) select_rows(trace, table, kept);
+}
+
+/// Sorts by `less`, which compares two ids. Ties keep their order.
+template <typename Row, typename Less>
+void sort_rows(Trace& trace, Table<Row>& table, Less less) {
+  if (std::ranges::is_sorted(table.ids(), less)) return;
+  std::vector<Id<Row>> order(table.ids().begin(), table.ids().end());
+  std::ranges::stable_sort(order, less);
+  select_rows(trace, table, order);
+}
+
+}  // namespace weft

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <ranges>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "trace/rows.h"
+#include "trace/strings.h"
+#include "trace/table.h"
+
+namespace weft {
+
+/// The one model: every reader fills it, through TraceBuilder, and every writer and analysis reads
+/// only this. A table with a `ts` column is in order of it. All text is valid UTF-8.
+struct Trace {
+  /// What the trace covers. Times shown to users, and windows, count from `origin`.
+  Timestamp origin = 0;
+  Timestamp start = 0;
+  Timestamp end = 0;
+
+  StringPool strings;
+  /// What the reader has to tell the user, one sentence each.
+  std::vector<std::string> warnings;
+
+  Table<Process> processes;
+  Table<Thread> threads;
+  Table<Track> tracks;
+  Table<Slice> slices;
+  Table<Instant> instants;
+  Table<Arg> args;
+  Table<Flow> flows;
+  Table<Counter> counters;
+  Table<Log> logs;
+  Table<Sched> sched;
+  Table<ThreadState> thread_states;
+  Table<Frame> frames;
+  Table<FrameScope> frame_scopes;
+  Table<Task> tasks;
+  Table<TaskRun> task_runs;
+  Table<TaskDep> task_deps;
+  Table<TaskFrame> task_frames;
+  Table<TaskScope> task_scopes;
+  Table<Stall> stalls;
+  Table<Loss> losses;
+  Table<Stat> stats;
+  Table<Clock> clocks;
+  Table<Metadata> metadata;
+
+  /// The `Arg` rows of one set; none for none.
+  auto args_of(ArgSetId set) const {
+    const auto sets = args.column<&Arg::arg_set_id>();
+    const auto [first, last] = std::ranges::equal_range(sets, set);
+    return std::views::iota(first - sets.begin(), last - sets.begin()) |
+           std::views::transform([this](size_t index) { return args[Id<Arg>(index)]; });
+  }
+};
+
+/// The earliest and latest of a task's known stages.
+std::pair<MaybeInt, MaybeInt> life_of(const Task& task);
+
+/// Calls `visit(name, id_column, table)` with the SQL names of each table and of the column that
+/// shows a row's position, which is empty where there is none.
+template <typename SomeTrace, typename Visit>
+void for_each_table(SomeTrace& trace, Visit visit) {
+  visit("process", "upid", trace.processes);
+  visit("thread", "utid", trace.threads);
+  visit("track", "id", trace.tracks);
+  visit("slice", "id", trace.slices);
+  visit("instant", "id", trace.instants);
+  visit("args", "", trace.args);
+  visit("flow", "", trace.flows);
+  visit("counter", "", trace.counters);
+  visit("log", "", trace.logs);
+  visit("sched", "", trace.sched);
+  visit("thread_state", "", trace.thread_states);
+  visit("frame", "id", trace.frames);
+  visit("frame_scope", "", trace.frame_scopes);
+  visit("task", "id", trace.tasks);
+  visit("task_run", "", trace.task_runs);
+  visit("task_dep", "", trace.task_deps);
+  visit("task_frame", "", trace.task_frames);
+  visit("task_scope", "", trace.task_scopes);
+  visit("stall", "", trace.stalls);
+  visit("loss", "", trace.losses);
+  visit("stats", "", trace.stats);
+  visit("clock", "", trace.clocks);
+  visit("metadata", "", trace.metadata);
+}
+
+}  // namespace weft

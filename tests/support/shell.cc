@@ -1,0 +1,63 @@
+#include "support/shell.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace weft::test {
+
+ShellTest::ShellTest() : folder_(std::filesystem::temp_directory_path() / "weft-test-XXXXXX") {
+  if (mkdtemp(folder_.data()) == nullptr) throw system_error("cannot create " + folder_);
+  std::filesystem::create_directory(folder_ + "/work");
+}
+
+ShellTest::~ShellTest() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+std::string ShellTest::path(std::string_view name) const {
+  return fmt::format("{}/work/{}", folder_, name);
+}
+
+std::string ShellTest::read(std::string_view name) const {
+  return read_small_file(path(name)).value_or("(missing)");
+}
+
+void ShellTest::write(std::string_view name, std::string_view content) const {
+  File::open(path(name), O_WRONLY | O_CREAT | O_TRUNC).write(content);
+}
+
+Outcome ShellTest::run(const std::string& script) const {
+  const std::string programs =
+      WEFT_BINARY_DIR "/bin:" WEFT_BINARY_DIR "/tests:" WEFT_SOURCE_DIR "/tools";
+  const int status =
+      std::system(fmt::format("cd {} && PATH={}:$PATH bash -c {} </dev/null >../out 2>../err",
+                              shell_quote(path("")), shell_quote(programs), shell_quote(script))
+                      .c_str());
+  return {WEXITSTATUS(status), read("../out"), read("../err")};
+}
+
+std::string ShellTest::output_of(const std::string& script) const {
+  Outcome outcome = run("set -eo pipefail\n" + script);
+  EXPECT_EQ(outcome.status, 0) << script << "\n" << outcome.out << outcome.err;
+  if (outcome.out.ends_with('\n')) outcome.out.pop_back();
+  return outcome.out;
+}
+
+std::string ShellTest::query(const std::string& sql, const std::string& trace) const {
+  return output_of(fmt::format("weft query {} --csv -e {} | tail -n +2", trace, shell_quote(sql)));
+}
+
+testing::AssertionResult contains(std::string_view text, std::string_view part) {
+  if (text.find(part) != std::string_view::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "no \"" << part << "\" in:\n" << text;
+}
+
+}  // namespace weft::test
