@@ -1,0 +1,7 @@
+weft_add_library(export
+  SOURCES formats.cc perfetto/frames.cc perfetto/lanes.cc perfetto/layout.cc perfetto/packets.cc
+          perfetto/recording.cc perfetto/slices.cc perfetto/tasks.cc perfetto/timeline.cc
+          perfetto/track_events.cc perfetto/writer.cc
+  PUBLIC weft_trace
+  PRIVATE ZLIB::ZLIB)
+target_include_directories(weft_export SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

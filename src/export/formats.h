@@ -1,0 +1,23 @@
+// The formats that a Trace can be written in. A new one adds an entry in formats.cc.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace weft {
+
+class File;
+struct Trace;
+
+struct ExportFormat {
+  std::string_view extension;  // in lower case, with its dot
+  void (*write)(const Trace&, const File&);
+};
+
+/// By the extension of `path`, in any letter case. Null if no format has it.
+const ExportFormat* find_export_format(std::string_view path);
+
+/// For messages: ".pftrace or .perfetto-trace".
+std::string export_extensions();
+
+}  // namespace weft

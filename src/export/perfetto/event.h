@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <variant>
+
+#include "base/units.h"
+#include "trace/values.h"
+
+namespace weft::perfetto {
+
+/// The trace's own strings are written once, and then referred to. Other text is written in place.
+using Text = std::variant<StringId, std::string_view>;
+
+/// An argument that the export adds. Perfetto shows it as `debug.group.key`, which cannot clash
+/// with the program's own, since it allows no dot in those.
+struct Note {
+  std::string_view key;
+  std::variant<int64_t, double, std::string_view> value;
+  std::string_view group = "weft";
+};
+
+/// Events with the same id are joined by arrows, in order of time.
+enum class FlowId : uint64_t {};
+enum class FlowKind : uint8_t { kProgram = 1, kTaskLife, kDependency };
+
+constexpr FlowId flow_id(FlowKind kind, uint32_t index) {
+  return FlowId{static_cast<uint64_t>(kind) << 32 | index};
+}
+
+/// Anything that becomes a row of Perfetto's `slice` table.
+struct Event {
+  Timestamp ts = 0;
+  MaybeInt dur;  // none for a mark
+  Text category;
+  Text name;
+  ArgSetId args;
+  std::span<const Note> notes;
+  std::span<const FlowId> flows;
+};
+
+}  // namespace weft::perfetto

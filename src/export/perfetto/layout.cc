@@ -1,0 +1,98 @@
+#include "export/perfetto/layout.h"
+
+#include <limits>
+#include <unordered_set>
+
+namespace weft::perfetto {
+namespace {
+
+constexpr const char* kUnknownThread = "Unknown thread";
+
+/// Perfetto needs a positive 32-bit id for every process and thread; 0 is the idle task there.
+class SystemIds {
+ public:
+  explicit SystemIds(const Trace& trace) {
+    for (const Process process : trace.processes.rows()) taken_.insert(*process.pid);
+    for (const Thread thread : trace.threads.rows()) taken_.insert(*thread.tid);
+  }
+
+  /// `id` if it will do, and else one that nothing in the trace has.
+  int32_t usable(MaybeInt id) {
+    if (id && *id > 0 && *id <= std::numeric_limits<int32_t>::max())
+      return static_cast<int32_t>(*id);
+    while (taken_.contains(next_)) ++next_;
+    return next_++;
+  }
+
+ private:
+  std::unordered_set<int64_t> taken_;
+  int32_t next_ = 1'000'000'000;  // far above any id of Linux, and so plainly made up
+};
+
+}  // namespace
+
+Layout::Layout(const Trace& trace, Timeline& timeline) : timeline_(timeline) {
+  add_processes_and_threads(trace);
+  add_tracks(trace);
+}
+
+RowId Layout::row_of(TrackId track) {
+  return track ? tracks_[track.index()] : top_row(kUnknownThread);
+}
+
+RowId Layout::row_of(ThreadId thread) {
+  return thread ? threads_[thread.index()] : top_row(kUnknownThread);
+}
+
+RowId Layout::top_row(const std::string& name) {
+  RowId& row = top_rows_[name];
+  if (!row) row = timeline_.add_row(RowId(), name);
+  return row;
+}
+
+// A thread joins the latest process with its pid. Pids are reused, so each process is followed at
+// once by its threads.
+void Layout::add_processes_and_threads(const Trace& trace) {
+  std::map<ProcessId, std::vector<ThreadId>> threads_of;
+  for (const ThreadId id : trace.threads.ids()) threads_of[trace.threads[id].upid].push_back(id);
+
+  SystemIds ids(trace);
+  threads_.resize(trace.threads.size());
+  const auto add = [&](ProcessId id, const Process& process) {
+    const int32_t pid = ids.usable(process.pid);
+    const RowId row =
+        timeline_.add_process(pid, trace.strings[process.name], trace.strings[process.cmdline]);
+    for (const ThreadId utid : threads_of[id]) {
+      const Thread thread = trace.threads[utid];
+      threads_[utid.index()] =
+          timeline_.add_thread(pid, ids.usable(thread.tid), trace.strings[thread.name]);
+    }
+    return row;
+  };
+  for (const ProcessId id : trace.processes.ids())
+    processes_.push_back(add(id, trace.processes[id]));
+  if (threads_of.contains(ProcessId())) add(ProcessId(), Process());
+}
+
+void Layout::add_tracks(const Trace& trace) {
+  std::map<StringId, RowId> devices;
+  const auto parent_of = [&](const Track& track) {
+    if (!track.device) return track.upid ? processes_[track.upid.index()] : RowId();
+    RowId& device = devices[track.device];
+    if (!device) device = timeline_.add_row(RowId(), trace.strings[track.device]);
+    return device;
+  };
+  for (const Track track : trace.tracks.rows()) {
+    const std::string_view name = trace.strings[track.name];
+    switch (track.kind) {
+      case TrackKind::kThread: tracks_.push_back(row_of(track.utid)); break;
+      case TrackKind::kEngine: tracks_.push_back(timeline_.add_row(parent_of(track), name)); break;
+      case TrackKind::kCounter:
+        tracks_.push_back(
+            timeline_.add_counter(parent_of(track), name, trace.strings[track.category]));
+        break;
+    }
+  }
+}
+
+}  // namespace weft::perfetto

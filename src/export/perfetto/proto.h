@@ -1,0 +1,77 @@
+// The field numbers that we write, from protos/perfetto/trace/ in Perfetto's repository.
+#pragma once
+
+#include <protozero/pbf_builder.hpp>
+
+namespace weft::perfetto::proto {
+
+template <typename Fields>
+using Message = protozero::pbf_builder<Fields>;
+using Tag = protozero::pbf_tag_type;
+
+enum class Trace : Tag { kPacket = 1 };
+
+enum class TracePacket : Tag {
+  kClockSnapshot = 6,
+  kTimestamp = 8,
+  kTrustedPacketSequenceId = 10,
+  kTrackEvent = 11,
+  kInternedData = 12,
+  kSequenceFlags = 13,
+  kCompressedPackets = 50,
+  kTracePacketDefaults = 59,
+  kTrackDescriptor = 60,
+  kFirstPacketOnSequence = 87,
+};
+enum SequenceFlag : uint32_t { kIncrementalStateCleared = 1, kNeedsIncrementalState = 2 };
+enum class TracePacketDefaults : Tag { kTimestampClockId = 58 };
+
+enum class ClockSnapshot : Tag { kClocks = 1, kPrimaryTraceClock = 2 };
+enum class Clock : Tag { kClockId = 1, kTimestamp = 2, kIsIncremental = 3 };
+enum ClockId : uint32_t { kBoottime = 6, kFirstSequenceClock = 64 };
+
+enum class TrackDescriptor : Tag {
+  kUuid = 1,
+  kName = 2,
+  kProcess = 3,
+  kThread = 4,
+  kParentUuid = 5,
+  kCounter = 8,
+};
+enum class ProcessDescriptor : Tag { kPid = 1, kCmdline = 2, kProcessName = 6 };
+enum class ThreadDescriptor : Tag { kPid = 1, kTid = 2, kThreadName = 5 };
+enum class CounterDescriptor : Tag { kCategories = 2 };
+
+enum class TrackEvent : Tag {
+  kCategoryIids = 3,
+  kDebugAnnotations = 4,
+  kType = 9,
+  kNameIid = 10,
+  kTrackUuid = 11,
+  kCategories = 22,
+  kName = 23,
+  kCounterValue = 30,
+  kDoubleCounterValue = 44,
+  kFlowIds = 47,
+};
+enum EventType : int32_t { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3, kCounter = 4 };
+
+enum class DebugAnnotation : Tag {
+  kNameIid = 1,
+  kIntValue = 4,
+  kDoubleValue = 5,
+  kStringValue = 6,
+  kName = 10,
+  kDictEntries = 11,
+  kStringValueIid = 17,
+};
+
+enum class InternedData : Tag {
+  kEventCategories = 1,
+  kEventNames = 2,
+  kDebugAnnotationNames = 3,
+  kDebugAnnotationStringValues = 29,
+};
+enum class InternedString : Tag { kIid = 1, kText = 2 };
+
+}  // namespace weft::perfetto::proto

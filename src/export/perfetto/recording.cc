@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+
+#include <deque>
+#include <string>
+
+#include "export/perfetto/sources.h"
+
+namespace weft::perfetto {
+namespace {
+
+// One slice carries the facts that have no time. It also makes the UI span the whole recording.
+void draw_recording(Scene& scene) {
+  const Trace& trace = scene.trace;
+  std::deque<std::string> texts;  // that the notes point to
+  std::vector<Note> notes;
+
+  for (const Metadata fact : trace.metadata.rows()) {
+    std::string& group = texts.emplace_back("metadata");
+    if (fact.upid) {
+      const Process process = trace.processes[fact.upid];
+      group += fmt::format(" of {} {}", trace.strings[process.name], process.pid.value_or(0));
+    }
+    notes.push_back({trace.strings[fact.name], trace.strings[fact.value], group});
+  }
+  for (const Clock clock : trace.clocks.rows()) {
+    const std::string& group =
+        texts.emplace_back(fmt::format("clock {}", trace.strings[clock.name]));
+    if (clock.drift_ppm) notes.push_back({"drift_ppm", *clock.drift_ppm, group});
+    if (clock.error_ns) notes.push_back({"error_ns", *clock.error_ns, group});
+  }
+  for (const Stat stat : trace.stats.rows())
+    notes.push_back({trace.strings[stat.name], stat.value, "stats"});
+  for (size_t i = 0; i < trace.warnings.size(); ++i)
+    notes.push_back({texts.emplace_back(std::to_string(i + 1)), trace.warnings[i], "warnings"});
+
+  scene.timeline.draw_apart(scene.layout.top_row("Recording"), {.ts = trace.start,
+                                                                .dur = trace.end - trace.start,
+                                                                .category = "weft.recording",
+                                                                .name = "recording",
+                                                                .notes = notes});
+}
+
+void draw_loss(Scene& scene, const Loss& loss) {
+  const std::string_view source = scene.trace.strings[loss.source];
+  const std::string label = fmt::format(
+      "lost {} ({})", loss.events ? format_count(*loss.events, "event") : "events", source);
+  std::vector<Note> notes = {{"source", source}};
+  if (loss.events) notes.push_back({"events", *loss.events});
+  if (loss.reason != LossReason::kUnknown) notes.push_back({"reason", name_of(loss.reason)});
+
+  scene.timeline.draw_apart(
+      scene.layout.top_row("Lost events"),
+      {.ts = loss.ts, .dur = loss.dur, .category = "weft.loss", .name = label, .notes = notes});
+  if (!loss.utid) return;
+  // Whoever looks at the thread alone must not take the gap for idle time.
+  scene.timeline.draw_nested(
+      scene.layout.row_of(loss.utid),
+      {.ts = loss.ts, .category = "weft.loss_alert", .name = label, .notes = notes});
+}
+
+}  // namespace
+
+void add_recording(Scene& scene) {
+  scene.sources.push_back({1, [&](size_t) { return Position{scene.trace.start}; },
+                           [&](size_t) { draw_recording(scene); }});
+  scene.add_source(scene.trace.losses, [&](auto, const Loss& loss) { draw_loss(scene, loss); });
+}
+
+}  // namespace weft::perfetto

@@ -1,0 +1,80 @@
+#include <array>
+
+#include "export/perfetto/sorted_pairs.h"
+#include "export/perfetto/sources.h"
+
+namespace weft::perfetto {
+namespace {
+
+// One id can only make a chain, and a slice may start several arrows, so each arrow has its own.
+SortedPairs<SliceId, FlowId> flows_by_slice(const Trace& trace) {
+  std::vector<std::pair<SliceId, FlowId>> ends;
+  for (const Id<Flow> id : trace.flows.ids()) {
+    const Flow flow = trace.flows[id];
+    for (const SliceId slice : {flow.slice_out, flow.slice_in})
+      ends.emplace_back(slice, flow_id(FlowKind::kProgram, id.index()));
+  }
+  return SortedPairs(std::move(ends));
+}
+
+class SliceDrawer {
+ public:
+  explicit SliceDrawer(Scene& scene)
+      : scene_(scene), flows_of_(flows_by_slice(scene.trace)), lanes_(scene.trace.slices.size()) {}
+
+  void operator()(SliceId id, const Slice& slice) {
+    notes_.clear();
+    if (slice.incomplete) notes_.push_back({"incomplete", int64_t{1}});
+    if (slice.frame_id) notes_.push_back({"frame_id", int64_t{slice.frame_id.index()}});
+    if (slice.task_id) notes_.push_back({"task_id", int64_t{slice.task_id.index()}});
+    const auto flows = flows_of_[id];
+    flows_.assign(flows.begin(), flows.end());
+    lanes_[id.index()] = scene_.timeline.draw_nested(
+        scene_.layout.row_of(slice.track_id),
+        {slice.ts, slice.dur, slice.category, slice.name, slice.arg_set_id, notes_, flows_},
+        lane_around(slice));
+  }
+
+ private:
+  // Where runs overlap, the slice around an operator may be another task's.
+  LaneId lane_around(const Slice& slice) const {
+    const LaneId parent = slice.parent_id ? lanes_[slice.parent_id.index()] : LaneId();
+    if (parent && scene_.trace.slices[slice.parent_id].task_id == slice.task_id) return parent;
+    const LaneId run = scene_.lane_of_run(slice.task_id, slice.track_id);
+    return run ? run : parent;
+  }
+
+  Scene& scene_;
+  SortedPairs<SliceId, FlowId> flows_of_;
+  std::vector<LaneId> lanes_;  // by slice
+  std::vector<Note> notes_;
+  std::vector<FlowId> flows_;
+};
+
+}  // namespace
+
+void add_slices(Scene& scene) {
+  const Trace& trace = scene.trace;
+  scene.add_source(trace.slices, SliceDrawer(scene));
+
+  scene.add_source(trace.instants, [&](auto, const Instant& instant) {
+    scene.timeline.draw_nested(scene.layout.row_of(instant.track_id), {.ts = instant.ts,
+                                                                       .category = instant.category,
+                                                                       .name = instant.name,
+                                                                       .args = instant.arg_set_id});
+  });
+
+  scene.add_source(trace.logs, [&](auto, const Log& log) {
+    const std::array notes = {Note{"level", name_of(log.level)},
+                              Note{"source", trace.strings[log.source]}};
+    scene.timeline.draw_nested(
+        scene.layout.row_of(log.track_id),
+        {.ts = log.ts, .category = "weft.log", .name = log.message, .notes = notes});
+  });
+
+  scene.add_source(trace.counters, [&](auto, const Counter& counter) {
+    scene.timeline.sample(scene.layout.row_of(counter.track_id), counter.ts, counter.value);
+  });
+}
+
+}  // namespace weft::perfetto

@@ -1,0 +1,71 @@
+// A source turns one table into events. To export more, add a file with a function like these.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <limits>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "export/perfetto/layout.h"
+#include "export/perfetto/timeline.h"
+#include "trace/trace.h"
+
+namespace weft::perfetto {
+
+/// An event's place in the file. Of two that begin together, the longer is the outer, and so the
+/// earlier. After that, the source that was added first goes first.
+struct Position {
+  static constexpr Duration kBeforeAll = std::numeric_limits<Duration>::max();
+
+  Timestamp ts = 0;
+  Duration dur = 0;
+};
+
+/// Events 0 to `size - 1`, in order of time.
+struct Source {
+  size_t size = 0;
+  std::function<Position(size_t)> position;
+  std::function<void(size_t)> draw;
+};
+
+/// What the sources share.
+struct Scene {
+  const Trace& trace;
+  Timeline& timeline;
+  Layout& layout;
+  std::vector<Source> sources;
+  /// Where a task last ran on an engine, so that its operators and stalls go under that run.
+  std::map<std::pair<TaskId, TrackId>, LaneId> run_lanes;
+
+  LaneId lane_of_run(TaskId task, TrackId engine) const {
+    const auto found = task ? run_lanes.find({task, engine}) : run_lanes.end();
+    return found == run_lanes.end() ? LaneId() : found->second;
+  }
+
+  /// Has `draw(id, row)` called for each row of `table`, when its time comes.
+  template <typename Row, typename Draw>
+  void add_source(const Table<Row>& table, Draw draw) {
+    const auto position = [&table](size_t index) {
+      const Row row = table[Id<Row>(index)];
+      if constexpr (requires { row.dur; }) return Position{row.ts, MaybeInt(row.dur).value_or(0)};
+      return Position{row.ts};
+    };
+    sources.push_back(
+        {table.size(), position, [&table, draw = std::move(draw)](size_t index) mutable {
+           draw(Id<Row>(index), table[Id<Row>(index)]);
+         }});
+  }
+};
+
+/// The recording as a whole, and its losses.
+void add_recording(Scene& scene);
+/// Frames, and the scopes in which threads work for them.
+void add_frames(Scene& scene);
+/// Runs, stages, dependencies, task scopes and stalls.
+void add_tasks(Scene& scene);
+/// Slices with their flows, instants, logs and counters.
+void add_slices(Scene& scene);
+
+}  // namespace weft::perfetto
