@@ -98,7 +98,7 @@ int run(std::span<char*> arguments, int& failure_status) {
 
            // summary, query
 
-           // convert
+           make_convert_command,
        }) {
     commands.push_back(std::make_unique<Subcommand>(app, make()));
   }
