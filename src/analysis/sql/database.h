@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/sql/search.h"
+#include "analysis/sql/value.h"
+
+struct sqlite3;
+
+namespace weft::sql {
+
+/// Takes the result of each statement that has columns, row by row.
+class ResultSink {
+ public:
+  virtual ~ResultSink() = default;
+
+  virtual void begin(std::span<const std::string> columns) = 0;
+  /// The values last only for the call.
+  virtual void row(std::span<const Value> values) = 0;
+  /// Not called for a statement that fails.
+  virtual void end() = 0;
+};
+
+/// A table or view, of the trace or of the user.
+struct TableDescription {
+  std::string name;
+  std::vector<std::string> columns;
+  std::vector<std::string> types;  // of each column; empty where it has no single type
+};
+
+/// SQLite over the columns of a trace, which must outlive it and not move.
+class Database {
+ public:
+  explicit Database(const Trace& trace);
+
+  /// Runs each statement of `script`. Throws at the first that fails, with advice and a position
+  /// that counts from `first_line`. Calls `keep_going` many times a second; false cancels.
+  void run(const std::string& script, ResultSink& sink, size_t first_line = 1,
+           std::function<bool()> keep_going = {});
+
+  /// In order of name.
+  std::vector<TableDescription> describe_tables();
+
+ private:
+  std::string advice_on(std::string_view error, std::string_view statement);
+
+  std::vector<TableSearch> tables_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+};
+
+/// Whether `script` stops inside a statement or comment, so that more must follow.
+bool is_unfinished(const std::string& script);
+
+}  // namespace weft::sql

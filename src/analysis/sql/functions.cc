@@ -1,0 +1,132 @@
+#include "analysis/sql/functions.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <cmath>
+#include <limits>
+#include <memory>
+#include <new>
+#include <optional>
+
+#include "analysis/percentile.h"
+#include "analysis/sql/value.h"
+#include "base/error.h"
+#include "trace/trace.h"
+
+namespace weft::sql {
+namespace {
+
+using Arguments = std::span<sqlite3_value*>;
+
+/// No exception may pass through SQLite.
+template <void (*function)(sqlite3_context*, Arguments)>
+void guarded(sqlite3_context* context, int count, sqlite3_value** arguments) {
+  try {
+    function(context, Arguments(arguments, count));
+  } catch (const std::bad_alloc&) {
+    sqlite3_result_error_nomem(context);
+  } catch (const Error& error) {
+    sqlite3_result_error(context, error.what(), -1);
+  }
+}
+
+/// Nothing for NULL.
+std::optional<Number> number_from(sqlite3_value* argument, std::string_view complaint) {
+  const Value value = with_numeric_affinity(argument);
+  if (const auto* integer = std::get_if<int64_t>(&value)) return *integer;
+  if (const auto* real = std::get_if<double>(&value)) return *real;
+  if (std::holds_alternative<Null>(value)) return std::nullopt;
+  throw Error(std::string(complaint));
+}
+
+/// A long double holds both kinds exactly.
+long double magnitude(const Number& number) {
+  return std::visit([](auto value) { return static_cast<long double>(value); }, number);
+}
+
+void extract_arg(sqlite3_context* context, Arguments arguments) {
+  const Trace& trace = *static_cast<const Trace*>(sqlite3_user_data(context));
+  const auto set = number_from(arguments[0], "extract_arg takes an arg_set_id, and then a key");
+  const auto* id = set ? std::get_if<int64_t>(&*set) : nullptr;
+  const Value key = from_sqlite(arguments[1]);
+  const auto* key_text = std::get_if<std::string_view>(&key);
+  if (id == nullptr || !std::in_range<uint32_t>(*id) || key_text == nullptr) return;
+
+  for (const Arg& arg : trace.args_of(ArgSetId(*id))) {
+    if (trace.strings[arg.key] != *key_text) continue;
+    if (const auto* integer = std::get_if<int64_t>(&arg.value)) {
+      set_result(context, *integer);
+    } else if (const auto* real = std::get_if<double>(&arg.value)) {
+      set_result(context, *real);
+    } else if (const StringId text = std::get<StringId>(arg.value)) {
+      set_result(context, trace.strings[text]);
+    }
+    return;
+  }
+}
+
+void format_nanoseconds(sqlite3_context* context, Arguments arguments) {
+  const auto number = number_from(arguments[0], "format_duration takes a number of nanoseconds");
+  if (!number || std::abs(magnitude(*number)) > std::numeric_limits<Duration>::max()) return;
+  sqlite3_result_text(context, format_duration(std::llround(magnitude(*number))).c_str(), -1,
+                      SQLITE_TRANSIENT);
+}
+
+struct Sample {
+  double percent = 0;
+  std::vector<Number> values;
+};
+
+/// SQLite keeps a pointer for each group, null at first.
+Sample** sample_slot(sqlite3_context* context) {
+  return static_cast<Sample**>(sqlite3_aggregate_context(context, sizeof(void*)));
+}
+
+double percent_from(sqlite3_value* argument) {
+  constexpr std::string_view kComplaint = "percentile takes a value, and then a percent, 0 to 100";
+  const auto percent = number_from(argument, kComplaint);
+  if (!percent || magnitude(*percent) < 0 || magnitude(*percent) > 100)
+    throw Error(std::string(kComplaint));
+  return static_cast<double>(magnitude(*percent));
+}
+
+void add_to_sample(sqlite3_context* context, Arguments arguments) {
+  const double percent = arguments.size() > 1 ? percent_from(arguments[1]) : 50;
+  const auto value = number_from(arguments[0], "percentile and median take numbers, not text");
+  if (!value) return;
+  Sample** sample = sample_slot(context);
+  if (sample == nullptr) throw std::bad_alloc();
+  if (*sample == nullptr) *sample = std::make_unique<Sample>(Sample{percent}).release();
+  if ((*sample)->percent != percent) throw Error("percentile needs the same percent in every row");
+  (*sample)->values.push_back(*value);
+}
+
+/// SQLite calls this after an error too.
+void finish_sample(sqlite3_context* context) {
+  Sample** slot = sample_slot(context);
+  const std::unique_ptr<Sample> sample(slot != nullptr ? *slot : nullptr);
+  if (!sample || sample->values.empty()) return;
+  const Number chosen = percentile(
+      std::span(sample->values), sample->percent,
+      [](const Number& left, const Number& right) { return magnitude(left) < magnitude(right); });
+  std::visit([&](auto number) { set_result(context, number); }, chosen);
+}
+
+}  // namespace
+
+void add_functions(sqlite3* connection, const Trace& trace) {
+  using Callback = void (*)(sqlite3_context*, int, sqlite3_value**);
+  const auto add = [&](const char* name, int arguments, Callback scalar, Callback step = nullptr,
+                       void (*finish)(sqlite3_context*) = nullptr) {
+    if (sqlite3_create_function(connection, name, arguments, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                                const_cast<Trace*>(&trace), scalar, step, finish) != SQLITE_OK)
+      throw Error(fmt::format("cannot add function {}: {}", name, sqlite3_errmsg(connection)));
+  };
+  add("extract_arg", 2, guarded<extract_arg>);
+  add("format_duration", 1, guarded<format_nanoseconds>);
+  add("percentile", 2, nullptr, guarded<add_to_sample>, finish_sample);
+  add("median", 1, nullptr, guarded<add_to_sample>, finish_sample);
+}
+
+}  // namespace weft::sql

@@ -1,0 +1,107 @@
+#include "analysis/sql/schema.h"
+
+#include <concepts>
+#include <optional>
+#include <span>
+#include <type_traits>
+
+#include "trace/trace.h"
+
+namespace weft::sql {
+namespace {
+
+Value value_of(std::integral auto cell, const StringPool&) { return int64_t{cell}; }
+Value value_of(double cell, const StringPool&) { return cell; }
+Value value_of(MaybeInt cell, const StringPool&) { return cell ? Value(*cell) : Null(); }
+Value value_of(std::optional<double> cell, const StringPool&) {
+  return cell ? Value(*cell) : Null();
+}
+Value value_of(const Number& cell, const StringPool&) {
+  return std::visit([](auto number) { return Value(number); }, cell);
+}
+Value value_of(StringId cell, const StringPool& strings) {
+  return cell ? Value(strings[cell]) : Null();
+}
+template <typename Row>
+Value value_of(Id<Row> cell, const StringPool&) {
+  return cell ? Value(int64_t{cell.index()}) : Null();
+}
+template <typename Enum>
+  requires std::is_enum_v<Enum>
+Value value_of(Enum cell, const StringPool&) {
+  const std::string_view name = name_of(cell);
+  return name.empty() ? Null() : Value(name);
+}
+
+template <typename Cell>
+constexpr Type type_of() {
+  if (std::is_enum_v<Cell> || std::is_same_v<Cell, StringId>) return Type::kText;
+  if (std::is_same_v<Cell, double> || std::is_same_v<Cell, std::optional<double>>)
+    return Type::kReal;
+  return std::is_same_v<Cell, Number> ? Type::kNumber : Type::kInteger;
+}
+
+/// The orders that Trace promises.
+Order order_of(std::string_view table, std::string_view column) {
+  return column == "ts" || (table == "args" && column == "arg_set_id") ? Order::kRising
+                                                                       : Order::kNone;
+}
+
+template <typename Cell>
+void add_column(TableView& table, std::string_view name, std::span<const Cell> cells,
+                const StringPool& strings) {
+  table.columns.push_back(
+      {std::string(name), type_of<Cell>(), order_of(table.name, name),
+       [cells = cells.data(), &strings](uint32_t row) { return value_of(cells[row], strings); }});
+}
+
+/// The cells that hold a `Kind`, with NULL for the others.
+template <typename Kind>
+void add_alternative(TableView& table, std::string name, std::span<const ArgValue> cells,
+                     const StringPool& strings) {
+  table.columns.push_back({std::move(name), type_of<Kind>(), Order::kNone,
+                           [cells = cells.data(), &strings](uint32_t row) {
+                             const Kind* cell = std::get_if<Kind>(&cells[row]);
+                             return cell != nullptr ? value_of(*cell, strings) : Null();
+                           }});
+}
+
+void add_column(TableView& table, std::string_view name, std::span<const ArgValue> cells,
+                const StringPool& strings) {
+  add_alternative<int64_t>(table, std::string("int_").append(name), cells, strings);
+  add_alternative<double>(table, std::string("real_").append(name), cells, strings);
+  add_alternative<StringId>(table, std::string("string_").append(name), cells, strings);
+}
+
+TableView start_table(std::string_view name, std::string_view id_column, size_t rows) {
+  TableView table{std::string(name), static_cast<uint32_t>(rows)};
+  if (!id_column.empty()) {
+    table.columns.push_back({std::string(id_column), Type::kInteger, Order::kPosition,
+                             [](uint32_t row) { return Value(int64_t{row}); }});
+  }
+  return table;
+}
+
+TableView view_bounds(const Trace& trace) {
+  TableView table = start_table("trace_bounds", "", 1);
+  add_column(table, "start_ts", std::span(&trace.start, 1), trace.strings);
+  add_column(table, "end_ts", std::span(&trace.end, 1), trace.strings);
+  add_column(table, "origin_ts", std::span(&trace.origin, 1), trace.strings);
+  return table;
+}
+
+}  // namespace
+
+std::vector<TableView> view_tables(const Trace& trace) {
+  std::vector<TableView> tables;
+  for_each_table(trace, [&](std::string_view name, std::string_view id_column, const auto& table) {
+    TableView& view = tables.emplace_back(start_table(name, id_column, table.size()));
+    table.for_each_column([&](std::string_view column, auto cells) {
+      add_column(view, column, cells, trace.strings);
+    });
+  });
+  tables.push_back(view_bounds(trace));
+  return tables;
+}
+
+}  // namespace weft::sql
