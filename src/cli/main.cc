@@ -96,7 +96,7 @@ int run(std::span<char*> arguments, int& failure_status) {
   for (const auto make : std::initializer_list<std::unique_ptr<Command> (*)()>{
            // record
 
-           // summary, query
+           make_query_command,
 
            make_convert_command,
        }) {

@@ -1,0 +1,58 @@
+#include <unistd.h>
+
+#include <iostream>
+#include <sstream>
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/sql_shell.h"
+#include "cli/trace_input.h"
+
+namespace weft {
+namespace {
+
+class QueryCommand final : public Command {
+ public:
+  Help help() const override {
+    return {"query", "Ask a trace anything in SQL",
+            "weft query trace.weft -e 'select name, dur from slice order by dur desc limit 5'"};
+  }
+
+  void declare(Options& options) override {
+    input_.declare(options);
+    options.value("-e,--execute", "SQL", "Run this, and not a shell or standard input",
+                  [this](const std::string& script) { scripts_.push_back(script); });
+    options.flag("--csv", "Print CSV, with a header row", csv_);
+    options.flag("--json", "Print a JSON array of objects", json_);
+  }
+
+  int run() override {
+    if (csv_ && json_) throw UsageError("choose one of --csv and --json");
+    const Trace trace = input_.load();
+    using enum SqlShell::Format;
+    SqlShell shell(trace, csv_ ? kCsv : json_ ? kJson : kTable);
+    if (!scripts_.empty()) {
+      for (const std::string& script : scripts_) {
+        std::istringstream lines(script);
+        shell.run_script(lines);
+      }
+    } else if (isatty(STDIN_FILENO) != 0) {
+      shell.run_interactively();
+    } else {
+      shell.run_script(std::cin);
+    }
+    return 0;
+  }
+
+ private:
+  TraceInput input_;
+  std::vector<std::string> scripts_;
+  bool csv_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_query_command() { return std::make_unique<QueryCommand>(); }
+
+}  // namespace weft

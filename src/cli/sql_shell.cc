@@ -1,0 +1,141 @@
+#include "cli/sql_shell.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+#include "analysis/sql/printers.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/line_editor.h"
+
+namespace weft {
+namespace {
+
+constexpr std::string_view kHelp =
+    R"(End each SQL statement with a semicolon. Times are in nanoseconds.
+
+  .tables          list the tables
+  .schema [TABLE]  list the columns
+  .help            show this
+  .quit            leave, as does Ctrl-D; Ctrl-C cancels a query
+
+Besides SQLite's functions: extract_arg(arg_set_id, key), median(x),
+percentile(x, percent) and format_duration(ns). For example:
+
+  select name, count(*), format_duration(median(dur)) from slice group by name;
+)";
+
+std::unique_ptr<sql::ResultSink> make_printer(SqlShell::Format format, sql::Write write) {
+  switch (format) {
+    case SqlShell::Format::kCsv:
+      return sql::make_csv_printer(std::move(write), isatty(STDOUT_FILENO) != 0);
+    case SqlShell::Format::kJson: return sql::make_json_printer(std::move(write));
+    case SqlShell::Format::kTable: break;
+  }
+  return sql::make_table_printer(std::move(write));
+}
+
+}  // namespace
+
+SqlShell::SqlShell(const Trace& trace, Format format)
+    : database_(trace),
+      printer_(make_printer(format, [this](std::string_view text) { print(text); })) {}
+
+void SqlShell::run_script(std::istream& script) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  lines_taken_ = 0;
+  for (std::string line; !has_quit_ && std::getline(script, line);) {
+    if (lines_taken_ == 0 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
+    take_line(line);
+  }
+  run_pending();
+}
+
+void SqlShell::run_interactively() {
+  LineEditor editor;
+  std::fputs("Enter SQL, ending with a semicolon; or .tables, .schema, .help, .quit\n", stderr);
+  std::string entry;
+  while (!has_quit_) {
+    if (pending_.empty()) lines_taken_ = 0;
+    const auto line = editor.read_line(pending_.empty() ? "weft> " : " ...> ");
+    if (LineEditor::take_interrupt()) {
+      pending_.clear();
+    } else if (!line) {
+      break;
+    } else {
+      entry += (entry.empty() ? "" : "\n") + *line;
+      try {
+        take_line(*line);
+      } catch (const Error& error) {
+        progress_.reset();
+        std::fflush(stdout);
+        warn(error.what());
+      }
+    }
+    if (pending_.empty()) editor.remember(std::exchange(entry, {}));
+  }
+}
+
+void SqlShell::take_line(std::string_view line) {
+  ++lines_taken_;
+  const bool is_first = pending_.empty();
+  if (is_first && trim(line).starts_with('.')) return run_dot_command(trim(line));
+  if (is_first) pending_first_line_ = lines_taken_;
+  pending_.append(line).push_back('\n');
+  // Asking after every line would take quadratic time in a long statement.
+  const bool may_finish = is_first || line.find_first_of(";/") != std::string_view::npos;
+  if (may_finish && !sql::is_unfinished(pending_)) run_pending();
+}
+
+void SqlShell::run_pending() {
+  progress_.emplace("running the query", 0);
+  database_.run(std::exchange(pending_, {}), *printer_, pending_first_line_, [this] {
+    progress_->update();
+    return !LineEditor::take_interrupt();
+  });
+  progress_.reset();
+  std::fflush(stdout);
+}
+
+void SqlShell::run_dot_command(std::string_view line) {
+  if (line.ends_with(';')) line.remove_suffix(1);
+  const std::string_view command = line.substr(0, line.find_first_of(" \t"));
+  if (command == ".tables") {
+    for (const auto& table : database_.describe_tables()) print(printable(table.name) + '\n');
+  } else if (command == ".schema") {
+    print_schema(trim(line.substr(command.size())));
+  } else if (command == ".help") {
+    print(kHelp);
+  } else if (command == ".quit" || command == ".exit") {
+    has_quit_ = true;
+  } else {
+    throw Error(fmt::format("unknown command {}; use .tables, .schema, .help or .quit", command));
+  }
+  std::fflush(stdout);
+}
+
+void SqlShell::print_schema(std::string_view table_name) {
+  bool found = false;
+  for (const sql::TableDescription& table : database_.describe_tables()) {
+    if (!table_name.empty() && to_lower(table.name) != to_lower(table_name)) continue;
+    found = true;
+    std::vector<std::string> columns = table.columns;
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (!table.types[i].empty()) columns[i] += ' ' + table.types[i];
+    }
+    print(printable(fmt::format("{}({})", table.name, fmt::join(columns, ", "))) + '\n');
+  }
+  if (!found) throw Error(fmt::format("no such table: {}; .tables lists them", table_name));
+}
+
+void SqlShell::print(std::string_view text) {
+  if (progress_) progress_->erase();
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size())
+    throw system_error("cannot write the result");
+}
+
+}  // namespace weft

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <istream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "analysis/sql/database.h"
+#include "base/progress.h"
+
+namespace weft {
+
+/// Gathers lines into SQL statements and dot commands, runs them, and prints results on stdout.
+class SqlShell {
+ public:
+  enum class Format { kTable, kCsv, kJson };
+
+  SqlShell(const Trace& trace, Format format);
+
+  /// Throws at the first error. The last statement needs no semicolon.
+  void run_script(std::istream& script);
+  /// Prompts on the terminal until the user leaves. Errors and Ctrl-C end only a statement.
+  void run_interactively();
+
+ private:
+  void take_line(std::string_view line);
+  void run_pending();
+  void run_dot_command(std::string_view line);
+  void print_schema(std::string_view table_name);
+  void print(std::string_view text);
+
+  sql::Database database_;
+  std::unique_ptr<sql::ResultSink> printer_;
+  std::optional<Progress> progress_;
+  std::string pending_;
+  size_t pending_first_line_ = 1;
+  size_t lines_taken_ = 0;
+  bool has_quit_ = false;
+};
+
+}  // namespace weft
