@@ -1,6 +1,8 @@
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_C_STANDARD 99)
+# Writers and readers see the same shared words as headers and as records.
+add_compile_options(-fno-strict-aliasing)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${WEFT_WERROR}>:-Werror>)
 add_compile_definitions(_FILE_OFFSET_BITS=64)

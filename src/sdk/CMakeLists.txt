@@ -1,0 +1,39 @@
+set(sources buffer_file.cc catalogue.cc clocks.cc events.cc frames.cc gates.cc log.cc process.cc
+            rules.cc tasks.cc writer.cc)
+
+foreach(kind SHARED STATIC)
+  string(TOLOWER weft_${kind} target)
+  add_library(${target} ${kind} ${sources})
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  # Nothing of the C++ runtime, and the same speed in a user's debug build.
+  target_compile_options(${target} PRIVATE -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics
+                                           -fno-plt -fno-semantic-interposition)
+  target_link_options(${target} PUBLIC -pthread)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME weft LINKER_LANGUAGE C POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endforeach()
+
+# Threads may still be inside the library when a plugin that uses it is closed: it never unloads.
+target_link_options(weft_shared PRIVATE LINKER:-z,nodelete LINKER:--as-needed)
+target_compile_definitions(weft_shared PRIVATE WEFT_NEVER_UNLOADED)
+set_target_properties(weft_shared PROPERTIES
+  EXPORT_NAME weft VERSION ${PROJECT_VERSION} SOVERSION 0)
+add_library(weft::weft ALIAS weft_shared)
+add_library(weft::weft_static ALIAS weft_static)
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
+write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion)
+file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(weft.pc.in weft.pc @ONLY)
+
+install(TARGETS weft_shared weft_static EXPORT weft)
+install(EXPORT weft NAMESPACE weft:: FILE weft-config.cmake DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/weft-config-version.cmake DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/weft.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/weft TYPE INCLUDE)

@@ -1,0 +1,180 @@
+// The shared memory between one traced process and the recorder.
+//
+//   BufferHeader | gates | name offsets | names | Slot[slot_count] | slot_count slots of 16 KiB
+//
+// A capture is a folder, named by WEFT_CAPTURE, that holds a Settings file. A process creates its
+// buffer there and holds a shared flock on it through its mapping, so the lock goes exactly when
+// the process exits, execs or is killed. All that it had published stays readable.
+//
+// The process can write anything here, at any time: a reader checks what it copies.
+#pragma once
+
+#include "format/atomic.h"
+#include "format/chunk.h"
+#include "format/record.h"
+
+namespace weft::format {
+
+constexpr char kCaptureVariable[] = "WEFT_CAPTURE";
+constexpr char kSettingsFile[] = "settings";
+/// A buffer takes this ending once it is ready. Without memory for one, a process leaves an empty
+/// file that ends in kFailureSuffix: "PID-UNIQUE-ERRNO.failed".
+constexpr char kBufferSuffix[] = ".buffer";
+constexpr char kFailureSuffix[] = ".failed";
+
+constexpr uint64_t kSettingsMagic = 0x5445535446455789;  // "\x89WEFTSET"
+constexpr uint64_t kBufferMagic = 0x4655425446455789;    // "\x89WEFTBUF"
+constexpr uint32_t kBufferVersion = 1;
+
+enum class Mode : uint32_t { kStream, kRing, kFill };
+
+/// The values of a gate, besides the log levels 1 to 6.
+constexpr char kGateUndecided = 0;
+constexpr char kGateOn = 1;
+constexpr char kGateOff = 127;
+
+/// Of the rules of one kind that match an event, the last counts.
+struct Rule {
+  enum Kind : uint8_t { kEnable, kDisable, kLogLevel };
+
+  Kind kind;
+  char level;
+  uint8_t matched;  // set by the process, so that the recorder can point out a misspelling
+  char pattern[125];
+};
+
+constexpr size_t kMaxRules = 128;
+
+struct Settings {
+  uint64_t magic;
+  uint32_t version;
+  Mode mode;
+  uint64_t clock;
+  uint32_t slot_count;  // as asked for
+  uint32_t rule_count;
+  Rule rules[kMaxRules];
+};
+
+/// Losses that no chunk can hold.
+struct Tally {
+  uint64_t count;
+  uint64_t begin_ticks;  // the recorder zeroes it when it takes the count
+  uint64_t end_ticks;
+
+  void add(uint64_t ticks) {
+    if (load<kRelaxed>(begin_ticks) == 0) replace(begin_ticks, 0, ticks);
+    if (load<kRelaxed>(end_ticks) < ticks) store<kRelaxed>(end_ticks, ticks);
+    fetch_add(count, 1);
+  }
+};
+
+constexpr size_t kTallies = 8;
+
+/// `serial` is zero while the entry is being written, and differs after each time.
+struct SyncEntry {
+  uint64_t serial;
+  Sync sync;
+};
+
+constexpr size_t kSyncEntries = 256;
+
+struct ProcessInfo {
+  uint64_t pid;
+  uint64_t pid_namespace;
+  uint64_t start_time;  // as in /proc/PID/stat
+  uint64_t join_ticks;
+  char name[256];
+  char command[1024];
+};
+
+struct BufferHeader {
+  uint64_t magic;
+  uint32_t version;
+  uint32_t slot_count;  // fewer than asked for when memory was short
+  // To change what is recorded: write `recording` or the rules, add 1 to `generation`, and then
+  // make every gate undecided.
+  uint32_t recording;
+  uint32_t generation;
+  uint32_t name_count;  // no name has this id or a higher one
+  uint32_t reserved;
+  ProcessInfo process;
+  Settings settings;
+
+  // See ring.h.
+  alignas(128) uint64_t cursor;
+  uint64_t stamps;
+  int64_t available;
+
+  alignas(128) Tally tallies[kTallies];  // by LossKind
+  uint64_t sync_count;
+  SyncEntry syncs[kSyncEntries];
+};
+
+constexpr size_t kLargestPage = 65536;
+constexpr size_t kMaxNames = 16384;
+constexpr size_t kNameWords = 65536;
+
+struct BufferPrefix {
+  BufferHeader header;
+  char padding[kLargestPage - sizeof(BufferHeader)];
+  char gates[kLargestPage];          // by name id; whole pages, which are also mapped elsewhere
+  uint32_t name_offsets[kMaxNames];  // by name id: 1 + its place in `names`, or 0 until published
+  Word names[kNameWords];            // notes
+};
+
+struct Slot {
+  uint64_t state;
+  uint64_t sealed_at;  // the cursor then
+  uint64_t end_ticks;
+  uint64_t reserved;
+};
+
+constexpr size_t kSlotWords = 2048;
+constexpr size_t kSlotBytes = kSlotWords * sizeof(Word);
+constexpr uint32_t kMinSlots = 4;
+constexpr uint32_t kMaxSlots = 1 << 20;
+
+static_assert(sizeof(Settings) == 16416 && sizeof(BufferHeader) == 28416);
+static_assert(sizeof(BufferPrefix) == 720896 && sizeof(Slot) == 32);
+static_assert(kChunkHeaderWords + 2 * kMaxDepth * kOpenScopeWords + 2 * kMaxRecordWords + 8 <=
+              kSlotWords);
+
+/// Where things are in a mapped buffer. The geometry is a private copy, which nobody can change.
+class Buffer {
+ public:
+  static constexpr uint64_t bytes_for(uint32_t slot_count) {
+    return slots_offset(slot_count) + uint64_t{slot_count} * kSlotBytes;
+  }
+
+  constexpr Buffer() = default;
+  Buffer(void* base, uint32_t slot_count, Mode mode)
+      : base_(static_cast<char*>(base)), slot_count_(slot_count), mode_(mode) {}
+
+  void* base() const { return base_; }
+  uint32_t slot_count() const { return slot_count_; }
+  Mode mode() const { return mode_; }
+
+  BufferPrefix& prefix() const { return *reinterpret_cast<BufferPrefix*>(base_); }
+  BufferHeader& header() const { return prefix().header; }
+  Tally& tally(LossKind kind) const { return header().tallies[static_cast<size_t>(kind)]; }
+
+  Slot& slot(uint32_t index) const { return reinterpret_cast<Slot*>(&prefix() + 1)[index]; }
+  Word* slot_words(uint32_t index) const {
+    return reinterpret_cast<Word*>(base_ + slots_offset(slot_count_)) + index * kSlotWords;
+  }
+  uint32_t slot_of(const void* inside) const {
+    return static_cast<uint32_t>(
+        static_cast<size_t>(static_cast<const Word*>(inside) - slot_words(0)) / kSlotWords);
+  }
+
+ private:
+  static constexpr uint64_t slots_offset(uint32_t slot_count) {
+    return (sizeof(BufferPrefix) + uint64_t{slot_count} * sizeof(Slot) + 4095) / 4096 * 4096;
+  }
+
+  char* base_ = nullptr;
+  uint32_t slot_count_ = 0;
+  Mode mode_ = Mode::kStream;
+};
+
+}  // namespace weft::format

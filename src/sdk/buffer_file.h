@@ -1,0 +1,12 @@
+#pragma once
+
+#include "format/buffer.h"
+
+namespace weft::sdk {
+
+/// Creates this process's buffer in a capture's folder, and maps it and its gates. It keeps no
+/// descriptor open, and calls nothing that is unsafe after fork. False if the capture has ended
+/// or there is no memory.
+bool create_buffer(const char* capture_folder, format::Buffer& buffer);
+
+}  // namespace weft::sdk

@@ -1,0 +1,18 @@
+// A gate is the byte that a site tests. Sites point at theirs for ever, so the gates stay at one
+// address, and the buffer's gate pages are mapped over it. Fresh pages are all undecided.
+#pragma once
+
+#include <weft/weft.h>
+
+#include "format/packer.h"
+
+namespace weft::sdk {
+
+/// Maps the gates of a buffer file, through which the recorder can switch sites.
+bool share_gates(int buffer_file);
+void unshare_gates();
+
+/// The payload of a site's kEventName note.
+void pack_event_name(const weft_site_& site, format::Packer& packer);
+
+}  // namespace weft::sdk

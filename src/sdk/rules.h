@@ -1,0 +1,18 @@
+#pragma once
+
+#include "format/buffer.h"
+
+namespace weft::sdk {
+
+/// Whether the glob in [pattern, end) matches all of `text`. It knows *, ? and [a-z]. fnmatch may
+/// allocate, which a signal handler must not.
+bool glob_matches(const char* pattern, const char* end, const char* text);
+
+/// What the rules make of an event: kGateOn or kGateOff. A pattern matches its category, its name,
+/// or both as "category:name".
+char event_gate(format::Settings& settings, const char* category, const char* name);
+
+/// The lowest level that is recorded from `source`, or kGateOff.
+char log_gate(format::Settings& settings, const char* source);
+
+}  // namespace weft::sdk

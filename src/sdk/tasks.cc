@@ -1,0 +1,123 @@
+#include <weft/weft.h>
+
+#include "sdk/catalogue.h"
+#include "sdk/process.h"
+#include "sdk/site_event.h"
+#include "sdk/writer.h"
+
+using namespace weft::format;
+using namespace weft::sdk;
+
+namespace {
+
+void write_stage(RecordType type, weft_task task) {
+  if (task.id != 0) write_event(type, 0, {task.id});
+}
+
+void write_link(RecordType type, weft_task task, uint64_t other, uint16_t kind = 0) {
+  if (task.id != 0 && other != 0) write_event(type, kind, {task.id, other});
+}
+
+}  // namespace
+
+weft_device weft_device_open(const char* name) {
+  if (name == nullptr) return {};
+  const weft_device device{name_id(name)};
+  Draft note(RecordType::kDeviceName);
+  note.payload().word(device.id).text(name);
+  declare(note, Share::kHandle);
+  return device;
+}
+
+weft_engine weft_engine_open(weft_device device, const char* name) {
+  if (device.id == 0 || name == nullptr) return {};
+  const weft_engine engine{name_id(name, device.id)};
+  Draft note(RecordType::kEngineName);
+  note.payload().word(engine.id).word(device.id).text(name);
+  declare(note, Share::kHandle);
+  return engine;
+}
+
+weft_task weft_task_create(const char* name) {
+  return weft_task_create_as(name, WEFT_TASK_COMPUTE);
+}
+
+weft_task weft_task_create_as(const char* name, weft_task_kind kind) {
+  const weft_task task{unique_id()};
+  if (!weft_recording()) return task;
+  Event event(kMaxRecordWords);
+  if (event)
+    event.add(RecordType::kTaskCreate, kind,
+              Packer(event.payload()).word(task.id).text(name).words());
+  return task;
+}
+
+void weft_task_args_(const weft_site_* site, weft_task task, const uint64_t* values,
+                     unsigned shape) {
+  if (task.id == 0) return;
+  const Arguments arguments{values, shape};
+  SiteEvent event(*site, arguments.payload_words(1));
+  if (event) event.add(RecordType::kTaskArgs, {task.id}, arguments);
+}
+
+void weft_task_add_frame(weft_task task, weft_frame frame) {
+  write_link(RecordType::kTaskFrame, task, frame.id);
+}
+
+void weft_task_depend(weft_task task, weft_task after) {
+  write_link(RecordType::kTaskDepend, task, after.id);
+}
+
+void weft_task_submit(weft_task task, weft_device device) {
+  write_link(RecordType::kTaskSubmit, task, device.id);
+}
+
+void weft_task_start(weft_task task, weft_engine engine) {
+  write_link(RecordType::kTaskStart, task, engine.id);
+}
+
+void weft_task_finish(weft_task task, weft_engine engine) {
+  write_link(RecordType::kTaskFinish, task, engine.id);
+}
+
+void weft_task_wait(weft_task task) { write_stage(RecordType::kTaskWait, task); }
+
+void weft_task_done(weft_task task) { write_stage(RecordType::kTaskDone, task); }
+
+void weft_task_release(weft_task task) { write_stage(RecordType::kTaskRelease, task); }
+
+weft_scope weft_task_scope_begin(weft_task task) {
+  return begin_scope_for(RecordType::kTaskScope, task.id);
+}
+
+void weft_stall_begin(weft_task task, weft_engine engine, weft_stall_kind kind) {
+  write_link(RecordType::kStallBegin, task, engine.id, kind);
+}
+
+void weft_stall_end(weft_task task, weft_engine engine, weft_stall_kind kind) {
+  write_link(RecordType::kStallEnd, task, engine.id, kind);
+}
+
+void weft_task_run_at(weft_task task, weft_engine engine, weft_clock clock, uint64_t start_ticks,
+                      uint64_t finish_ticks) {
+  if (task.id == 0 || engine.id == 0 || clock.id == 0) return;
+  write_event(RecordType::kRunAt, 0, {task.id, engine.id, clock.id, start_ticks, finish_ticks});
+}
+
+void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind kind, weft_clock clock,
+                   uint64_t begin_ticks, uint64_t end_ticks) {
+  if (task.id == 0 || engine.id == 0 || clock.id == 0) return;
+  write_event(RecordType::kStallAt, kind, {task.id, engine.id, clock.id, begin_ticks, end_ticks});
+}
+
+void weft_slice_at_(const weft_site_* site, weft_task task, weft_engine engine, weft_clock clock,
+                    uint64_t begin_ticks, uint64_t end_ticks, const uint64_t* values,
+                    unsigned shape) {
+  if (engine.id == 0 || clock.id == 0) return;
+  const Arguments arguments{values, shape};
+  SiteEvent event(*site, arguments.payload_words(5));
+  if (!event) return;
+  event.add(RecordType::kSliceAt, {task.id, engine.id, clock.id, begin_ticks, end_ticks},
+            arguments);
+  event.mark_backdated();
+}
