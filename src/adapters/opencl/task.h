@@ -1,0 +1,58 @@
+#pragma once
+
+#include <weft/weft.h>
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "adapters/opencl/runs.h"
+
+namespace weft::opencl {
+
+class Task;
+using TaskList = std::vector<std::shared_ptr<Task>>;
+
+/// Adds the tasks that `list` lacks.
+void merge(TaskList& list, const TaskList& more);
+/// Cuts a list that is carried from command to command, and would otherwise grow for ever.
+void keep_newest(TaskList& list);
+
+/// The host's side of a kernel or transfer, from its submission on. It records each stage once and
+/// in order, whatever the order of the program's calls. The tracker's lock guards it.
+class Task {
+ public:
+  Task(weft_task handle, TaskList after) : handle_(handle), after_(std::move(after)) {}
+
+  /// `tasks` and all that they depend on, less those that the host knows to be done.
+  static TaskList outstanding(TaskList tasks);
+
+  weft_task handle() const { return handle_; }
+  const TaskList& after() const { return after_; }
+  bool is_done() const { return done_; }
+
+  const std::weak_ptr<const Run>& run() const { return run_; }
+  void set_run(std::weak_ptr<const Run> run) { run_ = std::move(run); }
+
+  void wait();
+  void done();
+  /// Stops expecting a wait.
+  void abandon();
+  /// While the program has the task's event, the task is not released.
+  void set_held(bool held);
+
+ private:
+  void release_if_unused();
+
+  weft_task handle_;
+  TaskList after_;  // emptied once no wait will pass through here, so that chains stay short
+  std::weak_ptr<const Run> run_;
+  bool waited_ = false;
+  bool done_ = false;
+  bool abandoned_ = false;
+  bool held_ = false;
+  bool released_ = false;
+  uint64_t last_walk_ = 0;
+};
+
+}  // namespace weft::opencl
