@@ -19,8 +19,9 @@ namespace {
 // that any name stays on its line.
 constexpr const char* kContents = R"(
   with event as materialized (
-    select s.id, s.arg_set_id, printf('%s %d+%d %s %s', coalesce(t.tid, track.name), ts, dur,
-                                      hex(category), hex(s.name)) as text
+    select s.id, s.arg_set_id, category is 'weft.task_run' as is_run,
+           printf('%s %d+%d %s %s', coalesce(t.tid, track.name), ts, dur,
+                  hex(category), hex(s.name)) as text
     from slice s join track on track.id = s.track_id
     left join thread_track tt on tt.id = s.track_id left join thread t using (utid)
     where ifnull(category, '') not glob 'weft.*' or category = 'weft.task_run')
@@ -32,7 +33,8 @@ constexpr const char* kContents = R"(
   from event join args using (arg_set_id) where key glob 'debug.*' and key not glob 'debug.weft.*'
   union all
   select printf('flow %s, %s', min(a.text, b.text), max(a.text, b.text))
-  from flow join event a on a.id = slice_out join event b on b.id = slice_in)";
+  from flow join event a on a.id = slice_out join event b on b.id = slice_in
+  where not a.is_run and not b.is_run)";
 
 std::string hex(std::string_view text) {
   std::string digits;
