@@ -10,6 +10,7 @@ add_compile_definitions(_FILE_OFFSET_BITS=64)
 # The build tree is laid out like an installation, so `weft` finds its adapters in one way.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 set(WEFT_ADAPTER_DIR ${CMAKE_INSTALL_LIBDIR}/weft)
 
 # One folder of src/ as the static library weft_<name>.

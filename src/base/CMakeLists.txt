@@ -1,4 +1,4 @@
 weft_add_library(base
-  SOURCES error.cc file.cc output_file.cc progress.cc text.cc units.cc
+  SOURCES child_process.cc error.cc file.cc output_file.cc progress.cc text.cc units.cc
   PUBLIC fmt::fmt
   PRIVATE utf8cpp)

@@ -18,7 +18,7 @@ namespace weft::format {
 constexpr char kCaptureVariable[] = "WEFT_CAPTURE";
 constexpr char kSettingsFile[] = "settings";
 /// A buffer takes this ending once it is ready. Without memory for one, a process leaves an empty
-/// file that ends in kFailureSuffix: "PID-UNIQUE-ERRNO.failed".
+/// file that ends in kFailureSuffix: "PID-TIME-ERRNO.failed", with TIME in hex.
 constexpr char kBufferSuffix[] = ".buffer";
 constexpr char kFailureSuffix[] = ".failed";
 

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/units.h"
+
+namespace weft {
+
+/// The command could not be started.
+class LaunchError : public Error {
+ public:
+  LaunchError(const std::string& message, int status) : Error(message), status_(status) {}
+  /// As in a shell: 127 if it was not found, else 126.
+  int status() const { return status_; }
+
+ private:
+  int status_;
+};
+
+/// Holds back the signals that would end this process, so that it can finish its work first.
+class HeldSignals {
+ public:
+  struct Received {
+    int number;
+    /// The terminal sends Ctrl-C to our children as well.
+    bool from_terminal;
+  };
+
+  HeldSignals();
+
+  /// Returns a request to stop, or nothing after `timeout` or when a child has exited.
+  std::optional<Received> wait(Duration timeout) const;
+  const sigset_t& original_mask() const { return original_; }
+
+ private:
+  sigset_t awaited_{};
+  sigset_t original_{};
+};
+
+/// A command that runs as it would have from the shell: same terminal, descriptors and signals.
+class ChildProcess {
+ public:
+  ChildProcess(std::vector<std::string> command,
+               const std::map<std::string, std::string>& variables, const HeldSignals& signals);
+
+  /// As a shell gives it, once the command has ended: 128 + N for signal N.
+  std::optional<int> exit_status();
+  void send(int signal);
+
+ private:
+  pid_t pid_ = 0;
+  std::optional<int> status_;
+};
+
+}  // namespace weft

@@ -1,0 +1,114 @@
+#include "capture/block_writer.h"
+
+#include <fmt/core.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <random>
+
+#include "base/error.h"
+#include "format/planes.h"
+
+namespace weft {
+namespace {
+
+using namespace format;
+
+constexpr int kLevel = 1;
+constexpr int kHurriedLevel = -20;
+/// A plane shorter than this gains less from tables of its own than they cost.
+constexpr size_t kMinPlaneBytes = 256;
+
+uint32_t checksum(const void* bytes, size_t size) {
+  return static_cast<uint32_t>(crc32_z(0, static_cast<const Bytef*>(bytes), size));
+}
+
+size_t checked(size_t result) {
+  if (ZSTD_isError(result) != 0)
+    throw Error(fmt::format("cannot compress: {}", ZSTD_getErrorName(result)));
+  return result;
+}
+
+bool is_event(std::byte type_byte) {
+  const auto type = static_cast<RecordType>(type_byte);
+  return has_time(type) && type != RecordType::kEnd && type != RecordType::kAbandon;
+}
+
+}  // namespace
+
+BlockWriter::BlockWriter(const File& file)
+    : file_(file), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx), capture_(std::random_device()()) {
+  if (!compressor_) throw std::bad_alloc();
+}
+
+void BlockWriter::write_notes(uint32_t source, std::span<const Word> notes) {
+  const Bytes part = std::as_bytes(notes);
+  write_block({.kind = BlockKind::kNotes, .codec = Codec::kZstd, .source = source}, {&part, 1});
+}
+
+void BlockWriter::write_chunks(uint32_t source, std::span<const Word> chunks) {
+  BlockHeader header{.kind = BlockKind::kChunks,
+                     .codec = Codec::kPlanesZstd,
+                     .source = source,
+                     .begin_ticks = UINT64_MAX};
+  for (size_t at = 0; at < chunks.size();) {
+    const auto& chunk = *reinterpret_cast<const ChunkHeader*>(&chunks[at]);
+    header.flags |= chunk.flags & kBackdated;
+    header.clock = chunk.clock;
+    header.begin_ticks = std::min(header.begin_ticks, chunk.begin_ticks);
+    header.end_ticks = std::max(header.end_ticks, chunk.end_ticks);
+    at += chunk.header_words + chunk.words;
+  }
+
+  scratch_.resize(std::max(scratch_.size(), 2 * chunks.size()));
+  planes_.resize(std::max(planes_.size(), chunks.size() + 1));
+  const size_t records = to_planes(chunks.data(), chunks.size(), scratch_.data(), planes_.data());
+  Bytes rest = std::as_bytes(std::span(planes_).first(chunks.size() + 1));
+  events_written_ +=
+      static_cast<uint64_t>(std::ranges::count_if(rest.subspan(sizeof(Word), records), is_event));
+
+  std::vector<Bytes> parts;
+  for (size_t plane = 0; plane < kPlanes && records >= kMinPlaneBytes; ++plane) {
+    parts.push_back(rest.first(records + (plane == 0 ? sizeof(Word) : 0)));
+    rest = rest.subspan(parts.back().size());
+  }
+  parts.push_back(rest);
+  write_block(header, parts);
+}
+
+void BlockWriter::write_block(BlockHeader header, std::span<const Bytes> parts) {
+  size_t raw_bytes = 0;
+  size_t room = sizeof header;
+  for (const Bytes part : parts) {
+    raw_bytes += part.size();
+    room += ZSTD_compressBound(part.size());
+  }
+  block_.resize(std::max(block_.size(), room));
+
+  checked(ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel,
+                                 hurry_ ? kHurriedLevel : kLevel));
+  checked(ZSTD_CCtx_setPledgedSrcSize(compressor_.get(), raw_bytes));
+  ZSTD_outBuffer out{block_.data(), block_.size(), sizeof header};
+  for (const Bytes& part : parts) {
+    ZSTD_inBuffer in{part.data(), part.size(), 0};
+    checked(ZSTD_compressStream2(compressor_.get(), &out, &in,
+                                 &part == &parts.back() ? ZSTD_e_end : ZSTD_e_flush));
+  }
+
+  std::memcpy(header.magic, kBlockMagic, sizeof header.magic);
+  header.version = kFileVersion;
+  header.capture = capture_;
+  header.number = blocks_written_++;
+  header.stored_bytes = static_cast<uint32_t>(out.pos - sizeof header);
+  header.raw_bytes = static_cast<uint32_t>(raw_bytes);
+  header.payload_crc = checksum(block_.data() + sizeof header, header.stored_bytes);
+  header.header_crc = checksum(&header, offsetof(BlockHeader, header_crc));
+  std::memcpy(block_.data(), &header, sizeof header);
+  file_.write(std::span(block_).first(out.pos));
+  bytes_written_ += out.pos;
+}
+
+}  // namespace weft

@@ -1,0 +1,135 @@
+#include "capture/capture.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "capture/adapters.h"
+
+namespace weft {
+namespace {
+
+using namespace format;
+
+/// The most that a killed recorder or a power cut takes from a streamed file.
+constexpr Duration kFlushPeriod = kSecond;
+
+/// Often enough that the fastest writer, at about 1 GB/s, fills a third of the buffer in between.
+Duration poll_period(uint64_t buffer_bytes) {
+  return std::clamp(static_cast<Duration>(buffer_bytes / 3), kMillisecond / 2, 10 * kMillisecond);
+}
+
+}  // namespace
+
+Capture::Capture(const CaptureConfig& config, const File& output)
+    : config_(config),
+      clock_(config.clock),
+      settings_(make_settings(config, clock_.id())),
+      folder_(settings_),
+      writer_(output),
+      notes_(writer_, kCaptureSource),
+      next_flush_(start_ + kFlushPeriod) {
+  note_start();
+  notes_.flush();
+}
+
+Capture::~Capture() {
+  for (const ProgramSource& program : programs_) program.stop();
+}
+
+std::map<std::string, std::string> Capture::variables() const {
+  auto variables = config_.adapters ? adapter_variables() : std::map<std::string, std::string>();
+  variables[kCaptureVariable] = folder_.path();
+  return variables;
+}
+
+void Capture::note_start() {
+  const std::string boot_id(trim(read_small_file("/proc/sys/kernel/random/boot_id").value_or("")));
+  Draft note(RecordType::kCapture);
+  note.payload().word(static_cast<Word>(start_)).text(boot_id.c_str());
+  notes_.add_note(note);
+  // Two, so that any file has the counter's rate.
+  notes_.add_sync(clock_.first_sync());
+  notes_.add_sync(clock_.sync());
+}
+
+void Capture::admit_arrivals() {
+  const CaptureFolder::Arrivals arrivals = folder_.take_arrivals();
+  for (const std::string& path : arrivals.buffers) {
+    try {
+      programs_.emplace_back(path, ++sources_, CaptureContext{settings_, clock_, writer_, report_});
+      ++report_.processes;
+    } catch (const Error&) {
+      ++report_.unreadable_buffers;
+      notes_.add_loss(LossKind::kNoBuffer, 0, clock_.id(), clock_.ticks(), clock_.ticks());
+      folder_.remove_buffer(path);
+    }
+  }
+  for (const CaptureFolder::Failure& failure : arrivals.failures) note_failure(failure);
+}
+
+void Capture::note_failure(const CaptureFolder::Failure& failure) {
+  const std::string name = std::to_string(failure.pid);
+  const uint64_t ticks = clock_.ticks();
+  SourceStream stream(writer_, ++sources_);
+  Draft process(RecordType::kProcess);
+  process.payload().word(failure.pid).word(0).text(name.c_str()).text("");
+  stream.add_note(process);
+  stream.add_loss(LossKind::kNoBuffer, 0, clock_.id(), ticks, ticks);
+  stream.flush();
+  report_.loss(LossKind::kNoBuffer).add("in process " + name, 0, ticks, ticks);
+  report_.no_buffer_error = failure.error;
+}
+
+Duration Capture::poll() {
+  const Timestamp time = now();
+  if (time >= next_sync_) {
+    notes_.add_sync(clock_.sync());
+    notes_.flush();
+    next_sync_ = time + std::min(time - start_, kSecond);
+  }
+  const bool flush = time >= next_flush_;
+  if (flush) next_flush_ = time + kFlushPeriod;
+
+  admit_arrivals();
+  double fullest = 0;
+  for (auto program = programs_.begin(); program != programs_.end();) {
+    if (!program->is_alive()) {
+      program->finish();
+      folder_.remove_buffer(program->path());
+      program = programs_.erase(program);
+      continue;
+    }
+    fullest = std::max(fullest, program->poll());
+    if (flush) program->flush();
+    ++program;
+  }
+  if (config_.mode != BufferMode::kStream) return poll_period(UINT32_MAX);
+  return fullest > 0.25 ? 0
+                        : poll_period(report_.shrunk_buffer_bytes.value_or(config_.buffer_bytes));
+}
+
+void Capture::finish() {
+  folder_.close();
+  admit_arrivals();
+  for (ProgramSource& program : programs_) {
+    program.is_alive();
+    program.stop();
+  }
+  const Timestamp end = now();
+  for (ProgramSource& program : programs_) program.finish();
+  programs_.clear();
+
+  // The start once more, in case the first block is damaged.
+  note_start();
+  Draft note(RecordType::kCaptureEnd);
+  note.payload().word(static_cast<Word>(end));
+  notes_.add_note(note);
+  notes_.flush();
+  report_.events = writer_.events_written();
+  report_.duration = end - start_;
+}
+
+}  // namespace weft

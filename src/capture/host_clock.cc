@@ -1,0 +1,64 @@
+#include "capture/host_clock.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "format/counter.h"
+
+namespace weft {
+namespace {
+
+using namespace format;
+
+/// The kernel has checked that it is steady and the same on every core, if it keeps time with it.
+/// A guest may prefer its hypervisor's clock, and still lists the counter only while it is sound.
+bool counter_is_trusted() {
+  const std::string sources =
+      " " +
+      std::string(
+          trim(read_small_file("/sys/devices/system/clocksource/clocksource0/available_clocksource")
+                   .value_or(""))) +
+      " ";
+  return sources.find(" tsc ") != std::string::npos ||
+         sources.find(" arch_sys_counter ") != std::string::npos;
+}
+
+uint64_t choose_clock(HostClockChoice choice) {
+  if (choice == HostClockChoice::kCounter && !kHasCounter)
+    throw UsageError("Weft knows no cycle counter on this processor; use --clock system");
+  const bool counter = choice == HostClockChoice::kCounter ||
+                       (choice == HostClockChoice::kAuto && kHasCounter && counter_is_trusted());
+  return counter ? kCounterClock : kTraceClock;
+}
+
+}  // namespace
+
+HostClock::HostClock(HostClockChoice choice) : id_(choose_clock(choice)) { first_ = sync(); }
+
+uint64_t HostClock::ticks() const {
+  return id_ == kCounterClock ? read_counter_in_order() : static_cast<uint64_t>(now());
+}
+
+Sync HostClock::sync() {
+  // The first tries warm the caches, and any may be interrupted.
+  latest_ = {id_, 0, 0, UINT64_MAX};
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    const auto before = static_cast<uint64_t>(now());
+    const uint64_t reading = ticks();
+    const auto after = static_cast<uint64_t>(now());
+    if (after - before < latest_.after_ns - latest_.before_ns)
+      latest_ = {id_, reading, before, after};
+  }
+  return latest_;
+}
+
+Duration HostClock::since_start(uint64_t ticks) const {
+  if (ticks <= first_.ticks || latest_.ticks <= first_.ticks) return 0;
+  const double share = static_cast<double>(std::min(ticks, latest_.ticks) - first_.ticks) /
+                       static_cast<double>(latest_.ticks - first_.ticks);
+  return static_cast<Duration>(share * static_cast<double>(latest_.before_ns - first_.before_ns));
+}
+
+}  // namespace weft

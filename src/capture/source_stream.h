@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "capture/block_writer.h"
+#include "format/chunk.h"
+#include "format/packer.h"
+
+namespace weft {
+
+/// Gathers one source's notes and chunks into batches that are worth compressing. Notes go out
+/// before the chunks that came with them, so a file that is cut anywhere has its names.
+class SourceStream {
+ public:
+  SourceStream(BlockWriter& writer, uint32_t source) : writer_(writer), source_(source) {}
+
+  void add_note(std::span<const format::Word> record);
+  void add_note(format::Draft& note) { add_note({note.record(), note.size()}); }
+  void add_sync(const format::Sync& sync);
+  void add_loss(format::LossKind kind, uint64_t events, uint64_t clock, uint64_t begin_ticks,
+                uint64_t end_ticks);
+
+  /// The chunk's records are `context` and then `records`; `header.words` is set to match.
+  void add_chunk(format::ChunkHeader header, std::span<const format::Word> context,
+                 std::span<const format::Word> records);
+
+  bool batch_is_full() const;
+  void flush();
+
+ private:
+  void flush_notes();
+
+  BlockWriter& writer_;
+  uint32_t source_;
+  std::vector<format::Word> notes_;
+  std::vector<format::Word> chunks_;
+};
+
+}  // namespace weft

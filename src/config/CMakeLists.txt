@@ -1,0 +1,1 @@
+weft_add_library(config SOURCES capture_config.cc PUBLIC weft_base)
