@@ -50,4 +50,7 @@ void sort_rows(Trace& trace, Table<Row>& table, Less less) {
   select_rows(trace, table, order);
 }
 
+/// Removes the rows that only link two others, where one of those has gone.
+void drop_dangling_links(Trace& trace);
+
 }  // namespace weft

@@ -45,11 +45,7 @@ void cut_to_window(Trace& trace, const Window& window) {
     const auto [first, last] = life_of(task);
     return first && touches(*first, *last);
   });
-  filter_rows(trace, trace.flows, [](const Flow& flow) { return flow.slice_out && flow.slice_in; });
-  filter_rows(trace, trace.task_deps,
-              [](const TaskDep& dep) { return dep.task_id && dep.after_task_id; });
-  filter_rows(trace, trace.task_frames,
-              [](const TaskFrame& link) { return link.task_id && link.frame_id; });
+  drop_dangling_links(trace);
   drop_unused_args(trace);
 
   const Timestamp start = trace.start;

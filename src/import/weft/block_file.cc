@@ -1,0 +1,122 @@
+#include "import/weft/block_file.h"
+
+#include <fmt/core.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+
+#include "base/error.h"
+#include "format/planes.h"
+
+namespace weft {
+namespace {
+
+using namespace format;
+
+uint32_t checksum(const void* bytes, size_t size) {
+  return static_cast<uint32_t>(crc32_z(0, static_cast<const Bytef*>(bytes), size));
+}
+
+std::optional<Block> parse_block(const File& file, uint64_t offset, const void* bytes) {
+  Block block{{}, &file, offset};
+  BlockHeader& header = block.header;
+  std::memcpy(&header, bytes, sizeof header);
+  if (std::memcmp(header.magic, kBlockMagic, sizeof kBlockMagic) != 0 ||
+      header.header_crc != checksum(&header, offsetof(BlockHeader, header_crc)))
+    return std::nullopt;
+  if (header.version > kFileVersion) {
+    throw Error(
+        fmt::format("{} has format version {}, and this Weft reads up to {}; use a newer one",
+                    file.name(), header.version, kFileVersion));
+  }
+  if (header.stored_bytes > kMaxBlockBytes || header.raw_bytes > kMaxBlockBytes)
+    return std::nullopt;
+  return block;
+}
+
+std::optional<Block> block_at(const File& file, uint64_t offset) {
+  std::byte bytes[sizeof(BlockHeader)];
+  if (file.read_at(offset, bytes) != sizeof bytes) return std::nullopt;
+  return parse_block(file, offset, bytes);
+}
+
+template <typename Element>
+void grow(std::vector<Element>& buffer, size_t size) {
+  buffer.resize(std::max(buffer.size(), size));
+}
+
+}  // namespace
+
+std::optional<Block> find_block(const File& file, uint64_t from, uint64_t to) {
+  constexpr size_t kStep = 4096;
+  std::byte bytes[kStep + sizeof(BlockHeader) - 1];
+  for (; from < to; from += kStep) {
+    const size_t size = file.read_at(from, bytes);
+    if (size < sizeof(BlockHeader)) break;
+    for (size_t at = 0; at + sizeof(BlockHeader) <= size && from + at < to; ++at) {
+      if (bytes[at] != static_cast<std::byte>(kBlockMagic[0])) continue;
+      if (auto block = parse_block(file, from + at, bytes + at)) return block;
+    }
+  }
+  return std::nullopt;
+}
+
+BlockList list_blocks(const File& file) {
+  BlockList list;
+  const uint64_t size = file.size();
+  uint64_t whole_until = 0;
+  const auto note_stray = [&](uint64_t until) {
+    if (until <= whole_until) return;
+    if (list.stray_bytes == 0) list.first_stray_offset = whole_until;
+    list.stray_bytes += until - whole_until;
+  };
+
+  // If bytes are missing from a payload, the next block begins before that one should end.
+  uint64_t search_from = 0;
+  for (uint64_t expected = 0; expected != size;) {
+    std::optional<Block> block = block_at(file, expected);
+    if (!block) block = find_block(file, search_from, size);
+    if (!block) break;
+    search_from = block->offset + 1;
+    expected = block->end();
+    if (block->end() > size) continue;
+    note_stray(block->offset);
+    whole_until = block->end();
+    list.blocks.push_back(*block);
+  }
+  note_stray(size);
+  return list;
+}
+
+BlockDecoder::BlockDecoder() : decompressor_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
+  if (!decompressor_) throw std::bad_alloc();
+}
+
+bool BlockDecoder::understands(const BlockHeader& header) {
+  return (header.kind == BlockKind::kNotes || header.kind == BlockKind::kChunks) &&
+         (header.codec == Codec::kZstd || header.codec == Codec::kPlanesZstd);
+}
+
+std::optional<std::span<const std::byte>> BlockDecoder::decode(const Block& block) {
+  const BlockHeader& header = block.header;
+  const size_t words = header.raw_bytes / sizeof(Word);
+  grow(stored_, header.stored_bytes);
+  grow(raw_, words);
+  const std::span stored = std::span(stored_).first(header.stored_bytes);
+  if (words == 0 || block.file->read_at(block.offset + sizeof header, stored) != stored.size() ||
+      checksum(stored.data(), stored.size()) != header.payload_crc ||
+      ZSTD_decompressDCtx(decompressor_.get(), raw_.data(), words * sizeof(Word), stored.data(),
+                          stored.size()) != header.raw_bytes) {
+    return std::nullopt;
+  }
+  if (header.codec == Codec::kZstd) return std::as_bytes(std::span(raw_).first(words));
+
+  grow(chunks_, words);
+  if (!from_planes(raw_.data(), words - 1, chunks_.data())) return std::nullopt;
+  return std::as_bytes(std::span(chunks_).first(words - 1));
+}
+
+}  // namespace weft

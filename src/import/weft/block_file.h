@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/file.h"
+#include "format/block.h"
+
+struct ZSTD_DCtx_s;
+
+namespace weft {
+
+/// A block whose header is sound. Its payload has not been looked at.
+struct Block {
+  format::BlockHeader header;
+  const File* file;
+  uint64_t offset;
+
+  uint64_t end() const { return offset + sizeof header + header.stored_bytes; }
+};
+
+/// The first block that begins in [from, to). Throws for one of a newer version.
+std::optional<Block> find_block(const File& file, uint64_t from, uint64_t to);
+
+struct BlockList {
+  std::vector<Block> blocks;
+  /// Bytes that belong to no whole block, and where the first of them are.
+  uint64_t stray_bytes = 0;
+  uint64_t first_stray_offset = 0;
+};
+
+/// Reads only headers, unless it must search for the next one past damage.
+BlockList list_blocks(const File& file);
+
+class BlockDecoder {
+ public:
+  BlockDecoder();
+
+  static bool understands(const format::BlockHeader& header);
+
+  /// The block's records or chunks, until the next call. Nothing if it is damaged.
+  std::optional<std::span<const std::byte>> decode(const Block& block);
+
+ private:
+  std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> decompressor_;
+  std::vector<std::byte> stored_;
+  std::vector<format::Word> raw_;
+  std::vector<format::Word> chunks_;
+};
+
+}  // namespace weft

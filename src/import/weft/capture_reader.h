@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "import/weft/block_file.h"
+#include "import/weft/clocks.h"
+#include "import/weft/names.h"
+#include "trace/builder.h"
+#include "trace/window.h"
+
+namespace weft {
+
+/// Reads the blocks of one capture: first all its notes, since events need names and clocks, and
+/// then the chunks. It accounts for the blocks that are missing.
+class CaptureReader {
+ public:
+  /// Reads the notes. `first_damage` is the offset of bytes in the file that were no block.
+  CaptureReader(std::vector<Block> blocks, std::optional<uint64_t> first_damage,
+                BlockDecoder& decoder, TraceBuilder& builder);
+
+  Timestamp start() const { return start_.value_or(0); }
+  const std::string& boot_id() const { return boot_id_; }
+
+  /// Decides which chunks to read, and returns their size in the file.
+  uint64_t choose_blocks(const Window& window, Timestamp origin);
+  /// Returns the time at which the capture ends. Calls `advance` with the size of each block.
+  Timestamp read_chunks(const std::function<void(uint64_t)>& advance);
+
+ private:
+  enum class Fate : uint8_t { kUnread, kWanted, kRead, kDamaged };
+
+  struct LossNote {
+    uint32_t source;
+    format::LossKind kind;
+    uint64_t events;
+    uint64_t clock;
+    Ticks begin;
+    Ticks end;
+  };
+
+  std::optional<ByteCursor> decode(size_t index);
+  void read_process(Record& record, uint32_t source);
+  bool read_note(Record& record, uint32_t source);
+  SourceNames& source_names(uint32_t source);
+  Timestamp time_of(uint64_t clock, Ticks ticks);
+  void add_noted_losses(Timestamp end);
+  void account_for_missing_blocks(Timestamp end);
+
+  std::vector<Block> blocks_;
+  std::vector<Fate> fates_;
+  std::optional<uint64_t> first_damage_;
+  BlockDecoder& decoder_;
+  TraceBuilder& builder_;
+  Clocks clocks_;
+  SharedNames names_;
+  std::map<uint32_t, SourceNames> sources_;
+  /// By pid and the number that goes with it: the row, and the source that named it.
+  std::map<std::pair<uint64_t, uint64_t>, std::pair<ProcessId, uint32_t>> processes_;
+  std::vector<LossNote> losses_;
+  std::optional<Timestamp> start_;
+  std::optional<Timestamp> end_;
+  /// The recorder was still running then.
+  std::optional<Timestamp> first_sync_;
+  Timestamp last_sync_ = -kMaxTimestamp;
+  std::string boot_id_;
+};
+
+}  // namespace weft

@@ -1,0 +1,318 @@
+#include "import/weft/chunk_decoder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "import/weft/log_text.h"
+
+namespace weft {
+namespace {
+
+using format::ChunkHeader;
+using format::RecordType;
+using format::Word;
+
+/// Cores read their counters a little apart, and we add a nanosecond to each tie.
+constexpr Duration kUnremarkableStepBack = kMicrosecond;
+
+std::string_view thread_name_of(const ChunkHeader& header) {
+  return {header.thread_name, strnlen(header.thread_name, sizeof header.thread_name)};
+}
+
+bool follows(const ChunkHeader& earlier, const ChunkHeader& later) {
+  if ((earlier.flags & format::kSealed) != 0)
+    return later.sequence == earlier.sequence + 1 && later.piece == 0;
+  return later.sequence == earlier.sequence && later.piece == earlier.piece + 1;
+}
+
+}  // namespace
+
+void ChunkDecoder::read_block(ByteCursor chunks, SourceNames& source) {
+  source_ = &source;
+  while (!chunks.at_end()) {
+    const auto header = chunks.read<ChunkHeader>();
+    if (header.header_words > format::kChunkHeaderWords)
+      chunks.take((header.header_words - format::kChunkHeaderWords) * sizeof(Word));
+    const ByteCursor records = chunks.take(size_t{header.words} * sizeof(Word));
+    if (chunks.failed()) return builder_.count("record_malformed");
+    read_chunk(header, records);
+  }
+}
+
+void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
+  RecordedClock& clock = clocks_[header.clock];
+  const ClockFit& fit = clock.fit(Ticks{header.begin_ticks}, capture_start_);
+  clock.note_use(Ticks{header.begin_ticks});
+  clock.note_use(Ticks{header.end_ticks});
+  Writer& writer = writer_of(header, fit.to_trace_time(Ticks{header.begin_ticks}));
+  adopt_context(writer, records, fit);
+
+  uint64_t epoch = header.begin_ticks >> 32 << 32;
+  while (!records.at_end()) {
+    Record record = Record::read(records);
+    if (records.failed()) {
+      builder_.count("record_malformed");
+      break;
+    }
+    const RecordType type = record.head.type;
+    bool known = true;
+    if (format::has_time(type)) [[likely]] {
+      const uint64_t ticks = epoch | record.head.ticks;
+      const Timestamp ts = fit.to_trace_time(Ticks{ticks});
+      if (ts + kUnremarkableStepBack < writer.ts) [[unlikely]]
+        builder_.count("time_ran_backwards");
+      writer.ts = std::max(ts, writer.ts + 1);
+      known = read_event(writer, record, ticks);
+    } else if (type == RecordType::kEpoch) {
+      epoch = uint64_t{record.head.ticks} << 32;
+    } else if (type == RecordType::kEventName) {
+      inline_name_ = EventName::read(record, builder_);
+    } else {
+      known = names_.read(record, source_->process);
+    }
+    if (!known) [[unlikely]]
+      builder_.count("record_unknown");
+    if (record.is_short()) [[unlikely]]
+      builder_.count("record_malformed");
+  }
+
+  writer.chunk = header;
+  writer.chunk_end = std::max(writer.ts, fit.to_trace_time(Ticks{header.end_ticks}));
+  if (header.lost != 0) {
+    const Timestamp first = fit.to_trace_time(Ticks{header.lost_begin_ticks});
+    trace_.losses.add(
+        {.ts = first,
+         .dur = std::max<Duration>(0, fit.to_trace_time(Ticks{header.lost_end_ticks}) - first),
+         .events = static_cast<int64_t>(std::min<uint64_t>(header.lost, kMaxTimestamp)),
+         .reason = LossReason::kBufferFull,
+         .utid = writer.thread});
+  }
+  if ((header.flags & format::kThreadEnded) != 0) {
+    close_scopes_from(writer, 0);
+    threads_[{source_->process, header.thread}] = {writer.thread, writer.chunk_end};
+  }
+}
+
+ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timestamp begin) {
+  const auto [entry, is_new] = writers_.try_emplace({source_, header.writer});
+  Writer& writer = entry->second;
+  if (is_new) {
+    // A thread has another writer after exec, or for a second copy of the library. But once it has
+    // ended, its tid may go to a new thread.
+    ThreadLife& life = threads_[{source_->process, header.thread}];
+    if (!life.thread || (life.ended && *life.ended <= begin))
+      life = {builder_.add_thread({source_->process, int64_t{header.thread}}), {}};
+    writer.thread = life.thread;
+    writer.track = builder_.track_of(life.thread);
+  } else {
+    note_gap(writer, header, begin);
+  }
+  writer.skips = skips_;
+
+  // Later chunks repeat the name that the thread had at first, and so are no news.
+  const auto renamed = source_->threads.find(header.writer);
+  if (is_new && renamed != source_->threads.end()) {
+    trace_.threads.at<&Thread::name>(writer.thread) = renamed->second;
+  } else if (is_new || thread_name_of(header) != thread_name_of(writer.chunk)) {
+    trace_.threads.at<&Thread::name>(writer.thread) = builder_.text(thread_name_of(header));
+  }
+  return writer;
+}
+
+void ChunkDecoder::note_gap(const Writer& writer, const ChunkHeader& header, Timestamp begin) {
+  if (follows(writer.chunk, header) || writer.skips != skips_) return;
+  const Timestamp first = std::min(writer.ts, begin);
+  trace_.losses.add({.ts = std::max(first, capture_start_),
+                     .dur = std::max<Duration>(0, begin - std::max(first, capture_start_)),
+                     .reason = gap_reason_,
+                     .utid = writer.thread});
+}
+
+/// Makes the writer's open scopes those that the chunk begins with. They differ after a gap.
+void ChunkDecoder::adopt_context(Writer& writer, ByteCursor& records, const ClockFit& fit) {
+  size_t depth = 0;
+  for (ByteCursor ahead = records; !ahead.at_end(); records = ahead, ++depth) {
+    Record record = Record::read(ahead);
+    if (record.head.type != RecordType::kStillOpen) break;
+    const auto type = static_cast<RecordType>(record.head.ticks);
+    const uint64_t ticks = record.word();
+    if (depth < writer.scopes.size() && writer.scopes[depth].type == type &&
+        writer.scopes[depth].ticks == ticks)
+      continue;
+
+    close_scopes_from(writer, depth);
+    builder_.count("scope_begin_missing");
+    writer.ts = std::max(fit.to_trace_time(Ticks{ticks}), writer.ts + 1);
+    // Its arguments, and a name that was inline, are where it began.
+    inline_name_ = {};
+    open_scope(writer, type, ticks, record);
+  }
+  close_scopes_from(writer, depth);
+}
+
+[[gnu::always_inline]] inline bool ChunkDecoder::read_event(Writer& writer, Record& record,
+                                                            uint64_t ticks) {
+  switch (record.head.type) {
+    case RecordType::kBegin:
+    case RecordType::kFrameScope:
+    case RecordType::kTaskScope: open_scope(writer, record.head.type, ticks, record); return true;
+    case RecordType::kEnd:
+    case RecordType::kAbandon:
+      if (writer.scopes.empty()) {
+        builder_.count("end_without_begin");
+      } else {
+        close_scope(writer, writer.ts, record.head.type == RecordType::kAbandon);
+      }
+      return true;
+    default: return read_rare_event(writer, record);
+  }
+}
+
+bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
+  const Moment moment{writer.ts, writer.thread};
+  switch (record.head.type) {
+    case RecordType::kInstant: {
+      const EventName& name = name_of(record);
+      trace_.instants.add(
+          {writer.ts, name.name, name.category, writer.track, read_args(name, record)});
+      return true;
+    }
+    case RecordType::kCounter:
+      read_counter(writer, record, record.payload.read<int64_t>());
+      return true;
+    case RecordType::kCounterDouble:
+      read_counter(writer, record, record.payload.read<double>());
+      return true;
+    case RecordType::kLog: read_log(writer, record); return true;
+    case RecordType::kFlowBegin:
+    case RecordType::kFlowStep:
+    case RecordType::kFlowEnd:
+      builder_.add_flow_point({record.word(), writer.ts, writer.track});
+      return true;
+    case RecordType::kTaskArgs:
+      if (const TaskId task = work_.task(record.word())) {
+        if (trace_.tasks[task].arg_set_id) builder_.count("task_args_replaced");
+        trace_.tasks.at<&Task::arg_set_id>(task) = read_args(name_of(record), record);
+      }
+      return true;
+    case RecordType::kSliceAt: {
+      const EventName& name = name_of(record);
+      const WorkJoiner::DeviceInterval interval = work_.read_interval(record, moment);
+      work_.add_device_slice(
+          interval,
+          {.name = name.name, .category = name.category, .arg_set_id = read_args(name, record)});
+      return true;
+    }
+    default: return work_.read(record, moment);
+  }
+}
+
+/// `record` is the begin, or a kStillOpen one with its ticks read.
+inline void ChunkDecoder::open_scope(Writer& writer, RecordType type, uint64_t ticks,
+                                     Record& record) {
+  uint32_t row = 0;
+  if (type == RecordType::kBegin) [[likely]] {
+    const EventName& name = name_of(record);
+    const bool has_args = !name.keys.empty() && record.head.type == type;
+    row = trace_.slices
+              .add({.ts = writer.ts,
+                    .name = name.name,
+                    .category = name.category,
+                    .track_id = writer.track,
+                    .arg_set_id = has_args ? read_args(name, record) : ArgSetId()})
+              .index();
+  } else if (type == RecordType::kFrameScope) {
+    row = trace_.frame_scopes.add({writer.ts, 0, writer.track, work_.frame(record.word())}).index();
+  } else if (type == RecordType::kTaskScope) {
+    row = trace_.task_scopes.add({writer.ts, 0, writer.track, work_.task(record.word())}).index();
+  }
+  writer.scopes.push_back({type, row, ticks});
+}
+
+inline void ChunkDecoder::close_scope(Writer& writer, Timestamp ts, bool incomplete) {
+  const OpenScope scope = writer.scopes.back();
+  writer.scopes.pop_back();
+  const auto close = [&]<typename Row>(Table<Row>& table) {
+    const Id<Row> id(scope.row);
+    table.template at<&Row::dur>(id) = ts - table[id].ts;
+  };
+  if (scope.type == RecordType::kBegin) [[likely]] {
+    close(trace_.slices);
+    if (incomplete) trace_.slices.at<&Slice::incomplete>(SliceId(scope.row)) = 1;
+  } else if (scope.type == RecordType::kFrameScope) {
+    close(trace_.frame_scopes);
+  } else if (scope.type == RecordType::kTaskScope) {
+    close(trace_.task_scopes);
+  }
+  if (incomplete) [[unlikely]]
+    builder_.count("scope_end_missing");
+}
+
+/// They lasted at least until the end of the writer's last chunk.
+void ChunkDecoder::close_scopes_from(Writer& writer, size_t depth) {
+  while (writer.scopes.size() > depth) {
+    writer.ts = std::max(writer.ts + 1, writer.chunk_end);
+    close_scope(writer, writer.ts, true);
+  }
+}
+
+inline EventName& ChunkDecoder::name_of(const Record& record) {
+  const uint16_t id = record.head.id;
+  if (id == format::kInlineName) return inline_name_;
+  std::vector<EventName>& events = source_->events;
+  if (id >= events.size()) [[unlikely]]
+    events.resize(id + 1);
+  if (!events[id].category) [[unlikely]] {
+    builder_.count("name_missing");
+    events[id] = {.category = builder_.text(""),
+                  .name = builder_.text(fmt::format("event {}", id))};
+  }
+  return events[id];
+}
+
+ArgSetId ChunkDecoder::read_args(const EventName& name, Record& record) {
+  if (name.keys.empty()) return {};
+  const ArgSetId set = builder_.begin_args();
+  for (const EventName::Key& key : name.keys) {
+    ArgValue value;
+    if (key.type == 's') {
+      value = builder_.text(record.text());
+    } else if (key.type == 'd') {
+      value = record.payload.read<double>();
+    } else {
+      value = record.payload.read<int64_t>();
+    }
+    if (record.is_short()) break;
+    builder_.add_arg(key.name, value);
+  }
+  return set;
+}
+
+void ChunkDecoder::read_counter(Writer& writer, Record& record, Number value) {
+  EventName& name = name_of(record);
+  if (!name.counter_track)
+    name.counter_track = builder_.counter_track(source_->process, name.category, name.name);
+  trace_.counters.add({writer.ts, name.counter_track, value});
+}
+
+void ChunkDecoder::read_log(Writer& writer, Record& record) {
+  const EventName& name = name_of(record);
+  const auto level =
+      static_cast<LogLevel>(std::clamp<int64_t>(record.payload.read<int64_t>(), 1, 6) - 1);
+  const StringId message = builder_.text(format_log(trace_.strings[name.name].data(), record));
+  trace_.logs.add({writer.ts, writer.track, name.category, level, message});
+}
+
+Timestamp ChunkDecoder::finish() {
+  Timestamp end = -kMaxTimestamp;
+  for (auto& [key, writer] : writers_) {
+    close_scopes_from(writer, 0);
+    end = std::max(end, writer.chunk_end);
+  }
+  return end;
+}
+
+}  // namespace weft

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "format/chunk.h"
+#include "import/weft/clocks.h"
+#include "import/weft/names.h"
+#include "import/weft/record_cursor.h"
+#include "import/weft/work_joiner.h"
+#include "trace/builder.h"
+
+namespace weft {
+
+/// Turns the chunks of a capture into rows. Each writer's chunks must come in order, and any of
+/// them may be missing.
+class ChunkDecoder {
+ public:
+  ChunkDecoder(TraceBuilder& builder, Clocks& clocks, SharedNames& names, WorkJoiner& work,
+               Timestamp capture_start)
+      : builder_(builder),
+        trace_(builder.trace()),
+        clocks_(clocks),
+        names_(names),
+        work_(work),
+        capture_start_(capture_start) {}
+
+  /// `source` must stay in place until `finish`.
+  void read_block(ByteCursor chunks, SourceNames& source);
+
+  /// Chunks are being passed over on purpose, so the next gap of each writer is no loss.
+  void expect_gaps() { ++skips_; }
+  /// The reason for the other gaps, from here on.
+  void blame_gaps_on(LossReason reason) { gap_reason_ = reason; }
+
+  /// Closes what is still open. Returns the last time that any writer was known to run.
+  Timestamp finish();
+
+ private:
+  struct OpenScope {
+    format::RecordType type;
+    uint32_t row;  // in the table for that type
+    uint64_t ticks;
+  };
+
+  struct Writer {
+    ThreadId thread;
+    TrackId track;
+    std::vector<OpenScope> scopes;
+    /// Of its latest record. Times are made to rise strictly, so that ties cannot hide the order.
+    Timestamp ts = -kMaxTimestamp;
+    Timestamp chunk_end = -kMaxTimestamp;
+    format::ChunkHeader chunk{};
+    uint32_t skips = 0;
+  };
+
+  struct ThreadLife {
+    ThreadId thread;
+    MaybeInt ended;
+  };
+
+  void read_chunk(const format::ChunkHeader& header, ByteCursor records);
+  Writer& writer_of(const format::ChunkHeader& header, Timestamp begin);
+  void note_gap(const Writer& writer, const format::ChunkHeader& header, Timestamp begin);
+  void adopt_context(Writer& writer, ByteCursor& records, const ClockFit& fit);
+  bool read_event(Writer& writer, Record& record, uint64_t ticks);
+  bool read_rare_event(Writer& writer, Record& record);
+
+  void open_scope(Writer& writer, format::RecordType type, uint64_t ticks, Record& record);
+  void close_scope(Writer& writer, Timestamp ts, bool incomplete);
+  void close_scopes_from(Writer& writer, size_t depth);
+
+  EventName& name_of(const Record& record);
+  ArgSetId read_args(const EventName& name, Record& record);
+  void read_counter(Writer& writer, Record& record, Number value);
+  void read_log(Writer& writer, Record& record);
+
+  TraceBuilder& builder_;
+  Trace& trace_;
+  Clocks& clocks_;
+  SharedNames& names_;
+  WorkJoiner& work_;
+  Timestamp capture_start_;
+  SourceNames* source_ = nullptr;
+  EventName inline_name_;
+  std::map<std::pair<SourceNames*, uint32_t>, Writer> writers_;
+  std::map<std::pair<ProcessId, uint32_t>, ThreadLife> threads_;
+  uint32_t skips_ = 0;
+  LossReason gap_reason_ = LossReason::kDamaged;
+};
+
+}  // namespace weft

@@ -1,0 +1,66 @@
+#include "import/weft/names.h"
+
+#include <fmt/core.h>
+
+namespace weft {
+
+using format::RecordType;
+
+EventName EventName::read(Record& record, TraceBuilder& builder) {
+  EventName event{.category = builder.text(record.text()), .name = builder.text(record.text())};
+  // An empty key ends the list, should a later version want to add something after it.
+  while (!record.payload.at_end()) {
+    const std::string_view key = record.text();
+    if (key.empty()) break;
+    event.keys.push_back({key.front(), builder.text(key.substr(1))});
+  }
+  return event;
+}
+
+bool SharedNames::read(Record& record, ProcessId process) {
+  switch (record.head.type) {
+    case RecordType::kCategory: return true;
+    case RecordType::kStreamName:
+    case RecordType::kDeviceName: {
+      const uint64_t id = record.word();
+      (record.head.type == RecordType::kStreamName ? streams_ : devices_)[id] =
+          builder_.text(record.text());
+      return true;
+    }
+    case RecordType::kEngineName: {
+      const uint64_t id = record.word();
+      device_of_engine_[id] = record.word();
+      engines_[id] = builder_.text(record.text());
+      return true;
+    }
+    case RecordType::kClockName: {
+      RecordedClock& clock = clocks_[record.word()];
+      const CounterSpec spec{record.word(), static_cast<unsigned>(record.word())};
+      clock.describe(std::string(record.text()), spec);
+      return true;
+    }
+    case RecordType::kMetadata: {
+      const Metadata row{builder_.text(record.text()), builder_.text(record.text()), process};
+      if (metadata_.emplace(process, row.name, row.value).second)
+        builder_.trace().metadata.add(row);
+      return true;
+    }
+    default: return false;
+  }
+}
+
+StringId SharedNames::name_of(Names& names, std::string_view noun, uint64_t id) {
+  StringId& name = names[id];
+  if (!name) {
+    builder_.count("name_missing");
+    name = builder_.text(fmt::format("{} {:x}", noun, id));
+  }
+  return name;
+}
+
+TrackId SharedNames::engine_track(uint64_t id) {
+  const StringId device_name = device(device_of_engine_[id]);
+  return builder_.engine_track(device_name, name_of(engines_, "engine", id));
+}
+
+}  // namespace weft

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <set>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "import/weft/clocks.h"
+#include "import/weft/record_cursor.h"
+#include "trace/builder.h"
+
+namespace weft {
+
+struct EventName {
+  struct Key {
+    char type;  // 'i', 'd' or 's'
+    StringId name;
+  };
+
+  StringId category;
+  StringId name;
+  std::vector<Key> keys;
+  TrackId counter_track;  // once it has been used as one
+
+  static EventName read(Record& record, TraceBuilder& builder);
+};
+
+/// What the notes say about one source: one buffer of one process.
+struct SourceNames {
+  ProcessId process;
+  /// By id. One with no category is not known.
+  std::vector<EventName> events;
+  /// By writer, where the recorder saw a thread renamed.
+  std::unordered_map<uint64_t, StringId> threads;
+};
+
+/// The names that all sources of a capture share.
+class SharedNames {
+ public:
+  SharedNames(TraceBuilder& builder, Clocks& clocks) : builder_(builder), clocks_(clocks) {}
+
+  /// Takes a note that names something, in a block of notes or among events. False for other types.
+  bool read(Record& record, ProcessId process);
+
+  // For an id whose note is missing, these make up a name, and count that.
+  StringId stream(uint64_t id) { return name_of(streams_, "stream", id); }
+  StringId device(uint64_t id) { return name_of(devices_, "device", id); }
+  TrackId engine_track(uint64_t id);
+
+ private:
+  using Names = std::unordered_map<uint64_t, StringId>;
+
+  StringId name_of(Names& names, std::string_view noun, uint64_t id);
+
+  TraceBuilder& builder_;
+  Clocks& clocks_;
+  Names streams_;
+  Names devices_;
+  Names engines_;
+  std::unordered_map<uint64_t, uint64_t> device_of_engine_;
+  std::set<std::tuple<ProcessId, StringId, StringId>> metadata_;
+};
+
+}  // namespace weft

@@ -1,0 +1,82 @@
+#include "import/weft/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <list>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/progress.h"
+#include "import/weft/block_file.h"
+#include "import/weft/capture_reader.h"
+
+namespace weft {
+namespace {
+
+/// The blocks of each capture, in order and once each, however they were spread over the files.
+std::vector<std::vector<Block>> gather_captures(std::span<const File> files, TraceBuilder& builder,
+                                                std::map<const File*, uint64_t>& damage) {
+  std::vector<std::vector<Block>> captures;
+  std::map<uint32_t, size_t> positions;
+  for (const File& file : files) {
+    const BlockList list = list_blocks(file);
+    builder.count("bytes_unreadable", static_cast<int64_t>(list.stray_bytes));
+    if (list.stray_bytes != 0) damage[&file] = list.first_stray_offset;
+    if (list.blocks.empty())
+      throw Error(fmt::format("{} is cut short: it ends within its first block", file.name()));
+    for (const Block& block : list.blocks) {
+      const auto [position, is_new] = positions.try_emplace(block.header.capture, captures.size());
+      if (is_new) captures.emplace_back();
+      captures[position->second].push_back(block);
+    }
+  }
+  const auto number = [](const Block& block) { return block.header.number; };
+  for (std::vector<Block>& blocks : captures) {
+    std::ranges::stable_sort(blocks, {}, number);
+    blocks.erase(std::ranges::unique(blocks, {}, number).begin(), blocks.end());
+  }
+  return captures;
+}
+
+}  // namespace
+
+bool is_weft_file(const File& file) {
+  char start[sizeof format::kBlockMagic] = {};
+  file.read_at(0, std::as_writable_bytes(std::span(start)));
+  return std::ranges::equal(start, format::kBlockMagic) || find_block(file, 0, kMiB);
+}
+
+void read_weft_files(std::span<const File> files, const Window& window, TraceBuilder& builder) {
+  Trace& trace = builder.trace();
+  BlockDecoder decoder;
+  std::map<const File*, uint64_t> damage;
+  std::list<CaptureReader> captures;
+  std::set<std::string> boots;
+  uint64_t bytes = 0;
+  trace.origin = kMaxTimestamp;
+  for (std::vector<Block>& blocks : gather_captures(files, builder, damage)) {
+    const auto damaged = damage.find(blocks.front().file);
+    CaptureReader& capture = captures.emplace_back(
+        std::move(blocks), damaged == damage.end() ? std::nullopt : std::optional(damaged->second),
+        decoder, builder);
+    trace.origin = std::min(trace.origin, capture.start());
+    if (!capture.boot_id().empty()) boots.insert(capture.boot_id());
+  }
+  if (boots.size() > 1)
+    trace.warnings.emplace_back(
+        "the recordings come from different machines or boots, so their times do not line up");
+
+  for (CaptureReader& capture : captures) bytes += capture.choose_blocks(window, trace.origin);
+  Progress progress("reading " + files.front().name(), bytes);
+  uint64_t done = 0;
+  trace.start = trace.end = trace.origin;
+  for (; !captures.empty(); captures.pop_front()) {
+    const Timestamp end = captures.front().read_chunks(
+        [&](uint64_t block_bytes) { progress.update(done += block_bytes); });
+    trace.end = std::max(trace.end, end);
+  }
+}
+
+}  // namespace weft

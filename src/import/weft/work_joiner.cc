@@ -1,0 +1,274 @@
+#include "import/weft/work_joiner.h"
+
+#include <algorithm>
+
+#include "trace/reorder.h"
+
+namespace weft {
+namespace {
+
+using format::RecordType;
+
+/// The format counts kinds from 0; ours begin with kUnknown.
+template <auto last>
+auto kind_from(uint16_t number) {
+  using Kind = decltype(last);
+  return number < static_cast<uint16_t>(last) ? static_cast<Kind>(number + 1) : Kind::kUnknown;
+}
+
+}  // namespace
+
+FrameId WorkJoiner::frame(uint64_t id) {
+  if (id == 0) return {};
+  FrameId& frame = frames_[id];
+  if (!frame) frame = trace_.frames.add({});
+  return frame;
+}
+
+TaskId WorkJoiner::task(uint64_t id) {
+  if (id == 0) return {};
+  TaskId& task = tasks_[id];
+  if (!task) task = trace_.tasks.add({});
+  return task;
+}
+
+bool WorkJoiner::read(Record& record, Moment moment) {
+  switch (record.head.type) {
+    case RecordType::kFrameBegin:
+    case RecordType::kFrameBeginAt: begin_frame(record, moment); break;
+    case RecordType::kFrameEnd:
+    case RecordType::kFrameDrop: end_frame(record, moment); break;
+    case RecordType::kTaskCreate: create_task(record, moment); break;
+    case RecordType::kTaskFrame:
+      trace_.task_frames.add({task(record.word()), frame(record.word())});
+      break;
+    case RecordType::kTaskDepend:
+      trace_.task_deps.add({task(record.word()), task(record.word())});
+      break;
+    case RecordType::kTaskSubmit:
+      if (const TaskId id = reach_stage<&Task::submit_ts, &Task::submit_utid>(record, moment))
+        task_devices_.emplace_back(id, record.word());
+      break;
+    case RecordType::kTaskWait:
+      reach_stage<&Task::wait_ts, &Task::wait_utid>(record, moment);
+      break;
+    case RecordType::kTaskDone:
+      reach_stage<&Task::done_ts, &Task::done_utid>(record, moment);
+      break;
+    case RecordType::kTaskRelease:
+      reach_stage<&Task::release_ts, &Task::release_utid>(record, moment);
+      break;
+    case RecordType::kTaskStart: add_mark(record, moment, false, false); break;
+    case RecordType::kTaskFinish: add_mark(record, moment, false, true); break;
+    case RecordType::kStallBegin: add_mark(record, moment, true, false); break;
+    case RecordType::kStallEnd: add_mark(record, moment, true, true); break;
+    case RecordType::kRunAt:
+      device_activities_.emplace_back(read_interval(record, moment), std::nullopt);
+      break;
+    case RecordType::kStallAt:
+      device_activities_.emplace_back(read_interval(record, moment),
+                                      kind_from<StallKind::kLock>(record.head.id));
+      break;
+    default: return false;
+  }
+  return true;
+}
+
+void WorkJoiner::begin_frame(Record& record, Moment moment) {
+  const FrameId id = frame(record.word());
+  if (!id) return;
+  Table<Frame>& frames = trace_.frames;
+  frame_streams_.emplace_back(id, record.word());
+  frames.at<&Frame::number>(id) = record.payload.read<int64_t>();
+  if (const Duration deadline = record.time(); deadline > 0)
+    frames.at<&Frame::deadline_ns>(id) = deadline;
+  frames.at<&Frame::ts>(id) =
+      record.head.type == RecordType::kFrameBeginAt ? record.time() : moment.ts;
+  frames.at<&Frame::begin_utid>(id) = moment.thread;
+}
+
+void WorkJoiner::end_frame(Record& record, Moment moment) {
+  const FrameId id = frame(record.word());
+  if (!id) return;
+  if (trace_.frames[id].end_utid) return builder_.count("frame_ended_twice");
+  frame_ends_.emplace_back(id, moment.ts);
+  trace_.frames.at<&Frame::end_utid>(id) = moment.thread;
+  if (record.head.type == RecordType::kFrameDrop)
+    trace_.frames.at<&Frame::status>(id) = FrameStatus::kDropped;
+}
+
+void WorkJoiner::create_task(Record& record, Moment moment) {
+  const TaskId id = reach_stage<&Task::create_ts, &Task::create_utid>(record, moment);
+  if (!id) return;
+  trace_.tasks.at<&Task::name>(id) = builder_.text(record.text());
+  trace_.tasks.at<&Task::kind>(id) = kind_from<TaskKind::kTransfer>(record.head.id);
+  trace_.tasks.at<&Task::upid>(id) = trace_.threads[moment.thread].upid;
+}
+
+/// Of several, the earliest counts.
+template <auto ts_column, auto thread_column>
+TaskId WorkJoiner::reach_stage(Record& record, Moment moment) {
+  const TaskId id = task(record.word());
+  if (!id) return id;
+  MaybeInt& ts = trace_.tasks.at<ts_column>(id);
+  if (!ts || moment.ts < *ts) {
+    ts = moment.ts;
+    trace_.tasks.at<thread_column>(id) = moment.thread;
+  }
+  return id;
+}
+
+void WorkJoiner::add_mark(Record& record, Moment moment, bool is_stall, bool is_end) {
+  const Mark mark{
+      task(record.word()), record.word(),
+      is_stall ? std::optional(kind_from<StallKind::kLock>(record.head.id)) : std::nullopt,
+      moment.ts, is_end};
+  if (mark.task) marks_.push_back(mark);
+}
+
+WorkJoiner::DeviceInterval WorkJoiner::read_interval(Record& record, Moment moment) {
+  return {task(record.word()), record.word(),  record.word(),
+          record.ticks(),      record.ticks(), moment.ts};
+}
+
+void WorkJoiner::finish(Timestamp end) {
+  complete_frames();
+  for (const auto& [id, device] : task_devices_)
+    trace_.tasks.at<&Task::device>(id) = names_.device(device);
+
+  std::ranges::sort(marks_, {}, [](const Mark& mark) {
+    return std::tuple(mark.subject(), mark.ts, mark.is_end);
+  });
+  for (auto first = marks_.begin(); first != marks_.end();) {
+    const auto last = std::find_if(
+        first, marks_.end(), [&](const Mark& mark) { return mark.subject() != first->subject(); });
+    pair_marks({first, last}, end);
+    first = last;
+  }
+  place_device_events();
+  drop_mere_mentions();
+}
+
+void WorkJoiner::complete_frames() {
+  Table<Frame>& frames = trace_.frames;
+  for (const auto& [id, stream] : frame_streams_)
+    frames.at<&Frame::stream>(id) = names_.stream(stream);
+  for (const auto& [id, end] : frame_ends_) {
+    if (!frames[id].stream) continue;
+    if (end < frames[id].ts) builder_.count("negative_duration_clamped");
+    frames.at<&Frame::dur>(id) = std::max<Duration>(0, end - frames[id].ts);
+  }
+}
+
+/// `marks` are of one task, engine and kind of activity, in order of time.
+void WorkJoiner::pair_marks(std::span<const Mark> marks, Timestamp end) {
+  const Mark& subject = marks.front();
+  const Task owner = trace_.tasks[subject.task];
+  for (size_t i = 0; i < marks.size(); ++i) {
+    const Timestamp ts = marks[i].ts;
+    const bool has_next = i + 1 < marks.size();
+    if (marks[i].is_end) {
+      builder_.count("task_finish_without_start");
+    } else if (has_next && marks[i + 1].is_end) {
+      add_activity(subject.task, subject.engine, subject.stall, ts, marks[++i].ts - ts, false);
+    } else {
+      // The finish is lost, or never came. The next thing known of the task is a bound.
+      Timestamp bound = has_next ? marks[i + 1].ts : end;
+      for (const MaybeInt later : {owner.done_ts, owner.release_ts}) {
+        if (later && *later >= ts) bound = std::min(bound, *later);
+      }
+      builder_.count("task_start_without_finish");
+      add_activity(subject.task, subject.engine, subject.stall, ts,
+                   std::max<Duration>(0, bound - ts), true);
+    }
+  }
+}
+
+void WorkJoiner::add_activity(TaskId task, uint64_t engine, std::optional<StallKind> stall,
+                              Timestamp ts, Duration dur, bool incomplete) {
+  const TrackId track = names_.engine_track(engine);
+  if (stall) {
+    trace_.stalls.add({ts, dur, track, task, *stall});
+  } else {
+    trace_.task_runs.add(
+        {task, trace_.tracks[track].device, trace_.tracks[track].name, ts, dur, track, incomplete});
+  }
+}
+
+std::pair<Timestamp, Duration> WorkJoiner::to_trace_time(const DeviceInterval& interval) {
+  RecordedClock& clock = clocks_[interval.clock];
+  const ClockFit& fit = clock.fit(interval.end, interval.reported);
+  const Ticks end = fit.unwrap(interval.end, interval.reported);
+  const Ticks begin = fit.unwrap_before(interval.begin, end);
+  clock.note_use(begin);
+  clock.note_use(end);
+  const Timestamp ts = fit.to_trace_time(begin);
+  return {ts, fit.to_trace_time(end) - ts};
+}
+
+/// Clock error must not put an effect before its cause, so a task's events move together until its
+/// runs lie between its submit and done.
+void WorkJoiner::place_device_events() {
+  if (device_activities_.empty() && device_slices_.empty()) return;
+  struct Extent {
+    Timestamp first = kMaxTimestamp;
+    Timestamp last = -kMaxTimestamp;
+  };
+  std::vector<Extent> extents(trace_.tasks.size());
+  for (const auto& [interval, stall] : device_activities_) {
+    if (stall || !interval.task) continue;
+    const auto [ts, dur] = to_trace_time(interval);
+    Extent& extent = extents[interval.task.index()];
+    extent = {std::min(extent.first, ts), std::max(extent.last, ts + dur)};
+  }
+
+  std::vector<Duration> shifts(extents.size());
+  for (const TaskId id : trace_.tasks.ids()) {
+    const Task owner = trace_.tasks[id];
+    const Extent extent = extents[id.index()];
+    const Duration early = owner.submit_ts.value_or(-kMaxTimestamp) - extent.first;
+    const Duration late = extent.last - owner.done_ts.value_or(kMaxTimestamp);
+    if (early > 0) builder_.count("task_run_moved_after_submit");
+    if (early < 0 && late > 0) builder_.count("task_run_moved_before_done");
+    shifts[id.index()] = std::max(early, std::min<Duration>(0, -late));
+  }
+
+  const auto place = [&](const DeviceInterval& interval) {
+    auto [ts, dur] = to_trace_time(interval);
+    if (dur < 0) builder_.count("negative_duration_clamped");
+    return std::pair(ts + (interval.task ? shifts[interval.task.index()] : 0),
+                     std::max<Duration>(0, dur));
+  };
+  for (const auto& [interval, stall] : device_activities_) {
+    const auto [ts, dur] = place(interval);
+    add_activity(interval.task, interval.engine, stall, ts, dur, false);
+  }
+  for (auto& [interval, slice] : device_slices_) {
+    std::tie(slice.ts, slice.dur) = place(interval);
+    slice.track_id = names_.engine_track(interval.engine);
+    slice.task_id = interval.task;
+    trace_.slices.add(slice);
+  }
+}
+
+/// Frames whose begin is not in the trace, and tasks of which no moment is.
+void WorkJoiner::drop_mere_mentions() {
+  std::vector<bool> has_run(trace_.tasks.size());
+  for (const TaskId id : trace_.task_runs.column<&TaskRun::task_id>()) {
+    if (id) has_run[id.index()] = true;
+  }
+  std::vector<TaskId> kept;
+  for (const TaskId id : trace_.tasks.ids()) {
+    if (has_run[id.index()] || life_of(trace_.tasks[id]).first) kept.push_back(id);
+  }
+  builder_.count("task_missing", static_cast<int64_t>(has_run.size() - kept.size()));
+  if (kept.size() != has_run.size()) select_rows(trace_, trace_.tasks, kept);
+
+  const size_t mentioned = trace_.frames.size();
+  filter_rows(trace_, trace_.frames,
+              [](const Frame& frame) { return static_cast<bool>(frame.stream); });
+  builder_.count("frame_begin_missing", static_cast<int64_t>(mentioned - trace_.frames.size()));
+  drop_dangling_links(trace_);
+}
+
+}  // namespace weft

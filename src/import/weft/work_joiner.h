@@ -1,0 +1,92 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "import/weft/clocks.h"
+#include "import/weft/names.h"
+#include "import/weft/record_cursor.h"
+#include "trace/builder.h"
+
+namespace weft {
+
+/// Where and when a record was written.
+struct Moment {
+  Timestamp ts;
+  ThreadId thread;
+};
+
+/// Puts frames and tasks together. Their records come from any thread or process, in any order.
+class WorkJoiner {
+ public:
+  WorkJoiner(TraceBuilder& builder, SharedNames& names, Clocks& clocks)
+      : builder_(builder), trace_(builder.trace()), names_(names), clocks_(clocks) {}
+
+  /// The row for an id, made at its first mention. None for zero.
+  FrameId frame(uint64_t id);
+  TaskId task(uint64_t id);
+
+  /// Takes a record about a frame or task that has no name id. False for other types.
+  bool read(Record& record, Moment moment);
+
+  /// What kRunAt, kStallAt and kSliceAt begin with.
+  struct DeviceInterval {
+    TaskId task;
+    uint64_t engine;
+    uint64_t clock;
+    Ticks begin;
+    Ticks end;
+    Timestamp reported;
+  };
+  DeviceInterval read_interval(Record& record, Moment moment);
+  /// `slice` has all but its place and time.
+  void add_device_slice(const DeviceInterval& interval, const Slice& slice) {
+    device_slices_.emplace_back(interval, slice);
+  }
+
+  /// Whatever is still going on lasts until `end`.
+  void finish(Timestamp end);
+
+ private:
+  /// A start or finish, of a run or a stall.
+  struct Mark {
+    TaskId task;
+    uint64_t engine;
+    std::optional<StallKind> stall;
+    Timestamp ts;
+    bool is_end;
+
+    auto subject() const { return std::tuple(task, engine, stall); }
+  };
+
+  void begin_frame(Record& record, Moment moment);
+  void end_frame(Record& record, Moment moment);
+  void create_task(Record& record, Moment moment);
+  template <auto ts_column, auto thread_column>
+  TaskId reach_stage(Record& record, Moment moment);
+  void add_mark(Record& record, Moment moment, bool is_stall, bool is_end);
+
+  void pair_marks(std::span<const Mark> marks, Timestamp end);
+  void add_activity(TaskId task, uint64_t engine, std::optional<StallKind> stall, Timestamp ts,
+                    Duration dur, bool incomplete);
+  std::pair<Timestamp, Duration> to_trace_time(const DeviceInterval& interval);
+  void place_device_events();
+  void complete_frames();
+  void drop_mere_mentions();
+
+  TraceBuilder& builder_;
+  Trace& trace_;
+  SharedNames& names_;
+  Clocks& clocks_;
+  std::unordered_map<uint64_t, FrameId> frames_;
+  std::unordered_map<uint64_t, TaskId> tasks_;
+  std::vector<std::pair<FrameId, Timestamp>> frame_ends_;
+  // Names are looked up last: one that had no room in the catalogue may be in a later chunk.
+  std::vector<std::pair<FrameId, uint64_t>> frame_streams_;
+  std::vector<std::pair<TaskId, uint64_t>> task_devices_;
+  std::vector<Mark> marks_;
+  std::vector<std::pair<DeviceInterval, std::optional<StallKind>>> device_activities_;
+  std::vector<std::pair<DeviceInterval, Slice>> device_slices_;
+};
+
+}  // namespace weft
