@@ -94,7 +94,7 @@ int run(std::span<char*> arguments, int& failure_status) {
   app.require_subcommand(0, 1);
   std::vector<std::unique_ptr<Subcommand>> commands;
   for (const auto make : std::initializer_list<std::unique_ptr<Command> (*)()>{
-           // record
+           make_record_command,
 
            make_query_command,
 
