@@ -148,13 +148,13 @@ TEST_F(PerfettoRows, FramesShowTheirStatus) {
                      "on t.id = track_id where category != 'weft.recording' order by 1, ts, depth"),
             "|frame 1|2|5|0\n"
             "|decode|2|5|1\n"
-            "camera frames|frame 1|0|12|0\n"
-            "camera frames|missed frame 2|10|20|0\n"
-            "camera frames|dropped frame 3|20|1|0\n"
-            "camera frames|incomplete frame 4|30|0|0\n"
-            "camera frames in trouble|missed frame 2|10|0|0\n"
-            "camera frames in trouble|dropped frame 3|20|0|0\n"
-            "camera frames in trouble|incomplete frame 4|30|0|0");
+            "camera|frame 1|0|12|0\n"
+            "camera|missed frame 2|10|20|0\n"
+            "camera|dropped frame 3|20|1|0\n"
+            "camera|incomplete frame 4|30|0|0\n"
+            "camera alerts|missed frame 2|10|0|0\n"
+            "camera alerts|dropped frame 3|20|0|0\n"
+            "camera alerts|incomplete frame 4|30|0|0");
 }
 
 TEST_F(PerfettoRows, CountersBelongToTheirProcess) {
@@ -193,8 +193,8 @@ TEST_F(PerfettoRows, LossesShowAtTheTopAndOnTheirThread) {
                      "extract_arg(arg_set_id, 'debug.weft.reason') from slice s join track t "
                      "on t.id = track_id where category glob 'weft.loss*' order by 1, ts"),
             "|lost 1,204 events (thread main)|5|0|buffer_full\n"
-            "Lost events|lost 1,204 events (thread main)|5|10|buffer_full\n"
-            "Lost events|lost events (file)|8|30|cut");
+            "buffer_full|lost 1,204 events (thread main)|5|10|buffer_full\n"
+            "cut|lost events (file)|8|30|cut");
 }
 
 TEST_F(PerfettoRows, FactsAreArgumentsOfTheRecording) {

@@ -6,7 +6,7 @@
 namespace weft::perfetto {
 namespace {
 
-constexpr const char* kUnknownThread = "Unknown thread";
+constexpr std::string_view kUnknownThread = "Unknown thread";
 
 /// Perfetto needs a positive 32-bit id for every process and thread; 0 is the idle task there.
 class SystemIds {
@@ -44,9 +44,9 @@ RowId Layout::row_of(ThreadId thread) {
   return thread ? threads_[thread.index()] : top_row(kUnknownThread);
 }
 
-RowId Layout::top_row(const std::string& name) {
-  RowId& row = top_rows_[name];
-  if (!row) row = timeline_.add_row(RowId(), name);
+RowId Layout::named_row(RowId parent, std::string_view name) {
+  RowId& row = named_rows_[{parent, std::string(name)}];
+  if (!row) row = timeline_.add_row(parent, name);
   return row;
 }
 

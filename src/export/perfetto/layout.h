@@ -2,6 +2,8 @@
 
 #include <map>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "export/perfetto/timeline.h"
@@ -18,18 +20,22 @@ class Layout {
   RowId row_of(TrackId track);
   RowId row_of(ThreadId thread);
 
-  /// A row at the top level, added at its first use.
-  RowId top_row(const std::string& name);
+  /// Rows that are no track of the trace's are added at their first use.
+  RowId top_row(std::string_view name) { return named_row(RowId(), name); }
+  RowId row_in_group(std::string_view group, std::string_view name) {
+    return named_row(top_row(group), name);
+  }
 
  private:
   void add_processes_and_threads(const Trace& trace);
   void add_tracks(const Trace& trace);
+  RowId named_row(RowId parent, std::string_view name);
 
   Timeline& timeline_;
   std::vector<RowId> processes_;
   std::vector<RowId> threads_;
   std::vector<RowId> tracks_;
-  std::map<std::string, RowId> top_rows_;
+  std::map<std::pair<RowId, std::string>, RowId> named_rows_;
 };
 
 }  // namespace weft::perfetto

@@ -44,12 +44,14 @@ void draw_loss(Scene& scene, const Loss& loss) {
   const std::string_view source = scene.trace.strings[loss.source];
   const std::string label = fmt::format(
       "lost {} ({})", loss.events ? format_count(*loss.events, "event") : "events", source);
-  std::vector<Note> notes = {{"source", source}};
+  const std::string_view reason =
+      loss.reason == LossReason::kUnknown ? "unknown" : name_of(loss.reason);
+  std::vector<Note> notes = {{"source", source}, {"reason", reason}};
   if (loss.events) notes.push_back({"events", *loss.events});
-  if (loss.reason != LossReason::kUnknown) notes.push_back({"reason", name_of(loss.reason)});
 
+  // The name of a group shows even while the group is collapsed.
   scene.timeline.draw_apart(
-      scene.layout.top_row("Lost events"),
+      scene.layout.row_in_group("Lost events", reason),
       {.ts = loss.ts, .dur = loss.dur, .category = "weft.loss", .name = label, .notes = notes});
   if (!loss.utid) return;
   // Whoever looks at the thread alone must not take the gap for idle time.

@@ -214,7 +214,8 @@ class TaskDrawer {
 
 /// One mark for each task that `time_of` has a time for.
 template <typename TimeOf, typename Draw>
-Source marks_of_tasks(const Trace& trace, bool precede_runs, TimeOf time_of, Draw draw) {
+Source marks_of_tasks(const Trace& trace, bool precede_runs, const TimeOf& time_of,
+                      const Draw& draw) {
   auto order = std::make_shared<std::vector<TaskId>>();
   for (const TaskId id : trace.tasks.ids()) {
     if (time_of(id)) order->push_back(id);
