@@ -36,7 +36,8 @@ void Queue::add_task(const std::shared_ptr<Task>& task) {
 }
 
 void Queue::add_other(Ordering ordering, const TaskList& after) {
-  merge(last_, after);
+  last_.insert(last_.end(), after.begin(), after.end());
+  Task::remove_repeats(last_);
   keep_newest(last_);
   if (ordering == Ordering::kBarrier) barrier_ = after;
 }

@@ -22,11 +22,19 @@ std::optional<DeviceTimes> device_times(cl_event event) {
   return times.start != 0 && times.end >= times.start ? std::optional(times) : std::nullopt;
 }
 
+Bracket bracket_of_queueing(const Run& run, const DeviceTimes& times) {
+  Bracket bracket{run.enqueue_began_ns, times.queued, run.enqueue_returned_ns};
+  // A blocking call lasted past the command's end, so the queueing was at least that much earlier.
+  // A thousandth is left for the drift between the two clocks.
+  const uint64_t queued_to_end = times.end - times.queued;
+  const uint64_t earlier_ns = queued_to_end - queued_to_end / 1000;
+  if (run.blocking && earlier_ns < bracket.width_ns()) bracket.after_ns -= earlier_ns;
+  return bracket;
+}
+
 void record(const Run& run, const DeviceTimes& times) {
   DeviceClock& clock = run.engine->device().clock();
-  if (times.queued != 0) {
-    clock.sync_with_enqueue({run.enqueue_began_ns, times.queued, run.enqueue_returned_ns});
-  }
+  if (times.queued != 0) clock.sync_with_enqueue(bracket_of_queueing(run, times));
   weft_task_run_at(run.task, run.engine->handle(), clock.handle(), times.start, times.end);
 }
 

@@ -24,6 +24,7 @@ struct Run {
   weft_task task;
   std::string name;
   std::shared_ptr<Engine> engine;
+  bool blocking;
   uint64_t enqueue_began_ns;
   uint64_t enqueue_returned_ns;
 };

@@ -71,6 +71,7 @@ void Submission::accepted(cl_event event, bool program_has_event) {
                                          .task = task_->handle(),
                                          .name = std::move(name_),
                                          .engine = queue_->engine(),
+                                         .blocking = blocking_,
                                          .enqueue_began_ns = began_ns_,
                                          .enqueue_returned_ns = returned_ns}));
   tracker().add_task(*queue_, task_, program_has_event ? event : nullptr);

@@ -5,25 +5,23 @@
 
 namespace weft::opencl {
 
-void merge(TaskList& list, const TaskList& more) {
-  for (const auto& task : more) {
-    if (std::ranges::find(list, task) == list.end()) list.push_back(task);
-  }
-}
-
 void keep_newest(TaskList& list) {
   constexpr ptrdiff_t kMostCarried = 64;
   if (std::ssize(list) > kMostCarried) list.erase(list.begin(), list.end() - kMostCarried);
 }
 
+void Task::remove_repeats(TaskList& tasks) {
+  ++walk_;
+  std::erase_if(tasks, [](const auto& task) { return task->seen_in_this_walk(); });
+}
+
 TaskList Task::outstanding(TaskList tasks) {
-  static uint64_t walk = 0;
-  ++walk;
+  ++walk_;
   TaskList found;
   while (!tasks.empty()) {
     std::shared_ptr<Task> task = std::move(tasks.back());
     tasks.pop_back();
-    if (task->done_ || task->released_ || std::exchange(task->last_walk_, walk) == walk) continue;
+    if (task->done_ || task->released_ || task->seen_in_this_walk()) continue;
     tasks.insert(tasks.end(), task->after_.begin(), task->after_.end());
     found.push_back(std::move(task));
   }

@@ -3,7 +3,9 @@
 #include <weft/weft.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "adapters/opencl/runs.h"
@@ -13,8 +15,6 @@ namespace weft::opencl {
 class Task;
 using TaskList = std::vector<std::shared_ptr<Task>>;
 
-/// Adds the tasks that `list` lacks.
-void merge(TaskList& list, const TaskList& more);
 /// Cuts a list that is carried from command to command, and would otherwise grow for ever.
 void keep_newest(TaskList& list);
 
@@ -24,6 +24,7 @@ class Task {
  public:
   Task(weft_task handle, TaskList after) : handle_(handle), after_(std::move(after)) {}
 
+  static void remove_repeats(TaskList& tasks);
   /// `tasks` and all that they depend on, less those that the host knows to be done.
   static TaskList outstanding(TaskList tasks);
 
@@ -42,6 +43,10 @@ class Task {
   void set_held(bool held);
 
  private:
+  /// Walks over tasks are numbered, so that a task can tell a second visit in constant time.
+  static inline uint64_t walk_ = 0;
+
+  bool seen_in_this_walk() { return std::exchange(last_walk_, walk_) == walk_; }
   void release_if_unused();
 
   weft_task handle_;

@@ -114,9 +114,10 @@ bool Tracker::hides_profiling(cl_event event) {
 void Tracker::merge_tasks_locked(TaskList& tasks, WaitList events) const {
   for (cl_event event : events) {
     if (const auto found = events_.find(event); found != events_.end()) {
-      merge(tasks, found->second.tasks);
+      tasks.insert(tasks.end(), found->second.tasks.begin(), found->second.tasks.end());
     }
   }
+  Task::remove_repeats(tasks);
 }
 
 TaskList Tracker::tasks_of(WaitList events) {
