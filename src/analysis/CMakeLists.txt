@@ -1,7 +1,9 @@
 weft_add_library(analysis
   SOURCES
-    text_table.cc
+    spread.cc text_table.cc
     sql/advice.cc sql/database.cc sql/equality_index.cc sql/functions.cc sql/printers.cc
     sql/schema.cc sql/search.cc sql/value.cc sql/virtual_table.cc
+    summary/devices.cc summary/json.cc summary/losses.cc summary/slices.cc summary/streams.cc
+    summary/tasks.cc summary/text.cc
   PUBLIC weft_trace
   PRIVATE SQLite::SQLite3 nlohmann_json::nlohmann_json)

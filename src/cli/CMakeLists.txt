@@ -11,5 +11,5 @@ install(TARGETS weft_cli)
 target_sources(weft_cli PRIVATE convert.cc)
 target_link_libraries(weft_cli PRIVATE weft_export)
 
-target_sources(weft_cli PRIVATE line_editor.cc query.cc sql_shell.cc)
+target_sources(weft_cli PRIVATE line_editor.cc query.cc sql_shell.cc summary.cc)
 target_link_libraries(weft_cli PRIVATE weft_analysis PkgConfig::editline)

@@ -96,6 +96,7 @@ int run(std::span<char*> arguments, int& failure_status) {
   for (const auto make : std::initializer_list<std::unique_ptr<Command> (*)()>{
            make_record_command,
 
+           make_summary_command,
            make_query_command,
 
            make_convert_command,

@@ -1,4 +1,4 @@
 weft_add_test(analysis
-  SOURCES sql_test.cc
+  SOURCES manual_test.cc printers_test.cc search_test.cc sql_test.cc summary_test.cc
   LIBRARIES weft_analysis
   NEEDS weft_cli)

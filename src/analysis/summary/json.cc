@@ -1,0 +1,142 @@
+#include <nlohmann/json.hpp>
+
+#include "analysis/summary/report.h"
+#include "analysis/summary/summary.h"
+
+namespace weft {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchemaVersion = 1;
+
+Json or_null(const auto& maybe) { return maybe ? Json(*maybe) : Json(); }
+
+/// A figure of a spread, which is unknown when there was nothing to measure.
+Json figure(const Spread& spread, Duration value) {
+  return spread.count > 0 ? Json(value) : Json();
+}
+
+Json describe(const Spread& spread) {
+  return {{"count", spread.count},
+          {"total_ns", figure(spread, spread.total)},
+          {"typical_ns", figure(spread, spread.typical)},
+          {"p99_ns", figure(spread, spread.p99)},
+          {"worst_ns", figure(spread, spread.worst)}};
+}
+
+Json describe(const StreamSummary& stream) {
+  return {{"name", stream.name},
+          {"frames", stream.frames},
+          {"rate_hz", or_null(stream.rate_hz)},
+          {"typical_ns", figure(stream.duration, stream.duration.typical)},
+          {"p99_ns", figure(stream.duration, stream.duration.p99)},
+          {"worst_ns", figure(stream.duration, stream.duration.worst)},
+          {"worst_frame", or_null(stream.worst_frame)},
+          {"worst_ts", or_null(stream.worst_ts)},
+          {"jitter_ns", or_null(stream.jitter)},
+          {"period_jitter_ns", or_null(stream.period_jitter)},
+          {"deadline_ns", or_null(stream.deadline)},
+          {"missed", stream.missed},
+          {"dropped", stream.dropped},
+          {"incomplete", stream.incomplete}};
+}
+
+Json describe(const SliceSummary& slice) {
+  return {{"name", slice.name},
+          {"category", slice.category},
+          {"count", slice.duration.count},
+          {"total_ns", slice.total},
+          {"self_ns", slice.self},
+          {"typical_ns", slice.duration.typical},
+          {"p99_ns", slice.duration.p99},
+          {"worst_ns", slice.duration.worst},
+          {"worst_ts", slice.worst_ts},
+          {"incomplete", slice.incomplete}};
+}
+
+Json describe(const TaskSummary& task) {
+  return {{"name", task.name},
+          {"count", task.count},
+          {"queue", describe(task.queue)},
+          {"execution", describe(task.execution)},
+          {"completion", describe(task.completion)},
+          {"out_of_order", task.out_of_order}};
+}
+
+Json describe(const Usage& usage) {
+  return {{"name", usage.name},
+          {"runs", usage.runs},
+          {"busy_ns", usage.busy},
+          {"utilisation", or_null(usage.utilisation)}};
+}
+
+Json describe(const DeviceSummary& device) {
+  Json json = describe(device.usage);
+  for (const Usage& engine : device.engines) json["engines"].push_back(describe(engine));
+  return json;
+}
+
+Json describe(const LossSummary& loss) {
+  return {{"source", loss.source},
+          {"reason", loss.reason == LossReason::kUnknown ? Json() : Json(name_of(loss.reason))},
+          {"events", loss.uncounted_gaps < loss.gaps ? Json(loss.events) : Json()},
+          {"gaps", loss.gaps},
+          {"uncounted_gaps", loss.uncounted_gaps},
+          {"start_ts", loss.start},
+          {"end_ts", loss.end},
+          {"remedy", remedy_for(loss.reason)}};
+}
+
+Json describe_each(const auto& items) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(describe(item));
+  return list;
+}
+
+Json describe_clocks(const Trace& trace) {
+  Json list = Json::array();
+  for (const Clock clock : trace.clocks.rows()) {
+    list.push_back({{"name", trace.strings[clock.name]},
+                    {"drift_ppm", or_null(clock.drift_ppm)},
+                    {"error_ns", or_null(clock.error_ns)}});
+  }
+  return list;
+}
+
+Json describe_repairs(const Trace& trace) {
+  Json list = Json::array();
+  for (const Stat stat : trace.stats.rows())
+    list.push_back({{"name", trace.strings[stat.name]}, {"count", stat.value}});
+  return list;
+}
+
+Json count_rows(const Trace& trace) {
+  Json counts;
+  for_each_table(trace,
+                 [&](const char* name, auto, const auto& table) { counts[name] = table.size(); });
+  return counts;
+}
+
+}  // namespace
+
+std::string summary_as_json(const Trace& trace) {
+  Json json = {{"schema_version", kSchemaVersion},
+               {"warnings", trace.warnings},
+               {"origin_ts", trace.origin},
+               {"start_ts", trace.start},
+               {"end_ts", trace.end},
+               {"dur_ns", trace.end - trace.start}};
+  json["streams"] = describe_each(summarise_streams(trace));
+  json["slices"] = describe_each(summarise_slices(trace));
+  json["tasks"] = describe_each(summarise_tasks(trace));
+  json["devices"] = describe_each(summarise_devices(trace));
+  json["losses"] = describe_each(summarise_losses(trace));
+  json["clocks"] = describe_clocks(trace);
+  json["repairs"] = describe_repairs(trace);
+  json["row_counts"] = count_rows(trace);
+  // A warning may quote a path, which can be any bytes.
+  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace weft

@@ -1,0 +1,51 @@
+#include <algorithm>
+#include <utility>
+
+#include "analysis/groups.h"
+#include "analysis/summary/summary.h"
+
+namespace weft {
+
+std::vector<LossSummary> summarise_losses(const Trace& trace) {
+  const auto key_of = [](const Loss& loss) { return std::pair(loss.source, loss.reason); };
+  std::vector<LossSummary> summaries;
+  for (const auto& ids : group_rows(trace.losses, key_of)) {
+    const Loss first = trace.losses[ids.front()];
+    LossSummary summary{.source = trace.strings[first.source],
+                        .reason = first.reason,
+                        .gaps = ids.size(),
+                        .start = first.ts,
+                        .end = first.ts};
+    for (const Id<Loss> id : ids) {
+      const Loss loss = trace.losses[id];
+      if (!loss.events) ++summary.uncounted_gaps;
+      summary.events = saturating_add(summary.events, loss.events.value_or(0));
+      summary.end = std::max(summary.end, loss.ts + loss.dur);
+    }
+    summaries.push_back(summary);
+  }
+  return summaries;
+}
+
+std::string_view remedy_for(LossReason reason) {
+  switch (reason) {
+    case LossReason::kBufferFull:
+      return "the buffer was full; try a larger --buffer, or --disable busy events";
+    case LossReason::kOverwritten:
+      return "the ring keeps only the newest events; try a larger --buffer, or --mode stream";
+    case LossReason::kSignalHandler:
+      return "a signal handler traced while its thread was writing; trace outside the handler";
+    case LossReason::kTooDeep:
+      return "scopes were nested too deeply; look for a missing end, or --disable a recursive "
+             "scope";
+    case LossReason::kNoBuffer:
+      return "the process got no buffer; free space in /dev/shm, or try a smaller --buffer";
+    case LossReason::kDamaged: return "that part of the recording is damaged; copy it again";
+    case LossReason::kCut:
+      return "the file ends early; copy it again, or let weft record finish next time";
+    case LossReason::kUnknown: break;
+  }
+  return "the recording gives no reason";
+}
+
+}  // namespace weft

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+namespace weft {
+
+struct Trace;
+
+/// For people: the answer first, and only the top of each long list.
+std::string summary_as_text(const Trace& trace);
+
+/// For programs: every list in full. Keys are only ever added.
+std::string summary_as_json(const Trace& trace);
+
+}  // namespace weft

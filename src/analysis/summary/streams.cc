@@ -1,0 +1,68 @@
+#include <algorithm>
+#include <span>
+
+#include "analysis/groups.h"
+#include "analysis/summary/summary.h"
+
+namespace weft {
+namespace {
+
+void measure_pace(const Table<Frame>& frames, std::span<const FrameId> ids, StreamSummary& stream) {
+  std::vector<Duration> periods;
+  MaybeInt first;
+  MaybeInt latest;
+  for (const FrameId id : ids) {
+    const Frame frame = frames[id];
+    if (frame.status == FrameStatus::kDropped) continue;
+    if (latest) periods.push_back(frame.ts - *latest);
+    latest = frame.ts;
+    first = first.value_or(frame.ts);
+  }
+  if (first != latest) {
+    stream.rate_hz =
+        static_cast<double>(periods.size()) * kSecond / static_cast<double>(*latest - *first);
+  }
+  if (periods.size() > 1) stream.period_jitter = standard_deviation(periods);
+}
+
+void measure_durations(const Table<Frame>& frames, std::span<const FrameId> ids,
+                       StreamSummary& stream) {
+  std::vector<Duration> durations;
+  FrameId worst;
+  for (const FrameId id : ids) {
+    const Frame frame = frames[id];
+    if (frame.status != FrameStatus::kOk && frame.status != FrameStatus::kMissed) continue;
+    const bool same_deadline = durations.empty() || frame.deadline_ns == stream.deadline;
+    stream.deadline = same_deadline ? frame.deadline_ns : MaybeInt();
+    durations.push_back(*frame.dur);
+    if (!worst || *frame.dur > *frames[worst].dur) worst = id;
+  }
+  if (!worst) return;
+  stream.worst_frame = frames[worst].number;
+  stream.worst_ts = frames[worst].ts;
+  if (durations.size() > 1) stream.jitter = standard_deviation(durations);
+  stream.duration = spread_of(durations);
+}
+
+}  // namespace
+
+std::vector<StreamSummary> summarise_streams(const Trace& trace) {
+  const Table<Frame>& frames = trace.frames;
+  std::vector<StreamSummary> streams;
+  for (const auto& ids : group_rows(frames, [](const Frame& frame) { return frame.stream; })) {
+    const auto count = [&](FrameStatus status) -> uint64_t {
+      return std::ranges::count(ids, status, [&](FrameId id) { return frames[id].status; });
+    };
+    StreamSummary stream{.name = trace.strings[frames[ids.front()].stream],
+                         .frames = ids.size(),
+                         .missed = count(FrameStatus::kMissed),
+                         .dropped = count(FrameStatus::kDropped),
+                         .incomplete = count(FrameStatus::kIncomplete)};
+    measure_pace(frames, ids, stream);
+    measure_durations(frames, ids, stream);
+    streams.push_back(stream);
+  }
+  return streams;
+}
+
+}  // namespace weft

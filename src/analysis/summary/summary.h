@@ -1,0 +1,87 @@
+// The figures of `weft summary`. docs/summary.md defines each. Text is borrowed from the trace.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "analysis/spread.h"
+#include "trace/trace.h"
+
+namespace weft {
+
+struct StreamSummary {
+  std::string_view name;
+  uint64_t frames = 0;
+  uint64_t missed = 0;
+  uint64_t dropped = 0;
+  uint64_t incomplete = 0;
+  MaybeInt deadline;  // if every frame that ended has the same
+  std::optional<double> rate_hz;
+  Spread duration;  // of the frames that ended
+  MaybeInt jitter;
+  MaybeInt period_jitter;
+  MaybeInt worst_frame;
+  MaybeInt worst_ts;
+};
+
+/// The slices of one category and name.
+struct SliceSummary {
+  std::string_view category;
+  std::string_view name;
+  Spread duration;
+  Duration total = 0;  // unlike `duration.total`, counts recursion once
+  Duration self = 0;
+  uint64_t incomplete = 0;
+  Timestamp worst_ts = 0;
+};
+
+/// The tasks of one name. Each stage covers those tasks for which both its ends are known.
+struct TaskSummary {
+  std::string_view name;
+  uint64_t count = 0;
+  uint64_t out_of_order = 0;  // with a stage that ends before it begins, and so counts as 0
+  Spread queue;
+  Spread execution;
+  Spread completion;
+};
+
+struct Usage {
+  std::string_view name;
+  uint64_t runs = 0;
+  Duration busy = 0;
+  std::optional<double> utilisation;  // 0 to 1; unknown in a trace of no length
+};
+
+struct DeviceSummary {
+  Usage usage;  // busy while any engine is
+  std::vector<Usage> engines;
+};
+
+/// The losses of one source and reason.
+struct LossSummary {
+  std::string_view source;
+  LossReason reason{};
+  uint64_t gaps = 0;
+  uint64_t uncounted_gaps = 0;
+  int64_t events = 0;  // in the other gaps
+  Timestamp start = 0;
+  Timestamp end = 0;
+};
+
+/// In order of first frame.
+std::vector<StreamSummary> summarise_streams(const Trace& trace);
+/// Most self time first.
+std::vector<SliceSummary> summarise_slices(const Trace& trace);
+/// Most execution time first.
+std::vector<TaskSummary> summarise_tasks(const Trace& trace);
+/// In order of track.
+std::vector<DeviceSummary> summarise_devices(const Trace& trace);
+/// Earliest first.
+std::vector<LossSummary> summarise_losses(const Trace& trace);
+
+/// Why events were lost, and how to keep them next time.
+std::string_view remedy_for(LossReason reason);
+
+}  // namespace weft

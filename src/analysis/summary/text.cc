@@ -1,0 +1,228 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "analysis/summary/report.h"
+#include "analysis/summary/summary.h"
+#include "analysis/text_table.h"
+#include "base/text.h"
+
+namespace weft {
+namespace {
+
+constexpr size_t kLongestList = 10;
+
+template <typename Item>
+std::span<const Item> top_of(const std::vector<Item>& items) {
+  return std::span(items).first(std::min(items.size(), kLongestList));
+}
+
+std::string note_the_rest(size_t items) {
+  if (items <= kLongestList) return "";
+  return fmt::format("  and {} more; --json lists all\n", format_count(items - kLongestList));
+}
+
+/// Figures come first and the name last, so that a long name moves nothing.
+TextTable start_table(std::vector<std::string> headings) {
+  TextTable table(std::vector(headings.size(), TextTable::Align::kRight), "  ");
+  table.align(headings.size() - 1, TextTable::Align::kLeft);
+  table.add_row(std::move(headings));
+  return table;
+}
+
+std::string label(std::string_view name) { return name.empty() ? "(unnamed)" : printable(name); }
+
+/// A moment, to the millisecond, as --from and --to take it.
+std::string format_moment(Timestamp ts, const Trace& trace) {
+  return fmt::format("{:.3f} s", static_cast<double>(ts - trace.origin) / kSecond);
+}
+
+std::string describe_deadline(const StreamSummary& stream) {
+  const std::string missed = stream.missed == 0 ? "none" : format_count(stream.missed);
+  if (stream.deadline)
+    return fmt::format(", {} missed the {} deadline", missed, format_duration(*stream.deadline));
+  return stream.missed == 0 ? "" : fmt::format(", {} missed a deadline", missed);
+}
+
+std::string describe(const StreamSummary& stream, const Trace& trace) {
+  const Spread& duration = stream.duration;
+  std::string text = label(stream.name) + ": " + format_count(stream.frames, "frame");
+  if (stream.rate_hz)
+    text += fmt::format(" at {:.{}f} fps", *stream.rate_hz, *stream.rate_hz < 1 ? 3 : 1);
+  if (duration.count > 0) text += ", typical " + format_duration(duration.typical);
+  text += describe_deadline(stream);
+  if (stream.dropped > 0) text += fmt::format(", {} dropped", format_count(stream.dropped));
+  if (stream.incomplete > 0)
+    text += fmt::format(", {} incomplete", format_count(stream.incomplete));
+  if (stream.jitter) {
+    text += fmt::format("\n  p99 {}, worst {} (frame {}, at {}), jitter {}",
+                        format_duration(duration.p99), format_duration(duration.worst),
+                        *stream.worst_frame, format_moment(*stream.worst_ts, trace),
+                        format_duration(*stream.jitter));
+  }
+  return text + '\n';
+}
+
+std::string streams_section(const Trace& trace) {
+  std::string text;
+  for (const StreamSummary& stream : summarise_streams(trace)) text += describe(stream, trace);
+  return text;
+}
+
+std::string slices_section(const Trace& trace) {
+  const std::vector<SliceSummary> slices = summarise_slices(trace);
+  if (slices.empty()) return "";
+  TextTable table = start_table({"self", "total", "count", "typical", "worst", "name"});
+  for (const SliceSummary& slice : top_of(slices)) {
+    std::string name = label(slice.name);
+    if (!slice.category.empty()) name += fmt::format(" [{}]", slice.category);
+    if (slice.incomplete > 0)
+      name += fmt::format(", {} incomplete", format_count(slice.incomplete));
+    table.add_row({format_duration(slice.self), format_duration(slice.total),
+                   format_count(slice.duration.count), format_duration(slice.duration.typical),
+                   format_duration(slice.duration.worst), name});
+  }
+  return "Costliest slices\n" + table.take_text() + note_the_rest(slices.size());
+}
+
+std::string tasks_section(const Trace& trace) {
+  const std::vector<TaskSummary> tasks = summarise_tasks(trace);
+  if (tasks.empty()) return "";
+  const auto typical_and_worst = [](const Spread& stage) {
+    if (stage.count == 0) return std::string("-");
+    return fmt::format("{} / {:>7}", format_duration(stage.typical), format_duration(stage.worst));
+  };
+  TextTable table = start_table({"executed", "count", "queue", "execution", "completion", "name"});
+  for (const TaskSummary& task : top_of(tasks)) {
+    std::string name = label(task.name);
+    if (task.out_of_order > 0)
+      name += fmt::format(", {} out of order", format_count(task.out_of_order));
+    table.add_row({task.execution.count > 0 ? format_duration(task.execution.total) : "-",
+                   format_count(task.count), typical_and_worst(task.queue),
+                   typical_and_worst(task.execution), typical_and_worst(task.completion), name});
+  }
+  return "Costliest tasks (typical / worst)\n" + table.take_text() + note_the_rest(tasks.size());
+}
+
+std::string engines_section(const Trace& trace) {
+  const std::vector<DeviceSummary> devices = summarise_devices(trace);
+  if (devices.empty()) return "";
+  TextTable table = start_table({"used", "busy", "runs", "name"});
+  const auto add = [&](const Usage& usage, const std::string& name) {
+    table.add_row({usage.utilisation ? fmt::format("{:.1f}%", *usage.utilisation * 100) : "-",
+                   format_duration(usage.busy), format_count(usage.runs), name});
+  };
+  for (const DeviceSummary& device : devices) {
+    const std::string name = label(device.usage.name);
+    if (device.engines.size() == 1) {
+      add(device.usage, name + ": " + label(device.engines.front().name));
+      continue;
+    }
+    add(device.usage, name + ", any engine");
+    for (const Usage& engine : device.engines) add(engine, "  " + label(engine.name));
+  }
+  return "Engines\n" + table.take_text();
+}
+
+/// "1,204 events", allowing for gaps whose events nobody could count.
+std::string describe_amount(const LossSummary& loss) {
+  if (loss.uncounted_gaps == loss.gaps) return "an unknown number of events";
+  return (loss.uncounted_gaps > 0 ? "at least " : "") + format_count(loss.events, "event");
+}
+
+std::string describe(const LossSummary& loss, const Trace& trace) {
+  const std::string start = format_moment(loss.start, trace);
+  const std::string end = format_moment(loss.end, trace);
+  return fmt::format("{} lost {} {}", printable(loss.source), describe_amount(loss),
+                     start == end ? "at " + start : fmt::format("between {} and {}", start, end));
+}
+
+std::string describe_losses(const Trace& trace) {
+  std::vector<LossSummary> losses = summarise_losses(trace);
+  if (losses.empty()) return "Lost: none\n";
+
+  // Each reason is given once, with its largest losses, so that none hides behind another.
+  std::ranges::stable_sort(losses, std::greater(), &LossSummary::events);
+  std::map<LossReason, std::vector<LossSummary>> by_reason;
+  LossSummary all;
+  for (const LossSummary& loss : losses) {
+    by_reason[loss.reason].push_back(loss);
+    all.gaps += loss.gaps;
+    all.uncounted_gaps += loss.uncounted_gaps;
+    all.events = saturating_add(all.events, loss.events);
+  }
+  std::string text = fmt::format("Lost: {}, which the figures leave out\n", describe_amount(all));
+  for (const auto& [reason, sources] : by_reason) {
+    for (const LossSummary& loss : top_of(sources)) text += "  " + describe(loss, trace) + '\n';
+    text += fmt::format("{}    {}\n", note_the_rest(sources.size()), remedy_for(reason));
+  }
+  return text;
+}
+
+std::string describe_clocks(const Trace& trace) {
+  std::string text;
+  for (const Clock clock : trace.clocks.rows()) {
+    if (clock.error_ns == MaybeInt(0)) continue;
+    text += fmt::format("Clock {}: ", label(trace.strings[clock.name]));
+    text += clock.error_ns ? "within " + format_duration(*clock.error_ns) : "error unknown";
+    if (clock.drift_ppm) text += fmt::format(", drift {:+.1f} ppm", *clock.drift_ppm);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string describe_repairs(const Trace& trace) {
+  std::vector<std::string> repairs;
+  for (const Stat stat : trace.stats.rows()) {
+    repairs.push_back(
+        fmt::format("{} {}", format_count(stat.value), printable(trace.strings[stat.name])));
+  }
+  return repairs.empty() ? "" : fmt::format("Repaired or guessed: {}\n", fmt::join(repairs, ", "));
+}
+
+std::string describe_contents(const Trace& trace) {
+  std::vector<std::string> contents;
+  const auto add = [&](size_t count, std::string_view noun) {
+    if (count > 0) contents.push_back(format_count(count, noun));
+  };
+  add(trace.frames.size(), "frame");
+  add(trace.slices.size(), "slice");
+  add(trace.tasks.size(), "task");
+  if (trace.tasks.empty()) add(trace.task_runs.size(), "task run");
+  add(trace.instants.size(), "instant");
+  add(trace.counters.size(), "counter value");
+  add(trace.logs.size(), "log message");
+  add(trace.sched.size(), "scheduler slice");
+
+  std::string span = format_duration(trace.end - trace.start);
+  if (trace.start > trace.origin) span += " from " + format_moment(trace.start, trace);
+  if (contents.empty()) {
+    return fmt::format(
+        "The trace holds no events in its {}.\n"
+        "  Weft records programs that use libweft or OpenCL; check --enable, --from and --to.\n",
+        span);
+  }
+  return fmt::format("Trace: {}, {}; {}\n", span, format_count(trace.threads.size(), "thread"),
+                     fmt::join(contents, ", "));
+}
+
+std::string trace_section(const Trace& trace) {
+  return describe_contents(trace) + describe_clocks(trace) + describe_repairs(trace) +
+         describe_losses(trace);
+}
+
+}  // namespace
+
+std::string summary_as_text(const Trace& trace) {
+  std::string text;
+  for (const auto section :
+       {streams_section, slices_section, tasks_section, engines_section, trace_section}) {
+    const std::string lines = section(trace);
+    if (!lines.empty()) text += (text.empty() ? "" : "\n") + lines;
+  }
+  return text;
+}
+
+}  // namespace weft
