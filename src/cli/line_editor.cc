@@ -52,6 +52,7 @@ LineEditor::LineEditor() : history_(history_init(), history_end), editor_(open_e
   el_set(editor_.get(), EL_EDITOR, "emacs");
   el_set(editor_.get(), EL_SIGNAL, 1);
   el_set(editor_.get(), EL_BIND, "^R", "em-inc-search-prev", nullptr);
+  el_set(editor_.get(), EL_BIND, "^I", "ed-insert", nullptr);  // or pasted tabs vanish
   el_source(editor_.get(), nullptr);
 }
 

@@ -29,21 +29,20 @@ percentile(x, percent) and format_duration(ns). For example:
   select name, count(*), format_duration(median(dur)) from slice group by name;
 )";
 
-std::unique_ptr<sql::ResultSink> make_printer(SqlShell::Format format, sql::Write write) {
-  switch (format) {
-    case SqlShell::Format::kCsv:
-      return sql::make_csv_printer(std::move(write), isatty(STDOUT_FILENO) != 0);
-    case SqlShell::Format::kJson: return sql::make_json_printer(std::move(write));
-    case SqlShell::Format::kTable: break;
-  }
-  return sql::make_table_printer(std::move(write));
-}
-
 }  // namespace
 
 SqlShell::SqlShell(const Trace& trace, Format format)
-    : database_(trace),
-      printer_(make_printer(format, [this](std::string_view text) { print(text); })) {}
+    : database_(trace), format_(format), printer_(make_printer()) {}
+
+std::unique_ptr<sql::ResultSink> SqlShell::make_printer() {
+  const auto write = [this](std::string_view text) { print(text); };
+  switch (format_) {
+    case Format::kCsv: return sql::make_csv_printer(write, isatty(STDOUT_FILENO) != 0);
+    case Format::kJson: return sql::make_json_printer(write);
+    case Format::kTable: break;
+  }
+  return sql::make_table_printer(write);
+}
 
 void SqlShell::run_script(std::istream& script) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
@@ -60,7 +59,10 @@ void SqlShell::run_interactively() {
   std::fputs("Enter SQL, ending with a semicolon; or .tables, .schema, .help, .quit\n", stderr);
   std::string entry;
   while (!has_quit_) {
-    if (pending_.empty()) lines_taken_ = 0;
+    if (pending_.empty()) {
+      lines_taken_ = 0;
+      printer_ = make_printer();  // the prompt already parts one result from the next
+    }
     const auto line = editor.read_line(pending_.empty() ? "weft> " : " ...> ");
     if (LineEditor::take_interrupt()) {
       pending_.clear();

@@ -25,6 +25,7 @@ class SqlShell {
   void run_interactively();
 
  private:
+  std::unique_ptr<sql::ResultSink> make_printer();
   void take_line(std::string_view line);
   void run_pending();
   void run_dot_command(std::string_view line);
@@ -32,6 +33,7 @@ class SqlShell {
   void print(std::string_view text);
 
   sql::Database database_;
+  Format format_;
   std::unique_ptr<sql::ResultSink> printer_;
   std::optional<Progress> progress_;
   std::string pending_;
