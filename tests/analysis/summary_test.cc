@@ -145,6 +145,11 @@ TEST_F(Summary, AnEmptyTraceSaysSo) {
             "[[],[],[],[],[],[],[]]");
 }
 
+TEST_F(Summary, AnEmptyWindowSaysSo) {
+  add_slice("early", 0, 10);
+  EXPECT_TRUE(contains(summary_as_text(finish({.from = kSecond})), "no events in this window"));
+}
+
 TEST_F(Summary, TextShowsTheTopAndJsonEverything) {
   for (int i = 0; i < 25; ++i) add_slice("step" + std::to_string(i), i * 100, i);
   const Trace trace = finish();

@@ -196,14 +196,16 @@ std::string describe_contents(const Trace& trace) {
   add(trace.logs.size(), "log message");
   add(trace.sched.size(), "scheduler slice");
 
-  std::string span = format_duration(trace.end - trace.start);
-  if (trace.start > trace.origin) span += " from " + format_moment(trace.start, trace);
+  const bool starts_late = trace.start > trace.origin;
+  if (contents.empty() && starts_late)
+    return "The trace holds no events in this window; widen --from and --to.\n";
   if (contents.empty()) {
-    return fmt::format(
-        "The trace holds no events in its {}.\n"
-        "  Weft records programs that use libweft or OpenCL; check --enable, --from and --to.\n",
-        span);
+    return "The trace holds no events.\n"
+           "  Weft records programs that use libweft or OpenCL; check --enable, --disable and "
+           "--to.\n";
   }
+  std::string span = format_duration(trace.end - trace.start);
+  if (starts_late) span += " from " + format_moment(trace.start, trace);
   return fmt::format("Trace: {}, {}; {}\n", span, format_count(trace.threads.size(), "thread"),
                      fmt::join(contents, ", "));
 }
