@@ -22,7 +22,7 @@ constexpr size_t kBufferBytes = 4096;
 
 cl_device_id device;
 cl_context context;
-cl_mem buffer;
+thread_local cl_mem buffer;
 
 void check(cl_int status, std::source_location where = std::source_location::current()) {
   if (status == CL_SUCCESS) return;
@@ -307,6 +307,7 @@ void threads() {
   std::array<std::jthread, 4> workers;
   for (std::jthread& worker : workers) {
     worker = std::jthread([shared] {
+      buffer = new_buffer();
       cl_command_queue own = new_queue();
       for (int round = 0; round < 500; ++round) {
         cl_event first = fill(shared, 1);
