@@ -215,8 +215,8 @@ TEST(SearchWork, JoinsAreNotQuadratic) {
            "task join slice using (frame_id) where depth = 1",
            "frame a join frame b on b.stream = a.stream and b.number is a.number",
            "frame f join slice s on s.ts between f.ts and f.ts + f.dur where s.name = 'inner'",
-           "slice a join slice b on b.track_id = a.track_id and b.ts >= a.ts"
-           " and b.ts < a.ts + a.dur where a.depth = 0 and b.name = 'inner'",
+           ("slice a join slice b on b.track_id = a.track_id and b.ts >= a.ts"
+            " and b.ts < a.ts + a.dur where a.depth = 0 and b.name = 'inner'"),
            "frame f where (select ts from slice where ts <= f.ts order by ts desc limit 1) = f.ts",
        }) {
     sql::Database database(trace);

@@ -43,8 +43,8 @@ TEST_F(Sql, HasThePromisedColumns) {
            "upid, pid, name from process",
            "utid, upid, tid, name from thread",
            "id, name, kind, utid, device from track",
-           "id, ts, dur, name, category, track_id, depth, parent_id, frame_id, task_id, "
-           "incomplete, arg_set_id from slice",
+           ("id, ts, dur, name, category, track_id, depth, parent_id, frame_id, task_id, "
+            "incomplete, arg_set_id from slice"),
            "id, ts, name, category, track_id, arg_set_id from instant",
            "arg_set_id, key, int_value, real_value, string_value from args",
            "slice_out, slice_in from flow",
@@ -53,8 +53,8 @@ TEST_F(Sql, HasThePromisedColumns) {
            "ts, dur, cpu, utid, end_state from sched",
            "ts, dur, utid, state, waker_utid from thread_state",
            "id, stream, number, ts, dur, deadline_ns, status from frame",
-           "id, name, kind, upid, frame_id, device, create_ts, submit_ts, start_ts, finish_ts, "
-           "wait_ts, done_ts, release_ts from task",
+           ("id, name, kind, upid, frame_id, device, create_ts, submit_ts, start_ts, finish_ts, "
+            "wait_ts, done_ts, release_ts from task"),
            "task_id, device, engine, ts, dur from task_run",
            "task_id, after_task_id from task_dep",
            "source, ts, dur, events, reason from loss",
