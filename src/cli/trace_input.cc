@@ -18,6 +18,10 @@ Trace TraceInput::load() const {
     throw UsageError("--from is later than --to");
   Trace trace = load_trace(paths_, window_);
   for (const std::string& warning : trace.warnings) warn(warning);
+  if (window_.from && trace.origin + *window_.from > trace.end) {
+    warn("--from is after the end of the trace, which lasts " +
+         format_duration(trace.end - trace.origin));
+  }
   return trace;
 }
 

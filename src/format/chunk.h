@@ -11,6 +11,7 @@ enum ChunkFlag : uint16_t {
   kThreadEnded = 1 << 1,  // at `end_ticks`
   kBackdated = 1 << 2,    // some records tell of times before `begin_ticks`
   kFollowed = 1 << 3,     // in a buffer: another chunk comes straight after this one
+  kResumed = 1 << 4,      // a new writer for a thread that has ended, and traces from a destructor
 };
 
 struct ChunkHeader {

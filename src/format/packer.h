@@ -29,9 +29,12 @@ class Packer {
 
     char* bytes = reinterpret_cast<char*>(payload_ + used_);
     size_t length = 0;
-    for (; length < most && length < precision && value[length] != '\0'; ++length)
-      bytes[length] = value[length];
-    if (length == most && length < precision && value[length] != '\0') {
+    bool cut = false;
+    for (; length < precision && *value != '\0' && !cut; ++value) {
+      cut = length == most;
+      if (!cut) bytes[length++] = *value;
+    }
+    if (cut) {
       length -= 3;
       while (length > 0 && is_utf8_continuation(bytes[length])) --length;
       for (int dot = 0; dot < 3; ++dot) bytes[length++] = '.';

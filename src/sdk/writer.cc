@@ -78,7 +78,8 @@ void update_epoch(uint64_t ticks) {
 /// The only system calls that a thread's events make.
 void introduce_thread(ChunkHeader& chunk) {
   const int saved_errno = errno;
-  if (writer.id == 0) writer.id = fetch_add(writers, 1) + 1;
+  writer.id = fetch_add(writers, 1) + 1;
+  if (writer.ended) chunk.flags = kResumed;
   chunk.thread = static_cast<uint32_t>(syscall(SYS_gettid));
   prctl(PR_GET_NAME, chunk.thread_name);
   pthread_setspecific(exit_key, &writer);
@@ -150,8 +151,9 @@ void at_thread_exit(void*) {
   if (writer.limit - writer.cursor < kMinLeftoverWords || !offer_leftover(*buffer, writer.chunk)) {
     seal_slot(*buffer, buffer->slot_of(writer.chunk), ticks);
   }
-  // A later destructor may trace too. It carries on as the same writer.
-  writer = {.id = writer.id, .chunks = writer.chunks, .busy = true};
+  // A later destructor may trace too. It does so as a new writer, because nothing orders its chunk
+  // after a leftover.
+  writer = {.ended = true, .busy = true};
   writer.leave();
 }
 

@@ -29,6 +29,7 @@ struct Writer {
   uint32_t depth;
   uint32_t id;
   uint32_t chunks;
+  bool ended;
   bool busy;
 
   format::OpenScope* open_scopes() const { return reinterpret_cast<format::OpenScope*>(limit); }

@@ -13,7 +13,8 @@ namespace weft {
 class StringPool {
  public:
   StringPool() = default;
-  StringPool(StringPool&&) = default;
+  // Never copied: the keys point into the texts. Moving a deque allocates.
+  StringPool(StringPool&&) = default;  // NOLINT(performance-noexcept-move-constructor)
   StringPool& operator=(StringPool&&) = default;
 
   StringId intern(std::string_view text);

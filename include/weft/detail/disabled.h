@@ -19,7 +19,13 @@ WEFT_API_ void weft_metadata(const char* key, const char* value) {}
 WEFT_API_ weft_flow weft_flow_begin(void) { WEFT_RETURN_ZEROED_(weft_flow); }
 WEFT_API_ void weft_flow_step(weft_flow flow) {}
 WEFT_API_ void weft_flow_end(weft_flow flow) {}
-WEFT_API_ uint64_t weft_now_ns(void) { return 0; }
+/* A program may rely on the time. This declaration needs no feature macro, as <time.h>'s does. */
+extern int weft_clock_gettime_(int clock, long* time) __asm__("clock_gettime");
+WEFT_API_ uint64_t weft_now_ns(void) {
+  long time[2] = {0, 0};
+  weft_clock_gettime_(7 /* CLOCK_BOOTTIME */, time);
+  return WEFT_CAST_(uint64_t, time[0]) * 1000000000U + WEFT_CAST_(uint64_t, time[1]);
+}
 WEFT_API_ weft_stream weft_stream_open(const char* name, uint64_t deadline_ns) {
   WEFT_RETURN_ZEROED_(weft_stream);
 }

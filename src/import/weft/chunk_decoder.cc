@@ -103,7 +103,8 @@ ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timesta
     // A thread has another writer after exec, or for a second copy of the library. But once it has
     // ended, its tid may go to a new thread.
     ThreadLife& life = threads_[{source_->process, header.thread}];
-    if (!life.thread || (life.ended && *life.ended <= begin))
+    if (!life.thread ||
+        (life.ended && *life.ended <= begin && (header.flags & format::kResumed) == 0))
       life = {builder_.add_thread({source_->process, int64_t{header.thread}}), {}};
     writer.thread = life.thread;
     writer.track = builder_.track_of(life.thread);
