@@ -1,0 +1,18 @@
+# Traced programs, for the tests of other folders.
+add_executable(scenario scenario.cc api_scenarios.cc hazard_scenarios.cc load_scenarios.cc)
+target_link_libraries(scenario PRIVATE weft::weft ${CMAKE_DL_LIBS})
+
+add_executable(tour tour.c)
+target_link_libraries(tour PRIVATE weft::weft_static)
+set_target_properties(tour PROPERTIES LINKER_LANGUAGE C)
+
+add_executable(plugin_host plugin_host.c)
+target_link_libraries(plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_library(shared_plugin MODULE plugin.c)
+target_link_libraries(shared_plugin PRIVATE weft::weft)
+add_library(static_plugin MODULE plugin.c)
+target_link_libraries(static_plugin PRIVATE weft::weft_static)
+target_link_options(static_plugin PRIVATE LINKER:-Bsymbolic)
+
+add_custom_target(traced_programs)
+add_dependencies(traced_programs scenario tour plugin_host shared_plugin static_plugin weft_cli)

@@ -1,0 +1,71 @@
+// The SDK as other people's builds meet it.
+#include <fmt/core.h>
+
+#include "support/tour.h"
+
+namespace weft::test {
+namespace {
+
+#define TOUR WEFT_SOURCE_DIR "/tests/programs/tour.c"
+#define STRICT \
+  " -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Werror -I " WEFT_SOURCE_DIR "/include "
+
+using Package = TourTest;
+
+TEST_F(Package, TheHeaderIsCleanC99AndCxx17) {
+  for (const char* compiler : {"cc -std=c99", "c++ -x c++ -std=c++17"}) {
+    output_of(fmt::format("{}" STRICT "-c " TOUR, compiler));
+    EXPECT_EQ(output_of(fmt::format("{} -O1" STRICT "-DWEFT_DISABLE " TOUR
+                                    " -o plain && ./plain && ! grep -aE 'im2col|vsync|layers' "
+                                    "plain && ! nm plain | grep ' weft_'",
+                                    compiler)),
+              "");
+    output_of(fmt::format("{} -O0" STRICT "-DWEFT_DISABLE " TOUR " -o plain && ./plain", compiler));
+  }
+}
+
+TEST_F(Package, MistakesDoNotCompile) {
+  const auto errors = [&](const char* compiler, const char* body) {
+    write("wrong.c", fmt::format("#include <weft/weft.h>\nvoid f(const char* s) {{ {} }}\n", body));
+    return run(fmt::format("{}" STRICT "-c wrong.c", compiler)).err;
+  };
+  EXPECT_TRUE(contains(errors("cc", R"(if (!s) goto out; WEFT_SCOPE("a", "b"); out:;)"),
+                       "weft_put_this_scope_in_braces"));
+  EXPECT_TRUE(contains(errors("cc", R"(WEFT_SCOPE("a", s);)"), "not constant"));
+  EXPECT_TRUE(
+      contains(errors("c++ -x c++", R"(WEFT_SCOPE("a", s);)"), "not a constant expression"));
+  EXPECT_TRUE(contains(errors("cc", R"(WEFT_LOG("a", WEFT_INFO, "%d", s);)"), "format"));
+  EXPECT_TRUE(
+      contains(errors("cc", R"(weft_task_done(weft_device_open(s));)"), "incompatible type"));
+}
+
+// A sanitized library needs its runtime.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST_F(Package, NeedsLibcAloneAndExportsOnlyItsApi) {
+  EXPECT_EQ(output_of("readelf -d " WEFT_LIBRARY_DIR
+                      "/libweft.so | grep NEEDED | grep -v ld-linux | grep -o 'lib[^ ]*so'"),
+            "libc.so");
+  EXPECT_EQ(output_of("nm -DP --defined-only " WEFT_LIBRARY_DIR "/libweft.so | cut -c1-5 | uniq"),
+            "weft_");
+}
+
+TEST_F(Package, InstallsForPkgConfigAndCMake) {
+  write("CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.16)\nproject(user C)\nfind_package(weft REQUIRED)\n"
+        "add_executable(tour " TOUR ")\ntarget_link_libraries(tour weft::weft)\n");
+  output_of("cmake --install " WEFT_BINARY_DIR
+            " --prefix $PWD/usr\n"
+            "export PKG_CONFIG_PATH=$(dirname $(find $PWD/usr -name weft.pc))\n"
+            "cc -static " TOUR
+            " $(pkg-config --static --cflags --libs weft) -o tour\n"
+            "cmake -G Ninja -B build -DCMAKE_PREFIX_PATH=$PWD/usr && cmake --build build");
+  for (const char* program : {"./tour", "build/tour"}) {
+    const Outcome outcome = run(fmt::format("usr/bin/weft record -- {}", program));
+    EXPECT_EQ(outcome.err.find("missing"), std::string::npos) << outcome.err;
+    expect_tour("trace.weft");
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,81 @@
+// Building blocks against slow, plain models of them.
+#include <fnmatch.h>
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "format/planes.h"
+#include "sdk/rules.h"
+#include "trace/builder.h"
+
+namespace weft {
+namespace {
+
+using format::Word;
+
+TEST(Property, PlanesGiveAnyWordsBack) {
+  EXPECT_TRUE(rc::check([] {
+    // Small bytes make lengths that fit; any others, lengths that do not.
+    const auto word = rc::gen::map(rc::gen::arbitrary<Word>(), [](Word value) {
+      return value % 3 == 0 ? value : value & 0xffff'0000'0000'031f;
+    });
+    const auto words =
+        *rc::gen::scale(3, rc::gen::container<std::vector<Word>>(rc::gen::resize(100, word)));
+    std::vector<Word> scratch(2 * words.size() + 1);
+    std::vector<Word> planes(words.size() + 1);
+    std::vector<Word> back(words.size());
+    format::to_planes(words.data(), words.size(), scratch.data(), planes.data());
+    RC_ASSERT(format::from_planes(planes.data(), words.size(), back.data()));
+    RC_ASSERT(back == words);
+    // And no words at all lead the reverse outside its arrays.
+    planes[0] = *rc::gen::inRange<Word>(0, words.size() + 2);
+    format::from_planes(planes.data(), words.size(), back.data());
+  }));
+}
+
+TEST(Property, GlobsMatchAsFnmatchDoes) {
+  EXPECT_TRUE(rc::check([] {
+    const auto part = rc::gen::element<std::string>("a", "b", "c", "*", "*", "?", "[ab]", "[!a]",
+                                                    "[b-c]", "[]a]");
+    for (int round = 0; round < 100; ++round) {
+      std::string pattern;
+      for (const std::string& text :
+           *rc::gen::resize(4, rc::gen::container<std::vector<std::string>>(part)))
+        pattern += text;
+      const auto text = *rc::gen::resize(
+          5, rc::gen::container<std::string>(rc::gen::element('a', 'b', 'c', ']')));
+      RC_ASSERT(sdk::glob_matches(pattern.data(), pattern.data() + pattern.size(), text.c_str()) ==
+                (fnmatch(pattern.c_str(), text.c_str(), 0) == 0));
+    }
+  }));
+}
+
+TEST(Property, AParentIsTheLatestSliceThatHoldsItsChild) {
+  EXPECT_TRUE(rc::check([] {
+    TraceBuilder builder;
+    const TrackId tracks[] = {builder.track_of(builder.add_thread({})),
+                              builder.track_of(builder.add_thread({}))};
+    const int count = *rc::gen::inRange(0, 100);
+    for (int i = 0; i < count; ++i)
+      builder.trace().slices.add({.ts = *rc::gen::inRange(1, 40),
+                                  .dur = *rc::gen::inRange(0, 20),
+                                  .track_id = tracks[*rc::gen::element(0, 1)]});
+    const Trace trace = std::move(builder).finish();
+
+    RC_ASSERT(trace.slices.size() == static_cast<size_t>(count));
+    for (const SliceId id : trace.slices.ids()) {
+      const Slice slice = trace.slices[id];
+      SliceId expected;
+      for (size_t earlier = 0; earlier < id.index(); ++earlier) {
+        const Slice other = trace.slices[SliceId(earlier)];
+        RC_ASSERT(other.ts <= slice.ts);
+        if (other.track_id == slice.track_id && other.ts + other.dur >= slice.ts + slice.dur)
+          expected = SliceId(earlier);
+      }
+      RC_ASSERT(slice.parent_id.index() == expected.index());
+      RC_ASSERT(slice.depth == (expected ? trace.slices[expected].depth + 1 : 0));
+    }
+  }));
+}
+
+}  // namespace
+}  // namespace weft
