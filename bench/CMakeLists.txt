@@ -1,0 +1,26 @@
+# Built by the target `benchmarks`, and run by bench/run. A peer that is not installed is left out.
+find_package(benchmark REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+
+add_executable(workload EXCLUDE_FROM_ALL workload.cc)
+target_link_libraries(workload PRIVATE weft::weft)
+
+add_executable(scope_cost EXCLUDE_FROM_ALL scope_cost.cc weft_scopes.cc)
+target_link_libraries(scope_cost PRIVATE weft::weft weft_format benchmark::benchmark)
+
+pkg_check_modules(lttng IMPORTED_TARGET lttng-ust)
+if(lttng_FOUND)
+  target_sources(scope_cost PRIVATE lttng_scopes.cc)
+  target_include_directories(scope_cost PRIVATE .)
+  target_link_libraries(scope_cost PRIVATE PkgConfig::lttng)
+endif()
+
+set(WEFT_TRACY_DIR "" CACHE PATH "Where conda-forge's tracy-profiler-client is installed")
+if(WEFT_TRACY_DIR AND EXISTS ${WEFT_TRACY_DIR}/lib/libTracyClient.so)
+  target_sources(scope_cost PRIVATE tracy_scopes.cc)
+  target_include_directories(scope_cost SYSTEM PRIVATE ${WEFT_TRACY_DIR}/include/tracy)
+  target_link_libraries(scope_cost PRIVATE ${WEFT_TRACY_DIR}/lib/libTracyClient.so)
+endif()
+
+add_custom_target(benchmarks)
+add_dependencies(benchmarks workload scope_cost)
