@@ -2,6 +2,8 @@
 find_package(benchmark REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
+add_compile_definitions(NDEBUG)
+
 add_executable(workload EXCLUDE_FROM_ALL workload.cc)
 target_link_libraries(workload PRIVATE weft::weft)
 

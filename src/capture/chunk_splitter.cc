@@ -62,7 +62,7 @@ void ChunkSplitter::follow(Words records) {
       case RecordType::kBegin:
       case RecordType::kFrameScope:
       case RecordType::kTaskScope:
-        scopes.push_back({word, taken_.ticks, payload.read<Word>()});
+        scopes.push_back({word, taken_.ticks >> 32, payload.read<Word>()});
         break;
       case RecordType::kEnd:
       case RecordType::kAbandon:

@@ -40,7 +40,7 @@ constexpr uint32_t kMaxDepth = 256;
 /// A scope that has begun and not ended.
 struct OpenScope {
   Word head;
-  uint64_t ticks;
+  uint64_t epoch;
   uint64_t subject;  // the frame or task
 };
 
@@ -50,12 +50,14 @@ constexpr size_t kOpenScopeWords = sizeof(OpenScope) / sizeof(Word);
 inline void write_still_open(const OpenScope& scope, Word* record) {
   const Head begin = Head::unpack(scope.head);
   record[0] = Head{RecordType::kStillOpen, 2, begin.id, static_cast<uint32_t>(begin.type)}.pack();
-  record[1] = scope.ticks;
+  record[1] = scope.epoch << 32 | begin.ticks;
   record[2] = begin.type == RecordType::kBegin ? 0 : scope.subject;
 }
 
 inline OpenScope read_still_open(Head head, uint64_t ticks, uint64_t subject) {
-  return {Head{static_cast<RecordType>(head.ticks), 0, head.id, 0}.pack(), ticks, subject};
+  return {
+      Head{static_cast<RecordType>(head.ticks), 0, head.id, static_cast<uint32_t>(ticks)}.pack(),
+      ticks >> 32, subject};
 }
 
 }  // namespace weft::format

@@ -1,4 +1,4 @@
-// Scopes, instants, counters and flows. The first three functions are the hot path: each handles
+// Scopes, instants, counters and flows. `begin` and weft_scope_end are the hot path: each handles
 // the usual case with no call and no stack frame, and leaves the rest to a general function.
 #include <weft/weft.h>
 
@@ -24,27 +24,20 @@ namespace {
 
 [[gnu::always_inline]] inline weft_scope begin(const weft_site_* site, const uint64_t* values,
                                                unsigned shape) {
-  const uint32_t id = load<kAcquire>(site->id);
-  if (writer.busy || id == kInlineName || writer.depth >= kMaxDepth || shape >= WEFT_HAS_TEXT_)
-      [[unlikely]] {
+  const uint32_t head_start = load<kAcquire>(site->id);
+  const uint32_t top = writer.top - kOpenScopeWords;
+  if (head_start == 0 || top < kTopOfDeepest || shape > kMaxArguments) [[unlikely]]
+    return begin_in_general(site, values, shape);
+  const uint64_t fast_epoch = writer.enter();
+  const SplitTicks ticks = read_counter_split();
+  if (ticks.epoch != fast_epoch || writer.first + writer.chunk->words + shape >= top) [[unlikely]] {
+    writer.leave(fast_epoch);
     return begin_in_general(site, values, shape);
   }
-  writer.enter();
-  const uint64_t ticks = read_counter();
-  if (!writer.is_ready(ticks, 1 + shape + kOpenScopeWords)) [[unlikely]] {
-    writer.leave();
-    return begin_in_general(site, values, shape);
-  }
-  const Word head = Head{RecordType::kBegin, static_cast<uint8_t>(shape), static_cast<uint16_t>(id),
-                         static_cast<uint32_t>(ticks)}
-                        .pack();
-  Word* record = writer.cursor;
-  const weft_scope scope = writer.push_scope(head, ticks);
-  record[0] = head;
-  // Word by word: the caller has just stored them that way, and a wider load would stall.
-  for (unsigned i = 0; i < shape; ++i) record[1 + i] = load<kRelaxed>(values[i]);
-  writer.publish(record + 1 + shape);
-  writer.leave();
+  const Word head = ticks.low << 32 | head_start;
+  writer.write(head, values, shape);
+  const weft_scope scope = writer.push_scope(top, head, ticks.epoch);
+  writer.leave(fast_epoch);
   return scope;
 }
 
@@ -55,23 +48,26 @@ void write_counter(const weft_site_& site, RecordType type, Word value) {
 
 }  // namespace
 
-weft_scope weft_begin_(const weft_site_* site) { return begin(site, nullptr, 0); }
+[[gnu::aligned(64)]] weft_scope weft_begin_(const weft_site_* site) {
+  return begin(site, nullptr, 0);
+}
 
-weft_scope weft_begin_args_(const weft_site_* site, const uint64_t* values, unsigned shape) {
+[[gnu::aligned(64)]] weft_scope weft_begin_args_(const weft_site_* site, const uint64_t* values,
+                                                 unsigned shape) {
   return begin(site, values, shape);
 }
 
-void weft_scope_end(weft_scope scope) {
-  if (writer.busy || scope.depth_ != writer.depth || scope.depth_ == 0) [[unlikely]]
+[[gnu::aligned(64)]] void weft_scope_end(weft_scope scope) {
+  if (scope.place_ != writer.top) [[unlikely]]
     return end_scopes(scope);
-  writer.enter();
-  const uint64_t ticks = read_counter();
-  if (ticks >> 32 != writer.fast_epoch) [[unlikely]] {
-    writer.leave();
+  const uint64_t fast_epoch = writer.enter();
+  const SplitTicks ticks = read_counter_split();
+  if (ticks.epoch != fast_epoch) [[unlikely]] {
+    writer.leave(fast_epoch);
     return end_scopes(scope);
   }
-  writer.pop_scope(RecordType::kEnd, ticks);
-  writer.leave();
+  writer.pop_scope(scope.place_, RecordType::kEnd, ticks);
+  writer.leave(fast_epoch);
 }
 
 void weft_instant_(const weft_site_* site, const uint64_t* values, unsigned shape) {

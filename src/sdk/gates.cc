@@ -63,6 +63,13 @@ char decide(char& gate, const weft_site_* site) {
   return intern(note, site.kind == WEFT_SITE_DYNAMIC_ ? Share::kDynamicName : Share::kSite);
 }
 
+/// What a site keeps as its `id`: the low half of the head of a kBegin, ready for the hot path.
+uint32_t begin_head_start(const weft_site_& site, uint16_t id) {
+  uint8_t arguments = 0;
+  for (const char* key = site.keys; *key != '\0'; key += strlen(key) + 1) ++arguments;
+  return static_cast<uint32_t>(Head{RecordType::kBegin, arguments, id, 0}.pack());
+}
+
 }  // namespace
 
 bool share_gates(int buffer_file) {
@@ -93,7 +100,7 @@ int weft_site_decide_(weft_site_* site) {
     return kGateOff;
   }
   char& gate = gates()[id];
-  store<kRelease>(site->id, id);
+  store<kRelease>(site->id, begin_head_start(*site, id));
   store<kRelease>(site->gate, &gate);
   const char known = load<kRelaxed>(gate);
   return known != kGateUndecided ? known : decide(gate, site);

@@ -26,7 +26,7 @@ class SiteEvent : public Event {
  public:
   /// `words` is the most that the payload takes, and any room needed besides.
   [[gnu::always_inline]] SiteEvent(const weft_site_& site, size_t words)
-      : SiteEvent(site, static_cast<uint16_t>(format::load<format::kAcquire>(site.id)), words) {}
+      : SiteEvent(site, format::Head::unpack(format::load<format::kAcquire>(site.id)).id, words) {}
 
   void add(format::RecordType type, size_t payload_words) { Event::add(type, id_, payload_words); }
 

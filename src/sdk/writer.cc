@@ -14,16 +14,14 @@ namespace weft::sdk {
 
 using namespace format;
 
-__thread Writer writer;
+constinit __thread Writer writer;
 
 namespace {
-
-constexpr uint64_t kNoEpoch = UINT64_MAX;
 
 // A thread that exits leaves the rest of its slot to a new one. Otherwise a few thousand
 // short-lived threads would fill a buffer with a few bytes each.
 constexpr size_t kMaxLeftovers = 64;
-constexpr ptrdiff_t kMinLeftoverWords = kChunkHeaderWords + 2 * kMaxRecordWords + 8;
+constexpr uint32_t kMinLeftoverWords = kChunkHeaderWords + 2 * kMaxRecordWords + 8;
 ChunkHeader* leftovers[kMaxLeftovers];  // the last chunk in each
 
 pthread_key_t exit_key;
@@ -63,22 +61,17 @@ bool offer_leftover(const Buffer& buffer, ChunkHeader* chunk) {
   return false;
 }
 
-void set_epoch(uint64_t ticks) {
-  writer.epoch = static_cast<uint32_t>(ticks >> 32);
-  writer.fast_epoch = clock_id() == kCounterClock ? writer.epoch : kNoEpoch;
-}
-
 /// Takes one word, when the high half of the time has changed.
 void update_epoch(uint64_t ticks) {
   if (ticks >> 32 == writer.epoch) return;
-  set_epoch(ticks);
-  *writer.cursor++ = Head{RecordType::kEpoch, 0, 0, writer.epoch}.pack();
+  writer.epoch = static_cast<uint32_t>(ticks >> 32);
+  writer.write(Head{RecordType::kEpoch, 0, 0, writer.epoch}.pack());
 }
 
 /// The only system calls that a thread's events make.
 void introduce_thread(ChunkHeader& chunk) {
   const int saved_errno = errno;
-  writer.id = fetch_add(writers, 1) + 1;
+  chunk.writer = fetch_add(writers, 1) + 1;
   if (writer.ended) chunk.flags = kResumed;
   chunk.thread = static_cast<uint32_t>(syscall(SYS_gettid));
   prctl(PR_GET_NAME, chunk.thread_name);
@@ -87,29 +80,31 @@ void introduce_thread(ChunkHeader& chunk) {
 }
 
 /// Makes `chunk` this thread's, with the context of the old one. Nobody else can see it yet.
-uint64_t move_to(ChunkHeader* chunk, Word* slot_end) {
+uint64_t move_to(ChunkHeader* chunk, Word* slot) {
   ChunkHeader header{
-      .header_words = kChunkHeaderWords, .sequence = writer.chunks++, .clock = clock_id()};
-  if (writer.chunk == nullptr) {
-    introduce_thread(header);
+      .words = kTopOfNone - writer.top, .header_words = kChunkHeaderWords, .clock = clock_id()};
+  if (const ChunkHeader* old = writer.chunk) {
+    header.writer = old->writer;
+    header.sequence = old->sequence + 1;
+    header.thread = old->thread;
+    memcpy(header.thread_name, old->thread_name, sizeof header.thread_name);
   } else {
-    header.thread = writer.chunk->thread;
-    memcpy(header.thread_name, writer.chunk->thread_name, sizeof header.thread_name);
+    introduce_thread(header);
   }
-  header.writer = writer.id;
   header.begin_ticks = read_ticks();
   *chunk = header;
 
-  OpenScope* scopes = reinterpret_cast<OpenScope*>(slot_end) - writer.depth;
   Word* record = records_of(chunk);
-  for (uint32_t level = writer.depth; level-- > 0; record += kOpenScopeWords) {
-    scopes[level] = writer.open_scopes()[level];
-    write_still_open(scopes[level], record);
+  for (uint32_t index = kTopOfNone; index > writer.top; record += kOpenScopeWords) {
+    index -= kOpenScopeWords;
+    write_still_open(writer.scope_at(index), record);
+    memcpy(slot + index, &writer.scope_at(index), sizeof(OpenScope));
   }
   writer.chunk = chunk;
-  writer.limit = reinterpret_cast<Word*>(scopes);
-  writer.publish(record);
-  set_epoch(header.begin_ticks);
+  writer.slot = slot;
+  writer.first = static_cast<uint32_t>(records_of(chunk) - slot);
+  writer.epoch = static_cast<uint32_t>(header.begin_ticks >> 32);
+  writer.on_counter = header.clock == kCounterClock;
   return header.begin_ticks;
 }
 
@@ -120,9 +115,9 @@ void seal_chunk(ChunkHeader& chunk, uint64_t ticks, uint16_t flags) {
 
 bool switch_chunk(const Buffer& buffer, uint64_t& ticks) {
   // Only for a first chunk: a later one must have a higher stamp than those before it.
-  if (ChunkHeader* leftover = writer.chunks == 0 ? take_leftover() : nullptr) {
+  if (ChunkHeader* leftover = writer.chunk == nullptr ? take_leftover() : nullptr) {
     auto* chunk = reinterpret_cast<ChunkHeader*>(records_of(leftover) + leftover->words);
-    ticks = move_to(chunk, buffer.slot_words(buffer.slot_of(leftover)) + kSlotWords);
+    ticks = move_to(chunk, buffer.slot_words(buffer.slot_of(leftover)));
     add_flags(*leftover, kFollowed);
     return true;
   }
@@ -131,8 +126,7 @@ bool switch_chunk(const Buffer& buffer, uint64_t& ticks) {
   const uint32_t slot = claim_slot(buffer);
   if (slot == kNoSlot) return false;
   ChunkHeader* old = writer.chunk;
-  ticks = move_to(reinterpret_cast<ChunkHeader*>(buffer.slot_words(slot)),
-                  buffer.slot_words(slot) + kSlotWords);
+  ticks = move_to(reinterpret_cast<ChunkHeader*>(buffer.slot_words(slot)), buffer.slot_words(slot));
   if (old != nullptr) {
     seal_chunk(*old, ticks, 0);
     seal_slot(buffer, buffer.slot_of(old), ticks);
@@ -148,32 +142,33 @@ void at_thread_exit(void*) {
   refresh_thread_name();
   const uint64_t ticks = read_ticks();
   seal_chunk(*writer.chunk, ticks, kThreadEnded);
-  if (writer.limit - writer.cursor < kMinLeftoverWords || !offer_leftover(*buffer, writer.chunk)) {
+  if (!writer.has_room(kMinLeftoverWords) || !offer_leftover(*buffer, writer.chunk)) {
     seal_slot(*buffer, buffer->slot_of(writer.chunk), ticks);
   }
   // A later destructor may trace too. It does so as a new writer, because nothing orders its chunk
   // after a leftover.
-  writer = {.ended = true, .busy = true};
+  writer = {.fast_epoch = kBusy, .ended = true};
   writer.leave();
 }
 
 }  // namespace
 
-bool Event::make_room(size_t words) {
+bool Event::make_room(uint32_t words) {
   if (!entered_) {
     count_loss(LossKind::kSignalHandler);
     return false;
   }
   const Buffer* buffer = joined_buffer();
   if (buffer == nullptr) return false;
-  if (clock_id() != kCounterClock) ticks_ = read_ticks();
-  if (static_cast<size_t>(writer.limit - writer.cursor) > words) {
-    update_epoch(ticks_);
-    return true;
+  uint64_t ticks = clock_id() == kCounterClock ? ticks_.whole() : read_ticks();
+  if (writer.chunk != nullptr && writer.has_room(words + 1)) {
+    update_epoch(ticks);
+  } else if (!switch_chunk(*buffer, ticks)) {
+    count_full_buffer(ticks);
+    return false;
   }
-  if (switch_chunk(*buffer, ticks_)) return true;
-  count_full_buffer(ticks_);
-  return false;
+  ticks_ = SplitTicks::of(ticks);
+  return true;
 }
 
 bool write_event(RecordType type, uint16_t id, std::initializer_list<Word> payload) {
@@ -189,7 +184,7 @@ bool write_event(RecordType type, uint16_t id, std::initializer_list<Word> paylo
 }
 
 bool has_depth_to_spare() {
-  if (writer.depth < kMaxDepth) return true;
+  if (writer.top > kTopOfDeepest) return true;
   count_loss(LossKind::kTooDeep);
   return false;
 }
@@ -204,14 +199,14 @@ weft_scope begin_scope_for(RecordType type, uint64_t subject) {
 }
 
 void end_scopes(weft_scope outermost) {
-  if (outermost.depth_ == 0 || outermost.depth_ > writer.depth) return;
-  if (writer.busy) return count_loss(LossKind::kSignalHandler);
-  writer.enter();
+  const uint32_t last = outermost.place_;
+  if (last < writer.top || last >= kTopOfNone) return;
+  if (writer.enter() == kBusy) return count_loss(LossKind::kSignalHandler);
   const uint64_t ticks = read_ticks();
-  while (writer.depth >= outermost.depth_) {
+  while (writer.top <= last) {
     update_epoch(ticks);
-    writer.pop_scope(writer.depth == outermost.depth_ ? RecordType::kEnd : RecordType::kAbandon,
-                     ticks);
+    writer.pop_scope(writer.top, writer.top == last ? RecordType::kEnd : RecordType::kAbandon,
+                     SplitTicks::of(ticks));
   }
   writer.leave();
 }

@@ -1,11 +1,11 @@
 // Each thread writes to a chunk of its own:
 //
-//   ChunkHeader | records -> cursor      free      limit <- open scopes, innermost first | slot end
+//   ChunkHeader | records ->      free      <- open scopes, innermost first | slot end
 //
 // The open scopes give the next chunk its context, and hold the room for their own ends. So a
 // scope is either kept whole or counted as one lost event, and an end never looks for room.
 //
-// `busy` is set while a thread is in here. A signal handler that finds it set would corrupt the
+// A thread is marked busy while it is in here. A signal handler that finds it so would corrupt the
 // record that it interrupted, so its event is dropped and counted.
 #pragma once
 
@@ -14,86 +14,114 @@
 #include <initializer_list>
 
 #include "format/atomic.h"
-#include "format/chunk.h"
+#include "format/buffer.h"
 #include "format/counter.h"
 
 namespace weft::sdk {
 
+// Values of `fast_epoch` that no time has.
+constexpr uint64_t kNoFastPath = UINT64_MAX;
+constexpr uint64_t kBusy = UINT64_MAX - 1;
+
+constexpr uint32_t kMaxArguments = 8;
+
+// `top` counts down, so that it is both the check for room and the index of the innermost scope.
+// It never reaches zero, which is the handle of no scope.
+constexpr uint32_t kTopOfNone = format::kSlotWords;
+constexpr uint32_t kTopOfDeepest = kTopOfNone - format::kMaxDepth * format::kOpenScopeWords;
+
 struct Writer {
-  format::Word* cursor;
-  format::Word* limit;
-  format::ChunkHeader* chunk;
-  /// The high half that the counter must have for the fast path. Never met on another clock.
-  uint64_t fast_epoch;
-  uint32_t epoch;
-  uint32_t depth;
-  uint32_t id;
-  uint32_t chunks;
-  bool ended;
-  bool busy;
+  format::ChunkHeader* chunk = nullptr;
+  format::Word* slot = nullptr;
+  /// The epoch in which the fast path works: none without a chunk, or on another clock. kBusy while
+  /// an event is being written, so one comparison covers all three.
+  uint64_t fast_epoch = kNoFastPath;
+  uint32_t epoch = 0;
+  /// Where in the slot the chunk's records begin.
+  uint32_t first = 0;
+  /// Where in the slot the open scopes begin. Its value after a begin is that scope's handle.
+  uint32_t top = kTopOfNone;
+  bool on_counter = false;
+  bool ended = false;
 
-  format::OpenScope* open_scopes() const { return reinterpret_cast<format::OpenScope*>(limit); }
+  format::Word* cursor() const { return slot + first + chunk->words; }
+  bool has_room(uint32_t words) const { return first + chunk->words + words <= top; }
 
-  [[gnu::always_inline]] void enter() {
-    format::store<format::kRelaxed>(busy, true);
+  /// Returns what `fast_epoch` was. A handler that runs in between leaves it stale at worst, and a
+  /// stale epoch matches no later time.
+  [[gnu::always_inline]] uint64_t enter() {
+    const uint64_t before = format::load<format::kRelaxed>(fast_epoch);
+    format::store<format::kRelaxed>(fast_epoch, kBusy);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return before;
   }
 
-  [[gnu::always_inline]] void leave() {
+  [[gnu::always_inline]] void leave(uint64_t new_fast_epoch) {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    format::store<format::kRelaxed>(busy, false);
+    format::store<format::kRelaxed>(fast_epoch, new_fast_epoch);
   }
+  void leave() { leave(on_counter ? epoch : kNoFastPath); }
 
-  [[gnu::always_inline]] bool is_ready(uint64_t ticks, size_t words) const {
-    return ticks >> 32 == fast_epoch &&
-           reinterpret_cast<uintptr_t>(cursor) + words * sizeof(format::Word) <=
-               reinterpret_cast<uintptr_t>(limit);
-  }
-
-  /// From here on, the records before `end` survive the process.
-  [[gnu::always_inline]] void publish(format::Word* end) {
+  /// Adds one record. From the end of this on, it survives the process.
+  [[gnu::always_inline]] void write(format::Word head, const format::Word* payload = nullptr,
+                                    uint32_t payload_words = 0) const {
     format::ChunkHeader* header = chunk;
-    cursor = end;
-    format::store<format::kRelease>(
-        header->words, static_cast<uint32_t>(end - reinterpret_cast<format::Word*>(header + 1)));
+    const uint32_t used = header->words;
+    format::Word* record = reinterpret_cast<format::Word*>(header + 1) + used;
+    record[0] = head;
+    // Word by word: the caller has just stored them that way, and a wider load would stall.
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < kMaxArguments; ++i) {
+      if (i == payload_words) break;
+      record[1 + i] = format::load<format::kRelaxed>(payload[i]);
+    }
+    format::store<format::kRelease>(header->words, used + 1 + payload_words);
   }
 
-  [[gnu::always_inline]] weft_scope push_scope(format::Word head, uint64_t ticks) {
-    format::OpenScope* scope = open_scopes() - 1;
-    limit -= format::kOpenScopeWords;
-    const uint32_t new_depth = ++depth;
-    scope->head = head;
-    scope->ticks = ticks;
-    return {new_depth};
+  format::OpenScope& scope_at(uint32_t index) const {
+    return *reinterpret_cast<format::OpenScope*>(slot + index);
   }
 
-  [[gnu::always_inline]] void pop_scope(format::RecordType type, uint64_t ticks) {
-    format::Word* record = cursor;
-    limit += format::kOpenScopeWords;
-    --depth;
-    *record = format::Head{type, 0, 0, static_cast<uint32_t>(ticks)}.pack();
-    publish(record + 1);
+  [[gnu::always_inline]] weft_scope push_scope(uint32_t new_top, format::Word head,
+                                               uint64_t begin_epoch) {
+    format::OpenScope& scope = scope_at(new_top);
+    top = new_top;
+    scope.head = head;
+    scope.epoch = begin_epoch;
+    return {new_top};
+  }
+
+  [[gnu::always_inline]] void pop_scope(uint32_t old_top, format::RecordType type,
+                                        format::SplitTicks ticks) {
+    top = old_top + format::kOpenScopeWords;
+    write(format::Head{type, 0, 0, static_cast<uint32_t>(ticks.low)}.pack());
   }
 };
 
 // Larger initial-exec variables can make dlopen fail.
 static_assert(sizeof(Writer) < 64);
-[[gnu::tls_model("initial-exec")]] extern __thread Writer writer;
+[[gnu::tls_model("initial-exec")]] extern constinit __thread Writer writer;
 
 /// The writing of one event. It is false if the event is lost, which has then been counted.
 class Event {
  public:
   /// Reads the clock, and makes room for at most `words`.
-  [[gnu::always_inline]] explicit Event(size_t words) : entered_(!writer.busy) {
-    if (entered_) writer.enter();
-    ticks_ = format::read_counter();
-    if ((entered_ && writer.is_ready(ticks_, words)) || make_room(words)) end_ = writer.cursor;
+  [[gnu::always_inline]] explicit Event(size_t words) {
+    const uint64_t fast_epoch = writer.enter();
+    entered_ = fast_epoch != kBusy;
+    ticks_ = format::read_counter_split();
+    const auto most = static_cast<uint32_t>(words);
+    if ((ticks_.epoch == fast_epoch && writer.has_room(most)) || make_room(most))
+      end_ = writer.cursor();
   }
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
 
   [[gnu::always_inline]] ~Event() {
-    if (end_ != nullptr) writer.publish(end_);
+    if (end_ != nullptr) {
+      const auto added = static_cast<uint32_t>(end_ - writer.cursor());
+      format::store<format::kRelease>(writer.chunk->words, writer.chunk->words + added);
+    }
     if (entered_) writer.leave();
   }
 
@@ -104,9 +132,9 @@ class Event {
 
   /// Completes the record whose payload has been written.
   void add(format::RecordType type, uint16_t id, size_t payload_words) {
-    head_ =
-        format::Head{type, static_cast<uint8_t>(payload_words), id, static_cast<uint32_t>(ticks_)}
-            .pack();
+    head_ = format::Head{type, static_cast<uint8_t>(payload_words), id,
+                         static_cast<uint32_t>(ticks_.low)}
+                .pack();
     *end_ = head_;
     end_ += 1 + payload_words;
   }
@@ -118,8 +146,9 @@ class Event {
 
   /// Makes the last record the begin of a scope. The room must have included kOpenScopeWords.
   weft_scope open_scope(uint64_t subject) const {
-    const weft_scope scope = writer.push_scope(head_, ticks_);
-    writer.open_scopes()->subject = subject;
+    const weft_scope scope =
+        writer.push_scope(writer.top - format::kOpenScopeWords, head_, ticks_.epoch);
+    writer.scope_at(writer.top).subject = subject;
     return scope;
   }
 
@@ -128,10 +157,10 @@ class Event {
   }
 
  private:
-  bool make_room(size_t words);
+  bool make_room(uint32_t words);
 
-  bool entered_;
-  uint64_t ticks_;
+  bool entered_ = false;
+  format::SplitTicks ticks_{};
   format::Word* end_ = nullptr;
   format::Word head_ = 0;
 };
@@ -148,7 +177,7 @@ bool has_depth_to_spare();
 /// weft_scope_end, for every case.
 void end_scopes(weft_scope outermost);
 
-inline bool is_writing() { return writer.busy; }
+inline bool is_writing() { return writer.fast_epoch == kBusy; }
 
 // For process.cc.
 bool watch_thread_exits();

@@ -46,7 +46,7 @@ WEFT_EXTERN_C_END_
 WEFT_INLINE_ bool weft_site_on_(weft_site_* site, int level) {
   const char gate =
       __atomic_load_n(__atomic_load_n(&site->gate, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
-  if (gate > level) return false;
+  if (__builtin_expect(gate > level, 1)) return false;
   return __builtin_expect(gate != 0, 1) || weft_site_decide_(site) <= level;
 }
 
@@ -62,7 +62,7 @@ WEFT_INLINE_ weft_scope weft_no_scope_(void) {
 }
 
 WEFT_INLINE_ void weft_block_end_(const weft_scope* scope) {
-  if (scope->depth_ != 0) weft_scope_end(*scope);
+  if (scope->place_ != 0) weft_scope_end(*scope);
 }
 
 WEFT_INLINE_ uint64_t weft_int_(int64_t value) { return WEFT_CAST_(uint64_t, value); }
