@@ -31,7 +31,7 @@ void nest_slices(Trace& trace) {
       if (const auto scope = frame_scopes.find(slice.track_id, slice.ts, end))
         slice.frame_id = trace.frame_scopes[scope].frame_id;
     }
-    slices.at<&Slice::frame_id>(id) = slice.frame_id;
+    if (slice.frame_id) slices.at<&Slice::frame_id>(id) = slice.frame_id;
   }
 }
 

@@ -41,12 +41,28 @@ void filter_rows(Trace& trace, Table<Row>& table, Keep keep) {
   if (kept.size() != table.size()) select_rows(trace, table, kept);
 }
 
+/// A stable sort that takes linear time on what traces mostly are: sorted runs that overlap a
+/// little.
+template <typename Iterator, typename Less>
+void merge_sort(Iterator first, Iterator last, Less& less) {
+  if (last - first <= 64) {
+    if (!std::is_sorted(first, last, less)) std::stable_sort(first, last, less);
+    return;
+  }
+  const Iterator middle = first + (last - first) / 2;
+  merge_sort(first, middle, less);
+  merge_sort(middle, last, less);
+  std::inplace_merge(std::upper_bound(first, middle, *middle, less), middle,
+                     std::lower_bound(middle, last, *(middle - 1), less), less);
+}
+
 /// Sorts by `less`, which compares two ids. Ties keep their order.
 template <typename Row, typename Less>
 void sort_rows(Trace& trace, Table<Row>& table, Less less) {
   if (std::ranges::is_sorted(table.ids(), less)) return;
-  std::vector<Id<Row>> order(table.ids().begin(), table.ids().end());
-  std::ranges::stable_sort(order, less);
+  std::vector<Id<Row>> order(table.size());
+  std::ranges::copy(table.ids(), order.begin());
+  merge_sort(order.begin(), order.end(), less);
   select_rows(trace, table, order);
 }
 

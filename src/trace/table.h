@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <ranges>
 #include <span>
@@ -9,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "trace/pages.h"
 #include "trace/values.h"
 
 namespace weft {
@@ -30,20 +34,29 @@ class Table {
   static constexpr auto kFields = Row::fields();
   static constexpr size_t kWidth = std::tuple_size_v<decltype(kFields)>;
 
-  // std::vector<bool> is no array.
-  template <typename Value>
-  using Cell = std::conditional_t<std::is_same_v<Value, bool>, uint8_t, Value>;
-
-  template <typename... Values>
-  static std::tuple<std::vector<Cell<Values>>...> columns_of(std::tuple<Field<Row, Values>...>);
+  template <size_t position>
+  using ValueAt =
+      std::remove_reference_t<decltype(std::declval<Row&>().*std::get<position>(kFields).member)>;
+  template <size_t position>
+  using CellAt =
+      std::conditional_t<std::is_same_v<ValueAt<position>, bool>, uint8_t, ValueAt<position>>;
 
  public:
-  size_t size() const { return std::get<0>(columns_).size(); }
-  bool empty() const { return size() == 0; }
+  Table() = default;
+  Table(Table&& other) noexcept { *this = std::move(other); }
+  Table& operator=(Table&& other) noexcept {
+    std::swap(columns_, other.columns_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+    return *this;
+  }
+
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
 
   [[gnu::always_inline]] Row operator[](Id<Row> id) const {
     Row row;
-    zip(*this, [&](auto field, const auto& column) { row.*field.member = column[id.index()]; });
+    zip(*this, [&](auto field, auto column, auto&) { row.*field.member = column[id.index()]; });
     return row;
   }
 
@@ -57,11 +70,11 @@ class Table {
 
   template <auto member>
   auto column() const {
-    return std::span(std::get<position_of<member>()>(columns_));
+    return cells<position_of<member>()>();
   }
   template <auto member>
   auto column() {
-    return std::span(std::get<position_of<member>()>(columns_));
+    return cells<position_of<member>()>();
   }
 
   /// One cell, to change it: `frames.at<&Frame::dur>(id) = 5`.
@@ -73,38 +86,78 @@ class Table {
   /// Calls `visit(name, span)` for each column. Bools are seen as uint8_t.
   template <typename Visit>
   void for_each_column(Visit visit) const {
-    zip(*this, [&](auto field, const auto& column) { visit(field.name, std::span(column)); });
+    zip(*this, [&](auto field, auto column, auto&) { visit(field.name, column); });
   }
   template <typename Visit>
   void for_each_column(Visit visit) {
-    zip(*this, [&](auto field, auto& column) { visit(field.name, std::span(column)); });
+    zip(*this, [&](auto field, auto column, auto&) { visit(field.name, column); });
   }
 
   [[gnu::always_inline]] Id<Row> add(const Row& row) {
-    const Id<Row> id(size());
-    zip(*this, [&](auto field, auto& column) { column.push_back(row.*field.member); });
-    return id;
+    if (size_ == capacity_) [[unlikely]]
+      reserve(std::max<size_t>(512, 2 * size_));
+    const size_t index = size_++;
+    zip(*this, [&]<typename Cell>(auto field, std::span<Cell> column, auto&) {
+      static_assert(std::is_trivially_copyable_v<Cell>);
+      const Cell value = row.*field.member;
+      if (!kMayBeUnused<Cell> || value != Cell{}) column[index] = value;
+    });
+    return Id<Row>(index);
   }
 
-  void reserve(size_t rows) {
-    zip(*this, [&](auto, auto& column) { column.reserve(rows); });
+  [[gnu::noinline]] void reserve(size_t rows) {
+    zip(*this, [&]<typename Cell>(auto, std::span<Cell>, Pages& pages) {
+      pages.grow_to(rows * sizeof(Cell));
+    });
+    capacity_ = std::max(capacity_, rows);
   }
 
   /// Keeps those rows, in that order. Ids held elsewhere become stale.
   void select(std::span<const Id<Row>> kept) {
-    zip(*this, [&](auto, auto& column) {
-      std::remove_reference_t<decltype(column)> selected;
-      selected.reserve(kept.size());
-      for (const Id<Row> id : kept) selected.push_back(column[id.index()]);
-      column = std::move(selected);
+    // Rows seldom move far, so this works in place, through a window that slides along a column.
+    size_t behind = 0;
+    size_t ahead = 0;
+    for (size_t to = 0; to < kept.size(); ++to) {
+      const size_t from = kept[to].index();
+      behind = std::max(behind, to - std::min(to, from));
+      ahead = std::max(ahead, from - std::min(to, from));
+    }
+    const size_t mask = std::bit_ceil(behind + ahead + 1) - 1;
+
+    zip(*this, [&]<typename Cell>(auto, std::span<Cell> column, Pages&) {
+      if constexpr (kMayBeUnused<Cell>) {
+        if (std::ranges::all_of(column, [](Cell cell) { return cell == Cell{}; })) return;
+      }
+      std::vector<Cell> window(std::min(mask + 1, column.size()));
+      for (size_t to = 0, loaded = 0; to < kept.size(); ++to) {
+        for (; loaded <= to + ahead && loaded < column.size(); ++loaded)
+          window[loaded & mask] = column[loaded];
+        column[to] = window[kept[to].index() & mask];
+      }
+      std::ranges::fill(column.subspan(kept.size()), Cell{});
     });
+    size_ = kept.size();
   }
 
  private:
+  template <size_t position>
+  std::span<CellAt<position>> cells() {
+    return {static_cast<CellAt<position>*>(columns_[position].data()), size_};
+  }
+  template <size_t position>
+  std::span<const CellAt<position>> cells() const {
+    return {static_cast<const CellAt<position>*>(columns_[position].data()), size_};
+  }
+
+  /// The default of these is zero, as unused cells are, so a column of defaults stays untouched.
+  template <typename Cell>
+  static constexpr bool kMayBeUnused = sizeof(Cell) <= sizeof(uint32_t);
+
+  /// Calls `visit(field, cells, pages)` for each column.
   template <typename Self, typename Visit, size_t position = 0>
   [[gnu::always_inline]] static void zip(Self& self, Visit&& visit) {
     if constexpr (position < kWidth) {
-      visit(std::get<position>(kFields), std::get<position>(self.columns_));
+      visit(std::get<position>(kFields), self.template cells<position>(), self.columns_[position]);
       zip<Self, Visit&, position + 1>(self, visit);
     }
   }
@@ -119,7 +172,9 @@ class Table {
     return kWidth;
   }
 
-  decltype(columns_of(kFields)) columns_;
+  std::array<Pages, kWidth> columns_;
+  size_t size_ = 0;
+  size_t capacity_ = 0;
 };
 
 }  // namespace weft

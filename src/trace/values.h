@@ -14,15 +14,17 @@ template <typename Row>
 class Id {
  public:
   constexpr Id() = default;
-  constexpr explicit Id(size_t index) : index_(static_cast<uint32_t>(index)) {}
+  constexpr explicit Id(size_t index) : number_(static_cast<uint32_t>(index + 1)) {}
 
-  constexpr explicit operator bool() const { return index_ != kNone; }
-  constexpr uint32_t index() const { return index_; }
-  constexpr auto operator<=>(const Id&) const = default;
+  constexpr explicit operator bool() const { return number_ != 0; }
+  /// For none, a number beyond every row.
+  constexpr uint32_t index() const { return number_ - 1; }
+  constexpr bool operator==(const Id&) const = default;
+  constexpr auto operator<=>(const Id& other) const { return index() <=> other.index(); }
 
  private:
-  static constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
-  uint32_t index_ = kNone;
+  // None is zero, so that a column which is never used takes no memory.
+  uint32_t number_ = 0;
 };
 
 using StringId = Id<struct StringTag>;

@@ -6,6 +6,7 @@
 #include "format/planes.h"
 #include "sdk/rules.h"
 #include "trace/builder.h"
+#include "trace/reorder.h"
 
 namespace weft {
 namespace {
@@ -74,6 +75,33 @@ TEST(Property, AParentIsTheLatestSliceThatHoldsItsChild) {
       RC_ASSERT(slice.parent_id.index() == expected.index());
       RC_ASSERT(slice.depth == (expected ? trace.slices[expected].depth + 1 : 0));
     }
+  }));
+}
+
+TEST(Property, SortingAndFilteringKeepRowsAndReferences) {
+  EXPECT_TRUE(rc::check([] {
+    Trace trace;
+    std::vector<std::pair<Timestamp, Duration>> model;
+    const int disorder = *rc::gen::element(1, 20, 1000);
+    for (int i = 0, count = *rc::gen::inRange(0, 700); i < count; ++i) {
+      const Timestamp ts = i / 3 + *rc::gen::resize(100, rc::gen::inRange(0, disorder));
+      const SliceId id = trace.slices.add({.ts = ts, .dur = i, .incomplete = true});
+      trace.flows.add({id, id});
+      if (i % 7 != 0) model.emplace_back(ts, i);
+    }
+    std::ranges::sort(model);
+    sort_rows(trace, trace.slices,
+              [&](SliceId a, SliceId b) { return trace.slices[a].ts < trace.slices[b].ts; });
+    filter_rows(trace, trace.slices, [](const Slice& slice) { return slice.dur % 7 != 0; });
+
+    std::vector<std::pair<Timestamp, Duration>> rows;
+    for (const Slice slice : trace.slices.rows()) rows.emplace_back(slice.ts, slice.dur);
+    RC_ASSERT(rows == model);
+    for (const auto id : trace.flows.ids()) {
+      const SliceId slice = trace.flows[id].slice_in;
+      RC_ASSERT(id.index() % 7 == 0 ? !slice : trace.slices[slice].dur == id.index());
+    }
+    RC_ASSERT(!trace.slices[trace.slices.add({})].incomplete);
   }));
 }
 

@@ -8,9 +8,13 @@
 namespace weft::perfetto {
 namespace {
 
-// One slice carries the facts that have no time. It also makes the UI span the whole recording.
+// One slice carries the facts that have no time. A trace of host events alone gets none just for
+// its clock, so that Perfetto's slice table is then the same as ours.
 void draw_recording(Scene& scene) {
   const Trace& trace = scene.trace;
+  if (trace.metadata.empty() && trace.stats.empty() && trace.warnings.empty() &&
+      trace.task_runs.empty() && !trace.slices.empty())
+    return;
   std::deque<std::string> texts;  // that the notes point to
   std::vector<Note> notes;
 
