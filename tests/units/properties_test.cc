@@ -99,7 +99,7 @@ TEST(Property, SortingAndFilteringKeepRowsAndReferences) {
     RC_ASSERT(rows == model);
     for (const auto id : trace.flows.ids()) {
       const SliceId slice = trace.flows[id].slice_in;
-      RC_ASSERT(id.index() % 7 == 0 ? !slice : trace.slices[slice].dur == id.index());
+      RC_ASSERT((id.index() % 7 == 0 ? !slice : trace.slices[slice].dur == id.index()));
     }
     RC_ASSERT(!trace.slices[trace.slices.add({})].incomplete);
   }));
