@@ -15,13 +15,23 @@ TEST_F(PerfettoRows, EmptyTraceImports) {
   EXPECT_EQ(perfetto("select category, ts, dur from slice"), "weft.recording|0|0");
 }
 
+TEST_F(PerfettoRows, HostSlicesAloneGetNoOthersBesideThem) {
+  Sketch sketch;
+  sketch.slice(sketch.main, "only", 10, 3);
+  sketch.trace().clocks.add({sketch.text("host counter"), std::nullopt, 40});
+  convert(sketch);
+  EXPECT_EQ(perfetto("select name, ts, dur from slice"), "only|10|3");
+}
+
 TEST_F(PerfettoRows, TimesAreExact) {
   constexpr Timestamp kLate = (Timestamp{1} << 62) + 1;  // no double holds it
   Sketch sketch;
   sketch.slice(sketch.main, "late", kLate, 3);
   sketch.trace().start = kLate - 2;
   sketch.trace().end = kLate + 7;
+  sketch.trace().metadata.add({sketch.text("host"), sketch.text("board")});
   convert(sketch);
+  EXPECT_EQ(perfetto("select ts, dur from slice where name = 'late'"), fmt::format("{}|3", kLate));
   EXPECT_EQ(perfetto("select start_ts, end_ts from trace_bounds"),
             fmt::format("{}|{}", kLate - 2, kLate + 7));
 }
