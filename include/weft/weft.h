@@ -18,7 +18,7 @@ WEFT_EXTERN_C_BEGIN_
 /* ---- Handles ---- */
 
 /* clang-format off */
-typedef struct weft_scope  { uint32_t place_; } weft_scope;
+typedef struct weft_scope  { uint64_t id_; } weft_scope;
 typedef struct weft_flow   { uint64_t id; } weft_flow;
 typedef struct weft_stream { uint64_t id, deadline_ns_; } weft_stream;
 typedef struct weft_frame  { uint64_t id, due_ns_; } weft_frame;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,6 +63,8 @@ ChildProcess::ChildProcess(std::vector<std::string> command,
                            const std::map<std::string, std::string>& variables,
                            const HeldSignals& signals) {
   std::vector<std::string> environment = environment_with(variables);
+  // Orphans become our children, so that we can tell when all have ended.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
@@ -80,10 +83,19 @@ ChildProcess::ChildProcess(std::vector<std::string> command,
   throw LaunchError(system_error("cannot run " + name, code).what(), code == ENOENT ? 127 : 126);
 }
 
-std::optional<int> ChildProcess::exit_status() {
+/// Returns whether any child is left.
+bool ChildProcess::collect_ended() {
   int status = 0;
-  if (!status_ && waitpid(pid_, &status, WNOHANG) == pid_)
-    status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  pid_t ended = 0;
+  while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
+    if (ended == pid_ && !status_)
+      status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  }
+  return ended == 0;
+}
+
+std::optional<int> ChildProcess::exit_status() {
+  collect_ended();
   return status_;
 }
 

@@ -52,9 +52,13 @@ class ChildProcess {
 
   /// As a shell gives it, once the command has ended: 128 + N for signal N.
   std::optional<int> exit_status();
+  /// Whether it, or any process that it started, is still running.
+  bool has_survivors() { return collect_ended(); }
   void send(int signal);
 
  private:
+  bool collect_ended();
+
   pid_t pid_ = 0;
   std::optional<int> status_;
 };

@@ -44,7 +44,7 @@ void SyncCopier::copy_new(const Buffer& buffer, SourceStream& stream) {
   for (size_t i = 0; i < kSyncEntries; ++i) {
     const SyncEntry& entry = buffer.header().syncs[i];
     const uint64_t serial = load<kAcquire>(entry.serial);
-    if (serial == 0 || serial == serials_[i]) continue;
+    if (serial == kSyncInProgress || serial == serials_[i]) continue;
     const Sync sync{load<kRelaxed>(entry.sync.clock), load<kRelaxed>(entry.sync.ticks),
                     load<kRelaxed>(entry.sync.before_ns), load<kRelaxed>(entry.sync.after_ns)};
     fence<kAcquire>();

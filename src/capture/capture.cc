@@ -16,9 +16,11 @@ using namespace format;
 /// The most that a killed recorder or a power cut takes from a streamed file.
 constexpr Duration kFlushPeriod = kSecond;
 
+constexpr Duration kLongestPollPeriod = 10 * kMillisecond;
+
 /// Often enough that the fastest writer, at about 1 GB/s, fills a third of the buffer in between.
 Duration poll_period(uint64_t buffer_bytes) {
-  return std::clamp(static_cast<Duration>(buffer_bytes / 3), kMillisecond / 2, 10 * kMillisecond);
+  return std::clamp(static_cast<Duration>(buffer_bytes / 3), kMillisecond / 2, kLongestPollPeriod);
 }
 
 }  // namespace
@@ -53,6 +55,13 @@ void Capture::note_start() {
   // Two, so that any file has the counter's rate.
   notes_.add_sync(clock_.first_sync());
   notes_.add_sync(clock_.sync());
+}
+
+void Capture::note_time(RecordType type, Timestamp time) {
+  Draft note(type);
+  note.payload().word(static_cast<Word>(time));
+  notes_.add_note(note);
+  notes_.flush();
 }
 
 void Capture::admit_arrivals() {
@@ -106,7 +115,8 @@ Duration Capture::poll() {
     if (flush) program->flush();
     ++program;
   }
-  if (config_.mode != BufferMode::kStream) return poll_period(UINT32_MAX);
+  if (config_.mode != BufferMode::kStream) return kLongestPollPeriod;
+  if (flush) note_time(RecordType::kComplete, time);
   return fullest > 0.25 ? 0
                         : poll_period(report_.shrunk_buffer_bytes.value_or(config_.buffer_bytes));
 }
@@ -124,10 +134,7 @@ void Capture::finish() {
 
   // The start once more, in case the first block is damaged.
   note_start();
-  Draft note(RecordType::kCaptureEnd);
-  note.payload().word(static_cast<Word>(end));
-  notes_.add_note(note);
-  notes_.flush();
+  note_time(RecordType::kCaptureEnd, end);
   report_.events = writer_.events_written();
   report_.duration = end - start_;
 }

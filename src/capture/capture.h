@@ -31,7 +31,7 @@ class Capture {
 
   /// Moves what is ready, and returns how soon to call again.
   Duration poll();
-  size_t live_programs() const { return programs_.size(); }
+
   Duration age() const { return now() - start_; }
 
   void finish();
@@ -41,6 +41,7 @@ class Capture {
 
  private:
   void note_start();
+  void note_time(format::RecordType type, Timestamp time);
   void admit_arrivals();
   void note_failure(const CaptureFolder::Failure& failure);
 

@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <filesystem>
+#include <random>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -67,7 +69,7 @@ Settings make_settings(const CaptureConfig& config, uint64_t clock) {
 }
 
 CaptureFolder::CaptureFolder(const Settings& settings)
-    : path_(fmt::format("{}/weft-XXXXXX", kSharedMemory)) {
+    : root_(fmt::format("{}/weft-XXXXXX", kSharedMemory)) {
   // A program takes at most half of what is free. A size of zero means that there is no limit.
   const uint64_t needed = 2 * Buffer::bytes_for(kMinSlots) + 2 * sizeof settings;
   std::error_code unknown;
@@ -78,11 +80,18 @@ CaptureFolder::CaptureFolder(const Settings& settings)
                     "there, or enlarge it",
                     kSharedMemory, format_size(space.available), format_size(needed)));
   }
-  if (mkdtemp(path_.data()) == nullptr)
+  if (mkdtemp(root_.data()) == nullptr)
     throw system_error(fmt::format("cannot create a folder in {}", kSharedMemory));
+  // A child that drops its privileges must still get in. Nobody else can learn the inner name.
+  std::random_device random;
+  path_ = fmt::format("{}/{:08x}{:08x}{:08x}{:08x}", root_, random(), random(), random(), random());
   try {
-    File::open(path_ + "/" + kSettingsFile, O_WRONLY | O_CREAT, 0600)
-        .write(std::as_bytes(std::span(&settings, 1)));
+    if (chmod(root_.c_str(), 0711) != 0 || mkdir(path_.c_str(), 0700) != 0 ||
+        chmod(path_.c_str(), 01733) != 0)
+      throw system_error("cannot create " + path_);
+    const File file = File::open(path_ + "/" + kSettingsFile, O_WRONLY | O_CREAT | O_EXCL);
+    fchmod(file.descriptor(), 0644);
+    file.write(std::as_bytes(std::span(&settings, 1)));
   } catch (const Error&) {
     remove_all();
     throw;
@@ -95,8 +104,8 @@ void CaptureFolder::remove_all() const {
   close();
   // A process that read the settings just in time may add or rename a file under our hands.
   std::error_code error;
-  for (int attempt = 0; attempt < 10 && fs::exists(path_, error); ++attempt)
-    fs::remove_all(path_, error);
+  for (int attempt = 0; attempt < 10 && fs::exists(root_, error); ++attempt)
+    fs::remove_all(root_, error);
 }
 
 void CaptureFolder::close() const { unlink((path_ + "/" + kSettingsFile).c_str()); }

@@ -43,6 +43,7 @@ class CaptureFolder {
  private:
   void remove_all() const;
 
+  std::string root_;
   std::string path_;
   std::set<std::string> known_buffers_;
 };

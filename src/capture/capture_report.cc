@@ -95,10 +95,8 @@ std::vector<std::string> describe_problems(const CaptureReport& report, const Ca
         fmt::format("lost {} that could not be read; a program may have overwritten its memory",
                     format_count(report.unreadable_buffers, "buffer")));
   }
-  if (report.still_running != 0) {
-    lines.push_back(fmt::format("{} outlived the command, and recording stopped there",
-                                format_count(report.still_running, "traced process")));
-  }
+  if (report.left_survivors)
+    lines.emplace_back("the command left processes running, which are no longer recorded");
   if (report.processes != 0) describe_idle_rules(report, config, lines);
   return lines;
 }

@@ -32,7 +32,7 @@ struct CaptureReport {
   std::optional<uint64_t> shrunk_buffer_bytes;
   int no_buffer_error = 0;
   uint64_t unreadable_buffers = 0;
-  uint64_t still_running = 0;
+  bool left_survivors = false;
   std::array<bool, format::kMaxRules> rule_matched{};
 
   bool lost_nothing() const;

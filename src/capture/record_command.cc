@@ -56,17 +56,15 @@ void allow_many_descriptors() {
 void record_until_done(Capture& capture, Duration duration, ChildProcess& child,
                        Supervisor& supervisor) {
   Duration stop_at = duration;
-  while (supervisor.interrupts() < 2) {
-    // Asked first, so that the poll after it sees every process that joined before the exit.
-    const bool exited = child.exit_status().has_value();
+  while (child.has_survivors() && supervisor.interrupts() < 2) {
     const Duration pause = capture.poll();
-    if (exited && capture.live_programs() == 0) return;
-    if (exited || supervisor.interrupts() > 0) stop_at = std::min(stop_at, capture.age() + kGrace);
+    if (child.exit_status() || supervisor.interrupts() > 0)
+      stop_at = std::min(stop_at, capture.age() + kGrace);
     const Duration left = stop_at - capture.age();
     if (left <= 0) break;
     supervisor.wait(std::min(pause, left));
   }
-  if (child.exit_status()) capture.report().still_running = capture.live_programs();
+  capture.report().left_survivors = child.exit_status() && child.has_survivors();
 }
 
 }  // namespace

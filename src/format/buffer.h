@@ -70,7 +70,9 @@ struct Tally {
 
 constexpr size_t kTallies = 8;
 
-/// `serial` is zero while the entry is being written, and differs after each time.
+constexpr uint64_t kSyncInProgress = UINT64_MAX;
+
+/// `serial` differs after each time that the entry is written.
 struct SyncEntry {
   uint64_t serial;
   Sync sync;

@@ -69,6 +69,7 @@ enum class RecordType : uint8_t {
   kProcess = 138,     // pid, a number that differs when the pid is reused, name text, command text
   kThreadName = 139,  // writer, text
   kLoss = 140,        // [LossKind] events, clock, begin ticks, end ticks
+  kComplete = 141,    // trace time: every event before it is in earlier blocks
 };
 
 constexpr bool is_note(RecordType type) { return static_cast<uint8_t>(type) >= 128; }

@@ -20,6 +20,7 @@ endforeach()
 # Threads may still be inside the library when a plugin that uses it is closed: it never unloads.
 target_link_options(weft_shared PRIVATE LINKER:-z,nodelete LINKER:--as-needed)
 target_compile_definitions(weft_shared PRIVATE WEFT_NEVER_UNLOADED)
+target_compile_definitions(weft_static PRIVATE WEFT_BUILDING_STATIC_)
 set_target_properties(weft_shared PROPERTIES
   EXPORT_NAME weft VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_library(weft::weft ALIAS weft_shared)

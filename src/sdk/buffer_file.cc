@@ -44,13 +44,6 @@ size_t read_file(int folder, const char* name, void* bytes, size_t size) {
   return count < 0 ? 0 : static_cast<size_t>(count);
 }
 
-void tell_user(const char* problem) {
-  char line[256];
-  const int length = snprintf(line, sizeof line, "weft: %.64s is not recorded: %s\n",
-                              program_invocation_short_name, problem);
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line, static_cast<size_t>(length));
-}
-
 void describe_process(ProcessInfo& process) {
   process.pid = static_cast<uint64_t>(getpid());
   strncpy(process.name, program_invocation_short_name, sizeof process.name - 1);
@@ -119,29 +112,23 @@ void init_header(const Buffer& buffer, const Settings& settings) {
 }  // namespace
 
 bool create_buffer(const char* capture_folder, Buffer& buffer) {
-  const Descriptor folder(AT_FDCWD, capture_folder, O_RDONLY | O_DIRECTORY);
-  if (folder < 0 && errno == EACCES) tell_user("it runs as another user than the recorder");
+  const Descriptor folder(AT_FDCWD, capture_folder, O_PATH | O_DIRECTORY);
   // Too large for a small stack. One thread at a time is here.
   static Settings settings;
-  if (folder < 0 || read_file(folder, kSettingsFile, &settings, sizeof settings) != sizeof settings)
-    return false;
-  if (settings.magic != kSettingsMagic || settings.version != kBufferVersion ||
-      settings.slot_count > kMaxSlots) {
-    tell_user("its libweft does not understand this recorder");
-    return false;
-  }
+  const size_t size = folder < 0 ? 0 : read_file(folder, kSettingsFile, &settings, sizeof settings);
+  if (size == 0) return false;
+  const bool understood = size == sizeof settings && settings.magic == kSettingsMagic &&
+                          settings.version == kBufferVersion && settings.slot_count <= kMaxSlots;
   if (!kHasCounter) settings.clock = kTraceClock;
 
   char name[64];
   snprintf(name, sizeof name, "%d-%llx", getpid(), static_cast<unsigned long long>(weft_now_ns()));
   const Descriptor file(folder, name, O_RDWR | O_CREAT | O_EXCL);
-  if (file < 0) {
-    if (errno != ENOENT) tell_user("it cannot create a file in the recorder's folder");
-    return false;
-  }
+  if (file < 0) return false;
 
   char final_name[96];
-  if (flock(file, LOCK_SH) == 0 && map_largest(file, settings, buffer)) {
+  errno = EPROTONOSUPPORT;
+  if (understood && flock(file, LOCK_SH) == 0 && map_largest(file, settings, buffer)) {
     init_header(buffer, settings);
     snprintf(final_name, sizeof final_name, "%s%s", name, kBufferSuffix);
     if (share_gates(file) && renameat(folder, name, folder, final_name) == 0) return true;

@@ -7,6 +7,24 @@
 using namespace weft::format;
 using namespace weft::sdk;
 
+namespace {
+
+/// The first entries hold the newest sync of each clock, so that a busy clock evicts only itself.
+constexpr size_t kNewestSyncs = 127;
+
+/// Leaves an entry alone that another thread is writing.
+void write_sync(SyncEntry& entry, uint64_t serial, const Sync& sync) {
+  if (exchange(entry.serial, kSyncInProgress) == kSyncInProgress) return;
+  fence<kRelease>();
+  store<kRelaxed>(entry.sync.clock, sync.clock);
+  store<kRelaxed>(entry.sync.ticks, sync.ticks);
+  store<kRelaxed>(entry.sync.before_ns, sync.before_ns);
+  store<kRelaxed>(entry.sync.after_ns, sync.after_ns);
+  store<kRelease>(entry.serial, serial);
+}
+
+}  // namespace
+
 uint64_t weft_now_ns() {
   timespec time{};
   clock_gettime(CLOCK_BOOTTIME, &time);
@@ -29,12 +47,8 @@ void weft_clock_sync(weft_clock clock, uint64_t before_ns, uint64_t ticks, uint6
   const Buffer* buffer = clock.id > kCounterClock ? joined_buffer() : nullptr;
   if (buffer == nullptr) return;
   const uint64_t serial = fetch_add(buffer->header().sync_count, 1) + 1;
-  SyncEntry& entry = buffer->header().syncs[serial % kSyncEntries];
-  store<kRelaxed>(entry.serial, 0);
-  fence<kRelease>();
-  store<kRelaxed>(entry.sync.clock, clock.id);
-  store<kRelaxed>(entry.sync.ticks, ticks);
-  store<kRelaxed>(entry.sync.before_ns, before_ns);
-  store<kRelaxed>(entry.sync.after_ns, after_ns);
-  store<kRelease>(entry.serial, serial);
+  const Sync sync{clock.id, ticks, before_ns, after_ns};
+  SyncEntry* entries = buffer->header().syncs;
+  write_sync(entries[clock.id % kNewestSyncs], serial, sync);
+  write_sync(entries[kNewestSyncs + serial % (kSyncEntries - kNewestSyncs)], serial, sync);
 }

@@ -58,15 +58,16 @@ void write_counter(const weft_site_& site, RecordType type, Word value) {
 }
 
 [[gnu::aligned(64)]] void weft_scope_end(weft_scope scope) {
-  if (scope.place_ != writer.top) [[unlikely]]
+  const auto place = static_cast<uint32_t>(scope.id_);
+  if (place != writer.top) [[unlikely]]
     return end_scopes(scope);
   const uint64_t fast_epoch = writer.enter();
   const SplitTicks ticks = read_counter_split();
-  if (ticks.epoch != fast_epoch) [[unlikely]] {
+  if (ticks.epoch != fast_epoch || !writer.is_handle_of(scope, place)) [[unlikely]] {
     writer.leave(fast_epoch);
     return end_scopes(scope);
   }
-  writer.pop_scope(scope.place_, RecordType::kEnd, ticks);
+  writer.pop_scope(place, RecordType::kEnd, ticks);
   writer.leave(fast_epoch);
 }
 

@@ -199,9 +199,10 @@ weft_scope begin_scope_for(RecordType type, uint64_t subject) {
 }
 
 void end_scopes(weft_scope outermost) {
-  const uint32_t last = outermost.place_;
+  const auto last = static_cast<uint32_t>(outermost.id_);
   if (last < writer.top || last >= kTopOfNone) return;
   if (writer.enter() == kBusy) return count_loss(LossKind::kSignalHandler);
+  if (!writer.is_handle_of(outermost, last)) return writer.leave();
   const uint64_t ticks = read_ticks();
   while (writer.top <= last) {
     update_epoch(ticks);

@@ -39,7 +39,7 @@ struct Writer {
   uint32_t epoch = 0;
   /// Where in the slot the chunk's records begin.
   uint32_t first = 0;
-  /// Where in the slot the open scopes begin. Its value after a begin is that scope's handle.
+  /// Where in the slot the open scopes begin.
   uint32_t top = kTopOfNone;
   bool on_counter = false;
   bool ended = false;
@@ -88,7 +88,13 @@ struct Writer {
     top = new_top;
     scope.head = head;
     scope.epoch = begin_epoch;
-    return {new_top};
+    return {(head & ~uint64_t{UINT32_MAX}) | new_top};
+  }
+
+  /// A handle holds the scope's place and the time of its begin, so one that is stale or from
+  /// another thread ends nothing. The place must be that of an open scope.
+  [[gnu::always_inline]] bool is_handle_of(weft_scope handle, uint32_t place) const {
+    return format::Head::unpack(scope_at(place).head).ticks == handle.id_ >> 32;
   }
 
   [[gnu::always_inline]] void pop_scope(uint32_t old_top, format::RecordType type,

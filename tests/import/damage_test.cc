@@ -122,6 +122,25 @@ TEST_F(Damage, TheLossCoversTheMissingEvents) {
   }
 }
 
+TEST_F(Damage, TheLossOfACutFileCoversEveryThreadsMissingEvents) {
+  for (const char* mode : {"stream", "fill"}) {
+    output_of(
+        fmt::format("weft record --mode {} -- sh -c 'scenario paced 150 10000 1 & scenario relay; "
+                    "sleep 1.1; scenario relay; wait'",
+                    mode));
+    const Trace whole = load(read("trace.weft"));
+    const Trace trace = load(read("trace.weft").substr(0, read("trace.weft").size() * 3 / 4));
+    ASSERT_EQ(trace.losses.size(), 1);
+    const Timestamp cut = trace.losses.rows().front().ts;
+    const auto before_cut = [&](const Trace& some) {
+      return std::ranges::count_if(some.slices.column<&Slice::ts>(),
+                                   [&](Timestamp ts) { return ts < cut - kMillisecond; });
+    };
+    // The two fits of the clock differ a little, which may move a slice across the line.
+    EXPECT_LE(std::abs(before_cut(trace) - before_cut(whole)), 1) << mode;
+  }
+}
+
 // Checksums stop accidents. What gets past them must not crash the reader, or break its tables.
 TEST_F(Damage, AnyRecordsWithGoodChecksumsAreSurvived) {
   const File sample = File::open(WEFT_SOURCE_DIR "/tests/data/v1.weft", O_RDONLY);

@@ -45,6 +45,18 @@ TEST_F(Windows, GiveTheSameRowsFromAFractionOfTheFile) {
   EXPECT_EQ(std::pair(part.start, part.end), std::pair(whole.origin + from, whole.origin + to));
 }
 
+TEST_F(Windows, InventNoWorkThatABusyThreadEndedBeforeThem) {
+  output_of("weft record -- scenario relay");
+  const std::string from =
+      query("select ts - 1 - start_ts from frame, trace_bounds where number = 80");
+  const std::string to =
+      query("select ts - 1 - start_ts from frame, trace_bounds where number = 85");
+  const std::string window = fmt::format("trace.weft --from {}ns --to {}ns", from, to);
+  EXPECT_EQ(query("select number, status from frame", window), "80,ok\n81,ok\n82,ok\n83,ok\n84,ok");
+  EXPECT_EQ(query("select ts, dur, incomplete from task_run", window),
+            query("select ts, dur, incomplete from task_run limit 5 offset 80"));
+}
+
 TEST_F(Windows, FindAScopeInWhichNothingHappened) {
   output_of("weft record -- scenario paced 1 1500000 1");
   const std::string middle =

@@ -12,7 +12,6 @@ add_library(shared_plugin MODULE plugin.c)
 target_link_libraries(shared_plugin PRIVATE weft::weft)
 add_library(static_plugin MODULE plugin.c)
 target_link_libraries(static_plugin PRIVATE weft::weft_static)
-target_link_options(static_plugin PRIVATE LINKER:-Bsymbolic)
 
 add_custom_target(traced_programs)
 add_dependencies(traced_programs scenario tour plugin_host shared_plugin static_plugin weft_cli)

@@ -106,10 +106,18 @@ void unbalanced(const Numbers&) {
   }
   const weft_scope outer = WEFT_BEGIN("t", "outer");
   const weft_scope inner = WEFT_BEGIN("t", "inner");
-  std::thread([&] { weft_scope_end(inner); }).join();
   weft_scope_end(outer);
-  weft_scope_end(inner);
-  weft_scope_end(outer);
+  // Handles that are stale, or from another thread, meet open scopes at their own depth.
+  const auto end_wrongly = [&] {
+    WEFT_SCOPE("t", "first");
+    WEFT_SCOPE("t", "second");
+    weft_scope_end(inner);
+    weft_scope_end(outer);
+    WEFT_SCOPE("t", "third");
+  };
+  usleep(1000);
+  end_wrongly();
+  std::thread(end_wrongly).join();
   static_cast<void>(WEFT_BEGIN("t", "never ended"));
 }
 
@@ -169,9 +177,25 @@ void wrong_clocks(const Numbers&) {
     weft_task_submit(task, device);
     const uint64_t now = weft_now_ns();
     if (synced) weft_clock_sync(clock, now, 50'000, now);
+    for (int i = 0; i < 1000; ++i) weft_clock_sync(weft_clock_open("busy", 1, 64), now, 1, now);
     usleep(1000);
     weft_task_run_at(task, engine, clock, synced ? 10'000 : 7, synced ? 10'100 : 107);
   }
+}
+
+/// The host says "done" after each of two runs, and of another task before its run has ended.
+void early_done(const Numbers&) {
+  const weft_engine engine = weft_engine_open(weft_device_open("npu"), "core");
+  const auto run = [&](weft_task task, uint64_t length) {
+    const uint64_t now = weft_now_ns();
+    usleep(1000);
+    weft_task_run_at(task, engine, weft_clock_host(), now, now + length);
+    weft_task_done(task);
+  };
+  const weft_task twice = weft_task_create("twice");
+  run(twice, 1000);
+  run(twice, 1000);
+  run(weft_task_create("early"), 60'000'000'000);
 }
 
 }  // namespace
@@ -187,5 +211,6 @@ Scenarios api_scenarios() {
           {"many_names", many_names},
           {"handover", handover},
           {"renamed", renamed},
+          {"early_done", early_done},
           {"wrong_clocks", wrong_clocks}};
 }

@@ -66,6 +66,14 @@ void forks_while_busy(const Numbers& numbers) {
   busy.join();
 }
 
+void drop_privileges(const Numbers&) {
+  const pid_t child = fork();
+  if (child != 0) return expect_clean_exit(child);
+  check(setuid(65534) == 0, "setuid");
+  write_scopes(10);
+  _exit(0);
+}
+
 void execs(const Numbers&) {
   WEFT_SCOPE("t", "before exec");
   execlp("tour", "tour", nullptr);
@@ -189,13 +197,9 @@ void two_copies(const Numbers&) {
 }  // namespace
 
 Scenarios hazard_scenarios() {
-  return {{"forks", forks},
-          {"forks_while_busy", forks_while_busy},
-          {"execs", execs},
-          {"signals", signals},
-          {"short_threads", short_threads},
-          {"kills", kills},
-          {"no_system_calls", no_system_calls},
-          {"footprint", footprint},
-          {"two_copies", two_copies}};
+  return {{"forks", forks},         {"forks_while_busy", forks_while_busy},
+          {"execs", execs},         {"drop_privileges", drop_privileges},
+          {"signals", signals},     {"short_threads", short_threads},
+          {"kills", kills},         {"no_system_calls", no_system_calls},
+          {"footprint", footprint}, {"two_copies", two_copies}};
 }

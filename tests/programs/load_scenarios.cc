@@ -1,6 +1,7 @@
 #include <unistd.h>
 #include <weft/weft.h>
 
+#include <barrier>
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
@@ -37,6 +38,31 @@ void paced(const Numbers& numbers) {
   weft_frame_end(frame);
 }
 
+/// A quiet thread begins 100 frames and runs, and a busy one ends each soon after.
+void relay(const Numbers&) {
+  const weft_stream stream = weft_stream_open("camera", 0);
+  const weft_engine engine = weft_engine_open(weft_device_open("npu"), "core");
+  std::barrier turn(2);
+  weft_frame frame{};
+  weft_task task{};
+  const std::jthread busy([&] {
+    for (int number = 0; number < 100; ++number) {
+      turn.arrive_and_wait();
+      weft_task_finish(task, engine);
+      weft_frame_end(frame);
+      for (int i = 0; i < 5000; ++i) WEFT_SCOPE("t", "work");
+      turn.arrive_and_wait();
+    }
+  });
+  for (int number = 0; number < 100; ++number) {
+    frame = weft_frame_begin(stream, static_cast<uint64_t>(number));
+    task = weft_task_create("task");
+    weft_task_start(task, engine);
+    turn.arrive_and_wait();
+    turn.arrive_and_wait();
+  }
+}
+
 /// Creates the file "started", and runs until "stop" appears. Prints whether it is still recorded.
 void until_stopped(const Numbers&) {
   WEFT_SCOPE("t", "main");
@@ -52,5 +78,5 @@ void until_stopped(const Numbers&) {
 }  // namespace
 
 Scenarios load_scenarios() {
-  return {{"flood", flood}, {"paced", paced}, {"until_stopped", until_stopped}};
+  return {{"flood", flood}, {"paced", paced}, {"relay", relay}, {"until_stopped", until_stopped}};
 }

@@ -48,6 +48,17 @@ TEST_F(Lifetime, RecordsChildProcessesAndLeavesNothingBehind) {
   EXPECT_EQ(query("select count(*) from task"), "12");
 }
 
+TEST_F(Lifetime, RecordsAChildThatStartsAfterTheCommandHasEnded) {
+  output_of("weft record -- sh -c '{ sleep 0.1; tour; } &'");
+  EXPECT_EQ(query("select count(*) from task"), "4");
+}
+
+TEST_F(Lifetime, RecordsAChildThatDropsItsPrivileges) {
+  WEFT_REQUIRE(output_of("id -u") == "0", "needs root");
+  output_of("weft record -- scenario drop_privileges");
+  EXPECT_EQ(query("select count(*) from slice"), "10");
+}
+
 TEST_F(Lifetime, ASignalLeavesACompleteFile) {
   for (const char* kill : {"kill -INT -- -$!", "kill -INT $!", "kill -TERM $!", "kill -HUP $!"}) {
     const Outcome outcome =
@@ -88,7 +99,7 @@ TEST_F(Lifetime, AChildThatOutlivesTheCommandIsReportedAndRunsOn) {
       run(fmt::format("{}weft record -- sh -c 'scenario until_stopped >told & until test -e "
                       "started; do sleep 0.01; done'; touch stop; await 'test -s told'",
                       kPrelude));
-  EXPECT_TRUE(contains(outcome.err, "1 traced process outlived the command"));
+  EXPECT_TRUE(contains(outcome.err, "the command left processes running"));
   EXPECT_EQ(read("told"), "not recorded\n");
 }
 
@@ -98,7 +109,7 @@ TEST_F(Lifetime, AKilledRecorderHarmsNeitherTheCommandNorTheOldFile) {
       "{}weft record -- sh -c 'echo $WEFT_CAPTURE >folder; exec scenario until_stopped >told' &\n"
       "await 'weft query trace.weft.partial -e \"select name from slice\" 2>&1 | grep step "
       ">/dev/null'\n"
-      "kill -KILL $!; touch stop; await 'test -s told'; rm -r $(cat folder)",
+      "kill -KILL $!; touch stop; await 'test -s told'; rm -r $(dirname $(cat folder))",
       kPrelude));
   EXPECT_EQ(read("trace.weft"), "old");
   EXPECT_EQ(query("select reason from loss", "trace.weft.partial"), "cut");

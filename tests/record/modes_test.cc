@@ -57,6 +57,11 @@ TEST_F(Modes, RingKeepsTheLastEventsAndTheScopesAroundThem) {
       "overwritten,,1");
 }
 
+TEST_F(Modes, ARunWhoseFinishWasOverwrittenDoesNotKeepItsEngineBusy) {
+  output_of("weft record --mode ring --buffer 512K -- scenario relay");
+  EXPECT_EQ(query("select count(*) > 80, sum(dur) from task_run where incomplete"), "1,0");
+}
+
 TEST_F(Modes, ARingThatIsStoppedWhileItIsWrittenIsSound) {
   output_of("weft record --mode ring --buffer 128K --duration 0.3s -- scenario flood 3 10000000");
   EXPECT_EQ(query("select distinct name, depth from slice order by 2"), "outer,0\ninner,1");

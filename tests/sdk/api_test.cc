@@ -56,7 +56,8 @@ TEST_F(Api, SwitchesACategoryFromCode) {
 TEST_F(Api, MarksScopesThatWereNotEndedProperly) {
   output_of("weft record -- scenario unbalanced");
   EXPECT_EQ(query("select name, depth, incomplete from slice"),
-            "thrown,0,0\nouter,0,0\ninner,1,1\nnever ended,0,1");
+            "thrown,0,0\nouter,0,0\ninner,1,1\nfirst,0,0\nsecond,1,0\nthird,2,0\nfirst,0,0\nsecond,"
+            "1,0\nthird,2,0\nnever ended,0,1");
   EXPECT_EQ(query("select * from stats"), "scope_end_missing,2");
 }
 
@@ -95,12 +96,20 @@ TEST_F(Api, ThreadsKeepANameGivenAfterTheirFirstEvent) {
   EXPECT_EQ(query("select name from thread"), "named late");
 }
 
+TEST_F(Api, DoesNotMoveRunsByMoreThanTheirClockCanErr) {
+  output_of("weft record -- scenario early_done");
+  EXPECT_EQ(query("select name, create_ts < start_ts + 1000, finish_ts < done_ts from task"),
+            "twice,1,1\nearly,1,0");
+  EXPECT_EQ(query("select name from stats"), "");
+}
+
 TEST_F(Api, RepairsAndReportsBadDeviceClocks) {
   output_of("weft record -- scenario wrong_clocks");
   EXPECT_EQ(
       query("select start_ts - submit_ts, finish_ts - start_ts from task where name = 'early'"),
       "0,100000");
   EXPECT_EQ(query("select * from stats"), "clock_guessed,1\ntask_run_moved_after_submit,1");
+  EXPECT_EQ(query("select error_ns > 30e6 from clock where name = 'early'"), "1");
   EXPECT_EQ(query("select name from clock where error_ns is null"), "unsynced");
   EXPECT_TRUE(
       contains(run("weft query trace.weft -e 'select 1'").err, "\"unsynced\" has too few syncs"));

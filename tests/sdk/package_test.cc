@@ -49,6 +49,12 @@ TEST_F(Package, NeedsLibcAloneAndExportsOnlyItsApi) {
             "weft_");
 }
 
+TEST_F(Package, TheStaticLibraryDisplacesNothingOfTheSharedOne) {
+  EXPECT_EQ(output_of("cc -rdynamic" STRICT TOUR " " WEFT_LIBRARY_DIR
+                      "/libweft.a -o tour; nm -D tour | grep -c ' weft_' || true"),
+            "0");
+}
+
 TEST_F(Package, InstallsForPkgConfigAndCMake) {
   write("CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.16)\nproject(user C)\nfind_package(weft REQUIRED)\n"

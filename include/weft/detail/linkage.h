@@ -16,6 +16,9 @@
 
 #if defined(WEFT_DISABLE)
 #define WEFT_API_ WEFT_INLINE_
+#elif defined(WEFT_BUILDING_STATIC_)
+/* Exported, the parts that a program links would displace those parts of a plugin's libweft.so. */
+#define WEFT_API_ __attribute__((visibility("hidden"), nothrow))
 #elif defined(__clang__)
 #define WEFT_API_ __attribute__((visibility("default"), nothrow))
 #else

@@ -62,7 +62,7 @@ WEFT_INLINE_ weft_scope weft_no_scope_(void) {
 }
 
 WEFT_INLINE_ void weft_block_end_(const weft_scope* scope) {
-  if (scope->place_ != 0) weft_scope_end(*scope);
+  if (scope->id_ != 0) weft_scope_end(*scope);
 }
 
 WEFT_INLINE_ uint64_t weft_int_(int64_t value) { return WEFT_CAST_(uint64_t, value); }

@@ -1,10 +1,9 @@
 #include "import/weft/capture_reader.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "import/weft/chunk_decoder.h"
+#include "import/weft/open_work.h"
 #include "import/weft/work_joiner.h"
 
 namespace weft {
@@ -33,7 +32,8 @@ LossReason reason_for(LossKind kind) {
 CaptureReader::CaptureReader(std::vector<Block> blocks, std::optional<uint64_t> first_damage,
                              BlockDecoder& decoder, TraceBuilder& builder)
     : blocks_(std::move(blocks)),
-      fates_(blocks_.size()),
+      facts_(blocks_.size()),
+      wanted_(blocks_.size()),
       first_damage_(first_damage),
       decoder_(decoder),
       builder_(builder),
@@ -45,7 +45,8 @@ CaptureReader::CaptureReader(std::vector<Block> blocks, std::optional<uint64_t> 
     } else if (header.kind == BlockKind::kNotes) {
       for (ByteCursor notes = decode(index).value_or(ByteCursor({})); !notes.at_end();) {
         Record record = Record::read(notes);
-        if (!notes.failed() && !read_note(record, header.source)) builder_.count("record_unknown");
+        if (!notes.failed() && !read_note(record, header.source, facts_[index]))
+          builder_.count("record_unknown");
         if (notes.failed() || record.is_short()) builder_.count("record_malformed");
       }
     }
@@ -55,7 +56,7 @@ CaptureReader::CaptureReader(std::vector<Block> blocks, std::optional<uint64_t> 
 
 std::optional<ByteCursor> CaptureReader::decode(size_t index) {
   const auto bytes = decoder_.decode(blocks_[index]);
-  fates_[index] = bytes ? Fate::kRead : Fate::kDamaged;
+  facts_[index].damaged = !bytes;
   if (bytes) return ByteCursor(*bytes);
   first_damage_ = std::min(blocks_[index].offset, first_damage_.value_or(UINT64_MAX));
   return std::nullopt;
@@ -68,13 +69,14 @@ SourceNames& CaptureReader::source_names(uint32_t source) {
   return names;
 }
 
-bool CaptureReader::read_note(Record& record, uint32_t source) {
+bool CaptureReader::read_note(Record& record, uint32_t source, BlockFacts& facts) {
   switch (record.head.type) {
     case RecordType::kCapture:
       start_ = record.time();
       boot_id_ = record.text();
       return true;
     case RecordType::kCaptureEnd: end_ = record.time(); return true;
+    case RecordType::kComplete: facts.complete_until = record.time(); return true;
     case RecordType::kSync: {
       RecordedClock& clock = clocks_[record.word()];
       const ClockSync sync{record.ticks(), record.time(), record.time()};
@@ -82,6 +84,7 @@ bool CaptureReader::read_note(Record& record, uint32_t source) {
       if (source != format::kCaptureSource) return true;
       if (!first_sync_) first_sync_ = sync.before;
       last_sync_ = std::max(last_sync_, sync.before);
+      facts.written_at = last_sync_;
       return true;
     }
     case RecordType::kProcess: read_process(record, source); return true;
@@ -125,18 +128,31 @@ Timestamp CaptureReader::time_of(uint64_t clock, Ticks ticks) {
   return clocks_[clock].fit(ticks, start()).to_trace_time(ticks);
 }
 
-uint64_t CaptureReader::choose_blocks(const Window& window, Timestamp origin) {
-  uint64_t bytes = 0;
+void CaptureReader::want_blocks(Timestamp from, Timestamp to) {
+  from_ = from;
+  to_ = to;
   for (size_t index = 0; index < blocks_.size(); ++index) {
     const format::BlockHeader& header = blocks_[index].header;
     if (header.kind != BlockKind::kChunks || !BlockDecoder::understands(header)) continue;
-    const Timestamp first = time_of(header.clock, Ticks{header.begin_ticks}) -
-                            ((header.flags & format::kBackdated) != 0 ? kBackdateAllowance : 0);
-    if (!window.touches(first - origin, time_of(header.clock, Ticks{header.end_ticks}) - origin))
-      continue;
-    fates_[index] = Fate::kWanted;
-    bytes += header.stored_bytes;
+    const Duration allowance = (header.flags & format::kBackdated) != 0 ? kBackdateAllowance : 0;
+    wanted_[index] = time_of(header.clock, Ticks{header.begin_ticks}) - allowance <= to &&
+                     time_of(header.clock, Ticks{header.end_ticks}) >= from;
   }
+}
+
+uint64_t CaptureReader::choose_blocks(const Window& window, Timestamp origin) {
+  want_blocks(window.from ? origin + *window.from : from_, window.to ? origin + *window.to : to_);
+  if (window.from) {
+    OpenWork open;
+    for (size_t index = 0; index < blocks_.size(); ++index) {
+      if (wanted_[index]) open.scan(decode(index).value_or(ByteCursor({})), clocks_, start());
+    }
+    want_blocks(std::min(from_, open.earliest_begin().value_or(from_)), to_);
+  }
+
+  uint64_t bytes = 0;
+  for (size_t index = 0; index < blocks_.size(); ++index)
+    bytes += wanted_[index] ? blocks_[index].header.stored_bytes : 0;
   return bytes;
 }
 
@@ -148,16 +164,17 @@ Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advanc
 
   for (size_t index = 0; index < blocks_.size(); ++index) {
     const format::BlockHeader& header = blocks_[index].header;
-    if (fates_[index] == Fate::kUnread && header.kind == BlockKind::kChunks) chunks.expect_gaps();
-    if (fates_[index] != Fate::kWanted) continue;
+    if (!wanted_[index] && header.kind == BlockKind::kChunks) chunks.expect_gaps();
+    if (!wanted_[index]) continue;
     if (const auto bytes = decode(index)) chunks.read_block(*bytes, source_names(header.source));
     advance(header.stored_bytes);
   }
 
   const Timestamp end = std::max({chunks.finish(), end_.value_or(last_sync_), start()});
-  work.finish(end);
   add_noted_losses(end);
-  account_for_missing_blocks(end);
+  account_for_missing_blocks(blocks_, facts_, {start(), end, end_.has_value(), first_damage_},
+                             builder_);
+  work.finish(from_, std::min(end, to_));
   clocks_.report(builder_);
   return end;
 }
@@ -173,62 +190,6 @@ void CaptureReader::add_noted_losses(Timestamp end) {
                                  .events = events != 0 ? events : MaybeInt(),
                                  .reason = reason_for(note.kind),
                                  .upid = source_names(note.source).process});
-  }
-}
-
-/// What was in a missing block is known only by the blocks around it.
-void CaptureReader::account_for_missing_blocks(Timestamp end) {
-  Trace& trace = builder_.trace();
-  const auto seconds = [&](Timestamp ts) {
-    return fmt::format("{:.3f} s", static_cast<double>(ts - trace.origin) / kSecond);
-  };
-  uint64_t missing = 0;
-  uint64_t next_number = 0;
-  bool in_gap = false;
-  Timestamp gap_start = start();
-  Timestamp intact_until = start();
-  std::optional<Timestamp> first_gap;
-  Timestamp last_gap = 0;
-  const auto end_gap = [&](Timestamp until) {
-    last_gap = std::max(until, gap_start);
-    if (!first_gap) first_gap = gap_start;
-    trace.losses.add(
-        {.ts = gap_start, .dur = last_gap - gap_start, .reason = LossReason::kDamaged});
-    in_gap = false;
-  };
-
-  for (size_t index = 0; index < blocks_.size(); ++index) {
-    const format::BlockHeader& header = blocks_[index].header;
-    const uint64_t lost_here =
-        header.number - next_number + (fates_[index] == Fate::kDamaged ? 1 : 0);
-    next_number = uint64_t{header.number} + 1;
-    missing += lost_here;
-    in_gap = in_gap || lost_here != 0;
-    if (header.kind != BlockKind::kChunks || fates_[index] == Fate::kDamaged) continue;
-    intact_until = std::max(intact_until, time_of(header.clock, Ticks{header.end_ticks}));
-    if (in_gap) end_gap(intact_until);
-    gap_start = time_of(header.clock, Ticks{header.begin_ticks});
-  }
-  if (in_gap) end_gap(end);
-
-  const std::string& file = blocks_.back().file->name();
-  builder_.count("block_missing", static_cast<int64_t>(missing));
-  if (missing != 0) {
-    trace.warnings.push_back(fmt::format(
-        "{} is damaged{}: {} lost, with events from about {} to {}; the rest was read", file,
-        first_damage_ ? fmt::format(" at byte {}", format_count(*first_damage_)) : "",
-        format_count(missing, "block"), seconds(*first_gap), seconds(last_gap)));
-  }
-  if (!end_) {
-    trace.losses.add({.ts = intact_until,
-                      .dur = std::max<Duration>(0, end - intact_until),
-                      .reason = LossReason::kCut});
-    trace.warnings.push_back(fmt::format(
-        "{} is cut short after byte {}: events from about {} on are missing; the rest was read",
-        file, format_count(blocks_.back().end()), seconds(intact_until)));
-  } else if (missing == 0 && first_damage_) {
-    trace.warnings.push_back(fmt::format("{} has foreign data at byte {}, which was skipped", file,
-                                         format_count(*first_damage_)));
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "import/weft/block_file.h"
 #include "import/weft/clocks.h"
+#include "import/weft/missing_blocks.h"
 #include "import/weft/names.h"
 #include "trace/builder.h"
 #include "trace/window.h"
@@ -31,8 +32,6 @@ class CaptureReader {
   Timestamp read_chunks(const std::function<void(uint64_t)>& advance);
 
  private:
-  enum class Fate : uint8_t { kUnread, kWanted, kRead, kDamaged };
-
   struct LossNote {
     uint32_t source;
     format::LossKind kind;
@@ -44,14 +43,18 @@ class CaptureReader {
 
   std::optional<ByteCursor> decode(size_t index);
   void read_process(Record& record, uint32_t source);
-  bool read_note(Record& record, uint32_t source);
+  bool read_note(Record& record, uint32_t source, BlockFacts& facts);
+  void want_blocks(Timestamp from, Timestamp to);
   SourceNames& source_names(uint32_t source);
   Timestamp time_of(uint64_t clock, Ticks ticks);
   void add_noted_losses(Timestamp end);
-  void account_for_missing_blocks(Timestamp end);
 
   std::vector<Block> blocks_;
-  std::vector<Fate> fates_;
+  std::vector<BlockFacts> facts_;
+  std::vector<bool> wanted_;
+  /// Every event between these is in a wanted block.
+  Timestamp from_ = -kMaxTimestamp;
+  Timestamp to_ = kMaxTimestamp;
   std::optional<uint64_t> first_damage_;
   BlockDecoder& decoder_;
   TraceBuilder& builder_;

@@ -13,7 +13,6 @@ namespace {
 
 using format::ChunkHeader;
 using format::RecordType;
-using format::Word;
 
 /// Cores read their counters a little apart, and we add a nanosecond to each tie.
 constexpr Duration kUnremarkableStepBack = kMicrosecond;
@@ -33,10 +32,7 @@ bool follows(const ChunkHeader& earlier, const ChunkHeader& later) {
 void ChunkDecoder::read_block(ByteCursor chunks, SourceNames& source) {
   source_ = &source;
   while (!chunks.at_end()) {
-    const auto header = chunks.read<ChunkHeader>();
-    if (header.header_words > format::kChunkHeaderWords)
-      chunks.take((header.header_words - format::kChunkHeaderWords) * sizeof(Word));
-    const ByteCursor records = chunks.take(size_t{header.words} * sizeof(Word));
+    const auto [header, records] = Chunk::read(chunks);
     if (chunks.failed()) return builder_.count("record_malformed");
     read_chunk(header, records);
   }

@@ -23,6 +23,12 @@ class RecordedClock {
   /// The error that is reported holds for the readings given here.
   void note_use(Ticks ticks);
 
+  bool may_err_by(Duration amount) const { return !error_ || *error_ >= amount; }
+  /// An event has shown the error to be at least this.
+  void admit_error(Duration amount) {
+    if (!may_err_by(amount) && !exact_) error_ = amount;
+  }
+
   /// Adds its row, if it was used.
   void report(TraceBuilder& builder) const;
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/byte_cursor.h"
-#include "format/record.h"
+#include "format/chunk.h"
 #include "trace/clock_fit.h"
 
 namespace weft {
@@ -25,6 +25,20 @@ struct Record {
   Timestamp time() { return std::clamp(payload.read<Timestamp>(), -kMaxTimestamp, kMaxTimestamp); }
   std::string_view text() { return payload.text(sizeof(format::Word)); }
   bool is_short() const { return payload.failed(); }
+};
+
+struct Chunk {
+  format::ChunkHeader header;
+  ByteCursor records;
+
+  /// `chunks.failed()` tells if it was cut short.
+  static Chunk read(ByteCursor& chunks) {
+    const auto header = chunks.read<format::ChunkHeader>();
+    const size_t later_fields = std::max<size_t>(header.header_words, format::kChunkHeaderWords) -
+                                format::kChunkHeaderWords;
+    chunks.take(later_fields * sizeof(format::Word));
+    return {header, chunks.take(size_t{header.words} * sizeof(format::Word))};
+  }
 };
 
 }  // namespace weft

@@ -78,7 +78,7 @@ void WorkJoiner::begin_frame(Record& record, Moment moment) {
   const FrameId id = frame(record.word());
   if (!id) return;
   Table<Frame>& frames = trace_.frames;
-  frame_streams_.emplace_back(id, record.word());
+  frame_begins_.push_back({id, record.word(), moment.ts});
   frames.at<&Frame::number>(id) = record.payload.read<int64_t>();
   if (const Duration deadline = record.time(); deadline > 0)
     frames.at<&Frame::deadline_ns>(id) = deadline;
@@ -105,13 +105,14 @@ void WorkJoiner::create_task(Record& record, Moment moment) {
   trace_.tasks.at<&Task::upid>(id) = trace_.threads[moment.thread].upid;
 }
 
-/// Of several, the earliest counts.
+/// Of several, the earliest counts; but the latest of those that follow the runs.
 template <auto ts_column, auto thread_column>
 TaskId WorkJoiner::reach_stage(Record& record, Moment moment) {
   const TaskId id = task(record.word());
   if (!id) return id;
   MaybeInt& ts = trace_.tasks.at<ts_column>(id);
-  if (!ts || moment.ts < *ts) {
+  constexpr bool kLatest = ts_column == &Task::done_ts || ts_column == &Task::release_ts;
+  if (!ts || (moment.ts > *ts) == kLatest) {
     ts = moment.ts;
     trace_.tasks.at<thread_column>(id) = moment.thread;
   }
@@ -131,8 +132,9 @@ WorkJoiner::DeviceInterval WorkJoiner::read_interval(Record& record, Moment mome
           record.ticks(),      record.ticks(), moment.ts};
 }
 
-void WorkJoiner::finish(Timestamp end) {
-  complete_frames();
+void WorkJoiner::finish(Timestamp from, Timestamp end) {
+  complete_frames(from);
+  index_losses();
   for (const auto& [id, device] : task_devices_)
     trace_.tasks.at<&Task::device>(id) = names_.device(device);
 
@@ -142,17 +144,19 @@ void WorkJoiner::finish(Timestamp end) {
   for (auto first = marks_.begin(); first != marks_.end();) {
     const auto last = std::find_if(
         first, marks_.end(), [&](const Mark& mark) { return mark.subject() != first->subject(); });
-    pair_marks({first, last}, end);
+    pair_marks({first, last}, from, end);
     first = last;
   }
   place_device_events();
   drop_mere_mentions();
 }
 
-void WorkJoiner::complete_frames() {
+void WorkJoiner::complete_frames(Timestamp from) {
   Table<Frame>& frames = trace_.frames;
-  for (const auto& [id, stream] : frame_streams_)
-    frames.at<&Frame::stream>(id) = names_.stream(stream);
+  for (const auto& [id, stream, reported] : frame_begins_) {
+    if (frames[id].end_utid || reported >= from)
+      frames.at<&Frame::stream>(id) = names_.stream(stream);
+  }
   for (const auto& [id, end] : frame_ends_) {
     if (!frames[id].stream) continue;
     if (end < frames[id].ts) builder_.count("negative_duration_clamped");
@@ -160,8 +164,23 @@ void WorkJoiner::complete_frames() {
   }
 }
 
+void WorkJoiner::index_losses() {
+  for (const Loss loss : trace_.losses.rows()) {
+    Timestamp& begin = loss_begins_.try_emplace(loss.ts + loss.dur, loss.ts).first->second;
+    begin = std::min(begin, loss.ts);
+  }
+  Timestamp earliest = kMaxTimestamp;
+  for (auto& [end, begin] : std::views::reverse(loss_begins_))
+    begin = earliest = std::min(earliest, begin);
+}
+
+Timestamp WorkJoiner::first_loss_after(Timestamp ts) const {
+  const auto loss = loss_begins_.lower_bound(ts);
+  return loss == loss_begins_.end() ? kMaxTimestamp : loss->second;
+}
+
 /// `marks` are of one task, engine and kind of activity, in order of time.
-void WorkJoiner::pair_marks(std::span<const Mark> marks, Timestamp end) {
+void WorkJoiner::pair_marks(std::span<const Mark> marks, Timestamp from, Timestamp end) {
   const Mark& subject = marks.front();
   const Task owner = trace_.tasks[subject.task];
   for (size_t i = 0; i < marks.size(); ++i) {
@@ -171,9 +190,9 @@ void WorkJoiner::pair_marks(std::span<const Mark> marks, Timestamp end) {
       builder_.count("task_finish_without_start");
     } else if (has_next && marks[i + 1].is_end) {
       add_activity(subject.task, subject.engine, subject.stall, ts, marks[++i].ts - ts, false);
-    } else {
-      // The finish is lost, or never came. The next thing known of the task is a bound.
-      Timestamp bound = has_next ? marks[i + 1].ts : end;
+    } else if (ts >= from) {
+      // With no finish, it lasted until the task's next stage, or until its finish could be lost.
+      Timestamp bound = std::min(has_next ? marks[i + 1].ts : end, first_loss_after(ts));
       for (const MaybeInt later : {owner.done_ts, owner.release_ts}) {
         if (later && *later >= ts) bound = std::min(bound, *later);
       }
@@ -213,24 +232,33 @@ void WorkJoiner::place_device_events() {
   struct Extent {
     Timestamp first = kMaxTimestamp;
     Timestamp last = -kMaxTimestamp;
+    RecordedClock* clock = nullptr;
   };
   std::vector<Extent> extents(trace_.tasks.size());
   for (const auto& [interval, stall] : device_activities_) {
     if (stall || !interval.task) continue;
     const auto [ts, dur] = to_trace_time(interval);
     Extent& extent = extents[interval.task.index()];
-    extent = {std::min(extent.first, ts), std::max(extent.last, ts + dur)};
+    extent = {std::min(extent.first, ts), std::max(extent.last, ts + dur),
+              &clocks_[interval.clock]};
   }
 
   std::vector<Duration> shifts(extents.size());
   for (const TaskId id : trace_.tasks.ids()) {
     const Task owner = trace_.tasks[id];
     const Extent extent = extents[id.index()];
+    if (extent.clock == nullptr) continue;
     const Duration early = owner.submit_ts.value_or(-kMaxTimestamp) - extent.first;
     const Duration late = extent.last - owner.done_ts.value_or(kMaxTimestamp);
-    if (early > 0) builder_.count("task_run_moved_after_submit");
-    if (early < 0 && late > 0) builder_.count("task_run_moved_before_done");
-    shifts[id.index()] = std::max(early, std::min<Duration>(0, -late));
+    if (early > 0) {
+      builder_.count("task_run_moved_after_submit");
+      extent.clock->admit_error(early);
+      shifts[id.index()] = early;
+    } else if (late > 0 && early < 0 && extent.clock->may_err_by(late)) {
+      // Beyond the error, it is the host that spoke too soon.
+      builder_.count("task_run_moved_before_done");
+      shifts[id.index()] = std::max(early, -late);
+    }
   }
 
   const auto place = [&](const DeviceInterval& interval) {

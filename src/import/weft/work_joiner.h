@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -44,8 +45,9 @@ class WorkJoiner {
     device_slices_.emplace_back(interval, slice);
   }
 
-  /// Whatever is still going on lasts until `end`.
-  void finish(Timestamp end);
+  /// Call it once the losses are known. All records between `from` and `end` have been read: what
+  /// has no end there is still going on, unless it began earlier, in which case nothing is known.
+  void finish(Timestamp from, Timestamp end);
 
  private:
   /// A start or finish, of a run or a stall.
@@ -59,6 +61,12 @@ class WorkJoiner {
     auto subject() const { return std::tuple(task, engine, stall); }
   };
 
+  struct FrameBegin {
+    FrameId frame;
+    uint64_t stream;
+    Timestamp reported;
+  };
+
   void begin_frame(Record& record, Moment moment);
   void end_frame(Record& record, Moment moment);
   void create_task(Record& record, Moment moment);
@@ -66,12 +74,14 @@ class WorkJoiner {
   TaskId reach_stage(Record& record, Moment moment);
   void add_mark(Record& record, Moment moment, bool is_stall, bool is_end);
 
-  void pair_marks(std::span<const Mark> marks, Timestamp end);
+  void pair_marks(std::span<const Mark> marks, Timestamp from, Timestamp end);
+  void index_losses();
+  Timestamp first_loss_after(Timestamp ts) const;
   void add_activity(TaskId task, uint64_t engine, std::optional<StallKind> stall, Timestamp ts,
                     Duration dur, bool incomplete);
   std::pair<Timestamp, Duration> to_trace_time(const DeviceInterval& interval);
   void place_device_events();
-  void complete_frames();
+  void complete_frames(Timestamp from);
   void drop_mere_mentions();
 
   TraceBuilder& builder_;
@@ -82,9 +92,11 @@ class WorkJoiner {
   std::unordered_map<uint64_t, TaskId> tasks_;
   std::vector<std::pair<FrameId, Timestamp>> frame_ends_;
   // Names are looked up last: one that had no room in the catalogue may be in a later chunk.
-  std::vector<std::pair<FrameId, uint64_t>> frame_streams_;
+  std::vector<FrameBegin> frame_begins_;
   std::vector<std::pair<TaskId, uint64_t>> task_devices_;
   std::vector<Mark> marks_;
+  /// By the end of each loss, the earliest begin of it and of those that end later.
+  std::map<Timestamp, Timestamp> loss_begins_;
   std::vector<std::pair<DeviceInterval, std::optional<StallKind>>> device_activities_;
   std::vector<std::pair<DeviceInterval, Slice>> device_slices_;
 };
