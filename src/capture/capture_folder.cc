@@ -70,7 +70,7 @@ Settings make_settings(const CaptureConfig& config, uint64_t clock) {
 
 CaptureFolder::CaptureFolder(const Settings& settings)
     : root_(fmt::format("{}/weft-XXXXXX", kSharedMemory)) {
-  // A program takes at most half of what is free. A size of zero means that there is no limit.
+  // A program leaves some of what is free. A size of zero means that there is no limit.
   const uint64_t needed = 2 * Buffer::bytes_for(kMinSlots) + 2 * sizeof settings;
   std::error_code unknown;
   if (const fs::space_info space = fs::space(kSharedMemory, unknown);

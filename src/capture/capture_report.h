@@ -32,6 +32,7 @@ struct CaptureReport {
   std::optional<uint64_t> shrunk_buffer_bytes;
   int no_buffer_error = 0;
   uint64_t unreadable_buffers = 0;
+  bool command_failed = false;
   bool left_survivors = false;
   std::array<bool, format::kMaxRules> rule_matched{};
 

@@ -64,6 +64,7 @@ void record_until_done(Capture& capture, Duration duration, ChildProcess& child,
     if (left <= 0) break;
     supervisor.wait(std::min(pause, left));
   }
+  capture.report().command_failed = child.exit_status().value_or(0) != 0;
   capture.report().left_survivors = child.exit_status() && child.has_survivors();
 }
 

@@ -120,6 +120,8 @@ int run(std::span<char*> arguments, int& failure_status) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
+    if (chosen.empty() && arguments.size() > 1 && arguments[1][0] != '-')
+      throw UsageError(fmt::format("unknown command {}; see weft --help", arguments[1]));
     throw UsageError(fmt::format("{}; see weft {}--help", error.what(),
                                  chosen.empty() ? "" : chosen.front()->get_name() + " "));
   }

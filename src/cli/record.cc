@@ -64,6 +64,11 @@ class RecordCommand final : public Command {
       return record_command(
           config_, command_, recording ? *recording : output,
           [&](const CaptureReport& report, const std::vector<std::string>& problems) {
+            if (report.command_failed && report.processes == 0 && output_has_content()) {
+              return warn(
+                  fmt::format("{} failed before anything was recorded, so {} stays as it was",
+                              command_.front(), output_));
+            }
             if (format != nullptr)
               format->write(load_trace({&recording->partial_path(), 1}), output.file());
             output.commit();
@@ -76,11 +81,20 @@ class RecordCommand final : public Command {
   }
 
  private:
+  bool output_has_content() const {
+    std::error_code missing;
+    return std::filesystem::is_regular_file(output_, missing) &&
+           !std::filesystem::is_empty(output_, missing);
+  }
+
   /// Null for our own.
   const ExportFormat* export_format() const {
     const std::string extension = to_lower(std::filesystem::path(output_).extension().string());
     const ExportFormat* format = find_export_format(output_);
-    if (format != nullptr || extension.empty() || extension == ".weft") return format;
+    // Without an extension, it may be a device; but "-o app" must not replace the program.
+    if (format != nullptr || extension == ".weft" ||
+        (extension.empty() && output_ != "-" && !output_has_content()))
+      return format;
     throw UsageError(
         fmt::format("{} names no format; use .weft, {}", output_, export_extensions()));
   }
@@ -93,8 +107,9 @@ class RecordCommand final : public Command {
                      report.lost_nothing() ? ", none lost" : ""));
     for (const std::string& problem : problems) warn(problem);
     if (report.processes == 0 && report.lost_nothing()) {
-      warn(fmt::format("{} did not load libweft{}; see docs/api.md to add events to a program",
-                       command_.front(), config_.adapters ? " or use OpenCL" : ""));
+      warn(
+          fmt::format("{} did not load libweft{}; include <weft/weft.h> to add events to a program",
+                      command_.front(), config_.adapters ? " or use OpenCL" : ""));
     } else if (exported) {
       warn("next: open it at https://ui.perfetto.dev");
     } else {

@@ -86,6 +86,9 @@ void SqlShell::take_line(std::string_view line) {
   ++lines_taken_;
   const bool is_first = pending_.empty();
   if (is_first && trim(line).starts_with('.')) return run_dot_command(trim(line));
+  for (const std::string_view word : {"help", "quit", "exit"}) {
+    if (is_first && to_lower(trim(line)) == word) return run_dot_command(fmt::format(".{}", word));
+  }
   if (is_first) pending_first_line_ = lines_taken_;
   pending_.append(line).push_back('\n');
   // Asking after every line would take quadratic time in a long statement.

@@ -65,13 +65,13 @@ void describe_process(ProcessInfo& process) {
   if (field != nullptr) process.start_time = strtoull(field, nullptr, 10);
 }
 
-/// Half of what is free, because the program may need shared memory of its own.
+/// Not all that is free, because the program may need shared memory of its own.
 uint64_t affordable_bytes(int file) {
   uint64_t bytes = SIZE_MAX / 4;
   struct statvfs space{};
-  if (fstatvfs(file, &space) == 0 && space.f_blocks != 0 &&
-      uint64_t{space.f_bavail} * space.f_frsize / 2 < bytes) {
-    bytes = uint64_t{space.f_bavail} * space.f_frsize / 2;
+  if (fstatvfs(file, &space) == 0 && space.f_blocks != 0) {
+    const uint64_t share = uint64_t{space.f_bavail} * space.f_frsize / 4 * 3;
+    if (share < bytes) bytes = share;
   }
   // Going past this limit raises SIGXFSZ.
   rlimit limit{};
@@ -110,6 +110,13 @@ void init_header(const Buffer& buffer, const Settings& settings) {
 }
 
 }  // namespace
+
+void map_private(void* address, size_t bytes) {
+  // Replacing a whole mapping needs no new resources.
+  [[maybe_unused]] const void* same =
+      mmap(address, bytes, PROT_READ | PROT_WRITE,
+           MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
 
 bool create_buffer(const char* capture_folder, Buffer& buffer) {
   const Descriptor folder(AT_FDCWD, capture_folder, O_PATH | O_DIRECTORY);

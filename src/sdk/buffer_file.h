@@ -9,4 +9,7 @@ namespace weft::sdk {
 /// or there is no memory.
 bool create_buffer(const char* capture_folder, format::Buffer& buffer);
 
+/// Puts zeroed memory of our own in the place of shared memory, in one step.
+void map_private(void* address, size_t bytes);
+
 }  // namespace weft::sdk

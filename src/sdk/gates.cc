@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "sdk/buffer_file.h"
 #include "sdk/catalogue.h"
 #include "sdk/process.h"
 #include "sdk/rules.h"
@@ -77,10 +78,7 @@ bool share_gates(int buffer_file) {
               buffer_file, offsetof(BufferPrefix, gates)) != MAP_FAILED;
 }
 
-void unshare_gates() {
-  static_cast<void>(mmap(gates(), kLargestPage, PROT_READ | PROT_WRITE,
-                         MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-}
+void unshare_gates() { map_private(gates(), kLargestPage); }
 
 void pack_event_name(const weft_site_& site, Packer& packer) {
   packer.text(site.category).text(site.name);

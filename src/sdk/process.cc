@@ -77,9 +77,7 @@ void seed_ids() {
 
 /// Lets go of the buffer, but leaves memory at its address for whoever is still writing there.
 void abandon_buffer() {
-  static_cast<void>(mmap(buffer.base(), Buffer::bytes_for(buffer.slot_count()),
-                         PROT_READ | PROT_WRITE,
-                         MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  map_private(buffer.base(), Buffer::bytes_for(buffer.slot_count()));
   unshare_gates();
 }
 

@@ -106,6 +106,7 @@ struct Writer {
 
 // Larger initial-exec variables can make dlopen fail.
 static_assert(sizeof(Writer) < 64);
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it is constinit.
 [[gnu::tls_model("initial-exec")]] extern constinit __thread Writer writer;
 
 /// The writing of one event. It is false if the event is lost, which has then been counted.

@@ -277,6 +277,15 @@ TEST_F(Summary, BusyTimeIsAUnionOfRunsAndEngineSlices) {
             R"([["npu",460,[0.35,0.21]],["dsp",0,[0]]])");
 }
 
+TEST_F(Summary, LostStretchesDoNotCountAsIdle) {
+  add_slice("host", 0, 1000);
+  add_run("a", 700, 200);
+  builder_.trace().losses.add({.ts = 0, .dur = 500, .reason = LossReason::kOverwritten});
+  builder_.trace().losses.add({.ts = 400, .dur = 400, .reason = LossReason::kBufferFull});
+  builder_.trace().losses.add({.ts = 0, .dur = 1000, .reason = LossReason::kSignalHandler});
+  EXPECT_EQ(jq(finish(), ".devices[0] | [.busy_ns, .utilisation]"), "[200,0.5]");
+}
+
 TEST_F(Summary, BusyTimeIsClippedToTheWindow) {
   add_run("a", 0, 150);
   add_run("a", 180, 820);

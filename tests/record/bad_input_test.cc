@@ -49,13 +49,24 @@ TEST_F(BadInput, Usage) {
   expect_refusal("weft record --enable $(printf %0200d 0) -- touch ran", 2, "longer than");
   expect_refusal("weft record --enable $(seq -s, 200) -- touch ran", 2, "more than 128 patterns");
   expect_refusal("weft record -o trace.doc -- touch ran", 2, "use .weft, .pftrace");
-  expect_refusal("weft recrod", 2, "recrod");
+  expect_refusal("weft recrod", 2, "unknown command recrod");
 }
 
 TEST_F(BadInput, MissingCommand) {
   expect_refusal("weft record -- no-such-command", 127,
                  "cannot run no-such-command: no such command");
   expect_refusal("weft record -- ./trace.weft", 126, "cannot run ./trace.weft: Permission denied");
+}
+
+TEST_F(BadInput, AMissingCommandBehindAWrapperKeepsTheOldTrace) {
+  expect_refusal("weft record -- sh -c 'no-such-command 2>/dev/null'", 127,
+                 "trace.weft stays as it was");
+}
+
+TEST_F(BadInput, AnOutputThatIsTheProgram) {
+  const Outcome outcome = run("cp /bin/true app; weft record -o app -- ./app");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_EQ(run("cmp /bin/true app").status, 0);
 }
 
 TEST_F(BadInput, UnwritableOutput) {
@@ -91,7 +102,7 @@ TEST_F(BadInput, SharedMemoryIsShort) {
   WEFT_REQUIRE(can_mount(), kNoMount);
   const Outcome outcome = run(with_small("/dev/shm", "8M", "weft record -- tour"));
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_TRUE(contains(outcome.err, "a buffer of only 2.0 MiB, not 32.0 MiB"));
+  EXPECT_TRUE(contains(outcome.err, "a buffer of only 4.0 MiB, not 32.0 MiB"));
   EXPECT_EQ(query("select count(*) from task"), "4");
 }
 

@@ -18,7 +18,8 @@ TEST_F(Lifetime, EndsByTellingWhatWasWrittenAndWhatIsNext) {
   EXPECT_EQ(outcome.out, "");
   EXPECT_TRUE(contains(outcome.err, "weft: wrote my run.weft ("));
   EXPECT_TRUE(contains(outcome.err, "3,000 events in "));
-  EXPECT_TRUE(contains(outcome.err, "none lost\nweft: next: weft summary 'my run.weft'"));
+  EXPECT_TRUE(contains(outcome.err, "none lost\n"));
+  EXPECT_TRUE(contains(outcome.err, "weft: next: weft summary 'my run.weft'"));
   EXPECT_EQ(output_of("ls"), "my run.weft");
 }
 
@@ -40,8 +41,8 @@ TEST_F(Lifetime, SaysWhenNothingWasTraced) {
 
 TEST_F(Lifetime, RecordsChildProcessesAndLeavesNothingBehind) {
   output_of(
-      "weft record -- sh -c 'echo $WEFT_CAPTURE >folder; tour & tour; tour; wait'; test ! -e $(cat "
-      "folder)");
+      "weft record -- sh -c 'echo $WEFT_CAPTURE >folder; tour & tour; tour; wait'; test ! -e "
+      "$(dirname $(cat folder))");
   EXPECT_EQ(
       query("select count(*), (select count(*) from track where kind = 'engine') from process"),
       "3,1");

@@ -32,7 +32,11 @@ TextTable start_table(std::vector<std::string> headings) {
   return table;
 }
 
-std::string label(std::string_view name) { return name.empty() ? "(unnamed)" : printable(name); }
+std::string label(std::string_view name) {
+  constexpr size_t kLongestName = 120;
+  if (name.size() > kLongestName) return fmt::format("{:.{}}...", printable(name), kLongestName);
+  return name.empty() ? "(unnamed)" : printable(name);
+}
 
 /// A moment, to the millisecond, as --from and --to take it.
 std::string format_moment(Timestamp ts, const Trace& trace) {
@@ -55,7 +59,8 @@ std::string describe(const StreamSummary& stream, const Trace& trace) {
   text += describe_deadline(stream);
   if (stream.dropped > 0) text += fmt::format(", {} dropped", format_count(stream.dropped));
   if (stream.incomplete > 0)
-    text += fmt::format(", {} incomplete", format_count(stream.incomplete));
+    text += fmt::format(", {} incomplete{}", format_count(stream.incomplete),
+                        trace.losses.empty() ? "" : " (the end may be among the lost events)");
   if (stream.jitter) {
     text += fmt::format("\n  p99 {}, worst {} (frame {}, at {}), jitter {}",
                         format_duration(duration.p99), format_duration(duration.worst),

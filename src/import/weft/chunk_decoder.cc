@@ -299,7 +299,8 @@ void ChunkDecoder::read_log(Writer& writer, Record& record) {
   const EventName& name = name_of(record);
   const auto level =
       static_cast<LogLevel>(std::clamp<int64_t>(record.payload.read<int64_t>(), 1, 6) - 1);
-  const StringId message = builder_.text(format_log(trace_.strings[name.name].data(), record));
+  const StringId message =
+      builder_.text(format_log(std::string(trace_.strings[name.name]).c_str(), record));
   trace_.logs.add({writer.ts, writer.track, name.category, level, message});
 }
 
