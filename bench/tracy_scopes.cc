@@ -26,8 +26,9 @@ bool attach_consumer() {
   const uint32_t version = tracy::ProtocolVersion;
   char answer = 0;
   if (write(link, tracy::HandshakeShibboleth, tracy::HandshakeShibbolethSize) < 0 ||
-      write(link, &version, sizeof version) < 0 || read(link, &answer, 1) != 1)
+      write(link, &version, sizeof version) < 0 || read(link, &answer, 1) != 1) {
     return false;
+  }
   std::thread([link] {
     for (std::vector<char> bytes(1 << 20); read(link, bytes.data(), bytes.size()) > 0;) {
     }

@@ -31,8 +31,9 @@ void steady(long scopes, long per_second) {
   for (long done = 0; done < scopes; done += kBatch) {
     const auto due = start + static_cast<uint64_t>(1e9 * static_cast<double>(done) /
                                                    static_cast<double>(per_second));
-    if (const uint64_t now = weft_now_ns(); now < due)
+    if (const uint64_t now = weft_now_ns(); now < due) {
       usleep(static_cast<useconds_t>((due - now) / 1000));
+    }
     for (long i = 0; i < kBatch; i += 2) {
       WEFT_SCOPE("bench", "outer");
       WEFT_SCOPE("bench", "inner");

@@ -21,8 +21,9 @@ Duration standard_deviation(std::span<const Duration> durations) {
   const auto count = static_cast<double>(durations.size());
   const double mean = std::accumulate(durations.begin(), durations.end(), 0.0) / count;
   double squares = 0;
-  for (const Duration duration : durations)
+  for (const Duration duration : durations) {
     squares += std::pow(static_cast<double>(duration) - mean, 2);
+  }
   return std::llround(std::sqrt(squares / count));
 }
 

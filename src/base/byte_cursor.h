@@ -23,8 +23,9 @@ class ByteCursor {
   T read() {
     static_assert(std::is_trivially_copyable_v<T>);
     T value{};
-    if (const std::byte* bytes = advance(sizeof value))
+    if (const std::byte* bytes = advance(sizeof value)) {
       std::memcpy(static_cast<void*>(&value), bytes, sizeof value);
+    }
     return value;
   }
 

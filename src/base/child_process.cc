@@ -23,11 +23,13 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   std::vector<std::string> environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (!variables.contains(std::string(text.substr(0, text.find('=')))))
+    if (!variables.contains(std::string(text.substr(0, text.find('='))))) {
       environment.emplace_back(text);
+    }
   }
-  for (const auto& [name, value] : variables)
+  for (const auto& [name, value] : variables) {
     environment.push_back(fmt::format("{}={}", name, value));
+  }
   return environment;
 }
 
@@ -88,8 +90,9 @@ bool ChildProcess::collect_ended() {
   int status = 0;
   pid_t ended = 0;
   while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
-    if (ended == pid_ && !status_)
+    if (ended == pid_ && !status_) {
       status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    }
   }
   return ended == 0;
 }

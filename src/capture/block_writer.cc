@@ -27,8 +27,9 @@ uint32_t checksum(const void* bytes, size_t size) {
 }
 
 size_t checked(size_t result) {
-  if (ZSTD_isError(result) != 0)
+  if (ZSTD_isError(result) != 0) {
     throw Error(fmt::format("cannot compress: {}", ZSTD_getErrorName(result)));
+  }
   return result;
 }
 

@@ -23,8 +23,9 @@ namespace fs = std::filesystem;
 constexpr const char* kSharedMemory = "/dev/shm";
 
 void add_rule(Settings& settings, Rule::Kind kind, const std::string& pattern, char level = 0) {
-  if (settings.rule_count == kMaxRules)
+  if (settings.rule_count == kMaxRules) {
     throw UsageError(fmt::format("there are more than {} patterns; use globs", kMaxRules));
+  }
   Rule& rule = settings.rules[settings.rule_count++];
   if (pattern.size() >= sizeof rule.pattern) {
     throw UsageError(fmt::format("the pattern \"{}\" is longer than {} bytes; shorten it with *",
@@ -60,11 +61,13 @@ Settings make_settings(const CaptureConfig& config, uint64_t clock) {
                     .clock = clock,
                     .slot_count = static_cast<uint32_t>(std::clamp<uint64_t>(
                         config.buffer_bytes / kSlotBytes, kMinSlots, kMaxSlots))};
-  for (const EventRule& rule : config.event_rules)
+  for (const EventRule& rule : config.event_rules) {
     add_rule(settings, rule.enable ? Rule::kEnable : Rule::kDisable, rule.pattern);
-  for (const LogRule& rule : config.log_rules)
+  }
+  for (const LogRule& rule : config.log_rules) {
     add_rule(settings, Rule::kLogLevel, rule.source_pattern,
              static_cast<char>(rule.lowest_level.value_or(kGateOff)));
+  }
   return settings;
 }
 
@@ -80,15 +83,17 @@ CaptureFolder::CaptureFolder(const Settings& settings)
                     "there, or enlarge it",
                     kSharedMemory, format_size(space.available), format_size(needed)));
   }
-  if (mkdtemp(root_.data()) == nullptr)
+  if (mkdtemp(root_.data()) == nullptr) {
     throw system_error(fmt::format("cannot create a folder in {}", kSharedMemory));
+  }
   // A child that drops its privileges must still get in. Nobody else can learn the inner name.
   std::random_device random;
   path_ = fmt::format("{}/{:08x}{:08x}{:08x}{:08x}", root_, random(), random(), random(), random());
   try {
     if (chmod(root_.c_str(), 0711) != 0 || mkdir(path_.c_str(), 0700) != 0 ||
-        chmod(path_.c_str(), 01733) != 0)
+        chmod(path_.c_str(), 01733) != 0) {
       throw system_error("cannot create " + path_);
+    }
     const File file = File::open(path_ + "/" + kSettingsFile, O_WRONLY | O_CREAT | O_EXCL);
     fchmod(file.descriptor(), 0644);
     file.write(std::as_bytes(std::span(&settings, 1)));
@@ -104,8 +109,9 @@ void CaptureFolder::remove_all() const {
   close();
   // A process that read the settings just in time may add or rename a file under our hands.
   std::error_code error;
-  for (int attempt = 0; attempt < 10 && fs::exists(root_, error); ++attempt)
+  for (int attempt = 0; attempt < 10 && fs::exists(root_, error); ++attempt) {
     fs::remove_all(root_, error);
+  }
 }
 
 void CaptureFolder::close() const { unlink((path_ + "/" + kSettingsFile).c_str()); }

@@ -58,8 +58,9 @@ void describe_idle_rules(const CaptureReport& report, const CaptureConfig& confi
                          std::vector<std::string>& lines) {
   size_t index = 0;
   const auto check = [&](const std::string& pattern, std::string_view subject) {
-    if (!report.rule_matched.at(index++) && pattern != "*")
+    if (!report.rule_matched.at(index++) && pattern != "*") {
       lines.push_back(fmt::format("\"{}\" matched no {}", pattern, subject));
+    }
   };
   for (const EventRule& rule : config.event_rules) check(rule.pattern, "category or event");
   for (const LogRule& rule : config.log_rules) check(rule.source_pattern, "log source");
@@ -95,8 +96,9 @@ std::vector<std::string> describe_problems(const CaptureReport& report, const Ca
         fmt::format("lost {} that could not be read; a program may have overwritten its memory",
                     format_count(report.unreadable_buffers, "buffer")));
   }
-  if (report.left_survivors)
+  if (report.left_survivors) {
     lines.emplace_back("the command left processes running, which are no longer recorded");
+  }
   if (report.processes != 0) describe_idle_rules(report, config, lines);
   return lines;
 }

@@ -28,8 +28,9 @@ void ChunkSplitter::take_chunk(ChunkHeader header, Words records, uint64_t alive
   if (!sealed && !last && news.empty() && lost == taken_.lost) return;
 
   std::vector<Word> context(taken_.scopes.size() * kOpenScopeWords);
-  for (size_t i = 0; i < taken_.scopes.size(); ++i)
+  for (size_t i = 0; i < taken_.scopes.size(); ++i) {
     write_still_open(taken_.scopes[i], &context[i * kOpenScopeWords]);
+  }
   if (taken_.pieces == 0) taken_.ticks = header.begin_ticks;
   header.piece = taken_.pieces++;
   header.begin_ticks = taken_.ticks;

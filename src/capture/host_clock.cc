@@ -26,8 +26,9 @@ bool counter_is_trusted() {
 }
 
 uint64_t choose_clock(HostClockChoice choice) {
-  if (choice == HostClockChoice::kCounter && !kHasCounter)
+  if (choice == HostClockChoice::kCounter && !kHasCounter) {
     throw UsageError("Weft knows no cycle counter on this processor; use --clock system");
+  }
   const bool counter = choice == HostClockChoice::kCounter ||
                        (choice == HostClockChoice::kAuto && kHasCounter && counter_is_trusted());
   return counter ? kCounterClock : kTraceClock;
@@ -48,8 +49,9 @@ Sync HostClock::sync() {
     const auto before = static_cast<uint64_t>(now());
     const uint64_t reading = ticks();
     const auto after = static_cast<uint64_t>(now());
-    if (after - before < latest_.after_ns - latest_.before_ns)
+    if (after - before < latest_.after_ns - latest_.before_ns) {
       latest_ = {id_, reading, before, after};
+    }
   }
   return latest_;
 }

@@ -18,8 +18,10 @@ MappedBuffer::MappedBuffer(const std::string& path, Mode mode)
   const bool known =
       cursor.read<uint64_t>() == kBufferMagic && cursor.read<uint32_t>() == kBufferVersion;
   const auto slots = cursor.read<uint32_t>();
-  if (!known || slots < kMinSlots || slots > kMaxSlots || file_.size() != Buffer::bytes_for(slots))
+  if (!known || slots < kMinSlots || slots > kMaxSlots ||
+      file_.size() != Buffer::bytes_for(slots)) {
     throw Error(path + " is no buffer");
+  }
   void* base = mmap(nullptr, Buffer::bytes_for(slots), PROT_READ | PROT_WRITE, MAP_SHARED,
                     file_.descriptor(), 0);
   if (base == MAP_FAILED) throw system_error("cannot map " + path);
@@ -34,8 +36,9 @@ void MappedBuffer::stop_writer() const {
   store<kOrdered>(buffer_.header().recording, 0);
   fetch_add(buffer_.header().generation, 1);
   fence<kOrdered>();
-  for (size_t id = 0; id < kMaxNames; ++id)
+  for (size_t id = 0; id < kMaxNames; ++id) {
     store<kRelaxed>(buffer_.prefix().gates[id], kGateUndecided);
+  }
 }
 
 }  // namespace weft

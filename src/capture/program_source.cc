@@ -77,8 +77,9 @@ void ProgramSource::finish() {
   write_batch();
 
   for (size_t i = 0; i < context_.settings.rule_count; ++i) {
-    if (load<kRelaxed>(buffer_->header().settings.rules[i].matched) != 0)
+    if (load<kRelaxed>(buffer_->header().settings.rules[i].matched) != 0) {
       context_.report.rule_matched[i] = true;
+    }
   }
 }
 
@@ -134,8 +135,9 @@ void ProgramSource::note_thread_name(const ChunkHeader& chunk, OpenSlot& slot) {
   if (name.ends_with('\n')) name.pop_back();
   if (name.empty() ||
       name == (slot.thread_name.empty() ? text_of(chunk.thread_name) : slot.thread_name) ||
-      !buffer_.has_writer())
+      !buffer_.has_writer()) {
     return;
+  }
   Draft note(RecordType::kThreadName);
   note.payload().word(chunk.writer).text(name.c_str());
   stream_.add_note(note);

@@ -58,8 +58,9 @@ void record_until_done(Capture& capture, Duration duration, ChildProcess& child,
   Duration stop_at = duration;
   while (child.has_survivors() && supervisor.interrupts() < 2) {
     const Duration pause = capture.poll();
-    if (child.exit_status() || supervisor.interrupts() > 0)
+    if (child.exit_status() || supervisor.interrupts() > 0) {
       stop_at = std::min(stop_at, capture.age() + kGrace);
+    }
     const Duration left = stop_at - capture.age();
     if (left <= 0) break;
     supervisor.wait(std::min(pause, left));

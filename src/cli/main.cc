@@ -120,8 +120,9 @@ int run(std::span<char*> arguments, int& failure_status) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
-    if (chosen.empty() && arguments.size() > 1 && arguments[1][0] != '-')
+    if (chosen.empty() && arguments.size() > 1 && arguments[1][0] != '-') {
       throw UsageError(fmt::format("unknown command {}; see weft --help", arguments[1]));
+    }
     throw UsageError(fmt::format("{}; see weft {}--help", error.what(),
                                  chosen.empty() ? "" : chosen.front()->get_name() + " "));
   }
@@ -130,8 +131,9 @@ int run(std::span<char*> arguments, int& failure_status) {
     if (!command->chosen()) continue;
     failure_status = command->failure_status();
     const int status = command->run(after_separator);
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       throw system_error("cannot write the result");
+    }
     return status;
   }
   std::fputs(app.help().c_str(), stderr);

@@ -33,8 +33,9 @@ class RecordCommand final : public Command {
                   [this](Text text) { config_.buffer_bytes = parse_buffer_size(text); });
     options.value("--duration", "TIME", "Stop recording after this long; the command runs on",
                   [this](Text text) {
-                    if (const Duration duration = parse_duration(text); duration != 0)
+                    if (const Duration duration = parse_duration(text); duration != 0) {
                       config_.duration = duration;
+                    }
                   });
     options.value("--enable", "GLOB,...", "Record these: CATEGORY, NAME or CATEGORY:NAME",
                   [this](Text text) { config_.add_event_rules(true, text); });
@@ -69,8 +70,9 @@ class RecordCommand final : public Command {
                   fmt::format("{} failed before anything was recorded, so {} stays as it was",
                               command_.front(), output_));
             }
-            if (format != nullptr)
+            if (format != nullptr) {
               format->write(load_trace({&recording->partial_path(), 1}), output.file());
+            }
             output.commit();
             tell(report, problems, output.file().size(), format != nullptr);
           });
@@ -93,8 +95,9 @@ class RecordCommand final : public Command {
     const ExportFormat* format = find_export_format(output_);
     // Without an extension, it may be a device; but "-o app" must not replace the program.
     if (format != nullptr || extension == ".weft" ||
-        (extension.empty() && output_ != "-" && !output_has_content()))
+        (extension.empty() && output_ != "-" && !output_has_content())) {
       return format;
+    }
     throw UsageError(
         fmt::format("{} names no format; use .weft, {}", output_, export_extensions()));
   }

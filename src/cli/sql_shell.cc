@@ -139,8 +139,9 @@ void SqlShell::print_schema(std::string_view table_name) {
 
 void SqlShell::print(std::string_view text) {
   if (progress_) progress_->erase();
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size())
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
     throw system_error("cannot write the result");
+  }
 }
 
 }  // namespace weft

@@ -14,8 +14,9 @@ void TraceInput::declare(Options& options) {
 }
 
 Trace TraceInput::load() const {
-  if (window_.from && window_.to && *window_.from > *window_.to)
+  if (window_.from && window_.to && *window_.from > *window_.to) {
     throw UsageError("--from is later than --to");
+  }
   Trace trace = load_trace(paths_, window_);
   for (const std::string& warning : trace.warnings) warn(warning);
   if (window_.from && trace.origin + *window_.from > trace.end) {

@@ -53,8 +53,9 @@ std::optional<int> parse_log_level(std::string_view text) {
 
 void CaptureConfig::add_event_rules(bool enable, std::string_view patterns) {
   if (enable && event_rules.empty()) event_rules.push_back({false, "*"});
-  for (const std::string_view pattern : split_list(patterns))
+  for (const std::string_view pattern : split_list(patterns)) {
     event_rules.push_back({enable, std::string(pattern)});
+  }
 }
 
 void CaptureConfig::add_log_rules(std::string_view rules) {
@@ -86,8 +87,9 @@ HostClockChoice parse_host_clock(std::string_view text) {
 
 uint64_t parse_buffer_size(std::string_view text) {
   const uint64_t bytes = parse_size(text);
-  if (bytes < 64 * kKiB || bytes > 16 * kGiB)
+  if (bytes < 64 * kKiB || bytes > 16 * kGiB) {
     throw UsageError(fmt::format("\"{}\" is out of range; use 64K to 16G", text));
+  }
   return bytes;
 }
 

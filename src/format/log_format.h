@@ -34,8 +34,9 @@ constexpr int parse_amount(const char*& next, int otherwise) {
   }
   if (*next < '0' || *next > '9') return otherwise;
   int amount = 0;
-  for (; *next >= '0' && *next <= '9'; ++next)
+  for (; *next >= '0' && *next <= '9'; ++next) {
     amount = amount < 100000 ? amount * 10 + (*next - '0') : amount;
+  }
   return amount;
 }
 

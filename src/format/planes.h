@@ -73,8 +73,9 @@ inline size_t to_planes(const Word* chunks, size_t words, Word* scratch, Word* p
   for (size_t i = 0; i < records; ++i) {
     const Word head = scratch[i];
 #pragma GCC unroll 8
-    for (size_t plane = 0; plane < kPlanes; ++plane)
+    for (size_t plane = 0; plane < kPlanes; ++plane) {
       bytes[plane * records + i] = static_cast<unsigned char>(head >> 8 * plane);
+    }
   }
   __builtin_memcpy(planes + 1 + records, scratch + words, (words - records) * sizeof(Word));
   return records;
@@ -100,8 +101,9 @@ inline bool from_planes(const Word* planes, size_t words, Word* chunks) {
     bool head(size_t at, Word previous, Word& word) {
       if (next == records) return false;
 #pragma GCC unroll 8
-      for (size_t plane = 0; plane < kPlanes; ++plane)
+      for (size_t plane = 0; plane < kPlanes; ++plane) {
         word |= Word{bytes[plane * records + next]} << 8 * plane;
+      }
       ++next;
       if (has_time(Head::unpack(word).type)) word += previous;
       chunks[at] = word;

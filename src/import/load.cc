@@ -18,11 +18,13 @@ File open_trace(const std::string& path) {
   // Not blocking, in case it is a pipe with no writer.
   File file = File::open(path, O_RDONLY | O_NONBLOCK);
   if (std::filesystem::is_directory(path)) throw Error(path + " is a folder; name a trace in it");
-  if (!std::filesystem::is_regular_file(path))
+  if (!std::filesystem::is_regular_file(path)) {
     throw Error(path + " is a pipe or device; save the trace to a file first");
+  }
   if (file.size() == 0) throw Error(path + " is empty");
-  if (!is_weft_file(file))
+  if (!is_weft_file(file)) {
     throw Error(path + " is not a Weft recording; make one with weft record");
+  }
   return file;
 }
 

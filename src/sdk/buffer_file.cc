@@ -87,8 +87,9 @@ bool map_largest(int file, const Settings& settings, Buffer& buffer) {
        slots = slots == kMinSlots || slots / 2 > kMinSlots ? slots / 2 : kMinSlots) {
     const uint64_t bytes = Buffer::bytes_for(slots);
     if (bytes > affordable || ftruncate(file, static_cast<off_t>(bytes)) != 0 ||
-        fallocate(file, 0, 0, static_cast<off_t>(bytes)) != 0)
+        fallocate(file, 0, 0, static_cast<off_t>(bytes)) != 0) {
       continue;
+    }
     void* base = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, 0);
     if (base == MAP_FAILED) continue;
     buffer = Buffer(base, slots, settings.mode);

@@ -21,8 +21,9 @@ size_t size_of(const Word* note) { return 1 + size_t{Head::unpack(note[0]).words
 
 size_t first_bucket(const Word* note) {
   uint64_t hash = 0;
-  for (size_t i = 0; i < size_of(note); ++i)
+  for (size_t i = 0; i < size_of(note); ++i) {
     hash = (hash >> 29 ^ hash ^ note[i]) * 0x9e3779b97f4a7c15;
+  }
   return (hash >> 40) % (2 * kMaxNames);
 }
 

@@ -26,8 +26,9 @@ namespace {
                                                unsigned shape) {
   const uint32_t head_start = load<kAcquire>(site->id);
   const uint32_t top = writer.top - kOpenScopeWords;
-  if (head_start == 0 || top < kTopOfDeepest || shape > kMaxArguments) [[unlikely]]
+  if (head_start == 0 || top < kTopOfDeepest || shape > kMaxArguments) [[unlikely]] {
     return begin_in_general(site, values, shape);
+  }
   const uint64_t fast_epoch = writer.enter();
   const SplitTicks ticks = read_counter_split();
   if (ticks.epoch != fast_epoch || writer.first + writer.chunk->words + shape >= top) [[unlikely]] {
@@ -59,8 +60,9 @@ void write_counter(const weft_site_& site, RecordType type, Word value) {
 
 [[gnu::aligned(64)]] void weft_scope_end(weft_scope scope) {
   const auto place = static_cast<uint32_t>(scope.id_);
-  if (place != writer.top) [[unlikely]]
+  if (place != writer.top) [[unlikely]] {
     return end_scopes(scope);
+  }
   const uint64_t fast_epoch = writer.enter();
   const SplitTicks ticks = read_counter_split();
   if (ticks.epoch != fast_epoch || !writer.is_handle_of(scope, place)) [[unlikely]] {

@@ -117,6 +117,7 @@ void weft_category_enable(const char* category, bool enabled) {
   if (id == kInlineName || exchange(switched_off[id], !enabled) == !enabled) return;
   fetch_add(switches, 1);
   fence<kOrdered>();
-  for (uint32_t site = catalogue_size() - 1; site > 0; --site)
+  for (uint32_t site = catalogue_size() - 1; site > 0; --site) {
     store<kRelaxed>(gates()[site], kGateUndecided);
+  }
 }

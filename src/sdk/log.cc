@@ -81,8 +81,9 @@ void weft_log_(const weft_site_* site, int level, const char* format, ...) {
   packer.word(weft_int_(level));
   va_list values;
   va_start(values, format);
-  for (Conversion conversion{}; find_conversion(format, conversion); format = conversion.end)
+  for (Conversion conversion{}; find_conversion(format, conversion); format = conversion.end) {
     pack_value(conversion, values, packer);
+  }
   va_end(values);
   event.add(RecordType::kLog, packer.words());
 }

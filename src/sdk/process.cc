@@ -118,8 +118,9 @@ bool join() {
 
 [[gnu::noinline]] uint32_t settle_membership() {
   const Undisturbed undisturbed;
-  if (replace(membership, kUntried, kJoining))
+  if (replace(membership, kUntried, kJoining)) {
     store<kRelease>(membership, join() ? kJoined : kOutside);
+  }
   // Another thread of a forked child came first. Waiting, once, is better than losing its start.
   while (load<kAcquire>(membership) == kJoining) usleep(100);
   return load<kAcquire>(membership);

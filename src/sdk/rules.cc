@@ -71,8 +71,9 @@ char event_gate(Settings& settings, const char* category, const char* name) {
   char gate = kGateOn;
   for (size_t i = 0; i < rule_count(settings); ++i) {
     Rule& rule = settings.rules[i];
-    if (rule.kind != Rule::kLogLevel && rule_matches(rule, category, name))
+    if (rule.kind != Rule::kLogLevel && rule_matches(rule, category, name)) {
       gate = rule.kind == Rule::kEnable ? kGateOn : kGateOff;
+    }
   }
   return gate;
 }

@@ -46,9 +46,10 @@ weft_task weft_task_create_as(const char* name, weft_task_kind kind) {
   const weft_task task{unique_id()};
   if (!weft_recording()) return task;
   Event event(kMaxRecordWords);
-  if (event)
+  if (event) {
     event.add(RecordType::kTaskCreate, kind,
               Packer(event.payload()).word(task.id).text(name).words());
+  }
   return task;
 }
 

@@ -178,8 +178,9 @@ bool write_event(RecordType type, uint16_t id, std::initializer_list<Word> paylo
   memcpy(event.payload(), payload.begin(), payload.size() * sizeof(Word));
   event.add(type, id, payload.size());
   if (type == RecordType::kFrameBeginAt || type == RecordType::kRunAt ||
-      type == RecordType::kStallAt)
+      type == RecordType::kStallAt) {
     event.mark_backdated();
+  }
   return true;
 }
 

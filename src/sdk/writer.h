@@ -118,8 +118,9 @@ class Event {
     entered_ = fast_epoch != kBusy;
     ticks_ = format::read_counter_split();
     const auto most = static_cast<uint32_t>(words);
-    if ((ticks_.epoch == fast_epoch && writer.has_room(most)) || make_room(most))
+    if ((ticks_.epoch == fast_epoch && writer.has_room(most)) || make_room(most)) {
       end_ = writer.cursor();
+    }
   }
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;

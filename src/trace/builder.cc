@@ -63,8 +63,9 @@ void derive_tasks_from_runs(Trace& trace) {
 
 void link_tasks_to_frames(Trace& trace, std::span<const TrackId> thread_tracks) {
   std::vector<std::pair<TaskId, FrameId>> links;
-  for (const TaskFrame link : trace.task_frames.rows())
+  for (const TaskFrame link : trace.task_frames.rows()) {
     links.emplace_back(link.task_id, link.frame_id);
+  }
 
   Enclosing scopes(trace.frame_scopes, trace.tracks.size());
   for (const TaskId id : trace.tasks.ids()) {
@@ -162,16 +163,18 @@ ThreadId TraceBuilder::add_thread(const Thread& thread) {
 
 TrackId TraceBuilder::engine_track(StringId device, StringId engine) {
   TrackId& track = engine_tracks_[{device, engine}];
-  if (!track)
+  if (!track) {
     track = trace_.tracks.add({.name = engine, .kind = TrackKind::kEngine, .device = device});
+  }
   return track;
 }
 
 TrackId TraceBuilder::counter_track(ProcessId process, StringId category, StringId name) {
   TrackId& track = counter_tracks_[{process, category, name}];
-  if (!track)
+  if (!track) {
     track = trace_.tracks.add(
         {.name = name, .kind = TrackKind::kCounter, .upid = process, .category = category});
+  }
   return track;
 }
 

@@ -89,8 +89,9 @@ bool ClockFit::fit_nominal_line(std::span<const ClockSync> syncs, double ns_per_
   for (const ClockSync& sync : syncs) {
     const double expected = distance(base.ticks, sync.ticks) * ns_per_tick;
     if (miss(sync, base, expected) >
-        half_width_of(base) + ns_per_tick + kAssumedDrift * std::abs(expected))
+        half_width_of(base) + ns_per_tick + kAssumedDrift * std::abs(expected)) {
       return false;
+    }
   }
   knots_ = {{base.ticks, middle_of(base), ns_per_tick}};
   mean_ns_per_tick_ = ns_per_tick;

@@ -28,8 +28,9 @@ void nest_slices(Trace& trace) {
     // An operator works for its task's frame, whatever the thread was doing around it.
     if (!slice.frame_id && slice.task_id) slice.frame_id = trace.tasks[slice.task_id].frame_id;
     if (!slice.frame_id && !trace.frame_scopes.empty()) {
-      if (const auto scope = frame_scopes.find(slice.track_id, slice.ts, end))
+      if (const auto scope = frame_scopes.find(slice.track_id, slice.ts, end)) {
         slice.frame_id = trace.frame_scopes[scope].frame_id;
+      }
     }
     if (slice.frame_id) slices.at<&Slice::frame_id>(id) = slice.frame_id;
   }

@@ -94,8 +94,9 @@ class Table {
   }
 
   [[gnu::always_inline]] Id<Row> add(const Row& row) {
-    if (size_ == capacity_) [[unlikely]]
+    if (size_ == capacity_) [[unlikely]] {
       reserve(std::max<size_t>(512, 2 * size_));
+    }
     const size_t index = size_++;
     zip(*this, [&]<typename Cell>(auto field, std::span<Cell> column, auto&) {
       static_assert(std::is_trivially_copyable_v<Cell>);
@@ -130,8 +131,9 @@ class Table {
       }
       std::vector<Cell> window(std::min(mask + 1, column.size()));
       for (size_t to = 0, loaded = 0; to < kept.size(); ++to) {
-        for (; loaded <= to + ahead && loaded < column.size(); ++loaded)
+        for (; loaded <= to + ahead && loaded < column.size(); ++loaded) {
           window[loaded & mask] = column[loaded];
+        }
         column[to] = window[kept[to].index() & mask];
       }
       std::ranges::fill(column.subspan(kept.size()), Cell{});

@@ -28,8 +28,9 @@ TEST(SqlManual, DescribesEveryColumn) {
   for (const sql::TableDescription& table : tables) {
     const auto sections = passages(fmt::format("\n### {}\n", table.name), "\n#");
     ASSERT_EQ(sections.size(), 1) << table.name;
-    for (const std::string& column : table.columns)
+    for (const std::string& column : table.columns) {
       EXPECT_TRUE(contains(sections.front(), fmt::format("`{}`", column))) << table.name;
+    }
   }
 }
 

@@ -32,8 +32,9 @@ Trace confusing_trace() {
   for (int row = 0; row < 30; ++row) {
     const TrackId track = tracks[below(2)];
     const ArgSetId args = below(2) == 0 ? builder.begin_args() : ArgSetId();
-    for (int64_t arg = args ? below(4) : 0; arg > 0; --arg)
+    for (int64_t arg = args ? below(4) : 0; arg > 0; --arg) {
       builder.add_arg(name(), std::array<ArgValue, 3>{below(8), 5.0, name()}[below(3)]);
+    }
     trace.slices.add({.ts = below(16) - 3,
                       .dur = below(8),
                       .name = name(),
@@ -120,8 +121,9 @@ class Search : public testing::Test {
  protected:
   Search() {
     rows_of(plain_, "pragma automatic_index = off");
-    for (const Source& source : kSources)
+    for (const Source& source : kSources) {
       rows_of(plain_, fmt::format("create temp table {0} as select * from main.{0}", source.table));
+    }
   }
 
   void assert_same_result(const std::string& query) {

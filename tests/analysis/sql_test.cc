@@ -155,10 +155,13 @@ TEST_F(Sql, ACancelledQueryLeavesTheDatabaseUsable) {
 }
 
 TEST(SqlScript, IsUnfinishedInsideAStatementOrComment) {
-  for (const char* script : {"select 1", "select ';", "select 1; select", "/* ;", "select 1 -- ;"})
+  for (const char* script :
+       {"select 1", "select ';", "select 1; select", "/* ;", "select 1 -- ;"}) {
     EXPECT_TRUE(sql::is_unfinished(script)) << script;
-  for (const char* script : {"", "-- note\n", "select 1;", "select 1; /* note */\n"})
+  }
+  for (const char* script : {"", "-- note\n", "select 1;", "select 1; /* note */\n"}) {
     EXPECT_FALSE(sql::is_unfinished(script)) << script;
+  }
 }
 
 }  // namespace

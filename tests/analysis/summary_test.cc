@@ -293,8 +293,9 @@ TEST_F(Summary, BusyTimeIsClippedToTheWindow) {
 }
 
 TEST_F(Summary, ManyLossesDoNotHideARareReason) {
-  for (int i = 0; i < 12; ++i)
+  for (int i = 0; i < 12; ++i) {
     rows_.losses.add({text("thread " + std::to_string(i)), i, 0, 100, LossReason::kOverwritten});
+  }
   rows_.losses.add({text("thread 0"), 20, 0, 1, LossReason::kSignalHandler});
   const std::string summary = summary_as_text(finish());
   EXPECT_TRUE(contains(summary, "Lost: 1,201 events"));

@@ -6,10 +6,12 @@ namespace weft {
 namespace {
 
 TEST(ExportFormats, AreFoundByExtensionInAnyCase) {
-  for (const char* path : {"a.pftrace", "A.PFTrace", "run.json/a.b.perfetto-trace"})
+  for (const char* path : {"a.pftrace", "A.PFTrace", "run.json/a.b.perfetto-trace"}) {
     EXPECT_NE(find_export_format(path), nullptr) << path;
-  for (const char* path : {"", "pftrace", "a.weft", "a.pftrace.gz", "a.pftrace/b"})
+  }
+  for (const char* path : {"", "pftrace", "a.weft", "a.pftrace.gz", "a.pftrace/b"}) {
     EXPECT_EQ(find_export_format(path), nullptr) << path;
+  }
 }
 
 TEST(ExportFormats, AreListedForMessages) {

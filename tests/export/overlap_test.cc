@@ -79,8 +79,9 @@ TEST_F(PerfettoOverlap, KeepsManyEventsOfOneMoment) {
 
 TEST_F(PerfettoOverlap, KeepsSlicesAcrossCompressedBatches) {
   Sketch sketch;
-  for (int i = 0; i < 30'000; ++i)
+  for (int i = 0; i < 30'000; ++i) {
     sketch.slice(sketch.main, std::to_string(i % 999), i * 7, i % 31);
+  }
   convert(sketch);
 }
 

@@ -98,8 +98,9 @@ TEST_F(PerfettoRows, FlowsBranchAndJoin) {
   const SliceId left = sketch.slice(sketch.main, "left", 10, 5);
   const SliceId right = sketch.slice(other, "right", 11, 5);
   const SliceId join = sketch.slice(other, "join", 20, 5);
-  for (const Flow flow : {Flow{fork, left}, {fork, right}, {left, join}, {right, join}})
+  for (const Flow flow : {Flow{fork, left}, {fork, right}, {left, join}, {right, join}}) {
     sketch.trace().flows.add(flow);
+  }
   convert(sketch);
   EXPECT_EQ(perfetto("select a.name, b.name from flow join slice a on a.id = slice_out "
                      "join slice b on b.id = slice_in order by a.ts, b.ts"),

@@ -65,8 +65,9 @@ TEST_F(PerfettoTasks, DependenciesShowOnlyTheirLastStep) {
   sketch_.run(pool, sketch_.engine("core"), 30, 10);
   sketch_.run(download, sketch_.engine("dma"), 40, 10);
   for (const TaskDep dep :
-       {TaskDep{conv, upload}, {pool, conv}, {download, pool}, {download, pool}})
+       {TaskDep{conv, upload}, {pool, conv}, {download, pool}, {download, pool}}) {
     sketch_.trace().task_deps.add(dep);
+  }
   convert(sketch_);
   EXPECT_EQ(arrows_of("download"),
             "create download > submit download\nsubmit download > download\n"
@@ -104,8 +105,9 @@ TEST_F(PerfettoTasks, RunsCarryTheDetails) {
   trace.tasks.at<&Task::kind>(task) = TaskKind::kCompute;
   trace.tasks.at<&Task::arg_set_id>(task) = sketch_.begin_args();
   sketch_.add_arg(sketch_.text("rows"), int64_t{8});
-  for (const char* stream : {"left", "right"})
+  for (const char* stream : {"left", "right"}) {
     trace.task_frames.add({task, trace.frames.add({sketch_.text(stream), 7, 0, 50})});
+  }
   sketch_.run(task, sketch_.engine("core"), 10, 5);
   trace.task_runs.column<&TaskRun::incomplete>().front() = true;
   convert(sketch_);

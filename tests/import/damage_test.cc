@@ -34,8 +34,9 @@ class Damage : public ShellTest {
   size_t steps_in(const FileBlock& chosen) const {
     std::string bytes;
     for (const FileBlock& block : blocks) {
-      if (block.header.kind == format::BlockKind::kNotes || &block == &chosen)
+      if (block.header.kind == format::BlockKind::kNotes || &block == &chosen) {
         bytes += block.bytes();
+      }
     }
     return steps(load(bytes));
   }
@@ -117,8 +118,9 @@ TEST_F(Damage, TheLossCoversTheMissingEvents) {
   ASSERT_EQ(trace.losses.size(), 2);
   for (const Timestamp ts : whole.slices.column<&Slice::ts>()) {
     if (std::ranges::binary_search(trace.slices.column<&Slice::ts>(), ts)) continue;
-    for (const Loss loss : trace.losses.rows())
+    for (const Loss loss : trace.losses.rows()) {
       ASSERT_TRUE(loss.ts <= ts && ts <= loss.ts + loss.dur);
+    }
   }
 }
 
@@ -171,8 +173,9 @@ TEST_F(Damage, AnyRecordsWithGoodChecksumsAreSurvived) {
     }
     const Trace trace = load_trace({&name, 1});
     ASSERT_TRUE(std::ranges::is_sorted(trace.slices.column<&Slice::ts>())) << round;
-    for (const Slice slice : trace.slices.rows())
+    for (const Slice slice : trace.slices.rows()) {
       ASSERT_TRUE(slice.dur >= 0 && slice.track_id) << round;
+    }
   }
 }
 

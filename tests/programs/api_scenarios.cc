@@ -23,8 +23,9 @@ void categories(const Numbers&) {
   WEFT_INSTANT_DYNAMIC("io", std::string("read").c_str(), WEFT_INT("n", ++evaluated));
   WEFT_LOG("app", WEFT_DEBUG, "app debug %d", ++evaluated);
   WEFT_LOG("app", WEFT_INFO, "app info %d", ++evaluated);
-  for (const weft_level level : {WEFT_DEBUG, WEFT_ERROR})
+  for (const weft_level level : {WEFT_DEBUG, WEFT_ERROR}) {
     WEFT_LOG("net", level, "net %d", ++evaluated);
+  }
   std::printf("%d\n", evaluated);
 }
 

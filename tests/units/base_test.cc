@@ -18,10 +18,12 @@ TEST(Units, AreReadAsPeopleTypeThem) {
   EXPECT_EQ(parse_size("32M"), 32 << 20);
   EXPECT_EQ(parse_size("1.5 KiB"), 1536);
   EXPECT_EQ(parse_size("65536"), 65536);
-  for (const char* text : {"", "10", "-1s", "1,5s", "nans", "infs", "1e30s", "s", "1 day"})
+  for (const char* text : {"", "10", "-1s", "1,5s", "nans", "infs", "1e30s", "s", "1 day"}) {
     EXPECT_THROW(parse_duration(text), UsageError) << text;
-  for (const char* text : {"", "M", "-1", "1X", "1e30"})
+  }
+  for (const char* text : {"", "M", "-1", "1X", "1e30"}) {
     EXPECT_THROW(parse_size(text), UsageError) << text;
+  }
 }
 
 TEST(Units, AreShownWithThreeDigits) {

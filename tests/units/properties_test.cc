@@ -40,8 +40,9 @@ TEST(Property, GlobsMatchAsFnmatchDoes) {
     for (int round = 0; round < 100; ++round) {
       std::string pattern;
       for (const std::string& text :
-           *rc::gen::resize(4, rc::gen::container<std::vector<std::string>>(part)))
+           *rc::gen::resize(4, rc::gen::container<std::vector<std::string>>(part))) {
         pattern += text;
+      }
       const auto text = *rc::gen::resize(
           5, rc::gen::container<std::string>(rc::gen::element('a', 'b', 'c', ']')));
       RC_ASSERT(sdk::glob_matches(pattern.data(), pattern.data() + pattern.size(), text.c_str()) ==
@@ -56,10 +57,11 @@ TEST(Property, AParentIsTheLatestSliceThatHoldsItsChild) {
     const TrackId tracks[] = {builder.track_of(builder.add_thread({})),
                               builder.track_of(builder.add_thread({}))};
     const int count = *rc::gen::inRange(0, 100);
-    for (int i = 0; i < count; ++i)
+    for (int i = 0; i < count; ++i) {
       builder.trace().slices.add({.ts = *rc::gen::inRange(1, 40),
                                   .dur = *rc::gen::inRange(0, 20),
                                   .track_id = tracks[*rc::gen::element(0, 1)]});
+    }
     const Trace trace = std::move(builder).finish();
 
     RC_ASSERT(trace.slices.size() == static_cast<size_t>(count));
@@ -69,8 +71,9 @@ TEST(Property, AParentIsTheLatestSliceThatHoldsItsChild) {
       for (size_t earlier = 0; earlier < id.index(); ++earlier) {
         const Slice other = trace.slices[SliceId(earlier)];
         RC_ASSERT(other.ts <= slice.ts);
-        if (other.track_id == slice.track_id && other.ts + other.dur >= slice.ts + slice.dur)
+        if (other.track_id == slice.track_id && other.ts + other.dur >= slice.ts + slice.dur) {
           expected = SliceId(earlier);
+        }
       }
       RC_ASSERT(slice.parent_id.index() == expected.index());
       RC_ASSERT(slice.depth == (expected ? trace.slices[expected].depth + 1 : 0));

@@ -112,8 +112,9 @@ void load(Processor& processor, const char* path) {
 }
 
 void print(const QueryResult& result) {
-  if (const std::string_view error = result.error.view(); !error.empty())
+  if (const std::string_view error = result.error.view(); !error.empty()) {
     errx(kRejected, "%.*s", static_cast<int>(error.size()), error.data());
+  }
   for (const Vector<String>& row : result.rows) {
     for (const String& cell : row) {
       if (&cell != row.begin()) std::putchar('\t');

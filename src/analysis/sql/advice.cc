@@ -27,8 +27,9 @@ size_t edit_distance(std::string_view from, std::string_view to) {
     for (size_t j = 1; j <= to.size(); ++j) {
       const size_t change = from[i - 1] == to[j - 1] ? 0 : 1;
       current[j] = std::min({previous[j] + 1, current[j - 1] + 1, previous[j - 1] + change});
-      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
         current[j] = std::min(current[j], two_back[j - 2] + 1);
+      }
     }
   }
   return current.back();
@@ -100,18 +101,23 @@ std::optional<std::string> name_after(std::string_view prefix, std::string_view 
 std::string advise(std::string_view error, std::string_view statement,
                    std::span<const TableDescription> tables,
                    std::span<const std::string> functions) {
-  if (const auto table = name_after("no such table: ", error))
+  if (const auto table = name_after("no such table: ", error)) {
     return advise_on_table(*table, tables);
-  if (const auto column = name_after("no such column: ", error))
-    return advise_on_column(*column, to_lower(statement), tables);
-  if (const auto column = name_after("ambiguous column name: ", error))
-    return fmt::format("put its table first, as in TABLE.{}", *column);
-  if (const auto function = name_after("no such function: ", error)) {
-    if (const auto meant = nearest(*function, functions))
-      return fmt::format("did you mean {}?", *meant);
   }
-  if (error.ends_with("may not be modified"))
+  if (const auto column = name_after("no such column: ", error)) {
+    return advise_on_column(*column, to_lower(statement), tables);
+  }
+  if (const auto column = name_after("ambiguous column name: ", error)) {
+    return fmt::format("put its table first, as in TABLE.{}", *column);
+  }
+  if (const auto function = name_after("no such function: ", error)) {
+    if (const auto meant = nearest(*function, functions)) {
+      return fmt::format("did you mean {}?", *meant);
+    }
+  }
+  if (error.ends_with("may not be modified")) {
     return "the trace is read-only; copy rows with CREATE TABLE mine AS SELECT ...";
+  }
   if (error == "virtual tables may not be indexed") return "Weft indexes the trace by itself";
   if (error == "incomplete input") return "the statement ends too soon";
   return "";

@@ -19,8 +19,9 @@ using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 sqlite3* open_in_memory() {
   sqlite3* connection = nullptr;
   constexpr int kFlags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-  if (sqlite3_open_v2(":memory:", &connection, kFlags, nullptr) != SQLITE_OK)
+  if (sqlite3_open_v2(":memory:", &connection, kFlags, nullptr) != SQLITE_OK) {
     throw std::bad_alloc();
+  }
   return connection;
 }
 
@@ -45,8 +46,9 @@ std::vector<std::string> list_names(sqlite3* connection, const char* query) {
 
 std::vector<std::string> column_names(sqlite3_stmt* statement) {
   std::vector<std::string> names(sqlite3_column_count(statement));
-  for (size_t i = 0; i < names.size(); ++i)
+  for (size_t i = 0; i < names.size(); ++i) {
     names[i] = sqlite3_column_name(statement, static_cast<int>(i));
+  }
   return names;
 }
 
@@ -60,8 +62,9 @@ bool execute(sqlite3_stmt* statement, ResultSink& sink) {
 
   sink.begin(column_names(statement));
   for (; status == SQLITE_ROW; status = sqlite3_step(statement)) {
-    for (size_t i = 0; i < row.size(); ++i)
+    for (size_t i = 0; i < row.size(); ++i) {
       row[i] = from_sqlite(sqlite3_column_value(statement, static_cast<int>(i)));
+    }
     sink.row(row);
   }
   if (status == SQLITE_DONE) sink.end();
@@ -76,8 +79,9 @@ class Watch {
     const auto should_stop = [](void* ask) {
       return (*static_cast<std::function<bool()>*>(ask))() ? 0 : 1;
     };
-    if (keep_going)
+    if (keep_going) {
       sqlite3_progress_handler(connection, kInstructionsBetweenCalls, should_stop, &keep_going);
+    }
   }
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;

@@ -11,8 +11,9 @@ namespace {
 /// A real that equals an integer hashes like it.
 uint64_t hash_of(const Value& value) {
   if (const auto* integer = std::get_if<int64_t>(&value)) return *integer;
-  if (const auto* text = std::get_if<std::string_view>(&value))
+  if (const auto* text = std::get_if<std::string_view>(&value)) {
     return std::hash<std::string_view>()(*text);
+  }
   if (const auto* real = std::get_if<double>(&value)) {
     const bool whole = *real == std::trunc(*real) && *real >= -0x1p63 && *real < 0x1p63;
     return whole ? static_cast<int64_t>(*real) : std::hash<double>()(*real);
@@ -38,8 +39,9 @@ EqualityIndex::EqualityIndex(const Column& column, uint32_t rows)
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   rows_.resize(starts_.back());
   for (uint32_t row = rows; row-- > 0;) {
-    if (const Value value = column.at(row); !is_null(value))
+    if (const Value value = column.at(row); !is_null(value)) {
       rows_[--starts_[bucket_of(value)]] = row;
+    }
   }
 }
 

@@ -86,8 +86,9 @@ Sample** sample_slot(sqlite3_context* context) {
 double percent_from(sqlite3_value* argument) {
   constexpr std::string_view kComplaint = "percentile takes a value, and then a percent, 0 to 100";
   const auto percent = number_from(argument, kComplaint);
-  if (!percent || magnitude(*percent) < 0 || magnitude(*percent) > 100)
+  if (!percent || magnitude(*percent) < 0 || magnitude(*percent) > 100) {
     throw Error(std::string(kComplaint));
+  }
   return static_cast<double>(magnitude(*percent));
 }
 
@@ -120,8 +121,9 @@ void add_functions(sqlite3* connection, const Trace& trace) {
   const auto add = [&](const char* name, int arguments, Callback scalar, Callback step = nullptr,
                        void (*finish)(sqlite3_context*) = nullptr) {
     if (sqlite3_create_function(connection, name, arguments, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
-                                const_cast<Trace*>(&trace), scalar, step, finish) != SQLITE_OK)
+                                const_cast<Trace*>(&trace), scalar, step, finish) != SQLITE_OK) {
       throw Error(fmt::format("cannot add function {}: {}", name, sqlite3_errmsg(connection)));
+    }
   };
   add("extract_arg", 2, guarded<extract_arg>);
   add("format_duration", 1, guarded<format_nanoseconds>);

@@ -115,8 +115,9 @@ std::string json_string(std::string_view text) {
 
 std::string to_json(const Value& value) {
   const auto* real = std::get_if<double>(&value);
-  if (std::holds_alternative<Null>(value) || (real != nullptr && !std::isfinite(*real)))
+  if (std::holds_alternative<Null>(value) || (real != nullptr && !std::isfinite(*real))) {
     return "null";
+  }
   return is_number(value) ? to_text(value) : json_string(to_text(value));
 }
 
@@ -130,8 +131,9 @@ class JsonPrinter final : public ResultSink {
     std::set<std::string> taken;
     for (const std::string& column : columns) {
       std::string key = json_string(column);
-      for (int repeat = 1; !taken.insert(key).second; ++repeat)
+      for (int repeat = 1; !taken.insert(key).second; ++repeat) {
         key = json_string(fmt::format("{}:{}", column, repeat));
+      }
       keys_.push_back(key + ": ");
     }
     has_rows_ = false;
@@ -139,8 +141,9 @@ class JsonPrinter final : public ResultSink {
 
   void row(std::span<const Value> values) override {
     std::string line = std::exchange(has_rows_, true) ? ",\n {" : "[{";
-    for (size_t i = 0; i < values.size(); ++i)
+    for (size_t i = 0; i < values.size(); ++i) {
       line.append(i > 0 ? ", " : "").append(keys_[i]).append(to_json(values[i]));
+    }
     write_(line += '}');
   }
 

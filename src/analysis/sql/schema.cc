@@ -36,8 +36,9 @@ Value value_of(Enum cell, const StringPool&) {
 template <typename Cell>
 constexpr Type type_of() {
   if (std::is_enum_v<Cell> || std::is_same_v<Cell, StringId>) return Type::kText;
-  if (std::is_same_v<Cell, double> || std::is_same_v<Cell, std::optional<double>>)
+  if (std::is_same_v<Cell, double> || std::is_same_v<Cell, std::optional<double>>) {
     return Type::kReal;
+  }
   return std::is_same_v<Cell, Number> ? Type::kNumber : Type::kInteger;
 }
 

@@ -38,8 +38,9 @@ uint32_t count_up_to(const Column& column, Rows range, int64_t limit, bool inclu
 
 Rows narrow(Rows range, const Column& column, const Condition& condition) {
   const int64_t limit = nearby_integer(condition.value);
-  if (condition.relation != Relation::kAtLeast)
+  if (condition.relation != Relation::kAtLeast) {
     range.count = count_up_to(column, range, limit, true);
+  }
   if (condition.relation != Relation::kAtMost) {
     const uint32_t below = count_up_to(column, range, limit, false);
     range = {range.first + below, range.count - below};
@@ -93,8 +94,9 @@ double TableSearch::estimate_rows(std::span<const Condition> conditions) {
     has_upper_bound |= condition.relation == Relation::kAtMost;
     if (condition.relation != Relation::kEqual) continue;
     std::optional<double>& selectivity = knowledge_[condition.column].selectivity;
-    if (!selectivity)
+    if (!selectivity) {
       selectivity = estimate_selectivity(table_.columns[condition.column], table_.rows);
+    }
     equal_share = std::min(equal_share, *selectivity);
   }
   // Two bounds are most often the span of one frame or slice, which is a sliver of the trace.

@@ -111,8 +111,9 @@ std::optional<Plan::Term> term_for(const TableView& table, sqlite3_index_info* i
   // IN would arrive as one = for each value, without the collation and affinity of its list.
   if (column.type == Type::kText &&
       (sqlite3_stricmp(sqlite3_vtab_collation(info, number), "BINARY") != 0 ||
-       sqlite3_vtab_in(info, number, -1) != 0))
+       sqlite3_vtab_in(info, number, -1) != 0)) {
     return std::nullopt;
+  }
   return Plan::Term{static_cast<size_t>(constraint.iColumn), relation,
                     constraint.op == SQLITE_INDEX_CONSTRAINT_IS};
 }
@@ -186,8 +187,9 @@ int start_search(sqlite3_vtab_cursor* base, int plan_number, const char*, int,
     const Plan& plan = table.plans[plan_number];
     cursor.conditions.clear();
     for (const Plan::Term& term : plan.terms) {
-      if (const auto value = value_to_seek(term, cursor.columns[term.column].type, *values++))
+      if (const auto value = value_to_seek(term, cursor.columns[term.column].type, *values++)) {
         cursor.conditions.push_back({term.column, term.relation, *value});
+      }
     }
     cursor.rows = table.search->find(cursor.conditions);
     cursor.backward = plan.backward;
@@ -237,8 +239,9 @@ void add_virtual_table(sqlite3* connection, TableSearch& search) {
   const std::string module = "weft_" + name;
   const std::string statement = fmt::format("CREATE VIRTUAL TABLE {} USING {}", name, module);
   if (sqlite3_create_module(connection, module.c_str(), &kModule, &search) != SQLITE_OK ||
-      sqlite3_exec(connection, statement.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK)
+      sqlite3_exec(connection, statement.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
     throw Error(fmt::format("cannot create table {}: {}", name, sqlite3_errmsg(connection)));
+  }
 }
 
 }  // namespace weft::sql

@@ -15,8 +15,9 @@ class WatchedTime {
                               loss.reason != LossReason::kTooDeep &&
                               loss.reason != LossReason::kNoBuffer;
       const Timestamp from = gaps_.empty() ? loss.ts : std::max(loss.ts, gaps_.back().to);
-      if (is_stretch && loss.ts + loss.dur > from)
+      if (is_stretch && loss.ts + loss.dur > from) {
         gaps_.push_back({from, loss.ts + loss.dur, lost_before(from)});
+      }
     }
   }
 
@@ -80,8 +81,9 @@ void for_each_interval(const Trace& trace, auto visit) {
   size_t next_slice = 0;
   const auto visit_slices_while = [&](auto is_due) {
     for (; next_slice < trace.slices.size() && is_due(trace.slices[SliceId(next_slice)].ts);
-         ++next_slice)
+         ++next_slice) {
       visit(trace.slices[SliceId(next_slice)]);
+    }
   };
   for (const TaskRun run : trace.task_runs.rows()) {
     visit_slices_while([&](Timestamp ts) { return ts < run.ts; });

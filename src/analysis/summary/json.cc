@@ -106,8 +106,9 @@ Json describe_clocks(const Trace& trace) {
 
 Json describe_repairs(const Trace& trace) {
   Json list = Json::array();
-  for (const Stat stat : trace.stats.rows())
+  for (const Stat stat : trace.stats.rows()) {
     list.push_back({{"name", trace.strings[stat.name]}, {"count", stat.value}});
+  }
   return list;
 }
 

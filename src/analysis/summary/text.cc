@@ -45,22 +45,25 @@ std::string format_moment(Timestamp ts, const Trace& trace) {
 
 std::string describe_deadline(const StreamSummary& stream) {
   const std::string missed = stream.missed == 0 ? "none" : format_count(stream.missed);
-  if (stream.deadline)
+  if (stream.deadline) {
     return fmt::format(", {} missed the {} deadline", missed, format_duration(*stream.deadline));
+  }
   return stream.missed == 0 ? "" : fmt::format(", {} missed a deadline", missed);
 }
 
 std::string describe(const StreamSummary& stream, const Trace& trace) {
   const Spread& duration = stream.duration;
   std::string text = label(stream.name) + ": " + format_count(stream.frames, "frame");
-  if (stream.rate_hz)
+  if (stream.rate_hz) {
     text += fmt::format(" at {:.{}f} fps", *stream.rate_hz, *stream.rate_hz < 1 ? 3 : 1);
+  }
   if (duration.count > 0) text += ", typical " + format_duration(duration.typical);
   text += describe_deadline(stream);
   if (stream.dropped > 0) text += fmt::format(", {} dropped", format_count(stream.dropped));
-  if (stream.incomplete > 0)
+  if (stream.incomplete > 0) {
     text += fmt::format(", {} incomplete{}", format_count(stream.incomplete),
                         trace.losses.empty() ? "" : " (the end may be among the lost events)");
+  }
   if (stream.jitter) {
     text += fmt::format("\n  p99 {}, worst {} (frame {}, at {}), jitter {}",
                         format_duration(duration.p99), format_duration(duration.worst),
@@ -83,8 +86,9 @@ std::string slices_section(const Trace& trace) {
   for (const SliceSummary& slice : top_of(slices)) {
     std::string name = label(slice.name);
     if (!slice.category.empty()) name += fmt::format(" [{}]", slice.category);
-    if (slice.incomplete > 0)
+    if (slice.incomplete > 0) {
       name += fmt::format(", {} incomplete", format_count(slice.incomplete));
+    }
     table.add_row({format_duration(slice.self), format_duration(slice.total),
                    format_count(slice.duration.count), format_duration(slice.duration.typical),
                    format_duration(slice.duration.worst), name});
@@ -102,8 +106,9 @@ std::string tasks_section(const Trace& trace) {
   TextTable table = start_table({"executed", "count", "queue", "execution", "completion", "name"});
   for (const TaskSummary& task : top_of(tasks)) {
     std::string name = label(task.name);
-    if (task.out_of_order > 0)
+    if (task.out_of_order > 0) {
       name += fmt::format(", {} out of order", format_count(task.out_of_order));
+    }
     table.add_row({task.execution.count > 0 ? format_duration(task.execution.total) : "-",
                    format_count(task.count), typical_and_worst(task.queue),
                    typical_and_worst(task.execution), typical_and_worst(task.completion), name});
@@ -202,8 +207,9 @@ std::string describe_contents(const Trace& trace) {
   add(trace.sched.size(), "scheduler slice");
 
   const bool starts_late = trace.start > trace.origin;
-  if (contents.empty() && starts_late)
+  if (contents.empty() && starts_late) {
     return "The trace holds no events in this window; widen --from and --to.\n";
+  }
   if (contents.empty()) {
     return "The trace holds no events.\n"
            "  Weft records programs that use libweft or OpenCL; check --enable, --disable and "

@@ -18,8 +18,9 @@ class SystemIds {
 
   /// `id` if it will do, and else one that nothing in the trace has.
   int32_t usable(MaybeInt id) {
-    if (id && *id > 0 && *id <= std::numeric_limits<int32_t>::max())
+    if (id && *id > 0 && *id <= std::numeric_limits<int32_t>::max()) {
       return static_cast<int32_t>(*id);
+    }
     while (taken_.contains(next_)) ++next_;
     return next_++;
   }
@@ -69,8 +70,9 @@ void Layout::add_processes_and_threads(const Trace& trace) {
     }
     return row;
   };
-  for (const ProcessId id : trace.processes.ids())
+  for (const ProcessId id : trace.processes.ids()) {
     processes_.push_back(add(id, trace.processes[id]));
+  }
   if (threads_of.contains(ProcessId())) add(ProcessId(), Process());
 }
 

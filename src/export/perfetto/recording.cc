@@ -13,8 +13,9 @@ namespace {
 void draw_recording(Scene& scene) {
   const Trace& trace = scene.trace;
   if (trace.metadata.empty() && trace.stats.empty() && trace.warnings.empty() &&
-      trace.task_runs.empty() && !trace.slices.empty())
+      trace.task_runs.empty() && !trace.slices.empty()) {
     return;
+  }
   std::deque<std::string> texts;  // that the notes point to
   std::vector<Note> notes;
 
@@ -32,10 +33,12 @@ void draw_recording(Scene& scene) {
     if (clock.drift_ppm) notes.push_back({"drift_ppm", *clock.drift_ppm, group});
     if (clock.error_ns) notes.push_back({"error_ns", *clock.error_ns, group});
   }
-  for (const Stat stat : trace.stats.rows())
+  for (const Stat stat : trace.stats.rows()) {
     notes.push_back({trace.strings[stat.name], stat.value, "stats"});
-  for (size_t i = 0; i < trace.warnings.size(); ++i)
+  }
+  for (size_t i = 0; i < trace.warnings.size(); ++i) {
     notes.push_back({texts.emplace_back(std::to_string(i + 1)), trace.warnings[i], "warnings"});
+  }
 
   scene.timeline.draw_apart(scene.layout.top_row("Recording"), {.ts = trace.start,
                                                                 .dur = trace.end - trace.start,

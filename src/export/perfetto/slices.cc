@@ -11,8 +11,9 @@ SortedPairs<SliceId, FlowId> flows_by_slice(const Trace& trace) {
   std::vector<std::pair<SliceId, FlowId>> ends;
   for (const Id<Flow> id : trace.flows.ids()) {
     const Flow flow = trace.flows[id];
-    for (const SliceId slice : {flow.slice_out, flow.slice_in})
+    for (const SliceId slice : {flow.slice_out, flow.slice_in}) {
       ends.emplace_back(slice, flow_id(FlowKind::kProgram, id.index()));
+    }
   }
   return SortedPairs(std::move(ends));
 }

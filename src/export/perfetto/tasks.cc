@@ -87,8 +87,9 @@ class TaskDrawer {
       event.args = trace_.tasks[run.task_id].arg_set_id;
       notes = describe(run.task_id);
       flows.push_back(flow_id(FlowKind::kTaskLife, run.task_id.index()));
-      if (id == runs_[run.task_id.index()].first)
+      if (id == runs_[run.task_id.index()].first) {
         std::ranges::copy(arrows_to_[run.task_id], std::back_inserter(flows));
+      }
     }
     if (run.incomplete) notes.push_back({"incomplete", int64_t{1}});
     event.notes = notes;
@@ -153,15 +154,17 @@ class TaskDrawer {
 
   void index_frames() {
     std::vector<std::pair<TaskId, FrameId>> frames;
-    for (const TaskFrame link : trace_.task_frames.rows())
+    for (const TaskFrame link : trace_.task_frames.rows()) {
       frames.emplace_back(link.task_id, link.frame_id);
+    }
     frames_of_ = SortedPairs(std::move(frames));
   }
 
   void index_dependencies() {
     std::vector<std::pair<TaskId, TaskId>> after;
-    for (const TaskDep dep : trace_.task_deps.rows())
+    for (const TaskDep dep : trace_.task_deps.rows()) {
       after.emplace_back(dep.task_id, dep.after_task_id);
+    }
     after_ = SortedPairs(std::move(after));
 
     std::vector<std::pair<TaskId, FlowId>> from;
@@ -196,8 +199,9 @@ class TaskDrawer {
     if (task.kind != TaskKind::kUnknown) notes.push_back({"kind", name_of(task.kind)});
     if (!frames_text_.empty()) notes.push_back({"frame", frames_text_});
     if (!after_text_.empty()) notes.push_back({"after", after_text_});
-    if (task.submit_ts && task.start_ts)
+    if (task.submit_ts && task.start_ts) {
       notes.push_back({"queue_ns", *task.start_ts - *task.submit_ts});
+    }
     return notes;
   }
 

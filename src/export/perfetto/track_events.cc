@@ -55,8 +55,9 @@ void add_notes(Message<TrackEvent>& event, std::span<const Note> notes) {
     for (; note != notes.end() && note->group == group; ++note) {
       Message<DebugAnnotation> entry(dictionary, DebugAnnotation::kDictEntries);
       add_string(entry, DebugAnnotation::kName, note->key);
-      if (!add_number(entry, note->value))
+      if (!add_number(entry, note->value)) {
         add_string(entry, DebugAnnotation::kStringValue, std::get<std::string_view>(note->value));
+      }
     }
   }
 }
@@ -65,8 +66,9 @@ void add_notes(Message<TrackEvent>& event, std::span<const Note> notes) {
 
 TrackEventWriter::TrackEventWriter(const Trace& trace, PacketWriter& packets)
     : trace_(trace), packets_(packets) {
-  for (StringTable* table : {&categories_, &names_, &arg_keys_, &arg_values_})
+  for (StringTable* table : {&categories_, &names_, &arg_keys_, &arg_values_}) {
     table->written.resize(trace.strings.size());
+  }
 }
 
 void TrackEventWriter::describe_process(Uuid uuid, int32_t pid, std::string_view name,
@@ -130,8 +132,9 @@ void TrackEventWriter::write(proto::EventType type, Uuid track, const Event& eve
     add_text(message, event.name, names_, TrackEvent::kNameIid, TrackEvent::kName);
     if (event.args) add_args(message, event.args);
     add_notes(message, event.notes);
-    for (const FlowId flow : event.flows)
+    for (const FlowId flow : event.flows) {
       message.add_fixed64(TrackEvent::kFlowIds, static_cast<uint64_t>(flow));
+    }
   }
   if (new_strings_.empty()) return;
   packet.add_message(TracePacket::kInternedData, new_strings_);

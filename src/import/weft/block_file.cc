@@ -25,15 +25,17 @@ std::optional<Block> parse_block(const File& file, uint64_t offset, const void* 
   BlockHeader& header = block.header;
   std::memcpy(&header, bytes, sizeof header);
   if (std::memcmp(header.magic, kBlockMagic, sizeof kBlockMagic) != 0 ||
-      header.header_crc != checksum(&header, offsetof(BlockHeader, header_crc)))
+      header.header_crc != checksum(&header, offsetof(BlockHeader, header_crc))) {
     return std::nullopt;
+  }
   if (header.version > kFileVersion) {
     throw Error(
         fmt::format("{} has format version {}, and this Weft reads up to {}; use a newer one",
                     file.name(), header.version, kFileVersion));
   }
-  if (header.stored_bytes > kMaxBlockBytes || header.raw_bytes > kMaxBlockBytes)
+  if (header.stored_bytes > kMaxBlockBytes || header.raw_bytes > kMaxBlockBytes) {
     return std::nullopt;
+  }
   return block;
 }
 

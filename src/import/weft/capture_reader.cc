@@ -45,8 +45,9 @@ CaptureReader::CaptureReader(std::vector<Block> blocks, std::optional<uint64_t> 
     } else if (header.kind == BlockKind::kNotes) {
       for (ByteCursor notes = decode(index).value_or(ByteCursor({})); !notes.at_end();) {
         Record record = Record::read(notes);
-        if (!notes.failed() && !read_note(record, header.source, facts_[index]))
+        if (!notes.failed() && !read_note(record, header.source, facts_[index])) {
           builder_.count("record_unknown");
+        }
         if (notes.failed() || record.is_short()) builder_.count("record_malformed");
       }
     }
@@ -64,8 +65,9 @@ std::optional<ByteCursor> CaptureReader::decode(size_t index) {
 
 SourceNames& CaptureReader::source_names(uint32_t source) {
   SourceNames& names = sources_[source];
-  if (!names.process && source != format::kCaptureSource)
+  if (!names.process && source != format::kCaptureSource) {
     names.process = builder_.trace().processes.add({});
+  }
   return names;
 }
 
@@ -96,8 +98,9 @@ bool CaptureReader::read_note(Record& record, uint32_t source, BlockFacts& facts
     case RecordType::kEventName: {
       std::vector<EventName>& events = source_names(source).events;
       events.resize(std::max<size_t>(events.size(), record.head.id + 1));
-      if (!events[record.head.id].category)
+      if (!events[record.head.id].category) {
         events[record.head.id] = EventName::read(record, builder_);
+      }
       return true;
     }
     case RecordType::kLoss:
@@ -151,16 +154,18 @@ uint64_t CaptureReader::choose_blocks(const Window& window, Timestamp origin) {
   }
 
   uint64_t bytes = 0;
-  for (size_t index = 0; index < blocks_.size(); ++index)
+  for (size_t index = 0; index < blocks_.size(); ++index) {
     bytes += wanted_[index] ? blocks_[index].header.stored_bytes : 0;
+  }
   return bytes;
 }
 
 Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advance) {
   WorkJoiner work(builder_, names_, clocks_);
   ChunkDecoder chunks(builder_, clocks_, names_, work, start());
-  if (std::ranges::find(losses_, LossKind::kOverwritten, &LossNote::kind) != losses_.end())
+  if (std::ranges::find(losses_, LossKind::kOverwritten, &LossNote::kind) != losses_.end()) {
     chunks.blame_gaps_on(LossReason::kOverwritten);
+  }
 
   for (size_t index = 0; index < blocks_.size(); ++index) {
     const format::BlockHeader& header = blocks_[index].header;

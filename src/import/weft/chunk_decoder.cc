@@ -22,8 +22,9 @@ std::string_view thread_name_of(const ChunkHeader& header) {
 }
 
 bool follows(const ChunkHeader& earlier, const ChunkHeader& later) {
-  if ((earlier.flags & format::kSealed) != 0)
+  if ((earlier.flags & format::kSealed) != 0) {
     return later.sequence == earlier.sequence + 1 && later.piece == 0;
+  }
   return later.sequence == earlier.sequence && later.piece == earlier.piece + 1;
 }
 
@@ -58,8 +59,9 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
     if (format::has_time(type)) [[likely]] {
       const uint64_t ticks = epoch | record.head.ticks;
       const Timestamp ts = fit.to_trace_time(Ticks{ticks});
-      if (ts + kUnremarkableStepBack < writer.ts) [[unlikely]]
+      if (ts + kUnremarkableStepBack < writer.ts) [[unlikely]] {
         builder_.count("time_ran_backwards");
+      }
       writer.ts = std::max(ts, writer.ts + 1);
       known = read_event(writer, record, ticks);
     } else if (type == RecordType::kEpoch) {
@@ -69,10 +71,12 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
     } else {
       known = names_.read(record, source_->process);
     }
-    if (!known) [[unlikely]]
+    if (!known) [[unlikely]] {
       builder_.count("record_unknown");
-    if (record.is_short()) [[unlikely]]
+    }
+    if (record.is_short()) [[unlikely]] {
       builder_.count("record_malformed");
+    }
   }
 
   writer.chunk = header;
@@ -100,8 +104,9 @@ ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timesta
     // ended, its tid may go to a new thread.
     ThreadLife& life = threads_[{source_->process, header.thread}];
     if (!life.thread ||
-        (life.ended && *life.ended <= begin && (header.flags & format::kResumed) == 0))
+        (life.ended && *life.ended <= begin && (header.flags & format::kResumed) == 0)) {
       life = {builder_.add_thread({source_->process, int64_t{header.thread}}), {}};
+    }
     writer.thread = life.thread;
     writer.track = builder_.track_of(life.thread);
   } else {
@@ -137,8 +142,9 @@ void ChunkDecoder::adopt_context(Writer& writer, ByteCursor& records, const Cloc
     const auto type = static_cast<RecordType>(record.head.ticks);
     const uint64_t ticks = record.word();
     if (depth < writer.scopes.size() && writer.scopes[depth].type == type &&
-        writer.scopes[depth].ticks == ticks)
+        writer.scopes[depth].ticks == ticks) {
       continue;
+    }
 
     close_scopes_from(writer, depth);
     builder_.count("scope_begin_missing");
@@ -244,8 +250,9 @@ inline void ChunkDecoder::close_scope(Writer& writer, Timestamp ts, bool incompl
   } else if (scope.type == RecordType::kTaskScope) {
     close(trace_.task_scopes);
   }
-  if (incomplete) [[unlikely]]
+  if (incomplete) [[unlikely]] {
     builder_.count("scope_end_missing");
+  }
 }
 
 /// They lasted at least until the end of the writer's last chunk.
@@ -260,8 +267,9 @@ inline EventName& ChunkDecoder::name_of(const Record& record) {
   const uint16_t id = record.head.id;
   if (id == format::kInlineName) return inline_name_;
   std::vector<EventName>& events = source_->events;
-  if (id >= events.size()) [[unlikely]]
+  if (id >= events.size()) [[unlikely]] {
     events.resize(id + 1);
+  }
   if (!events[id].category) [[unlikely]] {
     builder_.count("name_missing");
     events[id] = {.category = builder_.text(""),
@@ -290,8 +298,9 @@ ArgSetId ChunkDecoder::read_args(const EventName& name, Record& record) {
 
 void ChunkDecoder::read_counter(Writer& writer, Record& record, Number value) {
   EventName& name = name_of(record);
-  if (!name.counter_track)
+  if (!name.counter_track) {
     name.counter_track = builder_.counter_track(source_->process, name.category, name.name);
+  }
   trace_.counters.add({writer.ts, name.counter_track, value});
 }
 

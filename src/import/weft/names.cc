@@ -41,8 +41,9 @@ bool SharedNames::read(Record& record, ProcessId process) {
     }
     case RecordType::kMetadata: {
       const Metadata row{builder_.text(record.text()), builder_.text(record.text()), process};
-      if (metadata_.emplace(process, row.name, row.value).second)
+      if (metadata_.emplace(process, row.name, row.value).second) {
         builder_.trace().metadata.add(row);
+      }
       return true;
     }
     default: return false;

@@ -38,9 +38,10 @@ void OpenWork::scan(ByteCursor chunks, Clocks& clocks, Timestamp capture_start) 
       const bool has_engine = record.head.type >= RecordType::kTaskCreate;
       Balance& balance = balances_[{record.word(), has_engine ? record.word() : 0}];
       balance.open += change;
-      if (change > 0)
+      if (change > 0) {
         balance.first_begin = std::min(balance.first_begin,
                                        fit.to_trace_time(Ticks{epoch << 32 | record.head.ticks}));
+      }
     }
   }
 }
@@ -48,8 +49,9 @@ void OpenWork::scan(ByteCursor chunks, Clocks& clocks, Timestamp capture_start) 
 std::optional<Timestamp> OpenWork::earliest_begin() const {
   std::optional<Timestamp> earliest;
   for (const auto& [subject, balance] : balances_) {
-    if (balance.open > 0)
+    if (balance.open > 0) {
       earliest = std::min(balance.first_begin, earliest.value_or(kMaxTimestamp));
+    }
   }
   return earliest;
 }

@@ -24,8 +24,9 @@ std::vector<std::vector<Block>> gather_captures(std::span<const File> files, Tra
     const BlockList list = list_blocks(file);
     builder.count("bytes_unreadable", static_cast<int64_t>(list.stray_bytes));
     if (list.stray_bytes != 0) damage[&file] = list.first_stray_offset;
-    if (list.blocks.empty())
+    if (list.blocks.empty()) {
       throw Error(fmt::format("{} is cut short: it ends within its first block", file.name()));
+    }
     for (const Block& block : list.blocks) {
       const auto [position, is_new] = positions.try_emplace(block.header.capture, captures.size());
       if (is_new) captures.emplace_back();
@@ -64,9 +65,10 @@ void read_weft_files(std::span<const File> files, const Window& window, TraceBui
     trace.origin = std::min(trace.origin, capture.start());
     if (!capture.boot_id().empty()) boots.insert(capture.boot_id());
   }
-  if (boots.size() > 1)
+  if (boots.size() > 1) {
     trace.warnings.emplace_back(
         "the recordings come from different machines or boots, so their times do not line up");
+  }
 
   for (CaptureReader& capture : captures) bytes += capture.choose_blocks(window, trace.origin);
   Progress progress("reading " + files.front().name(), bytes);

@@ -46,8 +46,9 @@ bool WorkJoiner::read(Record& record, Moment moment) {
       trace_.task_deps.add({task(record.word()), task(record.word())});
       break;
     case RecordType::kTaskSubmit:
-      if (const TaskId id = reach_stage<&Task::submit_ts, &Task::submit_utid>(record, moment))
+      if (const TaskId id = reach_stage<&Task::submit_ts, &Task::submit_utid>(record, moment)) {
         task_devices_.emplace_back(id, record.word());
+      }
       break;
     case RecordType::kTaskWait:
       reach_stage<&Task::wait_ts, &Task::wait_utid>(record, moment);
@@ -80,8 +81,9 @@ void WorkJoiner::begin_frame(Record& record, Moment moment) {
   Table<Frame>& frames = trace_.frames;
   frame_begins_.push_back({id, record.word(), moment.ts});
   frames.at<&Frame::number>(id) = record.payload.read<int64_t>();
-  if (const Duration deadline = record.time(); deadline > 0)
+  if (const Duration deadline = record.time(); deadline > 0) {
     frames.at<&Frame::deadline_ns>(id) = deadline;
+  }
   frames.at<&Frame::ts>(id) =
       record.head.type == RecordType::kFrameBeginAt ? record.time() : moment.ts;
   frames.at<&Frame::begin_utid>(id) = moment.thread;
@@ -93,8 +95,9 @@ void WorkJoiner::end_frame(Record& record, Moment moment) {
   if (trace_.frames[id].end_utid) return builder_.count("frame_ended_twice");
   frame_ends_.emplace_back(id, moment.ts);
   trace_.frames.at<&Frame::end_utid>(id) = moment.thread;
-  if (record.head.type == RecordType::kFrameDrop)
+  if (record.head.type == RecordType::kFrameDrop) {
     trace_.frames.at<&Frame::status>(id) = FrameStatus::kDropped;
+  }
 }
 
 void WorkJoiner::create_task(Record& record, Moment moment) {
@@ -135,8 +138,9 @@ WorkJoiner::DeviceInterval WorkJoiner::read_interval(Record& record, Moment mome
 void WorkJoiner::finish(Timestamp from, Timestamp end) {
   complete_frames(from);
   index_losses();
-  for (const auto& [id, device] : task_devices_)
+  for (const auto& [id, device] : task_devices_) {
     trace_.tasks.at<&Task::device>(id) = names_.device(device);
+  }
 
   std::ranges::sort(marks_, {}, [](const Mark& mark) {
     return std::tuple(mark.subject(), mark.ts, mark.is_end);
@@ -154,8 +158,9 @@ void WorkJoiner::finish(Timestamp from, Timestamp end) {
 void WorkJoiner::complete_frames(Timestamp from) {
   Table<Frame>& frames = trace_.frames;
   for (const auto& [id, stream, reported] : frame_begins_) {
-    if (frames[id].end_utid || reported >= from)
+    if (frames[id].end_utid || reported >= from) {
       frames.at<&Frame::stream>(id) = names_.stream(stream);
+    }
   }
   for (const auto& [id, end] : frame_ends_) {
     if (!frames[id].stream) continue;
@@ -170,8 +175,9 @@ void WorkJoiner::index_losses() {
     begin = std::min(begin, loss.ts);
   }
   Timestamp earliest = kMaxTimestamp;
-  for (auto& [end, begin] : std::views::reverse(loss_begins_))
+  for (auto& [end, begin] : std::views::reverse(loss_begins_)) {
     begin = earliest = std::min(earliest, begin);
+  }
 }
 
 Timestamp WorkJoiner::first_loss_after(Timestamp ts) const {
