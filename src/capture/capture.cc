@@ -136,6 +136,7 @@ void Capture::finish() {
   note_start();
   note_time(RecordType::kCaptureEnd, end);
   report_.events = writer_.events_written();
+  report_.bytes = writer_.bytes_written();
   report_.duration = end - start_;
 }
 

@@ -25,6 +25,7 @@ struct CaptureReport {
   };
 
   uint64_t events = 0;
+  uint64_t bytes = 0;
   uint64_t processes = 0;  // one that calls exec counts again
   Duration duration = 0;
   std::array<Loss, format::kTallies> losses;  // by LossKind

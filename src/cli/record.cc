@@ -74,7 +74,8 @@ class RecordCommand final : public Command {
               format->write(load_trace({&recording->partial_path(), 1}), output.file());
             }
             output.commit();
-            tell(report, problems, output.file().size(), format != nullptr);
+            tell(report, problems, format != nullptr ? output.file().size() : report.bytes,
+                 format != nullptr);
           });
     } catch (const LaunchError& error) {
       warn(error.what());

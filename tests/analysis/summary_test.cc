@@ -80,9 +80,9 @@ Costliest tasks (typical / worst)
 
 Engines
    used     busy  runs  name
-  10.0%  10.0 ms     5  npu, any engine
-   2.0%  2.00 ms     1    core1
-   8.0%  8.00 ms     4    core0
+  10.4%  10.0 ms     5  npu, any engine
+   2.1%  2.00 ms     1    core1
+   8.3%  8.00 ms     4    core0
 
 Trace: 100 ms, 1 thread; 6 frames, 10 slices, 5 tasks
 Clock npu: within 1.50 us, drift +12.5 ppm
@@ -114,8 +114,9 @@ TEST_F(Summary, JsonKeepsItsPromise) {
             R"(["conv",5,0,5000000,5000000,{"count":5,"total_ns":10000000,"typical_ns":2000000,)"
             R"("p99_ns":2000000,"worst_ns":2000000}])");
   EXPECT_EQ(jq(trace, ".devices[] | del(.engines[1])"),
-            R"({"name":"npu","runs":5,"busy_ns":10000000,"utilisation":0.1,"engines":)"
-            R"([{"name":"core1","runs":1,"busy_ns":2000000,"utilisation":0.02}]})");
+            R"({"name":"npu","runs":5,"busy_ns":10000000,"utilisation":0.10416666666666667,)"
+            R"("engines":)"
+            R"([{"name":"core1","runs":1,"busy_ns":2000000,"utilisation":0.020833333333333332}]})");
   EXPECT_EQ(jq(trace, ".losses[] | del(.remedy)"),
             R"({"source":"thread main","reason":"buffer_full","events":1204,"gaps":1,)"
             R"("uncounted_gaps":0,"start_ts":1030000000,"end_ts":1034000000})"

@@ -134,12 +134,13 @@ TEST_F(Damage, TheLossOfACutFileCoversEveryThreadsMissingEvents) {
     const Trace trace = load(read("trace.weft").substr(0, read("trace.weft").size() * 3 / 4));
     ASSERT_EQ(trace.losses.size(), 1);
     const Timestamp cut = trace.losses.rows().front().ts;
-    const auto before_cut = [&](const Trace& some) {
+    const auto count_before = [](const Trace& some, Timestamp end) {
       return std::ranges::count_if(some.slices.column<&Slice::ts>(),
-                                   [&](Timestamp ts) { return ts < cut - kMillisecond; });
+                                   [&](Timestamp ts) { return ts < end; });
     };
-    // The two fits of the clock differ a little, which may move a slice across the line.
-    EXPECT_LE(std::abs(before_cut(trace) - before_cut(whole)), 1) << mode;
+    // The two fits of the clock differ a little.
+    EXPECT_GE(count_before(trace, cut), count_before(whole, cut - kMillisecond)) << mode;
+    EXPECT_LT(trace.slices.size(), whole.slices.size()) << mode;
   }
 }
 

@@ -11,10 +11,10 @@
 
 namespace {
 
-/// THREADS each write COUNT steps as fast as they can. A step is three events.
+/// THREADS each write COUNT steps as fast as they can, while recorded. A step is three events.
 void flood(const Numbers& numbers) {
   const auto write = [count = numbers[1]] {
-    for (long i = 0; i < count; ++i) {
+    for (long i = 0; i < count && weft_recording(); ++i) {
       WEFT_SCOPE("t", "outer", WEFT_INT("i", i));
       WEFT_SCOPE("t", "inner");
       WEFT_INSTANT("t", "tick");
