@@ -21,6 +21,10 @@ endforeach()
 target_link_options(weft_shared PRIVATE LINKER:-z,nodelete LINKER:--as-needed)
 target_compile_definitions(weft_shared PRIVATE WEFT_NEVER_UNLOADED)
 target_compile_definitions(weft_static PRIVATE WEFT_BUILDING_STATIC_)
+if(WEFT_SANITIZER STREQUAL address)
+  # A false alarm: the linker rewrites the instruction whose flags GCC tests for a TLS address.
+  target_compile_options(weft_static PRIVATE -fno-sanitize=null)
+endif()
 set_target_properties(weft_shared PROPERTIES
   EXPORT_NAME weft VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_library(weft::weft ALIAS weft_shared)
