@@ -25,21 +25,22 @@ namespace {
 [[gnu::always_inline]] inline weft_scope begin(const weft_site_* site, const uint64_t* values,
                                                unsigned shape) {
   const uint32_t head_start = load<kAcquire>(site->id);
-  const uint32_t top = writer.top - kOpenScopeWords;
-  if (head_start == 0 || top < kTopOfDeepest || shape > kMaxArguments) [[unlikely]] {
+  if (head_start == 0 || shape > kMaxArguments) [[unlikely]]
     return begin_in_general(site, values, shape);
-  }
   const uint64_t fast_epoch = writer.enter();
   const SplitTicks ticks = read_counter_split();
-  if (ticks.epoch != fast_epoch || writer.first + writer.chunk->words + shape >= top) [[unlikely]] {
-    writer.leave(fast_epoch);
-    return begin_in_general(site, values, shape);
+  if (ticks.epoch == fast_epoch) [[likely]] {
+    OpenScope* scope = writer.innermost - 1;
+    if (scope >= writer.deepest && writer.cursor() + shape < &scope->head) [[likely]] {
+      const Word head = ticks.low << 32 | head_start;
+      writer.write(head, values, shape);
+      const weft_scope handle = writer.push_scope(scope, head, ticks.epoch);
+      writer.leave(fast_epoch);
+      return handle;
+    }
   }
-  const Word head = ticks.low << 32 | head_start;
-  writer.write(head, values, shape);
-  const weft_scope scope = writer.push_scope(top, head, ticks.epoch);
   writer.leave(fast_epoch);
-  return scope;
+  return begin_in_general(site, values, shape);
 }
 
 void write_counter(const weft_site_& site, RecordType type, Word value) {
@@ -59,17 +60,13 @@ void write_counter(const weft_site_& site, RecordType type, Word value) {
 }
 
 [[gnu::aligned(64)]] void weft_scope_end(weft_scope scope) {
-  const auto place = static_cast<uint32_t>(scope.id_);
-  if (place != writer.top) [[unlikely]] {
-    return end_scopes(scope);
-  }
   const uint64_t fast_epoch = writer.enter();
   const SplitTicks ticks = read_counter_split();
-  if (ticks.epoch != fast_epoch || !writer.is_handle_of(scope, place)) [[unlikely]] {
+  if (ticks.epoch != fast_epoch || writer.innermost->head != scope.id_) [[unlikely]] {
     writer.leave(fast_epoch);
     return end_scopes(scope);
   }
-  writer.pop_scope(place, RecordType::kEnd, ticks);
+  writer.pop_scope(RecordType::kEnd, ticks);
   writer.leave(fast_epoch);
 }
 

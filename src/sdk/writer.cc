@@ -81,8 +81,7 @@ void introduce_thread(ChunkHeader& chunk) {
 
 /// Makes `chunk` this thread's, with the context of the old one. Nobody else can see it yet.
 uint64_t move_to(ChunkHeader* chunk, Word* slot) {
-  ChunkHeader header{
-      .words = kTopOfNone - writer.top, .header_words = kChunkHeaderWords, .clock = clock_id()};
+  ChunkHeader header{.header_words = kChunkHeaderWords, .clock = clock_id()};
   if (const ChunkHeader* old = writer.chunk) {
     header.writer = old->writer;
     header.sequence = old->sequence + 1;
@@ -92,17 +91,20 @@ uint64_t move_to(ChunkHeader* chunk, Word* slot) {
     introduce_thread(header);
   }
   header.begin_ticks = read_ticks();
-  *chunk = header;
-
-  Word* record = records_of(chunk);
-  for (uint32_t index = kTopOfNone; index > writer.top; record += kOpenScopeWords) {
-    index -= kOpenScopeWords;
-    write_still_open(writer.scope_at(index), record);
-    memcpy(slot + index, &writer.scope_at(index), sizeof(OpenScope));
+  slot[kSlotWords - 1] = kNoScope;
+  auto* const scopes_end = reinterpret_cast<OpenScope*>(slot + kSlotWords - 1);
+  OpenScope* scope = scopes_end;
+  if (writer.chunk != nullptr) {
+    for (const OpenScope* old = writer.scopes_end(); old != writer.innermost;
+         header.words += kOpenScopeWords) {
+      *--scope = *--old;
+      write_still_open(*scope, records_of(chunk) + header.words);
+    }
   }
+  *chunk = header;
   writer.chunk = chunk;
-  writer.slot = slot;
-  writer.first = static_cast<uint32_t>(records_of(chunk) - slot);
+  writer.innermost = scope;
+  writer.deepest = scopes_end - kMaxDepth;
   writer.epoch = static_cast<uint32_t>(header.begin_ticks >> 32);
   writer.on_counter = header.clock == kCounterClock;
   return header.begin_ticks;
@@ -153,7 +155,7 @@ void at_thread_exit(void*) {
 
 }  // namespace
 
-bool Event::make_room(uint32_t words) {
+bool Event::make_room(size_t words) {
   if (!entered_) {
     count_loss(LossKind::kSignalHandler);
     return false;
@@ -185,7 +187,7 @@ bool write_event(RecordType type, uint16_t id, std::initializer_list<Word> paylo
 }
 
 bool has_depth_to_spare() {
-  if (writer.top > kTopOfDeepest) return true;
+  if (writer.chunk == nullptr || writer.innermost != writer.deepest) return true;
   count_loss(LossKind::kTooDeep);
   return false;
 }
@@ -200,14 +202,14 @@ weft_scope begin_scope_for(RecordType type, uint64_t subject) {
 }
 
 void end_scopes(weft_scope outermost) {
-  const auto last = static_cast<uint32_t>(outermost.id_);
-  if (last < writer.top || last >= kTopOfNone) return;
+  if (outermost.id_ == 0 || writer.chunk == nullptr) return;
   if (writer.enter() == kBusy) return count_loss(LossKind::kSignalHandler);
-  if (!writer.is_handle_of(outermost, last)) return writer.leave();
+  const OpenScope* last = writer.innermost;
+  while (last != writer.scopes_end() && last->head != outermost.id_) ++last;
   const uint64_t ticks = read_ticks();
-  while (writer.top <= last) {
+  while (last != writer.scopes_end() && writer.innermost <= last) {
     update_epoch(ticks);
-    writer.pop_scope(writer.top, writer.top == last ? RecordType::kEnd : RecordType::kAbandon,
+    writer.pop_scope(writer.innermost == last ? RecordType::kEnd : RecordType::kAbandon,
                      SplitTicks::of(ticks));
   }
   writer.leave();

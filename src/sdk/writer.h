@@ -1,6 +1,6 @@
 // Each thread writes to a chunk of its own:
 //
-//   ChunkHeader | records ->      free      <- open scopes, innermost first | slot end
+//   ChunkHeader | records ->      free      <- open scopes, innermost first | kNoScope
 //
 // The open scopes give the next chunk its context, and hold the room for their own ends. So a
 // scope is either kept whole or counted as one lost event, and an end never looks for room.
@@ -14,7 +14,7 @@
 #include <initializer_list>
 
 #include "format/atomic.h"
-#include "format/buffer.h"
+#include "format/chunk.h"
 #include "format/counter.h"
 
 namespace weft::sdk {
@@ -25,27 +25,28 @@ constexpr uint64_t kBusy = UINT64_MAX - 1;
 
 constexpr uint32_t kMaxArguments = 8;
 
-// `top` counts down, so that it is both the check for room and the index of the innermost scope.
-// It never reaches zero, which is the handle of no scope.
-constexpr uint32_t kTopOfNone = format::kSlotWords;
-constexpr uint32_t kTopOfDeepest = kTopOfNone - format::kMaxDepth * format::kOpenScopeWords;
+/// A scope's handle is the head of its begin, which holds its name and time: one that is stale, or
+/// from another thread, matches no open scope. This, the last word of a slot, matches no handle.
+constexpr format::Word kNoScope = UINT64_MAX;
 
 struct Writer {
   format::ChunkHeader* chunk = nullptr;
-  format::Word* slot = nullptr;
+  format::OpenScope* innermost = nullptr;
+  /// Where `innermost` is when kMaxDepth scopes are open.
+  format::OpenScope* deepest = nullptr;
   /// The epoch in which the fast path works: none without a chunk, or on another clock. kBusy while
   /// an event is being written, so one comparison covers all three.
   uint64_t fast_epoch = kNoFastPath;
   uint32_t epoch = 0;
-  /// Where in the slot the chunk's records begin.
-  uint32_t first = 0;
-  /// Where in the slot the open scopes begin.
-  uint32_t top = kTopOfNone;
   bool on_counter = false;
   bool ended = false;
 
-  format::Word* cursor() const { return slot + first + chunk->words; }
-  bool has_room(uint32_t words) const { return first + chunk->words + words <= top; }
+  format::Word* cursor() const { return reinterpret_cast<format::Word*>(chunk + 1) + chunk->words; }
+  bool has_room(size_t words) const {
+    return cursor() + words <= reinterpret_cast<format::Word*>(innermost);
+  }
+  /// Just past the outermost scope.
+  format::OpenScope* scopes_end() const { return deepest + format::kMaxDepth; }
 
   /// Returns what `fast_epoch` was. A handler that runs in between leaves it stale at worst, and a
   /// stale epoch matches no later time.
@@ -78,28 +79,17 @@ struct Writer {
     format::store<format::kRelease>(header->words, used + 1 + payload_words);
   }
 
-  format::OpenScope& scope_at(uint32_t index) const {
-    return *reinterpret_cast<format::OpenScope*>(slot + index);
-  }
-
-  [[gnu::always_inline]] weft_scope push_scope(uint32_t new_top, format::Word head,
+  /// `scope` is the place before `innermost`.
+  [[gnu::always_inline]] weft_scope push_scope(format::OpenScope* scope, format::Word head,
                                                uint64_t begin_epoch) {
-    format::OpenScope& scope = scope_at(new_top);
-    top = new_top;
-    scope.head = head;
-    scope.epoch = begin_epoch;
-    return {(head & ~uint64_t{UINT32_MAX}) | new_top};
+    innermost = scope;
+    scope->head = head;
+    scope->epoch = begin_epoch;
+    return {head};
   }
 
-  /// A handle holds the scope's place and the time of its begin, so one that is stale or from
-  /// another thread ends nothing. The place must be that of an open scope.
-  [[gnu::always_inline]] bool is_handle_of(weft_scope handle, uint32_t place) const {
-    return format::Head::unpack(scope_at(place).head).ticks == handle.id_ >> 32;
-  }
-
-  [[gnu::always_inline]] void pop_scope(uint32_t old_top, format::RecordType type,
-                                        format::SplitTicks ticks) {
-    top = old_top + format::kOpenScopeWords;
+  [[gnu::always_inline]] void pop_scope(format::RecordType type, format::SplitTicks ticks) {
+    ++innermost;
     write(format::Head{type, 0, 0, static_cast<uint32_t>(ticks.low)}.pack());
   }
 };
@@ -117,8 +107,8 @@ class Event {
     const uint64_t fast_epoch = writer.enter();
     entered_ = fast_epoch != kBusy;
     ticks_ = format::read_counter_split();
-    const auto most = static_cast<uint32_t>(words);
-    if ((ticks_.epoch == fast_epoch && writer.has_room(most)) || make_room(most)) {
+
+    if ((ticks_.epoch == fast_epoch && writer.has_room(words)) || make_room(words)) {
       end_ = writer.cursor();
     }
   }
@@ -154,9 +144,8 @@ class Event {
 
   /// Makes the last record the begin of a scope. The room must have included kOpenScopeWords.
   weft_scope open_scope(uint64_t subject) const {
-    const weft_scope scope =
-        writer.push_scope(writer.top - format::kOpenScopeWords, head_, ticks_.epoch);
-    writer.scope_at(writer.top).subject = subject;
+    const weft_scope scope = writer.push_scope(writer.innermost - 1, head_, ticks_.epoch);
+    writer.innermost->subject = subject;
     return scope;
   }
 
@@ -165,7 +154,7 @@ class Event {
   }
 
  private:
-  bool make_room(uint32_t words);
+  bool make_room(size_t words);
 
   bool entered_ = false;
   format::SplitTicks ticks_{};
