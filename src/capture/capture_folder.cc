@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,6 +51,17 @@ uint64_t field_of(const std::string& path, int dashes, int base) {
   uint64_t value = 0;
   std::from_chars(next, end, value, base);
   return value;
+}
+
+/// A process that died while it made its buffer leaves "PID-TIME". It takes the lock before it
+/// gives the file a size.
+bool is_abandoned(const fs::directory_entry& entry) {
+  std::error_code gone;
+  if (entry.path().has_extension() || field_of(entry.path(), 0, 10) == 0 ||
+      entry.file_size(gone) == 0)
+    return false;
+  const File file(open(entry.path().c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC), "");
+  return file.descriptor() >= 0 && flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0;
 }
 
 }  // namespace
@@ -126,6 +138,8 @@ CaptureFolder::Arrivals CaptureFolder::take_arrivals() {
       arrivals.buffers.push_back(path);
     } else if (path.ends_with(kFailureSuffix) && unlink(path.c_str()) == 0) {
       arrivals.failures.push_back({field_of(path, 0, 10), static_cast<int>(field_of(path, 2, 10))});
+    } else if (is_abandoned(entry)) {
+      unlink(path.c_str());
     }
   }
   std::ranges::sort(arrivals.buffers, {},

@@ -112,12 +112,25 @@ void short_threads(const Numbers& numbers) {
   }
 }
 
+/// Until the recorder has cleared away what the dead have left, as /dev/shm may be small.
+void await_recorder() {
+  for (uintmax_t bytes = UINTMAX_MAX; bytes > (12 << 20); usleep(200)) {
+    bytes = 0;
+    for (const auto& entry : std::filesystem::directory_iterator(std::getenv("WEFT_CAPTURE"))) {
+      std::error_code gone;
+      const uintmax_t size = entry.file_size(gone);
+      bytes += gone ? 0 : size;
+    }
+  }
+}
+
 /// Kills COUNT children at random moments. Prints "pid,scopes that it had ended" for each.
 void kills(const Numbers& numbers) {
   auto* ended = static_cast<std::atomic<long>*>(
       mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   std::mt19937 random(1);
   for (long round = 0; round < numbers[0]; ++round) {
+    await_recorder();
     *ended = 0;
     const pid_t child = fork();
     if (child == 0) {
