@@ -1,4 +1,5 @@
-# tools/packages.txt names the Debian package of each.
+# tools/packages.txt names the Debian package of each. What weft-agent needs is linked by name, not
+# by path, so that the linker can choose the static library.
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -9,5 +10,5 @@ find_package(utf8cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(editline REQUIRED IMPORTED_TARGET libedit)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(zstd REQUIRED libzstd)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)

@@ -3,7 +3,8 @@ weft_add_library(capture
           chunk_splitter.cc host_clock.cc mapped_buffer.cc program_source.cc record_command.cc
           source_stream.cc
   PUBLIC weft_config weft_format
-  PRIVATE PkgConfig::zstd ZLIB::ZLIB)
+  PRIVATE ${zstd_LIBRARIES} z)
+add_subdirectory(system)
 
 file(RELATIVE_PATH bin_to_adapters /${CMAKE_INSTALL_BINDIR} /${WEFT_ADAPTER_DIR})
 set_source_files_properties(adapters.cc PROPERTIES

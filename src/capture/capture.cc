@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -35,6 +37,13 @@ Capture::Capture(const CaptureConfig& config, const File& output)
       next_flush_(start_ + kFlushPeriod) {
   note_start();
   notes_.flush();
+  system_ = start_system_sources(
+      {.wanted = config_.system,
+       .launches_command = true,
+       .instance = fmt::format("weft-{}", getpid()),
+       .open_stream = [this] { return std::make_unique<SourceStream>(writer_, ++sources_); },
+       .tell = [](const std::string& line) { warn(line); },
+       .count_overrun = [](uint32_t, uint64_t, Timestamp, Timestamp) {}});
 }
 
 Capture::~Capture() {
@@ -70,6 +79,7 @@ void Capture::admit_arrivals() {
     try {
       programs_.emplace_back(path, ++sources_, CaptureContext{settings_, clock_, writer_, report_});
       ++report_.processes;
+      for (const auto& source : system_) source->watch_process(programs_.back().pid());
     } catch (const Error&) {
       ++report_.unreadable_buffers;
       notes_.add_loss(LossKind::kNoBuffer, 0, clock_.id(), clock_.ticks(), clock_.ticks());
@@ -115,6 +125,10 @@ Duration Capture::poll() {
     if (flush) program->flush();
     ++program;
   }
+  for (const auto& source : system_) {
+    source->poll(time);
+    if (flush) source->flush();
+  }
   if (config_.mode != BufferMode::kStream) return kLongestPollPeriod;
   if (flush) note_time(RecordType::kComplete, time);
   return fullest > 0.25 ? 0
@@ -128,7 +142,9 @@ void Capture::finish() {
     program.is_alive();
     program.stop();
   }
+  for (const auto& source : system_) source->flush();
   const Timestamp end = now();
+  system_.clear();
   for (ProgramSource& program : programs_) program.finish();
   programs_.clear();
 

@@ -12,6 +12,7 @@
 #include "capture/host_clock.h"
 #include "capture/program_source.h"
 #include "capture/source_stream.h"
+#include "capture/system/system_source.h"
 #include "config/capture_config.h"
 
 namespace weft {
@@ -54,6 +55,7 @@ class Capture {
   SourceStream notes_;
   CaptureReport report_;
   std::list<ProgramSource> programs_;
+  std::vector<std::unique_ptr<SystemSource>> system_;
   uint32_t sources_ = 0;
   Timestamp next_sync_ = 0;
   Timestamp next_flush_;

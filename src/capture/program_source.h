@@ -28,6 +28,7 @@ class ProgramSource {
   ProgramSource(const std::string& path, uint32_t source, const CaptureContext& context);
 
   const std::string& path() const { return buffer_.path(); }
+  pid_t pid() const { return static_cast<pid_t>(process_.pid); }
   /// Whether the process can still write.
   bool is_alive();
 

@@ -17,6 +17,8 @@ class SourceStream {
 
   void add_note(std::span<const format::Word> record);
   void add_note(format::Draft& note) { add_note({note.record(), note.size()}); }
+  /// A note that chunks depend on, such as a name: every part and snapshot begins with it.
+  void add_definition(format::Draft& note) { add_note(note); }
   void add_sync(const format::Sync& sync);
   void add_loss(format::LossKind kind, uint64_t events, uint64_t clock, uint64_t begin_ticks,
                 uint64_t end_ticks);

@@ -3,5 +3,5 @@ weft_add_library(export
           perfetto/recording.cc perfetto/slices.cc perfetto/tasks.cc perfetto/timeline.cc
           perfetto/track_events.cc perfetto/writer.cc
   PUBLIC weft_trace
-  PRIVATE ZLIB::ZLIB)
+  PRIVATE z)
 target_include_directories(weft_export SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

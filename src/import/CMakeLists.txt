@@ -3,4 +3,4 @@ weft_add_library(import
           weft/log_text.cc weft/missing_blocks.cc weft/names.cc weft/open_work.cc
           weft/reader.cc weft/work_joiner.cc
   PUBLIC weft_trace
-  PRIVATE weft_format PkgConfig::zstd ZLIB::ZLIB)
+  PRIVATE weft_format ${zstd_LIBRARIES} z)

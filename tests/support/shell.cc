@@ -37,11 +37,11 @@ void ShellTest::write(std::string_view name, std::string_view content) const {
 Outcome ShellTest::run(const std::string& script) const {
   const std::string programs =
       WEFT_BINARY_DIR "/bin:" WEFT_BINARY_DIR "/tests:" WEFT_SOURCE_DIR "/tools";
-  const int status = std::system(
-      fmt::format(
-          "cd {} && PATH={}:$PATH timeout -s KILL 240 bash -c {} </dev/null >../out 2>../err",
-          shell_quote(path("")), shell_quote(programs), shell_quote(script))
-          .c_str());
+  const int status =
+      std::system(fmt::format("cd {} && WEFT_OPTIONS='--sources none' PATH={}:$PATH timeout -s "
+                              "KILL 240 bash -c {} </dev/null >../out 2>../err",
+                              shell_quote(path("")), shell_quote(programs), shell_quote(script))
+                      .c_str());
   return {WEXITSTATUS(status), read("../out"), read("../err")};
 }
 

@@ -33,7 +33,8 @@ class ShellTest : public testing::Test {
   std::string read(std::string_view name) const;
   void write(std::string_view name, std::string_view content) const;
 
-  /// Runs a bash script in the folder. The build's programs and tools/ are on its PATH.
+  /// Runs a bash script in the folder. The build's programs and tools/ are on its PATH. It
+  /// records nothing of the machine, unless it gives --sources or unsets WEFT_OPTIONS.
   Outcome run(const std::string& script) const;
   /// The same, for a script that must succeed. Returns its stdout, less the last newline.
   std::string output_of(const std::string& script) const;

@@ -1,0 +1,1 @@
+target_sources(weft_capture PRIVATE system_source.cc)

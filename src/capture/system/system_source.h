@@ -1,0 +1,53 @@
+// What the machine does while the programs run: the kernel's events, and polled statistics.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+#include "capture/source_stream.h"
+#include "config/system_sources.h"
+
+namespace weft {
+
+/// A file may hold any stretch of its chunks, so each chunk depends on definitions alone. When it
+/// is destroyed, the machine is as it was.
+class SystemSource {
+ public:
+  virtual ~SystemSource() = default;
+
+  /// Does what is due, and returns when it wants the next call. Most calls come sooner.
+  virtual Timestamp poll(Timestamp time) = 0;
+  /// Writes all that has happened until now.
+  virtual void flush() = 0;
+  /// A traced process has joined, or the command has started. It may be told more than once.
+  virtual void watch_process(pid_t pid) = 0;
+};
+
+struct SystemContext {
+  const SystemSources& wanted;
+  /// This process is about to start the command, and its descendants are what matters.
+  bool launches_command = false;
+  /// A name for an ftrace instance, which `rescue_kernel_events` gets if we are killed.
+  std::string instance;
+  /// Gives each source a stream of its own.
+  std::function<std::unique_ptr<SourceStream>()> open_stream;
+  /// Takes a line for the user: what is missing, and how to get it.
+  std::function<void(const std::string&)> tell;
+  /// The kernel has overrun its buffer on `cpu`. The source has noted that in its stream.
+  std::function<void(uint32_t cpu, uint64_t events, Timestamp begin, Timestamp end)> count_overrun;
+};
+
+/// Starts those that are wanted and permitted. Throws UsageError for one that cannot be meant.
+std::vector<std::unique_ptr<SystemSource>> start_system_sources(const SystemContext& context);
+
+/// Writes what the instance of a killed recorder still holds, and removes it. False if there is
+/// no such instance.
+bool rescue_kernel_events(const SystemContext& context);
+
+}  // namespace weft
