@@ -1,1 +1,3 @@
-weft_add_library(config SOURCES capture_config.cc PUBLIC weft_base)
+weft_add_library(config
+  SOURCES capture_config.cc option_table.cc option_values.cc options.cc values.cc
+  PUBLIC weft_base)

@@ -3,40 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <initializer_list>
-#include <ranges>
-#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/values.h"
 
 namespace weft {
 namespace {
-
-template <typename Value>
-Value choose(std::string_view text,
-             std::initializer_list<std::pair<std::string_view, Value>> choices) {
-  std::string accepted;
-  for (const auto& choice : choices) {
-    if (to_lower(trim(text)) == choice.first) return choice.second;
-    accepted += fmt::format("{}{}",
-                            accepted.empty()               ? ""
-                            : &choice == choices.end() - 1 ? " or "
-                                                           : ", ",
-                            choice.first);
-  }
-  throw UsageError(fmt::format("\"{}\" is not known; use {}", text, accepted));
-}
-
-std::vector<std::string_view> split_list(std::string_view list) {
-  std::vector<std::string_view> items;
-  for (const auto part : std::views::split(list, ',')) {
-    const std::string_view item = trim(std::string_view(part.begin(), part.end()));
-    if (!item.empty()) items.push_back(item);
-  }
-  if (items.empty()) throw UsageError("the list is empty");
-  return items;
-}
 
 std::optional<int> parse_log_level(std::string_view text) {
   if (to_lower(trim(text)) == "warn") text = "warning";
@@ -71,6 +44,19 @@ void CaptureConfig::add_log_rules(std::string_view rules) {
           {std::string(trim(rule.substr(0, equals))), parse_log_level(rule.substr(equals + 1))});
     }
   }
+}
+
+void CaptureConfig::add_engine_rule(EngineRule rule) {
+  const auto* glob = std::get_if<std::string>(&rule.engines);
+  if (glob != nullptr && glob->size() > kMaxEngineGlobBytes) {
+    throw UsageError(
+        fmt::format("\"{}\" is too long; use at most {} bytes", *glob, kMaxEngineGlobBytes));
+  }
+  if (engine_rules.size() == kMaxEngineRules) {
+    throw UsageError(fmt::format(
+        "there are over {} rules for engines; join some with a glob or a range", kMaxEngineRules));
+  }
+  engine_rules.push_back(std::move(rule));
 }
 
 BufferMode parse_buffer_mode(std::string_view text) {

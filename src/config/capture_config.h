@@ -48,6 +48,9 @@ struct EngineRule {
   std::variant<std::string, TileRange> engines;
 };
 
+constexpr size_t kMaxEngineRules = 64;
+constexpr size_t kMaxEngineGlobBytes = 54;
+
 /// When a recording starts or stops.
 struct Condition {
   enum class Kind { kTime, kFrame, kEvent, kCall };
@@ -82,6 +85,8 @@ struct CaptureConfig {
   std::string output = "trace.weft";
   /// The output is the text log, whatever its name. Without a name, it goes to the terminal.
   bool text_log = false;
+  /// The output is in Perfetto's format, unless its extension names another.
+  bool perfetto_output = false;
   /// UCP's system backend: a program given this config waits for a system-wide capture.
   bool system_backend = false;
 
@@ -123,6 +128,8 @@ struct CaptureConfig {
   void add_event_rules(bool enable, std::string_view patterns);
   /// A list with commas of LEVEL or SOURCE=LEVEL.
   void add_log_rules(std::string_view rules);
+  /// Throws UsageError for a rule that could not reach the programs.
+  void add_engine_rule(EngineRule rule);
 };
 
 // These throw UsageError, with the accepted values.

@@ -1,0 +1,231 @@
+#include "config/option_values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "config/values.h"
+
+namespace weft {
+namespace {
+
+void set_listed(std::vector<std::string>& list, std::string_view item, bool wanted) {
+  if (std::erase(list, item) == 0 && !wanted) {
+    throw UsageError(fmt::format("\"-{0}\" takes nothing away: {0} is not in the list", item));
+  }
+  if (wanted) list.emplace_back(item);
+}
+
+/// False if there is no such source.
+bool set_source(SystemSources& sources, std::string_view name, bool wanted) {
+  for (const auto& [known, source] : {std::pair{"sched", &sources.sched},
+                                      {"irq", &sources.irq},
+                                      {"lifetimes", &sources.lifetimes},
+                                      {"power", &sources.power}}) {
+    if (name != known) continue;
+    *source = wanted;
+    return true;
+  }
+  for (const auto& [known, period] : {std::pair{"memory", &sources.memory},
+                                      {"process-memory", &sources.process_memory},
+                                      {"cpu-load", &sources.cpu_load},
+                                      {"cpu-frequency", &sources.cpu_frequency},
+                                      {"temperature", &sources.temperature},
+                                      {"devfreq", &sources.devfreq}}) {
+    if (name != known) continue;
+    *period = wanted ? std::optional(kSecond) : std::nullopt;
+    return true;
+  }
+  return false;
+}
+
+Condition parse_event_condition(std::string_view event) {
+  Condition condition{.kind = Condition::Kind::kEvent, .number = 1, .pattern = std::string(event)};
+  const size_t colon = event.rfind(':');
+  if (const auto count = to_number(event.substr(colon + 1))) {
+    condition.number = *count;
+    condition.pattern = colon == std::string_view::npos ? "*" : trim(event.substr(0, colon));
+  }
+  if (condition.number == 0) throw UsageError("events count from 1, so there is no event 0");
+  return condition;
+}
+
+std::optional<Condition> to_condition(std::string_view text) {
+  const size_t colon = text.find(':');
+  if (colon == std::string_view::npos) {
+    if (text.empty() || std::isdigit(static_cast<unsigned char>(text.front())) == 0) {
+      if (!text.starts_with('.')) return std::nullopt;
+    }
+    return Condition{Condition::Kind::kTime, static_cast<uint64_t>(parse_duration(text))};
+  }
+  const std::string kind = to_lower(trim(text.substr(0, colon)));
+  const std::string_view rest = trim(text.substr(colon + 1));
+  if (const auto number = to_number(rest); number && kind == "frame") {
+    return Condition{Condition::Kind::kFrame, *number};
+  }
+  if (kind != "event" || rest.empty() || rest.starts_with(':') || rest.ends_with(':')) {
+    return std::nullopt;
+  }
+  return parse_event_condition(rest);
+}
+
+/// Commas between brackets belong to a name, as in "tile(2,3)".
+std::vector<std::string_view> split_outside_brackets(std::string_view list) {
+  std::vector<std::string_view> items;
+  size_t start = 0;
+  int depth = 0;
+  for (size_t i = 0; i <= list.size(); ++i) {
+    if (i == list.size() || (list[i] == ',' && depth <= 0)) {
+      const std::string_view item = trim(list.substr(start, i - start));
+      if (!item.empty()) items.push_back(item);
+      start = i + 1;
+    } else if (list[i] == '(' || list[i] == '[') {
+      ++depth;
+    } else if (list[i] == ')' || list[i] == ']') {
+      --depth;
+    }
+  }
+  if (items.empty()) throw UsageError("the list is empty");
+  return items;
+}
+
+/// Takes "0", "0:3", "1", or "2", "3", from the front of `items`, whose first is `column`.
+TileRange take_tiles(std::string_view column, std::span<const std::string_view>& items) {
+  const auto coordinate = [](std::string_view text) {
+    const auto number = to_number(text);
+    if (!number || *number > UINT16_MAX) {
+      throw UsageError("give a tile as COLUMN,ROW and a range as 0,0:3,1, with numbers to 65535");
+    }
+    return static_cast<uint16_t>(*number);
+  };
+  const auto take = [&] {
+    if (items.empty()) return std::string_view();
+    const std::string_view item = items.front();
+    items = items.subspan(1);
+    return item;
+  };
+  const std::string_view middle = take();
+  const size_t colon = middle.find(':');
+  TileRange tiles{coordinate(column), coordinate(middle.substr(0, colon))};
+  const bool single = colon == std::string_view::npos;
+  tiles.last_column = single ? tiles.first_column : coordinate(middle.substr(colon + 1));
+  tiles.last_row = single ? tiles.first_row : coordinate(take());
+  if (tiles.last_column < tiles.first_column || tiles.last_row < tiles.first_row) {
+    throw UsageError("a range of tiles is empty; put its lowest column and row first");
+  }
+  return tiles;
+}
+
+}  // namespace
+
+SystemSources parse_sources(std::string_view list) {
+  const std::vector<std::string_view> items = split_list(list);
+  SystemSources sources = items.front().starts_with('-') ? SystemSources() : SystemSources::none();
+  for (const std::string_view item : items) {
+    const bool wanted = !item.starts_with('-');
+    const std::string_view name = trim(item.substr(wanted ? 0 : 1));
+    if (to_lower(item) == "default") {
+      sources = {.tracepoints = sources.tracepoints, .files = sources.files};
+    } else if (name.starts_with('/')) {
+      set_listed(sources.files, name, wanted);
+    } else if (std::ranges::count(name, '/') == 1 && !name.ends_with('/')) {
+      set_listed(sources.tracepoints, name, wanted);
+    } else if (to_lower(item) != "none" && !set_source(sources, to_lower(name), wanted)) {
+      throw UsageError(fmt::format(
+          "\"{}\" is not known; use default, none, sched, irq, lifetimes, power, memory, "
+          "process-memory, cpu-load, cpu-frequency, temperature, devfreq, GROUP/EVENT or /PATH",
+          item));
+    }
+  }
+  return sources;
+}
+
+Condition parse_start_condition(std::string_view text) {
+  if (to_lower(trim(text)) == "call") return {Condition::Kind::kCall};
+  if (const auto condition = to_condition(trim(text))) return *condition;
+  throw UsageError(fmt::format(
+      "\"{}\" is not known; use a time such as 5s, frame:N, event:N, event:PATTERN[:N] or call",
+      text));
+}
+
+Condition parse_stop_condition(std::string_view text) {
+  if (const auto condition = to_condition(trim(text))) return *condition;
+  throw UsageError(fmt::format(
+      "\"{}\" is not known; use a time such as 5s, frame:N, event:N or event:PATTERN[:N]", text));
+}
+
+void add_triggers(std::string_view list, Triggers& triggers) {
+  constexpr std::string_view kFile = "file:";
+  for (const std::string_view item : split_list(list)) {
+    const std::string name = to_lower(item);
+    if (name == "deadline") {
+      triggers.deadline = true;
+    } else if (name == "crash") {
+      triggers.crash = true;
+    } else if (name == "signal") {
+      triggers.signal = true;
+    } else if (name.starts_with(kFile) && name != kFile) {
+      set_listed(triggers.files, trim(item.substr(kFile.size())), true);
+    } else {
+      throw UsageError(
+          fmt::format("\"{}\" is not known; use deadline, crash, signal or file:PATH", item));
+    }
+  }
+}
+
+Switch parse_switch(std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string_view::npos || trim(text.substr(0, equals)).empty()) {
+    throw UsageError(fmt::format("\"{}\" is not PATH=VALUE", text));
+  }
+  return {std::string(trim(text.substr(0, equals))), std::string(text.substr(equals + 1))};
+}
+
+std::vector<EngineRule> parse_engine_rules(std::string_view list) {
+  const std::vector<std::string_view> all_items = split_outside_brackets(list);
+  std::vector<EngineRule> rules;
+  for (std::span items = all_items; !items.empty();) {
+    const bool enable = !items.front().starts_with('-');
+    const std::string_view name = trim(items.front().substr(enable ? 0 : 1));
+    items = items.subspan(1);
+    if (name.empty()) throw UsageError("\"-\" needs the engines to leave out, as in -dma*");
+    if (to_number(name)) {
+      rules.push_back({enable, take_tiles(name, items)});
+    } else {
+      rules.push_back({enable, std::string(name)});
+    }
+  }
+  return rules;
+}
+
+std::vector<std::string> split_words(std::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    const bool escapes =
+        c == '\\' && i + 1 < text.size() &&
+        (quote == 0 ||
+         (quote == '"' && std::string_view("\"\\$`").find(text[i + 1]) != std::string_view::npos));
+    if (escapes) {
+      words.back() += text[++i];
+    } else if (quote == 0 && (c == '"' || c == '\'')) {
+      quote = c;
+    } else if (quote != 0 && c == quote) {
+      quote = 0;
+    } else {
+      words.back() += c;
+    }
+  }
+  if (quote != 0) throw UsageError(fmt::format("a {} is not closed", quote));
+  return words;
+}
+
+}  // namespace weft

@@ -1,0 +1,46 @@
+#include "config/values.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <ranges>
+
+namespace weft {
+
+UsageError unknown_choice(std::string_view text, std::span<const std::string_view> accepted) {
+  return UsageError(fmt::format("\"{}\" is not known; use {}", text, list_choices(accepted)));
+}
+
+std::string list_choices(std::span<const std::string_view> names) {
+  std::string list;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (i != 0) list += i + 1 == names.size() ? " or " : ", ";
+    list += names[i];
+  }
+  return list;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> items;
+  for (const auto part : std::views::split(text, separator)) {
+    const std::string_view item = trim(std::string_view(part.begin(), part.end()));
+    if (!item.empty()) items.push_back(item);
+  }
+  return items;
+}
+
+std::vector<std::string_view> split_list(std::string_view list) {
+  std::vector<std::string_view> items = split(list, ',');
+  if (items.empty()) throw UsageError("the list is empty");
+  return items;
+}
+
+std::optional<uint64_t> to_number(std::string_view text) {
+  text = trim(text);
+  uint64_t number = 0;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
+  if (failure != std::errc() || end != text.end()) return std::nullopt;
+  return number;
+}
+
+}  // namespace weft
