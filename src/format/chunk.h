@@ -12,6 +12,7 @@ enum ChunkFlag : uint16_t {
   kBackdated = 1 << 2,    // some records tell of times before `begin_ticks`
   kFollowed = 1 << 3,     // in a buffer: another chunk comes straight after this one
   kResumed = 1 << 4,      // a new writer for a thread that has ended, and traces from a destructor
+  kContinues = 1 << 5,    // follows the writer's previous chunk, whatever its sequence and piece
 };
 
 struct ChunkHeader {

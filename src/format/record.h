@@ -55,6 +55,17 @@ enum class RecordType : uint8_t {
   kStallAt = 61,      // [kind] the same
   kSliceAt = 62,      // [name] the same, and args
 
+  // What the machine does, in a source with a kSystem note. format/system.h has the payloads.
+  kRunning = 64,         // [cpu] a Switch, less its state: this thread was found on the CPU
+  kSwitch = 65,          // [cpu] a Switch; then, if known, the ns charged to the thread that leaves
+  kWake = 66,            // [cpu] a ThreadPair: the thread, and its waker
+  kFork = 67,            // [cpu] a ThreadPair: the thread, and its parent; kThreadInfo comes next
+  kExit = 68,            // [cpu] thread
+  kInterruptEnd = 69,    // [cpu] an InterruptEnd
+  kTracepoint = 70,      // [cpu] a TracepointHit, args
+  kOverrun = 71,         // [cpu] begin and end trace times, events; a repeat replaces the last two
+  kProcessCounter = 72,  // [name] int64, pid, the trace time at which it started, its name text
+
   // Notes: facts without a time of their own. Repeating one changes nothing, except for kLoss.
   kEventName = 128,   // [name] category text, name text, then a text for each key
   kCategory = 129,    // text
@@ -70,6 +81,13 @@ enum class RecordType : uint8_t {
   kThreadName = 139,  // writer, text
   kLoss = 140,        // [LossKind] events, clock, begin ticks, end ticks
   kComplete = 141,    // trace time: every event before it is in earlier blocks
+  kPart = 142,        // none: an earlier file holds the capture's blocks before this one
+  kKept = 143,        // trace times from and to: what lies outside is left out when read
+
+  kSystem = 160,         // [SystemScope] pid namespace, kernel release text; a source's first note
+  kCounterName = 161,    // [name] cpu or kNoCpu, category text, name text, unit text
+  kInterruptName = 162,  // [name] InterruptKind, number, text
+  kThreadInfo = 163,     // in a chunk: tid, pid or 0, its start or 0, name text, process name text
 };
 
 constexpr bool is_note(RecordType type) { return static_cast<uint8_t>(type) >= 128; }
@@ -117,6 +135,7 @@ enum class LossKind : uint16_t {
   kSignalHandler = 2,
   kTooDeep = 3,
   kNoBuffer = 4,  // likewise
+  kKernelOverrun = 5,
 };
 
 constexpr bool counts_events(LossKind kind) {

@@ -32,7 +32,8 @@ enum class LossReason : uint8_t {
   kTooDeep,
   kNoBuffer,
   kDamaged,
-  kCut
+  kCut,
+  kKernelOverrun
 };
 
 // As SQL shows them: "buffer_full". Empty for kUnknown, which is NULL there.

@@ -28,7 +28,7 @@ std::string_view name_of(StallKind kind) { return pick(kind, {"", "memory", "str
 
 std::string_view name_of(LossReason reason) {
   return pick(reason, {"", "buffer_full", "overwritten", "signal_handler", "too_deep", "no_buffer",
-                       "damaged", "cut"});
+                       "damaged", "cut", "kernel_overrun"});
 }
 
 std::pair<MaybeInt, MaybeInt> life_of(const Task& task) {

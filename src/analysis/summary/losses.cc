@@ -43,6 +43,8 @@ std::string_view remedy_for(LossReason reason) {
     case LossReason::kDamaged: return "that part of the recording is damaged; copy it again";
     case LossReason::kCut:
       return "the file ends early; copy it again, or let weft record finish next time";
+    case LossReason::kKernelOverrun:
+      return "the kernel's buffer was full; try a larger --kernel-buffer, or fewer --sources";
     case LossReason::kUnknown: break;
   }
   return "the recording gives no reason";

@@ -23,6 +23,7 @@ LossReason reason_for(LossKind kind) {
     case LossKind::kSignalHandler: return LossReason::kSignalHandler;
     case LossKind::kTooDeep: return LossReason::kTooDeep;
     case LossKind::kNoBuffer: return LossReason::kNoBuffer;
+    case LossKind::kKernelOverrun: return LossReason::kKernelOverrun;
   }
   return LossReason::kUnknown;
 }

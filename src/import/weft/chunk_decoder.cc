@@ -22,6 +22,7 @@ std::string_view thread_name_of(const ChunkHeader& header) {
 }
 
 bool follows(const ChunkHeader& earlier, const ChunkHeader& later) {
+  if ((later.flags & format::kContinues) != 0) return true;
   if ((earlier.flags & format::kSealed) != 0) {
     return later.sequence == earlier.sequence + 1 && later.piece == 0;
   }
