@@ -73,7 +73,7 @@ HostClockChoice parse_host_clock(std::string_view text) {
 
 uint64_t parse_buffer_size(std::string_view text) {
   const uint64_t bytes = parse_size(text);
-  if (bytes < 64 * kKiB || bytes > 16 * kGiB) {
+  if (bytes < kMinBufferBytes || bytes > kMaxBufferBytes) {
     throw UsageError(fmt::format("\"{}\" is out of range; use 64K to 16G", text));
   }
   return bytes;

@@ -14,6 +14,9 @@ namespace weft {
 
 enum class BufferMode { kStream, kRing, kFill };
 
+constexpr uint64_t kMinBufferBytes = 64 * kKiB;
+constexpr uint64_t kMaxBufferBytes = 16 * kGiB;
+
 enum class HostClockChoice {
   kAuto,  // the cycle counter, if the kernel trusts it
   kCounter,
@@ -26,6 +29,9 @@ struct EventRule {
   /// It stands for a setting of some config, and so may well match nothing.
   bool implied = false;
 };
+
+constexpr size_t kMaxEventRules = 128;
+constexpr size_t kMaxEventPatternBytes = 124;
 
 struct LogRule {
   std::string source_pattern;
@@ -87,6 +93,8 @@ struct CaptureConfig {
   bool text_log = false;
   /// The output is in Perfetto's format, unless its extension names another.
   bool perfetto_output = false;
+  /// The output's folder is made if it is missing, as XRT makes its profiling_directory.
+  bool make_output_folder = false;
   /// UCP's system backend: a program given this config waits for a system-wide capture.
   bool system_backend = false;
 

@@ -24,7 +24,9 @@ Duration parse_period(std::string_view text) {
 
 void set_output(Draft& draft, Text text) {
   draft.config.output = text;
+  // What a file said about its own output does not hold for this one.
   draft.config.text_log = draft.config.perfetto_output = false;
+  draft.config.make_output_folder = draft.config.system_backend = false;
 }
 
 void set_duration(Draft& draft, Text text) {
@@ -89,6 +91,9 @@ struct Entry {
 constexpr Entry kEntries[] = {
     {{"-o,--output", "FILE", "Where to write: .weft, or any format of convert (trace.weft)"},
      set_output},
+    // Files are read before any option applies.
+    {{"-c,--config", "FILE", "A Perfetto text config, UCP's JSON or xrt.ini; options win over it"},
+     [](Draft&, Text) {}},
     {{"--mode", "MODE", "When a buffer is full: stream (default), ring or fill"},
      [](Draft& draft, Text text) { draft.mode = parse_buffer_mode(text); }},
     {{"--buffer", "SIZE", "The buffer of each process (32M)"},

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "config/dialects.h"
 #include "config/option_table.h"
 #include "config/option_values.h"
 #include "config/values.h"
@@ -53,6 +54,12 @@ CaptureConfig with_options(CaptureConfig config, std::span<const OptionUse> give
   std::vector<OptionUse> inherited;
   at_place(kVariable, [&] { inherited = parse_options(variable(kVariable)); });
 
+  for (const std::span<const OptionUse> uses : {std::span<const OptionUse>(inherited), given}) {
+    for (const OptionUse& use : uses) {
+      if (long_name(*use.option) == "--config") apply_config_file(use.value, config);
+    }
+  }
+
   OptionEffects effects(std::move(config));
   const auto apply = [&](std::span<const OptionUse> uses) {
     for (const OptionUse& use : uses) at_place(long_name(*use.option), [&] { effects.apply(use); });
@@ -62,18 +69,37 @@ CaptureConfig with_options(CaptureConfig config, std::span<const OptionUse> give
   return std::move(effects).finish();
 }
 
+void apply_ucp_variables(CaptureConfig& config) {
+  const std::string enable = to_lower(trim(variable("HB_UCP_ENABLE_PERFETTO")));
+  if (enable == "true" || enable == "1") {
+    const std::string path = variable("HB_UCP_PERFETTO_CONFIG_PATH");
+    config.system_backend = path.empty();
+    if (!path.empty()) apply_config_file(path, config);
+  } else if (to_number(variable("HB_UCP_TRACE_LOG_LEVEL")) == 0) {
+    config.text_log = true;
+    config.output = variable("HB_UCP_LOG_PATH");
+    config.system = SystemSources::none();
+  }
+}
+
 }  // namespace
 
 CaptureConfig config_from_options(std::span<const OptionUse> uses) {
   return with_options({}, uses);
 }
 
-CaptureConfig config_from_environment(bool /*heed_ucp*/, const std::string& output) {
+CaptureConfig config_from_environment(bool heed_ucp, const std::string& output) {
+  CaptureConfig config;
+  if (const std::string path = variable("WEFT_CONFIG"); !path.empty()) {
+    apply_config_file(path, config);
+  } else if (heed_ucp && variable("WEFT_OUTPUT").empty()) {
+    apply_ucp_variables(config);
+  }
   std::vector<OptionUse> uses;
   for (const std::string& name : {variable("WEFT_OUTPUT"), output}) {
     if (!name.empty()) uses.push_back({&find_option("--output"), name});
   }
-  return with_options({}, uses);
+  return with_options(std::move(config), uses);
 }
 
 }  // namespace weft

@@ -43,4 +43,8 @@ std::optional<uint64_t> to_number(std::string_view text) {
   return number;
 }
 
+std::optional<Duration> shorter(std::optional<Duration> left, std::optional<Duration> right) {
+  return !left || (right && *right < *left) ? right : left;
+}
+
 }  // namespace weft

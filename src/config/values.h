@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/units.h"
 
 namespace weft {
 
@@ -40,6 +41,9 @@ std::vector<std::string_view> split_list(std::string_view list);
 
 /// Nothing unless all of `text` is decimal digits that fit.
 std::optional<uint64_t> to_number(std::string_view text);
+
+/// The shorter of two periods, either of which may be off.
+std::optional<Duration> shorter(std::optional<Duration> left, std::optional<Duration> right);
 
 /// Runs `action`, and puts "`place`: " before the message of a UsageError from it.
 template <typename Action>

@@ -1,0 +1,32 @@
+#include "config/dialects.h"
+
+#include <algorithm>
+
+#include "config/values.h"
+
+namespace weft {
+
+Dialect dialect_of(const ConfigFile& file) {
+  std::vector<std::string_view> lines = split(file.text(), '\n');
+  std::erase_if(lines, [](std::string_view line) {
+    return line.starts_with('#') || line.starts_with(';') || line.starts_with("//");
+  });
+  if (lines.empty()) throw UsageError(file.path() + " holds no settings");
+  if (lines.front().starts_with('{')) return Dialect::kUcp;
+  const bool has_section =
+      lines.front().starts_with('[') ||
+      std::ranges::any_of(lines, [](std::string_view line) { return to_lower(line) == "[debug]"; });
+  return has_section ? Dialect::kXrt : Dialect::kPerfetto;
+}
+
+void apply_config_file(const std::string& path, CaptureConfig& config) {
+  ConfigFile file = ConfigFile::read(path);
+  switch (dialect_of(file)) {
+    case Dialect::kPerfetto: apply_perfetto_config(file, config); break;
+    case Dialect::kUcp: apply_ucp_config(file, config); break;
+    case Dialect::kXrt: apply_xrt_ini(file, config); break;
+  }
+  file.move_warnings_to(config.warnings);
+}
+
+}  // namespace weft
