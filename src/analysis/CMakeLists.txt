@@ -4,6 +4,6 @@ weft_add_library(analysis
     sql/advice.cc sql/database.cc sql/equality_index.cc sql/functions.cc sql/printers.cc
     sql/schema.cc sql/search.cc sql/value.cc sql/virtual_table.cc
     summary/devices.cc summary/json.cc summary/losses.cc summary/slices.cc summary/streams.cc
-    summary/tasks.cc summary/text.cc
+    summary/tasks.cc summary/text.cc summary/threads.cc
   PUBLIC weft_trace
   PRIVATE SQLite::SQLite3 nlohmann_json::nlohmann_json)

@@ -63,7 +63,7 @@ enum class RecordType : uint8_t {
   kExit = 68,            // [cpu] thread
   kInterruptEnd = 69,    // [cpu] an InterruptEnd
   kTracepoint = 70,      // [cpu] a TracepointHit, args
-  kOverrun = 71,         // [cpu] begin and end trace times, events; a repeat replaces the last two
+  kOverrun = 71,         // [cpu] begin and end trace times, events; a repeat may add the count
   kProcessCounter = 72,  // [name] int64, pid, the trace time at which it started, its name text
 
   // Notes: facts without a time of their own. Repeating one changes nothing, except for kLoss.

@@ -1,3 +1,4 @@
 weft_add_library(trace
-  SOURCES builder.cc clock_fit.cc nesting.cc pages.cc reorder.cc strings.cc trace.cc window.cc
+  SOURCES builder.cc clock_fit.cc nesting.cc pages.cc reorder.cc scheduler_replay.cc
+          strings.cc trace.cc window.cc
   PUBLIC weft_base)

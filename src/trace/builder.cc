@@ -191,6 +191,7 @@ void TraceBuilder::count(std::string_view stat, int64_t times) {
 Trace TraceBuilder::finish(const Window& window) && {
   for (const ThreadId thread : trace_.threads.ids()) {
     trace_.tracks.at<&Track::name>(track_of(thread)) = trace_.threads[thread].name;
+    trace_.tracks.at<&Track::upid>(track_of(thread)) = trace_.threads[thread].upid;
   }
   sort_by_time(trace_);
   judge_frames(trace_.frames);

@@ -1,4 +1,4 @@
-// The rows of every table. docs/sql.md describes them for users; columns are only ever added.
+// The rows of the tables. docs/sql.md describes them for users; columns are only ever added.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,8 @@ using TrackId = Id<struct Track>;
 using SliceId = Id<struct Slice>;
 using FrameId = Id<struct Frame>;
 using TaskId = Id<struct Task>;
+/// The number of a CPU, where there may be none.
+using CpuId = Id<struct CpuTag>;
 
 enum class TrackKind : uint8_t { kThread, kEngine, kCounter };
 enum class LogLevel : uint8_t { kVerbose, kDebug, kInfo, kWarning, kError, kFatal };
@@ -48,10 +50,12 @@ struct Process {
   MaybeInt pid;
   StringId name;
   StringId cmdline;
+  ProcessId parent_upid;
 
   static constexpr auto fields() {
     return std::tuple{Field{"pid", &Process::pid}, Field{"name", &Process::name},
-                      Field{"cmdline", &Process::cmdline}};
+                      Field{"cmdline", &Process::cmdline},
+                      Field{"parent_upid", &Process::parent_upid}};
   }
 };
 
@@ -59,26 +63,39 @@ struct Thread {
   ProcessId upid;
   MaybeInt tid;
   StringId name;
+  MaybeInt start_ts;
+  MaybeInt end_ts;
+  ThreadId parent_utid;
+  bool kernel_only = false;  // it recorded nothing itself
 
   static constexpr auto fields() {
-    return std::tuple{Field{"upid", &Thread::upid}, Field{"tid", &Thread::tid},
-                      Field{"name", &Thread::name}};
+    return std::tuple{Field{"upid", &Thread::upid},
+                      Field{"tid", &Thread::tid},
+                      Field{"name", &Thread::name},
+                      Field{"start_ts", &Thread::start_ts},
+                      Field{"end_ts", &Thread::end_ts},
+                      Field{"parent_utid", &Thread::parent_utid},
+                      Field{"kernel_only", &Thread::kernel_only}};
   }
 };
 
-/// A row of the timeline: a thread, an engine of a device, or one counter of a process.
+/// A row of the timeline: a thread, an engine of a device, or one counter.
 struct Track {
   StringId name;
   TrackKind kind{};
   ThreadId utid;
   ProcessId upid;
   StringId device;
-  StringId category;  // of a counter
+  // Of a counter.
+  StringId category;
+  StringId unit;
+  CpuId cpu;
 
   static constexpr auto fields() {
     return std::tuple{Field{"name", &Track::name},     Field{"kind", &Track::kind},
                       Field{"utid", &Track::utid},     Field{"upid", &Track::upid},
-                      Field{"device", &Track::device}, Field{"category", &Track::category}};
+                      Field{"device", &Track::device}, Field{"category", &Track::category},
+                      Field{"unit", &Track::unit},     Field{"cpu", &Track::cpu}};
   }
 };
 
@@ -168,33 +185,6 @@ struct Log {
     return std::tuple{Field{"ts", &Log::ts}, Field{"track_id", &Log::track_id},
                       Field{"source", &Log::source}, Field{"level", &Log::level},
                       Field{"message", &Log::message}};
-  }
-};
-
-struct Sched {
-  Timestamp ts = 0;
-  Duration dur = 0;
-  uint32_t cpu = 0;
-  ThreadId utid;
-  StringId end_state;
-
-  static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Sched::ts}, Field{"dur", &Sched::dur}, Field{"cpu", &Sched::cpu},
-                      Field{"utid", &Sched::utid}, Field{"end_state", &Sched::end_state}};
-  }
-};
-
-struct ThreadState {
-  Timestamp ts = 0;
-  Duration dur = 0;
-  ThreadId utid;
-  StringId state;
-  ThreadId waker_utid;
-
-  static constexpr auto fields() {
-    return std::tuple{Field{"ts", &ThreadState::ts}, Field{"dur", &ThreadState::dur},
-                      Field{"utid", &ThreadState::utid}, Field{"state", &ThreadState::state},
-                      Field{"waker_utid", &ThreadState::waker_utid}};
   }
 };
 
@@ -350,19 +340,20 @@ struct Stall {
 
 /// Events are missing in this interval.
 struct Loss {
-  StringId source;  // "thread infer", "process app" or "file"
+  StringId source;  // "thread infer", "process app", "kernel cpu 1" or "file"
   Timestamp ts = 0;
   Duration dur = 0;
   MaybeInt events;
   LossReason reason{};
   ThreadId utid;
   ProcessId upid;
+  bool kernel_only = false;  // the programs lost nothing by it
 
   static constexpr auto fields() {
     return std::tuple{Field{"source", &Loss::source}, Field{"ts", &Loss::ts},
                       Field{"dur", &Loss::dur},       Field{"events", &Loss::events},
                       Field{"reason", &Loss::reason}, Field{"utid", &Loss::utid},
-                      Field{"upid", &Loss::upid}};
+                      Field{"upid", &Loss::upid},     Field{"kernel_only", &Loss::kernel_only}};
   }
 };
 

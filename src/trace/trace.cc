@@ -31,6 +31,12 @@ std::string_view name_of(LossReason reason) {
                        "damaged", "cut", "kernel_overrun"});
 }
 
+std::string_view name_of(WakeSource source) {
+  return pick(source, {"", "thread", "interrupt", "idle"});
+}
+
+std::string_view name_of(InterruptKind kind) { return pick(kind, {"hard", "soft"}); }
+
 std::pair<MaybeInt, MaybeInt> life_of(const Task& task) {
   MaybeInt first;
   MaybeInt last;

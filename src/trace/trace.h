@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "trace/kernel_rows.h"
 #include "trace/rows.h"
 #include "trace/strings.h"
 #include "trace/table.h"
@@ -35,6 +36,8 @@ struct Trace {
   Table<Log> logs;
   Table<Sched> sched;
   Table<ThreadState> thread_states;
+  Table<Interrupt> interrupts;
+  Table<KernelEvent> kernel_events;
   Table<Frame> frames;
   Table<FrameScope> frame_scopes;
   Table<Task> tasks;
@@ -75,6 +78,8 @@ void for_each_table(SomeTrace& trace, Visit visit) {
   visit("log", "", trace.logs);
   visit("sched", "", trace.sched);
   visit("thread_state", "", trace.thread_states);
+  visit("interrupt", "", trace.interrupts);
+  visit("kernel_event", "", trace.kernel_events);
   visit("frame", "id", trace.frames);
   visit("frame_scope", "", trace.frame_scopes);
   visit("task", "id", trace.tasks);

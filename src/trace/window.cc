@@ -19,6 +19,7 @@ void drop_unused_args(Trace& trace) {
   };
   mark(trace.slices.column<&Slice::arg_set_id>());
   mark(trace.instants.column<&Instant::arg_set_id>());
+  mark(trace.kernel_events.column<&KernelEvent::arg_set_id>());
   mark(trace.tasks.column<&Task::arg_set_id>());
   filter_rows(trace, trace.args,
               [&](const Arg& arg) -> bool { return used[arg.arg_set_id.index()]; });

@@ -77,6 +77,14 @@ Json describe(const DeviceSummary& device) {
   return json;
 }
 
+Json describe(const ThreadSummary& thread) {
+  return {{"name", thread.name},
+          {"tid", or_null(thread.tid)},
+          {"process", thread.process},
+          {"running_ns", thread.running},
+          {"runnable_ns", thread.runnable}};
+}
+
 Json describe(const LossSummary& loss) {
   return {{"source", loss.source},
           {"reason", loss.reason == LossReason::kUnknown ? Json() : Json(name_of(loss.reason))},
@@ -132,6 +140,7 @@ std::string summary_as_json(const Trace& trace) {
   json["slices"] = describe_each(summarise_slices(trace));
   json["tasks"] = describe_each(summarise_tasks(trace));
   json["devices"] = describe_each(summarise_devices(trace));
+  json["threads"] = describe_each(summarise_threads(trace));
   json["losses"] = describe_each(summarise_losses(trace));
   json["clocks"] = describe_clocks(trace);
   json["repairs"] = describe_repairs(trace);

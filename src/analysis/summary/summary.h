@@ -59,6 +59,14 @@ struct DeviceSummary {
   std::vector<Usage> engines;
 };
 
+struct ThreadSummary {
+  std::string_view name;
+  std::string_view process;
+  MaybeInt tid;
+  Duration running = 0;
+  Duration runnable = 0;
+};
+
 /// The losses of one source and reason.
 struct LossSummary {
   std::string_view source;
@@ -78,6 +86,8 @@ std::vector<SliceSummary> summarise_slices(const Trace& trace);
 std::vector<TaskSummary> summarise_tasks(const Trace& trace);
 /// In order of track.
 std::vector<DeviceSummary> summarise_devices(const Trace& trace);
+/// Those that ran or waited for a CPU; most running time first.
+std::vector<ThreadSummary> summarise_threads(const Trace& trace);
 /// Earliest first.
 std::vector<LossSummary> summarise_losses(const Trace& trace);
 

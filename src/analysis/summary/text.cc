@@ -136,6 +136,21 @@ std::string engines_section(const Trace& trace) {
   return "Engines\n" + table.take_text();
 }
 
+std::string threads_section(const Trace& trace) {
+  const std::vector<ThreadSummary> threads = summarise_threads(trace);
+  if (threads.empty()) return "";
+  TextTable table = start_table({"running", "runnable", "tid", "name"});
+  for (const ThreadSummary& thread : top_of(threads)) {
+    std::string name = label(thread.name);
+    if (!thread.process.empty() && thread.process != thread.name) {
+      name += fmt::format(" [{}]", label(thread.process));
+    }
+    table.add_row({format_duration(thread.running), format_duration(thread.runnable),
+                   thread.tid ? std::to_string(*thread.tid) : "-", name});
+  }
+  return "Busiest threads\n" + table.take_text() + note_the_rest(threads.size());
+}
+
 /// "1,204 events", allowing for gaps whose events nobody could count.
 std::string describe_amount(const LossSummary& loss) {
   if (loss.uncounted_gaps == loss.gaps) return "an unknown number of events";
@@ -205,6 +220,8 @@ std::string describe_contents(const Trace& trace) {
   add(trace.counters.size(), "counter value");
   add(trace.logs.size(), "log message");
   add(trace.sched.size(), "scheduler slice");
+  add(trace.interrupts.size(), "interrupt");
+  add(trace.kernel_events.size(), "other kernel event");
 
   const bool starts_late = trace.start > trace.origin;
   if (contents.empty() && starts_late) {
@@ -217,8 +234,12 @@ std::string describe_contents(const Trace& trace) {
   }
   std::string span = format_duration(trace.end - trace.start);
   if (starts_late) span += " from " + format_moment(trace.start, trace);
-  return fmt::format("Trace: {}, {}; {}\n", span, format_count(trace.threads.size(), "thread"),
-                     fmt::join(contents, ", "));
+  const auto others =
+      static_cast<size_t>(std::ranges::count(trace.threads.column<&Thread::kernel_only>(), 1));
+  std::string threads =
+      format_count(trace.threads.size() - others, others > 0 ? "traced thread" : "thread");
+  if (others > 0) threads += " and " + format_count(others, "other");
+  return fmt::format("Trace: {}, {}; {}\n", span, threads, fmt::join(contents, ", "));
 }
 
 std::string trace_section(const Trace& trace) {
@@ -230,8 +251,8 @@ std::string trace_section(const Trace& trace) {
 
 std::string summary_as_text(const Trace& trace) {
   std::string text;
-  for (const auto section :
-       {streams_section, slices_section, tasks_section, engines_section, trace_section}) {
+  for (const auto section : {streams_section, slices_section, tasks_section, engines_section,
+                             threads_section, trace_section}) {
     const std::string lines = section(trace);
     if (!lines.empty()) text += (text.empty() ? "" : "\n") + lines;
   }

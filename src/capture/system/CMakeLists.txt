@@ -1,1 +1,13 @@
-target_sources(weft_capture PRIVATE system_source.cc)
+pkg_check_modules(tracefs REQUIRED libtracefs libtraceevent)
+
+add_library(weft_tracefs_calls OBJECT tracefs_calls.c)
+target_include_directories(weft_tracefs_calls PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(weft_tracefs_calls SYSTEM PRIVATE ${tracefs_INCLUDE_DIRS})
+
+target_sources(weft_capture PRIVATE
+  chunk_writer.cc event_format.cc file_samplers.cc ftrace_cpu.cc ftrace_decoder.cc
+  ftrace_instance.cc ftrace_source.cc kernel_access.cc kernel_writer.cc load_sampler.cc
+  memory_samplers.cc perf_ring.cc perf_source.cc polled_source.cc proc.cc system_source.cc
+  thread_table.cc $<TARGET_OBJECTS:weft_tracefs_calls>)
+target_include_directories(weft_capture SYSTEM PRIVATE ${tracefs_INCLUDE_DIRS})
+target_link_libraries(weft_capture PRIVATE tracefs traceevent)

@@ -3,22 +3,26 @@
 #include <limits>
 #include <unordered_set>
 
+#include "export/perfetto/kernel.h"
+
 namespace weft::perfetto {
 namespace {
 
 constexpr std::string_view kUnknownThread = "Unknown thread";
 
-/// Perfetto needs a positive 32-bit id for every process and thread; 0 is the idle task there.
+/// Perfetto needs a positive 32-bit id for every process and thread; 0 is the idle task there. The
+/// kernel's events name a thread by its id alone, so beside them no id may be given twice.
 class SystemIds {
  public:
-  explicit SystemIds(const Trace& trace) {
+  explicit SystemIds(const Trace& trace) : must_differ_(first_kernel_time(trace)) {
     for (const Process process : trace.processes.rows()) taken_.insert(*process.pid);
     for (const Thread thread : trace.threads.rows()) taken_.insert(*thread.tid);
   }
 
   /// `id` if it will do, and else one that nothing in the trace has.
   int32_t usable(MaybeInt id) {
-    if (id && *id > 0 && *id <= std::numeric_limits<int32_t>::max()) {
+    if (id && *id > 0 && *id <= std::numeric_limits<int32_t>::max() &&
+        (!must_differ_ || given_.insert(*id).second)) {
       return static_cast<int32_t>(*id);
     }
     while (taken_.contains(next_)) ++next_;
@@ -26,7 +30,9 @@ class SystemIds {
   }
 
  private:
+  bool must_differ_;
   std::unordered_set<int64_t> taken_;
+  std::unordered_set<int64_t> given_;
   int32_t next_ = 1'000'000'000;  // far above any id of Linux, and so plainly made up
 };
 
@@ -59,14 +65,19 @@ void Layout::add_processes_and_threads(const Trace& trace) {
 
   SystemIds ids(trace);
   threads_.resize(trace.threads.size());
+  tids_.resize(trace.threads.size());
   const auto add = [&](ProcessId id, const Process& process) {
     const int32_t pid = ids.usable(process.pid);
     const RowId row =
         timeline_.add_process(pid, trace.strings[process.name], trace.strings[process.cmdline]);
+    pids_.push_back(pid);
+    bool has_main_thread = false;
     for (const ThreadId utid : threads_of[id]) {
       const Thread thread = trace.threads[utid];
-      threads_[utid.index()] =
-          timeline_.add_thread(pid, ids.usable(thread.tid), trace.strings[thread.name]);
+      const bool is_main =
+          thread.tid && thread.tid == process.pid && !std::exchange(has_main_thread, true);
+      const int32_t tid = tids_[utid.index()] = is_main ? pid : ids.usable(thread.tid);
+      threads_[utid.index()] = timeline_.add_thread(pid, tid, trace.strings[thread.name]);
     }
     return row;
   };
@@ -84,14 +95,19 @@ void Layout::add_tracks(const Trace& trace) {
     if (!device) device = timeline_.add_row(RowId(), trace.strings[track.device]);
     return device;
   };
-  for (const Track track : trace.tracks.rows()) {
+  for (const TrackId id : trace.tracks.ids()) {
+    const Track track = trace.tracks[id];
     const std::string_view name = trace.strings[track.name];
     switch (track.kind) {
       case TrackKind::kThread: tracks_.push_back(row_of(track.utid)); break;
       case TrackKind::kEngine: tracks_.push_back(timeline_.add_row(parent_of(track), name)); break;
       case TrackKind::kCounter:
         tracks_.push_back(
-            timeline_.add_counter(parent_of(track), name, trace.strings[track.category]));
+            is_cpu_state(trace, id)
+                ? RowId()
+                : timeline_.add_counter(
+                      track.upid || track.device ? parent_of(track) : top_row("Machine"), name,
+                      trace.strings[track.category], trace.strings[track.unit]));
         break;
     }
   }

@@ -20,6 +20,10 @@ class Layout {
   RowId row_of(TrackId track);
   RowId row_of(ThreadId thread);
 
+  /// The ids by which Perfetto knows them. None is the idle task.
+  int32_t tid_of(ThreadId thread) const { return thread ? tids_[thread.index()] : 0; }
+  int32_t pid_of(ProcessId process) const { return pids_[process.index()]; }
+
   /// Rows that are no track of the trace's are added at their first use.
   RowId top_row(std::string_view name) { return named_row(RowId(), name); }
   RowId row_in_group(std::string_view group, std::string_view name) {
@@ -35,6 +39,8 @@ class Layout {
   std::vector<RowId> processes_;
   std::vector<RowId> threads_;
   std::vector<RowId> tracks_;
+  std::vector<int32_t> pids_;
+  std::vector<int32_t> tids_;
   std::map<std::pair<RowId, std::string>, RowId> named_rows_;
 };
 

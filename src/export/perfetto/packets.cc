@@ -70,6 +70,13 @@ PacketWriter::Packet PacketWriter::packet_at(Timestamp ts) {
   return timed;
 }
 
+PacketWriter::Packet PacketWriter::packet_apart(Timestamp ts) {
+  Packet timed = packet();
+  timed.add_uint32(TracePacket::kTimestampClockId, proto::kBoottime);
+  timed.add_uint64(TracePacket::kTimestamp, absolute(ts));
+  return timed;
+}
+
 void PacketWriter::flush() {
   if (batch_.empty()) return;
   std::string bytes;

@@ -17,11 +17,17 @@ class PacketWriter {
   explicit PacketWriter(const File& file);
 
   /// Makes `ts` Perfetto's time 0. Only before the first packet with a time.
-  void count_from(Timestamp ts) { latest_ = ts; }
+  void count_from(Timestamp ts) { origin_ = latest_ = ts; }
+  /// For a time that is not written as a delta.
+  uint64_t absolute(Timestamp ts) const {
+    return static_cast<uint64_t>(ts) - static_cast<uint64_t>(origin_);
+  }
 
   Packet packet();
   /// `ts` must not be earlier than that of the packet before.
   Packet packet_at(Timestamp ts);
+  /// One that stands outside that order.
+  Packet packet_apart(Timestamp ts);
 
   void flush();
 
@@ -29,6 +35,7 @@ class PacketWriter {
   const File& file_;
   std::string batch_;
   proto::Message<proto::Trace> packets_{batch_};
+  Timestamp origin_ = 0;
   Timestamp latest_ = 0;
 };
 

@@ -12,13 +12,17 @@ using Tag = protozero::pbf_tag_type;
 enum class Trace : Tag { kPacket = 1 };
 
 enum class TracePacket : Tag {
+  kFtraceEvents = 1,
+  kProcessTree = 2,
   kClockSnapshot = 6,
   kTimestamp = 8,
   kTrustedPacketSequenceId = 10,
   kTrackEvent = 11,
   kInternedData = 12,
   kSequenceFlags = 13,
+  kSystemInfo = 45,
   kCompressedPackets = 50,
+  kTimestampClockId = 58,
   kTracePacketDefaults = 59,
   kTrackDescriptor = 60,
   kFirstPacketOnSequence = 87,
@@ -40,7 +44,7 @@ enum class TrackDescriptor : Tag {
 };
 enum class ProcessDescriptor : Tag { kPid = 1, kCmdline = 2, kProcessName = 6 };
 enum class ThreadDescriptor : Tag { kPid = 1, kTid = 2, kThreadName = 5 };
-enum class CounterDescriptor : Tag { kCategories = 2 };
+enum class CounterDescriptor : Tag { kCategories = 2, kUnitName = 6 };
 
 enum class TrackEvent : Tag {
   kCategoryIids = 3,
@@ -73,5 +77,42 @@ enum class InternedData : Tag {
   kDebugAnnotationStringValues = 29,
 };
 enum class InternedString : Tag { kIid = 1, kText = 2 };
+
+enum class SystemInfo : Tag { kUtsname = 1 };
+enum class Utsname : Tag { kSysname = 1, kRelease = 3 };
+
+enum class ProcessTree : Tag { kProcesses = 1 };
+enum class TreeProcess : Tag { kPid = 1, kPpid = 2, kCmdline = 3 };
+
+enum class FtraceEventBundle : Tag { kCpu = 1, kEvent = 2 };
+enum class FtraceEvent : Tag {
+  kTimestamp = 1,
+  kPid = 2,
+  kSchedSwitch = 4,
+  kCommonFlags = 5,
+  kCpuFrequency = 11,
+  kCpuIdle = 13,
+  kSchedWaking = 20,
+  kSoftirqEntry = 24,
+  kSoftirqExit = 25,
+  kIrqHandlerEntry = 36,
+  kIrqHandlerExit = 37,
+  kGeneric = 327,
+};
+enum class SchedSwitch : Tag {
+  kPrevComm = 1,
+  kPrevPid = 2,
+  kPrevPrio = 3,
+  kPrevState = 4,
+  kNextComm = 5,
+  kNextPid = 6,
+  kNextPrio = 7,
+};
+enum class SchedWaking : Tag { kComm = 1, kPid = 2, kTargetCpu = 5 };
+enum class CpuState : Tag { kState = 1, kCpuId = 2 };
+/// The entries and exits of interrupts. Only a hard one has the second field.
+enum class Irq : Tag { kNumber = 1, kNameOrResult = 2 };
+enum class GenericEvent : Tag { kName = 1, kField = 2 };
+enum class GenericField : Tag { kName = 1, kStringValue = 3, kIntValue = 4 };
 
 }  // namespace weft::perfetto::proto

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "export/perfetto/kernel.h"
 #include "export/perfetto/sorted_pairs.h"
 #include "export/perfetto/sources.h"
 
@@ -74,6 +75,7 @@ void add_slices(Scene& scene) {
   });
 
   scene.add_source(trace.counters, [&](auto, const Counter& counter) {
+    if (is_cpu_state(trace, counter.track_id)) return;
     scene.timeline.sample(scene.layout.row_of(counter.track_id), counter.ts, counter.value);
   });
 }

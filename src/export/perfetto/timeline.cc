@@ -34,9 +34,10 @@ RowId Timeline::add_row(RowId parent, std::string_view name) {
   return row;
 }
 
-RowId Timeline::add_counter(RowId parent, std::string_view name, std::string_view category) {
+RowId Timeline::add_counter(RowId parent, std::string_view name, std::string_view category,
+                            std::string_view unit) {
   const RowId row = lanes_.add_row();
-  writer_.describe_counter(uuid_of(row), uuid_of(parent), name, category);
+  writer_.describe_counter(uuid_of(row), uuid_of(parent), name, category, unit);
   overflow_.emplace_back();
   return row;
 }

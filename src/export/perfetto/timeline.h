@@ -19,7 +19,8 @@ class Timeline {
   RowId add_thread(int32_t pid, int32_t tid, std::string_view name);
   /// A `parent` of none is the top level.
   RowId add_row(RowId parent, std::string_view name);
-  RowId add_counter(RowId parent, std::string_view name, std::string_view category);
+  RowId add_counter(RowId parent, std::string_view name, std::string_view category,
+                    std::string_view unit);
 
   /// Draws `event` under what is open on the lane `within` (by default the row's first), or beside
   /// it if it does not fit there. Returns where it went.

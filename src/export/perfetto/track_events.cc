@@ -99,13 +99,14 @@ void TrackEventWriter::describe_track(Uuid uuid, Uuid parent, std::string_view n
 }
 
 void TrackEventWriter::describe_counter(Uuid uuid, Uuid parent, std::string_view name,
-                                        std::string_view category) {
+                                        std::string_view category, std::string_view unit) {
   auto packet = packets_.packet();
   auto track = begin_descriptor(packet, uuid, parent);
   add_string(track, TrackDescriptor::kName, name);
   // Even an empty category is written: protozero would leave out a message with no field.
   Message<proto::CounterDescriptor> counter(track, TrackDescriptor::kCounter);
   add_string(counter, proto::CounterDescriptor::kCategories, category);
+  add_unless_empty(counter, proto::CounterDescriptor::kUnitName, unit);
 }
 
 void TrackEventWriter::end(Uuid track, Timestamp ts) {

@@ -23,7 +23,8 @@ class TrackEventWriter {
   void describe_process(Uuid uuid, int32_t pid, std::string_view name, std::string_view cmdline);
   void describe_thread(Uuid uuid, int32_t pid, int32_t tid, std::string_view name);
   void describe_track(Uuid uuid, Uuid parent, std::string_view name);
-  void describe_counter(Uuid uuid, Uuid parent, std::string_view name, std::string_view category);
+  void describe_counter(Uuid uuid, Uuid parent, std::string_view name, std::string_view category,
+                        std::string_view unit);
 
   void begin(Uuid track, const Event& event) { write(proto::kSliceBegin, track, event); }
   void instant(Uuid track, const Event& event) { write(proto::kInstant, track, event); }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/progress.h"
+#include "export/perfetto/kernel.h"
 #include "export/perfetto/sources.h"
 
 namespace weft::perfetto {
@@ -46,8 +47,9 @@ void draw_in_order(std::span<const Source> sources) {
   }
 }
 
-void avoid_negative_times(std::span<const Source> sources, PacketWriter& packets) {
-  Timestamp earliest = 0;
+void avoid_negative_times(const Trace& trace, std::span<const Source> sources,
+                          PacketWriter& packets) {
+  Timestamp earliest = std::min<Timestamp>(first_kernel_time(trace).value_or(0), 0);
   for (const Source& source : sources) {
     if (source.size != 0) earliest = std::min(earliest, source.position(0).ts);
   }
@@ -66,7 +68,8 @@ void write_trace(const Trace& trace, const File& file) {
   // Of two events with the same times, the one from earlier in this list is the outer.
   for (const auto add : {add_recording, add_frames, add_tasks, add_slices}) add(scene);
 
-  avoid_negative_times(scene.sources, packets);
+  avoid_negative_times(trace, scene.sources, packets);
+  write_kernel_tables(trace, layout, packets);
   draw_in_order(scene.sources);
   timeline.finish();
   packets.flush();

@@ -4,6 +4,7 @@
 
 #include "import/weft/chunk_decoder.h"
 #include "import/weft/open_work.h"
+#include "import/weft/system_decoder.h"
 #include "import/weft/work_joiner.h"
 
 namespace weft {
@@ -66,13 +67,14 @@ std::optional<ByteCursor> CaptureReader::decode(size_t index) {
 
 SourceNames& CaptureReader::source_names(uint32_t source) {
   SourceNames& names = sources_[source];
-  if (!names.process && source != format::kCaptureSource) {
+  if (!names.process && !names.system && source != format::kCaptureSource) {
     names.process = builder_.trace().processes.add({});
   }
   return names;
 }
 
 bool CaptureReader::read_note(Record& record, uint32_t source, BlockFacts& facts) {
+  if (SystemNames::read(record, sources_[source].system, builder_)) return true;
   switch (record.head.type) {
     case RecordType::kCapture:
       start_ = record.time();
@@ -162,14 +164,19 @@ uint64_t CaptureReader::choose_blocks(const Window& window, Timestamp origin) {
 }
 
 Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advance) {
+  // The machine's events come first, so that the programs find their threads among its own.
+  SystemThreads system_threads(builder_, processes_);
+  const std::vector<Loss> system_losses = read_system_chunks(system_threads, advance);
+
   WorkJoiner work(builder_, names_, clocks_);
-  ChunkDecoder chunks(builder_, clocks_, names_, work, start());
+  ChunkDecoder chunks(builder_, clocks_, names_, work, system_threads, start());
   if (std::ranges::find(losses_, LossKind::kOverwritten, &LossNote::kind) != losses_.end()) {
     chunks.blame_gaps_on(LossReason::kOverwritten);
   }
 
   for (size_t index = 0; index < blocks_.size(); ++index) {
     const format::BlockHeader& header = blocks_[index].header;
+    if (sources_[header.source].system) continue;
     if (!wanted_[index] && header.kind == BlockKind::kChunks) chunks.expect_gaps();
     if (!wanted_[index]) continue;
     if (const auto bytes = decode(index)) chunks.read_block(*bytes, source_names(header.source));
@@ -181,8 +188,23 @@ Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advanc
   account_for_missing_blocks(blocks_, facts_, {start(), end, end_.has_value(), first_damage_},
                              builder_);
   work.finish(from_, std::min(end, to_));
+  // Only now, since they cut no task short.
+  for (const Loss& loss : system_losses) builder_.trace().losses.add(loss);
   clocks_.report(builder_);
   return end;
+}
+
+std::vector<Loss> CaptureReader::read_system_chunks(SystemThreads& threads,
+                                                    const std::function<void(uint64_t)>& advance) {
+  SystemDecoder system(builder_, threads);
+  for (size_t index = 0; index < blocks_.size(); ++index) {
+    const format::BlockHeader& header = blocks_[index].header;
+    SourceNames& source = sources_[header.source];
+    if (!wanted_[index] || !source.system) continue;
+    if (const auto bytes = decode(index)) system.read_block(*bytes, source);
+    advance(header.stored_bytes);
+  }
+  return system.finish();
 }
 
 void CaptureReader::add_noted_losses(Timestamp end) {

@@ -10,6 +10,7 @@
 #include "import/weft/clocks.h"
 #include "import/weft/missing_blocks.h"
 #include "import/weft/names.h"
+#include "import/weft/system_threads.h"
 #include "trace/builder.h"
 #include "trace/window.h"
 
@@ -44,6 +45,8 @@ class CaptureReader {
   std::optional<ByteCursor> decode(size_t index);
   void read_process(Record& record, uint32_t source);
   bool read_note(Record& record, uint32_t source, BlockFacts& facts);
+  std::vector<Loss> read_system_chunks(SystemThreads& threads,
+                                       const std::function<void(uint64_t)>& advance);
   void want_blocks(Timestamp from, Timestamp to);
   SourceNames& source_names(uint32_t source);
   Timestamp time_of(uint64_t clock, Ticks ticks);
@@ -61,8 +64,7 @@ class CaptureReader {
   Clocks clocks_;
   SharedNames names_;
   std::map<uint32_t, SourceNames> sources_;
-  /// By pid and the number that goes with it: the row, and the source that named it.
-  std::map<std::pair<uint64_t, uint64_t>, std::pair<ProcessId, uint32_t>> processes_;
+  TracedProcesses processes_;
   std::vector<LossNote> losses_;
   std::optional<Timestamp> start_;
   std::optional<Timestamp> end_;

@@ -104,8 +104,10 @@ ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timesta
     // A thread has another writer after exec, or for a second copy of the library. But once it has
     // ended, its tid may go to a new thread.
     ThreadLife& life = threads_[{source_->process, header.thread}];
-    if (!life.thread ||
-        (life.ended && *life.ended <= begin && (header.flags & format::kResumed) == 0)) {
+    if (const ThreadId seen = system_threads_.claim(source_->process, header.thread, begin)) {
+      life = {seen, {}};
+    } else if (!life.thread ||
+               (life.ended && *life.ended <= begin && (header.flags & format::kResumed) == 0)) {
       life = {builder_.add_thread({source_->process, int64_t{header.thread}}), {}};
     }
     writer.thread = life.thread;
@@ -181,7 +183,7 @@ bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
     case RecordType::kInstant: {
       const EventName& name = name_of(record);
       trace_.instants.add(
-          {writer.ts, name.name, name.category, writer.track, read_args(name, record)});
+          {writer.ts, name.name, name.category, writer.track, name.read_args(record, builder_)});
       return true;
     }
     case RecordType::kCounter:
@@ -199,15 +201,15 @@ bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
     case RecordType::kTaskArgs:
       if (const TaskId task = work_.task(record.word())) {
         if (trace_.tasks[task].arg_set_id) builder_.count("task_args_replaced");
-        trace_.tasks.at<&Task::arg_set_id>(task) = read_args(name_of(record), record);
+        trace_.tasks.at<&Task::arg_set_id>(task) = name_of(record).read_args(record, builder_);
       }
       return true;
     case RecordType::kSliceAt: {
       const EventName& name = name_of(record);
       const WorkJoiner::DeviceInterval interval = work_.read_interval(record, moment);
-      work_.add_device_slice(
-          interval,
-          {.name = name.name, .category = name.category, .arg_set_id = read_args(name, record)});
+      work_.add_device_slice(interval, {.name = name.name,
+                                        .category = name.category,
+                                        .arg_set_id = name.read_args(record, builder_)});
       return true;
     }
     default: return work_.read(record, moment);
@@ -226,7 +228,7 @@ inline void ChunkDecoder::open_scope(Writer& writer, RecordType type, uint64_t t
                     .name = name.name,
                     .category = name.category,
                     .track_id = writer.track,
-                    .arg_set_id = has_args ? read_args(name, record) : ArgSetId()})
+                    .arg_set_id = has_args ? name.read_args(record, builder_) : ArgSetId()})
               .index();
   } else if (type == RecordType::kFrameScope) {
     row = trace_.frame_scopes.add({writer.ts, 0, writer.track, work_.frame(record.word())}).index();
@@ -277,24 +279,6 @@ inline EventName& ChunkDecoder::name_of(const Record& record) {
                   .name = builder_.text(fmt::format("event {}", id))};
   }
   return events[id];
-}
-
-ArgSetId ChunkDecoder::read_args(const EventName& name, Record& record) {
-  if (name.keys.empty()) return {};
-  const ArgSetId set = builder_.begin_args();
-  for (const EventName::Key& key : name.keys) {
-    ArgValue value;
-    if (key.type == 's') {
-      value = builder_.text(record.text());
-    } else if (key.type == 'd') {
-      value = record.payload.read<double>();
-    } else {
-      value = record.payload.read<int64_t>();
-    }
-    if (record.is_short()) break;
-    builder_.add_arg(key.name, value);
-  }
-  return set;
 }
 
 void ChunkDecoder::read_counter(Writer& writer, Record& record, Number value) {

@@ -8,6 +8,7 @@
 #include "import/weft/clocks.h"
 #include "import/weft/names.h"
 #include "import/weft/record_cursor.h"
+#include "import/weft/system_threads.h"
 #include "import/weft/work_joiner.h"
 #include "trace/builder.h"
 
@@ -18,12 +19,13 @@ namespace weft {
 class ChunkDecoder {
  public:
   ChunkDecoder(TraceBuilder& builder, Clocks& clocks, SharedNames& names, WorkJoiner& work,
-               Timestamp capture_start)
+               SystemThreads& system_threads, Timestamp capture_start)
       : builder_(builder),
         trace_(builder.trace()),
         clocks_(clocks),
         names_(names),
         work_(work),
+        system_threads_(system_threads),
         capture_start_(capture_start) {}
 
   /// `source` must stay in place until `finish`.
@@ -72,7 +74,6 @@ class ChunkDecoder {
   void close_scopes_from(Writer& writer, size_t depth);
 
   EventName& name_of(const Record& record);
-  ArgSetId read_args(const EventName& name, Record& record);
   void read_counter(Writer& writer, Record& record, Number value);
   void read_log(Writer& writer, Record& record);
 
@@ -81,6 +82,7 @@ class ChunkDecoder {
   Clocks& clocks_;
   SharedNames& names_;
   WorkJoiner& work_;
+  SystemThreads& system_threads_;
   Timestamp capture_start_;
   SourceNames* source_ = nullptr;
   EventName inline_name_;

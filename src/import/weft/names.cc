@@ -17,6 +17,50 @@ EventName EventName::read(Record& record, TraceBuilder& builder) {
   return event;
 }
 
+ArgSetId EventName::read_args(Record& record, TraceBuilder& builder) const {
+  if (keys.empty()) return {};
+  const ArgSetId set = builder.begin_args();
+  for (const Key& key : keys) {
+    ArgValue value;
+    if (key.type == 's') {
+      value = builder.text(record.text());
+    } else if (key.type == 'd') {
+      value = record.payload.read<double>();
+    } else {
+      value = record.payload.read<int64_t>();
+    }
+    if (record.is_short()) break;
+    builder.add_arg(key.name, value);
+  }
+  return set;
+}
+
+bool SystemNames::read(Record& record, std::optional<SystemNames>& names, TraceBuilder& builder) {
+  const RecordType type = record.head.type;
+  if (type < RecordType::kSystem || type > RecordType::kInterruptName) return false;
+  SystemNames& system = names ? *names : names.emplace();
+  if (type == RecordType::kSystem) {
+    system.scope = static_cast<format::SystemScope>(record.head.id);
+    system.pid_namespace = static_cast<uint32_t>(record.word());
+    system.kernel_release = builder.text(record.text());
+  } else if (type == RecordType::kCounterName) {
+    Track& track = system.counters[record.head.id];
+    const uint64_t cpu = record.word();
+    track.cpu = cpu <= UINT16_MAX ? CpuId(cpu) : CpuId();
+    track.category = builder.text(record.text());
+    track.name = builder.text(record.text());
+    const std::string_view unit = record.text();
+    track.unit = unit.empty() ? StringId() : builder.text(unit);
+  } else {
+    Interrupt& interrupt = system.interrupts[record.head.id];
+    const bool is_soft = record.word() == static_cast<uint64_t>(format::InterruptKind::kSoft);
+    interrupt.kind = is_soft ? InterruptKind::kSoft : InterruptKind::kHard;
+    interrupt.number = static_cast<uint32_t>(record.word());
+    interrupt.name = builder.text(record.text());
+  }
+  return true;
+}
+
 bool SharedNames::read(Record& record, ProcessId process) {
   switch (record.head.type) {
     case RecordType::kCategory: return true;

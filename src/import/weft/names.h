@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string_view>
 #include <tuple>
 #include <unordered_map>
 #include <vector>
 
+#include "format/system.h"
 #include "import/weft/clocks.h"
 #include "import/weft/record_cursor.h"
 #include "trace/builder.h"
@@ -24,11 +26,27 @@ struct EventName {
   TrackId counter_track;  // once it has been used as one
 
   static EventName read(Record& record, TraceBuilder& builder);
+  /// Reads a value for each key from the rest of `record`.
+  ArgSetId read_args(Record& record, TraceBuilder& builder) const;
 };
 
-/// What the notes say about one source: one buffer of one process.
+/// What the notes say about a source of the machine's events.
+struct SystemNames {
+  format::SystemScope scope{};
+  uint32_t pid_namespace = 0;
+  StringId kernel_release;
+  // By id: what all the rows of that name have in common.
+  std::unordered_map<uint32_t, Track> counters;
+  std::unordered_map<uint32_t, Interrupt> interrupts;
+
+  /// False for a note that is not of a system source.
+  static bool read(Record& record, std::optional<SystemNames>& names, TraceBuilder& builder);
+};
+
+/// What the notes say about one source: one buffer of one process, or else a system source.
 struct SourceNames {
   ProcessId process;
+  std::optional<SystemNames> system;
   /// By id. One with no category is not known.
   std::vector<EventName> events;
   /// By writer, where the recorder saw a thread renamed.

@@ -1,0 +1,74 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "base/file.h"
+#include "capture/system/samplers.h"
+
+namespace weft {
+namespace {
+
+/// Each value is for the time since the sample before, so the first sample gives none.
+class LoadSampler : public Sampler {
+ public:
+  void sample(ChunkWriter& chunks) override {
+    std::istringstream lines(read_small_file("/proc/stat").value_or(""));
+    std::string line;
+    std::getline(lines, line);  // the sum over all CPUs
+    while (std::getline(lines, line) && line.starts_with("cpu")) {
+      std::istringstream fields(line.substr(3));
+      uint32_t cpu = 0;
+      int64_t user = 0, nice = 0, system = 0, idle = 0, io = 0, hard = 0, soft = 0, steal = 0;
+      if (fields >> cpu >> user >> nice >> system >> idle >> io >> hard >> soft >> steal) {
+        sample_cpu(chunks, cpu, {user + nice + system + hard + soft, idle + io, steal});
+      }
+    }
+  }
+
+ private:
+  struct Ticks {
+    int64_t busy;
+    int64_t idle;
+    int64_t steal;
+  };
+
+  struct Cpu {
+    Ticks ticks;
+    uint16_t load_counter;
+    uint16_t steal_counter;
+  };
+
+  void sample_cpu(ChunkWriter& chunks, uint32_t number, const Ticks& ticks) {
+    const auto known = cpus_.find(number);
+    if (known == cpus_.end()) {
+      const auto define = [&](std::string_view what) {
+        return chunks.define_counter("load", fmt::format("cpu {} {}", number, what), "%", number);
+      };
+      cpus_[number] = {ticks, define("load"), define("steal")};
+      return;
+    }
+    Cpu& cpu = known->second;
+    // The kernel's figure for idle time can step back.
+    const auto since = [&](int64_t Ticks::* part) {
+      return static_cast<double>(std::max<int64_t>(ticks.*part - cpu.ticks.*part, 0));
+    };
+    const double total = since(&Ticks::busy) + since(&Ticks::idle) + since(&Ticks::steal);
+    if (total == 0) return;
+    add_value(chunks, cpu.load_counter, 100 * since(&Ticks::busy) / total);
+    // A machine that is not virtual needs no track for it.
+    if (ticks.steal != 0) add_value(chunks, cpu.steal_counter, 100 * since(&Ticks::steal) / total);
+    cpu.ticks = ticks;
+  }
+
+  std::map<uint32_t, Cpu> cpus_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sampler> sample_cpu_load(const SystemContext&, ChunkWriter&) {
+  return std::make_unique<LoadSampler>();
+}
+
+}  // namespace weft

@@ -1,0 +1,104 @@
+#include "capture/system/perf_ring.h"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <ctime>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "capture/system/proc.h"
+
+namespace weft {
+namespace {
+
+constexpr std::string_view kCannotOpen = "cannot open a perf event";
+
+/// More than the largest record, together with the one that tells of a loss.
+constexpr uint64_t kRoomForRecord = 128;
+
+size_t page_bytes() { return static_cast<size_t>(getpagesize()); }
+
+/// One that does not `record` only owns a buffer.
+File open_event(pid_t tid, uint32_t cpu, bool record) {
+  perf_event_attr attributes{};
+  attributes.size = sizeof attributes;
+  attributes.type = PERF_TYPE_SOFTWARE;
+  attributes.config = PERF_COUNT_SW_DUMMY;
+  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+  attributes.sample_id_all = 1;
+  attributes.exclude_kernel = attributes.exclude_hv = 1;
+  attributes.use_clockid = 1;
+  attributes.clockid = CLOCK_BOOTTIME;
+  if (record)
+    attributes.inherit = attributes.context_switch = attributes.task = attributes.comm = 1;
+  return {static_cast<int>(
+              syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC)),
+          "perf"};
+}
+
+}  // namespace
+
+std::vector<PerfRing> PerfRing::open_all(uint64_t wanted_bytes) {
+  std::vector<uint32_t> cpus = numbered_entries("/sys/devices/system/cpu", "cpu");
+  if (cpus.empty()) throw Error("cannot list the CPUs in /sys/devices/system/cpu");
+  std::vector<PerfRing> rings;
+  for (const uint32_t cpu : cpus) {
+    File event = open_event(0, cpu, false);
+    if (event.descriptor() >= 0) {
+      rings.push_back(PerfRing(cpu, std::move(event), wanted_bytes));
+    } else if (errno != ENODEV) {
+      throw system_error(kCannotOpen);
+    }
+  }
+  return rings;
+}
+
+PerfRing::PerfRing(uint32_t cpu, File event, uint64_t wanted_bytes)
+    : cpu_(cpu),
+      event_(std::move(event)),
+      data_bytes_(std::bit_floor(std::clamp<uint64_t>(wanted_bytes, page_bytes(), kGiB))) {
+  // An ordinary user may lock only so much memory.
+  for (;; data_bytes_ /= 2) {
+    const size_t size = page_bytes() + data_bytes_;
+    void* map = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, event_.descriptor(), 0);
+    if (map != MAP_FAILED) {
+      map_ = {static_cast<perf_event_mmap_page*>(map),
+              [size](void* start) { munmap(start, size); }};
+      return;
+    }
+    if (data_bytes_ == page_bytes()) throw system_error("cannot map perf's buffer");
+  }
+}
+
+File PerfRing::follow(pid_t tid) const {
+  File event = open_event(tid, cpu_, true);
+  if (event.descriptor() < 0 ||
+      ioctl(event.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, event_.descriptor()) != 0) {
+    throw system_error(kCannotOpen);
+  }
+  return event;
+}
+
+double PerfRing::fill() const {
+  const uint64_t head = __atomic_load_n(&map_->data_head, __ATOMIC_RELAXED);
+  return static_cast<double>(head - map_->data_tail) / static_cast<double>(data_bytes_);
+}
+
+bool PerfRing::take(std::vector<std::byte>& bytes) {
+  const uint64_t head = __atomic_load_n(&map_->data_head, __ATOMIC_ACQUIRE);
+  const uint64_t tail = map_->data_tail;
+  const auto* data = reinterpret_cast<const std::byte*>(map_.get()) + page_bytes();
+  const size_t start = tail % data_bytes_;
+  const size_t before_wrap = std::min<size_t>(head - tail, data_bytes_ - start);
+  bytes.insert(bytes.end(), data + start, data + start + before_wrap);
+  bytes.insert(bytes.end(), data, data + (head - tail - before_wrap));
+  __atomic_store_n(&map_->data_tail, head, __ATOMIC_RELEASE);
+  return head - tail + kRoomForRecord > data_bytes_;
+}
+
+}  // namespace weft

@@ -1,0 +1,138 @@
+#include "export/perfetto/kernel.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "export/perfetto/ftrace.h"
+
+namespace weft::perfetto {
+namespace {
+
+using proto::Message;
+using proto::TracePacket;
+
+constexpr std::string_view kFrequency = "cpufreq";
+constexpr std::string_view kIdle = "cpuidle";
+
+/// Perfetto reads states by the kernel's version, and we write them as 4.14 and later do.
+void write_system_info(const Trace& trace, PacketWriter& packets) {
+  std::string release = "4.14";
+  for (const Metadata fact : trace.metadata.rows()) {
+    const std::string value(trace.strings[fact.value]);
+    if (trace.strings[fact.name] == kKernelReleaseKey && strverscmp(value.c_str(), "4.14") > 0) {
+      release = value;
+    }
+  }
+  auto packet = packets.packet();
+  Message<proto::SystemInfo> info(packet, TracePacket::kSystemInfo);
+  Message<proto::Utsname> kernel(info, proto::SystemInfo::kUtsname);
+  kernel.add_string(proto::Utsname::kSysname, "Linux");
+  kernel.add_string(proto::Utsname::kRelease, release);
+}
+
+/// Track descriptors tell the rest about a process.
+void write_parents(const Trace& trace, const Layout& layout, PacketWriter& packets,
+                   Timestamp start) {
+  using proto::TreeProcess;
+  for (const ProcessId id : trace.processes.ids()) {
+    const Process process = trace.processes[id];
+    if (!process.parent_upid) continue;
+    auto packet = packets.packet_apart(start);
+    Message<proto::ProcessTree> tree(packet, TracePacket::kProcessTree);
+    Message<TreeProcess> entry(tree, proto::ProcessTree::kProcesses);
+    entry.add_int32(TreeProcess::kPid, layout.pid_of(id));
+    entry.add_int32(TreeProcess::kPpid, layout.pid_of(process.parent_upid));
+    // Perfetto takes the first word for the name.
+    entry.add_string(TreeProcess::kCmdline, std::string(trace.strings[process.name]));
+    const std::string_view command = trace.strings[process.cmdline];
+    if (const size_t space = command.find(' '); space != std::string_view::npos) {
+      entry.add_string(TreeProcess::kCmdline, std::string(command.substr(space + 1)));
+    }
+  }
+}
+
+FtraceWriter::Task task_of(const Trace& trace, const Layout& layout, ThreadId thread,
+                           MaybeInt priority = {}) {
+  FtraceWriter::Task task;
+  if (!thread) return task;
+  return {layout.tid_of(thread), trace.strings[trace.threads[thread].name],
+          static_cast<int32_t>(priority.value_or(task.priority))};
+}
+
+/// Perfetto has no way to say "unknown", so a CPU is idle between its rows.
+void write_switches(const Trace& trace, const Layout& layout, FtraceWriter& ftrace) {
+  const auto switch_from = [&](const Sched& row, const Sched& next) {
+    ftrace.add_switch(row.ts + row.dur, row.cpu, task_of(trace, layout, row.utid, row.priority),
+                      trace.strings[row.end_state],
+                      task_of(trace, layout, next.utid, next.priority));
+  };
+  std::map<uint32_t, Sched> latest;
+  for (const Sched row : trace.sched.rows()) {
+    Sched before = std::exchange(latest[row.cpu], row);
+    if (before.ts + before.dur != row.ts) {
+      if (before.utid) switch_from(before, {});
+      before = {.ts = row.ts};
+    }
+    before.cpu = row.cpu;
+    switch_from(before, row);
+  }
+  for (const auto& [cpu, row] : latest) {
+    if (row.utid && row.end_state) switch_from(row, {});
+  }
+}
+
+void write_cpu_states(const Trace& trace, FtraceWriter& ftrace) {
+  for (const Counter counter : trace.counters.rows()) {
+    if (!is_cpu_state(trace, counter.track_id)) continue;
+    const Track track = trace.tracks[counter.track_id];
+    const auto* state = std::get_if<int64_t>(&counter.value);
+    if (state == nullptr) continue;
+    ftrace.add_cpu_state(trace.strings[track.category] == kIdle ? proto::FtraceEvent::kCpuIdle
+                                                                : proto::FtraceEvent::kCpuFrequency,
+                         counter.ts, track.cpu.index(), static_cast<uint32_t>(*state));
+  }
+}
+
+}  // namespace
+
+MaybeInt first_kernel_time(const Trace& trace) {
+  MaybeInt first;
+  const auto include = [&]<typename Row>(const Table<Row>& table) {
+    if (table.empty()) return;
+    const Timestamp ts = table[Id<Row>(0)].ts;
+    first = std::min(ts, first.value_or(ts));
+  };
+  include(trace.sched);
+  include(trace.thread_states);
+  include(trace.interrupts);
+  include(trace.kernel_events);
+  return first;
+}
+
+bool is_cpu_state(const Trace& trace, TrackId counter) {
+  if (!counter || !trace.tracks[counter].cpu) return false;
+  const std::string_view category = trace.strings[trace.tracks[counter].category];
+  return category == kFrequency || category == kIdle;
+}
+
+void write_kernel_tables(const Trace& trace, const Layout& layout, PacketWriter& packets) {
+  if (const MaybeInt start = first_kernel_time(trace)) {
+    write_system_info(trace, packets);
+    write_parents(trace, layout, packets, *start);
+  }
+  FtraceWriter ftrace(trace, packets);
+  write_switches(trace, layout, ftrace);
+  for (const ThreadState state : trace.thread_states.rows()) {
+    if (!state.waker_cpu) continue;
+    ftrace.add_wake(state, layout.tid_of(state.waker_utid), task_of(trace, layout, state.utid));
+  }
+  for (const Interrupt interrupt : trace.interrupts.rows()) ftrace.add_interrupt(interrupt);
+  for (const KernelEvent event : trace.kernel_events.rows()) {
+    ftrace.add_generic(event, layout.tid_of(event.utid));
+  }
+  write_cpu_states(trace, ftrace);
+  ftrace.finish();
+}
+
+}  // namespace weft::perfetto

@@ -1,0 +1,19 @@
+// The kernel's tables go back to being ftrace events, from which Perfetto makes its own CPU,
+// thread-state, interrupt, frequency and idle tracks.
+#pragma once
+
+#include "export/perfetto/layout.h"
+#include "export/perfetto/packets.h"
+#include "trace/trace.h"
+
+namespace weft::perfetto {
+
+/// Unknown if those tables are empty.
+MaybeInt first_kernel_time(const Trace& trace);
+
+/// Whether a counter is a CPU's frequency or idle state, which are written here.
+bool is_cpu_state(const Trace& trace, TrackId counter);
+
+void write_kernel_tables(const Trace& trace, const Layout& layout, PacketWriter& packets);
+
+}  // namespace weft::perfetto
