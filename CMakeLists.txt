@@ -20,6 +20,8 @@ if(WEFT_BUILD_TOOLS)
   foreach(folder base config capture trace import export analysis cli adapters/opencl)
     add_subdirectory(src/${folder})
   endforeach()
+  add_subdirectory(src/import/text)
+  add_subdirectory(src/export/text)
   add_subdirectory(examples/infer)
 endif()
 

@@ -1,16 +1,20 @@
 #include "export/formats.h"
 
+#include <fmt/core.h>
+
 #include <array>
 
 #include "base/text.h"
 #include "export/perfetto/writer.h"
+#include "export/text/writer.h"
 
 namespace weft {
 namespace {
 
 constexpr std::array kFormats = {
-    ExportFormat{".pftrace", perfetto::write_trace},
-    ExportFormat{".perfetto-trace", perfetto::write_trace},
+    ExportFormat{".pftrace", "Perfetto", perfetto::write_trace},
+    ExportFormat{".perfetto-trace", "Perfetto", perfetto::write_trace},
+    ExportFormat{".txt", "text log", text::write_trace},
 };
 
 }  // namespace
@@ -25,9 +29,12 @@ const ExportFormat* find_export_format(std::string_view path) {
 
 std::string export_extensions() {
   std::string list;
-  for (const ExportFormat& format : kFormats) {
-    if (!list.empty()) list += &format == &kFormats.back() ? " or " : ", ";
-    list += format.extension;
+  for (size_t i = 0; i < kFormats.size(); ++i) {
+    const bool last = i + 1 == kFormats.size();
+    list += kFormats[i].extension;
+    list += !last && kFormats[i + 1].name == kFormats[i].name
+                ? " or "
+                : fmt::format(" ({}){}", kFormats[i].name, last ? "" : ", ");
   }
   return list;
 }

@@ -11,13 +11,14 @@ struct Trace;
 
 struct ExportFormat {
   std::string_view extension;  // in lower case, with its dot
+  std::string_view name;
   void (*write)(const Trace&, const File&);
 };
 
 /// By the extension of `path`, in any letter case. Null if no format has it.
 const ExportFormat* find_export_format(std::string_view path);
 
-/// For messages: ".pftrace or .perfetto-trace".
+/// For messages: ".pftrace or .perfetto-trace (Perfetto), .txt (text log)".
 std::string export_extensions();
 
 }  // namespace weft

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "import/text/reader.h"
 #include "import/weft/reader.h"
 #include "trace/builder.h"
 
@@ -22,19 +23,28 @@ File open_trace(const std::string& path) {
     throw Error(path + " is a pipe or device; save the trace to a file first");
   }
   if (file.size() == 0) throw Error(path + " is empty");
-  if (!is_weft_file(file)) {
-    throw Error(path + " is not a Weft recording; make one with weft record");
-  }
   return file;
 }
 
 }  // namespace
 
 Trace load_trace(std::span<const std::string> paths, const Window& window) {
-  std::vector<File> files;
-  for (const std::string& path : paths) files.push_back(open_trace(path));
+  std::vector<File> recordings;
+  std::vector<File> logs;
+  for (const std::string& path : paths) {
+    File file = open_trace(path);
+    if (is_weft_file(file)) {
+      recordings.push_back(std::move(file));
+    } else if (text::is_text_log(file)) {
+      logs.push_back(std::move(file));
+    } else {
+      throw Error(path + " is not a Weft recording; make one with weft record");
+    }
+  }
   TraceBuilder builder;
-  read_weft_files(files, window, builder);
+  // A log may move the origin, from which the window counts.
+  if (!recordings.empty()) read_weft_files(recordings, logs.empty() ? window : Window(), builder);
+  if (!logs.empty()) text::read_text_logs(logs, builder);
   return std::move(builder).finish(window);
 }
 

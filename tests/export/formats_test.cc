@@ -6,7 +6,7 @@ namespace weft {
 namespace {
 
 TEST(ExportFormats, AreFoundByExtensionInAnyCase) {
-  for (const char* path : {"a.pftrace", "A.PFTrace", "run.json/a.b.perfetto-trace"}) {
+  for (const char* path : {"a.pftrace", "A.PFTrace", "log.txt", "run.json/a.b.perfetto-trace"}) {
     EXPECT_NE(find_export_format(path), nullptr) << path;
   }
   for (const char* path : {"", "pftrace", "a.weft", "a.pftrace.gz", "a.pftrace/b"}) {
@@ -15,7 +15,7 @@ TEST(ExportFormats, AreFoundByExtensionInAnyCase) {
 }
 
 TEST(ExportFormats, AreListedForMessages) {
-  EXPECT_EQ(export_extensions(), ".pftrace or .perfetto-trace");
+  EXPECT_EQ(export_extensions(), ".pftrace or .perfetto-trace (Perfetto), .txt (text log)");
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+target_sources(weft_export PRIVATE line_writer.cc writer.cc)

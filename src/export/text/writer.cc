@@ -1,0 +1,185 @@
+// Which lines there are, and in what order. They follow the tables' own lists of columns, so a new
+// table or column needs no code here.
+#include "export/text/writer.h"
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <queue>
+#include <tuple>
+
+#include "base/progress.h"
+#include "export/text/line_writer.h"
+
+namespace weft::text {
+namespace {
+
+constexpr int kVersion = 1;
+
+template <typename Row, typename... Rows>
+constexpr bool kIsOneOf = (std::is_same_v<Row, Rows> || ...);
+
+template <typename Row>
+concept Timed = requires(Row row) { row.ts; };
+/// These have no time of their own, and stand where the rows that they link do.
+template <typename Row>
+concept Placed = kIsOneOf<Row, Task, Flow, TaskDep, TaskFrame>;
+
+/// Whether the line's time or `id` gives the column, or a reader derives it.
+template <typename Row>
+bool is_implied(std::string_view column) {
+  if (kIsOneOf<Row, Process, Thread, Task> && column == "name") return true;
+  if (std::is_same_v<Row, Process>) return column == "pid";
+  if (std::is_same_v<Row, Thread>) return column == "upid" || column == "tid";
+  if (std::is_same_v<Row, Frame> && (column == "stream" || column == "number")) return true;
+  return column == "ts" || column == "depth" || column == "parent_id";
+}
+
+/// The lines of one table that are still to be written.
+struct Run {
+  size_t size = 0;
+  std::function<Timestamp(size_t)> time_at;
+  std::function<void(size_t)> write_at;
+  size_t next = 0;
+};
+
+class LogWriter {
+ public:
+  LogWriter(const Trace& trace, const File& file)
+      : trace_(trace), line_(trace, file), in_flow_(trace.slices.size()) {
+    for (const Flow flow : trace.flows.rows()) {
+      in_flow_[flow.slice_out.index()] = in_flow_[flow.slice_in.index()] = true;
+    }
+    for_each_table(trace, [&]<typename Row>(auto kind, auto, const Table<Row>& table) {
+      if constexpr (Timed<Row>) add_timed(kind, table);
+      if constexpr (Placed<Row>) add_placed(kind, table);
+    });
+  }
+
+  void write() {
+    // Rows that cross the edge of a window begin before the trace does.
+    Timestamp start = trace_.start;
+    for (const Run& run : runs_) start = std::min(start, run.time_at(0));
+    write_head(start);
+    line_.begin(std::max(write_events(), trace_.end), "end");
+    line_.field("lines", line_.lines() + 1);
+    line_.end();
+    line_.flush();
+  }
+
+ private:
+  Timestamp time_of(const Task& task) const {
+    return task.create_ts.value_or(life_of(task).first.value_or(trace_.start));
+  }
+  Timestamp time_of(const TaskDep& link) const { return time_of(trace_.tasks[link.task_id]); }
+  Timestamp time_of(const TaskFrame& link) const { return time_of(trace_.tasks[link.task_id]); }
+  /// After both of its slices, which a reader then knows.
+  Timestamp time_of(const Flow& flow) const {
+    return std::max(trace_.slices[flow.slice_out].ts, trace_.slices[flow.slice_in].ts);
+  }
+
+  template <typename Row>
+  void write_row(Timestamp ts, std::string_view kind, const Table<Row>& table, Id<Row> id) {
+    line_.begin(ts, kind);
+    if constexpr (kIsOneOf<Row, Process, Thread, Track, Frame, Task>) line_.field("id", id);
+    if constexpr (std::is_same_v<Row, Slice>) {
+      if (in_flow_[id.index()]) line_.field("id", id);
+    }
+    if constexpr (!std::is_same_v<Row, Track>) {
+      const Row row = table[id];
+      const auto write_field = [&](const auto& field) {
+        if (!is_implied<Row>(field.name)) line_.field(field.name, row.*field.member);
+      };
+      std::apply([&](const auto&... fields) { (write_field(fields), ...); }, Row::fields());
+    }
+    line_.end();
+  }
+
+  template <typename Row>
+  void add_timed(std::string_view kind, const Table<Row>& table) {
+    if (table.empty()) return;
+    const auto times = table.template column<&Row::ts>();
+    runs_.push_back(
+        {table.size(), [times](size_t i) { return times[i]; },
+         [=, this, &table](size_t i) { write_row(times[i], kind, table, Id<Row>(i)); }});
+  }
+
+  template <typename Row>
+  void add_placed(std::string_view kind, const Table<Row>& table) {
+    std::vector<Id<Row>> order;
+    for (const Id<Row> id : table.ids()) {
+      if constexpr (std::is_same_v<Row, TaskFrame>) {
+        if (table[id].frame_id == trace_.tasks[table[id].task_id].frame_id) continue;
+      }
+      order.push_back(id);
+    }
+    if (order.empty()) return;
+    const auto time = [this, &table](Id<Row> id) { return time_of(table[id]); };
+    std::ranges::stable_sort(order, {}, time);
+    runs_.push_back(
+        {order.size(), [=](size_t i) { return time(order[i]); },
+         [=, this, &table](size_t i) { write_row(time(order[i]), kind, table, order[i]); }});
+  }
+
+  /// What has no time.
+  void write_head(Timestamp start) {
+    line_.begin(start, "begin");
+    line_.field("version", kVersion);
+    line_.field("origin_ts", trace_.origin);
+    line_.end();
+    for (const std::string& warning : trace_.warnings) {
+      line_.begin(start, "warning");
+      line_.text_field("message", warning);
+      line_.end();
+    }
+    for_each_table(trace_, [&]<typename Row>(auto kind, auto, const Table<Row>& table) {
+      if constexpr (std::is_same_v<Row, Track>) {
+        // A thread's line makes its track, and in this order the tracks keep their ids.
+        for (const TrackId id : table.ids()) {
+          if (table[id].kind == TrackKind::kThread) {
+            write_row(start, "thread", trace_.threads, table[id].utid);
+          } else {
+            write_row(start, kind, table, id);
+          }
+        }
+      } else if constexpr (!Timed<Row> && !Placed<Row> && !kIsOneOf<Row, Thread, Arg>) {
+        for (const Id<Row> id : table.ids()) write_row(start, kind, table, id);
+      }
+    });
+  }
+
+  /// Returns the time of the last.
+  Timestamp write_events() {
+    using Head = std::pair<Timestamp, size_t>;
+    std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
+    uint64_t total = 0;
+    for (size_t i = 0; i < runs_.size(); ++i) {
+      heads.emplace(runs_[i].time_at(0), i);
+      total += runs_[i].size;
+    }
+    Progress progress("writing the log", total);
+    Timestamp last = std::numeric_limits<Timestamp>::min();
+    for (uint64_t done = 1; !heads.empty(); ++done) {
+      const auto [ts, index] = heads.top();
+      heads.pop();
+      last = ts;
+      Run& run = runs_[index];
+      run.write_at(run.next++);
+      if (run.next < run.size) heads.emplace(run.time_at(run.next), index);
+      if (done % 65536 == 0) progress.update(done);
+    }
+    return last;
+  }
+
+  const Trace& trace_;
+  LineWriter line_;
+  std::vector<bool> in_flow_;
+  /// None is empty.
+  std::vector<Run> runs_;
+};
+
+}  // namespace
+
+void write_trace(const Trace& trace, const File& file) { LogWriter(trace, file).write(); }
+
+}  // namespace weft::text

@@ -1,0 +1,151 @@
+#include "import/text/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "base/progress.h"
+#include "base/text.h"
+#include "import/text/line.h"
+#include "import/text/line_source.h"
+#include "import/text/references.h"
+#include "import/text/row_reader.h"
+
+namespace weft::text {
+namespace {
+
+constexpr int64_t kVersion = 1;
+
+/// One file, which may hold several logs, or parts of them.
+class FileReader {
+ public:
+  FileReader(const File& file, References& references, TraceBuilder& builder)
+      : file_(file), source_(file), references_(references), builder_(builder) {}
+
+  void read() {
+    references_.forget_work();
+    Progress progress("reading " + file_.name(), file_.size());
+    while (const auto text = source_.next()) {
+      if (source_.number() % 65536 == 0) progress.update(source_.bytes_read());
+      if (const auto ours = find_line(*text)) {
+        read_or_skip(*ours);
+      } else if (!trim(*text).empty()) {
+        builder_.count("text_line_foreign");
+      }
+    }
+    if (!last_ts_) throw Error(first_fault_);
+    close_unfinished_log();
+    if (bad_lines_ != 0) {
+      builder_.count("text_line_bad", static_cast<int64_t>(bad_lines_));
+      warn(fmt::format("{}; skipped {}", first_fault_, format_count(bad_lines_, "bad line")));
+    }
+  }
+
+ private:
+  std::string place() const { return fmt::format("{}:{}", file_.name(), source_.number()); }
+  void warn(std::string message) { builder_.trace().warnings.push_back(std::move(message)); }
+
+  void read_or_skip(std::string_view text) {
+    try {
+      parse_line(text, line_);
+      read_line();
+    } catch (const BadLine& fault) {
+      if (bad_lines_++ == 0) first_fault_ = fmt::format("{}: {}", place(), fault.what());
+      ++log_lines_;
+    }
+  }
+
+  void read_line() {
+    if (line_.kind == "begin") return begin_log();
+    if (line_.kind == "end") return end_log();
+    if (const LineField* message = line_.find("message"); message && line_.kind == "warning") {
+      warn(to_utf8(parse_text(*message)));
+    } else if (!read_row(line_, references_, builder_)) {
+      throw LineField{"the kind", line_.kind}.error("the name of a table, such as slice");
+    }
+    ++log_lines_;
+    cover(line_.ts);
+  }
+
+  void begin_log() {
+    const LineField* version = line_.find("version");
+    if (version != nullptr && parse_integer(*version, 1, INT32_MAX) > kVersion) {
+      throw Error(
+          fmt::format("{}: this log is of version {}; use a newer Weft", place(), version->value));
+    }
+    const LineField* origin_field = line_.find("origin_ts");
+    const Timestamp origin = origin_field != nullptr ? parse_seconds(*origin_field) : line_.ts;
+    close_unfinished_log();
+    references_.forget_work();
+    has_begun_ = true;
+    log_lines_ = 1;
+    cover(line_.ts, origin);
+  }
+
+  void end_log() {
+    const LineField* lines = line_.find("lines");
+    const int64_t written = lines != nullptr ? parse_integer(*lines, 0, int64_t{1} << 40) : 0;
+    if (const int64_t missing = written - (log_lines_ + 1); missing > 0) {
+      builder_.count("text_line_missing", missing);
+      warn(fmt::format("{} lacks {} of the log's {}", file_.name(),
+                       format_count(static_cast<uint64_t>(missing)),
+                       format_count(static_cast<uint64_t>(written), "line")));
+    }
+    cover(line_.ts);
+    has_begun_ = false;
+    log_lines_ = 0;
+  }
+
+  void close_unfinished_log() {
+    if (log_lines_ == 0 || !last_ts_) return;
+    builder_.count("text_log_without_end");
+    warn(fmt::format("{} is {}, so events are missing", file_.name(),
+                     has_begun_ ? "cut short" : "part of a log"));
+    if (has_begun_) builder_.trace().losses.add({.ts = *last_ts_, .reason = LossReason::kCut});
+  }
+
+  /// Widens the trace's bounds. Without its first line, a log counts from its first event.
+  void cover(Timestamp ts, std::optional<Timestamp> origin = {}) {
+    Trace& trace = builder_.trace();
+    if (!has_begun_) origin = ts;
+    if (!last_ts_ && trace.start == 0 && trace.end == 0) {
+      trace.origin = origin.value_or(ts);
+      trace.start = trace.end = ts;
+    }
+    trace.origin = std::min(trace.origin, origin.value_or(trace.origin));
+    trace.start = std::min(trace.start, ts);
+    trace.end = std::max(trace.end, ts);
+    last_ts_ = ts;
+  }
+
+  const File& file_;
+  LineSource source_;
+  References& references_;
+  TraceBuilder& builder_;
+  Line line_;
+  std::optional<Timestamp> last_ts_;
+  /// Of the log that has not ended yet.
+  bool has_begun_ = false;
+  int64_t log_lines_ = 0;
+  uint64_t bad_lines_ = 0;
+  std::string first_fault_;
+};
+
+}  // namespace
+
+bool is_text_log(const File& file) {
+  LineSource source(file);
+  while (const auto text = source.next()) {
+    if (find_line(*text)) return true;
+  }
+  return false;
+}
+
+void read_text_logs(std::span<const File> files, TraceBuilder& builder) {
+  References references(builder);
+  for (const File& file : files) FileReader(file, references, builder).read();
+  references.finish();
+}
+
+}  // namespace weft::text

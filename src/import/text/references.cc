@@ -1,0 +1,136 @@
+#include "import/text/references.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "trace/reorder.h"
+
+namespace weft::text {
+namespace {
+
+/// The row of that name, which `make` adds if it is new.
+template <typename Row, typename Make>
+Id<Row> find_or_make(std::unordered_map<std::string, Id<Row>>& known, const LineField& field,
+                     Make make) {
+  Id<Row>& id = known[std::string(field.value)];
+  if (!id) id = make();
+  return id;
+}
+
+/// Rows that begin together keep this order, and so their ids. Returns how many had no line.
+template <typename Row>
+int64_t order_as_lines(Trace& trace, Table<Row>& table,
+                       const std::unordered_map<uint32_t, uint64_t>& lines) {
+  std::vector<uint64_t> places(table.size());
+  int64_t missing = 0;
+  for (const auto& [index, place] : lines) {
+    places[index] = place;
+    missing += place == 0 ? 1 : 0;
+  }
+  sort_rows(trace, table, [&](Id<Row> left, Id<Row> right) {
+    return places[left.index()] < places[right.index()];
+  });
+  return missing;
+}
+
+}  // namespace
+
+MaybeInt References::number(std::string_view name, std::string_view part) {
+  part = part.substr(0, part.find('#'));
+  constexpr int64_t kHighest = std::numeric_limits<int64_t>::max();
+  return part.empty() ? MaybeInt() : parse_integer({name, part}, -kHighest, kHighest);
+}
+
+StringId References::text(const LineField& field) {
+  return field.value.empty() ? StringId() : builder_.text(parse_text(field));
+}
+
+ProcessId References::process(const LineField& field) {
+  return find_or_make(processes_, field, [&] {
+    const auto parts = split_path(field, "NAME/PID");
+    return builder_.trace().processes.add(
+        {.pid = number(field.name, parts[1]), .name = text({field.name, parts[0]})});
+  });
+}
+
+ProcessId References::owner(std::string_view name, std::span<const std::string_view> parts) {
+  if (parts[0].empty() && parts[1].empty()) return {};
+  return process({name, fmt::format("{}/{}", parts[0], parts[1])});
+}
+
+ThreadId References::thread(const LineField& field) {
+  return find_or_make(threads_, field, [&] {
+    const auto parts = split_path(field, "PROCESS/PID/NAME/TID");
+    return builder_.add_thread({.upid = owner(field.name, parts),
+                                .tid = number(field.name, parts[3]),
+                                .name = text({field.name, parts[2]})});
+  });
+}
+
+TrackId References::track(const LineField& field) {
+  return find_or_make(tracks_, field, [&] {
+    constexpr std::string_view kThread = "thread/";
+    const auto part = [&](std::string_view value) { return text({field.name, value}); };
+    if (field.value.starts_with(kThread)) {
+      return builder_.track_of(thread({field.name, field.value.substr(kThread.size())}));
+    }
+    if (field.value.starts_with("engine/")) {
+      const auto parts = split_path(field, "engine/DEVICE/NAME");
+      return builder_.engine_track(part(parts[1]), part(parts[2]));
+    }
+    if (!field.value.starts_with("counter/")) throw field.error("thread/, engine/ or counter/");
+    const auto parts = split_path(field, "counter/PROCESS/PID/CATEGORY/NAME");
+    return builder_.counter_track(owner(field.name, std::span(parts).subspan(1)), part(parts[3]),
+                                  part(parts[4]));
+  });
+}
+
+FrameId References::frame(const LineField& field, Timestamp ts) {
+  return find_or_make(frames_, field, [&] {
+    const auto parts = split_path(field, "STREAM/NUMBER");
+    const MaybeInt frame_number = number(field.name, parts[1]);
+    if (parts[0].empty() || !frame_number) throw field.error("STREAM/NUMBER");
+    const FrameId id = builder_.trace().frames.add(
+        {.stream = text({field.name, parts[0]}), .number = *frame_number, .ts = ts});
+    frame_lines_[id.index()] = 0;
+    return id;
+  });
+}
+
+TaskId References::task(const LineField& field) {
+  return find_or_make(tasks_, field, [&] {
+    const auto parts = split_path(field, "NAME/NUMBER");
+    const TaskId id = builder_.trace().tasks.add({.name = text({field.name, parts[0]})});
+    task_lines_[id.index()] = 0;
+    return id;
+  });
+}
+
+SliceId References::slice(const LineField& field) const {
+  const auto found = slices_.find(std::string(field.value));
+  return found != slices_.end() ? found->second : SliceId();
+}
+
+void References::define(FrameId frame) { frame_lines_[frame.index()] = ++lines_; }
+
+void References::define(TaskId task) { task_lines_[task.index()] = ++lines_; }
+
+void References::define(const LineField& name, SliceId slice) {
+  slices_[std::string(name.value)] = slice;
+}
+
+void References::forget_work() {
+  frames_ = {};
+  tasks_ = {};
+  slices_ = {};
+}
+
+void References::finish() {
+  Trace& trace = builder_.trace();
+  builder_.count("text_frame_without_line", order_as_lines(trace, trace.frames, frame_lines_));
+  builder_.count("text_task_without_line", order_as_lines(trace, trace.tasks, task_lines_));
+}
+
+}  // namespace weft::text

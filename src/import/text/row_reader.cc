@@ -1,0 +1,219 @@
+// Follows the tables' own lists of columns, so a new table or column needs no code here.
+#include "import/text/row_reader.h"
+
+#include <fmt/core.h>
+
+#include <limits>
+#include <tuple>
+#include <utility>
+
+namespace weft::text {
+namespace {
+
+template <typename Row, typename... Rows>
+constexpr bool kIsOneOf = (std::is_same_v<Row, Rows> || ...);
+
+/// GCC and Clang spell a value that is no enumerator as a cast, such as "(Kind)7".
+template <auto value>
+consteval bool is_enumerator() {
+  const std::string_view signature = __PRETTY_FUNCTION__;
+  return signature.find("= (") == std::string_view::npos;
+}
+
+/// Of an enum whose values count from 0.
+template <typename Enum, int known = 0>
+consteval int enumerator_count() {
+  if constexpr (is_enumerator<static_cast<Enum>(known)>()) {
+    return enumerator_count<Enum, known + 1>();
+  }
+  return known;
+}
+
+/// Whether a line may not set the column: its time or `id` gives it, or the builder derives it.
+template <typename Row>
+bool is_implied(std::string_view column) {
+  if (std::is_same_v<Row, Track>) return true;
+  if (std::is_same_v<Row, Thread> && column == "upid") return true;
+  return column == "ts" || column == "depth" || column == "parent_id";
+}
+
+template <typename Row, size_t... positions>
+void store(Table<Row>& table, Id<Row> id, const Row& row, std::index_sequence<positions...>) {
+  ((table.template at<std::get<positions>(Row::fields()).member>(id) =
+        row.*std::get<positions>(Row::fields()).member),
+   ...);
+}
+
+class RowReader {
+ public:
+  RowReader(const Line& line, References& references, TraceBuilder& builder)
+      : line_(line), references_(references), builder_(builder) {}
+
+  template <typename Row>
+  void read(Table<Row>& table) {
+    if constexpr (kIsOneOf<Row, Process, Thread, Track, Frame, Task>) {
+      read_named(table);
+    } else {
+      Row row;
+      fill(row);
+      if (!is_complete(row)) return builder_.count("text_flow_without_slice");
+      add_args(row);
+      add(table, row);
+    }
+  }
+
+ private:
+  /// Other lines may have made the row already.
+  template <typename Row>
+  void read_named(Table<Row>& table) {
+    Id<Row> id;
+    parse(required("id"), id);
+    Row row = table[id];
+    fill(row);
+    add_args(row);
+    store(table, id, row, std::make_index_sequence<std::tuple_size_v<decltype(Row::fields())>>());
+    if constexpr (kIsOneOf<Row, Frame, Task>) references_.define(id);
+  }
+
+  template <typename Row>
+  void add(Table<Row>& table, const Row& row) {
+    if constexpr (std::is_same_v<Row, Stat>) {
+      // Joined with the builder's own counts, within bounds that no sum can overflow.
+      builder_.count(builder_.trace().strings[row.name],
+                     parse_integer(required("value"), 0, int64_t{1} << 40));
+    } else if constexpr (std::is_same_v<Row, Slice>) {
+      const SliceId id = table.add(row);
+      if (const LineField* name = line_.find("id")) references_.define(*name, id);
+    } else {
+      table.add(row);
+    }
+  }
+
+  template <typename Row>
+  void fill(Row& row) {
+    if constexpr (requires { row.ts; }) row.ts = line_.ts;
+    for (const LineField& given : line_.fields) {
+      const auto take = [&](const auto& field) {
+        if (given.name != field.name || is_implied<Row>(field.name)) return false;
+        parse(given, row.*field.member);
+        return true;
+      };
+      const bool known =
+          std::apply([&](const auto&... fields) { return (take(fields) || ...); }, Row::fields());
+      if (given.name.starts_with(kArgPrefix) && requires { row.arg_set_id; }) {
+        read_arg(given);
+      } else if (!known && given.name != "id") {
+        builder_.count("text_field_unknown");
+      }
+    }
+  }
+
+  /// Throws for a row that lacks what all code that reads a Trace relies on. False for a flow
+  /// whose slices were filtered out.
+  template <typename Row>
+  bool is_complete(const Row& row) const {
+    if constexpr (requires { row.track_id; }) {
+      const LineField& given = required("track_id");
+      const TrackKind kind = builder_.trace().tracks[row.track_id].kind;
+      if ((kind == TrackKind::kCounter) != std::is_same_v<Row, Counter> ||
+          (kIsOneOf<Row, TaskRun, Stall> && kind != TrackKind::kEngine)) {
+        throw given.error(fmt::format("a kind of track that can hold a {}", line_.kind));
+      }
+    }
+    if constexpr (kIsOneOf<Row, Sched, ThreadState>) required("utid");
+    if constexpr (kIsOneOf<Row, TaskDep, TaskFrame>) required("task_id");
+    if constexpr (std::is_same_v<Row, TaskDep>) required("after_task_id");
+    if constexpr (std::is_same_v<Row, TaskFrame>) required("frame_id");
+    if constexpr (std::is_same_v<Row, Flow>) return row.slice_out && row.slice_in;
+    return true;
+  }
+
+  const LineField& required(std::string_view name) const {
+    if (const LineField* field = line_.find(name)) return *field;
+    throw BadLine(fmt::format("a {} needs {}=", line_.kind, name));
+  }
+
+  void read_arg(const LineField& field) {
+    Arg& arg = args_.emplace_back();
+    arg.key = references_.text({field.name, field.name.substr(kArgPrefix.size())});
+    if (field.value.starts_with('"')) {
+      arg.value = references_.text(field);
+    } else {
+      std::visit([&](auto number) { arg.value = number; }, parse_number(field));
+    }
+  }
+
+  /// Once nothing can be wrong with the line.
+  template <typename Row>
+  void add_args(Row& row) {
+    if constexpr (requires { row.arg_set_id; }) {
+      if (!args_.empty()) row.arg_set_id = builder_.begin_args();
+      for (const Arg& arg : args_) builder_.add_arg(arg.key, arg.value);
+    }
+  }
+
+  template <std::integral Integer>
+  static void parse(const LineField& field, Integer& value) {
+    using Limits = std::numeric_limits<Integer>;
+    const auto highest = static_cast<int64_t>(std::min<uint64_t>(Limits::max(), INT64_MAX));
+    value =
+        static_cast<Integer>(field.name.ends_with("_ts") ? parse_seconds(field)
+                             : field.name == "dur"       ? parse_integer(field, 0, kMaxNanoseconds)
+                                                   : parse_integer(field, Limits::min(), highest));
+  }
+  template <typename Enum>
+    requires std::is_enum_v<Enum>
+  static void parse(const LineField& field, Enum& value) {
+    std::string accepted;
+    for (int i = 0; i < enumerator_count<Enum>(); ++i) {
+      value = static_cast<Enum>(i);
+      if (name_of(value) == field.value) return;
+      accepted.append(accepted.empty() ? "" : ", ").append(name_of(value));
+    }
+    throw field.error("one of " + accepted);
+  }
+  static void parse(const LineField& field, MaybeInt& value) {
+    int64_t known = 0;
+    parse(field, known);
+    value = known;
+  }
+  static void parse(const LineField& field, Number& value) { value = parse_number(field); }
+  static void parse(const LineField& field, std::optional<double>& value) {
+    value =
+        std::visit([](auto number) { return static_cast<double>(number); }, parse_number(field));
+  }
+  static void parse(const LineField& field, ArgSetId& /*set*/) {
+    throw field.error("arg/KEY=VALUE");
+  }
+  void parse(const LineField& field, StringId& text) { text = references_.text(field); }
+  void parse(const LineField& field, ProcessId& id) { id = references_.process(field); }
+  void parse(const LineField& field, ThreadId& id) { id = references_.thread(field); }
+  void parse(const LineField& field, TrackId& id) { id = references_.track(field); }
+  void parse(const LineField& field, FrameId& id) { id = references_.frame(field, line_.ts); }
+  void parse(const LineField& field, TaskId& id) { id = references_.task(field); }
+  void parse(const LineField& field, SliceId& id) { id = references_.slice(field); }
+
+  static constexpr std::string_view kArgPrefix = "arg/";
+
+  const Line& line_;
+  References& references_;
+  TraceBuilder& builder_;
+  std::vector<Arg> args_;
+};
+
+}  // namespace
+
+bool read_row(const Line& line, References& references, TraceBuilder& builder) {
+  bool known = false;
+  for_each_table(builder.trace(),
+                 [&]<typename Row>(std::string_view kind, auto, Table<Row>& table) {
+                   if constexpr (!std::is_same_v<Row, Arg>) {
+                     if (kind != line.kind) return;
+                     known = true;
+                     RowReader(line, references, builder).read(table);
+                   }
+                 });
+  return known;
+}
+
+}  // namespace weft::text

@@ -1,0 +1,120 @@
+// Logs as they reach us: saved elsewhere, mixed, cut, filtered or edited.
+#include <fcntl.h>
+#include <rapidcheck.h>
+
+#include "base/file.h"
+#include "export/formats.h"
+#include "import/load.h"
+#include "support/tour.h"
+
+namespace weft::test {
+namespace {
+
+class TextReader : public TourTest {
+ protected:
+  TextReader() { output_of("weft record -o log.txt -- tour"); }
+
+  std::string stats(const std::string& trace) const { return query("select * from stats", trace); }
+};
+
+TEST_F(TextReader, ReadsTheLogHoweverItWasSaved) {
+  for (const std::string save :
+       {R"(sed 's/$/\r/')", R"(tr '\n' '\r')", R"(sed '1s/^/\xef\xbb\xbf/')", "iconv -t UTF-16",
+        "sed 's/^/  /; s/$/ /; G'", "head -c -1", "grep -Hn ."}) {
+    output_of(save +
+              " <log.txt >saved && weft convert saved -o again.txt && cmp log.txt again.txt");
+  }
+}
+
+TEST_F(TextReader, CountsTheProgramsOwnLines) {
+  output_of(R"({ seq 100000; printf 'weft 1.5 says\nno newline'; cat log.txt; } >mixed)");
+  EXPECT_EQ(stats("mixed"), "text_line_foreign,100001");
+  EXPECT_EQ(query("select * from slice", "mixed"), query("select * from slice", "log.txt"));
+}
+
+TEST_F(TextReader, ALineThatIsCutIsNotMisread) {
+  output_of("sed -E '/name=report/{s/(dur=.).*/\\1/; q}' log.txt >cut.txt");
+  const Outcome outcome = run("weft query cut.txt -e 'select 1'");
+  EXPECT_TRUE(
+      contains(outcome.err, "cut.txt:" + output_of("wc -l <cut.txt") + ": the line is cut"));
+  EXPECT_EQ(query("select count(*), sum(name = 'report') from slice", "cut.txt"), "7,0");
+  EXPECT_EQ(query("select reason from loss", "cut.txt"), "cut");
+}
+
+TEST_F(TextReader, FilteredLinesKeepTheirThreadFrameAndTask) {
+  output_of("grep im2col log.txt >some");
+  EXPECT_EQ(query("select h.name, f.number, f.status, t.name from slice s join track k on k.id = "
+                  "s.track_id join thread h using (utid) join frame f on f.id = s.frame_id join "
+                  "task t on t.id = s.task_id",
+                  "some"),
+            "tour,0,incomplete,conv\ntour,1,incomplete,conv");
+  EXPECT_EQ(stats("some"),
+            "text_frame_without_line,2\ntext_log_without_end,1\ntext_task_without_line,2");
+  output_of("grep -v name=load log.txt >most");
+  EXPECT_EQ(stats("most"), "text_flow_without_slice,1\ntext_line_missing,1");
+}
+
+TEST_F(TextReader, EachKindOfLineIsUsableAlone) {
+  output_of(R"(for kind in $(cut -d ' ' -f 3 log.txt | sort -u); do
+                 grep -E "^weft [0-9.]+ $kind " log.txt >some
+                 weft summary some && weft convert some -o some.pftrace && weft convert some -o 1.txt
+               done)");
+}
+
+TEST_F(TextReader, LogsJoinEachOtherAndRecordings) {
+  output_of("weft record -o b.txt -- tour && weft record -- tour && cat log.txt b.txt >both");
+  const std::string sql = "select count(*), count(distinct upid) from task";
+  EXPECT_EQ(query(sql, "both"), "8,2");
+  EXPECT_EQ(query(sql, "trace.weft b.txt log.txt"), "12,3");
+  EXPECT_EQ(stats("both"), "");
+}
+
+TEST_F(TextReader, BadLinesAreNamed) {
+  const std::string track = " track_id=thread/p/1/t/1 ;";
+  const std::pair<std::string, std::string> cases[] = {
+      {"slice dur=-1" + track, "dur is \"-1\"; use a whole number from 0"},
+      {"slice dur=1 ;", "a slice needs track_id="},
+      {"slice track_id=thread/t ;", "track_id is \"t\"; use PROCESS/PID/NAME/TID"},
+      {"counter value=1" + track, "a kind of track that can hold a counter"},
+      {"log level=loud" + track, "use one of verbose, debug, info, warning, error, fatal"},
+      {R"(log message="\q")" + track, "with the escapes"},
+      {"slice weft 2.000000000 slice" + track, "use NAME=VALUE"},
+      {"splice ;", "use the name of a table"},
+      {"begin version=2 ;", "use a newer Weft"},
+  };
+  for (const auto& [line, part] : cases) {
+    write("bad", "\nweft 1.000000000 " + line);
+    const Outcome outcome = run("weft summary bad");
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_TRUE(contains(outcome.err, "weft: bad:2: "));
+    EXPECT_TRUE(contains(outcome.err, part));
+  }
+}
+
+TEST_F(TextReader, AnEditedLogStillExports) {
+  const std::string whole = read("log.txt");
+  const std::string damaged = path("damaged");
+  EXPECT_TRUE(rc::check([&] {
+    const auto up_to = [](size_t end) {
+      return *rc::gen::resize(100, rc::gen::inRange<size_t>(0, end));
+    };
+    std::string log = whole;
+    // From the start of one field to that of another, so that most lines still parse.
+    for (int edit = 0; edit < 20; ++edit) {
+      const size_t first = log.rfind(' ', 5 + up_to(log.size()));
+      log.erase(first, log.find(' ', first + 1 + up_to(20)) - first);
+      log.at(up_to(log.size())) = *rc::gen::elementOf(std::string("09/\"\\ =-"));
+    }
+    write("damaged", log);
+    const Trace trace = load_trace({&damaged, 1});
+    RC_ASSERT(trace.start <= trace.end);
+    for (const char* name : {"out.txt", "out.pftrace"}) {
+      const File file = File::open(path(name), O_WRONLY | O_CREAT | O_TRUNC);
+      find_export_format(name)->write(trace, file);
+      RC_ASSERT(file.size() > 0U);
+    }
+  }));
+}
+
+}  // namespace
+}  // namespace weft::test
