@@ -152,6 +152,10 @@ void LineWriter::field(std::string_view name, SliceId slice) {
   start_field(name) += fmt::format("{}/{}", word(trace_.slices[slice].name), slice.index());
 }
 
+void LineWriter::field(std::string_view name, CpuId cpu) {
+  if (cpu) field(name, cpu.index());
+}
+
 void LineWriter::field(std::string_view /*name*/, ArgSetId set) {
   if (!set) return;
   for (const Arg arg : trace_.args_of(set)) {

@@ -31,6 +31,7 @@ bool is_implied(std::string_view column) {
   if (kIsOneOf<Row, Process, Thread, Task> && column == "name") return true;
   if (std::is_same_v<Row, Process>) return column == "pid";
   if (std::is_same_v<Row, Thread>) return column == "upid" || column == "tid";
+  if (std::is_same_v<Row, Track>) return column != "unit" && column != "cpu";
   if (std::is_same_v<Row, Frame> && (column == "stream" || column == "number")) return true;
   return column == "ts" || column == "depth" || column == "parent_id";
 }
@@ -85,13 +86,11 @@ class LogWriter {
     if constexpr (std::is_same_v<Row, Slice>) {
       if (in_flow_[id.index()]) line_.field("id", id);
     }
-    if constexpr (!std::is_same_v<Row, Track>) {
-      const Row row = table[id];
-      const auto write_field = [&](const auto& field) {
-        if (!is_implied<Row>(field.name)) line_.field(field.name, row.*field.member);
-      };
-      std::apply([&](const auto&... fields) { (write_field(fields), ...); }, Row::fields());
-    }
+    const Row row = table[id];
+    const auto write_field = [&](const auto& field) {
+      if (!is_implied<Row>(field.name)) line_.field(field.name, row.*field.member);
+    };
+    std::apply([&](const auto&... fields) { (write_field(fields), ...); }, Row::fields());
     line_.end();
   }
 

@@ -32,7 +32,7 @@ consteval int enumerator_count() {
 /// Whether a line may not set the column: its time or `id` gives it, or the builder derives it.
 template <typename Row>
 bool is_implied(std::string_view column) {
-  if (std::is_same_v<Row, Track>) return true;
+  if (std::is_same_v<Row, Track>) return column != "unit" && column != "cpu";
   if (std::is_same_v<Row, Thread> && column == "upid") return true;
   return column == "ts" || column == "depth" || column == "parent_id";
 }
@@ -120,7 +120,7 @@ class RowReader {
         throw given.error(fmt::format("a kind of track that can hold a {}", line_.kind));
       }
     }
-    if constexpr (kIsOneOf<Row, Sched, ThreadState>) required("utid");
+    if constexpr (std::is_same_v<Row, ThreadState>) required("utid");
     if constexpr (kIsOneOf<Row, TaskDep, TaskFrame>) required("task_id");
     if constexpr (std::is_same_v<Row, TaskDep>) required("after_task_id");
     if constexpr (std::is_same_v<Row, TaskFrame>) required("frame_id");
@@ -155,7 +155,7 @@ class RowReader {
   template <std::integral Integer>
   static void parse(const LineField& field, Integer& value) {
     using Limits = std::numeric_limits<Integer>;
-    const auto highest = static_cast<int64_t>(std::min<uint64_t>(Limits::max(), INT64_MAX));
+    const int64_t highest = field.name == "cpu" ? kLastCpu : Limits::max();
     value =
         static_cast<Integer>(field.name.ends_with("_ts") ? parse_seconds(field)
                              : field.name == "dur"       ? parse_integer(field, 0, kMaxNanoseconds)
@@ -177,6 +177,9 @@ class RowReader {
     parse(field, known);
     value = known;
   }
+  static void parse(const LineField& field, CpuId& cpu) {
+    cpu = CpuId(static_cast<size_t>(parse_integer(field, 0, kLastCpu)));
+  }
   static void parse(const LineField& field, Number& value) { value = parse_number(field); }
   static void parse(const LineField& field, std::optional<double>& value) {
     value =
@@ -193,6 +196,7 @@ class RowReader {
   void parse(const LineField& field, TaskId& id) { id = references_.task(field); }
   void parse(const LineField& field, SliceId& id) { id = references_.slice(field); }
 
+  static constexpr int64_t kLastCpu = UINT16_MAX;
   static constexpr std::string_view kArgPrefix = "arg/";
 
   const Line& line_;
