@@ -10,6 +10,25 @@
 namespace weft::test {
 namespace {
 
+/// A child is named before its parent, and the idle CPU has no thread.
+constexpr std::string_view kKernelLog = R"(weft 1.000000000 begin version=1 origin_ts=1.000000000 ;
+weft 1.000000000 process id=app/9 ;
+weft 1.000000000 process id=sh/7 ;
+weft 1.000000000 thread id=app/9/app/9 ;
+weft 1.000000000 track id=counter///cpuidle/cpu1 unit=state cpu=1 ;
+weft 1.000000000 thread id=sh/7/sh/7 kernel_only=1 ;
+weft 1.000000000 process id=app/9 parent_upid=sh/7 ;
+weft 1.000000000 thread id=app/9/app/9 start_ts=1.000000001 parent_utid=sh/7/sh/7 ;
+weft 1.000000000 sched dur=5 cpu=1 ;
+weft 1.000000001 counter track_id=counter///cpuidle/cpu1 value=2 ;
+weft 1.000000002 thread_state dur=3 utid=app/9/app/9 state=R waker_utid=sh/7/sh/7 cpu=1 woken_by=thread waker_cpu=0 ;
+weft 1.000000005 sched dur=9 cpu=1 utid=app/9/app/9 end_state=S priority=120 ;
+weft 1.000000006 interrupt dur=1 cpu=1 kind=soft number=1 name=TIMER ;
+weft 1.000000007 kernel_event cpu=1 utid=app/9/app/9 category=block name=block_plug arg/comm="app" ;
+weft 1.000000008 loss source="kernel cpu 0" dur=1 reason=kernel_overrun kernel_only=1 ;
+weft 1.000000020 end lines=16 ;
+)";
+
 class TextReader : public TourTest {
  protected:
   TextReader() { output_of("weft record -o log.txt -- tour"); }
@@ -24,6 +43,14 @@ TEST_F(TextReader, ReadsTheLogHoweverItWasSaved) {
     output_of(save +
               " <log.txt >saved && weft convert saved -o again.txt && cmp log.txt again.txt");
   }
+}
+
+TEST_F(TextReader, KeepsTheKernelsTables) {
+  write("kernel.txt", kKernelLog);
+  output_of("weft convert kernel.txt -o again.txt");
+  EXPECT_EQ(read("again.txt"), kKernelLog);
+  EXPECT_EQ(query("select cpu, woken_by, waker_utid from thread_state", "kernel.txt"),
+            "1,thread,1");
 }
 
 TEST_F(TextReader, CountsTheProgramsOwnLines) {
@@ -55,6 +82,7 @@ TEST_F(TextReader, FilteredLinesKeepTheirThreadFrameAndTask) {
 }
 
 TEST_F(TextReader, EachKindOfLineIsUsableAlone) {
+  write("log.txt", read("log.txt").append(kKernelLog));
   output_of(R"(for kind in $(cut -d ' ' -f 3 log.txt | sort -u); do
                  grep -E "^weft [0-9.]+ $kind " log.txt >some
                  weft summary some && weft convert some -o some.pftrace && weft convert some -o 1.txt
@@ -92,7 +120,7 @@ TEST_F(TextReader, BadLinesAreNamed) {
 }
 
 TEST_F(TextReader, AnEditedLogStillExports) {
-  const std::string whole = read("log.txt");
+  const std::string whole = read("log.txt").append(kKernelLog);
   const std::string damaged = path("damaged");
   EXPECT_TRUE(rc::check([&] {
     const auto up_to = [](size_t end) {

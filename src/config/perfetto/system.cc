@@ -21,6 +21,7 @@ constexpr CoveredEvent kCoveredEvents[] = {
     {"sched/sched_waking", &SystemSources::sched},
     {"sched/sched_wakeup", &SystemSources::sched},
     {"sched/sched_wakeup_new", &SystemSources::sched},
+    {"sched/sched_stat_runtime", &SystemSources::sched},
     {"irq/irq_handler_entry", &SystemSources::irq},
     {"irq/irq_handler_exit", &SystemSources::irq},
     {"irq/softirq_entry", &SystemSources::irq},

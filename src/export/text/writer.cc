@@ -131,20 +131,37 @@ class LogWriter {
       line_.text_field("message", warning);
       line_.end();
     }
+    write_owners(start);
     for_each_table(trace_, [&]<typename Row>(auto kind, auto, const Table<Row>& table) {
-      if constexpr (std::is_same_v<Row, Track>) {
-        // A thread's line makes its track, and in this order the tracks keep their ids.
-        for (const TrackId id : table.ids()) {
-          if (table[id].kind == TrackKind::kThread) {
-            write_row(start, "thread", trace_.threads, table[id].utid);
-          } else {
-            write_row(start, kind, table, id);
-          }
-        }
-      } else if constexpr (!Timed<Row> && !Placed<Row> && !kIsOneOf<Row, Thread, Arg>) {
+      if constexpr (!Timed<Row> && !Placed<Row> && !kIsOneOf<Row, Process, Thread, Track, Arg>) {
         for (const Id<Row> id : table.ids()) write_row(start, kind, table, id);
       }
     });
+  }
+
+  /// A reader numbers these as it first meets them, and a thread's line makes its track. So that
+  /// all keep their ids, a row that comes before its parent is only named until the parent is.
+  void write_owners(Timestamp start) {
+    std::vector<std::function<void()>> later;
+    const auto introduce = [&]<typename Row>(std::string_view kind, const Table<Row>& table,
+                                             Id<Row> id, Id<Row> parent) {
+      if (!parent || parent < id) return write_row(start, kind, table, id);
+      line_.begin(start, kind);
+      line_.field("id", id);
+      line_.end();
+      later.emplace_back([=, this, &table] { write_row(start, kind, table, id); });
+    };
+    for (const ProcessId id : trace_.processes.ids()) {
+      introduce("process", trace_.processes, id, trace_.processes[id].parent_upid);
+    }
+    for (const TrackId id : trace_.tracks.ids()) {
+      if (const Track track = trace_.tracks[id]; track.kind == TrackKind::kThread) {
+        introduce("thread", trace_.threads, track.utid, trace_.threads[track.utid].parent_utid);
+      } else {
+        write_row(start, "track", trace_.tracks, id);
+      }
+    }
+    for (const auto& write_line : later) write_line();
   }
 
   /// Returns the time of the last.
