@@ -1,6 +1,6 @@
 /* Weft's tracing API, for C99 with GNU extensions and C++17. docs/api.md is the manual.
  *
- * Every call is safe on any thread and in a signal handler, and leaves errno alone. Handles are
+ * Calls are safe on any thread and in a signal handler, and leave errno alone. Handles are
  * plain values: copy them anywhere, also to other processes. They are valid while tracing is off,
  * and a zeroed one makes a call do nothing. Strings are copied. Names that end in an underscore
  * are not for direct use. -DWEFT_DISABLE compiles everything away.
@@ -173,6 +173,27 @@ WEFT_API_ void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind
  * an engine, such as an operator. The task may be zeroed; the names may be made at run time. */
 #define WEFT_SLICE_AT(task, engine, clock, begin_ticks, end_ticks, category, ...) \
   WEFT_SLICE_AT_(task, engine, clock, begin_ticks, end_ticks, category, __VA_ARGS__)
+
+/* ---- Controlling the capture ----
+ *
+ * All but weft_trigger may wait for the recorder, for seconds at most, and are not for signal
+ * handlers.
+ */
+
+/* Keeps the ring around this moment as a snapshot. In any other mode, it only marks the moment. */
+WEFT_API_ void weft_trigger(const char* reason);
+
+/* Starts to record this process into `output`, or into the default if that is NULL. In a capture
+ * that is under way, it starts or resumes that one instead. False if nothing is recorded. */
+WEFT_API_ bool weft_start(const char* output);
+/* Ends a capture that weft_start began, and returns whether its file is complete. In any other
+ * capture, it pauses this process until weft_start. */
+WEFT_API_ bool weft_stop(void);
+
+/* These write a numbered file beside the output, such as trace-001.weft, and return its number,
+ * or 0. A snapshot copies what has been recorded, and a rotation moves it. */
+WEFT_API_ unsigned weft_snapshot(void);
+WEFT_API_ unsigned weft_rotate(void);
 
 WEFT_EXTERN_C_END_
 

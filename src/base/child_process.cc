@@ -6,7 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sstream>
 #include <string_view>
+
+#include "base/file.h"
 
 namespace weft {
 namespace {
@@ -39,7 +42,7 @@ HeldSignals::HeldSignals() {
   // If our parent left it ignored, the kernel would discard the command's status.
   std::signal(SIGCHLD, SIG_DFL);
   sigemptyset(&awaited_);
-  for (const int number : {SIGINT, SIGTERM, SIGQUIT, SIGCHLD}) sigaddset(&awaited_, number);
+  for (const int number : {SIGINT, SIGTERM, SIGQUIT, SIGALRM, SIGXCPU, SIGUSR1, SIGUSR2, SIGCHLD}) sigaddset(&awaited_, number);
   // Under nohup, a hang-up asks nobody to stop.
   struct sigaction hang_up{};
   sigaction(SIGHUP, nullptr, &hang_up);
@@ -58,7 +61,7 @@ std::optional<HeldSignals::Received> HeldSignals::wait(Duration timeout) const {
   const int number = sigtimedwait(&awaited_, &info, &limit);
   if (number < 0 || number == SIGCHLD) return std::nullopt;
   // A hang-up goes to the terminal's first process alone.
-  return Received{number, info.si_code == SI_KERNEL && number != SIGHUP};
+  return Received{number, info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT)};
 }
 
 ChildProcess::ChildProcess(std::vector<std::string> command,
@@ -91,7 +94,8 @@ bool ChildProcess::collect_ended() {
   pid_t ended = 0;
   while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
     if (ended == pid_ && !status_) {
-      status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+      fatal_signal_ = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+      status_ = fatal_signal_ != 0 ? 128 + fatal_signal_ : WEXITSTATUS(status);
     }
   }
   return ended == 0;
@@ -104,6 +108,22 @@ std::optional<int> ChildProcess::exit_status() {
 
 void ChildProcess::send(int signal) {
   if (!exit_status()) kill(pid_, signal);
+}
+
+bool process_is_running(pid_t pid) {
+  const std::string stat = read_small_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const size_t name_end = stat.rfind(')');
+  // /proc may hide the processes of others.
+  if (name_end == std::string::npos) return pid > 0 && kill(pid, 0) != 0 && errno == EPERM;
+
+  // The flags are the seventh field after the name.
+  std::istringstream fields(stat.substr(name_end + 1));
+  std::string skipped;
+  for (int field = 0; field < 6; ++field) fields >> skipped;
+  constexpr uint64_t kExiting = 4;
+  uint64_t flags = kExiting;
+  fields >> flags;
+  return (flags & kExiting) == 0;
 }
 
 }  // namespace weft

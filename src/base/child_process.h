@@ -31,11 +31,13 @@ class HeldSignals {
     int number;
     /// The terminal sends Ctrl-C to our children as well.
     bool from_terminal;
+
+    bool asks_to_stop() const { return number != SIGUSR1 && number != SIGUSR2; }
   };
 
   HeldSignals();
 
-  /// Returns a request to stop, or nothing after `timeout` or when a child has exited.
+  /// Returns a request to stop or a user's signal; nothing after `timeout` or when a child has exited.
   std::optional<Received> wait(Duration timeout) const;
   const sigset_t& original_mask() const { return original_; }
 
@@ -50,6 +52,9 @@ class ChildProcess {
   ChildProcess(std::vector<std::string> command,
                const std::map<std::string, std::string>& variables, const HeldSignals& signals);
 
+  pid_t pid() const { return pid_; }
+  /// The signal that ended it, or 0.
+  int fatal_signal() const { return fatal_signal_; }
   /// As a shell gives it, once the command has ended: 128 + N for signal N.
   std::optional<int> exit_status();
   /// Whether it, or any process that it started, is still running.
@@ -61,6 +66,10 @@ class ChildProcess {
 
   pid_t pid_ = 0;
   std::optional<int> status_;
+  int fatal_signal_ = 0;
 };
+
+/// False for one that has ended, or is about to.
+bool process_is_running(pid_t pid);
 
 }  // namespace weft

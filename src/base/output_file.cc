@@ -44,12 +44,17 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::commit() {
-  if (partial_path_ == final_path_) return;
+  if (!is_regular()) return;
   // Boards lose power: the old file goes only once the new one is on the disk.
   if (fdatasync(file_.descriptor()) != 0 ||
       std::rename(partial_path_.c_str(), final_path_.c_str()) != 0) {
     throw system_error("cannot write " + file_.name());
   }
+  remove_partial_ = false;
+}
+
+void OutputFile::commit_as(const std::string& path) {
+  if (std::rename(partial_path_.c_str(), path.c_str()) != 0) throw system_error("cannot write " + path);
   remove_partial_ = false;
 }
 

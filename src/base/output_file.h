@@ -21,7 +21,12 @@ class OutputFile {
   /// Where the bytes are until `commit`.
   const std::string& partial_path() const { return partial_path_; }
 
+  /// False for a device or pipe.
+  bool is_regular() const { return partial_path_ != final_path_; }
+
   void commit();
+  /// Gives it another name, which no file has, and does not wait for the disk.
+  void commit_as(const std::string& path);
   /// Leaves an unfinished result under `partial_path`.
   void keep_partial() { remove_partial_ = false; }
 

@@ -5,7 +5,10 @@
 
 namespace weft {
 
-/// The variables that make a command load the adapters installed beside this program.
+/// Where the OpenCL layer is, if it is installed beside this program.
+std::string opencl_layer_path();
+
+/// The variables that make a program load those adapters that are installed.
 std::map<std::string, std::string> adapter_variables();
 
 }  // namespace weft

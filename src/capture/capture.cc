@@ -1,159 +1,311 @@
 #include "capture/capture.h"
 
 #include <fmt/core.h>
-
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
+#include "base/child_process.h"
 #include "base/error.h"
-#include "base/text.h"
-#include "capture/adapters.h"
+#include "capture/programs/announcement.h"
+#include "capture/programs/user_folders.h"
 
 namespace weft {
 namespace {
 
 using namespace format;
 
-/// The most that a killed recorder or a power cut takes from a streamed file.
-constexpr Duration kFlushPeriod = kSecond;
-
-constexpr Duration kLongestPollPeriod = 10 * kMillisecond;
+constexpr Duration kShortestPause = kMillisecond / 2;
+constexpr Duration kLongestPause = 10 * kMillisecond;
+/// The reader's clock and the program's may differ by a little, and the first event must stay.
+constexpr Duration kStartMargin = 2 * kMicrosecond;
 
 /// Often enough that the fastest writer, at about 1 GB/s, fills a third of the buffer in between.
-Duration poll_period(uint64_t buffer_bytes) {
-  return std::clamp(static_cast<Duration>(buffer_bytes / 3), kMillisecond / 2, kLongestPollPeriod);
+Duration pause_for(uint64_t buffer_bytes) { return static_cast<Duration>(buffer_bytes / 3); }
+
+Timestamp clamp_time(uint64_t time_ns, Timestamp earliest) {
+  return std::max(static_cast<Timestamp>(std::min(time_ns, read_ticks(kTraceClock))), earliest);
+}
+
+Trigger trigger_for(const Request& request, const ProgramSource& program, Timestamp start) {
+  const Timestamp time = clamp_time(request.time_ns, start);
+  if (request.kind == Request::kTrigger) {
+    const std::string reason(request.reason, strnlen(request.reason, sizeof request.reason));
+    return {.time = time, .reason = reason.empty() ? "weft_trigger" : reason};
+  }
+  return {time, clamp_time(request.begun_ns, start),
+          fmt::format("{} of {} missed its deadline by {}",
+                      request.frame == Request::kUnknownFrame ? "a frame" : fmt::format("frame {}", request.frame),
+                      program.name(), format_duration(time - clamp_time(request.due_ns, 0))),
+          request.kind == Request::kFurtherMiss};
+}
+
+bool is_watched_by_programs(const std::optional<Condition>& condition) {
+  return condition && condition->kind != Condition::Kind::kTime;
 }
 
 }  // namespace
 
-Capture::Capture(const CaptureConfig& config, const File& output)
-    : config_(config),
-      clock_(config.clock),
-      settings_(make_settings(config, clock_.id())),
-      folder_(settings_),
-      writer_(output),
-      notes_(writer_, kCaptureSource),
-      next_flush_(start_ + kFlushPeriod) {
-  note_start();
-  notes_.flush();
-  system_ = start_system_sources(
+Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
+    : ledger_(std::move(ledger)),
+      config_(std::move(config)),
+      plan_(std::move(plan)),
+      announcement_(make_announcement(
+          config_, plan_.subject == CapturePlan::kCaller || plan_.subject == CapturePlan::kBuffer ? uint32_t{kAwaitAtExit} : 0)),
+      report_{.started = !config_.start_on},
+      recording_(config_, plan_.recording_path, clock_, ledger_, report_),
+      switches_(config_.switches, ledger_),
+      system_(start_system()),
+      lobby_(open_lobby()),
+      programs_(*lobby_, {announcement_, clock_, recording_, report_}, [this] { return recording_.new_source(); }, plan_.tell),
+      flight_(config_.triggers),
+      ready_(now()),
+      next_flush_(ready_ + config_.flush_period) {
+  const Sync& first = clock_.first_sync();
+  ledger_.note(Ledger::kFirstSync, fmt::format("{} {} {} {}", first.clock, first.ticks, first.before_ns, first.after_ns));
+  if (config_.mode != BufferMode::kRing) ledger_.note(Ledger::kFlushPeriod, std::to_string(config_.flush_period));
+}
+
+std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
+  const std::string instance = fmt::format("weft-{}-{:x}", getpid(), now());
+  ledger_.note(Ledger::kInstance, instance);
+  return start_system_sources(
       {.wanted = config_.system,
-       .launches_command = true,
-       .instance = fmt::format("weft-{}", getpid()),
-       .open_stream = [this] { return std::make_unique<SourceStream>(writer_, ++sources_); },
-       .tell = [](const std::string& line) { warn(line); },
-       .count_overrun = [](uint32_t, uint64_t, Timestamp, Timestamp) {}});
+       .launches_command = plan_.subject == CapturePlan::kCommand,
+       .instance = instance,
+       .open_stream = [this] {
+             const uint32_t source = recording_.new_system_source();
+             ledger_.note(Ledger::kSystemSource, std::to_string(source));
+             return std::make_unique<SourceStream>(recording_, source);
+           },
+       .tell = plan_.tell,
+       .count_overrun = [this](uint32_t cpu, uint64_t events, Timestamp begin, Timestamp end) {
+             report_.kernel_overruns.add(fmt::format("in the kernel on CPU {}", cpu), events, begin, end);
+           }});
 }
 
-Capture::~Capture() {
-  for (const ProgramSource& program : programs_) program.stop();
+std::unique_ptr<Lobby> Capture::open_lobby() {
+  switch (plan_.subject) {
+    case CapturePlan::kSystem: return std::make_unique<SystemLobby>(announcement_, ledger_);
+    case CapturePlan::kBuffer: return std::make_unique<SingleLobby>(plan_.buffer);
+    default: return std::make_unique<CaptureFolder>(announcement_, ledger_);
+  }
 }
 
-std::map<std::string, std::string> Capture::variables() const {
-  auto variables = config_.adapters ? adapter_variables() : std::map<std::string, std::string>();
-  variables[kCaptureVariable] = folder_.path();
-  return variables;
+void Capture::watch_command(pid_t pid) {
+  command_ = pid;
+  for (const auto& source : system_) source->watch_process(pid);
 }
 
-void Capture::note_start() {
-  const std::string boot_id(trim(read_small_file("/proc/sys/kernel/random/boot_id").value_or("")));
-  Draft note(RecordType::kCapture);
-  note.payload().word(static_cast<Word>(start_)).text(boot_id.c_str());
-  notes_.add_note(note);
-  // Two, so that any file has the counter's rate.
-  notes_.add_sync(clock_.first_sync());
-  notes_.add_sync(clock_.sync());
+std::optional<Timestamp> Capture::start_time() const {
+  if (report_.started || !config_.start_on || is_watched_by_programs(config_.start_on)) return std::nullopt;
+  return ready_ + static_cast<Duration>(config_.start_on->number);
 }
 
-void Capture::note_time(RecordType type, Timestamp time) {
-  Draft note(type);
-  note.payload().word(static_cast<Word>(time));
-  notes_.add_note(note);
-  notes_.flush();
+std::optional<Timestamp> Capture::stop_time() const {
+  std::optional<Timestamp> stop;
+  if (config_.duration && report_.started) stop = std::max(ready_, report_.start) + *config_.duration;
+  if (config_.stop_on && !is_watched_by_programs(config_.stop_on)) {
+    stop = std::min(stop.value_or(INT64_MAX), ready_ + static_cast<Duration>(config_.stop_on->number));
+  }
+  return stop;
 }
 
-void Capture::admit_arrivals() {
-  const CaptureFolder::Arrivals arrivals = folder_.take_arrivals();
-  for (const std::string& path : arrivals.buffers) {
-    try {
-      programs_.emplace_back(path, ++sources_, CaptureContext{settings_, clock_, writer_, report_});
-      ++report_.processes;
-      for (const auto& source : system_) source->watch_process(programs_.back().pid());
-    } catch (const Error&) {
-      ++report_.unreadable_buffers;
-      notes_.add_loss(LossKind::kNoBuffer, 0, clock_.id(), clock_.ticks(), clock_.ticks());
-      folder_.remove_buffer(path);
+bool Capture::is_over() const {
+  return stopped_by_program_ || recording_.has_reached_cap() || now() >= stop_time().value_or(INT64_MAX);
+}
+
+void Capture::start(Timestamp time) {
+  report_.started = true;
+  report_.start = time;
+  announcement_.orders.flags &= ~kNotStarted;
+  announcement_.orders.start = {};
+  lobby_->announce(announcement_);
+  for (const ProgramSource& program : programs_) start_recording(*program.buffer(), static_cast<uint64_t>(time));
+  recording_.start(time);
+}
+
+void Capture::hear_watches(const ProgramSource& program) {
+  // The stop first: whoever has stopped has left its start too.
+  const Control& control = program.buffer()->control();
+  const bool stopped = load<kOrdered>(control.stopped_ns) != 0;
+  const uint64_t started_ns = load<kOrdered>(control.started_ns);
+  if (!report_.started && started_ns != 0 && is_watched_by_programs(config_.start_on)) {
+    start(clamp_time(started_ns, report_.launch + kStartMargin) - kStartMargin);
+  }
+  if (stopped && (is_watched_by_programs(config_.stop_on) || plan_.subject == CapturePlan::kBuffer)) {
+    stopped_by_program_ = true;
+  }
+}
+
+void Capture::add_trigger(const Trigger& trigger) {
+  if (config_.mode != BufferMode::kRing || !report_.started) return;
+  has_new_trigger_ = true;
+  if (!flight_.add(trigger)) ++report_.triggers_ignored;
+}
+
+void Capture::hear_programs() {
+  programs_.admit_arrivals([this](const ProgramSource& program) {
+    for (const auto& source : system_) {
+      if (const auto pid = program.pid()) source->watch_process(*pid);
+    }
+  });
+
+  std::vector<std::pair<const ProgramSource*, Request>> wishes;
+  for (ProgramSource& program : programs_) {
+    program.check();
+    hear_watches(program);
+    for (const Request& request : program.read_requests()) {
+      if (request.kind <= Request::kFurtherMiss) {
+        add_trigger(trigger_for(request, program, report_.start));
+      } else {
+        wishes.emplace_back(&program, request);
+      }
+    }
+    // After exec, the process is still running.
+    const auto pid = program.pid();
+    if (config_.triggers.crash && !program.is_alive() && !program.has_exited() && !ends_are_expected_ &&
+        !(pid && (pid == command_ || process_is_running(*pid)))) {
+      trigger(fmt::format("{} ended without calling exit", program.name()));
     }
   }
-  for (const CaptureFolder::Failure& failure : arrivals.failures) note_failure(failure);
+
+  if (std::exchange(has_new_trigger_, false)) {
+    for (ProgramSource& program : programs_) program.flush();
+  }
+  for (const auto& [program, request] : wishes) {
+    // Another user may not fill our disk.
+    const bool permitted = plan_.subject != CapturePlan::kSystem || program->buffer().owner() == geteuid();
+    program->answer(request, permitted && report_.started ? grant(request.kind) : 0);
+  }
+  for (const ProgramSource& program : programs_) program.acknowledge();
 }
 
-void Capture::note_failure(const CaptureFolder::Failure& failure) {
-  const std::string name = std::to_string(failure.pid);
-  const uint64_t ticks = clock_.ticks();
-  SourceStream stream(writer_, ++sources_);
-  Draft process(RecordType::kProcess);
-  process.payload().word(failure.pid).word(0).text(name.c_str()).text("");
-  stream.add_note(process);
-  stream.add_loss(LossKind::kNoBuffer, 0, clock_.id(), ticks, ticks);
-  stream.flush();
-  report_.loss(LossKind::kNoBuffer).add("in process " + name, 0, ticks, ticks);
-  report_.no_buffer_error = failure.error;
+uint32_t Capture::grant(Request::Kind wish) {
+  flush_everything();
+  if (wish == Request::kRotate) {
+    // What they would hold is about to leave the ring.
+    write_snapshots(INT64_MAX);
+    for (ProgramSource& program : programs_) program.release_taken();
+    return recording_.rotate();
+  }
+  try {
+    return wish == Request::kSnapshot ? recording_.write_copy() : 0;
+  } catch (const Error& error) {
+    plan_.tell(error.what());
+    return 0;
+  }
+}
+
+/// A full disk costs a snapshot, and not the recording.
+void Capture::write_snapshots(Timestamp ended_by) {
+  const Timestamp time = now();
+  for (const auto& [from, to, trigger] : flight_.take_ended(ended_by)) {
+    try {
+      const uint32_t number = recording_.write_snapshot(from, std::min(to, time), trigger.time, trigger.reason);
+      plan_.tell(fmt::format("kept {}: {}", recording_.path_of(number), trigger.reason));
+    } catch (const Error& error) {
+      plan_.tell(fmt::format("{}, so there is no snapshot for: {}", error.what(), trigger.reason));
+    }
+  }
+}
+
+void Capture::flush_everything() {
+  for (ProgramSource& program : programs_) program.flush();
+  for (const auto& source : system_) source->flush();
+}
+
+/// Returns the largest share of a buffer that was waiting.
+double Capture::move_programs(Timestamp time) {
+  // A ring is followed from a trigger until its snapshot, which may be longer than the ring.
+  const bool draining = config_.mode == BufferMode::kStream || flight_.earliest_end();
+  const bool drain_is_due = config_.drain_period && time >= next_drain_;
+  if (drain_is_due) next_drain_ = time + *config_.drain_period;
+  double fullest = 0;
+  for (ProgramSource& program : programs_) {
+    program.take_syncs();
+    if (!draining) continue;
+    fullest = std::max(fullest, program.take_full_slots());
+    if (drain_is_due) program.write_batch();
+  }
+  return fullest;
 }
 
 Duration Capture::poll() {
   const Timestamp time = now();
   if (time >= next_sync_) {
-    notes_.add_sync(clock_.sync());
-    notes_.flush();
-    next_sync_ = time + std::min(time - start_, kSecond);
+    recording_.note_clock();
+    next_sync_ = time + std::min(time - report_.launch, kSecond);
   }
-  const bool flush = time >= next_flush_;
-  if (flush) next_flush_ = time + kFlushPeriod;
+  if (const auto due = start_time(); due && time >= *due) start(*due);
+  for (const Trigger& trigger : flight_.check_files(time)) add_trigger(trigger);
 
-  admit_arrivals();
-  double fullest = 0;
-  for (auto program = programs_.begin(); program != programs_.end();) {
-    if (!program->is_alive()) {
-      program->finish();
-      folder_.remove_buffer(program->path());
-      program = programs_.erase(program);
-      continue;
+  hear_programs();
+  programs_.remove_ended();
+  const double fullest = move_programs(time);
+  next_system_poll_ = INT64_MAX;
+  for (const auto& source : system_) next_system_poll_ = std::min(next_system_poll_, source->poll(time));
+
+  if (time >= flight_.earliest_end().value_or(INT64_MAX)) {
+    flush_everything();
+    write_snapshots(time);
+  }
+  if (time >= next_flush_ || recording_.wants_rotation()) {
+    next_flush_ = time + config_.flush_period;
+    if (config_.mode == BufferMode::kStream) {
+      flush_everything();
+      recording_.note_complete(time);
+      if (recording_.wants_rotation()) recording_.rotate();
+    } else {
+      for (const auto& source : system_) source->flush();
     }
-    fullest = std::max(fullest, program->poll());
-    if (flush) program->flush();
-    ++program;
   }
-  for (const auto& source : system_) {
-    source->poll(time);
-    if (flush) source->flush();
+  recording_.trim_history(flight_.earliest_begin());
+  return fullest > 0.25 ? 0 : pause_after(now());
+}
+
+Duration Capture::pause_after(Timestamp time) const {
+  Duration pause = kLongestPause;
+  if (config_.mode != BufferMode::kFill) {
+    const uint64_t smallest = std::min({config_.buffer_bytes, report_.shrunk_buffer_bytes.value_or(UINT64_MAX),
+                                        report_.dormant_buffer_bytes.value_or(UINT64_MAX)});
+    pause = std::clamp(std::min(pause_for(smallest), config_.drain_period.value_or(pause)), kShortestPause, pause);
   }
-  if (config_.mode != BufferMode::kStream) return kLongestPollPeriod;
-  if (flush) note_time(RecordType::kComplete, time);
-  return fullest > 0.25 ? 0
-                        : poll_period(report_.shrunk_buffer_bytes.value_or(config_.buffer_bytes));
+  for (const std::optional<Timestamp> due :
+       {start_time(), stop_time(), flight_.earliest_end(), {next_flush_}, {next_system_poll_}}) {
+    if (due) pause = std::min(pause, *due - time);
+  }
+  return std::max<Duration>(pause, 0);
 }
 
 void Capture::finish() {
-  folder_.close();
-  admit_arrivals();
-  for (ProgramSource& program : programs_) {
-    program.is_alive();
-    program.stop();
-  }
-  for (const auto& source : system_) source->flush();
+  lobby_->close();
+  hear_programs();
+  programs_.stop();
   const Timestamp end = now();
-  system_.clear();
-  for (ProgramSource& program : programs_) program.finish();
-  programs_.clear();
+  if (!report_.started) recording_.start(end);
+  for (const auto& source : system_) source->flush();
+  if (flight_.earliest_end()) {
+    flush_everything();
+    write_snapshots(INT64_MAX);
+  }
+  recording_.release_history();
+  programs_.finish();
+  recording_.finish(end);
+  report_.duration = report_.started ? end - report_.start : 0;
 
-  // The start once more, in case the first block is damaged.
-  note_start();
-  note_time(RecordType::kCaptureEnd, end);
-  report_.events = writer_.events_written();
-  report_.bytes = writer_.bytes_written();
-  report_.duration = end - start_;
+  system_.clear();
+  if ((announcement_.orders.flags & kAwaitAtExit) == 0) programs_.release(true, "");
+  switches_.restore();
+}
+
+void Capture::dismiss(bool succeeded, std::string_view farewell) {
+  system_.clear();
+  switches_.restore();
+  lobby_->dismantle();
+  ledger_.close();
+  programs_.release(succeeded, farewell);
 }
 
 }  // namespace weft

@@ -1,64 +1,118 @@
 #pragma once
 
-#include <list>
-#include <map>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/file.h"
-#include "capture/block_writer.h"
-#include "capture/capture_folder.h"
 #include "capture/capture_report.h"
+#include "capture/files/recording.h"
+#include "capture/flight_recorder.h"
 #include "capture/host_clock.h"
-#include "capture/program_source.h"
-#include "capture/source_stream.h"
+#include "capture/ledger.h"
+#include "capture/programs/capture_folder.h"
+#include "capture/programs/program_set.h"
+#include "capture/switches.h"
 #include "capture/system/system_source.h"
 #include "config/capture_config.h"
 
 namespace weft {
 
+/// Whose events a capture takes, and where they go.
+struct CapturePlan {
+  enum Subject {
+    kCommand,  // that we are about to start, with its descendants
+    kCaller,   // the program that started us, with its descendants
+    kBuffer,   // the one that called weft_start
+    kSystem,   // all that have WEFT_SYSTEM=1
+  };
+
+  Subject subject = kCommand;
+  std::string recording_path;
+  /// For kBuffer: its name in the user's folder.
+  std::string buffer;
+  /// Takes a line for the user.
+  std::function<void(const std::string&)> tell;
+};
+
 /// One recording, from the moment programs can join until its file is complete. It has no thread:
-/// whoever drives it calls `poll`. Any call throws if the file cannot be written.
+/// whoever drives it calls `poll`. Any call throws if the file cannot be written. When it is
+/// destroyed, programs stop tracing, and the machine is as it was.
 class Capture {
  public:
-  Capture(const CaptureConfig& config, const File& output);
+  Capture(CaptureConfig config, CapturePlan plan, Ledger ledger);
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
-  /// Programs that are still running stop tracing.
-  ~Capture();
 
-  /// A program joins if it starts with these.
-  std::map<std::string, std::string> variables() const;
+  const CaptureConfig& config() const { return config_; }
+  /// Null unless the subject is a command or the caller.
+  const CaptureFolder* folder() const { return dynamic_cast<const CaptureFolder*>(lobby_.get()); }
+  const Ledger& ledger() const { return ledger_; }
+  ProgramSet& programs() { return programs_; }
+
+  /// The command has started. Whether it crashed is for the caller to judge.
+  void watch_command(pid_t pid);
+  /// Programs have been asked to stop, so their ends are no crashes.
+  void expect_ends() { ends_are_expected_ = true; }
+  /// Keeps a snapshot around now, in ring mode.
+  void trigger(const std::string& reason) { add_trigger({.time = now(), .reason = reason}); }
 
   /// Moves what is ready, and returns how soon to call again.
   Duration poll();
+  /// It has lasted as long as it was to.
+  bool is_over() const;
 
-  Duration age() const { return now() - start_; }
-
+  /// Completes the recording, which is then still to be committed.
   void finish();
-
+  /// Lets programs go on that wait for the file, once nothing else of the capture is left.
+  void dismiss(bool succeeded, std::string_view farewell);
+  /// False if it failed between two parts.
+  bool has_output() const { return recording_.has_output(); }
+  OutputFile& output() { return recording_.output(); }
   CaptureReport& report() { return report_; }
-  std::vector<std::string> problems() const { return describe_problems(report_, config_, clock_); }
 
  private:
-  void note_start();
-  void note_time(format::RecordType type, Timestamp time);
-  void admit_arrivals();
-  void note_failure(const CaptureFolder::Failure& failure);
+  std::unique_ptr<Lobby> open_lobby();
+  std::vector<std::unique_ptr<SystemSource>> start_system();
+  void start(Timestamp time);
+  std::optional<Timestamp> start_time() const;
+  std::optional<Timestamp> stop_time() const;
 
+  void hear_programs();
+  void hear_watches(const ProgramSource& program);
+  void add_trigger(const Trigger& trigger);
+  uint32_t grant(format::Request::Kind wish);
+  void write_snapshots(Timestamp ended_by);
+
+  double move_programs(Timestamp time);
+  void flush_everything();
+  Duration pause_after(Timestamp time) const;
+
+  // The ledger goes last, and the switches after whatever they may affect.
+  Ledger ledger_;
   CaptureConfig config_;
-  Timestamp start_ = now();
-  HostClock clock_;
-  format::Settings settings_;
-  CaptureFolder folder_;
-  BlockWriter writer_;
-  SourceStream notes_;
+  CapturePlan plan_;
+  format::Announcement announcement_;
   CaptureReport report_;
-  std::list<ProgramSource> programs_;
+  HostClock clock_;
+  Recording recording_;
+  Switches switches_;
   std::vector<std::unique_ptr<SystemSource>> system_;
-  uint32_t sources_ = 0;
+  std::unique_ptr<Lobby> lobby_;
+  ProgramSet programs_;
+  FlightRecorder flight_;
+
+  std::optional<pid_t> command_;
+  bool ends_are_expected_ = false;
+  bool stopped_by_program_ = false;
+  bool has_new_trigger_ = false;
+  /// When programs could first join. Times to start and stop count from here.
+  Timestamp ready_;
   Timestamp next_sync_ = 0;
   Timestamp next_flush_;
+  Timestamp next_drain_ = 0;
+  Timestamp next_system_poll_ = 0;
 };
 
 }  // namespace weft

@@ -10,10 +10,6 @@ namespace {
 
 using namespace format;
 
-std::string seconds(Duration time) {
-  return fmt::format("{:.3f} s", static_cast<double>(time) / kSecond);
-}
-
 std::string larger_buffer(const CaptureConfig& config) {
   const uint64_t bytes = 4 * config.buffer_bytes;
   return bytes >= kMiB ? fmt::format("--buffer {}M", (bytes + kMiB - 1) / kMiB)
@@ -21,32 +17,35 @@ std::string larger_buffer(const CaptureConfig& config) {
 }
 
 void describe_losses(const CaptureReport& report, const CaptureConfig& config,
-                     const HostClock& clock, std::vector<std::string>& lines) {
+                     std::vector<std::string>& lines) {
+  const auto seconds = [&](Timestamp time) {
+    return fmt::format("{:.3f} s", static_cast<double>(std::max<Duration>(0, time - report.start)) / kSecond);
+  };
   const auto place_of = [](const CaptureReport::Loss& loss) {
     return loss.first_place + (loss.other_places ? " and elsewhere" : "");
   };
-  const auto describe = [&](LossKind kind, const std::string& remedy) {
-    const CaptureReport::Loss& loss = report.loss(kind);
-    if (loss.events == 0) return;
+  const auto describe = [&](const CaptureReport::Loss& loss, const std::string& remedy) {
+    if (!loss.happened()) return;
     lines.push_back(fmt::format("lost {} {} between {} and {}; {}",
-                                format_count(loss.events, "event"), place_of(loss),
-                                seconds(clock.since_start(loss.begin_ticks)),
-                                seconds(clock.since_start(loss.end_ticks)), remedy));
+                                loss.events != 0 ? format_count(loss.events, "event") : "events", place_of(loss),
+                                seconds(loss.begin), seconds(loss.end), remedy));
   };
-  describe(LossKind::kBufferFull,
+  describe(report.loss(LossKind::kBufferFull),
            fmt::format("try {}{}", larger_buffer(config),
                        config.mode == BufferMode::kFill ? " or --mode stream"
                                                         : ", or --disable the busiest events"));
-  describe(LossKind::kSignalHandler,
+  describe(report.loss(LossKind::kSignalHandler),
            "they came from signal handlers that interrupted another event");
-  describe(LossKind::kTooDeep, fmt::format("scopes nest at most {} deep", kMaxDepth));
+  describe(report.loss(LossKind::kTooDeep), fmt::format("scopes nest at most {} deep", kMaxDepth));
+  describe(report.kernel_overruns, "try a larger --kernel-buffer, or fewer --sources");
+  describe(report.left_out, report.reached_cap ? "the file had reached its size cap" : "try " + larger_buffer(config));
 
-  if (const auto& loss = report.loss(LossKind::kOverwritten); !loss.first_place.empty()) {
+  if (const auto& loss = report.loss(LossKind::kOverwritten); loss.happened()) {
     lines.push_back(fmt::format("the ring overwrote events before {} {}; {} keeps more",
-                                seconds(clock.since_start(loss.end_ticks)), place_of(loss),
+                                seconds(loss.end), place_of(loss),
                                 larger_buffer(config)));
   }
-  if (const auto& loss = report.loss(LossKind::kNoBuffer); !loss.first_place.empty()) {
+  if (const auto& loss = report.loss(LossKind::kNoBuffer); loss.happened()) {
     lines.push_back(
         fmt::format("lost all events {}: no buffer could be made in /dev/shm ({}); make room "
                     "there, or use a smaller --buffer",
@@ -57,39 +56,60 @@ void describe_losses(const CaptureReport& report, const CaptureConfig& config,
 void describe_idle_rules(const CaptureReport& report, const CaptureConfig& config,
                          std::vector<std::string>& lines) {
   size_t index = 0;
-  const auto check = [&](const std::string& pattern, std::string_view subject) {
-    if (!report.rule_matched.at(index++) && pattern != "*") {
+  const auto check = [&](const std::string& pattern, bool implied, std::string_view subject) {
+    if (!report.rule_matched.at(index++) && !implied && pattern != "*") {
       lines.push_back(fmt::format("\"{}\" matched no {}", pattern, subject));
     }
   };
-  for (const EventRule& rule : config.event_rules) check(rule.pattern, "category or event");
-  for (const LogRule& rule : config.log_rules) check(rule.source_pattern, "log source");
+  for (const EventRule& rule : config.event_rules) check(rule.pattern, rule.implied, "category or event");
+  for (const LogRule& rule : config.log_rules) check(rule.source_pattern, false, "log source");
 }
 
 }  // namespace
 
-void CaptureReport::Loss::add(const std::string& place, uint64_t count, uint64_t begin,
-                              uint64_t end) {
+void CaptureReport::Loss::add(const std::string& place, uint64_t count, Timestamp first, Timestamp last) {
   events += count;
-  begin_ticks = std::min(begin_ticks, begin);
-  end_ticks = std::max(end_ticks, end);
+  begin = std::min(begin, first);
+  end = std::max(end, last);
   if (first_place.empty()) first_place = place;
   other_places = other_places || place != first_place;
 }
 
 bool CaptureReport::lost_nothing() const {
-  return unreadable_buffers == 0 &&
-         std::ranges::all_of(losses, [](const Loss& loss) { return loss.first_place.empty(); });
+  return unreadable_buffers == 0 && !kernel_overruns.happened() && !left_out.happened() &&
+         std::ranges::none_of(losses, &Loss::happened);
 }
 
-std::vector<std::string> describe_problems(const CaptureReport& report, const CaptureConfig& config,
-                                           const HostClock& clock) {
+std::vector<std::string> describe_files(const CaptureReport& report) {
   std::vector<std::string> lines;
-  describe_losses(report, config, clock, lines);
+  const auto describe = [&](const CaptureReport::Files& files, std::string_view noun) {
+    if (files.written == 0) return;
+    std::string line = format_count(files.kept, noun);
+    if (files.kept != 0) line += ": " + files.first;
+    if (files.kept > 1) line += " to " + files.last;
+    if (files.kept < files.written) line += fmt::format("; --keep removed {}", format_count(files.written - files.kept));
+    lines.push_back(line);
+  };
+  describe(report.parts, "earlier part");
+  describe(report.snapshots, "snapshot");
+  return lines;
+}
+
+std::vector<std::string> describe_problems(const CaptureReport& report, const CaptureConfig& config) {
+  std::vector<std::string> lines;
+  describe_losses(report, config, lines);
   if (report.shrunk_buffer_bytes) {
     lines.push_back(fmt::format("/dev/shm or a memory limit allowed a buffer of only {}, not {}",
                                 format_size(*report.shrunk_buffer_bytes),
                                 format_size(config.buffer_bytes)));
+  }
+  if (report.dormant_buffer_bytes && report.loss(LossKind::kBufferFull).happened()) {
+    lines.push_back(fmt::format("a program that was waiting had a buffer of at most {}; start it with a larger WEFT_BUFFER", format_size(*report.dormant_buffer_bytes)));
+  }
+  if (!report.started) lines.emplace_back("the recording never started: what --start-on names did not come");
+  if (report.reached_cap && !report.left_out.happened()) lines.emplace_back("the file reached its size cap");
+  if (report.triggers_ignored != 0) {
+    lines.push_back(fmt::format("{} came too fast, and got no snapshot of their own", format_count(report.triggers_ignored, "trigger")));
   }
   if (report.unreadable_buffers != 0) {
     lines.push_back(
@@ -99,7 +119,7 @@ std::vector<std::string> describe_problems(const CaptureReport& report, const Ca
   if (report.left_survivors) {
     lines.emplace_back("the command left processes running, which are no longer recorded");
   }
-  if (report.processes != 0) describe_idle_rules(report, config, lines);
+  if (report.processes != 0 && report.started) describe_idle_rules(report, config, lines);
   return lines;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "capture/host_clock.h"
+
 #include "config/capture_config.h"
 #include "format/buffer.h"
 
@@ -15,24 +15,47 @@ namespace weft {
 struct CaptureReport {
   struct Loss {
     uint64_t events = 0;
-    uint64_t begin_ticks = UINT64_MAX;
-    uint64_t end_ticks = 0;
-    /// "on thread infer"; empty if nothing was lost.
+    Timestamp begin = INT64_MAX;
+    Timestamp end = 0;
+    /// "on thread infer"
     std::string first_place;
     bool other_places = false;
 
-    void add(const std::string& place, uint64_t count, uint64_t begin, uint64_t end);
+    void add(const std::string& place, uint64_t count, Timestamp first, Timestamp last);
+    bool happened() const { return begin != INT64_MAX; }
   };
 
+  /// The numbered files of one kind.
+  struct Files {
+    uint64_t written = 0;
+    uint64_t kept = 0;
+    std::string first;
+    std::string last;
+  };
+
+  Timestamp launch = now();
+  /// Messages count time from here.
+  Timestamp start = launch;
+  bool started = true;
   uint64_t events = 0;
+  uint64_t system_events = 0;
   uint64_t bytes = 0;
   uint64_t processes = 0;  // one that calls exec counts again
   Duration duration = 0;
   std::array<Loss, format::kTallies> losses;  // by LossKind
+  Loss kernel_overruns;
+  /// For want of room in the file.
+  Loss left_out;
+  bool reached_cap = false;
+  Files parts;
+  Files snapshots;
+  uint64_t triggers_ignored = 0;
   /// The least that a process got, when that is less than asked for.
   std::optional<uint64_t> shrunk_buffer_bytes;
   int no_buffer_error = 0;
   uint64_t unreadable_buffers = 0;
+  /// A dormant program had room for less than was asked for.
+  std::optional<uint64_t> dormant_buffer_bytes;
   bool command_failed = false;
   bool left_survivors = false;
   std::array<bool, format::kMaxRules> rule_matched{};
@@ -43,7 +66,9 @@ struct CaptureReport {
 };
 
 /// What was lost or went wrong, each with its remedy. Empty if all went well.
-std::vector<std::string> describe_problems(const CaptureReport& report, const CaptureConfig& config,
-                                           const HostClock& clock);
+std::vector<std::string> describe_problems(const CaptureReport& report, const CaptureConfig& config);
+
+/// A line for the parts, and one for the snapshots, if there are any.
+std::vector<std::string> describe_files(const CaptureReport& report);
 
 }  // namespace weft

@@ -8,12 +8,10 @@
 #include "format/counter.h"
 
 namespace weft {
-namespace {
 
 using namespace format;
 
-/// The kernel has checked that it is steady and the same on every core, if it keeps time with it.
-/// A guest may prefer its hypervisor's clock, and still lists the counter only while it is sound.
+// A guest may prefer its hypervisor's clock, and still lists the counter only while it is sound.
 bool counter_is_trusted() {
   const std::string sources =
       " " +
@@ -34,33 +32,33 @@ uint64_t choose_clock(HostClockChoice choice) {
   return counter ? kCounterClock : kTraceClock;
 }
 
-}  // namespace
-
-HostClock::HostClock(HostClockChoice choice) : id_(choose_clock(choice)) { first_ = sync(); }
-
-uint64_t HostClock::ticks() const {
-  return id_ == kCounterClock ? read_counter_in_order() : static_cast<uint64_t>(now());
+uint64_t read_ticks(uint64_t clock) {
+  return clock == kCounterClock ? read_counter_in_order() : static_cast<uint64_t>(now());
 }
 
 Sync HostClock::sync() {
+  const uint64_t clock = kHasCounter ? kCounterClock : kTraceClock;
   // The first tries warm the caches, and any may be interrupted.
-  latest_ = {id_, 0, 0, UINT64_MAX};
+  latest_ = {clock, 0, 0, UINT64_MAX};
   for (int attempt = 0; attempt < 8; ++attempt) {
     const auto before = static_cast<uint64_t>(now());
-    const uint64_t reading = ticks();
+    const uint64_t reading = read_ticks(clock);
     const auto after = static_cast<uint64_t>(now());
     if (after - before < latest_.after_ns - latest_.before_ns) {
-      latest_ = {id_, reading, before, after};
+      latest_ = {clock, reading, before, after};
     }
   }
   return latest_;
 }
 
-Duration HostClock::since_start(uint64_t ticks) const {
-  if (ticks <= first_.ticks || latest_.ticks <= first_.ticks) return 0;
+Timestamp HostClock::time_of(uint64_t clock, uint64_t ticks) {
+  if (clock != kCounterClock) return static_cast<Timestamp>(std::min(ticks, read_ticks(kTraceClock)));
+  if (ticks > latest_.ticks) sync();
+  if (ticks <= first_.ticks || latest_.ticks <= first_.ticks) return static_cast<Timestamp>(first_.before_ns);
   const double share = static_cast<double>(std::min(ticks, latest_.ticks) - first_.ticks) /
                        static_cast<double>(latest_.ticks - first_.ticks);
-  return static_cast<Duration>(share * static_cast<double>(latest_.before_ns - first_.before_ns));
+  return static_cast<Timestamp>(first_.before_ns) +
+         static_cast<Duration>(share * static_cast<double>(latest_.before_ns - first_.before_ns));
 }
 
 }  // namespace weft

@@ -4,10 +4,12 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 
-#include "base/child_process.h"
-#include "capture/capture.h"
+#include "capture/adapters.h"
+#include "capture/programs/user_folders.h"
+#include "capture/recovery.h"
 
 namespace weft {
 namespace {
@@ -15,26 +17,40 @@ namespace {
 /// How long a command may take to shut down after Ctrl-C, or its children after it, on the record.
 constexpr Duration kGrace = 2 * kSecond;
 
+/// Returns whether the signal was a trigger.
+bool take_trigger(Capture* capture, const HeldSignals::Received& signal) {
+  if (capture == nullptr || signal.asks_to_stop() || !capture->config().triggers.signal) return false;
+  capture->trigger(fmt::format("SIG{} came", sigabbrev_np(signal.number)));
+  return true;
+}
+
 /// The command, and the signals that concern it.
 class Supervisor {
  public:
   Supervisor(const HeldSignals& signals, ChildProcess& child) : signals_(signals), child_(child) {}
 
   /// Returns early when the command ends or a signal comes.
-  void wait(Duration timeout) {
+  void wait(Duration timeout, Capture* capture) {
     const auto signal = signals_.wait(timeout);
-    if (!signal) return;
+    if (!signal || take_trigger(capture, *signal)) return;
     if (!signal->from_terminal) child_.send(signal->number);
+    if (!signal->asks_to_stop()) return;
+    if (capture != nullptr) capture->expect_ends();
     ++interrupts_;
     last_signal_ = signal->number;
   }
 
   int interrupts() const { return interrupts_; }
 
+  bool has_crashed() const {
+    const int signal = child_.fatal_signal();
+    return interrupts_ == 0 && signal != 0 && signal != SIGINT && signal != SIGTERM && signal != SIGHUP && signal != SIGPIPE;
+  }
+
   /// A command that ignores one request to stop does not hold us beyond the next.
   int wait_for_exit() {
     const int limit = std::max(interrupts_, 1) + 1;
-    while (!child_.exit_status() && interrupts_ < limit) wait(kSecond);
+    while (!child_.exit_status() && interrupts_ < limit) wait(kSecond, nullptr);
     return child_.exit_status().value_or(128 + last_signal_);
   }
 
@@ -45,7 +61,7 @@ class Supervisor {
   int last_signal_ = 0;
 };
 
-/// Each traced process takes one descriptor of ours. The command keeps the limit that it had.
+/// Each traced process takes descriptors of ours. A command keeps the limit that it had.
 void allow_many_descriptors() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
@@ -53,50 +69,74 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void record_until_done(Capture& capture, Duration duration, ChildProcess& child,
-                       Supervisor& supervisor) {
-  Duration stop_at = duration;
-  while (child.has_survivors() && supervisor.interrupts() < 2) {
-    const Duration pause = capture.poll();
-    if (child.exit_status() || supervisor.interrupts() > 0) {
-      stop_at = std::min(stop_at, capture.age() + kGrace);
+void follow_command(Capture& capture, const std::string& name, ChildProcess& child, Supervisor& supervisor) {
+  std::optional<Timestamp> last_chance;
+  for (bool ended = false;;) {
+    const bool has_survivors = child.has_survivors();
+    if (!ended && child.exit_status()) {
+      ended = true;
+      if (capture.config().triggers.crash && supervisor.has_crashed()) {
+        capture.trigger(fmt::format("{} crashed: {}", name, strsignal(child.fatal_signal())));
+      }
     }
-    const Duration left = stop_at - capture.age();
-    if (left <= 0) break;
-    supervisor.wait(std::min(pause, left));
+    if (!last_chance && (ended || supervisor.interrupts() > 0)) last_chance = now() + kGrace;
+    if (!has_survivors || supervisor.interrupts() >= 2 || now() >= last_chance.value_or(INT64_MAX)) break;
+    const Duration pause = capture.poll();
+    if (capture.is_over()) break;
+    supervisor.wait(pause, &capture);
   }
   capture.report().command_failed = child.exit_status().value_or(0) != 0;
   capture.report().left_survivors = child.exit_status() && child.has_survivors();
 }
 
+Conclusion conclude(Capture& capture, const std::function<void()>& record, const Deliver& deliver) {
+  allow_many_descriptors();
+  try {
+    record();
+    capture.finish();
+    return {true, deliver(capture)};
+  } catch (const std::exception& error) {
+    if (!capture.has_output()) return {false, {error.what()}};
+    capture.output().keep_partial();
+    return {false, {fmt::format("{}; what was recorded until then is in {}", error.what(), capture.output().partial_path())}};
+  }
+}
+
 }  // namespace
 
-int record_command(
-    const CaptureConfig& config, const std::vector<std::string>& command, OutputFile& output,
-    const std::function<void(const CaptureReport&, const std::vector<std::string>&)>& complete) {
-  const HeldSignals signals;
-  std::optional<Capture> capture(std::in_place, config, output.file());
-  ChildProcess child(command, capture->variables(), signals);
-  Supervisor supervisor(signals, child);
-  allow_many_descriptors();
+void prepare_to_record(const std::function<void(const std::string&)>& tell) {
+  for (const std::string& line : recover()) tell(line);
+  sweep_reusable_buffers();
+  require_room_for_a_buffer();
+}
 
-  bool failed = false;
-  try {
-    record_until_done(*capture, config.duration.value_or(INT64_MAX), child, supervisor);
-    capture->finish();
-    const CaptureReport report = capture->report();
-    const std::vector<std::string> problems = capture->problems();
-    capture.reset();
-    complete(report, problems);
-  } catch (const std::exception& error) {
-    capture.reset();
-    output.keep_partial();
-    warn(fmt::format("{}; what was recorded until then is in {}", error.what(),
-                     output.partial_path()));
-    failed = true;
-  }
+int record_command(std::unique_ptr<Capture> capture, const std::vector<std::string>& command,
+                   const HeldSignals& signals, const Deliver& deliver) {
+  auto variables = capture->config().adapters ? adapter_variables() : std::map<std::string, std::string>();
+  variables[format::kCaptureVariable] = capture->folder()->path();
+  ChildProcess child(command, variables, signals);
+  Supervisor supervisor(signals, child);
+  const Conclusion conclusion = conclude(*capture, [&] {
+        capture->watch_command(child.pid());
+        follow_command(*capture, command.front(), child, supervisor);
+      }, deliver);
+  capture.reset();
+  for (const std::string& line : conclusion.lines) warn(line);
   const int status = supervisor.wait_for_exit();
-  return failed ? kCaptureFailed : status;
+  return conclusion.succeeded ? status : kCaptureFailed;
+}
+
+Conclusion record_until(Capture& capture, const HeldSignals& signals,
+                        const std::function<bool()>& is_done, const Deliver& deliver) {
+  const auto record = [&] {
+    for (;;) {
+      const Duration pause = capture.poll();
+      if (capture.is_over() || is_done()) return;
+      const auto signal = signals.wait(pause);
+      if (signal && !take_trigger(&capture, *signal) && signal->asks_to_stop()) return capture.expect_ends();
+    }
+  };
+  return conclude(capture, record, deliver);
 }
 
 }  // namespace weft

@@ -1,25 +1,38 @@
+// Driving a Capture from its start to its file.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <vector>
 
-#include "base/output_file.h"
-#include "capture/capture_report.h"
-#include "config/capture_config.h"
+#include "base/child_process.h"
+#include "capture/capture.h"
 
 namespace weft {
 
 /// The status of a command that records, when the recording has failed.
 constexpr int kCaptureFailed = 125;
 
-/// Runs `command`, and records it and its children into `output`. `complete` is called as soon as
-/// the file is, which can be long before the command ends; it may throw. Returns the command's
-/// status. Once the command has started, it is never harmed: a failure is printed, the command runs
-/// on untraced, and the status is kCaptureFailed. Throws if it could not be started.
-int record_command(const CaptureConfig& config, const std::vector<std::string>& command,
-                   OutputFile& output,
-                   const std::function<void(const CaptureReport&,
-                                            const std::vector<std::string>& problems)>& complete);
+/// Makes the output from a finished capture, and returns what to tell the user. It may throw.
+using Deliver = std::function<std::vector<std::string>(Capture&)>;
+
+/// Cleans up after killed recorders, and tells of that. Throws if there is no room for a buffer.
+void prepare_to_record(const std::function<void(const std::string&)>& tell);
+
+/// Runs `command`, and records it and its children. `deliver` is called as soon as the recording is
+/// complete, which can be long before the command ends. Returns the command's status. Once the
+/// command has started, it is never harmed: a failure is printed, the command runs on untraced,
+/// and the status is kCaptureFailed. Throws if it could not be started.
+int record_command(std::unique_ptr<Capture> capture, const std::vector<std::string>& command,
+                   const HeldSignals& signals, const Deliver& deliver);
+
+struct Conclusion {
+  bool succeeded = false;
+  std::vector<std::string> lines;
+};
+
+/// Records until the capture is over, a signal asks for that, or `is_done`.
+Conclusion record_until(Capture& capture, const HeldSignals& signals,
+                        const std::function<bool()>& is_done, const Deliver& deliver);
 
 }  // namespace weft

@@ -1,34 +1,29 @@
 #include "capture/source_stream.h"
 
-#include "base/units.h"
-
 namespace weft {
 
 using namespace format;
 
-namespace {
-
-/// Larger batches compress little better, and damage to a file costs a whole batch.
-constexpr size_t kBatchWords = 256 * kKiB / sizeof(Word);
-
-}  // namespace
-
 void SourceStream::add_note(std::span<const Word> record) {
-  notes_.insert(notes_.end(), record.begin(), record.end());
-  if (notes_.size() >= kBatchWords) flush_notes();
+  notes_.add(record);
+  limit_notes();
+}
+
+void SourceStream::add_definition(std::span<const Word> record) {
+  sink_.keep_definition(source_, record);
+  add_note(record);
 }
 
 void SourceStream::add_sync(const Sync& sync) {
-  Draft note(RecordType::kSync);
-  note.payload().word(sync.clock).word(sync.ticks).word(sync.before_ns).word(sync.after_ns);
-  add_note(note);
+  sink_.keep_sync(source_, sync);
+  notes_.add_sync(sync);
+  limit_notes();
 }
 
 void SourceStream::add_loss(LossKind kind, uint64_t events, uint64_t clock, uint64_t begin_ticks,
                             uint64_t end_ticks) {
-  Draft note(RecordType::kLoss, static_cast<uint16_t>(kind));
-  note.payload().word(events).word(clock).word(begin_ticks).word(end_ticks);
-  add_note(note);
+  notes_.add_loss(kind, events, clock, begin_ticks, end_ticks);
+  limit_notes();
 }
 
 void SourceStream::add_chunk(ChunkHeader header, std::span<const Word> context,
@@ -40,16 +35,23 @@ void SourceStream::add_chunk(ChunkHeader header, std::span<const Word> context,
   chunks_.insert(chunks_.end(), records.begin(), records.end());
 }
 
-bool SourceStream::batch_is_full() const { return chunks_.size() >= kBatchWords; }
+bool SourceStream::batch_is_full() const { return chunks_.size() * sizeof(Word) >= sink_.batch_bytes(); }
 
-void SourceStream::flush_notes() {
-  if (!notes_.empty()) writer_.write_notes(source_, notes_);
-  notes_.clear();
+void SourceStream::limit_notes() {
+  if (notes_.words.size() * sizeof(Word) >= sink_.batch_bytes()) flush_notes();
 }
 
-void SourceStream::flush() {
+void SourceStream::flush_notes() {
+  if (!notes_.words.empty()) sink_.add(sink_.encode_notes(source_, notes_.words));
+  notes_.words.clear();
+}
+
+void SourceStream::flush(const std::function<void(uint32_t)>& before_chunks) {
   flush_notes();
-  if (!chunks_.empty()) writer_.write_chunks(source_, chunks_);
+  if (chunks_.empty()) return;
+  const EncodedBlock block = sink_.encode_chunks(source_, chunks_);
+  if (before_chunks) before_chunks(block.header.payload_crc);
+  sink_.add(block);
   chunks_.clear();
 }
 

@@ -1,15 +1,21 @@
-add_executable(weft_cli
-  main.cc
-  record.cc
-  trace_input.cc
-)
+# What weft and weft-agent share.
+weft_add_library(commands
+  SOURCES convert.cc delivery.cc dispatch.cc list.cc record.cc recover.cc trace_input.cc
+  PUBLIC weft_capture weft_export weft_import
+  PRIVATE CLI11::CLI11)
+set_source_files_properties(dispatch.cc PROPERTIES
+  COMPILE_DEFINITIONS WEFT_VERSION="${PROJECT_VERSION}")
+
+add_executable(weft_agent agent_main.cc attach.cc)
+set_target_properties(weft_agent PROPERTIES OUTPUT_NAME weft-agent)
+target_link_libraries(weft_agent PRIVATE weft_commands)
+if(NOT WEFT_SANITIZER)
+  target_link_options(weft_agent PRIVATE -static LINKER:--gc-sections)
+endif()
+
+add_executable(weft_cli doctor.cc line_editor.cc main.cc query.cc sql_shell.cc summary.cc)
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
-target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(weft_cli PRIVATE weft_capture weft_import CLI11::CLI11)
-install(TARGETS weft_cli)
+target_link_libraries(weft_cli PRIVATE weft_commands weft_analysis PkgConfig::editline)
+add_dependencies(weft_cli weft_agent)
 
-target_sources(weft_cli PRIVATE convert.cc)
-target_link_libraries(weft_cli PRIVATE weft_export)
-
-target_sources(weft_cli PRIVATE line_editor.cc query.cc sql_shell.cc summary.cc)
-target_link_libraries(weft_cli PRIVATE weft_analysis PkgConfig::editline)
+install(TARGETS weft_cli weft_agent)

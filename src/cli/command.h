@@ -1,4 +1,4 @@
-// What a command says about itself. Only main.cc includes the parser, which is slow to compile.
+// What a command says about itself. Only dispatch.cc includes the parser, which is slow to compile.
 #pragma once
 
 #include <functional>
@@ -45,5 +45,8 @@ std::unique_ptr<Command> make_record_command();
 std::unique_ptr<Command> make_summary_command();
 std::unique_ptr<Command> make_query_command();
 std::unique_ptr<Command> make_convert_command();
+std::unique_ptr<Command> make_list_command();
+std::unique_ptr<Command> make_recover_command();
+std::unique_ptr<Command> make_doctor_command();
 
 }  // namespace weft

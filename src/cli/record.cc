@@ -1,18 +1,17 @@
 #include <fmt/core.h>
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <map>
-#include <optional>
 
 #include "base/child_process.h"
 #include "base/error.h"
-#include "base/output_file.h"
-#include "base/text.h"
+#include "capture/adapters.h"
 #include "capture/record_command.h"
 #include "cli/command.h"
+#include "cli/delivery.h"
 #include "config/options.h"
-#include "export/formats.h"
-#include "import/load.h"
 
 namespace weft {
 namespace {
@@ -20,7 +19,7 @@ namespace {
 class RecordCommand final : public Command {
  public:
   Help help() const override {
-    return {"record", "Run a command, and record it and its children",
+    return {"record", "Record a command and its children; or with none, the whole system",
             "weft record -o run.weft --disable 'dnn:im2col*' -- ./app --input video.mp4"};
   }
 
@@ -46,30 +45,25 @@ class RecordCommand final : public Command {
       if (given) uses_.push_back({option, ""});
     }
     config_ = config_from_options(uses_);
-    if (command_.empty()) throw UsageError("there is no command to record: weft record -- ./app");
     for (const std::string& warning : config_.warnings) warn(warning);
-    const ExportFormat* format = export_format();
-    OutputFile output(config_.output);
-    // Any other format is made from a recording, which stays if that fails.
-    std::optional<OutputFile> recording;
-    if (format != nullptr) recording.emplace(config_.output + ".weft");
+    Delivery delivery(config_);
 
+    const HeldSignals signals;
+    prepare_to_record(warn);
+    auto capture = std::make_unique<Capture>(
+        config_,
+        CapturePlan{.subject = command_.empty() ? CapturePlan::kSystem : CapturePlan::kCommand,
+                    .recording_path = delivery.recording_path(),
+                    .tell = warn},
+        Ledger::create());
+    const auto deliver = [&](Capture& finished) { return this->deliver(finished, delivery); };
+    if (command_.empty()) return record_system(*capture, signals, deliver);
+
+    if (config_.adapters && !std::filesystem::exists(opencl_layer_path())) {
+      warn(opencl_layer_path() + " is missing, so OpenCL is not recorded");
+    }
     try {
-      return record_command(
-          config_, command_, recording ? *recording : output,
-          [&](const CaptureReport& report, const std::vector<std::string>& problems) {
-            if (report.command_failed && report.processes == 0 && output_has_content()) {
-              return warn(
-                  fmt::format("{} failed before anything was recorded, so {} stays as it was",
-                              command_.front(), config_.output));
-            }
-            if (format != nullptr) {
-              format->write(load_trace({&recording->partial_path(), 1}), output.file());
-            }
-            output.commit();
-            tell(report, problems, format != nullptr ? output.file().size() : report.bytes,
-                 format != nullptr);
-          });
+      return record_command(std::move(capture), command_, signals, deliver);
     } catch (const LaunchError& error) {
       warn(error.what());
       return error.status();
@@ -77,49 +71,39 @@ class RecordCommand final : public Command {
   }
 
  private:
-  bool output_has_content() const {
-    std::error_code missing;
-    return std::filesystem::is_regular_file(config_.output, missing) &&
-           !std::filesystem::is_empty(config_.output, missing);
+  int record_system(Capture& capture, const HeldSignals& signals, const Deliver& deliver) const {
+    capture.poll();
+    warn(fmt::format(
+        "recording the system, and {} programs that have WEFT_SYSTEM=1 ({} now); {}",
+        geteuid() == 0 ? "all" : "your", capture.report().processes,
+        config_.duration ? "for " + format_duration(*config_.duration) : "Ctrl-C ends it"));
+    const Conclusion conclusion = record_until(capture, signals, [] { return false; }, deliver);
+    for (const std::string& line : conclusion.lines) warn(line);
+    return conclusion.succeeded ? 0 : kCaptureFailed;
   }
 
-  /// Null for our own.
-  const ExportFormat* export_format() const {
-    const std::string extension =
-        to_lower(std::filesystem::path(config_.output).extension().string());
-    const ExportFormat* format = find_export_format(config_.output);
-    // Without an extension, it may be a device; but "-o app" must not replace the program.
-    if (format != nullptr || extension == ".weft" ||
-        (extension.empty() && config_.output != "-" && !output_has_content())) {
-      return format;
+  std::vector<std::string> deliver(Capture& capture, Delivery& delivery) const {
+    const CaptureReport& report = capture.report();
+    if (report.command_failed && report.processes == 0 && delivery.would_replace_a_file()) {
+      return {fmt::format("{} failed before anything was recorded, so {} stays as it was",
+                          command_.front(), config_.output)};
     }
-    throw UsageError(
-        fmt::format("{} names no format; use .weft, {}", config_.output, export_extensions()));
-  }
-
-  /// On stderr: stdout is the command's.
-  void tell(const CaptureReport& report, const std::vector<std::string>& problems, uint64_t bytes,
-            bool exported) const {
-    warn(fmt::format("wrote {} ({}): {} in {}{}", config_.output, format_size(bytes),
-                     format_count(report.events, "event"), format_duration(report.duration),
-                     report.lost_nothing() ? ", none lost" : ""));
-    for (const std::string& problem : problems) warn(problem);
-    if (report.processes == 0 && report.lost_nothing()) {
-      warn(
-          fmt::format("{} did not load libweft{}; include <weft/weft.h> to add events to a program",
-                      command_.front(), config_.adapters ? " or use OpenCL" : ""));
-    } else if (exported) {
-      warn("next: open it at https://ui.perfetto.dev");
-    } else {
-      const std::string exported_path =
-          std::filesystem::path(config_.output).replace_extension(".pftrace");
-      warn(fmt::format("next: weft summary {0}, or weft convert {0} -o {1}",
-                       shell_quote(config_.output), shell_quote(exported_path)));
+    std::vector<std::string> lines = delivery.deliver(capture);
+    const bool no_program = report.processes == 0 && report.lost_nothing();
+    if (no_program) {
+      lines.push_back(
+          command_.empty()
+              ? "no program took part; start yours with WEFT_SYSTEM=1"
+              : fmt::format(
+                    "{} did not load libweft{}; include <weft/weft.h> to add events to a program",
+                    command_.front(), config_.adapters ? " or use OpenCL" : ""));
     }
+    if (!no_program || report.system_events != 0) lines.push_back(delivery.next_step());
+    return lines;
   }
 
-  std::vector<OptionUse> uses_;
   std::map<const CaptureOption*, bool> flags_;
+  std::vector<OptionUse> uses_;
   CaptureConfig config_;
   std::vector<std::string> command_;
 };

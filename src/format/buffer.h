@@ -1,19 +1,30 @@
 // The shared memory between one traced process and the recorder.
 //
-//   BufferHeader | gates | name offsets | names | Slot[slot_count] | slot_count slots of 16 KiB
+//   BufferHeader | Control | gates | name offsets | names | Slot[slot_count] | slots of 16 KiB
 //
-// A capture is a folder, named by WEFT_CAPTURE, that holds a Settings file. A process creates its
+// A capture is a folder, named by WEFT_CAPTURE, that holds an Announcement. A process creates its
 // buffer there and holds a shared flock on it through its mapping, so the lock goes exactly when
 // the process exits, execs or is killed. All that it had published stays readable.
+//
+// A reusable buffer lies in its user's folder instead, and serves one capture after another. In
+// between it is dormant: its slots are parked, and take no memory.
 //
 // The process can write anything here, at any time: a reader checks what it copies.
 #pragma once
 
 #include "format/atomic.h"
 #include "format/chunk.h"
+#include "format/control.h"
 #include "format/record.h"
 
 namespace weft::format {
+
+constexpr char kRuntimeVariable[] = "WEFT_RUNTIME_DIR";
+constexpr char kDefaultRuntimeFolder[] = "/dev/shm";
+/// In the runtime folder. The prefix and a uid name that user's folder. With the suffix too, they
+/// name the Announcement of that user's system-wide capture; root's is for everybody.
+constexpr char kUserPrefix[] = "weft-user-";
+constexpr char kAnnouncementSuffix[] = ".capture";
 
 constexpr char kCaptureVariable[] = "WEFT_CAPTURE";
 constexpr char kSettingsFile[] = "settings";
@@ -21,6 +32,8 @@ constexpr char kSettingsFile[] = "settings";
 /// file that ends in kFailureSuffix: "PID-TIME-ERRNO.failed", with TIME in hex.
 constexpr char kBufferSuffix[] = ".buffer";
 constexpr char kFailureSuffix[] = ".failed";
+/// A reusable buffer that only its program's own agent records.
+constexpr char kPrivateSuffix[] = ".private";
 
 constexpr uint64_t kSettingsMagic = 0x5445535446455789;  // "\x89WEFTSET"
 constexpr uint64_t kBufferMagic = 0x4655425446455789;    // "\x89WEFTBUF"
@@ -53,6 +66,12 @@ struct Settings {
   uint32_t slot_count;  // as asked for
   uint32_t rule_count;
   Rule rules[kMaxRules];
+};
+
+/// What a program reads as it starts.
+struct Announcement {
+  Settings settings;
+  Orders orders;
 };
 
 /// Losses that no chunk can hold.
@@ -93,12 +112,11 @@ struct BufferHeader {
   uint64_t magic;
   uint32_t version;
   uint32_t slot_count;  // fewer than asked for when memory was short
-  // To change what is recorded: write `recording` or the rules, add 1 to `generation`, and then
-  // make every gate undecided.
+  // After a change to `recording` or the rules, call reset_gates.
   uint32_t recording;
   uint32_t generation;
-  uint32_t name_count;  // no name has this id or a higher one
-  uint32_t reserved;
+  uint32_t name_count;    // no name has this id or a higher one
+  uint32_t slots_in_use;  // the first so many; 0 for all
   ProcessInfo process;
   Settings settings;
 
@@ -118,7 +136,8 @@ constexpr size_t kNameWords = 65536;
 
 struct BufferPrefix {
   BufferHeader header;
-  char padding[kLargestPage - sizeof(BufferHeader)];
+  Control control;
+  char padding[kLargestPage - sizeof(BufferHeader) - sizeof(Control)];
   char gates[kLargestPage];          // by name id; whole pages, which are also mapped elsewhere
   uint32_t name_offsets[kMaxNames];  // by name id: 1 + its place in `names`, or 0 until published
   Word names[kNameWords];            // notes
@@ -128,7 +147,11 @@ struct Slot {
   uint64_t state;
   uint64_t sealed_at;  // the cursor then
   uint64_t end_ticks;
-  uint64_t reserved;
+  uint32_t pinned_for;  // a ring keeps the slot until the request with this serial is taken
+  // The recorder's: how many words are in its file; and how many are, if the source's last block
+  // there has `staged_crc`.
+  uint16_t saved_words;
+  uint16_t staged_words;
 };
 
 constexpr size_t kSlotWords = 2048;
@@ -149,15 +172,23 @@ class Buffer {
   }
 
   constexpr Buffer() = default;
-  Buffer(void* base, uint32_t slot_count, Mode mode)
-      : base_(static_cast<char*>(base)), slot_count_(slot_count), mode_(mode) {}
+  Buffer(void* base, uint32_t slot_count)
+      : base_(static_cast<char*>(base)), slot_count_(slot_count) {}
 
   void* base() const { return base_; }
   uint32_t slot_count() const { return slot_count_; }
-  Mode mode() const { return mode_; }
+  uint32_t slots_in_use() const {
+    const uint32_t count = load<kRelaxed>(header().slots_in_use);
+    return count != 0 && count < slot_count_ ? count : slot_count_;
+  }
+  /// Where the words of a slot begin in the file.
+  uint64_t offset_of(uint32_t index) const {
+    return slots_offset(slot_count_) + uint64_t{index} * kSlotBytes;
+  }
 
   BufferPrefix& prefix() const { return *reinterpret_cast<BufferPrefix*>(base_); }
   BufferHeader& header() const { return prefix().header; }
+  Control& control() const { return prefix().control; }
   Tally& tally(LossKind kind) const { return header().tallies[static_cast<size_t>(kind)]; }
 
   Slot& slot(uint32_t index) const { return reinterpret_cast<Slot*>(&prefix() + 1)[index]; }
@@ -176,7 +207,28 @@ class Buffer {
 
   char* base_ = nullptr;
   uint32_t slot_count_ = 0;
-  Mode mode_ = Mode::kStream;
 };
+
+/// After a change to what is recorded: every site decides anew.
+inline void reset_gates(const Buffer& buffer) {
+  fetch_add(buffer.header().generation, 1);
+  fence<kOrdered>();
+  for (size_t id = 0; id <= kMaxNames; ++id)
+    store<kRelaxed>(buffer.prefix().gates[id], kGateUndecided);
+}
+
+/// Either side may do these, and the first time counts.
+inline void start_recording(const Buffer& buffer, uint64_t now_ns) {
+  if (!replace(buffer.control().started_ns, 0, now_ns)) return;
+  store<kOrdered>(buffer.header().recording, 1);
+  if (load<kOrdered>(buffer.control().stopped_ns) != 0) store<kOrdered>(buffer.header().recording, 0);
+  reset_gates(buffer);
+}
+
+inline void stop_recording(const Buffer& buffer, uint64_t now_ns) {
+  replace(buffer.control().stopped_ns, 0, now_ns);
+  store<kOrdered>(buffer.header().recording, 0);
+  reset_gates(buffer);
+}
 
 }  // namespace weft::format

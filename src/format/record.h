@@ -136,6 +136,7 @@ enum class LossKind : uint16_t {
   kTooDeep = 3,
   kNoBuffer = 4,  // likewise
   kKernelOverrun = 5,
+  kRecorderKilled = 6,  // events that it had not written yet; their number is unknown
 };
 
 constexpr bool counts_events(LossKind kind) {

@@ -12,6 +12,8 @@
 // publishes the next, so a reader that goes through the stamps below a value that it read
 // beforehand meets each thread's chunks in order. In ring mode a slot can be claimed while it is
 // being copied: the reader compares the stamp before and after, as with a seqlock.
+//
+// A parked slot is claimed by nobody's thread. It keeps writers out of memory that is not reserved.
 #pragma once
 
 #include "format/buffer.h"
@@ -26,23 +28,54 @@ constexpr uint64_t slot_state(uint64_t stamp, SlotPhase phase) { return stamp <<
 
 constexpr uint32_t kNoSlot = UINT32_MAX;
 
-/// Prepares zeroed memory.
-inline void init_slots(const Buffer& buffer) {
+constexpr uint64_t kParked = slot_state(UINT64_MAX >> 2, kClaimed);
+
+/// Prepares zeroed memory. The slots from `in_use` on are parked.
+inline void init_slots(const Buffer& buffer, uint32_t in_use) {
   buffer.header().stamps = 1;
-  buffer.header().available = buffer.slot_count();
+  buffer.header().available = in_use;
+  buffer.header().slots_in_use = in_use;
+  for (uint32_t index = in_use; index < buffer.slot_count(); ++index) {
+    buffer.slot(index).state = kParked;
+  }
+}
+
+/// For the writer. A reader knows the mode for itself.
+inline bool is_ring(const Buffer& buffer) {
+  return load<kRelaxed>(buffer.header().settings.mode) == Mode::kRing;
+}
+
+inline bool is_pinned(const Buffer& buffer, const Slot& slot) {
+  const uint32_t serial = load<kRelaxed>(slot.pinned_for);
+  return serial != 0 && serial - load<kAcquire>(buffer.control().requests_taken) - 1 < kRequests;
+}
+
+/// Keeps the newest eighth of a ring from being overwritten until request `serial` is taken, so
+/// that the moment of a trigger waits for a recorder that is slow to come.
+inline void pin_newest_slots(const Buffer& buffer, uint32_t serial) {
+  const uint32_t reach = buffer.slots_in_use() / 8 + 1;
+  const uint64_t cursor = load<kRelaxed>(buffer.header().cursor);
+  for (uint32_t index = 0; index < buffer.slot_count(); ++index) {
+    Slot& slot = buffer.slot(index);
+    const SlotPhase phase = phase_of(load<kAcquire>(slot.state));
+    if (phase == kOpen || (phase == kFull && load<kRelaxed>(slot.sealed_at) + reach > cursor)) {
+      store<kRelaxed>(slot.pinned_for, serial);
+    }
+  }
 }
 
 inline uint32_t claim_slot(const Buffer& buffer) {
   BufferHeader& header = buffer.header();
-  const uint32_t count = buffer.slot_count();
+  const uint32_t count = buffer.slots_in_use();
   for (uint32_t tries = 0; tries < 2 * count && load<kRelaxed>(header.available) > 0; ++tries) {
     const uint64_t cursor = fetch_add(header.cursor, 1);
     const auto index = static_cast<uint32_t>(cursor % count);
     Slot& slot = buffer.slot(index);
     const uint64_t state = load<kAcquire>(slot.state);
     // A slow thread's slot may be sealed just ahead of the cursor, and holds recent events too.
-    const bool overwrite = phase_of(state) == kFull && buffer.mode() == Mode::kRing &&
-                           cursor - load<kRelaxed>(slot.sealed_at) >= count - count / 4;
+    const bool overwrite = phase_of(state) == kFull && is_ring(buffer) &&
+                           cursor - load<kRelaxed>(slot.sealed_at) >= count - count / 4 &&
+                           !is_pinned(buffer, slot);
     if ((phase_of(state) != kFree && !overwrite) || !replace(slot.state, state, kClaimed)) continue;
     fence<kRelease>();  // whoever sees the new contents sees that the old stamp is gone
     fetch_add(header.available, -1);
@@ -63,13 +96,21 @@ inline void seal_slot(const Buffer& buffer, uint32_t index, uint64_t ticks) {
   store<kRelaxed>(slot.sealed_at, load<kRelaxed>(buffer.header().cursor));
   slot.end_ticks = ticks;
   store<kRelease>(slot.state, slot_state(stamp_of(load<kRelaxed>(slot.state)), kFull));
-  if (buffer.mode() == Mode::kRing) fetch_add(buffer.header().available, 1);
+  if (is_ring(buffer)) fetch_add(buffer.header().available, 1);
 }
 
-/// The reader has copied a full slot, in stream mode.
+/// The reader has done with a full slot, in any mode but ring.
 inline void release_slot(const Buffer& buffer, uint32_t index) {
   store<kRelease>(buffer.slot(index).state, kFree);
   fetch_add(buffer.header().available, 1);
+}
+
+/// False if a thread has the slot.
+inline bool park_slot(const Buffer& buffer, uint32_t index) {
+  uint64_t& state = buffer.slot(index).state;
+  const uint64_t seen = load<kAcquire>(state);
+  return seen == kParked ||
+         ((phase_of(seen) == kFree || phase_of(seen) == kFull) && replace(state, seen, kParked));
 }
 
 /// Races with a writer by design; the stamp tells afterwards whether the copy is good.

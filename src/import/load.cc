@@ -42,9 +42,13 @@ Trace load_trace(std::span<const std::string> paths, const Window& window) {
     }
   }
   TraceBuilder builder;
+  if (logs.empty()) {
+    const Window kept = read_weft_files(recordings, window, builder);
+    return std::move(builder).finish(kept);
+  }
   // A log may move the origin, from which the window counts.
-  if (!recordings.empty()) read_weft_files(recordings, logs.empty() ? window : Window(), builder);
-  if (!logs.empty()) text::read_text_logs(logs, builder);
+  if (!recordings.empty()) read_weft_files(recordings, Window(), builder);
+  text::read_text_logs(logs, builder);
   return std::move(builder).finish(window);
 }
 

@@ -1,5 +1,7 @@
-set(sources buffer_file.cc catalogue.cc clocks.cc events.cc frames.cc gates.cc log.cc process.cc
-            rules.cc tasks.cc writer.cc)
+set(sources agent.cc buffer_file.cc catalogue.cc clocks.cc control.cc engines.cc enlist.cc events.cc
+            frames.cc gates.cc log.cc process.cc requests.cc rules.cc tasks.cc watch.cc writer.cc)
+file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
+set_source_files_properties(agent.cc PROPERTIES COMPILE_DEFINITIONS WEFT_LIB_TO_BIN="${lib_to_bin}")
 
 foreach(kind SHARED STATIC)
   string(TOLOWER weft_${kind} target)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "sdk/gates.h"
 #include "sdk/process.h"
 #include "sdk/writer.h"
 
@@ -48,7 +49,7 @@ bool reserve(uint32_t& used, size_t amount, size_t limit, uint32_t& before) {
 
 void publish(const Buffer& buffer, uint32_t id) {
   BufferPrefix& shared = buffer.prefix();
-  const uint32_t offset = name_offsets[id];
+  const uint32_t offset = load<kOrdered>(name_offsets[id]);
   if (offset == 0) return;
   memcpy(shared.names + offset - 1, names + offset - 1, size_of(names + offset - 1) * sizeof(Word));
   store<kRelease>(shared.name_offsets[id], offset);
@@ -65,7 +66,7 @@ uint16_t find_note(Draft& note) {
 }
 
 uint16_t intern(Draft& note, Share share) {
-  const Buffer* buffer = joined_buffer();
+  joined_buffer();
   const Word* record = note.record();
   size_t bucket = first_bucket(record);
   if (const uint16_t known = search(record, bucket)) return known;
@@ -80,8 +81,9 @@ uint16_t intern(Draft& note, Share share) {
   }
   ++id;
   memcpy(names + offset, record, note.size() * sizeof(Word));
-  name_offsets[id] = offset + 1;
-  if (buffer != nullptr) publish(*buffer, id);
+  store<kOrdered>(name_offsets[id], offset + 1);
+  // Asked again: weft_start may have made a buffer, and copied the catalogue, in the meantime.
+  if (const Buffer* buffer = joined_buffer()) publish(*buffer, id);
 
   // If another thread adds the same note first, ours stays as an unused copy.
   while (!replace(ids_by_hash[bucket], kInlineName, static_cast<uint16_t>(id))) {
@@ -92,10 +94,14 @@ uint16_t intern(Draft& note, Share share) {
 
 uint32_t catalogue_size() { return load<kOrdered>(ids_used) + 1; }
 
-void declare(Draft& note, Share share) {
-  if (intern(note, share) != kInlineName || !weft_recording()) return;
+const Word* note_of(uint16_t id) { return names + name_offsets[id] - 1; }
+
+uint16_t declare(Draft& note, Share share) {
+  const uint16_t id = intern(note, share);
+  if (id != kInlineName || !is_recording()) return id;
   Event event(note.size());
   if (event) event.append(note.record(), note.size());
+  return id;
 }
 
 void publish_catalogue(const Buffer& buffer) {

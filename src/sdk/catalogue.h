@@ -17,11 +17,14 @@ uint16_t intern(format::Draft& note, Share share);
 /// kInlineName if the note is not there.
 uint16_t find_note(format::Draft& note);
 
+const format::Word* note_of(uint16_t id);
+
 /// No note has this id or a higher one.
 uint32_t catalogue_size();
 
 /// Puts a note into the trace: through the catalogue if there is room, else among the events.
-void declare(format::Draft& note, Share share);
+/// Returns what `intern` does.
+uint16_t declare(format::Draft& note, Share share);
 
 /// Copies all notes so far to a new buffer.
 void publish_catalogue(const format::Buffer& buffer);

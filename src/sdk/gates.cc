@@ -7,6 +7,7 @@
 #include "sdk/catalogue.h"
 #include "sdk/process.h"
 #include "sdk/rules.h"
+#include "sdk/watch.h"
 
 namespace weft::sdk {
 namespace {
@@ -18,7 +19,10 @@ char gate_space[2 * kLargestPage];
 bool switched_off[kMaxNames];  // by the id of a kCategory note
 uint32_t switches;
 
-/// By name id. The first is the gate of records that have no name.
+/// The gates of is_recording and weft_recording. The others belong to the name with their id.
+constexpr size_t kRecordingGate = kInlineName;
+constexpr size_t kListeningGate = kMaxNames;
+
 char* gates() {
   return gate_space + (-reinterpret_cast<uintptr_t>(gate_space) & (kLargestPage - 1));
 }
@@ -30,29 +34,57 @@ bool is_switched_off(const char* category) {
   return load<kOrdered>(switched_off[find_note(note)]);
 }
 
-char evaluate(const Buffer* buffer, const weft_site_* site) {
-  if (buffer == nullptr || load<kOrdered>(buffer->header().recording) == 0) return kGateOff;
-  if (site == nullptr || site->kind == WEFT_SITE_TASK_ARGS_) return kGateOn;
-  const char* category = site->category != nullptr ? site->category : "";
-  if (is_switched_off(category)) return kGateOff;
+bool records(const Buffer* buffer) {
+  return buffer != nullptr && load<kOrdered>(buffer->header().recording) != 0 &&
+         load<kOrdered>(buffer->control().paused) == 0;
+}
+
+char gate_for(bool on) { return on ? kGateOn : kGateOff; }
+
+/// `lasting` is cleared if the site must ask again next time.
+char evaluate(const Buffer* buffer, const weft_site_& site, bool& lasting) {
+  const bool watching = buffer != nullptr && watches_events(*buffer);
+  if (!watching && !records(buffer)) return kGateOff;
+  if (site.kind == WEFT_SITE_TASK_ARGS_) return gate_for(records(buffer));
+  const char* category = site.category != nullptr ? site.category : "";
+  const char* name = site.name != nullptr ? site.name : "";
   Settings& settings = buffer->header().settings;
-  if (site->kind == WEFT_SITE_LOG_) return log_gate(settings, category);
-  return event_gate(settings, category, site->name != nullptr ? site->name : "");
+  const char wanted = is_switched_off(category)     ? kGateOff
+                      : site.kind == WEFT_SITE_LOG_ ? log_gate(settings, category)
+                                                    : event_gate(settings, category, name);
+  // The event that starts the recording is in it, and so is the one that stops it.
+  const bool recorded_before = records(buffer);
+  if (watching && site.kind != WEFT_SITE_LOG_) {
+    lasting = !count_event(*buffer, category, name, wanted == kGateOn);
+  }
+  return recorded_before || records(buffer) ? wanted : kGateOff;
 }
 
 /// Whoever changes the answer counts a generation, and then resets the gates. If that overlaps
 /// with this, the stale answer must not stay.
-char decide(char& gate, const weft_site_* site) {
+template <typename Evaluate>
+[[gnu::noinline]] char decide(char& gate, Evaluate evaluate) {
+  joined_buffer();
+  const uint32_t switches_before = load<kOrdered>(switches);
   const Buffer* buffer = joined_buffer();
   const auto generation = [buffer] {
-    return load<kOrdered>(switches) +
-           (buffer != nullptr ? load<kOrdered>(buffer->header().generation) : 0);
+    return buffer != nullptr ? load<kOrdered>(buffer->header().generation) : 0;
   };
-  const uint32_t before = generation();
-  const char answer = evaluate(buffer, site);
+  const uint32_t generation_before = generation();
+  bool lasting = true;
+  const char answer = evaluate(buffer, lasting);
+  if (!lasting) return answer;
   store<kOrdered>(gate, answer);
-  if (generation() != before) store<kOrdered>(gate, kGateUndecided);
+  if (generation() != generation_before || load<kOrdered>(switches) != switches_before) {
+    store<kOrdered>(gate, kGateUndecided);
+  }
   return answer;
+}
+
+template <typename Evaluate>
+char consult(size_t id, Evaluate evaluate) {
+  const char known = load<kRelaxed>(gates()[id]);
+  return known != kGateUndecided ? known : decide(gates()[id], evaluate);
 }
 
 [[gnu::noinline]] uint16_t intern_site(const weft_site_& site) {
@@ -80,6 +112,26 @@ bool share_gates(int buffer_file) {
 
 void unshare_gates() { map_private(gates(), kLargestPage); }
 
+void reset_own_gates() {
+  fetch_add(switches, 1);
+  fence<kOrdered>();
+  for (uint32_t id = catalogue_size(); id-- > 0;) store<kRelaxed>(gates()[id], kGateUndecided);
+  store<kRelaxed>(gates()[kListeningGate], kGateUndecided);
+}
+
+bool is_recording() {
+  return consult(kRecordingGate,
+                 [](const Buffer* buffer, bool&) { return gate_for(records(buffer)); }) == kGateOn;
+}
+
+bool engine_is_on(uint16_t id) {
+  return consult(id, [id](const Buffer* buffer, bool&) {
+           // The name follows the head and two ids.
+           const auto* name = reinterpret_cast<const char*>(note_of(id) + 3);
+           return gate_for(buffer != nullptr && engine_is_wanted(buffer->control().orders, name));
+         }) == kGateOn;
+}
+
 void pack_event_name(const weft_site_& site, Packer& packer) {
   packer.text(site.category).text(site.name);
   for (const char* key = site.keys; *key != '\0'; key += strlen(key) + 1) packer.text(key);
@@ -92,32 +144,28 @@ using namespace weft::sdk;
 
 int weft_site_decide_(weft_site_* site) {
   const uint16_t id = intern_site(*site);
+  const auto evaluate_site = [site](const Buffer* buffer, bool& lasting) {
+    return evaluate(buffer, *site, lasting);
+  };
   if (id == kInlineName) {
     // With no gate of its own, the site asks each time; but only while it could be on.
-    if (weft_recording()) return evaluate(joined_buffer(), site);
-    return kGateOff;
+    bool unused = false;
+    return weft_recording() ? evaluate_site(joined_buffer(), unused) : kGateOff;
   }
-  char& gate = gates()[id];
   store<kRelease>(site->id, begin_head_start(*site, id));
-  store<kRelease>(site->gate, &gate);
-  const char known = load<kRelaxed>(gate);
-  return known != kGateUndecided ? known : decide(gate, site);
+  store<kRelease>(site->gate, &gates()[id]);
+  return consult(id, evaluate_site);
 }
 
 bool weft_recording() {
-  char& gate = gates()[kInlineName];
-  const char known = load<kRelaxed>(gate);
-  return (known != kGateUndecided ? known : decide(gate, nullptr)) == kGateOn;
+  return consult(kListeningGate, [](const Buffer* buffer, bool&) {
+           return gate_for(records(buffer) || (buffer != nullptr && awaits_event(*buffer)));
+         }) == kGateOn;
 }
 
 void weft_category_enable(const char* category, bool enabled) {
   Draft note(RecordType::kCategory);
   note.payload().text(category);
   const uint16_t id = intern(note, Share::kHandle);
-  if (id == kInlineName || exchange(switched_off[id], !enabled) == !enabled) return;
-  fetch_add(switches, 1);
-  fence<kOrdered>();
-  for (uint32_t site = catalogue_size() - 1; site > 0; --site) {
-    store<kRelaxed>(gates()[site], kGateUndecided);
-  }
+  if (id != kInlineName && exchange(switched_off[id], !enabled) == enabled) reset_own_gates();
 }

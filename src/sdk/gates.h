@@ -12,6 +12,16 @@ namespace weft::sdk {
 bool share_gates(int buffer_file);
 void unshare_gates();
 
+/// After a change that only this process knows of: every site decides anew.
+void reset_own_gates();
+
+/// Whether records without a name are written. weft_recording is also true while the start waits
+/// for an event, because events with names made at run time ask that first.
+bool is_recording();
+
+/// Whether the runs of the engine with this kEngineName note are recorded.
+bool engine_is_on(uint16_t id);
+
 /// The payload of a site's kEventName note.
 void pack_event_name(const weft_site_& site, format::Packer& packer);
 

@@ -1,13 +1,10 @@
 #include "sdk/process.h"
 
 #include <elf.h>
-#include <errno.h>
-#include <limits.h>
+
 #include <link.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
+
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -17,7 +14,9 @@
 #include "format/counter.h"
 #include "sdk/buffer_file.h"
 #include "sdk/catalogue.h"
+#include "sdk/enlist.h"
 #include "sdk/gates.h"
+#include "sdk/system.h"
 #include "sdk/writer.h"
 
 extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
@@ -31,36 +30,10 @@ enum Membership : uint32_t { kUntried, kJoining, kOutside, kJoined };
 
 uint32_t membership = kUntried;
 Buffer buffer;
-uint64_t clock_in_use = kTraceClock;
+
 uint64_t next_id;
 bool prepared;
-// A copy, because a child may be forked after the program has cleared its environment.
-char capture_folder[PATH_MAX];
-
-/// While it lives, no handler runs on this thread, it cannot be cancelled, and errno is ours.
-class Undisturbed {
- public:
-  Undisturbed() : errno_(errno) {
-    sigset_t all;
-    sigfillset(&all);
-    // A blocked fault kills at once, where a sandbox's handler might have answered it.
-    sigdelset(&all, SIGSYS);
-    pthread_sigmask(SIG_BLOCK, &all, &signals_);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
-  }
-  Undisturbed(const Undisturbed&) = delete;
-  Undisturbed& operator=(const Undisturbed&) = delete;
-  ~Undisturbed() {
-    pthread_setcancelstate(cancel_state_, nullptr);
-    pthread_sigmask(SIG_SETMASK, &signals_, nullptr);
-    errno = errno_;
-  }
-
- private:
-  int errno_;
-  int cancel_state_ = 0;
-  sigset_t signals_{};
-};
+bool watching_exits;
 
 /// The finaliser of SplitMix64.
 uint64_t scramble(uint64_t value) {
@@ -83,6 +56,7 @@ void abandon_buffer() {
 
 /// Most children exec at once, so a child gets its own buffer only at its first event.
 void leave_parents_buffer() {
+  forget_parents_enlistment();
   if (membership == kOutside) return seed_ids();
   const Undisturbed undisturbed;
   seed_ids();
@@ -101,17 +75,14 @@ void leave_parents_buffer() {
 void prepare() {
   prepared = true;
   seed_ids();
-  const char* folder = secure_getenv(kCaptureVariable);
   if (pthread_atfork(nullptr, nullptr, leave_parents_buffer) != 0) return;
-  if (folder != nullptr && strlen(folder) < sizeof capture_folder && watch_thread_exits()) {
-    memcpy(capture_folder, folder, strlen(folder) + 1);
-  }
+  watching_exits = watch_thread_exits();
+  if (watching_exits) read_environment();
 }
 
 bool join() {
   if (!prepared) prepare();
-  if (capture_folder[0] == '\0' || !create_buffer(capture_folder, buffer)) return false;
-  clock_in_use = buffer.header().settings.clock;
+  if (!watching_exits || !enlist(buffer)) return false;
   publish_catalogue(buffer);
   return true;
 }
@@ -140,23 +111,37 @@ bool can_be_unloaded() {
 [[gnu::destructor(101)]] void at_unload() {
   const Undisturbed undisturbed;
   refresh_thread_name();
+  sign_off(load<kAcquire>(membership) == kJoined ? &buffer : nullptr);
   if (!can_be_unloaded()) return;
   // The static library, in a plugin: nothing may outlive its code.
-  if (capture_folder[0] != '\0') stop_watching_thread_exits();
+  if (watching_exits) stop_watching_thread_exits();
   if (exchange(membership, kOutside) == kJoined) abandon_buffer();
 }
 
 }  // namespace
 
 const Buffer* joined_buffer() {
-  uint32_t state = load<kAcquire>(membership);
+  uint32_t state = load<kOrdered>(membership);
   if (state < kOutside) state = settle_membership();
   return state == kJoined ? &buffer : nullptr;
 }
 
-uint64_t read_ticks() { return clock_in_use == kCounterClock ? read_counter() : weft_now_ns(); }
+const Buffer* join_privately() {
+  if (joined_buffer() != nullptr || !watching_exits || !enlist_privately(buffer))
+    return joined_buffer();
+  // Other threads trace meanwhile, and must not wait: what they have decided or named is redone.
+  store<kOrdered>(membership, kJoined);
+  publish_catalogue(buffer);
+  reset_own_gates();
+  return &buffer;
+}
 
-uint64_t clock_id() { return clock_in_use; }
+uint64_t read_ticks() { return clock_id() == kCounterClock ? read_counter() : weft_now_ns(); }
+
+uint64_t clock_id() {
+  return load<kRelaxed>(buffer.header().settings.clock) == kCounterClock ? kCounterClock
+                                                                         : kTraceClock;
+}
 
 uint64_t unique_id() {
   joined_buffer();

@@ -11,6 +11,9 @@ namespace weft::sdk {
 /// milliseconds: that is before `main`, or at the first event of a forked child.
 const format::Buffer* joined_buffer();
 
+/// Gives a process that is in no capture a dormant buffer. For one Undisturbed thread at a time.
+const format::Buffer* join_privately();
+
 /// The time on the clock that the capture asks for. Only once there is a buffer.
 uint64_t read_ticks();
 uint64_t clock_id();

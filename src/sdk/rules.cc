@@ -27,16 +27,36 @@ const char* match_one(const char* pattern, const char* end, char c) {
 }
 
 bool rule_matches(Rule& rule, const char* category, const char* name) {
-  const char* pattern = rule.pattern;
-  const char* end = pattern + strnlen(pattern, sizeof rule.pattern);
-  bool matches =
-      glob_matches(pattern, end, category) || (name != nullptr && glob_matches(pattern, end, name));
-  for (const char* colon = pattern; colon < end && !matches; ++colon) {
-    matches = *colon == ':' && glob_matches(pattern, colon, category) &&
-              glob_matches(colon + 1, end, name != nullptr ? name : "");
-  }
+  const bool matches = event_matches(rule.pattern, sizeof rule.pattern, category, name);
   if (matches) store<kRelaxed>(rule.matched, 1);
   return matches;
+}
+
+/// Reads the number that ends at `end`, and moves `end` before it.
+bool read_backwards(const char* begin, const char*& end, uint32_t& number) {
+  const char* last = end;
+  number = 0;
+  for (uint32_t weight = 1; end > begin && end[-1] >= '0' && end[-1] <= '9'; weight *= 10) {
+    number += static_cast<uint32_t>(*--end - '0') * weight;
+  }
+  return end != last && last - end <= 5;
+}
+
+/// A tile's name ends in its column and row: "tile(2,3)", "tile 2, 3" or "aie_2_3".
+bool is_tile_in(const EngineFilter& range, const char* name) {
+  const char* end = name + strlen(name);
+  const auto skip = [&](const char* set) {
+    const bool found = end > name && strchr(set, end[-1]) != nullptr;
+    if (found) --end;
+    return found;
+  };
+  uint32_t column = 0;
+  uint32_t row = 0;
+  skip(")]}");
+  if (!read_backwards(name, end, row)) return false;
+  skip(" ");
+  return skip(",_") && read_backwards(name, end, column) && range.first_column <= column &&
+         column <= range.last_column && range.first_row <= row && row <= range.last_row;
 }
 
 size_t rule_count(const Settings& settings) {
@@ -67,6 +87,17 @@ bool glob_matches(const char* pattern, const char* end, const char* text) {
   return pattern == end;
 }
 
+bool event_matches(const char* pattern, size_t size, const char* category, const char* name) {
+  const char* end = pattern + strnlen(pattern, size);
+  bool matches =
+      glob_matches(pattern, end, category) || (name != nullptr && glob_matches(pattern, end, name));
+  for (const char* colon = pattern; colon < end && !matches; ++colon) {
+    matches = *colon == ':' && glob_matches(pattern, colon, category) &&
+              glob_matches(colon + 1, end, name != nullptr ? name : "");
+  }
+  return matches;
+}
+
 char event_gate(Settings& settings, const char* category, const char* name) {
   char gate = kGateOn;
   for (size_t i = 0; i < rule_count(settings); ++i) {
@@ -85,6 +116,18 @@ char log_gate(Settings& settings, const char* source) {
     if (rule.kind == Rule::kLogLevel && rule_matches(rule, source, nullptr)) level = rule.level;
   }
   return event_gate(settings, source, nullptr) == kGateOn ? level : kGateOff;
+}
+
+bool engine_is_wanted(const Orders& orders, const char* name) {
+  bool wanted = true;
+  for (size_t i = 0; i < orders.engine_filter_count && i < kMaxEngineFilters; ++i) {
+    const EngineFilter& rule = orders.engine_filters[i];
+    const char* end = rule.pattern + strnlen(rule.pattern, sizeof rule.pattern);
+    if (rule.is_tiles != 0 ? is_tile_in(rule, name) : glob_matches(rule.pattern, end, name)) {
+      wanted = rule.enable != 0;
+    }
+  }
+  return wanted;
 }
 
 }  // namespace weft::sdk

@@ -1,6 +1,7 @@
 #include <weft/weft.h>
 
 #include "sdk/catalogue.h"
+#include "sdk/engines.h"
 #include "sdk/process.h"
 #include "sdk/site_event.h"
 #include "sdk/writer.h"
@@ -34,7 +35,7 @@ weft_engine weft_engine_open(weft_device device, const char* name) {
   const weft_engine engine{name_id(name, device.id)};
   Draft note(RecordType::kEngineName);
   note.payload().word(engine.id).word(device.id).text(name);
-  declare(note, Share::kHandle);
+  remember_engine(declare(note, Share::kHandle));
   return engine;
 }
 
@@ -44,7 +45,7 @@ weft_task weft_task_create(const char* name) {
 
 weft_task weft_task_create_as(const char* name, weft_task_kind kind) {
   const weft_task task{unique_id()};
-  if (!weft_recording()) return task;
+  if (!is_recording()) return task;
   Event event(kMaxRecordWords);
   if (event) {
     event.add(RecordType::kTaskCreate, kind,
@@ -74,11 +75,11 @@ void weft_task_submit(weft_task task, weft_device device) {
 }
 
 void weft_task_start(weft_task task, weft_engine engine) {
-  write_link(RecordType::kTaskStart, task, engine.id);
+  if (records_engine(engine)) write_link(RecordType::kTaskStart, task, engine.id);
 }
 
 void weft_task_finish(weft_task task, weft_engine engine) {
-  write_link(RecordType::kTaskFinish, task, engine.id);
+  if (records_engine(engine)) write_link(RecordType::kTaskFinish, task, engine.id);
 }
 
 void weft_task_wait(weft_task task) { write_stage(RecordType::kTaskWait, task); }
@@ -92,29 +93,29 @@ weft_scope weft_task_scope_begin(weft_task task) {
 }
 
 void weft_stall_begin(weft_task task, weft_engine engine, weft_stall_kind kind) {
-  write_link(RecordType::kStallBegin, task, engine.id, kind);
+  if (records_stall(engine, kind)) write_link(RecordType::kStallBegin, task, engine.id, kind);
 }
 
 void weft_stall_end(weft_task task, weft_engine engine, weft_stall_kind kind) {
-  write_link(RecordType::kStallEnd, task, engine.id, kind);
+  if (records_stall(engine, kind)) write_link(RecordType::kStallEnd, task, engine.id, kind);
 }
 
 void weft_task_run_at(weft_task task, weft_engine engine, weft_clock clock, uint64_t start_ticks,
                       uint64_t finish_ticks) {
-  if (task.id == 0 || engine.id == 0 || clock.id == 0) return;
+  if (task.id == 0 || clock.id == 0 || !records_engine(engine)) return;
   write_event(RecordType::kRunAt, 0, {task.id, engine.id, clock.id, start_ticks, finish_ticks});
 }
 
 void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind kind, weft_clock clock,
                    uint64_t begin_ticks, uint64_t end_ticks) {
-  if (task.id == 0 || engine.id == 0 || clock.id == 0) return;
+  if (task.id == 0 || clock.id == 0 || !records_stall(engine, kind)) return;
   write_event(RecordType::kStallAt, kind, {task.id, engine.id, clock.id, begin_ticks, end_ticks});
 }
 
 void weft_slice_at_(const weft_site_* site, weft_task task, weft_engine engine, weft_clock clock,
                     uint64_t begin_ticks, uint64_t end_ticks, const uint64_t* values,
                     unsigned shape) {
-  if (engine.id == 0 || clock.id == 0) return;
+  if (clock.id == 0 || !records_engine(engine)) return;
   const Arguments arguments{values, shape};
   SiteEvent event(*site, arguments.payload_words(5));
   if (!event) return;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "format/ring.h"
+#include "sdk/gates.h"
 #include "sdk/process.h"
 
 namespace weft::sdk {
@@ -174,7 +175,7 @@ bool Event::make_room(size_t words) {
 }
 
 bool write_event(RecordType type, uint16_t id, std::initializer_list<Word> payload) {
-  if (!weft_recording()) return false;
+  if (!is_recording()) return false;
   Event event(1 + payload.size());
   if (!event) return false;
   memcpy(event.payload(), payload.begin(), payload.size() * sizeof(Word));
@@ -193,7 +194,7 @@ bool has_depth_to_spare() {
 }
 
 weft_scope begin_scope_for(RecordType type, uint64_t subject) {
-  if (subject == 0 || !weft_recording() || !has_depth_to_spare()) return {};
+  if (subject == 0 || !is_recording() || !has_depth_to_spare()) return {};
   Event event(2 + kOpenScopeWords);
   if (!event) return {};
   *event.payload() = subject;

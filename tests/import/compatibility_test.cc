@@ -1,6 +1,7 @@
 // What earlier versions wrote is read whole, and what later ones may add is skipped.
 #include <fcntl.h>
 
+#include "capture/files/block_writer.h"
 #include "capture/source_stream.h"
 #include "import/blocks.h"
 #include "support/tour.h"
@@ -19,6 +20,12 @@ TEST_F(Compatibility, BufferVersion1) {
   output_of("weft record -- sh -c 'cd $WEFT_CAPTURE; zcat " SAMPLES
             "/v1.buffer.gz >new; mv new 1-1.buffer'");
   expect_tour("trace.weft");
+}
+
+TEST_F(Compatibility, BufferVersion1AsAFile) {
+  output_of("zcat " SAMPLES "/v1.buffer.gz >buffer");
+  EXPECT_EQ(query("select count(*), (select count(*) from frame) from task", "buffer"),
+            query("select count(*), (select count(*) from frame) from task", SAMPLES "/v1.weft"));
 }
 
 TEST_F(Compatibility, TheSameRecordingTwiceIsReadOnce) {
@@ -71,7 +78,7 @@ TEST_F(Compatibility, UnknownRecordsFieldsAndBlocksAreSkipped) {
     chunk.insert(chunk.end(), {99, head(RecordType::kBegin, 2, 1, 100), 7, 99, head(120, 2, 0, 200),
                                head(RecordType::kEnd, 0, 0, 0), 99, head(9, 0, 0, 0),
                                head(RecordType::kEnd, 1, 0, 300), 99});
-    writer.write_chunks(1, chunk);
+    writer.add(writer.encode_chunks(1, chunk));
   }
   FileBlock later = blocks_of(read("made.weft")).back();
   later.header.kind = static_cast<BlockKind>(77);

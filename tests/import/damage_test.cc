@@ -5,7 +5,7 @@
 #include <random>
 
 #include "base/error.h"
-#include "capture/block_writer.h"
+#include "capture/files/block_writer.h"
 #include "import/blocks.h"
 #include "import/load.h"
 #include "import/weft/block_file.h"
@@ -169,8 +169,8 @@ TEST_F(Damage, AnyRecordsWithGoodChecksumsAreSurvived) {
                                         words[random() % words.size()]};
         word = choices[random() % std::size(choices)];
       }
-      chunks ? writer.write_chunks(block.header.source, words)
-             : writer.write_notes(block.header.source, words);
+      writer.add(chunks ? writer.encode_chunks(block.header.source, words)
+                        : writer.encode_notes(block.header.source, words));
     }
     const Trace trace = load_trace({&name, 1});
     ASSERT_TRUE(std::ranges::is_sorted(trace.slices.column<&Slice::ts>())) << round;

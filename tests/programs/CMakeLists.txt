@@ -6,6 +6,10 @@ add_executable(tour tour.c)
 target_link_libraries(tour PRIVATE weft::weft_static)
 set_target_properties(tour PROPERTIES LINKER_LANGUAGE C)
 
+# Linked statically, so that a copy runs for a user who cannot read the build tree.
+add_executable(steps steps.cc)
+target_link_libraries(steps PRIVATE weft::weft_static Threads::Threads)
+
 add_executable(plugin_host plugin_host.c)
 target_link_libraries(plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_library(shared_plugin MODULE plugin.c)
@@ -14,4 +18,4 @@ add_library(static_plugin MODULE plugin.c)
 target_link_libraries(static_plugin PRIVATE weft::weft_static)
 
 add_custom_target(traced_programs)
-add_dependencies(traced_programs scenario tour plugin_host shared_plugin static_plugin weft_cli)
+add_dependencies(traced_programs scenario steps tour plugin_host shared_plugin static_plugin weft_cli)

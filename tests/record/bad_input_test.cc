@@ -25,7 +25,7 @@ class BadInput : public ShellTest {
   /// Runs `script` where `folder` is a private file system of that size.
   static std::string with_small(const std::string& folder, const std::string& size,
                                 const std::string& script) {
-    return "unshare -rm bash -c " +
+    return "unshare -rm env -u WEFT_RUNTIME_DIR bash -c " +
            shell_quote(fmt::format("mount -t tmpfs -o size={} tmpfs {} && {{ {}; }}", size, folder,
                                    script));
   }
@@ -36,7 +36,6 @@ class BadInput : public ShellTest {
 constexpr const char* kNoMount = "needs a mount namespace: run as root, or allow user namespaces";
 
 TEST_F(BadInput, Usage) {
-  expect_refusal("weft record", 2, "no command");
   expect_refusal("weft record --", 2, "no command");
   expect_refusal("weft record touch ran", 2, "put -- before the command");
   expect_refusal("weft record --bufer 1M -- touch ran", 2, "unknown option --bufer");

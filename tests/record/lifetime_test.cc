@@ -9,9 +9,7 @@ namespace {
 using Lifetime = ShellTest;
 
 // With job control, a background job has its own process group, and does not ignore SIGINT.
-constexpr const char* kPrelude =
-    "set -m; await() { for _ in $(seq 3000); do eval \"$1\" && return; sleep 0.01; done; exit 99; "
-    "}\n";
+constexpr const char* kPrelude = "set -m\n";
 
 TEST_F(Lifetime, EndsByTellingWhatWasWrittenAndWhatIsNext) {
   const Outcome outcome = run("weft record -o 'my run.weft' -- scenario flood 1 1000");
@@ -102,20 +100,6 @@ TEST_F(Lifetime, AChildThatOutlivesTheCommandIsReportedAndRunsOn) {
                       kPrelude));
   EXPECT_TRUE(contains(outcome.err, "the command left processes running"));
   EXPECT_EQ(read("told"), "not recorded\n");
-}
-
-TEST_F(Lifetime, AKilledRecorderHarmsNeitherTheCommandNorTheOldFile) {
-  write("trace.weft", "old");
-  output_of(fmt::format(
-      "{}weft record -- sh -c 'echo $WEFT_CAPTURE >folder; exec scenario until_stopped >told' &\n"
-      "await 'weft query trace.weft.partial -e \"select name from slice\" 2>&1 | grep step "
-      ">/dev/null'\n"
-      "kill -KILL $!; touch stop; await 'test -s told'; rm -r $(dirname $(cat folder))",
-      kPrelude));
-  EXPECT_EQ(read("trace.weft"), "old");
-  EXPECT_EQ(query("select reason from loss", "trace.weft.partial"), "cut");
-  output_of("weft record -- tour");
-  EXPECT_EQ(query("select name from instant", "trace.weft.partial"), "start");
 }
 
 TEST_F(Lifetime, WritesOtherFormatsByExtension) {

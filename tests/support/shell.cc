@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <filesystem>
@@ -12,14 +13,28 @@
 
 namespace weft::test {
 
+namespace {
+
+constexpr const char* kPrelude = R"(
+await() { for _ in $(seq 6000); do eval "$1" && return; sleep 0.01; done; echo "no: $1" >&2; exit 99; }
+export -f await
+)";
+
+}  // namespace
+
 ShellTest::ShellTest() : folder_(std::filesystem::temp_directory_path() / "weft-test-XXXXXX") {
-  if (mkdtemp(folder_.data()) == nullptr) throw system_error("cannot create " + folder_);
+  for (std::string* folder : {&folder_, &runtime_folder_}) {
+    if (mkdtemp(folder->data()) == nullptr) throw system_error("cannot create " + *folder);
+  }
   std::filesystem::create_directory(folder_ + "/work");
+  chmod(runtime_folder_.c_str(), 01777);
 }
 
 ShellTest::~ShellTest() {
+  run("[ -z \"$(ls $WEFT_RUNTIME_DIR)\" ] || weft recover");
   std::error_code ignored;
   std::filesystem::remove_all(folder_, ignored);
+  std::filesystem::remove_all(runtime_folder_, ignored);
 }
 
 std::string ShellTest::path(std::string_view name) const {
@@ -37,11 +52,12 @@ void ShellTest::write(std::string_view name, std::string_view content) const {
 Outcome ShellTest::run(const std::string& script) const {
   const std::string programs =
       WEFT_BINARY_DIR "/bin:" WEFT_BINARY_DIR "/tests:" WEFT_SOURCE_DIR "/tools";
-  const int status =
-      std::system(fmt::format("cd {} && WEFT_OPTIONS='--sources none' PATH={}:$PATH timeout -s "
-                              "KILL 240 bash -c {} </dev/null >../out 2>../err",
-                              shell_quote(path("")), shell_quote(programs), shell_quote(script))
-                      .c_str());
+  const int status = std::system(
+      fmt::format("cd {} && WEFT_OPTIONS='--sources none' WEFT_RUNTIME_DIR={} PATH={}:$PATH "
+                  "timeout -s KILL 240 bash -c {} </dev/null >../out 2>../err",
+                  shell_quote(path("")), runtime_folder_, shell_quote(programs),
+                  shell_quote(kPrelude + script))
+          .c_str());
   return {WEXITSTATUS(status), read("../out"), read("../err")};
 }
 

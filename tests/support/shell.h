@@ -35,6 +35,7 @@ class ShellTest : public testing::Test {
 
   /// Runs a bash script in the folder. The build's programs and tools/ are on its PATH. It
   /// records nothing of the machine, unless it gives --sources or unsets WEFT_OPTIONS.
+  /// `await CONDITION` there waits until a command succeeds.
   Outcome run(const std::string& script) const;
   /// The same, for a script that must succeed. Returns its stdout, less the last newline.
   std::string output_of(const std::string& script) const;
@@ -43,6 +44,8 @@ class ShellTest : public testing::Test {
 
  private:
   std::string folder_;
+  /// Keeps the programs and recorders of different tests apart.
+  std::string runtime_folder_ = "/dev/shm/test-of-weft-XXXXXX";
 };
 
 /// For EXPECT_TRUE; shows the text when it fails.

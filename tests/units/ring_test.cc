@@ -16,8 +16,9 @@ class Ring : public testing::Test {
   Buffer make(uint32_t slots, Mode mode) {
     memory_.reset(std::aligned_alloc(4096, Buffer::bytes_for(slots)));
     std::fill_n(static_cast<char*>(memory_.get()), Buffer::bytes_for(slots), 0);
-    const Buffer buffer(memory_.get(), slots, mode);
-    init_slots(buffer);
+    const Buffer buffer(memory_.get(), slots);
+    buffer.header().settings.mode = mode;
+    init_slots(buffer, slots);
     return buffer;
   }
 

@@ -67,6 +67,11 @@ WEFT_API_ void weft_task_run_at(weft_task task, weft_engine engine, weft_clock c
                                 uint64_t start_ticks, uint64_t finish_ticks) {}
 WEFT_API_ void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind kind,
                              weft_clock clock, uint64_t begin_ticks, uint64_t end_ticks) {}
+WEFT_API_ void weft_trigger(const char* reason) {}
+WEFT_API_ bool weft_start(const char* output) { return false; }
+WEFT_API_ bool weft_stop(void) { return false; }
+WEFT_API_ unsigned weft_snapshot(void) { return 0; }
+WEFT_API_ unsigned weft_rotate(void) { return 0; }
 WEFT_API_ int weft_site_decide_(weft_site_* site) { return 0; }
 WEFT_API_ weft_scope weft_begin_(const weft_site_* site) { WEFT_RETURN_ZEROED_(weft_scope); }
 WEFT_API_ weft_scope weft_begin_args_(const weft_site_* site, const uint64_t* values,

@@ -103,6 +103,7 @@ bool BlockDecoder::understands(const BlockHeader& header) {
 }
 
 std::optional<std::span<const std::byte>> BlockDecoder::decode(const Block& block) {
+  if (block.unpacked) return std::as_bytes(std::span(*block.unpacked));
   const BlockHeader& header = block.header;
   const size_t words = header.raw_bytes / sizeof(Word);
   grow(stored_, header.stored_bytes);

@@ -17,6 +17,8 @@ struct Block {
   format::BlockHeader header;
   const File* file;
   uint64_t offset;
+  /// The contents of one that we made ourselves, and that is in no file.
+  std::shared_ptr<const std::vector<format::Word>> unpacked;
 
   uint64_t end() const { return offset + sizeof header + header.stored_bytes; }
 };

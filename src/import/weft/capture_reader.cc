@@ -23,6 +23,7 @@ LossReason reason_for(LossKind kind) {
     case LossKind::kOverwritten: return LossReason::kOverwritten;
     case LossKind::kSignalHandler: return LossReason::kSignalHandler;
     case LossKind::kTooDeep: return LossReason::kTooDeep;
+    case LossKind::kRecorderKilled: return LossReason::kCut;
     case LossKind::kNoBuffer: return LossReason::kNoBuffer;
     case LossKind::kKernelOverrun: return LossReason::kKernelOverrun;
   }
@@ -55,6 +56,7 @@ CaptureReader::CaptureReader(std::vector<Block> blocks, std::optional<uint64_t> 
     }
   }
   if (!start_) start_ = first_sync_;
+  if (kept_from_) start_ = std::max(start(), *kept_from_);
 }
 
 std::optional<ByteCursor> CaptureReader::decode(size_t index) {
@@ -77,10 +79,19 @@ bool CaptureReader::read_note(Record& record, uint32_t source, BlockFacts& facts
   if (SystemNames::read(record, sources_[source].system, builder_)) return true;
   switch (record.head.type) {
     case RecordType::kCapture:
-      start_ = record.time();
+      facts.file_start = record.time();
+      start_ = std::min(*facts.file_start, start_.value_or(kMaxTimestamp));
       boot_id_ = record.text();
       return true;
-    case RecordType::kCaptureEnd: end_ = record.time(); return true;
+    case RecordType::kCaptureEnd: facts.complete_until = end_ = record.time(); return true;
+    case RecordType::kPart:
+      facts.begins_part = true;
+      end_.reset();
+      return true;
+    case RecordType::kKept:
+      kept_from_ = std::max(record.time(), kept_from_.value_or(-kMaxTimestamp));
+      if (const Timestamp to = record.time(); to < kMaxTimestamp) kept_to_ = to;
+      return true;
     case RecordType::kComplete: facts.complete_until = record.time(); return true;
     case RecordType::kSync: {
       RecordedClock& clock = clocks_[record.word()];

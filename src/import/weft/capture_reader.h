@@ -25,6 +25,9 @@ class CaptureReader {
                 BlockDecoder& decoder, TraceBuilder& builder);
 
   Timestamp start() const { return start_.value_or(0); }
+  /// Whether the recorder meant what is before the start, or after some time, to be left out.
+  bool is_cut_at_start() const { return kept_from_.has_value(); }
+  std::optional<Timestamp> kept_to() const { return kept_to_; }
   const std::string& boot_id() const { return boot_id_; }
 
   /// Decides which chunks to read, and returns their size in the file.
@@ -68,6 +71,8 @@ class CaptureReader {
   std::vector<LossNote> losses_;
   std::optional<Timestamp> start_;
   std::optional<Timestamp> end_;
+  std::optional<Timestamp> kept_from_;
+  std::optional<Timestamp> kept_to_;
   /// The recorder was still running then.
   std::optional<Timestamp> first_sync_;
   Timestamp last_sync_ = -kMaxTimestamp;

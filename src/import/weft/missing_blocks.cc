@@ -10,12 +10,21 @@ namespace weft {
 void account_for_missing_blocks(std::span<const Block> blocks, std::span<const BlockFacts> facts,
                                 const CaptureExtent& capture, TraceBuilder& builder) {
   std::vector<Loss> gaps;
+  std::vector<Loss> absent_parts;
   bool in_gap = false;
   uint64_t missing = 0;
   uint64_t next_number = 0;
   Timestamp complete_until = capture.start;
   for (size_t index = 0; index < blocks.size(); ++index) {
     const uint64_t number = blocks[index].header.number;
+    if (facts[index].begins_part && number != next_number) {
+      const Timestamp start =
+          std::max(complete_until, facts[index].file_start.value_or(complete_until));
+      if (index != 0)
+        absent_parts.push_back(
+            {.ts = complete_until, .dur = start - complete_until, .reason = LossReason::kCut});
+      next_number = number;
+    }
     const uint64_t lost_here = number - next_number + (facts[index].damaged ? 1 : 0);
     next_number = number + 1;
     missing += lost_here;
@@ -39,6 +48,12 @@ void account_for_missing_blocks(std::span<const Block> blocks, std::span<const B
   };
   builder.count("block_missing", static_cast<int64_t>(missing));
   for (const Loss& gap : gaps) trace.losses.add(gap);
+  for (const Loss& absent : absent_parts) {
+    trace.losses.add(absent);
+    trace.warnings.push_back(
+        fmt::format("a part of the recording is missing, from between {} and {}",
+                    seconds(absent.ts), seconds(absent.ts + absent.dur)));
+  }
   if (missing != 0) {
     trace.warnings.push_back(fmt::format(
         "{} is damaged{}: {} lost, from between {} and {}; the rest was read", file,

@@ -11,6 +11,9 @@ namespace weft {
 /// What reading a block has told of the recorder's progress.
 struct BlockFacts {
   bool damaged = false;
+  /// The blocks before it are in another file.
+  bool begins_part = false;
+  std::optional<Timestamp> file_start;
   /// Every event before this is in earlier blocks.
   std::optional<Timestamp> complete_until;
   /// No event in an earlier block is later than this.

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "import/weft/block_file.h"
+#include "import/weft/buffer_file.h"
 #include "import/weft/capture_reader.h"
 
 namespace weft {
@@ -21,7 +22,8 @@ std::vector<std::vector<Block>> gather_captures(std::span<const File> files, Tra
   std::vector<std::vector<Block>> captures;
   std::map<uint32_t, size_t> positions;
   for (const File& file : files) {
-    const BlockList list = list_blocks(file);
+    const BlockList list =
+        is_buffer_file(file) ? BlockList{read_buffer_file(file)} : list_blocks(file);
     builder.count("bytes_unreadable", static_cast<int64_t>(list.stray_bytes));
     if (list.stray_bytes != 0) damage[&file] = list.first_stray_offset;
     if (list.blocks.empty()) {
@@ -41,15 +43,27 @@ std::vector<std::vector<Block>> gather_captures(std::span<const File> files, Tra
   return captures;
 }
 
+/// Only where every capture asks for it, since one window serves all.
+Window narrow(Window window, const std::list<CaptureReader>& captures, Timestamp origin) {
+  if (!window.from && std::ranges::all_of(captures, &CaptureReader::is_cut_at_start))
+    window.from = 0;
+  Timestamp to = origin;
+  for (const CaptureReader& capture : captures)
+    to = std::max(to, capture.kept_to().value_or(kMaxTimestamp));
+  if (to != kMaxTimestamp) window.to = std::min(to - origin, window.to.value_or(kMaxTimestamp));
+  return window;
+}
+
 }  // namespace
 
 bool is_weft_file(const File& file) {
   char start[sizeof format::kBlockMagic] = {};
   file.read_at(0, std::as_writable_bytes(std::span(start)));
-  return std::ranges::equal(start, format::kBlockMagic) || find_block(file, 0, kMiB);
+  return std::ranges::equal(start, format::kBlockMagic) || is_buffer_file(file) ||
+         find_block(file, 0, kMiB);
 }
 
-void read_weft_files(std::span<const File> files, const Window& window, TraceBuilder& builder) {
+Window read_weft_files(std::span<const File> files, const Window& window, TraceBuilder& builder) {
   Trace& trace = builder.trace();
   BlockDecoder decoder;
   std::map<const File*, uint64_t> damage;
@@ -70,6 +84,7 @@ void read_weft_files(std::span<const File> files, const Window& window, TraceBui
         "the recordings come from different machines or boots, so their times do not line up");
   }
 
+  const Window kept = narrow(window, captures, trace.origin);
   for (CaptureReader& capture : captures) bytes += capture.choose_blocks(window, trace.origin);
   Progress progress("reading " + files.front().name(), bytes);
   uint64_t done = 0;
@@ -79,6 +94,7 @@ void read_weft_files(std::span<const File> files, const Window& window, TraceBui
         [&](uint64_t block_bytes) { progress.update(done += block_bytes); });
     trace.end = std::max(trace.end, end);
   }
+  return kept;
 }
 
 }  // namespace weft

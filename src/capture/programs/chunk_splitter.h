@@ -20,6 +20,11 @@ class ChunkSplitter {
   /// With `last`, an open chunk gives a piece even if it has no news, to say how long it lasted.
   void take(Words slot, uint64_t alive_ticks, bool last, const Emit& emit);
 
+ /// Passes over the first `words`, as if they had been taken. No record that is still to come is
+  /// from before `now_ticks`.
+  void skip(Words slot, size_t words, uint64_t now_ticks);
+  size_t words_taken() const { return chunk_offset_ + (taken_.pieces != 0 ? format::kChunkHeaderWords + taken_.words : 0); }
+
  private:
   void take_chunk(format::ChunkHeader header, Words records, uint64_t alive_ticks, bool last,
                   const Emit& emit);
@@ -31,6 +36,7 @@ class ChunkSplitter {
   /// What has been taken of that chunk, and the context after it.
   struct {
     uint32_t pieces = 0;
+    bool skipped = false;
     size_t words = 0;
     uint64_t lost = 0;
     uint64_t lost_end_ticks = 0;

@@ -1,6 +1,7 @@
-#include "capture/chunk_splitter.h"
+#include "capture/programs/chunk_splitter.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/byte_cursor.h"
 
@@ -20,6 +21,23 @@ void ChunkSplitter::take(Words slot, uint64_t alive_ticks, bool last, const Emit
   }
 }
 
+void ChunkSplitter::skip(Words slot, size_t words, uint64_t now_ticks) {
+  while (chunk_offset_ + kChunkHeaderWords <= std::min(words, slot.size())) {
+    const auto& header = *reinterpret_cast<const ChunkHeader*>(&slot[chunk_offset_]);
+    const size_t first = chunk_offset_ + kChunkHeaderWords;
+    if (header.words > slot.size() - first) return;
+    if ((header.flags & kSealed) != 0 && first + header.words < words) {
+      chunk_offset_ = first + header.words;
+      continue;
+    }
+    taken_ = {.pieces = 1, .skipped = true, .words = std::min<size_t>(header.words, words - first),
+              .lost = now_ticks != 0 ? header.lost : 0, .lost_end_ticks = now_ticks, .ticks = header.begin_ticks};
+    follow(slot.subspan(first, taken_.words));
+    taken_.ticks = std::max(taken_.ticks, now_ticks);
+    return;
+  }
+}
+
 void ChunkSplitter::take_chunk(ChunkHeader header, Words records, uint64_t alive_ticks, bool last,
                                const Emit& emit) {
   const bool sealed = (header.flags & kSealed) != 0;
@@ -33,6 +51,7 @@ void ChunkSplitter::take_chunk(ChunkHeader header, Words records, uint64_t alive
   }
   if (taken_.pieces == 0) taken_.ticks = header.begin_ticks;
   header.piece = taken_.pieces++;
+  if (std::exchange(taken_.skipped, false)) header.flags |= kContinues;
   header.begin_ticks = taken_.ticks;
   header.lost = lost - std::min(lost, taken_.lost);
   header.lost_begin_ticks = std::max(header.lost_begin_ticks, taken_.lost_end_ticks);

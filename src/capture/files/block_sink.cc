@@ -1,13 +1,10 @@
-#include "capture/block_writer.h"
+#include "capture/files/block_sink.h"
 
 #include <fmt/core.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
-#include <cstddef>
-#include <cstring>
-#include <random>
 
 #include "base/error.h"
 #include "format/planes.h"
@@ -21,10 +18,6 @@ constexpr int kLevel = 1;
 constexpr int kHurriedLevel = -20;
 /// A plane shorter than this gains less from tables of its own than they cost.
 constexpr size_t kMinPlaneBytes = 256;
-
-uint32_t checksum(const void* bytes, size_t size) {
-  return static_cast<uint32_t>(crc32_z(0, static_cast<const Bytef*>(bytes), size));
-}
 
 size_t checked(size_t result) {
   if (ZSTD_isError(result) != 0) {
@@ -40,17 +33,20 @@ bool is_event(std::byte type_byte) {
 
 }  // namespace
 
-BlockWriter::BlockWriter(const File& file)
-    : file_(file), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx), capture_(std::random_device()()) {
+uint32_t checksum(const void* bytes, size_t size) {
+  return static_cast<uint32_t>(crc32_z(0, static_cast<const Bytef*>(bytes), size));
+}
+
+BlockSink::BlockSink() : compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   if (!compressor_) throw std::bad_alloc();
 }
 
-void BlockWriter::write_notes(uint32_t source, std::span<const Word> notes) {
+EncodedBlock BlockSink::encode_notes(uint32_t source, std::span<const Word> notes) {
   const Bytes part = std::as_bytes(notes);
-  write_block({.kind = BlockKind::kNotes, .codec = Codec::kZstd, .source = source}, {&part, 1});
+  return compress({.kind = BlockKind::kNotes, .codec = Codec::kZstd, .source = source}, {&part, 1});
 }
 
-void BlockWriter::write_chunks(uint32_t source, std::span<const Word> chunks) {
+EncodedBlock BlockSink::encode_chunks(uint32_t source, std::span<const Word> chunks) {
   BlockHeader header{.kind = BlockKind::kChunks,
                      .codec = Codec::kPlanesZstd,
                      .source = source,
@@ -68,8 +64,7 @@ void BlockWriter::write_chunks(uint32_t source, std::span<const Word> chunks) {
   planes_.resize(std::max(planes_.size(), chunks.size() + 1));
   const size_t records = to_planes(chunks.data(), chunks.size(), scratch_.data(), planes_.data());
   Bytes rest = std::as_bytes(std::span(planes_).first(chunks.size() + 1));
-  events_written_ +=
-      static_cast<uint64_t>(std::ranges::count_if(rest.subspan(sizeof(Word), records), is_event));
+  const auto events = std::ranges::count_if(rest.subspan(sizeof(Word), records), is_event);
 
   std::vector<Bytes> parts;
   for (size_t plane = 0; plane < kPlanes && records >= kMinPlaneBytes; ++plane) {
@@ -77,39 +72,34 @@ void BlockWriter::write_chunks(uint32_t source, std::span<const Word> chunks) {
     rest = rest.subspan(parts.back().size());
   }
   parts.push_back(rest);
-  write_block(header, parts);
+  EncodedBlock block = compress(header, parts);
+  block.events = static_cast<uint64_t>(events);
+  return block;
 }
 
-void BlockWriter::write_block(BlockHeader header, std::span<const Bytes> parts) {
+EncodedBlock BlockSink::compress(BlockHeader header, std::span<const Bytes> parts) {
   size_t raw_bytes = 0;
-  size_t room = sizeof header;
+  size_t room = 0;
   for (const Bytes part : parts) {
     raw_bytes += part.size();
     room += ZSTD_compressBound(part.size());
   }
-  block_.resize(std::max(block_.size(), room));
+  compressed_.resize(std::max(compressed_.size(), room));
 
   checked(ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel,
                                  hurry_ ? kHurriedLevel : kLevel));
   checked(ZSTD_CCtx_setPledgedSrcSize(compressor_.get(), raw_bytes));
-  ZSTD_outBuffer out{block_.data(), block_.size(), sizeof header};
+  ZSTD_outBuffer out{compressed_.data(), compressed_.size(), 0};
   for (const Bytes& part : parts) {
     ZSTD_inBuffer in{part.data(), part.size(), 0};
     checked(ZSTD_compressStream2(compressor_.get(), &out, &in,
                                  &part == &parts.back() ? ZSTD_e_end : ZSTD_e_flush));
   }
 
-  std::memcpy(header.magic, kBlockMagic, sizeof header.magic);
-  header.version = kFileVersion;
-  header.capture = capture_;
-  header.number = blocks_written_++;
-  header.stored_bytes = static_cast<uint32_t>(out.pos - sizeof header);
+  header.stored_bytes = static_cast<uint32_t>(out.pos);
   header.raw_bytes = static_cast<uint32_t>(raw_bytes);
-  header.payload_crc = checksum(block_.data() + sizeof header, header.stored_bytes);
-  header.header_crc = checksum(&header, offsetof(BlockHeader, header_crc));
-  std::memcpy(block_.data(), &header, sizeof header);
-  file_.write(std::span(block_).first(out.pos));
-  bytes_written_ += out.pos;
+  header.payload_crc = checksum(compressed_.data(), out.pos);
+  return {header, {compressed_.data(), compressed_.data() + out.pos}};
 }
 
 }  // namespace weft

@@ -1,29 +1,13 @@
-#include "capture/buffer_notes.h"
+#include "capture/programs/buffer_notes.h"
 
 #include <algorithm>
 
-#include "format/ring.h"
+#include "format/buffer_notes.h"
 
 namespace weft {
 namespace {
 
 using namespace format;
-
-/// False if the name has not been published.
-bool copy_name(const BufferPrefix& shared, uint32_t id, SourceStream& stream) {
-  const uint32_t offset = load<kAcquire>(shared.name_offsets[id]);
-  if (offset == 0 || offset > kNameWords) return false;
-  const Word* source = &shared.names[offset - 1];
-  Head head = Head::unpack(load<kRelaxed>(*source));
-  if (head.words > kNameWords - offset) return false;
-
-  Word note[1 + UINT8_MAX];
-  copy_racing(source + 1, head.words, note + 1);
-  head.id = static_cast<uint16_t>(id);
-  note[0] = head.pack();
-  stream.add_note({note, 1 + size_t{head.words}});
-  return true;
-}
 
 /// Short runs need many syncs; long ones must not fill the file with them.
 Duration sync_period(Duration age) { return std::clamp(age / 8, kMillisecond, kSecond); }
@@ -35,7 +19,12 @@ uint64_t width_of(const Sync& sync) { return sync.after_ns - sync.before_ns; }
 void NameCopier::copy_new(const Buffer& buffer, SourceStream& stream) {
   const uint32_t count = std::min<uint32_t>(load<kAcquire>(buffer.header().name_count), kMaxNames);
   for (; next_id_ < count; ++next_id_) pending_.push_back(next_id_);
-  std::erase_if(pending_, [&](uint32_t id) { return copy_name(buffer.prefix(), id, stream); });
+  std::erase_if(pending_, [&](uint32_t id) {
+    Word note[kMaxNoteWords];
+    const size_t words = copy_name(buffer, id, note);
+    if (words != 0) stream.add_definition({note, words});
+    return words != 0;
+  });
 }
 
 void SyncCopier::copy_new(const Buffer& buffer, SourceStream& stream) {
@@ -50,7 +39,8 @@ void SyncCopier::copy_new(const Buffer& buffer, SourceStream& stream) {
     fence<kAcquire>();
     if (load<kRelaxed>(entry.serial) != serial) continue;
     serials_[i] = serial;
-    syncs.push_back(sync);
+    // The host's own clocks are the recorder's to sync.
+    if (sync.clock > kCounterClock) syncs.push_back(sync);
   }
   std::ranges::sort(syncs, {}, &Sync::before_ns);
   for (const Sync& sync : syncs) offer(sync, stream);

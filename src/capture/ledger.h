@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/file.h"
+
+namespace weft {
+
+/// Where buffers and ledgers are: /dev/shm, unless WEFT_RUNTIME_DIR names another folder.
+std::string runtime_folder();
+
+/// A recorder's list of all that it has made or changed, each noted beforehand. It holds a lock on
+/// that file, and removes it last. So one that is not locked tells what a killed recorder left.
+class Ledger {
+ public:
+  enum Key : char {
+    kPid = 'p',
+    kFirstSync = 'c',
+    kFlushPeriod = 'w',
+    kStem = 'o',
+    kPartial = 'f',
+    kCaptureFolder = 'd',
+    kAnnouncement = 'a',
+    kInstance = 'i',
+    kSystemSource = 'k',
+    kSwitch = 's',
+    kSwitchValue = 'v',
+    kReady = 'r',
+  };
+
+  /// With a name that is new.
+  static Ledger create();
+  /// Nothing if another recorder has that name.
+  static std::optional<Ledger> create(const std::string& name);
+  /// What that recorder has noted last for `key`.
+  static std::optional<std::string> peek(const std::string& name, Key key);
+  /// This user's ledgers that have no recorder. They are now ours.
+  static std::vector<Ledger> take_abandoned();
+  static size_t count_abandoned();
+
+  Ledger(Ledger&&) = default;
+  Ledger& operator=(Ledger&&) = default;
+  ~Ledger() { close(); }
+
+  /// There is nothing left to undo.
+  void close();
+
+  void note(Key key, const std::string& value) const;
+  std::vector<std::string> all(Key key) const;
+  std::optional<std::string> last(Key key) const;
+
+ private:
+  explicit Ledger(File file) : file_(std::move(file)) {}
+
+  File file_;
+};
+
+}  // namespace weft

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+
+#include "capture/ledger.h"
+#include "capture/programs/lobby.h"
+
+namespace weft {
+
+/// Throws unless the runtime folder has room for the smallest buffer.
+void require_room_for_a_buffer();
+
+/// A folder in shared memory, for the programs that are given its name.
+class CaptureFolder final : public Lobby {
+ public:
+  CaptureFolder(const format::Announcement& announcement, const Ledger& ledger);
+  CaptureFolder(const CaptureFolder&) = delete;
+  CaptureFolder& operator=(const CaptureFolder&) = delete;
+  ~CaptureFolder() override { remove(path_); }
+
+  const std::string& path() const { return path_; }
+  /// Whether any process is left that awaits the file at its exit, or was forked from such a one.
+  bool has_presence() const;
+
+  bool has_reusable_buffers() const override { return false; }
+  void announce(const format::Announcement& announcement) override;
+  void close() override { close(path_); }
+
+  void dismantle() override { remove(path_); }
+
+  // Also for that of a killed recorder.
+  static void close(const std::string& path);
+  static void remove(const std::string& path);
+
+ private:
+  Arrivals look() override { return look_in(folder_, format::kBufferSuffix); }
+
+  std::string path_;
+  std::shared_ptr<const File> folder_;
+  File settings_;
+};
+
+}  // namespace weft

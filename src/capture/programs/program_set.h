@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "capture/programs/lobby.h"
+#include "capture/programs/program_source.h"
+
+namespace weft {
+
+/// The programs of a capture, from their arrival in its lobby until they are let go.
+class ProgramSet {
+ public:
+  ProgramSet(Lobby& lobby, const CaptureContext& context, std::function<uint32_t()> new_source,
+             std::function<void(const std::string&)> tell);
+  ProgramSet(const ProgramSet&) = delete;
+  ProgramSet& operator=(const ProgramSet&) = delete;
+  ~ProgramSet() { release(false, ""); }
+
+  auto begin() { return programs_.begin(); }
+  auto end() { return programs_.end(); }
+
+  /// Calls `joined` for each.
+  void admit_arrivals(const std::function<void(ProgramSource&)>& joined);
+  /// Finishes with those that `check` has found to have ended.
+  void remove_ended();
+
+  /// Their sites go back to costing nothing.
+  void stop();
+  /// Takes the rest of their events.
+  void finish();
+  /// Any that waits for the file goes on.
+  void release(bool succeeded, std::string_view farewell);
+
+ private:
+  ProgramSource* admit(const BufferPlace& place);
+  void note_failure(const Lobby::Failure& failure);
+
+  Lobby& lobby_;
+  CaptureContext context_;
+  std::function<uint32_t()> new_source_;
+  std::function<void(const std::string&)> tell_;
+  std::list<ProgramSource> programs_;
+};
+
+}  // namespace weft

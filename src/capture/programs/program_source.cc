@@ -1,0 +1,218 @@
+#include "capture/programs/program_source.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "format/buffer_notes.h"
+
+namespace weft {
+namespace {
+
+using namespace format;
+
+template <size_t size>
+std::string text_of(const char (&field)[size]) {
+  return {field, strnlen(field, size)};
+}
+
+bool is_our_pid_namespace(uint64_t inode) {
+  struct stat ours{};
+  return stat("/proc/self/ns/pid", &ours) == 0 && ours.st_ino == inode;
+}
+
+void keep_least(std::optional<uint64_t>& least, uint32_t slots) {
+  least = std::min<uint64_t>(least.value_or(UINT64_MAX), uint64_t{slots} * kSlotBytes);
+}
+
+}  // namespace
+
+ProgramSource::ProgramSource(MappedBuffer buffer, uint32_t source, const CaptureContext& context)
+    : context_(context),
+      buffer_(std::move(buffer)),
+      process_(buffer_->header().process),
+      clock_(load<kRelaxed>(buffer_->header().settings.clock) == kCounterClock ? kCounterClock
+                                                                               : kTraceClock),
+      shares_our_pids_(is_our_pid_namespace(process_.pid_namespace)),
+      stream_(context.sink, source),
+      slots_(*buffer_, context.announcement.settings.mode),
+      requests_read_(load<kAcquire>(buffer_->control().requests_taken)),
+      flushed_ticks_(process_.join_ticks) {
+  store<kRelaxed>(buffer_->control().source, source);
+  Draft note(RecordType::kProcess);
+  pack_process(process_, note.payload());
+  stream_.add_definition(note);
+
+  if (const uint32_t slots = buffer_->slots_in_use();
+      slots < context.announcement.settings.slot_count) {
+    const bool by_choice = buffer_->control().reusable != 0 && slots == buffer_->slot_count();
+    keep_least(by_choice ? context.report.dormant_buffer_bytes : context.report.shrunk_buffer_bytes,
+               slots);
+  }
+}
+
+std::optional<pid_t> ProgramSource::pid() const {
+  return shares_our_pids_ ? std::optional(static_cast<pid_t>(process_.pid)) : std::nullopt;
+}
+
+std::string ProgramSource::name() const { return text_of(process_.name); }
+
+void ProgramSource::begin_anew() {
+  flushed_ticks_ = read_ticks(clock_);
+  slots_.skip_everything(flushed_ticks_);
+  store<kOrdered>(buffer_->control().started_ns, 0);
+  store<kOrdered>(buffer_->control().stopped_ns, 0);
+  reset_gates(*buffer_);
+}
+
+void ProgramSource::check() {
+  const uint64_t ticks = read_ticks(clock_);
+  alive_ = alive_ && buffer_.has_writer();
+  if (alive_) alive_ticks_ = ticks;
+}
+
+bool ProgramSource::has_exited() const { return load<kOrdered>(buffer_->control().exited) != 0; }
+
+std::vector<Request> ProgramSource::read_requests() {
+  Control& control = buffer_->control();
+  std::vector<Request> requests;
+  while (requests.size() < kRequests) {
+    const Request& next = control.requests[requests_read_ % kRequests];
+    if (load<kAcquire>(next.serial) != requests_read_ + 1) break;
+    requests.push_back(next);
+    requests.back().serial = ++requests_read_;
+  }
+  if (load<kRelaxed>(control.requests_refused) != 0) {
+    context_.report.triggers_ignored += exchange(control.requests_refused, 0);
+  }
+  return requests;
+}
+
+void ProgramSource::acknowledge() const {
+  store<kRelease>(buffer_->control().requests_taken, requests_read_);
+}
+
+void ProgramSource::answer(const Request& request, uint32_t file_number) const {
+  store<kRelease>(buffer_->control().answers[(request.serial - 1) % kRequests],
+                  uint64_t{request.serial} << 32 | file_number);
+}
+
+double ProgramSource::take_full_slots() {
+  return static_cast<double>(take_slots(SlotReader::Take::kFullSlots)) / buffer_->slots_in_use();
+}
+
+void ProgramSource::flush() {
+  const uint64_t earlier = std::exchange(flushed_ticks_, read_ticks(clock_));
+  take_slots(SlotReader::Take::kAllSlots);
+  note_tallies(earlier);
+  take_syncs();
+  syncs_.flush(stream_);
+  write_batch();
+}
+
+void ProgramSource::finish() {
+  take_slots(SlotReader::Take::kAllSlotsForTheLastTime);
+  note_tallies(flushed_ticks_);
+  if (!buffer_.is_whole()) {
+    ++context_.report.unreadable_buffers;
+    stream_.add_loss(LossKind::kNoBuffer, 0, clock_, flushed_ticks_, flushed_ticks_);
+  }
+  take_syncs();
+  syncs_.flush(stream_);
+  write_batch();
+  stream_.repeat_definitions();
+
+  for (size_t i = 0; i < context_.announcement.settings.rule_count; ++i) {
+    if (load<kRelaxed>(buffer_->header().settings.rules[i].matched) != 0)
+      context_.report.rule_matched[i] = true;
+  }
+}
+
+size_t ProgramSource::take_slots(SlotReader::Take take) {
+  const bool streaming = context_.announcement.settings.mode == Mode::kStream;
+  const auto emit = [this](const ChunkHeader& chunk, auto context, auto records) {
+    add_chunk(chunk, context, records);
+  };
+  const auto write_if_due = [&] {
+    if (!stream_.batch_is_full() && !slots_.holds_too_many()) return;
+    const bool behind = streaming && take != SlotReader::Take::kAllSlotsForTheLastTime &&
+                        load<kRelaxed>(buffer_->header().available) < buffer_->slots_in_use() / 2;
+    context_.sink.set_hurry(behind);
+    write_batch();
+    context_.sink.set_hurry(false);
+  };
+  const size_t taken = slots_.take(take, alive_ticks_, emit, write_if_due);
+  write_if_due();
+  return taken;
+}
+
+void ProgramSource::add_chunk(ChunkHeader chunk, ChunkSplitter::Words context,
+                              ChunkSplitter::Words records) {
+  // A program may not pass for the kernel, or mix clocks in a block.
+  chunk.flags &= kSealed | kThreadEnded | kBackdated | kResumed | kContinues;
+  chunk.clock = clock_;
+  stream_.add_chunk(chunk, context, records);
+  if ((chunk.flags & kSealed) == 0) note_thread_name(chunk);
+  if ((chunk.flags & kThreadEnded) != 0) thread_names_.erase(chunk.writer);
+  if (chunk.lost == 0) return;
+  context_.report.loss(LossKind::kBufferFull)
+      .add("on thread " + text_of(chunk.thread_name), chunk.lost,
+           context_.clock.time_of(clock_, chunk.lost_begin_ticks),
+           context_.clock.time_of(clock_, chunk.lost_end_ticks));
+}
+
+/// A thread reads its own name only at its first event and its exit.
+void ProgramSource::note_thread_name(const ChunkHeader& chunk) {
+  if (!shares_our_pids_) return;
+  std::string name =
+      read_small_file(fmt::format("/proc/{}/task/{}/comm", process_.pid, chunk.thread))
+          .value_or("");
+  if (name.ends_with('\n')) name.pop_back();
+  const auto known = thread_names_.find(chunk.writer);
+  if (name.empty() ||
+      name == (known == thread_names_.end() ? text_of(chunk.thread_name) : known->second) ||
+      !buffer_.has_writer()) {
+    return;
+  }
+  Draft note(RecordType::kThreadName);
+  note.payload().word(chunk.writer).text(name.c_str());
+  stream_.add_definition(note);
+  if (thread_names_.size() >= buffer_->slot_count()) thread_names_.clear();
+  thread_names_[chunk.writer] = std::move(name);
+}
+
+void ProgramSource::note_tallies(uint64_t earlier_flush_ticks) {
+  for (const LossKind kind : kTalliedLosses) {
+    Tally& shared = buffer_->tally(kind);
+    if (load<kOrdered>(shared.count) == 0) continue;
+    const uint64_t count = exchange(shared.count, 0);
+    const uint64_t begin = exchange(shared.begin_ticks, 0);
+    const uint64_t end = std::max(begin, load<kRelaxed>(shared.end_ticks));
+    const uint64_t earlier_end = std::exchange(tallied_until_[static_cast<size_t>(kind)], end);
+    if (kind != LossKind::kOverwritten) {
+      note_loss(kind, count, begin != 0 ? begin : earlier_end, end);
+    } else if (end > earlier_flush_ticks) {
+      note_loss(kind, 0, earlier_flush_ticks, end);
+    }
+  }
+}
+
+void ProgramSource::note_loss(LossKind kind, uint64_t events, uint64_t begin_ticks,
+                              uint64_t end_ticks) {
+  stream_.add_loss(kind, events, clock_, begin_ticks, end_ticks);
+  context_.report.loss(kind).add("in process " + name(), events,
+                                 context_.clock.time_of(clock_, begin_ticks),
+                                 context_.clock.time_of(clock_, end_ticks));
+}
+
+void ProgramSource::write_batch() {
+  // After the chunks were copied: an event is published after its name.
+  names_.copy_new(*buffer_, stream_);
+  stream_.flush([this](uint32_t crc) { slots_.stage(crc); });
+  slots_.commit();
+}
+
+}  // namespace weft

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/capture_report.h"
+#include "capture/host_clock.h"
+#include "capture/programs/buffer_notes.h"
+#include "capture/programs/mapped_buffer.h"
+#include "capture/programs/slot_reader.h"
+#include "capture/source_stream.h"
+
+namespace weft {
+
+/// What the programs of one capture share.
+struct CaptureContext {
+  const format::Announcement& announcement;
+  HostClock& clock;
+  BlockSink& sink;
+  CaptureReport& report;
+};
+
+/// One traced process: moves its events from its buffer to the file, and hears its requests.
+class ProgramSource {
+ public:
+  ProgramSource(MappedBuffer buffer, uint32_t source, const CaptureContext& context);
+
+  const MappedBuffer& buffer() const { return buffer_; }
+  /// Nothing if it is in another pid namespace.
+  std::optional<pid_t> pid() const;
+  std::string name() const;
+
+  /// For a buffer that was dormant: forgets its past, and lets it heed its orders.
+  void begin_anew();
+  /// For one of a killed recorder.
+  void resume(uint32_t last_crc) { slots_.resume(last_crc); }
+
+  /// Looks whether the process can still write.
+  void check();
+  bool is_alive() const { return alive_; }
+  bool has_exited() const;
+
+  /// Those that have come. The ring keeps their moments until `acknowledge`.
+  std::vector<format::Request> read_requests();
+  void acknowledge() const;
+  void answer(const format::Request& request, uint32_t file_number) const;
+
+  /// Takes what cannot wait in any mode.
+  void take_syncs() { syncs_.copy_new(*buffer_, stream_); }
+  /// Takes the full slots. Returns the share of the buffer that they were.
+  double take_full_slots();
+  /// Also takes what has been published in open slots, and writes all that is waiting.
+  void flush();
+  /// Writes what has been taken.
+  void write_batch();
+  void release_taken() { slots_.release_taken(); }
+  /// Takes the rest.
+  void finish();
+
+ private:
+  size_t take_slots(SlotReader::Take take);
+  void add_chunk(format::ChunkHeader chunk, ChunkSplitter::Words context, ChunkSplitter::Words records);
+  void note_thread_name(const format::ChunkHeader& chunk);
+  void note_tallies(uint64_t earlier_flush_ticks);
+  void note_loss(format::LossKind kind, uint64_t events, uint64_t begin_ticks, uint64_t end_ticks);
+
+  CaptureContext context_;
+  MappedBuffer buffer_;
+  format::ProcessInfo process_;
+  uint64_t clock_;
+  bool shares_our_pids_;
+  SourceStream stream_;
+  SlotReader slots_;
+  NameCopier names_;
+  SyncCopier syncs_;
+  /// By writer, as last seen in /proc.
+  std::map<uint32_t, std::string> thread_names_;
+  std::array<uint64_t, format::kTallies> tallied_until_{};
+  uint32_t requests_read_;
+  bool alive_ = true;
+  uint64_t alive_ticks_ = 0;
+  /// All that was published before this has been taken.
+  uint64_t flushed_ticks_;
+};
+
+}  // namespace weft

@@ -1,0 +1,108 @@
+#include "capture/programs/slot_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "format/ring.h"
+
+namespace weft {
+namespace {
+
+using namespace format;
+
+/// In place of a number of words: the slot is full, and nothing more will come.
+constexpr uint16_t kWholeSlot = UINT16_MAX;
+
+bool has_chunks(uint64_t state) { return phase_of(state) == kOpen || phase_of(state) == kFull; }
+
+}  // namespace
+
+SlotReader::SlotReader(const Buffer& buffer, Mode mode) : buffer_(buffer), mode_(mode), taken_(buffer.slot_count()) {}
+
+void SlotReader::skip(uint32_t index, size_t words, uint64_t now_ticks) {
+  const uint64_t state = load<kAcquire>(buffer_.slot(index).state);
+  if (!has_chunks(state) || words == 0) return;
+  Word copy[kSlotWords];
+  OpenSlot& slot = open_[index] = {.stamp = stamp_of(state)};
+  slot.splitter.skip({copy, copy_slot(buffer_, index, slot.stamp, copy)}, words, now_ticks);
+  buffer_.slot(index).saved_words = buffer_.slot(index).staged_words = static_cast<uint16_t>(slot.splitter.words_taken());
+}
+
+void SlotReader::skip_everything(uint64_t now_ticks) {
+  for (uint32_t index = 0; index < buffer_.slot_count(); ++index) skip(index, kWholeSlot, now_ticks);
+}
+
+void SlotReader::resume(uint32_t last_crc) {
+  const bool written = load<kRelaxed>(buffer_.control().staged_crc) == last_crc;
+  for (uint32_t index = 0; index < buffer_.slot_count(); ++index) {
+    const Slot& slot = buffer_.slot(index);
+    skip(index, written ? slot.staged_words : slot.saved_words, 0);
+  }
+}
+
+size_t SlotReader::take(Take take, uint64_t alive_ticks, const ChunkSplitter::Emit& emit,
+                        const std::function<void()>& after_slot) {
+  const uint64_t stamps = load<kAcquire>(buffer_.header().stamps);
+  std::vector<std::pair<uint64_t, uint32_t>> slots;
+  for (uint32_t index = 0; index < buffer_.slot_count(); ++index) {
+    const uint64_t state = load<kAcquire>(buffer_.slot(index).state);
+    const bool wanted = take == Take::kFullSlots ? phase_of(state) == kFull : has_chunks(state);
+    if (wanted && stamp_of(state) < stamps && stamp_of(state) != taken_[index]) {
+      slots.emplace_back(stamp_of(state), index);
+    }
+  }
+  std::ranges::sort(slots);
+
+  for (const auto& [stamp, index] : slots) {
+    const bool full = phase_of(load<kAcquire>(buffer_.slot(index).state)) == kFull;
+    Word copy[kSlotWords];
+    const size_t words = copy_slot(buffer_, index, stamp, copy);
+    OpenSlot& slot = open_[index];
+    if (slot.stamp != stamp) slot = {.stamp = stamp};
+    slot.splitter.take({copy, words}, alive_ticks, take == Take::kAllSlotsForTheLastTime, emit);
+
+    // A ring's chunks go to no file yet.
+    if (mode_ != Mode::kRing) {
+      uncommitted_.push_back({index, full ? kWholeSlot : static_cast<uint16_t>(slot.splitter.words_taken())});
+    }
+    if (full) {
+      taken_[index] = stamp;
+      open_.erase(index);
+    }
+    after_slot();
+  }
+  return slots.size();
+}
+
+bool SlotReader::holds_too_many() const {
+  const uint32_t slots = buffer_.slots_in_use();
+  return mode_ == Mode::kStream && !uncommitted_.empty() &&
+         (uncommitted_.size() > slots / 8 ||
+          load<kRelaxed>(buffer_.header().available) < slots / 8 + 1);
+}
+
+void SlotReader::stage(uint32_t crc) const {
+  store<kOrdered>(buffer_.control().staged_crc, crc);
+  for (const auto [index, words] : uncommitted_) buffer_.slot(index).staged_words = words;
+}
+
+void SlotReader::commit() {
+  for (const auto [index, words] : uncommitted_) {
+    buffer_.slot(index).saved_words = buffer_.slot(index).staged_words = words;
+    if (words == kWholeSlot && mode_ == Mode::kStream) release(index);
+  }
+  uncommitted_.clear();
+}
+
+void SlotReader::release(uint32_t index) const {
+  buffer_.slot(index).saved_words = buffer_.slot(index).staged_words = 0;
+  release_slot(buffer_, index);
+}
+
+void SlotReader::release_taken() {
+  for (uint32_t index = 0; mode_ == Mode::kFill && index < buffer_.slot_count(); ++index) {
+    if (load<kAcquire>(buffer_.slot(index).state) == slot_state(taken_[index], kFull)) release(index);
+  }
+}
+
+}  // namespace weft

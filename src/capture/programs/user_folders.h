@@ -1,0 +1,54 @@
+// The folders of reusable buffers: those of programs with WEFT_SYSTEM=1, or that call weft_start.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "capture/ledger.h"
+#include "capture/programs/lobby.h"
+
+namespace weft {
+
+std::string own_user_folder();
+
+/// In this user's folder; for root, in everybody's.
+std::vector<BufferPlace> reusable_buffers(std::string_view suffix);
+
+/// Removes the buffers of programs that were killed while dormant. Returns how many.
+size_t sweep_reusable_buffers();
+
+/// All the programs that wait for a system-wide capture, and those that start during it.
+class SystemLobby final : public Lobby {
+ public:
+  /// Throws if this user has such a capture already.
+  SystemLobby(const format::Announcement& announcement, const Ledger& ledger);
+  SystemLobby(const SystemLobby&) = delete;
+  SystemLobby& operator=(const SystemLobby&) = delete;
+  ~SystemLobby() override { close(); }
+
+  bool has_reusable_buffers() const override { return true; }
+  void announce(const format::Announcement& announcement) override;
+  void close() override;
+
+ private:
+  Arrivals look() override { return {reusable_buffers(format::kBufferSuffix)}; }
+
+  File file_;
+};
+
+/// One buffer in this user's folder.
+class SingleLobby final : public Lobby {
+ public:
+  explicit SingleLobby(std::string name) : place_{open_folder(own_user_folder()), std::move(name)} {}
+
+  bool has_reusable_buffers() const override { return true; }
+  void announce(const format::Announcement&) override {}
+  void close() override {}
+
+ private:
+  Arrivals look() override { return place_.folder ? Arrivals{{place_}} : Arrivals{}; }
+
+  BufferPlace place_;
+};
+
+}  // namespace weft

@@ -1,0 +1,222 @@
+#include "capture/recovery.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <sstream>
+
+#include "base/error.h"
+#include "capture/files/block_writer.h"
+#include "capture/files/notes.h"
+#include "capture/ledger.h"
+#include "capture/programs/capture_folder.h"
+#include "capture/programs/program_source.h"
+#include "capture/programs/user_folders.h"
+#include "capture/switches.h"
+#include "capture/system/system_source.h"
+
+namespace weft {
+namespace {
+
+using namespace format;
+
+uint64_t number_in(const std::optional<std::string>& text) {
+  return std::strtoull(text.value_or("").c_str(), nullptr, 10);
+}
+
+Sync first_sync_in(const Ledger& ledger) {
+  Sync sync = HostClock().first_sync();
+  if (const auto text = ledger.last(Ledger::kFirstSync)) {
+    std::istringstream(*text) >> sync.clock >> sync.ticks >> sync.before_ns >> sync.after_ns;
+  }
+  return sync;
+}
+
+std::string unused_name(const std::string& stem) {
+  std::string path = stem + "-recovered.weft";
+  for (int number = 2; access(path.c_str(), F_OK) == 0; ++number) {
+    path = fmt::format("{}-recovered-{}.weft", stem, number);
+  }
+  return path;
+}
+
+/// Adds to the file of a killed recorder.
+class Rescue final : public BlockSink {
+ public:
+  explicit Rescue(const Ledger& ledger);
+
+  void add(const EncodedBlock& block) override;
+  void take(MappedBuffer buffer);
+  /// Returns whether there was an instance.
+  bool take_kernel_events();
+  /// Returns what to tell the user, if anything.
+  std::optional<std::string> finish();
+
+ private:
+  void open_file();
+  void note_block(const BlockHeader& header);
+  void note_system_loss(Notes& notes) const;
+
+  const Ledger& ledger_;
+  HostClock clock_;
+  File file_;
+  /// None if the user has removed the file, and so does not want the events.
+  std::optional<BlockWriter> writer_;
+  std::optional<std::string> failure_;
+  std::map<uint32_t, BlockHeader> last_chunks_;
+  uint32_t sources_ = kCaptureSource;
+  Timestamp end_;
+  Timestamp written_until_;
+  uint64_t events_ = 0;
+};
+
+Rescue::Rescue(const Ledger& ledger)
+    : ledger_(ledger), clock_(first_sync_in(ledger)), end_(static_cast<Timestamp>(clock_.first_sync().before_ns)) {
+  open_file();
+  written_until_ = end_;
+  // Above those that the recorder had given out, and not written to yet.
+  sources_ += 1 << 20;
+}
+
+void Rescue::open_file() {
+  const auto partial = ledger_.last(Ledger::kPartial);
+  const auto stem = ledger_.last(Ledger::kStem);
+  if (!partial) {
+    // It wrote to a pipe.
+    if (!stem) return;
+    const std::string path = unused_name(*stem) + ".partial";
+    file_ = File(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), path);
+    if (file_.descriptor() >= 0) writer_.emplace(file_);
+    return;
+  }
+
+  file_ = File(open(partial->c_str(), O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC), *partial);
+  struct stat status{};
+  if (fstat(file_.descriptor(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  std::optional<BlockHeader> last;
+  const uint64_t size = scan_blocks(file_, [&](const BlockHeader& header, uint64_t) {
+    last = header;
+    note_block(header);
+    if (header.kind == BlockKind::kChunks) last_chunks_[header.source] = header;
+  });
+  if (last && ftruncate(file_.descriptor(), static_cast<off_t>(size)) == 0) writer_.emplace(file_, *last);
+}
+
+void Rescue::note_block(const BlockHeader& header) {
+  sources_ = std::max(sources_, header.source);
+  if (header.kind == BlockKind::kChunks) end_ = std::max(end_, clock_.time_of(header.clock, header.end_ticks));
+}
+
+/// A full disk must not keep us from cleaning up.
+void Rescue::add(const EncodedBlock& block) {
+  if (!writer_ || failure_) return;
+  try {
+    writer_->add(block);
+    note_block(block.header);
+    events_ += block.events;
+  } catch (const Error& error) {
+    failure_ = error.what();
+  }
+}
+
+void Rescue::take(MappedBuffer buffer) {
+  // Any mode but stream: the slots stay as they are.
+  static constexpr Announcement kAnnouncement{.settings{.mode = Mode::kRing}};
+  CaptureReport report;
+  const uint32_t source = load<kRelaxed>(buffer->control().source);
+  ProgramSource program(std::move(buffer), source != kCaptureSource ? source : ++sources_, {kAnnouncement, clock_, *this, report});
+  program.check();
+  stop_recording(*program.buffer(), read_ticks(kTraceClock));
+  const auto last = last_chunks_.find(source);
+  program.resume(last != last_chunks_.end() ? last->second.payload_crc : 0);
+  program.finish();
+  if (load<kRelaxed>(program.buffer()->control().reusable) != 0) program.buffer().put_to_sleep();
+  program.buffer().release(false, "weft: the recorder was killed, and its events have been recovered\n");
+}
+
+bool Rescue::take_kernel_events() {
+  const auto instance = ledger_.last(Ledger::kInstance);
+  const SystemSources everything;
+  return instance && rescue_kernel_events({.wanted = everything,
+                               .instance = *instance,
+                               .open_stream = [this] { return std::make_unique<SourceStream>(*this, ++sources_); },
+                               .tell = [](const std::string&) {},
+                               .count_overrun = [](uint32_t, uint64_t, Timestamp, Timestamp) {}});
+}
+
+/// The system's events wait in the recorder's memory: until its next flush, or in ring mode, for good.
+void Rescue::note_system_loss(Notes& notes) const {
+  Timestamp begin = INT64_MAX;
+  for (const std::string& source : ledger_.all(Ledger::kSystemSource)) {
+    const auto last = last_chunks_.find(static_cast<uint32_t>(number_in(source)));
+    begin = std::min(begin, static_cast<Timestamp>(last != last_chunks_.end() ? last->second.end_ticks : clock_.first_sync().before_ns));
+  }
+  if (begin > end_) return;
+  const auto period = ledger_.last(Ledger::kFlushPeriod);
+  const Timestamp end = period ? written_until_ + static_cast<Duration>(number_in(period)) : end_;
+  notes.add_loss(LossKind::kRecorderKilled, 0, begin, std::clamp(end, begin, end_));
+}
+
+std::optional<std::string> Rescue::finish() {
+  if (!writer_) return std::nullopt;
+  Notes notes;
+  notes.add_sync(clock_.first_sync());
+  notes.add_sync(clock_.sync());
+  note_system_loss(notes);
+  notes.add_times(RecordType::kCaptureEnd, {end_});
+  add(encode_notes(kCaptureSource, notes.words));
+  if (failure_) return *failure_ + "; some of a killed recorder's events are lost";
+
+  // Not the output's own name, which the next run would replace.
+  const std::string path = unused_name(ledger_.last(Ledger::kStem).value_or("trace"));
+  const bool renamed = std::rename(file_.name().c_str(), path.c_str()) == 0;
+  return fmt::format("recovered the recording of a killed recorder as {}, with {} from its buffers",
+                     renamed ? path : file_.name(), format_count(events_, "event"));
+}
+
+std::vector<MappedBuffer> buffers_left_by(const Ledger& ledger) {
+  std::vector<MappedBuffer> buffers;
+  const auto add = [&](const std::vector<BufferPlace>& places, std::optional<uint64_t> recorder) {
+    for (const BufferPlace& place : places) {
+      try {
+        MappedBuffer buffer(place);
+        if (!recorder || load<kOrdered>(buffer->control().orders.recorder) == *recorder) buffers.push_back(std::move(buffer));
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has no events to give.
+      }
+    }
+  };
+  if (const auto folder = ledger.last(Ledger::kCaptureFolder)) {
+    CaptureFolder::close(*folder);
+    add(look_in(open_folder(*folder), kBufferSuffix).buffers, std::nullopt);
+  } else {
+    for (const char* suffix : {kBufferSuffix, kPrivateSuffix}) {
+      add(reusable_buffers(suffix), number_in(ledger.last(Ledger::kPid)));
+    }
+  }
+  return buffers;
+}
+
+void recover_from(const Ledger& ledger, std::vector<std::string>& lines) {
+  if (const auto announcement = ledger.last(Ledger::kAnnouncement)) unlink(announcement->c_str());
+  Rescue rescue(ledger);
+  for (MappedBuffer& buffer : buffers_left_by(ledger)) rescue.take(std::move(buffer));
+  if (rescue.take_kernel_events()) lines.push_back("removed the ftrace instance " + ledger.last(Ledger::kInstance).value_or(""));
+  if (const auto folder = ledger.last(Ledger::kCaptureFolder)) CaptureFolder::remove(*folder);
+  for (std::string& line : restore_switches(ledger)) lines.push_back(std::move(line));
+  lines.push_back(rescue.finish().value_or("cleaned up after a killed recorder, whose file is gone"));
+}
+
+}  // namespace
+
+std::vector<std::string> recover() {
+  std::vector<std::string> lines;
+  for (const Ledger& ledger : Ledger::take_abandoned()) recover_from(ledger, lines);
+  return lines;
+}
+
+}  // namespace weft

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace weft {
+
+/// Cleans up after this user's recorders that were killed: restores their switches, removes their
+/// ftrace instances and buffers, and saves their events. Returns a line for each thing done.
+std::vector<std::string> recover();
+
+}  // namespace weft

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/output_file.h"
+#include "capture/capture.h"
+#include "export/formats.h"
+
+namespace weft {
+
+/// Makes a capture's output from its recording: by giving it the name, or by converting it.
+class Delivery {
+ public:
+  /// Throws unless the output can be written, so that no work is wasted.
+  explicit Delivery(const CaptureConfig& config);
+
+  /// Where the capture is to write. For another format, that file stays if converting fails.
+  const std::string& recording_path() const { return recording_path_; }
+  bool would_replace_a_file() const;
+
+  /// Returns what was written, and what went wrong in the capture.
+  std::vector<std::string> deliver(Capture& capture);
+  /// A command to try with the output.
+  std::string next_step() const;
+
+ private:
+  const ExportFormat* choose_format() const;
+  uint64_t convert(const std::string& recording, std::vector<std::string>& problems);
+
+  const CaptureConfig& config_;
+  /// Null for our own.
+  const ExportFormat* format_;
+  std::string recording_path_;
+  /// A terminal, pipe or device, which is opened only once.
+  std::unique_ptr<OutputFile> output_;
+  File terminal_;
+};
+
+}  // namespace weft

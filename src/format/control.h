@@ -1,0 +1,107 @@
+// What a recorder and a program tell each other, besides events. All zeros means nothing to tell.
+#pragma once
+
+#include "format/atomic.h"
+#include "format/record.h"
+
+namespace weft::format {
+
+/// A moment that only the program can see, at which the recording starts or stops.
+struct Watch {
+  enum Kind : uint32_t { kNone, kFrame, kEvent, kCall };
+
+  Kind kind;
+  uint32_t reserved;
+  uint64_t number;  // of the frame; or which of the events that match, from 1
+  char pattern[128];
+};
+
+/// Of the rules that match an engine, the last counts.
+struct EngineFilter {
+  uint8_t enable;
+  uint8_t is_tiles;  // the range counts, and not the pattern
+  uint16_t first_column;
+  uint16_t first_row;
+  uint16_t last_column;
+  uint16_t last_row;
+  char pattern[62];
+};
+
+constexpr size_t kMaxEngineFilters = 64;
+
+enum OrderFlag : uint32_t {
+  kNotStarted = 1 << 0,     // record nothing yet
+  kTakesTriggers = 1 << 1,  // the recorder keeps snapshots
+  kTriggerOnMiss = 1 << 2,
+  kAwaitAtExit = 1 << 3,  // the last program to exit waits for the file
+};
+
+/// From the recorder.
+struct Orders {
+  uint32_t recorder;  // its pid, until it has finished with the buffer
+  uint32_t flags;
+  Watch start;
+  Watch stop;
+  uint32_t stalls_left_out;  // a bit for each kind
+  uint32_t engine_filter_count;
+  EngineFilter engine_filters[kMaxEngineFilters];
+};
+
+/// From the program.
+struct Request {
+  enum Kind : uint32_t {
+    kTrigger = 1,
+    kMiss = 2,
+    kFurtherMiss = 3,  // the frame before it missed too
+    kSnapshot = 4,
+    kRotate = 5,
+  };
+  static constexpr uint64_t kUnknownFrame = UINT64_MAX;
+
+  uint32_t serial;  // from 1; written last
+  Kind kind;
+  uint64_t time_ns;
+  // Of a miss.
+  uint64_t begun_ns;
+  uint64_t due_ns;
+  uint64_t frame;
+  char reason[88];
+};
+
+constexpr size_t kRequests = 64;
+
+struct Control {
+  Orders orders;
+
+  uint32_t reusable;  // it outlasts a capture, and its slots are parked in between
+  uint32_t exited;    // through exit(), and so did not crash
+  uint32_t paused;    // by weft_stop
+  uint32_t reserved;
+
+  // The progress of the two watches.
+  uint64_t start_events;
+  uint64_t stop_events;
+  uint64_t stop_frame;
+  uint64_t started_ns;
+  uint64_t stopped_ns;
+
+  // A queue. The program takes a serial by raising `requests_made`, while there is room.
+  uint32_t requests_made;
+  uint32_t requests_taken;
+  uint64_t requests_refused;
+  Request requests[kRequests];
+  /// For the request in that place: its serial, and below that the number of the file, or 0.
+  uint64_t answers[kRequests];
+
+  // Left for whoever rescues the buffer from a killed recorder; see Slot.
+  uint32_t source;
+  uint32_t staged_crc;
+
+  // Written before `orders.recorder` is cleared.
+  uint32_t succeeded;
+  char farewell[2044];
+};
+
+static_assert(sizeof(Orders) == 4912 && sizeof(Request) == 128 && sizeof(Control) == 15744);
+
+}  // namespace weft::format

@@ -1,0 +1,83 @@
+// Controlling the capture from the program.
+#include <weft/weft.h>
+
+#include "sdk/enlist.h"
+#include "sdk/gates.h"
+#include "sdk/process.h"
+#include "sdk/requests.h"
+#include "sdk/system.h"
+
+using namespace weft::format;
+using namespace weft::sdk;
+
+namespace {
+
+/// The pid of the process in which a thread has its turn. A mutex would stay locked after fork.
+pid_t turn;
+
+/// One thread at a time starts or stops.
+class Turn {
+ public:
+  Turn() {
+    while (exchange(turn, getpid()) == getpid()) usleep(1000);
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { store<kRelease>(turn, 0); }
+
+ private:
+  Undisturbed undisturbed_;
+};
+
+void set_paused(const Buffer& buffer, bool paused) {
+  store<kOrdered>(buffer.control().paused, paused ? 1 : 0);
+  reset_own_gates();
+}
+
+unsigned ask_for_file(Request::Kind kind) {
+  const Undisturbed undisturbed;
+  const Buffer* buffer = joined_buffer();
+  if (buffer == nullptr || !has_recorder(*buffer)) return 0;
+  const uint32_t serial = post_request(*buffer, {.kind = kind, .time_ns = weft_now_ns()});
+  return serial != 0 ? await_answer(*buffer, serial) : 0;
+}
+
+}  // namespace
+
+void weft_trigger(const char* reason) {
+  if (reason == nullptr) reason = "";
+  WEFT_INSTANT("weft", "trigger", WEFT_STR("reason", reason));
+  const Buffer* buffer = is_recording() ? joined_buffer() : nullptr;
+  if (buffer == nullptr || !is_ordered(*buffer, kTakesTriggers)) return;
+  Request request{.kind = Request::kTrigger, .time_ns = weft_now_ns()};
+  memcpy(request.reason, reason, strnlen(reason, sizeof request.reason - 1));
+  post_trigger(*buffer, request);
+}
+
+bool weft_start(const char* output) {
+  const Turn ours;
+  const Buffer* buffer = join_privately();
+  if (buffer == nullptr) return false;
+  if (buffer->control().reusable != 0) {
+    // The last capture's agent may still be at work.
+    if (load<kOrdered>(buffer->control().stopped_ns) != 0) await_recorder(*buffer);
+    if (!has_recorder(*buffer) && !start_own_capture(output)) return false;
+  }
+  set_paused(*buffer, false);
+  if (load<kAcquire>(buffer->control().orders.start.kind) == Watch::kCall) start_recording(*buffer, weft_now_ns());
+  return load<kOrdered>(buffer->control().stopped_ns) == 0;
+}
+
+bool weft_stop() {
+  const Turn ours;
+  const Buffer* buffer = joined_buffer();
+  if (buffer == nullptr) return false;
+  if (has_own_capture(*buffer)) return end_own_capture(*buffer);
+  const bool was_recording = is_recording();
+  set_paused(*buffer, true);
+  return was_recording;
+}
+
+unsigned weft_snapshot() { return ask_for_file(Request::kSnapshot); }
+
+unsigned weft_rotate() { return ask_for_file(Request::kRotate); }

@@ -1,0 +1,210 @@
+#include "sdk/enlist.h"
+
+#include <strings.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <weft/weft.h>
+
+#include "sdk/agent.h"
+#include "sdk/buffer_file.h"
+#include "sdk/requests.h"
+#include "sdk/system.h"
+
+/// Horizon's own runtime, to which the HB_UCP_ variables then belong.
+extern "C" [[gnu::weak, gnu::visibility("default")]] int hbUCPSubmitTask(void*, void*);
+
+namespace weft::sdk {
+namespace {
+
+using namespace format;
+
+constexpr uint32_t kDefaultReusableSlots = 2048;
+
+Path runtime_folder;
+Path capture_folder;
+Path ring_file;
+bool system_wide;
+uint32_t reusable_slots = kDefaultReusableSlots;
+
+Path reusable_file;
+/// This process called the agent, and so passes on its last words.
+bool called_agent;
+
+/// A mapping of the capture's settings, which holds a lock on them. Forked children inherit it, so
+/// the agent knows whether any process is left that may yet trace.
+void* presence;
+
+bool is_true(const char* name) {
+  const char* value = variable(name);
+  return value != nullptr && (strcmp(value, "1") == 0 || strcasecmp(value, "true") == 0);
+}
+
+bool ucp_asks_for_capture() {
+  const char* level = variable("HB_UCP_TRACE_LOG_LEVEL");
+  return hbUCPSubmitTask == nullptr &&
+         (is_true("HB_UCP_ENABLE_PERFETTO") || (level != nullptr && strcmp(level, "0") == 0));
+}
+
+void read_buffer_size() {
+  const char* text = variable("WEFT_BUFFER");
+  if (text == nullptr) return;
+  char* unit = nullptr;
+  double bytes = strtod(text, &unit);
+  unit += strspn(unit, " ");
+  if (const char* power = *unit != '\0' ? strchr("KkMmGg", *unit) : nullptr) {
+    bytes *= *power == 'K' || *power == 'k'   ? 0x1p10
+             : *power == 'M' || *power == 'm' ? 0x1p20
+                                              : 0x1p30;
+  }
+  if (bytes >= kMinSlots * kSlotBytes && bytes <= double{kMaxSlots} * kSlotBytes) {
+    reusable_slots = static_cast<uint32_t>(bytes / kSlotBytes);
+  } else {
+    say("weft: WEFT_BUFFER is no size from 64K to 16G, so it is ignored\n");
+  }
+}
+
+void choose_ring_file() {
+  const char* output = variable("WEFT_OUTPUT");
+  if (output == nullptr) output = "trace";
+  const char* dot = strrchr(output, '.');
+  const size_t stem = dot != nullptr && strchr(dot, '/') == nullptr ? dot - output : strlen(output);
+  ring_file.set("%.*s", static_cast<int>(stem), output);
+}
+
+/// Another process must not replace a ring that is still being written.
+bool enlist_in_ring_file(Buffer& buffer) {
+  static Path path;
+  path.set("%s.weft", ring_file.text);
+  if (const Descriptor old(AT_FDCWD, path.text, O_RDONLY | O_NONBLOCK);
+      old >= 0 && flock(old, LOCK_EX | LOCK_NB) != 0) {
+    path.set("%s.%d.weft", ring_file.text, getpid());
+  }
+  if (create_ring_file(path.text, buffer)) {
+    say("weft: found no weft-agent, so only the newest events are kept, in %s\n", path.text);
+    return true;
+  }
+  say("weft: found no weft-agent, and cannot write %s: %m\n", path.text);
+  return false;
+}
+
+bool enlist_reusably(bool is_public, Buffer& buffer) {
+  if (create_reusable_buffer({runtime_folder.text, reusable_slots, is_public}, buffer,
+                             reusable_file.text)) {
+    return true;
+  }
+  say("weft: cannot make a buffer in %s: %m; see weft doctor\n", runtime_folder.text);
+  return false;
+}
+
+int open_settings() {
+  const Descriptor folder(AT_FDCWD, capture_folder.text, O_PATH | O_DIRECTORY);
+  return folder < 0 ? -1 : openat(folder, kSettingsFile, O_RDONLY | O_CLOEXEC);
+}
+
+void show_presence() {
+  const Descriptor settings(open_settings());
+  struct flock lock{.l_type = F_RDLCK};
+  if (fcntl(settings, F_OFD_SETLK, &lock) != 0) return;
+  void* mapping = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, settings, 0);
+  if (mapping != MAP_FAILED) presence = mapping;
+}
+
+/// Returns whether any other process is present.
+bool withdraw_presence() {
+  if (presence != nullptr) munmap(presence, 1);
+  presence = nullptr;
+  struct flock lock{.l_type = F_WRLCK};
+  return fcntl(Descriptor(open_settings()), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+void pass_on_farewell(const Buffer& buffer) {
+  Control& control = buffer.control();
+  if (load<kAcquire>(control.orders.recorder) != 0) {
+    say(has_recorder(buffer) ? "weft: weft-agent is still writing the trace\n"
+                             : "weft: weft-agent has died; weft recover rescues the events\n");
+  } else {
+    say("%.*s", static_cast<int>(sizeof control.farewell), control.farewell);
+  }
+}
+
+}  // namespace
+
+void read_environment() {
+  const char* runtime = variable(kRuntimeVariable);
+  runtime_folder.set("%s", runtime != nullptr ? runtime : kDefaultRuntimeFolder);
+  read_buffer_size();
+
+  // Within a capture, even one that has ended, a second agent would replace its file.
+  if (variable(kCaptureVariable) == nullptr) {
+    const bool own = variable("WEFT_OUTPUT") != nullptr || variable("WEFT_CONFIG") != nullptr;
+    if (own || ucp_asks_for_capture()) {
+      const AgentReply reply = own ? call_agent({}, true) : call_agent({"--ucp"}, true);
+      called_agent = reply == AgentReply::kReady;
+      if (reply == AgentReply::kMissing) choose_ring_file();
+    } else if (is_true("WEFT_SYSTEM")) {
+      call_agent({"--dormant"}, true);
+    }
+  }
+  if (const char* folder = variable(kCaptureVariable)) capture_folder.set("%s", folder);
+  system_wide = is_true("WEFT_SYSTEM");
+}
+
+bool enlist(Buffer& buffer) {
+  if (!capture_folder.empty() && create_buffer(capture_folder.text, buffer)) {
+    if (presence == nullptr && is_ordered(buffer, kAwaitAtExit)) show_presence();
+    return true;
+  }
+  if (!ring_file.empty()) return enlist_in_ring_file(buffer);
+  return system_wide && enlist_reusably(true, buffer);
+}
+
+bool enlist_privately(Buffer& buffer) { return enlist_reusably(false, buffer); }
+
+bool start_own_capture(const char* output) {
+  if (reusable_file.empty()) return false;
+  const AgentReply reply = call_agent({"--buffer", strrchr(reusable_file.text, '/') + 1, "--output",
+                                       output != nullptr ? output : ""},
+                                      false);
+  if (reply == AgentReply::kMissing) say("weft: found no weft-agent, so nothing is recorded\n");
+  return reply == AgentReply::kReady;
+}
+
+bool has_own_capture(const Buffer& buffer) {
+  return is_ordered(buffer, kAwaitAtExit) && buffer.control().reusable != 0;
+}
+
+bool end_own_capture(const Buffer& buffer) {
+  stop_recording(buffer, weft_now_ns());
+  const bool complete = await_recorder(buffer);
+  pass_on_farewell(buffer);
+  __atomic_and_fetch(&buffer.control().orders.flags, ~kAwaitAtExit, kOrdered);
+  return complete;
+}
+
+void sign_off(const Buffer* buffer) {
+  if (buffer == nullptr) return;
+  store<kOrdered>(buffer->control().exited, 1);
+  if (has_own_capture(*buffer)) {
+    end_own_capture(*buffer);
+  } else if (is_ordered(*buffer, kAwaitAtExit)) {
+    // Each process of a capture that ended early has its last words, and one is enough.
+    const bool under_way = load<kAcquire>(buffer->control().orders.recorder) != 0;
+    const bool last = !withdraw_presence();
+    if (under_way && last) await_recorder(*buffer);
+    if (under_way ? last : called_agent) pass_on_farewell(*buffer);
+  }
+  // A recorder removes it once it has read it.
+  if (!reusable_file.empty() && load<kOrdered>(buffer->control().orders.recorder) == 0) {
+    unlink(reusable_file.text);
+    *strrchr(reusable_file.text, '/') = '\0';
+    rmdir(reusable_file.text);
+  }
+  reusable_file.text[0] = '\0';
+}
+
+void forget_parents_enlistment() {
+  reusable_file.text[0] = '\0';
+  called_agent = false;
+}
+
+}  // namespace weft::sdk
