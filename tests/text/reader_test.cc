@@ -120,7 +120,9 @@ TEST_F(TextReader, BadLinesAreNamed) {
 }
 
 TEST_F(TextReader, AnEditedLogStillExports) {
-  const std::string whole = read("log.txt").append(kKernelLog);
+  // Without the version, an edit of which is rightly refused.
+  write("log.txt", read("log.txt").append(kKernelLog));
+  const std::string whole = output_of("sed 's/ version=1//' log.txt");
   const std::string damaged = path("damaged");
   EXPECT_TRUE(rc::check([&] {
     const auto up_to = [](size_t end) {
