@@ -6,6 +6,11 @@ add_executable(tour tour.c)
 target_link_libraries(tour PRIVATE weft::weft_static)
 set_target_properties(tour PROPERTIES LINKER_LANGUAGE C)
 
+add_library(horizon SHARED horizon.c)
+add_executable(with_horizon tour.c)
+target_link_libraries(with_horizon PRIVATE weft::weft horizon)
+target_link_options(with_horizon PRIVATE LINKER:--no-as-needed)
+
 # Linked statically, so that a copy runs for a user who cannot read the build tree.
 add_executable(steps steps.cc)
 target_link_libraries(steps PRIVATE weft::weft_static Threads::Threads)
@@ -18,4 +23,5 @@ add_library(static_plugin MODULE plugin.c)
 target_link_libraries(static_plugin PRIVATE weft::weft_static)
 
 add_custom_target(traced_programs)
-add_dependencies(traced_programs scenario steps tour plugin_host shared_plugin static_plugin weft_cli)
+add_dependencies(traced_programs scenario steps tour with_horizon plugin_host
+                 shared_plugin static_plugin weft_cli)
