@@ -106,7 +106,7 @@ TEST_F(PerfettoConfig, FtraceEvents) {
            "frames:50:1000 'shell:sleep 0.01'");
     return query(
         "select (select count(*) > 0 from sched), (select count(*) > 0 from interrupt), "
-        "(select count(*) > 0 from tracepoint where name like '%hrtimer_start')");
+        "(select count(*) > 0 from kernel_event where name like '%hrtimer_start')");
   };
   EXPECT_EQ(tables("ftrace_events: 'sched/sched_switch'"), "1,0,0");
   EXPECT_EQ(tables("ftrace_events: 'irq/softirq_entry'"), "0,1,0");
