@@ -14,7 +14,12 @@ namespace weft {
 
 namespace fs = std::filesystem;
 
-Delivery::Delivery(const CaptureConfig& config) : config_(config), format_(choose_format()), recording_path_(config.output) {
+Delivery::Delivery(const CaptureConfig& config)
+    : config_(config), format_(choose_format()), recording_path_(config.output) {
+  // If this fails, so does the file, with a message.
+  std::error_code ignored;
+  if (config.make_output_folder)
+    fs::create_directories(fs::path(config.output).parent_path(), ignored);
   if (format_ == nullptr) return;
   if (config.text_log && config.output.empty()) {
     terminal_ = File(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "the terminal");
@@ -39,7 +44,8 @@ const ExportFormat* Delivery::choose_format() const {
   if (config_.perfetto_output) return find_export_format(".pftrace");
   // Without an extension, it may be a device; but "-o app" must not replace the program.
   if (extension.empty() && config_.output != "-" && !would_replace_a_file()) return nullptr;
-  throw UsageError(fmt::format("{} names no format; use .weft, {}", config_.output, export_extensions()));
+  throw UsageError(
+      fmt::format("{} names no format; use .weft, {}", config_.output, export_extensions()));
 }
 
 uint64_t Delivery::convert(const std::string& recording, std::vector<std::string>& problems) {
@@ -54,17 +60,22 @@ uint64_t Delivery::convert(const std::string& recording, std::vector<std::string
   // The other format may take more room than ours did. The tries converge on what fits.
   const Duration whole = trace.end - trace.origin;
   Duration kept = whole;
-  for (int attempt = 0; attempt < 16 && output_->file().size() > config_.size_cap.value_or(UINT64_MAX); ++attempt) {
-    const double share = static_cast<double>(config_.size_cap.value_or(0)) / static_cast<double>(output_->file().size());
-    const Timestamp first = trace.slices.empty() ? trace.origin : std::max(trace.origin, trace.slices[SliceId(0)].ts);
+  for (int attempt = 0;
+       attempt < 16 && output_->file().size() > config_.size_cap.value_or(UINT64_MAX); ++attempt) {
+    const double share = static_cast<double>(config_.size_cap.value_or(0)) /
+                         static_cast<double>(output_->file().size());
+    const Timestamp first =
+        trace.slices.empty() ? trace.origin : std::max(trace.origin, trace.slices[SliceId(0)].ts);
     const Duration idle = std::min(kept, first - trace.origin);
     kept = idle + static_cast<Duration>(static_cast<double>(kept - idle) * share * 0.9);
     trace = load_trace({&recording, 1}, {.to = kept});
     output_.reset();
- output_ = std::make_unique<OutputFile>(config_.output);
+    output_ = std::make_unique<OutputFile>(config_.output);
     format_->write(trace, output_->file());
   }
-  if (kept != whole) problems.push_back(fmt::format("only the first {} fit within the size cap", format_duration(kept)));
+  if (kept != whole)
+    problems.push_back(
+        fmt::format("only the first {} fit within the size cap", format_duration(kept)));
   output_->commit();
   return output_->file().size();
 }
@@ -81,10 +92,14 @@ std::vector<std::string> Delivery::deliver(Capture& capture) {
   if (terminal_.descriptor() >= 0) return problems;
 
   std::vector<std::string> lines = describe_files(report);
-  lines.insert(lines.begin(),
-               fmt::format("wrote {} ({}): {}{} in {}{}", config_.output, format_size(bytes), format_count(report.events, "event"),
-                           report.system_events != 0 ? fmt::format(", and {} of the system,", format_count(report.system_events)) : "",
-                           format_duration(report.duration), report.lost_nothing() ? ", none lost" : ""));
+  lines.insert(
+      lines.begin(),
+      fmt::format("wrote {} ({}): {}{} in {}{}", config_.output, format_size(bytes),
+                  format_count(report.events, "event"),
+                  report.system_events != 0
+                      ? fmt::format(", and {} of the system,", format_count(report.system_events))
+                      : "",
+                  format_duration(report.duration), report.lost_nothing() ? ", none lost" : ""));
   lines.insert(lines.end(), problems.begin(), problems.end());
   return lines;
 }

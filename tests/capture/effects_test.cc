@@ -211,6 +211,11 @@ TEST_F(XrtIni, BufferSizes) {
   EXPECT_EQ(mebibytes("[Debug]\naie_trace=true\n[AIE_trace_settings]\nbuffer_size=9M"), "10\n");
 }
 
+TEST_F(XrtIni, ProfilingDirectory) {
+  record("[Debug]\nprofiling_directory=a/b", "frames:1");
+  EXPECT_EQ(frames("a/b/trace.weft"), "0,0,1");
+}
+
 TEST_F(XrtIni, OffloadInterval) {
   const std::string config = "[Debug]\ndevice_trace=fine\ntrace_file_dump_interval_s=600\n";
   EXPECT_EQ(frames_meanwhile(config, "sleep 1.5"), "0");
