@@ -51,22 +51,22 @@ bool FtraceDecoder::learn(const std::string& name, const std::string& format_tex
   if (knows_threads_ && !handler) handler = for_lifetime(name, *format);
   if (!handler) handler = for_interrupt(name, *format);
   if (!handler) handler = for_power(name, *format);
+  const bool is_special = static_cast<bool>(handler);
   if (!handler) handler = for_any(name, *format);
-  handlers_.resize(std::max<size_t>(handlers_.size(), format->id + 1));
-  handlers_[format->id] = std::move(handler);
+  tracepoints_.resize(std::max<size_t>(tracepoints_.size(), format->id + 1));
+  tracepoints_[format->id] = {std::move(handler), is_special};
   return true;
 }
 
 void FtraceDecoder::decode(uint32_t cpu, Timestamp time, RawEvent event) {
   const auto id = static_cast<size_t>(type_field_.number(event));
-  if (id >= handlers_.size() || !handlers_[id]) return;
+  if (id >= tracepoints_.size() || !tracepoints_[id].handle) return;
   if (cpu >= interrupts_.size()) interrupts_.resize(cpu + 1);
   cpu_ = cpu;
   time_ = time;
   writer_.begin_event(cpu, time);
-  // Only then: in the middle of a switch, events still bear the tid of the thread that has left.
-  if (has_switches_ && !writer_.knows_running()) writer_.found_running(current_thread(event));
-  handlers_[id](event);
+  if (has_switches_ && tracepoints_[id].tells_running) writer_.found_running(current_thread(event));
+  tracepoints_[id].handle(event);
 }
 
 void FtraceDecoder::forget(uint32_t cpu) {
@@ -90,11 +90,9 @@ FtraceDecoder::Handler FtraceDecoder::for_scheduler(const std::string& name,
     has_switches_ = true;
     return [this, states = StateBits(format_text), state = format.field("prev_state"),
             prev = format.field("prev_pid"), prev_name = format.field("prev_comm"),
-            prev_priority = format.field("prev_prio"), next = format.field("next_pid"),
-            next_name = format.field("next_comm"),
+            next = format.field("next_pid"), next_name = format.field("next_comm"),
             next_priority = format.field("next_prio")](RawEvent event) {
       writer_.name_thread(tid_in(prev, event), to_thread_name(prev_name.text(event)));
-      writer_.found_running(tid_in(prev, event), priority_in(prev_priority, event));
       writer_.name_thread(tid_in(next, event), to_thread_name(next_name.text(event)));
       writer_.add_switch(states.state_of(state.number(event)), tid_in(next, event),
                          priority_in(next_priority, event));

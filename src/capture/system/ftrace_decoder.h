@@ -32,6 +32,12 @@ class FtraceDecoder {
  private:
   using Handler = std::function<void(RawEvent)>;
 
+  struct Tracepoint {
+    Handler handle;
+    /// Others may come in the middle of a switch, with the tid of the thread that has left.
+    bool tells_running = false;
+  };
+
   struct OpenInterrupt {
     uint16_t name = 0;
     int64_t number = 0;
@@ -57,7 +63,7 @@ class FtraceDecoder {
   EventField type_field_;
   EventField flags_field_;
   EventField thread_field_;
-  std::vector<Handler> handlers_;  // by the event's id
+  std::vector<Tracepoint> tracepoints_;  // by the event's id
   std::map<std::tuple<format::InterruptKind, int64_t, std::string>, uint16_t, std::less<>>
       interrupt_names_;
   /// By CPU and kind. A hard one may come within a soft one, but neither within its like.

@@ -72,11 +72,11 @@ void KernelWriter::write_running(uint32_t cpu) {
   write(RecordType::kRunning, cpu, Switch{state.running, state.priority});
 }
 
-void KernelWriter::found_running(uint32_t tid, int16_t priority) {
+void KernelWriter::found_running(uint32_t tid) {
   Cpu& cpu = cpus_[cpu_];
   if (cpu.running == tid) return;
   cpu.running = tid;
-  cpu.priority = priority;
+  cpu.priority = kUnknownPriority;
   write_running(cpu_);
 }
 

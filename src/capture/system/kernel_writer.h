@@ -24,9 +24,8 @@ class KernelWriter {
   void begin_event(uint32_t cpu, Timestamp time);
 
   void name_thread(uint32_t tid, const ThreadName& name);
-  bool knows_running() const { return cpus_[cpu_].running != format::kUnknownThread; }
   /// Writes nothing if that is no news.
-  void found_running(uint32_t tid, int16_t priority = format::kUnknownPriority);
+  void found_running(uint32_t tid);
 
   /// The scheduler has counted this much more running time. The thread's next switch has the sum.
   void charge(uint32_t tid, uint64_t ns);

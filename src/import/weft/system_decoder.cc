@@ -156,7 +156,7 @@ void SystemDecoder::read_interrupt(Source& source, Record& record) {
   Interrupt row = named != source.names.interrupts.end()
                       ? named->second
                       : Interrupt{.name = missing_name("interrupt", end.name)};
-  row.dur = end.duration_ns;
+  row.dur = std::min<Duration>(end.duration_ns, source.ts);
   row.ts = source.ts - row.dur;
   row.cpu = record.head.id;
   trace_.interrupts.add(row);
@@ -177,8 +177,8 @@ void SystemDecoder::read_tracepoint(Source& source, Record& record) {
 }
 
 void SystemDecoder::read_overrun(Source& source, Record& record) {
-  const Timestamp begin = record.time();
-  const Timestamp end = std::max(begin, record.time());
+  const Timestamp begin = to_time(record.word());
+  const Timestamp end = std::max(begin, to_time(record.word()));
   Cpu& cpu = source.cpus[record.head.id];
   if (!cpu.overrun || losses_[*cpu.overrun].ts != begin) {
     cpu = {.overrun = losses_.size()};
