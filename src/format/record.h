@@ -65,6 +65,7 @@ enum class RecordType : uint8_t {
   kTracepoint = 70,      // [cpu] a TracepointHit, args
   kOverrun = 71,         // [cpu] begin and end trace times, events; a repeat may add the count
   kProcessCounter = 72,  // [name] int64, pid, the trace time at which it started, its name text
+  kMean = 73,            // [name] double, the trace time since which it has been measured
 
   // Notes: facts without a time of their own. Repeating one changes nothing, except for kLoss.
   kEventName = 128,   // [name] category text, name text, then a text for each key

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <map>
 #include <sstream>
 
@@ -10,7 +12,7 @@
 namespace weft {
 namespace {
 
-/// Each value is for the time since the sample before, so the first sample gives none.
+/// Each value is for the time since the sample before.
 class LoadSampler : public Sampler {
  public:
   void sample(ChunkWriter& chunks) override {
@@ -36,6 +38,7 @@ class LoadSampler : public Sampler {
 
   struct Cpu {
     Ticks ticks;
+    Timestamp time;
     uint16_t load_counter;
     uint16_t steal_counter;
   };
@@ -46,7 +49,7 @@ class LoadSampler : public Sampler {
       const auto define = [&](std::string_view what) {
         return chunks.define_counter("load", fmt::format("cpu {} {}", number, what), "%", number);
       };
-      cpus_[number] = {ticks, define("load"), define("steal")};
+      cpus_[number] = {ticks, chunks.time(), define("load"), define("steal")};
       return;
     }
     Cpu& cpu = known->second;
@@ -56,9 +59,16 @@ class LoadSampler : public Sampler {
     };
     const double total = since(&Ticks::busy) + since(&Ticks::idle) + since(&Ticks::steal);
     if (total == 0) return;
-    add_value(chunks, cpu.load_counter, 100 * since(&Ticks::busy) / total);
+    const auto add_share = [&](uint16_t counter, int64_t Ticks::* part) {
+      chunks.make_room();
+      chunks.add(format::RecordType::kMean, counter,
+                 std::array{std::bit_cast<format::Word>(100 * since(part) / total),
+                            static_cast<format::Word>(cpu.time)});
+    };
+    add_share(cpu.load_counter, &Ticks::busy);
     // A machine that is not virtual needs no track for it.
-    if (ticks.steal != 0) add_value(chunks, cpu.steal_counter, 100 * since(&Ticks::steal) / total);
+    if (ticks.steal != 0) add_share(cpu.steal_counter, &Ticks::steal);
+    cpu.time = chunks.time();
     cpu.ticks = ticks;
   }
 

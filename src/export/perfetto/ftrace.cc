@@ -10,7 +10,6 @@ using proto::Message;
 constexpr size_t kBundleBytes = 32 * kKiB;
 /// Perfetto rejects a trace with more.
 constexpr uint32_t kMaxCpus = 1024;
-constexpr uint32_t kHardInterruptFlag = 0x08;
 
 template <typename Field>
 void add_string(Message<Field>& message, Field field, std::string_view text) {
@@ -55,11 +54,10 @@ void FtraceWriter::add_switch(Timestamp ts, uint32_t cpu, const Task& previous,
   });
 }
 
+// No flags tell of an interrupt: Perfetto ignores them here, and its version 47 trips over them.
 void FtraceWriter::add_wake(const ThreadState& runnable, int32_t waker, const Task& woken) {
   using proto::SchedWaking;
   add_event(runnable.ts, runnable.waker_cpu.index(), waker, [&](Event& event) {
-    event.add_uint32(FtraceEvent::kCommonFlags,
-                     runnable.woken_by == WakeSource::kInterrupt ? kHardInterruptFlag : 0);
     Message<SchedWaking> waking(event, FtraceEvent::kSchedWaking);
     add_string(waking, SchedWaking::kComm, woken.name);
     waking.add_int32(SchedWaking::kPid, woken.tid);

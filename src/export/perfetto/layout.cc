@@ -74,8 +74,8 @@ void Layout::add_processes_and_threads(const Trace& trace) {
     bool has_main_thread = false;
     for (const ThreadId utid : threads_of[id]) {
       const Thread thread = trace.threads[utid];
-      const bool is_main =
-          thread.tid && thread.tid == process.pid && !std::exchange(has_main_thread, true);
+      const bool is_main = thread.tid.value_or(0) > 0 && thread.tid == process.pid &&
+                           !std::exchange(has_main_thread, true);
       const int32_t tid = tids_[utid.index()] = is_main ? pid : ids.usable(thread.tid);
       threads_[utid.index()] = timeline_.add_thread(pid, tid, trace.strings[thread.name]);
     }

@@ -89,7 +89,6 @@ enum class FtraceEvent : Tag {
   kTimestamp = 1,
   kPid = 2,
   kSchedSwitch = 4,
-  kCommonFlags = 5,
   kCpuFrequency = 11,
   kCpuIdle = 13,
   kSchedWaking = 20,

@@ -112,6 +112,13 @@ bool SystemDecoder::read_event(Source& source, Record& record) {
     case RecordType::kCounterDouble:
       add_value(source, record.head.id, {}, record.payload.read<double>());
       return true;
+    case RecordType::kMean: {
+      // A counter's value holds from its time on.
+      const auto mean = record.payload.read<double>();
+      add_value(source, record.head.id, {}, mean);
+      trace_.counters.column<&Counter::ts>().back() = std::min(to_time(record.word()), source.ts);
+      return true;
+    }
     case RecordType::kProcessCounter: read_process_counter(source, record); return true;
     default: return false;
   }
