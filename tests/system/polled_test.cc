@@ -18,7 +18,7 @@ class PolledTest : public SystemTest {
   }
 };
 
-TEST_F(PolledTest, SensorsAreSampledAtTheStartAndTheEnd) {
+TEST_F(PolledTest, SensorsAreCounters) {
   WEFT_REQUIRE(run("unshare -rm mount -t tmpfs tmpfs /sys/class").status == 0,
                "needs mount namespaces");
   WEFT_REQUIRE(has_perfetto(), "cannot get Perfetto's trace processor");
@@ -34,11 +34,8 @@ TEST_F(PolledTest, SensorsAreSampledAtTheStartAndTheEnd) {
     mount -t tmpfs tmpfs /sys/class
     mount -t tmpfs tmpfs /sys/devices/system/cpu/cpu0
     sh set.sh 41500 5000000000 600000
-    weft record --sources temperature,devfreq,cpu-frequency --poll-period 10min -- \
-      sh set.sh 80250 200000000 1800000)"));
-  EXPECT_EQ(query("select count(*) from counter join track on track.id = track_id "
-                  "where name = 'npu frequency'"),
-            "2");
+    weft record --sources temperature,devfreq,cpu-frequency --poll-period 10ms -- \
+      sh -c 'sh set.sh 80250 200000000 1800000; threads mix')"));
   EXPECT_TRUE(contains(ends(), "cpufreq,cpu 0 frequency,kHz,600000,1800000\n"));
   EXPECT_TRUE(contains(ends(),
                        "devfreq,npu frequency,Hz,5000000000,200000000\n"
@@ -46,8 +43,8 @@ TEST_F(PolledTest, SensorsAreSampledAtTheStartAndTheEnd) {
                        "temperature,soc temperature,C,41.5,80.25"));
 
   convert();
-  EXPECT_EQ(perfetto("select cast(value as int) from counter join cpu_counter_track t "
-                     "on t.id = track_id where name = 'cpufreq' and cpu = 0 order by ts"),
+  EXPECT_EQ(perfetto("select distinct cast(value as int) from counter join cpu_counter_track t "
+                     "on t.id = track_id where name = 'cpufreq' and cpu = 0 order by 1"),
             "600000\n1800000");
   EXPECT_EQ(perfetto("select unit, cast(100 * max(value) as int) from counter join counter_track t "
                      "on t.id = track_id where name = 'soc temperature'"),
@@ -71,7 +68,8 @@ TEST_F(PolledTest, AnyNumericFileIsACounter) {
   const Outcome outcome = run(R"(
     echo 7 > a.value; echo 0x10 > b.value; echo '2.5 W' > c.value; echo off > d.value
     echo 1 > gone.value; mkfifo pipe.value
-    weft record --sources "$PWD/*.value,$PWD/d.*,/no/such/*" -- sh -c 'echo -8 > a.value; rm gone.value')");
+    weft record --sources "$PWD/*.value,$PWD/d.*,/no/such/*" --poll-period 10ms -- \
+      sh -c 'echo -8 > a.value; rm gone.value; threads mix')");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_TRUE(contains(outcome.err, "/no/such/* matches no file"));
   EXPECT_TRUE(contains(outcome.err, "d.* matches no readable file that holds a number"));

@@ -15,6 +15,7 @@
 #include <latch>
 #include <thread>
 
+#include "capture/files/block_writer.h"
 #include "capture/system/chunk_writer.h"
 #include "capture/system/kernel_access.h"
 #include "capture/system/system_source.h"
@@ -131,6 +132,24 @@ TEST_F(SourceTest, AWatchedProcessIsFollowedOnceWithItsOldAndNewThreads) {
   EXPECT_NEAR(sleeps_of("old"), 20, 5);
   EXPECT_NEAR(sleeps_of("young"), 20, 5);
   EXPECT_EQ(query("select count(*) from stats where name = 'switch_missing'"), "0");
+}
+
+TEST_F(SourceTest, ACounterIsSampledAtTheStartEachPeriodAndTheEnd) {
+  Recorder recorder(path("trace.weft"));
+  recorder.wanted.sched = false;
+  recorder.wanted.files = {path("level")};
+  recorder.wanted.file_period = 3600 * kSecond;
+  write("level", "1");
+  const auto sources = start_system_sources(recorder.context);
+  SystemSource& source = *sources.at(0);
+  write("level", "2");
+  const Timestamp due = source.poll(now());
+  source.flush();
+  write("level", "3");
+  EXPECT_EQ(source.poll(due + 5), due + 3600 * kSecond);
+  write("level", "4");
+  source.finish();
+  EXPECT_EQ(query("select value from counter"), "1\n3\n4");
 }
 
 TEST_F(SourceTest, TheLevelOfAccessIsFound) {

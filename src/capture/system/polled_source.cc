@@ -25,17 +25,13 @@ class PolledSource : public SystemSource {
     sample_due(chunks_.time());
   }
 
-  ~PolledSource() override {
-    try {
-      for (Task& task : tasks_) sample(task);
-      chunks_.flush();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-      // The file cannot be written, which its owner finds out too.
-    }
-  }
-
   Timestamp poll(Timestamp time) override { return sample_due(time); }
   void flush() override { chunks_.flush(); }
+
+  void finish() override {
+    for (Task& task : tasks_) sample(task);
+    flush();
+  }
 
   void watch_process(pid_t pid) override {
     chunks_.advance_to(now());

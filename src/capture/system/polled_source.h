@@ -6,7 +6,7 @@
 
 namespace weft {
 
-/// Null if nothing is to be polled. It takes a sample as it starts, and one as it is destroyed.
+/// Null if nothing is to be polled. It takes its first sample at once.
 std::unique_ptr<SystemSource> start_polling(const SystemContext& context);
 
 }  // namespace weft

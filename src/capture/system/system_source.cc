@@ -56,7 +56,6 @@ void start_kernel_sources(const SystemContext& context, Sources& sources) {
 Sources start_system_sources(const SystemContext& context) {
   std::ranges::for_each(context.wanted.tracepoints, check_tracepoint);
   Sources sources;
-  // First, so that its last sample is taken before ftrace is taken down, which is slow.
   if (auto polled = start_polling(context)) sources.push_back(std::move(polled));
   start_kernel_sources(context, sources);
   return sources;
