@@ -285,7 +285,7 @@ void Capture::finish() {
   programs_.stop();
   const Timestamp end = now();
   if (!report_.started) recording_.start(end);
-  for (const auto& source : system_) source->flush();
+  for (const auto& source : system_) source->finish();
   if (flight_.earliest_end()) {
     flush_everything();
     write_snapshots(INT64_MAX);
