@@ -83,7 +83,8 @@ class KernelTest : public SystemTest {
 
 TEST_F(KernelTest, RunningTimeIsTheKernelsOwn) {
   WEFT_REQUIRE(has_ftrace(), kNoFtrace);
-  expect_running_times_to_agree("weft record --sources default -- threads mix");
+  expect_running_times_to_agree(
+      "weft record --sources default,sched/sched_stat_runtime -- threads mix");
   // Steal is left out of both of these.
   EXPECT_EQ(query(R"(
     select count(*) from instant i join track on track.id = i.track_id where i.name = 'account' and

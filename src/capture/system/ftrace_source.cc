@@ -23,12 +23,12 @@ struct Preset {
   std::vector<std::string> tracepoints;
 };
 
+// sched_stat_runtime would double the cost of a switch, and so must be asked for by name.
 std::vector<Preset> presets() {
   return {{&SystemSources::sched,
            "sched",
            true,
-           {"sched/sched_switch", "sched/sched_waking", "sched/sched_wakeup_new",
-            "sched/sched_stat_runtime"}},
+           {"sched/sched_switch", "sched/sched_waking", "sched/sched_wakeup_new"}},
           {&SystemSources::lifetimes,
            "lifetimes",
            true,
