@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,7 +43,9 @@ HeldSignals::HeldSignals() {
   // If our parent left it ignored, the kernel would discard the command's status.
   std::signal(SIGCHLD, SIG_DFL);
   sigemptyset(&awaited_);
-  for (const int number : {SIGINT, SIGTERM, SIGQUIT, SIGALRM, SIGXCPU, SIGUSR1, SIGUSR2, SIGCHLD}) sigaddset(&awaited_, number);
+  for (const int number :
+       {SIGINT, SIGTERM, SIGQUIT, SIGALRM, SIGXCPU, SIGUSR1, SIGUSR2, SIGCHLD, SIGURG})
+    sigaddset(&awaited_, number);
   // Under nohup, a hang-up asks nobody to stop.
   struct sigaction hang_up{};
   sigaction(SIGHUP, nullptr, &hang_up);
@@ -59,7 +62,7 @@ std::optional<HeldSignals::Received> HeldSignals::wait(Duration timeout) const {
   const timespec limit{timeout / kSecond, timeout % kSecond};
   siginfo_t info{};
   const int number = sigtimedwait(&awaited_, &info, &limit);
-  if (number < 0 || number == SIGCHLD) return std::nullopt;
+  if (number < 0 || number == SIGCHLD || number == SIGURG) return std::nullopt;
   // A hang-up goes to the terminal's first process alone.
   return Received{number, info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT)};
 }
@@ -88,8 +91,7 @@ ChildProcess::ChildProcess(std::vector<std::string> command,
   throw LaunchError(system_error("cannot run " + name, code).what(), code == ENOENT ? 127 : 126);
 }
 
-/// Returns whether any child is left.
-bool ChildProcess::collect_ended() {
+void ChildProcess::collect_ended() {
   int status = 0;
   pid_t ended = 0;
   while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
@@ -98,16 +100,17 @@ bool ChildProcess::collect_ended() {
       status_ = fatal_signal_ != 0 ? 128 + fatal_signal_ : WEXITSTATUS(status);
     }
   }
-  return ended == 0;
-}
-
-std::optional<int> ChildProcess::exit_status() {
-  collect_ended();
-  return status_;
+  has_survivors_ = ended == 0;
 }
 
 void ChildProcess::send(int signal) {
-  if (!exit_status()) kill(pid_, signal);
+  collect_ended();
+  if (!status_) kill(pid_, signal);
+}
+
+uint64_t own_pid_namespace() {
+  struct stat status{};
+  return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
 bool process_is_running(pid_t pid) {

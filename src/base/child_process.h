@@ -37,7 +37,8 @@ class HeldSignals {
 
   HeldSignals();
 
-  /// Returns a request to stop or a user's signal; nothing after `timeout` or when a child has exited.
+  /// Returns a request to stop or a user's signal; nothing after `timeout` when a child has
+  /// exited, or at SIGURG.
   std::optional<Received> wait(Duration timeout) const;
   const sigset_t& original_mask() const { return original_; }
 
@@ -55,19 +56,23 @@ class ChildProcess {
   pid_t pid() const { return pid_; }
   /// The signal that ended it, or 0.
   int fatal_signal() const { return fatal_signal_; }
+  /// Learns of the processes that have ended, for the next two.
+  void collect_ended();
   /// As a shell gives it, once the command has ended: 128 + N for signal N.
-  std::optional<int> exit_status();
+  std::optional<int> exit_status() const { return status_; }
   /// Whether it, or any process that it started, is still running.
-  bool has_survivors() { return collect_ended(); }
+  bool has_survivors() const { return has_survivors_; }
   void send(int signal);
 
  private:
-  bool collect_ended();
-
   pid_t pid_ = 0;
   std::optional<int> status_;
   int fatal_signal_ = 0;
+  bool has_survivors_ = true;
 };
+
+/// Its inode.
+uint64_t own_pid_namespace();
 
 /// False for one that has ended, or is about to.
 bool process_is_running(pid_t pid);

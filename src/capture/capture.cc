@@ -17,12 +17,16 @@ namespace {
 using namespace format;
 
 constexpr Duration kShortestPause = kMillisecond / 2;
-constexpr Duration kLongestPause = 10 * kMillisecond;
+constexpr Duration kLongestPause = 50 * kMillisecond;
 /// The reader's clock and the program's may differ by a little, and the first event must stay.
 constexpr Duration kStartMargin = 2 * kMicrosecond;
 
-/// Often enough that the fastest writer, at about 1 GB/s, fills a third of the buffer in between.
-Duration pause_for(uint64_t buffer_bytes) { return static_cast<Duration>(buffer_bytes / 3); }
+/// While much is written, a writer of 1 GB/s must fill only a third of the buffer in a pause. In
+/// quiet times, waking up is half of the recorder's cost, and it is enough that the buffer holds
+/// what one thread can write, at 0.6 GB/s.
+Duration pause_for(uint64_t buffer_bytes, bool quiet) {
+  return static_cast<Duration>(quiet ? buffer_bytes * 3 / 2 : buffer_bytes / 3);
+}
 
 Timestamp clamp_time(uint64_t time_ns, Timestamp earliest) {
   return std::max(static_cast<Timestamp>(std::min(time_ns, read_ticks(kTraceClock))), earliest);
@@ -34,11 +38,13 @@ Trigger trigger_for(const Request& request, const ProgramSource& program, Timest
     const std::string reason(request.reason, strnlen(request.reason, sizeof request.reason));
     return {.time = time, .reason = reason.empty() ? "weft_trigger" : reason};
   }
-  return {time, clamp_time(request.begun_ns, start),
-          fmt::format("{} of {} missed its deadline by {}",
-                      request.frame == Request::kUnknownFrame ? "a frame" : fmt::format("frame {}", request.frame),
-                      program.name(), format_duration(time - clamp_time(request.due_ns, 0))),
-          request.kind == Request::kFurtherMiss};
+  return {
+      time, clamp_time(request.begun_ns, start),
+      fmt::format("{} of {} missed its deadline by {}",
+                  request.frame == Request::kUnknownFrame ? "a frame"
+                                                          : fmt::format("frame {}", request.frame),
+                  program.name(), format_duration(time - clamp_time(request.due_ns, 0))),
+      request.kind == Request::kFurtherMiss};
 }
 
 bool is_watched_by_programs(const std::optional<Condition>& condition) {
@@ -52,19 +58,25 @@ Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
       config_(std::move(config)),
       plan_(std::move(plan)),
       announcement_(make_announcement(
-          config_, plan_.subject == CapturePlan::kCaller || plan_.subject == CapturePlan::kBuffer ? uint32_t{kAwaitAtExit} : 0)),
+          config_, plan_.subject == CapturePlan::kCaller || plan_.subject == CapturePlan::kBuffer
+                       ? uint32_t{kAwaitAtExit}
+                       : 0)),
       report_{.started = !config_.start_on},
       recording_(config_, plan_.recording_path, clock_, ledger_, report_),
       switches_(config_.switches, ledger_),
       system_(start_system()),
       lobby_(open_lobby()),
-      programs_(*lobby_, {announcement_, clock_, recording_, report_}, [this] { return recording_.new_source(); }, plan_.tell),
+      programs_(
+          *lobby_, {announcement_, clock_, recording_, report_},
+          [this] { return recording_.new_source(); }, plan_.tell),
       flight_(config_.triggers),
       ready_(now()),
       next_flush_(ready_ + config_.flush_period) {
   const Sync& first = clock_.first_sync();
-  ledger_.note(Ledger::kFirstSync, fmt::format("{} {} {} {}", first.clock, first.ticks, first.before_ns, first.after_ns));
-  if (config_.mode != BufferMode::kRing) ledger_.note(Ledger::kFlushPeriod, std::to_string(config_.flush_period));
+  ledger_.note(Ledger::kFirstSync, fmt::format("{} {} {} {}", first.clock, first.ticks,
+                                               first.before_ns, first.after_ns));
+  if (config_.mode != BufferMode::kRing)
+    ledger_.note(Ledger::kFlushPeriod, std::to_string(config_.flush_period));
 }
 
 std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
@@ -74,14 +86,17 @@ std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
       {.wanted = config_.system,
        .launches_command = plan_.subject == CapturePlan::kCommand,
        .instance = instance,
-       .open_stream = [this] {
+       .open_stream =
+           [this] {
              const uint32_t source = recording_.new_system_source();
              ledger_.note(Ledger::kSystemSource, std::to_string(source));
              return std::make_unique<SourceStream>(recording_, source);
            },
        .tell = plan_.tell,
-       .count_overrun = [this](uint32_t cpu, uint64_t events, Timestamp begin, Timestamp end) {
-             report_.kernel_overruns.add(fmt::format("in the kernel on CPU {}", cpu), events, begin, end);
+       .count_overrun =
+           [this](uint32_t cpu, uint64_t events, Timestamp begin, Timestamp end) {
+             report_.kernel_overruns.add(fmt::format("in the kernel on CPU {}", cpu), events, begin,
+                                         end);
            }});
 }
 
@@ -99,21 +114,25 @@ void Capture::watch_command(pid_t pid) {
 }
 
 std::optional<Timestamp> Capture::start_time() const {
-  if (report_.started || !config_.start_on || is_watched_by_programs(config_.start_on)) return std::nullopt;
+  if (report_.started || !config_.start_on || is_watched_by_programs(config_.start_on))
+    return std::nullopt;
   return ready_ + static_cast<Duration>(config_.start_on->number);
 }
 
 std::optional<Timestamp> Capture::stop_time() const {
   std::optional<Timestamp> stop;
-  if (config_.duration && report_.started) stop = std::max(ready_, report_.start) + *config_.duration;
+  if (config_.duration && report_.started)
+    stop = std::max(ready_, report_.start) + *config_.duration;
   if (config_.stop_on && !is_watched_by_programs(config_.stop_on)) {
-    stop = std::min(stop.value_or(INT64_MAX), ready_ + static_cast<Duration>(config_.stop_on->number));
+    stop =
+        std::min(stop.value_or(INT64_MAX), ready_ + static_cast<Duration>(config_.stop_on->number));
   }
   return stop;
 }
 
 bool Capture::is_over() const {
-  return stopped_by_program_ || recording_.has_reached_cap() || now() >= stop_time().value_or(INT64_MAX);
+  return stopped_by_program_ || recording_.has_reached_cap() ||
+         now() >= stop_time().value_or(INT64_MAX);
 }
 
 void Capture::start(Timestamp time) {
@@ -122,7 +141,8 @@ void Capture::start(Timestamp time) {
   announcement_.orders.flags &= ~kNotStarted;
   announcement_.orders.start = {};
   lobby_->announce(announcement_);
-  for (const ProgramSource& program : programs_) start_recording(*program.buffer(), static_cast<uint64_t>(time));
+  for (const ProgramSource& program : programs_)
+    start_recording(*program.buffer(), static_cast<uint64_t>(time));
   recording_.start(time);
 }
 
@@ -134,7 +154,8 @@ void Capture::hear_watches(const ProgramSource& program) {
   if (!report_.started && started_ns != 0 && is_watched_by_programs(config_.start_on)) {
     start(clamp_time(started_ns, report_.launch + kStartMargin) - kStartMargin);
   }
-  if (stopped && (is_watched_by_programs(config_.stop_on) || plan_.subject == CapturePlan::kBuffer)) {
+  if (stopped &&
+      (is_watched_by_programs(config_.stop_on) || plan_.subject == CapturePlan::kBuffer)) {
     stopped_by_program_ = true;
   }
 }
@@ -165,8 +186,8 @@ void Capture::hear_programs() {
     }
     // After exec, the process is still running.
     const auto pid = program.pid();
-    if (config_.triggers.crash && !program.is_alive() && !program.has_exited() && !ends_are_expected_ &&
-        !(pid && (pid == command_ || process_is_running(*pid)))) {
+    if (config_.triggers.crash && !program.is_alive() && !program.has_exited() &&
+        !ends_are_expected_ && !(pid && (pid == command_ || process_is_running(*pid)))) {
       trigger(fmt::format("{} ended without calling exit", program.name()));
     }
   }
@@ -176,7 +197,8 @@ void Capture::hear_programs() {
   }
   for (const auto& [program, request] : wishes) {
     // Another user may not fill our disk.
-    const bool permitted = plan_.subject != CapturePlan::kSystem || program->buffer().owner() == geteuid();
+    const bool permitted =
+        plan_.subject != CapturePlan::kSystem || program->buffer().owner() == geteuid();
     program->answer(request, permitted && report_.started ? grant(request.kind) : 0);
   }
   for (const ProgramSource& program : programs_) program.acknowledge();
@@ -203,7 +225,8 @@ void Capture::write_snapshots(Timestamp ended_by) {
   const Timestamp time = now();
   for (const auto& [from, to, trigger] : flight_.take_ended(ended_by)) {
     try {
-      const uint32_t number = recording_.write_snapshot(from, std::min(to, time), trigger.time, trigger.reason);
+      const uint32_t number =
+          recording_.write_snapshot(from, std::min(to, time), trigger.time, trigger.reason);
       plan_.tell(fmt::format("kept {}: {}", recording_.path_of(number), trigger.reason));
     } catch (const Error& error) {
       plan_.tell(fmt::format("{}, so there is no snapshot for: {}", error.what(), trigger.reason));
@@ -225,7 +248,7 @@ double Capture::move_programs(Timestamp time) {
   double fullest = 0;
   for (ProgramSource& program : programs_) {
     program.take_syncs();
-    if (!draining) continue;
+    if (!draining || !(drain_is_due || program.has_backlog())) continue;
     fullest = std::max(fullest, program.take_full_slots());
     if (drain_is_due) program.write_batch();
   }
@@ -245,7 +268,8 @@ Duration Capture::poll() {
   programs_.remove_ended();
   const double fullest = move_programs(time);
   next_system_poll_ = INT64_MAX;
-  for (const auto& source : system_) next_system_poll_ = std::min(next_system_poll_, source->poll(time));
+  for (const auto& source : system_)
+    next_system_poll_ = std::min(next_system_poll_, source->poll(time));
 
   if (time >= flight_.earliest_end().value_or(INT64_MAX)) {
     flush_everything();
@@ -262,15 +286,19 @@ Duration Capture::poll() {
     }
   }
   recording_.trim_history(flight_.earliest_begin());
+  if (fullest > 1.0 / 32) busy_until_ = time + kSecond;
   return fullest > 0.25 ? 0 : pause_after(now());
 }
 
 Duration Capture::pause_after(Timestamp time) const {
   Duration pause = kLongestPause;
   if (config_.mode != BufferMode::kFill) {
-    const uint64_t smallest = std::min({config_.buffer_bytes, report_.shrunk_buffer_bytes.value_or(UINT64_MAX),
-                                        report_.dormant_buffer_bytes.value_or(UINT64_MAX)});
-    pause = std::clamp(std::min(pause_for(smallest), config_.drain_period.value_or(pause)), kShortestPause, pause);
+    const uint64_t smallest =
+        std::min({config_.buffer_bytes, report_.shrunk_buffer_bytes.value_or(UINT64_MAX),
+                  report_.dormant_buffer_bytes.value_or(UINT64_MAX)});
+    pause = std::clamp(
+        std::min(pause_for(smallest, time > busy_until_), config_.drain_period.value_or(pause)),
+        kShortestPause, pause);
   }
   for (const std::optional<Timestamp> due :
        {start_time(), stop_time(), flight_.earliest_end(), {next_flush_}, {next_system_poll_}}) {

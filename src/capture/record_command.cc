@@ -19,7 +19,8 @@ constexpr Duration kGrace = 2 * kSecond;
 
 /// Returns whether the signal was a trigger.
 bool take_trigger(Capture* capture, const HeldSignals::Received& signal) {
-  if (capture == nullptr || signal.asks_to_stop() || !capture->config().triggers.signal) return false;
+  if (capture == nullptr || signal.asks_to_stop() || !capture->config().triggers.signal)
+    return false;
   capture->trigger(fmt::format("SIG{} came", sigabbrev_np(signal.number)));
   return true;
 }
@@ -32,6 +33,7 @@ class Supervisor {
   /// Returns early when the command ends or a signal comes.
   void wait(Duration timeout, Capture* capture) {
     const auto signal = signals_.wait(timeout);
+    child_.collect_ended();
     if (!signal || take_trigger(capture, *signal)) return;
     if (!signal->from_terminal) child_.send(signal->number);
     if (!signal->asks_to_stop()) return;
@@ -44,7 +46,8 @@ class Supervisor {
 
   bool has_crashed() const {
     const int signal = child_.fatal_signal();
-    return interrupts_ == 0 && signal != 0 && signal != SIGINT && signal != SIGTERM && signal != SIGHUP && signal != SIGPIPE;
+    return interrupts_ == 0 && signal != 0 && signal != SIGINT && signal != SIGTERM &&
+           signal != SIGHUP && signal != SIGPIPE;
   }
 
   /// A command that ignores one request to stop does not hold us beyond the next.
@@ -69,10 +72,10 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void follow_command(Capture& capture, const std::string& name, ChildProcess& child, Supervisor& supervisor) {
+void follow_command(Capture& capture, const std::string& name, ChildProcess& child,
+                    Supervisor& supervisor) {
   std::optional<Timestamp> last_chance;
   for (bool ended = false;;) {
-    const bool has_survivors = child.has_survivors();
     if (!ended && child.exit_status()) {
       ended = true;
       if (capture.config().triggers.crash && supervisor.has_crashed()) {
@@ -80,11 +83,14 @@ void follow_command(Capture& capture, const std::string& name, ChildProcess& chi
       }
     }
     if (!last_chance && (ended || supervisor.interrupts() > 0)) last_chance = now() + kGrace;
-    if (!has_survivors || supervisor.interrupts() >= 2 || now() >= last_chance.value_or(INT64_MAX)) break;
+    if (!child.has_survivors() || supervisor.interrupts() >= 2 ||
+        now() >= last_chance.value_or(INT64_MAX))
+      break;
     const Duration pause = capture.poll();
     if (capture.is_over()) break;
     supervisor.wait(pause, &capture);
   }
+  child.collect_ended();
   capture.report().command_failed = child.exit_status().value_or(0) != 0;
   capture.report().left_survivors = child.exit_status() && child.has_survivors();
 }
@@ -98,7 +104,9 @@ Conclusion conclude(Capture& capture, const std::function<void()>& record, const
   } catch (const std::exception& error) {
     if (!capture.has_output()) return {false, {error.what()}};
     capture.output().keep_partial();
-    return {false, {fmt::format("{}; what was recorded until then is in {}", error.what(), capture.output().partial_path())}};
+    return {false,
+            {fmt::format("{}; what was recorded until then is in {}", error.what(),
+                         capture.output().partial_path())}};
   }
 }
 
@@ -112,14 +120,18 @@ void prepare_to_record(const std::function<void(const std::string&)>& tell) {
 
 int record_command(std::unique_ptr<Capture> capture, const std::vector<std::string>& command,
                    const HeldSignals& signals, const Deliver& deliver) {
-  auto variables = capture->config().adapters ? adapter_variables() : std::map<std::string, std::string>();
+  auto variables =
+      capture->config().adapters ? adapter_variables() : std::map<std::string, std::string>();
   variables[format::kCaptureVariable] = capture->folder()->path();
   ChildProcess child(command, variables, signals);
   Supervisor supervisor(signals, child);
-  const Conclusion conclusion = conclude(*capture, [&] {
+  const Conclusion conclusion = conclude(
+      *capture,
+      [&] {
         capture->watch_command(child.pid());
         follow_command(*capture, command.front(), child, supervisor);
-      }, deliver);
+      },
+      deliver);
   capture.reset();
   for (const std::string& line : conclusion.lines) warn(line);
   const int status = supervisor.wait_for_exit();
@@ -133,7 +145,8 @@ Conclusion record_until(Capture& capture, const HeldSignals& signals,
       const Duration pause = capture.poll();
       if (capture.is_over() || is_done()) return;
       const auto signal = signals.wait(pause);
-      if (signal && !take_trigger(&capture, *signal) && signal->asks_to_stop()) return capture.expect_ends();
+      if (signal && !take_trigger(&capture, *signal) && signal->asks_to_stop())
+        return capture.expect_ends();
     }
   };
   return conclude(capture, record, deliver);

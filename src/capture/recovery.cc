@@ -10,6 +10,7 @@
 #include <map>
 #include <sstream>
 
+#include "base/child_process.h"
 #include "base/error.h"
 #include "capture/files/block_writer.h"
 #include "capture/files/notes.h"
@@ -76,7 +77,9 @@ class Rescue final : public BlockSink {
 };
 
 Rescue::Rescue(const Ledger& ledger)
-    : ledger_(ledger), clock_(first_sync_in(ledger)), end_(static_cast<Timestamp>(clock_.first_sync().before_ns)) {
+    : ledger_(ledger),
+      clock_(first_sync_in(ledger)),
+      end_(static_cast<Timestamp>(clock_.first_sync().before_ns)) {
   open_file();
   written_until_ = end_;
   // Above those that the recorder had given out, and not written to yet.
@@ -95,7 +98,8 @@ void Rescue::open_file() {
     return;
   }
 
-  file_ = File(open(partial->c_str(), O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC), *partial);
+  file_ = File(open(partial->c_str(), O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC),
+               *partial);
   struct stat status{};
   if (fstat(file_.descriptor(), &status) != 0 || !S_ISREG(status.st_mode)) return;
   std::optional<BlockHeader> last;
@@ -104,12 +108,14 @@ void Rescue::open_file() {
     note_block(header);
     if (header.kind == BlockKind::kChunks) last_chunks_[header.source] = header;
   });
-  if (last && ftruncate(file_.descriptor(), static_cast<off_t>(size)) == 0) writer_.emplace(file_, *last);
+  if (last && ftruncate(file_.descriptor(), static_cast<off_t>(size)) == 0)
+    writer_.emplace(file_, *last);
 }
 
 void Rescue::note_block(const BlockHeader& header) {
   sources_ = std::max(sources_, header.source);
-  if (header.kind == BlockKind::kChunks) end_ = std::max(end_, clock_.time_of(header.clock, header.end_ticks));
+  if (header.kind == BlockKind::kChunks)
+    end_ = std::max(end_, clock_.time_of(header.clock, header.end_ticks));
 }
 
 /// A full disk must not keep us from cleaning up.
@@ -126,35 +132,43 @@ void Rescue::add(const EncodedBlock& block) {
 
 void Rescue::take(MappedBuffer buffer) {
   // Any mode but stream: the slots stay as they are.
-  static constexpr Announcement kAnnouncement{.settings{.mode = Mode::kRing}};
+  const Announcement announcement{.settings{.mode = Mode::kRing},
+                                  .orders{.pid_namespace = own_pid_namespace()}};
   CaptureReport report;
   const uint32_t source = load<kRelaxed>(buffer->control().source);
-  ProgramSource program(std::move(buffer), source != kCaptureSource ? source : ++sources_, {kAnnouncement, clock_, *this, report});
+  ProgramSource program(std::move(buffer), source != kCaptureSource ? source : ++sources_,
+                        {announcement, clock_, *this, report});
   program.check();
   stop_recording(*program.buffer(), read_ticks(kTraceClock));
   const auto last = last_chunks_.find(source);
   program.resume(last != last_chunks_.end() ? last->second.payload_crc : 0);
   program.finish();
   if (load<kRelaxed>(program.buffer()->control().reusable) != 0) program.buffer().put_to_sleep();
-  program.buffer().release(false, "weft: the recorder was killed, and its events have been recovered\n");
+  program.buffer().release(false,
+                           "weft: the recorder was killed, and its events have been recovered\n");
 }
 
 bool Rescue::take_kernel_events() {
   const auto instance = ledger_.last(Ledger::kInstance);
   const SystemSources everything;
-  return instance && rescue_kernel_events({.wanted = everything,
-                               .instance = *instance,
-                               .open_stream = [this] { return std::make_unique<SourceStream>(*this, ++sources_); },
-                               .tell = [](const std::string&) {},
-                               .count_overrun = [](uint32_t, uint64_t, Timestamp, Timestamp) {}});
+  return instance &&
+         rescue_kernel_events(
+             {.wanted = everything,
+              .instance = *instance,
+              .open_stream = [this] { return std::make_unique<SourceStream>(*this, ++sources_); },
+              .tell = [](const std::string&) {},
+              .count_overrun = [](uint32_t, uint64_t, Timestamp, Timestamp) {}});
 }
 
-/// The system's events wait in the recorder's memory: until its next flush, or in ring mode, for good.
+/// The system's events wait in the recorder's memory: until its next flush, or in ring mode, for
+/// good.
 void Rescue::note_system_loss(Notes& notes) const {
   Timestamp begin = INT64_MAX;
   for (const std::string& source : ledger_.all(Ledger::kSystemSource)) {
     const auto last = last_chunks_.find(static_cast<uint32_t>(number_in(source)));
-    begin = std::min(begin, static_cast<Timestamp>(last != last_chunks_.end() ? last->second.end_ticks : clock_.first_sync().before_ns));
+    begin = std::min(
+        begin, static_cast<Timestamp>(last != last_chunks_.end() ? last->second.end_ticks
+                                                                 : clock_.first_sync().before_ns));
   }
   if (begin > end_) return;
   const auto period = ledger_.last(Ledger::kFlushPeriod);
@@ -185,7 +199,8 @@ std::vector<MappedBuffer> buffers_left_by(const Ledger& ledger) {
     for (const BufferPlace& place : places) {
       try {
         MappedBuffer buffer(place);
-        if (!recorder || load<kOrdered>(buffer->control().orders.recorder) == *recorder) buffers.push_back(std::move(buffer));
+        if (!recorder || load<kOrdered>(buffer->control().orders.recorder) == *recorder)
+          buffers.push_back(std::move(buffer));
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has no events to give.
       }
     }
@@ -205,10 +220,12 @@ void recover_from(const Ledger& ledger, std::vector<std::string>& lines) {
   if (const auto announcement = ledger.last(Ledger::kAnnouncement)) unlink(announcement->c_str());
   Rescue rescue(ledger);
   for (MappedBuffer& buffer : buffers_left_by(ledger)) rescue.take(std::move(buffer));
-  if (rescue.take_kernel_events()) lines.push_back("removed the ftrace instance " + ledger.last(Ledger::kInstance).value_or(""));
+  if (rescue.take_kernel_events())
+    lines.push_back("removed the ftrace instance " + ledger.last(Ledger::kInstance).value_or(""));
   if (const auto folder = ledger.last(Ledger::kCaptureFolder)) CaptureFolder::remove(*folder);
   for (std::string& line : restore_switches(ledger)) lines.push_back(std::move(line));
-  lines.push_back(rescue.finish().value_or("cleaned up after a killed recorder, whose file is gone"));
+  lines.push_back(
+      rescue.finish().value_or("cleaned up after a killed recorder, whose file is gone"));
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ enum OrderFlag : uint32_t {
 struct Orders {
   uint32_t recorder;  // its pid, until it has finished with the buffer
   uint32_t flags;
+  uint64_t pid_namespace;  // in which that pid holds
   Watch start;
   Watch stop;
   uint32_t stalls_left_out;  // a bit for each kind
@@ -102,6 +103,6 @@ struct Control {
   char farewell[2044];
 };
 
-static_assert(sizeof(Orders) == 4912 && sizeof(Request) == 128 && sizeof(Control) == 15744);
+static_assert(sizeof(Orders) == 4920 && sizeof(Request) == 128 && sizeof(Control) == 15752);
 
 }  // namespace weft::format

@@ -16,6 +16,7 @@
 #include "format/counter.h"
 #include "format/ring.h"
 #include "sdk/gates.h"
+#include "sdk/requests.h"
 #include "sdk/system.h"
 
 namespace weft::sdk {
@@ -45,8 +46,7 @@ void describe_process(ProcessInfo& process) {
     if (process.command[i] == '\0') process.command[i] = ' ';
   }
 
-  struct stat status{};
-  if (stat("/proc/self/ns/pid", &status) == 0) process.pid_namespace = status.st_ino;
+  process.pid_namespace = own_pid_namespace();
 
   // The start time is the 20th field after the name, which may itself hold spaces.
   char fields[512] = {};
@@ -118,7 +118,10 @@ void init_header(const Buffer& buffer, bool recording) {
 
 /// Gives a finished buffer its name, under which others look for it.
 bool publish(int file, int folder, const char* name, const char* final_name, const Buffer& buffer) {
-  if (share_gates(file) && renameat(folder, name, folder, final_name) == 0) return true;
+  if (share_gates(file) && renameat(folder, name, folder, final_name) == 0) {
+    wake_recorder(buffer);
+    return true;
+  }
   unshare_gates();
   munmap(buffer.base(), Buffer::bytes_for(buffer.slot_count()));
   return false;
@@ -145,7 +148,7 @@ bool hear_system_capture(const char* runtime_folder, uid_t user) {
   scratch_path.set("%s/%s%u%s", runtime_folder, kUserPrefix, user, kAnnouncementSuffix);
   const Descriptor file(AT_FDCWD, scratch_path.text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   return belongs_to(file, user, 022) && is_understood(read_announcement(file)) &&
-         (kill(static_cast<pid_t>(announcement.orders.recorder), 0) == 0 || errno == EPERM);
+         signal_recorder(announcement.orders, own_pid_namespace(), 0);
 }
 
 /// "PID-TIME", and then `suffix`.
@@ -181,7 +184,8 @@ bool create_in_users_folder(int folder, const ReusableBuffer& wanted, FileName& 
     buffer.control().reusable = 1;
     const char* suffix = wanted.is_public ? kBufferSuffix : kPrivateSuffix;
     if (publish(file, folder, name.stem, name.with(suffix), buffer)) {
-      // A recorder looks a last time after it has withdrawn its announcement, and may have missed us.
+      // A recorder looks a last time after it has withdrawn its announcement, and may have missed
+      // us.
       if (announced && access(scratch_path.text, F_OK) != 0) {
         stop_recording(buffer, weft_now_ns());
         store<kOrdered>(buffer.control().orders.recorder, 0);

@@ -6,6 +6,7 @@
 #include "sdk/process.h"
 #include "sdk/requests.h"
 #include "sdk/system.h"
+#include "sdk/watch.h"
 
 using namespace weft::format;
 using namespace weft::sdk;
@@ -64,7 +65,7 @@ bool weft_start(const char* output) {
     if (!has_recorder(*buffer) && !start_own_capture(output)) return false;
   }
   set_paused(*buffer, false);
-  if (load<kAcquire>(buffer->control().orders.start.kind) == Watch::kCall) start_recording(*buffer, weft_now_ns());
+  if (load<kAcquire>(buffer->control().orders.start.kind) == Watch::kCall) reach_start(*buffer);
   return load<kOrdered>(buffer->control().stopped_ns) == 0;
 }
 

@@ -18,6 +18,7 @@ constexpr uint32_t kMaxPins = 4;
 
 template <typename Done>
 void await(const Buffer& buffer, Done done) {
+  wake_recorder(buffer);
   const uint64_t limit = weft_now_ns() + kPatienceNs;
   while (!done() && has_recorder(buffer) && weft_now_ns() < limit) usleep(1000);
 }
@@ -46,12 +47,26 @@ void post_trigger(const Buffer& buffer, const Request& request) {
   const uint32_t serial = post_request(buffer, request);
   if (serial != 0 && serial - load<kRelaxed>(buffer.control().requests_taken) <= kMaxPins) {
     pin_newest_slots(buffer, serial);
+    wake_recorder(buffer);
   }
 }
 
+bool signal_recorder(const Orders& orders, uint64_t own_pid_namespace, int signal) {
+  const auto recorder = static_cast<pid_t>(load<kAcquire>(orders.recorder));
+  if (recorder <= 0 || orders.pid_namespace != own_pid_namespace) return recorder > 0;
+  const int saved_errno = errno;
+  const bool present = kill(recorder, signal) == 0 || errno == EPERM;
+  errno = saved_errno;
+  return present;
+}
+
 bool has_recorder(const Buffer& buffer) {
-  const auto recorder = static_cast<pid_t>(load<kAcquire>(buffer.control().orders.recorder));
-  return recorder > 0 && (kill(recorder, 0) == 0 || errno == EPERM);
+  return signal_recorder(buffer.control().orders, buffer.header().process.pid_namespace, 0);
+}
+
+// Any other process that has got its pid ignores this signal.
+void wake_recorder(const Buffer& buffer) {
+  signal_recorder(buffer.control().orders, buffer.header().process.pid_namespace, SIGURG);
 }
 
 uint32_t await_answer(const Buffer& buffer, uint32_t serial) {

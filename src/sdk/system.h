@@ -7,9 +7,11 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace weft::sdk {
@@ -69,6 +71,11 @@ struct Path {
 
   char text[PATH_MAX];
 };
+
+inline uint64_t own_pid_namespace() {
+  struct stat status{};
+  return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
 
 /// Null if it is unset or empty, or if the program has more privileges than its caller.
 inline const char* variable(const char* name) {

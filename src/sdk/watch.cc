@@ -3,6 +3,7 @@
 #include <string.h>
 #include <weft/weft.h>
 
+#include "sdk/requests.h"
 #include "sdk/rules.h"
 
 namespace weft::sdk {
@@ -36,11 +37,11 @@ bool count_event(const Buffer& buffer, const char* category, const char* name, b
         !event_matches(watch.pattern, sizeof watch.pattern, category, name)) {
       return false;
     }
-    if (fetch_add(seen, 1) + 1 >= watch.number) reach(buffer, weft_now_ns());
+    if (fetch_add(seen, 1) + 1 >= watch.number) reach(buffer);
     return true;
   };
-  const bool may_start = count(control.orders.start, control.start_events, start_recording);
-  return count(control.orders.stop, control.stop_events, stop_recording) || may_start;
+  const bool may_start = count(control.orders.start, control.start_events, reach_start);
+  return count(control.orders.stop, control.stop_events, reach_stop) || may_start;
 }
 
 void watch_frame_begin(const Buffer& buffer, uint64_t id, uint64_t number) {
@@ -48,12 +49,22 @@ void watch_frame_begin(const Buffer& buffer, uint64_t id, uint64_t number) {
   const auto is_due = [&](const Watch& watch) {
     return is_waiting(control, watch, Watch::kFrame) && number >= watch.number;
   };
-  if (is_due(control.orders.start)) start_recording(buffer, weft_now_ns());
+  if (is_due(control.orders.start)) reach_start(buffer);
   if (is_due(control.orders.stop)) replace(control.stop_frame, 0, id);
 }
 
 void watch_frame_end(const Buffer& buffer, uint64_t id) {
-  if (load<kRelaxed>(buffer.control().stop_frame) == id) stop_recording(buffer, weft_now_ns());
+  if (load<kRelaxed>(buffer.control().stop_frame) == id) reach_stop(buffer);
+}
+
+void reach_start(const Buffer& buffer) {
+  start_recording(buffer, weft_now_ns());
+  wake_recorder(buffer);
+}
+
+void reach_stop(const Buffer& buffer) {
+  stop_recording(buffer, weft_now_ns());
+  wake_recorder(buffer);
 }
 
 }  // namespace weft::sdk

@@ -17,4 +17,7 @@ bool count_event(const format::Buffer& buffer, const char* category, const char*
 void watch_frame_begin(const format::Buffer& buffer, uint64_t id, uint64_t number);
 void watch_frame_end(const format::Buffer& buffer, uint64_t id);
 
+void reach_start(const format::Buffer& buffer);
+void reach_stop(const format::Buffer& buffer);
+
 }  // namespace weft::sdk

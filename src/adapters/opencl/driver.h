@@ -28,6 +28,9 @@ Value info(Query query, Object object, cl_uint name) {
 /// The same for text; empty if it fails.
 template <class Query, class Object>
 std::string text_info(Query query, Object object, cl_uint name) {
+  char usual[64];
+  if (query(object, name, sizeof usual, usual, nullptr) == CL_SUCCESS)
+    return {usual, strnlen(usual, sizeof usual)};
   size_t size = 0;
   if (query(object, name, 0, nullptr, &size) != CL_SUCCESS) return {};
   std::string text(size, '\0');

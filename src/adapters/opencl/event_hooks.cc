@@ -24,7 +24,7 @@ cl_int get_event_info(cl_event event, cl_event_info name, size_t room, void* val
   unnoticed([&] {
     if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && *static_cast<cl_int*>(value) <= CL_COMPLETE) {
       tracker().learn_of(tracker().tasks_of({&event, 1}));
-    } else if (name == CL_EVENT_REFERENCE_COUNT && tracker().runs().holds(event)) {
+    } else if (name == CL_EVENT_REFERENCE_COUNT && Tracker::runs().holds(event)) {
       --*static_cast<cl_uint*>(value);
     }
   });

@@ -1,7 +1,9 @@
 #include "adapters/opencl/runs.h"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace weft::opencl {
@@ -32,69 +34,117 @@ Bracket bracket_of_queueing(const Run& run, const DeviceTimes& times) {
   return bracket;
 }
 
-void record(const Run& run, const DeviceTimes& times) {
-  DeviceClock& clock = run.engine->device().clock();
-  if (times.queued != 0) clock.sync_with_enqueue(bracket_of_queueing(run, times));
-  weft_task_run_at(run.task, run.engine->handle(), clock.handle(), times.start, times.end);
-}
-
-}  // namespace
-
-std::weak_ptr<const Run> Runs::watch(Run run) {
-  sweep_if_crowded();
-  const auto watched = std::make_shared<const Run>(std::move(run));
-  {
-    const std::lock_guard lock(mutex_);
-    unrecorded_.emplace(watched->event.get(), watched);
-  }
-  // The callback owns nothing, so nothing leaks if it never comes.
-  const auto on_end = [](cl_event event, cl_int, void* self) {
-    unnoticed([&] {
-      Runs& runs = *static_cast<Runs*>(self);
-      if (const auto ended = runs.find(event)) runs.record_if_ended(*ended);
-    });
-  };
-  driver.clSetEventCallback(watched->event.get(), CL_COMPLETE, on_end, this);
-  return watched;
-}
-
-bool Runs::record_if_ended(const Run& run) {
-  cl_event event = run.event.get();
-  const auto status = info<cl_int>(driver.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
-  if (status > CL_COMPLETE) return false;
-  const auto times = status == CL_COMPLETE ? device_times(event) : std::nullopt;
-
-  // The caller shares the run, so its event is not released under this lock.
-  const std::lock_guard lock(mutex_);
-  if (unrecorded_.erase(event) == 0) return true;
+void record(const Run& run, cl_int status, const std::optional<DeviceTimes>& times) {
   if (times) {
-    record(run, *times);
+    DeviceClock& clock = run.engine->device().clock();
+    if (times->queued != 0) clock.sync_with_enqueue(bracket_of_queueing(run, *times));
+    weft_task_run_at(run.task, run.engine->handle(), clock.handle(), times->start, times->end);
   } else if (status == CL_COMPLETE) {
     WEFT_LOG("opencl", WEFT_WARNING, "the driver gave no times for %s", run.name.c_str());
   } else {
     WEFT_LOG("opencl", WEFT_ERROR, "%s failed with status %d", run.name.c_str(), status);
   }
-  return true;
 }
 
-std::shared_ptr<const Run> Runs::find(cl_event event) {
+/// A ticket is the place in the table, and above that how often the place has been used.
+constexpr unsigned kPlaceBits = sizeof(uintptr_t) == 8 ? 32 : 18;
+
+size_t place_of(Runs::Ticket ticket) {
+  return static_cast<uintptr_t>(ticket) % (uintptr_t{1} << kPlaceBits);
+}
+
+}  // namespace
+
+Runs::Ticket Runs::watch(Run run) {
+  cl_event event = run.event.get();
+  std::unique_lock lock(mutex_);
+  if (unused_.empty()) {
+    // So that recycling cannot fail.
+    if (unused_.capacity() <= entries_.size()) unused_.reserve(2 * entries_.size() + 1);
+    entries_.emplace_back();
+    unused_.push_back(entries_.size() - 1);
+  }
+  Entry& entry = entries_[unused_.back()];
+  const auto ticket = entry.ticket =
+      static_cast<Ticket>((entry.uses++ * 2 + 1) << kPlaceBits | unused_.back());
+  unused_.pop_back();
+  entry.run = std::move(run);
+  const size_t watched = entries_.size() - unused_.size();
+  sweep_at_ = std::min(sweep_at_, std::max(kLeastToSweep, 2 * watched));
+  const bool crowded = watched >= sweep_at_;
+  if (crowded) sweep_at_ *= 2;
+  lock.unlock();
+
+  // The callback owns nothing, so nothing leaks if it never comes.
+  driver.clSetEventCallback(event, CL_COMPLETE, on_end, std::bit_cast<void*>(ticket));
+  if (crowded) sweep();
+  return ticket;
+}
+
+void Runs::on_end(cl_event event, cl_int status, void* ticket) {
+  unnoticed([&] {
+    const auto times = status == CL_COMPLETE ? device_times(event) : std::nullopt;
+    // A driver may say CL_COMPLETE here for a command that failed.
+    Runs& runs = lasting<Runs>();
+    if (!times) return static_cast<void>(runs.record_if_ended(std::bit_cast<Ticket>(ticket)));
+
+    Run ended;
+    const std::lock_guard lock(runs.mutex_);
+    if (Entry* entry = runs.find_locked(std::bit_cast<Ticket>(ticket))) {
+      record(entry->run, status, times);
+      entry->ticket = Ticket::kNone;
+      ended = runs.recycle_locked(std::bit_cast<Ticket>(ticket));
+    }
+  });
+}
+
+bool Runs::record_if_ended(Ticket ticket) {
+  Run ended;
+  std::unique_lock lock(mutex_);
+  Entry* entry = find_locked(ticket);
+  if (entry == nullptr) return true;
+  ++entry->askers;
+  cl_event event = entry->run.event.get();
+  lock.unlock();
+
+  const auto status = info<cl_int>(driver.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
+  const auto times = status == CL_COMPLETE ? device_times(event) : std::nullopt;
+
+  lock.lock();
+  --entry->askers;
+  if (status <= CL_COMPLETE && std::exchange(entry->ticket, Ticket::kNone) == ticket)
+    record(entry->run, status, times);
+  ended = recycle_locked(ticket);
+  return status <= CL_COMPLETE;
+}
+
+bool Runs::holds(cl_event event) {
   const std::lock_guard lock(mutex_);
-  const auto found = unrecorded_.find(event);
-  return found != unrecorded_.end() ? found->second : nullptr;
+  return std::ranges::any_of(entries_,
+                             [&](const Entry& entry) { return entry.run.event.get() == event; });
+}
+
+Runs::Entry* Runs::find_locked(Ticket ticket) {
+  if (ticket == Ticket::kNone) return nullptr;
+  Entry& entry = entries_[place_of(ticket)];
+  return entry.ticket == ticket ? &entry : nullptr;
+}
+
+Run Runs::recycle_locked(Ticket ticket) {
+  Entry& entry = entries_[place_of(ticket)];
+  if (entry.ticket != Ticket::kNone || entry.askers != 0) return {};
+  unused_.push_back(place_of(ticket));
+  return std::move(entry.run);
 }
 
 // Finds the runs that ended with neither a callback nor a wait, each time their number doubles.
-void Runs::sweep_if_crowded() {
-  std::vector<std::shared_ptr<const Run>> all;
+void Runs::sweep() {
+  std::vector<Ticket> all;
   {
     const std::lock_guard lock(mutex_);
-    sweep_at_ = std::min(sweep_at_, std::max(kLeastToSweep, 2 * unrecorded_.size()));
-    if (unrecorded_.size() < sweep_at_) return;
-    sweep_at_ *= 2;
-    all.reserve(unrecorded_.size());
-    for (const auto& [event, run] : unrecorded_) all.push_back(run);
+    for (const Entry& entry : entries_) all.push_back(entry.ticket);
   }
-  for (const auto& run : all) record_if_ended(*run);
+  for (const Ticket ticket : all) record_if_ended(ticket);
 }
 
 }  // namespace weft::opencl

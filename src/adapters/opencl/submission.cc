@@ -2,6 +2,7 @@
 
 #include <weft/weft.h>
 
+#include <charconv>
 #include <functional>
 #include <numeric>
 #include <span>
@@ -12,16 +13,24 @@ namespace {
 
 constexpr cl_uint kMostDimensions = 3;
 
-// "640x480"
-std::string size_text(const size_t* sizes, cl_uint dimensions) {
-  if (sizes == nullptr) return "auto";
-  std::string text;
-  for (const size_t size : std::span(sizes, dimensions)) {
-    if (!text.empty()) text += 'x';
-    text += std::to_string(size);
+/// "640x480"
+class SizeText {
+ public:
+  SizeText(const size_t* sizes, cl_uint dimensions) {
+    if (sizes == nullptr) return;
+    char* end = text_;
+    for (const size_t size : std::span(sizes, dimensions)) {
+      if (end != text_) *end++ = 'x';
+      end = std::to_chars(end, std::end(text_), size).ptr;
+    }
+    *end = '\0';
   }
-  return text;
-}
+
+  const char* c_str() const { return text_; }
+
+ private:
+  char text_[kMostDimensions * 21 + 1] = "auto";
+};
 
 weft_task create_task(const Kernel& kernel) {
   const weft_task task = weft_task_create_as(kernel.name.c_str(), WEFT_TASK_COMPUTE);
@@ -30,8 +39,8 @@ weft_task create_task(const Kernel& kernel) {
   WEFT_TASK_ARGS(task,
                  WEFT_INT("work_items",
                           std::reduce(global.begin(), global.end(), size_t{1}, std::multiplies())),
-                 WEFT_STR("global_size", size_text(kernel.global_size, kernel.dimensions).c_str()),
-                 WEFT_STR("local_size", size_text(kernel.local_size, kernel.dimensions).c_str()));
+                 WEFT_STR("global_size", SizeText(kernel.global_size, kernel.dimensions).c_str()),
+                 WEFT_STR("local_size", SizeText(kernel.local_size, kernel.dimensions).c_str()));
   return task;
 }
 
@@ -67,13 +76,13 @@ Submission::Submission(std::shared_ptr<Queue> queue, WaitList events, const Work
 void Submission::accepted(cl_event event, bool program_has_event) {
   const uint64_t returned_ns = weft_now_ns();
   if (program_has_event) driver.clRetainEvent(event);
-  task_->set_run(tracker().runs().watch({.event = EventReference(event),
-                                         .task = task_->handle(),
-                                         .name = std::move(name_),
-                                         .engine = queue_->engine(),
-                                         .blocking = blocking_,
-                                         .enqueue_began_ns = began_ns_,
-                                         .enqueue_returned_ns = returned_ns}));
+  task_->set_run(Tracker::runs().watch({.event = EventReference(event),
+                                        .task = task_->handle(),
+                                        .name = std::move(name_),
+                                        .engine = queue_->engine(),
+                                        .blocking = blocking_,
+                                        .enqueue_began_ns = began_ns_,
+                                        .enqueue_returned_ns = returned_ns}));
   tracker().add_task(*queue_, task_, program_has_event ? event : nullptr);
   if (blocking_) tracker().learn_of({task_});
 }

@@ -32,8 +32,8 @@ class Task {
   const TaskList& after() const { return after_; }
   bool is_done() const { return done_; }
 
-  const std::weak_ptr<const Run>& run() const { return run_; }
-  void set_run(std::weak_ptr<const Run> run) { run_ = std::move(run); }
+  Runs::Ticket run() const { return run_; }
+  void set_run(Runs::Ticket run) { run_ = run; }
 
   void wait();
   void done();
@@ -51,7 +51,7 @@ class Task {
 
   weft_task handle_;
   TaskList after_;  // emptied once no wait will pass through here, so that chains stay short
-  std::weak_ptr<const Run> run_;
+  Runs::Ticket run_ = Runs::Ticket::kNone;
   bool waited_ = false;
   bool done_ = false;
   bool abandoned_ = false;

@@ -141,10 +141,7 @@ void Tracker::learn_of(TaskList tasks) {
   std::unique_lock lock(mutex_);
   tasks = Task::outstanding(std::move(tasks));
   lock.unlock();
-  std::erase_if(tasks, [&](const auto& task) {
-    const auto run = task->run().lock();
-    return run && !runs_.record_if_ended(*run);
-  });
+  std::erase_if(tasks, [](const auto& task) { return !runs().record_if_ended(task->run()); });
   lock.lock();
   for (const auto& task : tasks) task->done();
 }

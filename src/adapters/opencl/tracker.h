@@ -27,7 +27,7 @@ inline WaitList wait_list(cl_uint count, const cl_event* events) {
 /// from then on, another thread may get the same handle for a new object.
 class Tracker {
  public:
-  Runs& runs() { return runs_; }
+  static Runs& runs() { return lasting<Runs>(); }
 
   std::shared_ptr<Queue> add_queue(cl_command_queue id, std::optional<QueueProperties> asked_for);
   /// Also takes in a queue that an extension made. Null if `id` is no queue.
@@ -72,7 +72,6 @@ class Tracker {
   void add_event_locked(cl_event event, HeldEvent held);
   void merge_tasks_locked(TaskList& tasks, WaitList events) const;
 
-  Runs runs_;
   std::mutex mutex_;
   std::unordered_map<cl_command_queue, HeldQueue> queues_;
   std::unordered_map<cl_event, HeldEvent> events_;

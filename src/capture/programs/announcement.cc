@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/child_process.h"
 #include "base/error.h"
 #include "capture/host_clock.h"
 
@@ -16,7 +17,8 @@ using namespace format;
 template <size_t size>
 void copy_pattern(const std::string& pattern, char (&field)[size]) {
   if (pattern.size() >= size) {
-    throw UsageError(fmt::format("the pattern \"{}\" is longer than {} bytes; shorten it with *", pattern, size - 1));
+    throw UsageError(fmt::format("the pattern \"{}\" is longer than {} bytes; shorten it with *",
+                                 pattern, size - 1));
   }
   pattern.copy(field, pattern.size());
 }
@@ -33,7 +35,8 @@ void add_rule(Settings& settings, Rule::Kind kind, const std::string& pattern, c
 
 EngineFilter filter_for(const EngineRule& rule) {
   if (const auto* tiles = std::get_if<TileRange>(&rule.engines)) {
-    return {rule.enable, true, tiles->first_column, tiles->first_row, tiles->last_column, tiles->last_row};
+    return {rule.enable,        true,           tiles->first_column, tiles->first_row,
+            tiles->last_column, tiles->last_row};
   }
   EngineFilter filter{rule.enable};
   copy_pattern(std::get<std::string>(rule.engines), filter.pattern);
@@ -60,23 +63,25 @@ Mode mode_of(BufferMode mode) {
 }  // namespace
 
 Announcement make_announcement(const CaptureConfig& config, uint32_t order_flags) {
-  Announcement announcement{
-      .settings{.magic = kSettingsMagic,
-                .version = kBufferVersion,
-                .mode = mode_of(config.mode),
-                .clock = choose_clock(config.clock),
-                .slot_count = static_cast<uint32_t>(std::clamp<uint64_t>(config.buffer_bytes / kSlotBytes, kMinSlots, kMaxSlots))},
-      .orders{.recorder = static_cast<uint32_t>(getpid()),
-              .flags = order_flags,
-              .start = watch_for(config.start_on),
-              .stop = watch_for(config.stop_on),
-              .stalls_left_out = ~config.stall_kinds}};
+  Announcement announcement{.settings{.magic = kSettingsMagic,
+                                      .version = kBufferVersion,
+                                      .mode = mode_of(config.mode),
+                                      .clock = choose_clock(config.clock),
+                                      .slot_count = static_cast<uint32_t>(std::clamp<uint64_t>(
+                                          config.buffer_bytes / kSlotBytes, kMinSlots, kMaxSlots))},
+                            .orders{.recorder = static_cast<uint32_t>(getpid()),
+                                    .flags = order_flags,
+                                    .pid_namespace = own_pid_namespace(),
+                                    .start = watch_for(config.start_on),
+                                    .stop = watch_for(config.stop_on),
+                                    .stalls_left_out = ~config.stall_kinds}};
   auto& [settings, orders] = announcement;
   for (const EventRule& rule : config.event_rules) {
     add_rule(settings, rule.enable ? Rule::kEnable : Rule::kDisable, rule.pattern);
   }
   for (const LogRule& rule : config.log_rules) {
-    add_rule(settings, Rule::kLogLevel, rule.source_pattern, static_cast<char>(rule.lowest_level.value_or(kGateOff)));
+    add_rule(settings, Rule::kLogLevel, rule.source_pattern,
+             static_cast<char>(rule.lowest_level.value_or(kGateOff)));
   }
   static_assert(kMaxEngineRules <= kMaxEngineFilters);
   for (const EngineRule& rule : config.engine_rules) {

@@ -28,7 +28,8 @@ void NameCopier::copy_new(const Buffer& buffer, SourceStream& stream) {
 }
 
 void SyncCopier::copy_new(const Buffer& buffer, SourceStream& stream) {
-  if (load<kRelaxed>(buffer.header().sync_count) == 0) return;
+  count_seen_ = load<kRelaxed>(buffer.header().sync_count);
+  if (count_seen_ == 0) return;
   std::vector<Sync> syncs;
   for (size_t i = 0; i < kSyncEntries; ++i) {
     const SyncEntry& entry = buffer.header().syncs[i];

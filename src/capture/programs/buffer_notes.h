@@ -26,6 +26,11 @@ class NameCopier {
 class SyncCopier {
  public:
   void copy_new(const format::Buffer& buffer, SourceStream& stream);
+  /// Whether the buffer may soon overwrite some that are new.
+  bool has_backlog(const format::Buffer& buffer) const {
+    return format::load<format::kRelaxed>(buffer.header().sync_count) - count_seen_ >=
+           format::kSyncEntries / 8;
+  }
   /// Also those whose period has not ended.
   void flush(SourceStream& stream);
 
@@ -40,6 +45,7 @@ class SyncCopier {
 
   std::array<uint64_t, format::kSyncEntries> serials_{};
   std::map<uint64_t, Clock> clocks_;
+  uint64_t count_seen_ = 0;
 };
 
 }  // namespace weft

@@ -22,20 +22,25 @@ void require_room_for_a_buffer() {
   std::error_code unknown;
   if (const fs::space_info space = fs::space(runtime_folder(), unknown);
       space.capacity != 0 && space.available < needed) {
-    throw Error(fmt::format("{} is full: it has {} free, and the smallest buffer needs {}; remove files "
-                    "there, or enlarge it", runtime_folder(), format_size(space.available), format_size(needed)));
+    throw Error(
+        fmt::format("{} is full: it has {} free, and the smallest buffer needs {}; remove files "
+                    "there, or enlarge it",
+                    runtime_folder(), format_size(space.available), format_size(needed)));
   }
 }
 
 CaptureFolder::CaptureFolder(const Announcement& announcement, const Ledger& ledger) {
   // A child that drops its privileges must still get in. Nobody else can learn the inner name.
   std::random_device random;
-  const std::string root = fmt::format("{}/weft-{:08x}{:08x}", runtime_folder(), random(), random());
+  const std::string root =
+      fmt::format("{}/weft-{:08x}{:08x}", runtime_folder(), random(), random());
   path_ = fmt::format("{}/{:08x}{:08x}{:08x}{:08x}", root, random(), random(), random(), random());
   ledger.note(Ledger::kCaptureFolder, path_);
-  if (mkdir(root.c_str(), 0700) != 0) throw system_error("cannot create a folder in " + runtime_folder());
+  if (mkdir(root.c_str(), 0700) != 0)
+    throw system_error("cannot create a folder in " + runtime_folder());
   try {
-    if (chmod(root.c_str(), 0711) != 0 || mkdir(path_.c_str(), 0700) != 0 || chmod(path_.c_str(), 01733) != 0) {
+    if (chmod(root.c_str(), 0711) != 0 || mkdir(path_.c_str(), 0700) != 0 ||
+        chmod(path_.c_str(), 01733) != 0) {
       throw system_error("cannot create " + path_);
     }
     folder_ = open_folder(path_);
@@ -53,6 +58,22 @@ bool CaptureFolder::has_presence() const {
   return fcntl(settings_.descriptor(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
+bool CaptureFolder::may_have_changed() {
+  // A change within one tick of the kernel's coarse clock leaves the time as it was. And a process
+  // that dies while it makes its buffer changes nothing.
+  constexpr Duration kCoarseTick = 50 * kMillisecond;
+  struct stat status{};
+  const Timestamp time = now();
+  if (!folder_ || fstat(folder_->descriptor(), &status) != 0) return false;
+  if (status.st_mtim.tv_nsec != modified_.tv_nsec || status.st_mtim.tv_sec != modified_.tv_sec) {
+    modified_ = status.st_mtim;
+    modified_seen_ = time;
+  }
+  if (looked_ > modified_seen_ + kCoarseTick && time < looked_ + kSecond) return false;
+  looked_ = time;
+  return true;
+}
+
 void CaptureFolder::announce(const Announcement& announcement) {
   lseek(settings_.descriptor(), 0, SEEK_SET);
   settings_.write(std::as_bytes(std::span(&announcement, 1)));
@@ -65,7 +86,8 @@ void CaptureFolder::remove(const std::string& path) {
   // A process that read the settings just in time may add or rename a file under our hands.
   const fs::path root = fs::path(path).parent_path();
   std::error_code error;
-  for (int attempt = 0; attempt < 10 && fs::exists(root, error); ++attempt) fs::remove_all(root, error);
+  for (int attempt = 0; attempt < 10 && fs::exists(root, error); ++attempt)
+    fs::remove_all(root, error);
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/units.h"
 #include "capture/ledger.h"
 #include "capture/programs/lobby.h"
 
@@ -33,11 +34,15 @@ class CaptureFolder final : public Lobby {
   static void remove(const std::string& path);
 
  private:
+  bool may_have_changed() override;
   Arrivals look() override { return look_in(folder_, format::kBufferSuffix); }
 
   std::string path_;
   std::shared_ptr<const File> folder_;
   File settings_;
+  timespec modified_{};
+  Timestamp modified_seen_ = 0;
+  Timestamp looked_ = 0;
 };
 
 }  // namespace weft

@@ -26,24 +26,31 @@ uint64_t field_of(std::string_view name, int dashes, int base) {
 /// gives the file a size.
 bool is_abandoned(const BufferPlace& place) {
   if (place.name.find('.') != std::string::npos || field_of(place.name, 0, 10) == 0) return false;
-  const File file(openat(place.folder->descriptor(), place.name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC), place.name);
-  return file.descriptor() >= 0 && file.size() != 0 && flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0;
+  const File file(openat(place.folder->descriptor(), place.name.c_str(),
+                         O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC),
+                  place.name);
+  return file.descriptor() >= 0 && file.size() != 0 &&
+         flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0;
 }
 
 }  // namespace
 
-bool BufferPlace::exists() const { return faccessat(folder->descriptor(), name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0; }
+bool BufferPlace::exists() const {
+  return faccessat(folder->descriptor(), name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
 
 void BufferPlace::remove() const { unlinkat(folder->descriptor(), name.c_str(), 0); }
 
 Lobby::Arrivals Lobby::take_arrivals() {
+  if (!may_have_changed()) return {};
   Arrivals arrivals = look();
   std::set<std::string> present;
   std::erase_if(arrivals.buffers, [&](const BufferPlace& place) {
     return known_.contains(*present.insert(place.folder->name() + "/" + place.name).first);
   });
   known_ = std::move(present);
-  std::ranges::sort(arrivals.buffers, {}, [](const BufferPlace& place) { return field_of(place.name, 1, 16); });
+  std::ranges::sort(arrivals.buffers, {},
+                    [](const BufferPlace& place) { return field_of(place.name, 1, 16); });
   return arrivals;
 }
 
@@ -59,7 +66,8 @@ Lobby::Arrivals look_in(const std::shared_ptr<const File>& folder, std::string_v
       arrivals.buffers.push_back(place);
     } else if (place.name.ends_with(kFailureSuffix)) {
       if (unlinkat(folder->descriptor(), entry->d_name, 0) != 0) continue;
-      arrivals.failures.push_back({field_of(place.name, 0, 10), static_cast<int>(field_of(place.name, 2, 10))});
+      arrivals.failures.push_back(
+          {field_of(place.name, 0, 10), static_cast<int>(field_of(place.name, 2, 10))});
     } else if (is_abandoned(place)) {
       place.remove();
     }

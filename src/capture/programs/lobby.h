@@ -47,6 +47,7 @@ class Lobby {
   virtual void dismantle() { close(); }
 
  private:
+  virtual bool may_have_changed() { return true; }
   /// All that is there.
   virtual Arrivals look() = 0;
 

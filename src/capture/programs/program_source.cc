@@ -1,7 +1,6 @@
 #include "capture/programs/program_source.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstring>
@@ -19,11 +18,6 @@ std::string text_of(const char (&field)[size]) {
   return {field, strnlen(field, size)};
 }
 
-bool is_our_pid_namespace(uint64_t inode) {
-  struct stat ours{};
-  return stat("/proc/self/ns/pid", &ours) == 0 && ours.st_ino == inode;
-}
-
 void keep_least(std::optional<uint64_t>& least, uint32_t slots) {
   least = std::min<uint64_t>(least.value_or(UINT64_MAX), uint64_t{slots} * kSlotBytes);
 }
@@ -36,7 +30,7 @@ ProgramSource::ProgramSource(MappedBuffer buffer, uint32_t source, const Capture
       process_(buffer_->header().process),
       clock_(load<kRelaxed>(buffer_->header().settings.clock) == kCounterClock ? kCounterClock
                                                                                : kTraceClock),
-      shares_our_pids_(is_our_pid_namespace(process_.pid_namespace)),
+      shares_our_pids_(process_.pid_namespace == context.announcement.orders.pid_namespace),
       stream_(context.sink, source),
       slots_(*buffer_, context.announcement.settings.mode),
       requests_read_(load<kAcquire>(buffer_->control().requests_taken)),
@@ -108,7 +102,7 @@ void ProgramSource::flush() {
   const uint64_t earlier = std::exchange(flushed_ticks_, read_ticks(clock_));
   take_slots(SlotReader::Take::kAllSlots);
   note_tallies(earlier);
-  take_syncs();
+  syncs_.copy_new(*buffer_, stream_);
   syncs_.flush(stream_);
   write_batch();
 }
@@ -120,7 +114,7 @@ void ProgramSource::finish() {
     ++context_.report.unreadable_buffers;
     stream_.add_loss(LossKind::kNoBuffer, 0, clock_, flushed_ticks_, flushed_ticks_);
   }
-  take_syncs();
+  syncs_.copy_new(*buffer_, stream_);
   syncs_.flush(stream_);
   write_batch();
   stream_.repeat_definitions();

@@ -49,7 +49,10 @@ class ProgramSource {
   void answer(const format::Request& request, uint32_t file_number) const;
 
   /// Takes what cannot wait in any mode.
-  void take_syncs() { syncs_.copy_new(*buffer_, stream_); }
+  void take_syncs() {
+    if (syncs_.has_backlog(*buffer_)) syncs_.copy_new(*buffer_, stream_);
+  }
+  bool has_backlog() const { return slots_.has_backlog(); }
   /// Takes the full slots. Returns the share of the buffer that they were.
   double take_full_slots();
   /// Also takes what has been published in open slots, and writes all that is waiting.
@@ -62,7 +65,8 @@ class ProgramSource {
 
  private:
   size_t take_slots(SlotReader::Take take);
-  void add_chunk(format::ChunkHeader chunk, ChunkSplitter::Words context, ChunkSplitter::Words records);
+  void add_chunk(format::ChunkHeader chunk, ChunkSplitter::Words context,
+                 ChunkSplitter::Words records);
   void note_thread_name(const format::ChunkHeader& chunk);
   void note_tallies(uint64_t earlier_flush_ticks);
   void note_loss(format::LossKind kind, uint64_t events, uint64_t begin_ticks, uint64_t end_ticks);

@@ -17,7 +17,8 @@ bool has_chunks(uint64_t state) { return phase_of(state) == kOpen || phase_of(st
 
 }  // namespace
 
-SlotReader::SlotReader(const Buffer& buffer, Mode mode) : buffer_(buffer), mode_(mode), taken_(buffer.slot_count()) {}
+SlotReader::SlotReader(const Buffer& buffer, Mode mode)
+    : buffer_(buffer), mode_(mode), taken_(buffer.slot_count()) {}
 
 void SlotReader::skip(uint32_t index, size_t words, uint64_t now_ticks) {
   const uint64_t state = load<kAcquire>(buffer_.slot(index).state);
@@ -25,11 +26,13 @@ void SlotReader::skip(uint32_t index, size_t words, uint64_t now_ticks) {
   Word copy[kSlotWords];
   OpenSlot& slot = open_[index] = {.stamp = stamp_of(state)};
   slot.splitter.skip({copy, copy_slot(buffer_, index, slot.stamp, copy)}, words, now_ticks);
-  buffer_.slot(index).saved_words = buffer_.slot(index).staged_words = static_cast<uint16_t>(slot.splitter.words_taken());
+  buffer_.slot(index).saved_words = buffer_.slot(index).staged_words =
+      static_cast<uint16_t>(slot.splitter.words_taken());
 }
 
 void SlotReader::skip_everything(uint64_t now_ticks) {
-  for (uint32_t index = 0; index < buffer_.slot_count(); ++index) skip(index, kWholeSlot, now_ticks);
+  for (uint32_t index = 0; index < buffer_.slot_count(); ++index)
+    skip(index, kWholeSlot, now_ticks);
 }
 
 void SlotReader::resume(uint32_t last_crc) {
@@ -43,6 +46,7 @@ void SlotReader::resume(uint32_t last_crc) {
 size_t SlotReader::take(Take take, uint64_t alive_ticks, const ChunkSplitter::Emit& emit,
                         const std::function<void()>& after_slot) {
   const uint64_t stamps = load<kAcquire>(buffer_.header().stamps);
+  stamps_seen_ = stamps;
   std::vector<std::pair<uint64_t, uint32_t>> slots;
   for (uint32_t index = 0; index < buffer_.slot_count(); ++index) {
     const uint64_t state = load<kAcquire>(buffer_.slot(index).state);
@@ -63,7 +67,8 @@ size_t SlotReader::take(Take take, uint64_t alive_ticks, const ChunkSplitter::Em
 
     // A ring's chunks go to no file yet.
     if (mode_ != Mode::kRing) {
-      uncommitted_.push_back({index, full ? kWholeSlot : static_cast<uint16_t>(slot.splitter.words_taken())});
+      uncommitted_.push_back(
+          {index, full ? kWholeSlot : static_cast<uint16_t>(slot.splitter.words_taken())});
     }
     if (full) {
       taken_[index] = stamp;
@@ -72,6 +77,13 @@ size_t SlotReader::take(Take take, uint64_t alive_ticks, const ChunkSplitter::Em
     after_slot();
   }
   return slots.size();
+}
+
+bool SlotReader::has_backlog() const {
+  // A thread that ends fills a slot without a new stamp.
+  const uint32_t slots = buffer_.slots_in_use();
+  return load<kRelaxed>(buffer_.header().stamps) - stamps_seen_ >= slots / 128 ||
+         load<kRelaxed>(buffer_.header().available) < slots / 2;
 }
 
 bool SlotReader::holds_too_many() const {
@@ -101,7 +113,8 @@ void SlotReader::release(uint32_t index) const {
 
 void SlotReader::release_taken() {
   for (uint32_t index = 0; mode_ == Mode::kFill && index < buffer_.slot_count(); ++index) {
-    if (load<kAcquire>(buffer_.slot(index).state) == slot_state(taken_[index], kFull)) release(index);
+    if (load<kAcquire>(buffer_.slot(index).state) == slot_state(taken_[index], kFull))
+      release(index);
   }
 }
 

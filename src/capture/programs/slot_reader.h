@@ -31,6 +31,8 @@ class SlotReader {
   size_t take(Take take, uint64_t alive_ticks, const ChunkSplitter::Emit& emit,
               const std::function<void()>& after_slot);
 
+  /// Whether so many slots have filled since the last `take` that it is worth going through all.
+  bool has_backlog() const;
   /// Whether the program may soon need the slots that wait for `commit`.
   bool holds_too_many() const;
   /// Before and after what has been taken is written, as a block with that checksum.
@@ -59,6 +61,7 @@ class SlotReader {
   std::vector<uint64_t> taken_;
   std::map<uint32_t, OpenSlot> open_;
   std::vector<Progress> uncommitted_;
+  uint64_t stamps_seen_ = 0;
 };
 
 }  // namespace weft
