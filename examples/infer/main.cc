@@ -15,6 +15,7 @@ Classifies the pictures of a simulated camera with OpenCL. To trace it: weft rec
 
   --frame-count N   how many pictures to take (300)
   --thread-num N    inference workers, 1 to 64 (2)
+  --picture-side N  pixels, 256 to 4096 (640)
   --fps RATE        pictures a second; 0 runs free, and drops none (100)
   --deadline-ms MS  the time that a frame may take; 0 for no deadline (10)
 )";
@@ -23,6 +24,7 @@ constexpr option kOptions[] = {{"frame-count", required_argument, nullptr, 'n'},
                                {"frame_count", required_argument, nullptr, 'n'},
                                {"thread-num", required_argument, nullptr, 't'},
                                {"thread_num", required_argument, nullptr, 't'},
+                               {"picture-side", required_argument, nullptr, 's'},
                                {"fps", required_argument, nullptr, 'f'},
                                {"deadline-ms", required_argument, nullptr, 'd'},
                                {"help", no_argument, nullptr, 'h'},
@@ -45,6 +47,7 @@ std::optional<int> parse_options(int argc, char** argv, infer::Options& options)
     switch (letter) {
       case 'n': valid = parse("frame-count", options.frame_count, 1, 1'000'000'000); break;
       case 't': valid = parse("thread-num", options.thread_num, 1, 64); break;
+      case 's': valid = parse("picture-side", options.picture_side, 256, 4096); break;
       case 'f': valid = parse("fps", options.fps, 0, 1'000'000); break;
       case 'd': valid = parse("deadline-ms", options.deadline_ms, 0, 1'000'000); break;
       case 'h': std::fputs(kUsage, stdout); return 0;

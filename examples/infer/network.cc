@@ -58,10 +58,10 @@ cl::Program build_kernels() {
   return {kKernelSource, /*build=*/true};
 }
 
-Network::Network(cl::Program program)
+Network::Network(cl::Program program, int input_side)
     : program_(std::move(program)),
       queue_(cl::Context::getDefault()),
-      input_{allocate(1, kTensorSide), 1, kTensorSide} {
+      input_{allocate(1, input_side), 1, input_side} {
   add_layer("conv3x3", kChannels, last().side - 2, edge_filters());
   add_layer("relu", kChannels, last().side);
   add_layer("max_pool", kChannels, last().side / 2);
@@ -77,7 +77,7 @@ Network::Network(cl::Program program)
 
   // A driver may finish compiling a kernel on its first use, which should not be in a frame.
   WEFT_SCOPE("setup", "warm up", WEFT_INT("layers", layers_.size()));
-  classify(Tensor(kTensorSide * kTensorSide));
+  classify(Tensor(input_side * input_side));
 }
 
 void Network::add_layer(const char* kernel, int channels, int side, std::vector<float> weights) {

@@ -22,7 +22,7 @@ cl::Program build_kernels();
 /// One copy of the network, with a command queue of its own, for one thread at a time.
 class Network {
  public:
-  explicit Network(cl::Program program);
+  Network(cl::Program program, int input_side);
 
   Scores classify(const Tensor& input);
 

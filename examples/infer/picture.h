@@ -18,17 +18,14 @@ struct Stripes {
 inline constexpr std::array<Stripes, 4> kClasses{
     {{"vertical", 1, 0}, {"rising", 1, 1}, {"horizontal", 0, 1}, {"falling", -1, 1}}};
 
-inline constexpr int kPictureSide = 640;
-inline constexpr int kTensorSide = kPictureSide / 2;
-
 using Picture = std::vector<uint8_t>;
 using Tensor = std::vector<float>;
 
 /// The index in kClasses of what that frame shows.
 size_t true_class(int frame_number);
-Picture take_picture(int frame_number);
+Picture take_picture(int frame_number, int side);
 
 /// Halves the sides, and scales brightness to between -1 and 1.
-Tensor to_tensor(const Picture& picture);
+Tensor to_tensor(const Picture& picture, int side);
 
 }  // namespace infer

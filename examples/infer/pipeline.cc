@@ -92,17 +92,17 @@ class Pipeline {
     WEFT_SCOPE("camera", "capture", WEFT_INT("frame", number));
     WEFT_COUNTER("pipeline", "frames_in_flight", in_flight_ + 1);
     ++in_flight_;  // Not in the macro, whose arguments are evaluated only while recording.
-    return {number, frame, weft_flow_begin(), take_picture(number)};
+    return {number, frame, weft_flow_begin(), take_picture(number, options_.picture_side)};
   }
 
   void preprocess() {
     while (auto job = captured_.pop()) {
       {
         WEFT_FRAME_SCOPE(job->frame);
-        WEFT_SCOPE("dnn", "preprocess", WEFT_INT("from_side", kPictureSide),
-                   WEFT_INT("to_side", kTensorSide));
+        WEFT_SCOPE("dnn", "preprocess", WEFT_INT("from_side", options_.picture_side),
+                   WEFT_INT("to_side", options_.picture_side / 2));
         weft_flow_step(job->flow);
-        job->tensor = to_tensor(job->picture);
+        job->tensor = to_tensor(job->picture, options_.picture_side);
       }
       prepared_.push(std::move(*job));
     }
@@ -159,7 +159,9 @@ Result run_pipeline(const Options& options) {
   const cl::Program program = build_kernels();
   std::vector<Network> networks;
   networks.reserve(options.thread_num);
-  for (int worker = 0; worker < options.thread_num; ++worker) networks.emplace_back(program);
+  for (int worker = 0; worker < options.thread_num; ++worker) {
+    networks.emplace_back(program, options.picture_side / 2);
+  }
   return Pipeline(options).run(networks);
 }
 

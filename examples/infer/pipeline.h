@@ -5,6 +5,7 @@ namespace infer {
 struct Options {
   int frame_count = 300;
   int thread_num = 2;
+  int picture_side = 640;
   double fps = 100;  // 0: as fast as the pipeline takes them
   double deadline_ms = 10;
 };

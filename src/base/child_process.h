@@ -71,7 +71,7 @@ class ChildProcess {
   bool has_survivors_ = true;
 };
 
-/// Its inode.
+/// The inode that stands for it; 0 if the kernel has no such namespaces.
 uint64_t own_pid_namespace();
 
 /// False for one that has ended, or is about to.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 
 #include "base/child_process.h"
 #include "base/error.h"
@@ -18,6 +19,8 @@ using namespace format;
 
 constexpr Duration kShortestPause = kMillisecond / 2;
 constexpr Duration kLongestPause = 50 * kMillisecond;
+/// The event that stops a recording is written after it has done so, and its scope is still to end.
+constexpr Duration kStopLinger = 200 * kMillisecond;
 /// The reader's clock and the program's may differ by a little, and the first event must stay.
 constexpr Duration kStartMargin = 2 * kMicrosecond;
 
@@ -67,11 +70,17 @@ Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
       system_(start_system()),
       lobby_(open_lobby()),
       programs_(
-          *lobby_, {announcement_, clock_, recording_, report_},
+          *lobby_,
+          {announcement_, clock_, recording_, report_, plan_.subject == CapturePlan::kSystem},
           [this] { return recording_.new_source(); }, plan_.tell),
       flight_(config_.triggers),
       ready_(now()),
       next_flush_(ready_ + config_.flush_period) {
+  for (const std::string& path : config_.triggers.files) {
+    const std::string folder = std::filesystem::absolute(path).parent_path();
+    if (access(folder.c_str(), X_OK) != 0)
+      plan_.tell(system_error("cannot watch " + path + " yet").what());
+  }
   const Sync& first = clock_.first_sync();
   ledger_.note(Ledger::kFirstSync, fmt::format("{} {} {} {}", first.clock, first.ticks,
                                                first.before_ns, first.after_ns));
@@ -102,7 +111,8 @@ std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
 
 std::unique_ptr<Lobby> Capture::open_lobby() {
   switch (plan_.subject) {
-    case CapturePlan::kSystem: return std::make_unique<SystemLobby>(announcement_, ledger_);
+    case CapturePlan::kSystem:
+      return std::make_unique<SystemLobby>(announcement_, ledger_, plan_.tell);
     case CapturePlan::kBuffer: return std::make_unique<SingleLobby>(plan_.buffer);
     default: return std::make_unique<CaptureFolder>(announcement_, ledger_);
   }
@@ -120,9 +130,10 @@ std::optional<Timestamp> Capture::start_time() const {
 }
 
 std::optional<Timestamp> Capture::stop_time() const {
-  std::optional<Timestamp> stop;
-  if (config_.duration && report_.started)
-    stop = std::max(ready_, report_.start) + *config_.duration;
+  std::optional<Timestamp> stop = end_by_program_;
+  if (config_.duration && report_.started) {
+    stop = std::min(stop.value_or(INT64_MAX), std::max(ready_, report_.start) + *config_.duration);
+  }
   if (config_.stop_on && !is_watched_by_programs(config_.stop_on)) {
     stop =
         std::min(stop.value_or(INT64_MAX), ready_ + static_cast<Duration>(config_.stop_on->number));
@@ -131,8 +142,7 @@ std::optional<Timestamp> Capture::stop_time() const {
 }
 
 bool Capture::is_over() const {
-  return stopped_by_program_ || recording_.has_reached_cap() ||
-         now() >= stop_time().value_or(INT64_MAX);
+  return recording_.has_reached_cap() || now() >= stop_time().value_or(INT64_MAX);
 }
 
 void Capture::start(Timestamp time) {
@@ -154,16 +164,20 @@ void Capture::hear_watches(const ProgramSource& program) {
   if (!report_.started && started_ns != 0 && is_watched_by_programs(config_.start_on)) {
     start(clamp_time(started_ns, report_.launch + kStartMargin) - kStartMargin);
   }
-  if (stopped &&
-      (is_watched_by_programs(config_.stop_on) || plan_.subject == CapturePlan::kBuffer)) {
-    stopped_by_program_ = true;
+  if (!stopped || end_by_program_) return;
+  if (is_watched_by_programs(config_.stop_on)) {
+    programs_.stop();
+    end_by_program_ = now() + kStopLinger;
+  } else if (plan_.subject == CapturePlan::kBuffer) {
+    end_by_program_ = now();
   }
 }
 
 void Capture::add_trigger(const Trigger& trigger) {
   if (config_.mode != BufferMode::kRing || !report_.started) return;
-  has_new_trigger_ = true;
-  if (!flight_.add(trigger)) ++report_.triggers_ignored;
+  const FlightRecorder::Outcome outcome = flight_.add(trigger);
+  if (outcome == FlightRecorder::Outcome::kNew) has_new_trigger_ = true;
+  if (outcome == FlightRecorder::Outcome::kRefused) ++report_.triggers_ignored;
 }
 
 void Capture::hear_programs() {
@@ -325,7 +339,10 @@ void Capture::finish() {
 
   system_.clear();
   if ((announcement_.orders.flags & kAwaitAtExit) == 0) programs_.release(true, "");
-  switches_.restore();
+  for (const std::string& failure : switches_.restore()) {
+    plan_.tell(failure);
+    report_.switch_is_stuck = true;
+  }
 }
 
 void Capture::dismiss(bool succeeded, std::string_view farewell) {

@@ -105,7 +105,7 @@ class Capture {
 
   std::optional<pid_t> command_;
   bool ends_are_expected_ = false;
-  bool stopped_by_program_ = false;
+  std::optional<Timestamp> end_by_program_;
   bool has_new_trigger_ = false;
   /// When programs could first join. Times to start and stop count from here.
   Timestamp ready_;

@@ -19,7 +19,8 @@ std::string larger_buffer(const CaptureConfig& config) {
 void describe_losses(const CaptureReport& report, const CaptureConfig& config,
                      std::vector<std::string>& lines) {
   const auto seconds = [&](Timestamp time) {
-    return fmt::format("{:.3f} s", static_cast<double>(std::max<Duration>(0, time - report.start)) / kSecond);
+    return fmt::format("{:.3f} s",
+                       static_cast<double>(std::max<Duration>(0, time - report.start)) / kSecond);
   };
   const auto place_of = [](const CaptureReport::Loss& loss) {
     return loss.first_place + (loss.other_places ? " and elsewhere" : "");
@@ -27,8 +28,8 @@ void describe_losses(const CaptureReport& report, const CaptureConfig& config,
   const auto describe = [&](const CaptureReport::Loss& loss, const std::string& remedy) {
     if (!loss.happened()) return;
     lines.push_back(fmt::format("lost {} {} between {} and {}; {}",
-                                loss.events != 0 ? format_count(loss.events, "event") : "events", place_of(loss),
-                                seconds(loss.begin), seconds(loss.end), remedy));
+                                loss.events != 0 ? format_count(loss.events, "event") : "events",
+                                place_of(loss), seconds(loss.begin), seconds(loss.end), remedy));
   };
   describe(report.loss(LossKind::kBufferFull),
            fmt::format("try {}{}", larger_buffer(config),
@@ -38,12 +39,12 @@ void describe_losses(const CaptureReport& report, const CaptureConfig& config,
            "they came from signal handlers that interrupted another event");
   describe(report.loss(LossKind::kTooDeep), fmt::format("scopes nest at most {} deep", kMaxDepth));
   describe(report.kernel_overruns, "try a larger --kernel-buffer, or fewer --sources");
-  describe(report.left_out, report.reached_cap ? "the file had reached its size cap" : "try " + larger_buffer(config));
+  describe(report.left_out, report.reached_cap ? "the file had reached its size cap"
+                                               : "try " + larger_buffer(config));
 
   if (const auto& loss = report.loss(LossKind::kOverwritten); loss.happened()) {
     lines.push_back(fmt::format("the ring overwrote events before {} {}; {} keeps more",
-                                seconds(loss.end), place_of(loss),
-                                larger_buffer(config)));
+                                seconds(loss.end), place_of(loss), larger_buffer(config)));
   }
   if (const auto& loss = report.loss(LossKind::kNoBuffer); loss.happened()) {
     lines.push_back(
@@ -61,13 +62,21 @@ void describe_idle_rules(const CaptureReport& report, const CaptureConfig& confi
       lines.push_back(fmt::format("\"{}\" matched no {}", pattern, subject));
     }
   };
-  for (const EventRule& rule : config.event_rules) check(rule.pattern, rule.implied, "category or event");
+  for (const EventRule& rule : config.event_rules)
+    check(rule.pattern, rule.implied, "category or event");
   for (const LogRule& rule : config.log_rules) check(rule.source_pattern, false, "log source");
+  for (size_t i = 0; i < config.engine_rules.size(); ++i) {
+    const auto* glob = std::get_if<std::string>(&config.engine_rules[i].engines);
+    if (glob != nullptr && *glob != "*" && !report.engine_rule_matched.at(i)) {
+      lines.push_back(fmt::format("\"{}\" matched no engine that ran", *glob));
+    }
+  }
 }
 
 }  // namespace
 
-void CaptureReport::Loss::add(const std::string& place, uint64_t count, Timestamp first, Timestamp last) {
+void CaptureReport::Loss::add(const std::string& place, uint64_t count, Timestamp first,
+                              Timestamp last) {
   events += count;
   begin = std::min(begin, first);
   end = std::max(end, last);
@@ -86,8 +95,8 @@ std::vector<std::string> describe_files(const CaptureReport& report) {
     if (files.written == 0) return;
     std::string line = format_count(files.kept, noun);
     if (files.kept != 0) line += ": " + files.first;
-    if (files.kept > 1) line += " to " + files.last;
-    if (files.kept < files.written) line += fmt::format("; --keep removed {}", format_count(files.written - files.kept));
+    if (files.kept > 1) line += (files.kept == 2 ? " and " : " ... ") + files.last;
+    if (files.removed != 0) line += "; --keep removed " + format_count(files.removed);
     lines.push_back(line);
   };
   describe(report.parts, "earlier part");
@@ -95,7 +104,8 @@ std::vector<std::string> describe_files(const CaptureReport& report) {
   return lines;
 }
 
-std::vector<std::string> describe_problems(const CaptureReport& report, const CaptureConfig& config) {
+std::vector<std::string> describe_problems(const CaptureReport& report,
+                                           const CaptureConfig& config) {
   std::vector<std::string> lines;
   describe_losses(report, config, lines);
   if (report.shrunk_buffer_bytes) {
@@ -104,12 +114,19 @@ std::vector<std::string> describe_problems(const CaptureReport& report, const Ca
                                 format_size(config.buffer_bytes)));
   }
   if (report.dormant_buffer_bytes && report.loss(LossKind::kBufferFull).happened()) {
-    lines.push_back(fmt::format("a program that was waiting had a buffer of at most {}; start it with a larger WEFT_BUFFER", format_size(*report.dormant_buffer_bytes)));
+    lines.push_back(fmt::format(
+        "a program that was waiting had a buffer of at most {}; start it with a larger WEFT_BUFFER",
+        format_size(*report.dormant_buffer_bytes)));
   }
-  if (!report.started) lines.emplace_back("the recording never started: what --start-on names did not come");
-  if (report.reached_cap && !report.left_out.happened()) lines.emplace_back("the file reached its size cap");
+  if (!report.started)
+    lines.emplace_back("the recording never started: what --start-on names did not come");
+  if (report.reached_cap && !report.left_out.happened())
+    lines.emplace_back("the file reached its size cap");
+  if (report.triggered_in_vain)
+    lines.emplace_back("weft_trigger was called; with --mode ring, it keeps snapshots");
   if (report.triggers_ignored != 0) {
-    lines.push_back(fmt::format("{} came too fast, and got no snapshot of their own", format_count(report.triggers_ignored, "trigger")));
+    lines.push_back(fmt::format("{} came too fast, and got no snapshot of their own",
+                                format_count(report.triggers_ignored, "trigger")));
   }
   if (report.unreadable_buffers != 0) {
     lines.push_back(

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-
 #include "config/capture_config.h"
 #include "format/buffer.h"
 
@@ -29,6 +28,7 @@ struct CaptureReport {
   struct Files {
     uint64_t written = 0;
     uint64_t kept = 0;
+    uint64_t removed = 0;
     std::string first;
     std::string last;
   };
@@ -56,9 +56,14 @@ struct CaptureReport {
   uint64_t unreadable_buffers = 0;
   /// A dormant program had room for less than was asked for.
   std::optional<uint64_t> dormant_buffer_bytes;
+  bool met_busy_program = false;
+  bool triggered_in_vain = false;
+  bool switch_is_stuck = false;
   bool command_failed = false;
   bool left_survivors = false;
   std::array<bool, format::kMaxRules> rule_matched{};
+
+  std::array<bool, format::kMaxEngineFilters> engine_rule_matched{};
 
   bool lost_nothing() const;
   Loss& loss(format::LossKind kind) { return losses[static_cast<size_t>(kind)]; }
@@ -66,7 +71,8 @@ struct CaptureReport {
 };
 
 /// What was lost or went wrong, each with its remedy. Empty if all went well.
-std::vector<std::string> describe_problems(const CaptureReport& report, const CaptureConfig& config);
+std::vector<std::string> describe_problems(const CaptureReport& report,
+                                           const CaptureConfig& config);
 
 /// A line for the parts, and one for the snapshots, if there are any.
 std::vector<std::string> describe_files(const CaptureReport& report);

@@ -13,6 +13,7 @@
 #include "capture/host_clock.h"
 #include "capture/ledger.h"
 #include "capture/programs/user_folders.h"
+#include "capture/recovery.h"
 #include "capture/system/kernel_access.h"
 #include "format/counter.h"
 
@@ -24,20 +25,28 @@ namespace fs = std::filesystem;
 Finding check_kernel() {
   const KernelAccess access = check_kernel_access();
   switch (access.level) {
-    case KernelAccess::Level::kFtrace: return {"kernel", Finding::kFine, "all its events can be recorded"};
+    case KernelAccess::Level::kFtrace:
+      return {"kernel", Finding::kFine, "all its events can be recorded"};
     case KernelAccess::Level::kOwnSwitches:
-      return {"kernel", Finding::kLimited, "only your own threads' switches can be recorded: " + access.reason, access.fix};
-    default: return {"kernel", Finding::kLimited, "none of its events can be recorded: " + access.reason, access.fix};
+      return {"kernel", Finding::kLimited,
+              "only your own threads' switches can be recorded: " + access.reason, access.fix};
+    default:
+      return {"kernel", Finding::kLimited, "none of its events can be recorded: " + access.reason,
+              access.fix};
   }
 }
 
 Finding check_clock() {
   if (!format::kHasCounter) {
-    return {"clock", Finding::kFine, "clock_gettime; Weft knows no cycle counter on this processor"};
+    return {"clock", Finding::kFine,
+            "clock_gettime; Weft knows no cycle counter on this processor"};
   }
-  if (counter_is_trusted()) return {"clock", Finding::kFine, "the cycle counter, which the kernel trusts"};
-  return {"clock", Finding::kLimited, "the kernel distrusts the cycle counter, so each event calls clock_gettime",
-          "see why with dmesg | grep -i clocksource; if the counter is steady, use --clock counter"};
+  if (counter_is_trusted())
+    return {"clock", Finding::kFine, "the cycle counter, which the kernel trusts"};
+  return {
+      "clock", Finding::kLimited,
+      "the kernel distrusts the cycle counter, so each event calls clock_gettime",
+      "see why with dmesg | grep -i clocksource; if the counter is steady, use --clock counter"};
 }
 
 Finding check_shared_memory() {
@@ -47,7 +56,8 @@ Finding check_shared_memory() {
     Ledger::create();
   } catch (const Error& error) {
     return {"shared memory", Finding::kBroken, error.what(),
-            fmt::format("sudo mount -t tmpfs -o mode=1777 tmpfs {}{}", shell_quote(folder), elsewhere)};
+            fmt::format("sudo mount --mkdir -t tmpfs -o mode=1777 tmpfs {}{}", shell_quote(folder),
+                        elsewhere)};
   }
   const fs::space_info space = fs::space(folder);
   const uint64_t buffer_bytes = CaptureConfig().buffer_bytes;
@@ -64,19 +74,24 @@ Finding check_user_folder() {
   struct stat status{};
   if (lstat(folder.c_str(), &status) == 0 &&
       (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 077) != 0)) {
-    return {"programs", Finding::kBroken, folder + " is not a folder of yours alone, so WEFT_SYSTEM=1 cannot use it",
+    return {"programs", Finding::kBroken,
+            folder + " is not a folder of yours alone, so WEFT_SYSTEM=1 cannot use it",
             "sudo rm -r " + shell_quote(folder)};
   }
   return {"programs", Finding::kFine,
-          geteuid() == 0 ? "those of every user can be recorded" : "your own can be recorded; root reaches all"};
+          geteuid() == 0 ? "those of every user can be recorded"
+                         : "your own can be recorded; root reaches all"};
 }
 
 Finding check_opencl() {
   const std::string layer = opencl_layer_path();
-  if (!fs::exists(layer)) return {"OpenCL adapter", Finding::kLimited, layer + " is missing", "install Weft whole, with ./dev install"};
+  if (!fs::exists(layer))
+    return {"OpenCL adapter", Finding::kLimited, layer + " is missing",
+            "install Weft whole, with ./dev install"};
   // Never closed: a library may not be made for that.
   if (dlopen(layer.c_str(), RTLD_NOW) == nullptr) {
-    return {"OpenCL adapter", Finding::kLimited, dlerror(), "build Weft on this machine, with ./dev install"};
+    return {"OpenCL adapter", Finding::kLimited, dlerror(),
+            "build Weft on this machine, with ./dev install"};
   }
   void* loader = dlopen("libOpenCL.so.1", RTLD_LAZY);
   Dl_info place{};
@@ -87,28 +102,34 @@ Finding check_opencl() {
     return {"OpenCL adapter", Finding::kLimited, fmt::format("{} loads no layers", place.dli_fname),
             "use a loader that does, such as Debian's ocl-icd-libopencl1"};
   }
-  return {"OpenCL adapter", Finding::kFine, fmt::format("installed, and {} loads layers", place.dli_fname)};
+  return {"OpenCL adapter", Finding::kFine,
+          fmt::format("installed, and {} loads layers", place.dli_fname)};
 }
 
 Finding check_agent() {
   const char* chosen = std::getenv("WEFT_AGENT");
-  const std::string agent = chosen != nullptr && *chosen != '\0'
-                                ? chosen : fs::read_symlink("/proc/self/exe").replace_filename("weft-agent").string();
+  const std::string agent =
+      chosen != nullptr && *chosen != '\0'
+          ? chosen
+          : fs::read_symlink("/proc/self/exe").replace_filename("weft-agent").string();
   if (access(agent.c_str(), X_OK) == 0) return {"agent", Finding::kFine, agent};
-  return {"agent", Finding::kLimited, system_error(agent).what() + std::string(", so WEFT_OUTPUT keeps only a ring"),
+  return {"agent", Finding::kLimited,
+          system_error(agent).what() + std::string(", so WEFT_OUTPUT keeps only a ring"),
           "install Weft whole, with ./dev install, or name weft-agent in WEFT_AGENT"};
 }
 
 Finding check_leftovers() {
-  const size_t count = Ledger::count_abandoned();
-  if (count == 0) return {"leftovers", Finding::kFine, "none"};
-  return {"leftovers", Finding::kLimited, "from " + format_count(count, "killed recorder"), "weft recover"};
+  const std::set<uid_t> owners = Ledger::owners_of_abandoned();
+  if (owners.empty()) return {"leftovers", Finding::kFine, "none"};
+  return {"leftovers", Finding::kLimited, "from a recorder that was killed",
+          recovery_command(owners.contains(geteuid()) ? geteuid() : *owners.begin())};
 }
 
 }  // namespace
 
 std::vector<Finding> check_machine() {
-  return {check_kernel(), check_user_folder(), check_clock(), check_shared_memory(), check_opencl(), check_agent(), check_leftovers()};
+  return {check_kernel(), check_user_folder(), check_clock(),    check_shared_memory(),
+          check_opencl(), check_agent(),       check_leftovers()};
 }
 
 }  // namespace weft

@@ -20,21 +20,27 @@ std::optional<Timestamp> change_time_of(const std::string& path) {
 
 }  // namespace
 
-FlightRecorder::FlightRecorder(const Triggers& triggers) : before_(triggers.before), after_(triggers.after) {
+FlightRecorder::FlightRecorder(const Triggers& triggers)
+    : before_(triggers.before), after_(triggers.after) {
   for (const std::string& path : triggers.files) files_.push_back({path, change_time_of(path)});
 }
 
-bool FlightRecorder::add(const Trigger& trigger) {
-  const bool covered = trigger.time <= covered_until_;
-  if (trigger.continues && covered) return true;
-
+FlightRecorder::Outcome FlightRecorder::add(const Trigger& trigger) {
+  if (trigger.continues && trigger.time <= covered_until_) return Outcome::kJoined;
   const Duration spacing = std::clamp(before_ + after_, kShortestSpacing, 3600 * kSecond);
-  if (paid_until_ - trigger.time > (kBurst - 1) * spacing) return covered;
+  if (trigger.continues && !waiting_.empty() &&
+      trigger.time < waiting_.back().trigger.time + spacing) {
+    covered_until_ = waiting_.back().to = trigger.time;
+    return Outcome::kJoined;
+  }
+  if (paid_until_ - trigger.time > (kBurst - 1) * spacing)
+    return trigger.continues ? Outcome::kJoined : Outcome::kRefused;
   paid_until_ = std::max(paid_until_, trigger.time) + spacing;
 
-  waiting_.push_back({std::min(trigger.since, trigger.time - before_), trigger.time + after_, trigger});
+  waiting_.push_back(
+      {std::min(trigger.since, trigger.time - before_), trigger.time + after_, trigger});
   covered_until_ = std::max(covered_until_, waiting_.back().to);
-  return true;
+  return Outcome::kNew;
 }
 
 std::vector<Trigger> FlightRecorder::check_files(Timestamp time) {

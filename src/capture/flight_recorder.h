@@ -32,8 +32,8 @@ class FlightRecorder {
 
   explicit FlightRecorder(const Triggers& triggers);
 
-  /// False if no snapshot will hold its moment.
-  bool add(const Trigger& trigger);
+  enum class Outcome { kNew, kJoined, kRefused };
+  Outcome add(const Trigger& trigger);
   /// One for each trigger file that has appeared, or been touched, since the last call.
   std::vector<Trigger> check_files(Timestamp time);
 

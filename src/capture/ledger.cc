@@ -19,7 +19,9 @@ namespace {
 constexpr std::string_view kSuffix = ".ledger";
 
 std::string prefix() { return fmt::format("{}/weft-{}-", runtime_folder(), geteuid()); }
-std::string path_of(const std::string& name) { return fmt::format("{}{}{}", prefix(), name, kSuffix); }
+std::string path_of(const std::string& name) {
+  return fmt::format("{}{}{}", prefix(), name, kSuffix);
+}
 
 /// Anybody can put a file in the runtime folder, and a ledger's word is acted on.
 bool is_ours(const File& file) {
@@ -33,7 +35,9 @@ File open_ledger(const std::string& path, int flags) {
 }
 
 /// Its last holder may have removed it just before we got the lock.
-bool take(const File& file) { return flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0 && is_ours(file); }
+bool take(const File& file) {
+  return flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0 && is_ours(file);
+}
 
 /// Each entry is its key, its value and a NUL.
 std::vector<std::string> read_values(const File& file, Ledger::Key key) {
@@ -44,19 +48,6 @@ std::vector<std::string> read_values(const File& file, Ledger::Key key) {
     if (text[at] == key) values.push_back(text.substr(at + 1, end - at - 1));
   }
   return values;
-}
-
-std::vector<File> lock_abandoned() {
-  std::vector<File> files;
-  std::error_code unreadable;
-  for (const auto& entry : std::filesystem::directory_iterator(runtime_folder(), unreadable)) {
-    const std::string path = fmt::format("{}/{}", runtime_folder(), entry.path().filename().string());
-    if (!path.starts_with(prefix()) || !path.ends_with(kSuffix)) continue;
-    // An empty one is about to be locked by its maker.
-    File file = open_ledger(path, O_RDWR);
-    if (is_ours(file) && file.size() != 0 && take(file)) files.push_back(std::move(file));
-  }
-  return files;
 }
 
 }  // namespace
@@ -70,7 +61,8 @@ std::string runtime_folder() {
 Ledger Ledger::create() {
   std::random_device random;
   for (;;) {
-    if (auto ledger = create(fmt::format("{:08x}{:08x}", random(), random()))) return std::move(*ledger);
+    if (auto ledger = create(fmt::format("{:08x}{:08x}", random(), random())))
+      return std::move(*ledger);
   }
 }
 
@@ -92,11 +84,41 @@ std::optional<std::string> Ledger::peek(const std::string& name, Key key) {
 
 std::vector<Ledger> Ledger::take_abandoned() {
   std::vector<Ledger> ledgers;
-  for (File& file : lock_abandoned()) ledgers.push_back(Ledger(std::move(file)));
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(runtime_folder(), unreadable)) {
+    const std::string path =
+        fmt::format("{}/{}", runtime_folder(), entry.path().filename().string());
+    if (!path.starts_with(prefix()) || !path.ends_with(kSuffix)) continue;
+    // An empty one is about to be locked by its maker.
+    File file = open_ledger(path, O_RDWR);
+    if (is_ours(file) && file.size() != 0 && take(file)) ledgers.push_back(Ledger(std::move(file)));
+  }
   return ledgers;
 }
 
-size_t Ledger::count_abandoned() { return lock_abandoned().size(); }
+std::set<uid_t> Ledger::owners_of_abandoned() {
+  std::set<uid_t> owners;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(runtime_folder(), unreadable)) {
+    if (!entry.path().filename().string().starts_with("weft-") ||
+        entry.path().extension() != kSuffix)
+      continue;
+    const File file = open_ledger(entry.path(), O_RDONLY);
+    struct stat status{};
+    if (fstat(file.descriptor(), &status) == 0 && status.st_size != 0 &&
+        flock(file.descriptor(), LOCK_SH | LOCK_NB) == 0) {
+      owners.insert(status.st_uid);
+    }
+  }
+  return owners;
+}
+
+std::string Ledger::name_for(const std::string& output) {
+  std::error_code unreachable;
+  const std::string path =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(output), unreachable);
+  return fmt::format("output-{:x}", format::name_id(path.c_str()));
+}
 
 void Ledger::close() {
   if (file_.descriptor() >= 0) unlink(file_.name().c_str());

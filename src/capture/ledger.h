@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -23,6 +24,8 @@ class Ledger {
     kFlushPeriod = 'w',
     kStem = 'o',
     kPartial = 'f',
+    kScrap = 'x',
+    kHeldEvents = 'h',
     kCaptureFolder = 'd',
     kAnnouncement = 'a',
     kInstance = 'i',
@@ -40,7 +43,10 @@ class Ledger {
   static std::optional<std::string> peek(const std::string& name, Key key);
   /// This user's ledgers that have no recorder. They are now ours.
   static std::vector<Ledger> take_abandoned();
-  static size_t count_abandoned();
+  /// Whose they are: only this user, unless that is root.
+  static std::set<uid_t> owners_of_abandoned();
+  /// The name that recorders agree on for an output, so that they learn of each other.
+  static std::string name_for(const std::string& output);
 
   Ledger(Ledger&&) = default;
   Ledger& operator=(Ledger&&) = default;

@@ -100,7 +100,7 @@ Conclusion conclude(Capture& capture, const std::function<void()>& record, const
   try {
     record();
     capture.finish();
-    return {true, deliver(capture)};
+    return {!capture.report().switch_is_stuck, deliver(capture)};
   } catch (const std::exception& error) {
     if (!capture.has_output()) return {false, {error.what()}};
     capture.output().keep_partial();

@@ -61,7 +61,7 @@ class Rescue final : public BlockSink {
  private:
   void open_file();
   void note_block(const BlockHeader& header);
-  void note_system_loss(Notes& notes) const;
+  void note_held_events(Notes& notes) const;
 
   const Ledger& ledger_;
   HostClock clock_;
@@ -162,8 +162,12 @@ bool Rescue::take_kernel_events() {
 
 /// The system's events wait in the recorder's memory: until its next flush, or in ring mode, for
 /// good.
-void Rescue::note_system_loss(Notes& notes) const {
-  Timestamp begin = INT64_MAX;
+void Rescue::note_held_events(Notes& notes) const {
+  const auto period = ledger_.last(Ledger::kFlushPeriod);
+  // A ring's recorder holds more than the system's events only after a trigger, or a program's end.
+  Timestamp begin = ledger_.last(Ledger::kHeldEvents)
+                        ? static_cast<Timestamp>(clock_.first_sync().before_ns)
+                        : INT64_MAX;
   for (const std::string& source : ledger_.all(Ledger::kSystemSource)) {
     const auto last = last_chunks_.find(static_cast<uint32_t>(number_in(source)));
     begin = std::min(
@@ -171,7 +175,6 @@ void Rescue::note_system_loss(Notes& notes) const {
                                                                  : clock_.first_sync().before_ns));
   }
   if (begin > end_) return;
-  const auto period = ledger_.last(Ledger::kFlushPeriod);
   const Timestamp end = period ? written_until_ + static_cast<Duration>(number_in(period)) : end_;
   notes.add_loss(LossKind::kRecorderKilled, 0, begin, std::clamp(end, begin, end_));
 }
@@ -181,7 +184,7 @@ std::optional<std::string> Rescue::finish() {
   Notes notes;
   notes.add_sync(clock_.first_sync());
   notes.add_sync(clock_.sync());
-  note_system_loss(notes);
+  note_held_events(notes);
   notes.add_times(RecordType::kCaptureEnd, {end_});
   add(encode_notes(kCaptureSource, notes.words));
   if (failure_) return *failure_ + "; some of a killed recorder's events are lost";
@@ -218,6 +221,7 @@ std::vector<MappedBuffer> buffers_left_by(const Ledger& ledger) {
 
 void recover_from(const Ledger& ledger, std::vector<std::string>& lines) {
   if (const auto announcement = ledger.last(Ledger::kAnnouncement)) unlink(announcement->c_str());
+  for (const std::string& scrap : ledger.all(Ledger::kScrap)) unlink(scrap.c_str());
   Rescue rescue(ledger);
   for (MappedBuffer& buffer : buffers_left_by(ledger)) rescue.take(std::move(buffer));
   if (rescue.take_kernel_events())
@@ -229,6 +233,10 @@ void recover_from(const Ledger& ledger, std::vector<std::string>& lines) {
 }
 
 }  // namespace
+
+std::string recovery_command(uid_t user) {
+  return user == geteuid() ? "weft recover" : fmt::format("sudo -u '#{}' weft recover", user);
+}
 
 std::vector<std::string> recover() {
   std::vector<std::string> lines;

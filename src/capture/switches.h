@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,15 +17,22 @@ class Switches {
   Switches(std::span<const Switch> switches, const Ledger& ledger);
   Switches(const Switches&) = delete;
   Switches& operator=(const Switches&) = delete;
-  ~Switches() { restore(); }
+  ~Switches();
 
-  /// In reverse order, and only once. Warns of any that it cannot.
-  void restore();
+  /// In reverse order, and only once. Returns a line for each that it could not.
+  std::vector<std::string> restore();
 
  private:
-  
+  void claim(const std::string& path);
+
   std::vector<Switch> old_values_;
+  /// By their real paths. A second capture would take our value for the one to restore.
+  std::map<std::string, File> locks_;
 };
+
+/// What to write to a file of the kernel's, for it to read as `text` again. A list of choices marks
+/// the current one: "always [madvise] never".
+std::string value_to_write(const std::string& text);
 
 /// Puts back what a killed recorder had set. Returns a line for each.
 std::vector<std::string> restore_switches(const Ledger& ledger);

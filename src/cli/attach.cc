@@ -53,8 +53,7 @@ void detach() {
 /// Returns nothing if the caller has been sent to another agent.
 std::optional<Ledger> claim_output(const CaptureConfig& config) {
   if (config.output.empty()) return Ledger::create();
-  const std::string path = std::filesystem::weakly_canonical(std::filesystem::absolute(config.output));
-  const std::string name = fmt::format("agent-{:x}", format::name_id(path.c_str()));
+  const std::string name = Ledger::name_for(config.output);
   for (const Timestamp limit = now() + kJoinPatience / 2; now() < limit;
        std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
     if (auto ledger = Ledger::create(name)) return ledger;
@@ -75,12 +74,14 @@ class Vigil {
   bool is_over() {
     const CaptureFolder* folder = capture_.folder();
     ProgramSet& programs = capture_.programs();
-    if (!std::ranges::all_of(programs, &ProgramSource::has_exited) || (folder != nullptr && folder->has_presence())) {
+    if (!std::ranges::all_of(programs, &ProgramSource::has_exited) ||
+        (folder != nullptr && folder->has_presence())) {
       last_seen_ = now();
       return false;
     }
     return folder == nullptr || !process_is_running(caller_) ||
-           std::ranges::any_of(programs, [&](const ProgramSource& program) { return program.pid() == caller_; }) ||
+           std::ranges::any_of(
+               programs, [&](const ProgramSource& program) { return program.pid() == caller_; }) ||
            now() - last_seen_ > (capture_.report().processes == 0 ? kJoinPatience : kExecPatience);
   }
 
@@ -128,7 +129,9 @@ void record_caller(const CaptureConfig& config, pid_t caller, const std::string&
   if (!ledger) return;
 
   Delivery delivery(config);
-  Capture capture(config, {buffer.empty() ? CapturePlan::kCaller : CapturePlan::kBuffer, delivery.recording_path(), buffer, tell},
+  Capture capture(config,
+                  {buffer.empty() ? CapturePlan::kCaller : CapturePlan::kBuffer,
+                   delivery.recording_path(), buffer, tell},
                   std::move(*ledger));
   Variables variables;
   if (const CaptureFolder* folder = capture.folder()) {
@@ -136,7 +139,8 @@ void record_caller(const CaptureConfig& config, pid_t caller, const std::string&
     capture.ledger().note(Ledger::kReady, folder->path());
   } else {
     capture.poll();
-    if (capture.report().processes == 0) throw Error("weft_start: its buffer could not be switched on; see weft doctor");
+    if (capture.report().processes == 0)
+      throw Error("weft_start: its buffer could not be switched on; see weft doctor");
   }
   reply(config, variables);
   replace_with_null({STDOUT_FILENO, STDERR_FILENO});
@@ -144,7 +148,8 @@ void record_caller(const CaptureConfig& config, pid_t caller, const std::string&
 
   Vigil vigil(capture, caller);
   const Conclusion conclusion = record_until(
-      capture, signals, [&] { return vigil.is_over(); }, [&](Capture& finished) { return delivery.deliver(finished); });
+      capture, signals, [&] { return vigil.is_over(); },
+      [&](Capture& finished) { return delivery.deliver(finished); });
   capture.dismiss(conclusion.succeeded, messages.farewell(conclusion.lines));
 }
 
@@ -155,11 +160,13 @@ int attach(std::span<char*> arguments) {
   const bool from_code = kind == "--buffer" && arguments.size() == 4;
   const pid_t caller = getppid();
   try {
-    if (!from_code && (arguments.size() > 1 || (!kind.empty() && kind != "--ucp" && kind != "--dormant"))) {
+    if (!from_code &&
+        (arguments.size() > 1 || (!kind.empty() && kind != "--ucp" && kind != "--dormant"))) {
       throw UsageError("attach is for libweft, whose version differs from that of weft-agent");
     }
     detach();
-    const CaptureConfig config = config_from_environment(kind == "--ucp", from_code ? arguments[3] : "");
+    const CaptureConfig config =
+        config_from_environment(kind == "--ucp", from_code ? arguments[3] : "");
     for (const std::string& warning : config.warnings) warn(warning);
     if (kind == "--dormant" || (config.system_backend && !from_code)) {
       sweep_reusable_buffers();
@@ -169,7 +176,8 @@ int attach(std::span<char*> arguments) {
     }
     return 0;
   } catch (const std::exception& error) {
-    warn(fmt::format("{}; {}", error.what(), kind == "--dormant" ? "no adapter is loaded" : "nothing is recorded"));
+    warn(fmt::format("{}; {}", error.what(),
+                     kind == "--dormant" ? "no adapter is loaded" : "nothing is recorded"));
     return 1;
   }
 }

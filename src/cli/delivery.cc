@@ -12,7 +12,20 @@
 
 namespace weft {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+std::string describe_contents(const CaptureReport& report) {
+  return fmt::format("{}{}{} in {}{}", report.parts.written != 0 ? "the last part of " : "",
+                     format_count(report.events, "event"),
+                     report.system_events != 0 ? fmt::format(", and {} of the system,",
+                                                             format_count(report.system_events))
+                                               : "",
+                     format_duration(report.duration), report.lost_nothing() ? ", none lost" : "");
+}
+
+}  // namespace
 
 Delivery::Delivery(const CaptureConfig& config)
     : config_(config), format_(choose_format()), recording_path_(config.output) {
@@ -48,59 +61,70 @@ const ExportFormat* Delivery::choose_format() const {
       fmt::format("{} names no format; use .weft, {}", config_.output, export_extensions()));
 }
 
-uint64_t Delivery::convert(const std::string& recording, std::vector<std::string>& problems) {
+std::optional<Duration> Delivery::convert(Capture& capture) {
+  const std::string& recording = capture.output().partial_path();
   Trace trace = load_trace({&recording, 1});
   if (terminal_.descriptor() >= 0) {
     format_->write(trace, terminal_);
-    return 0;
+    return std::nullopt;
   }
-  if (!output_) output_ = std::make_unique<OutputFile>(config_.output);
+  if (!output_) {
+    output_ = std::make_unique<OutputFile>(config_.output);
+    capture.ledger().note(Ledger::kScrap, fs::absolute(output_->partial_path()));
+  }
   format_->write(trace, output_->file());
 
   // The other format may take more room than ours did. The tries converge on what fits.
-  const Duration whole = trace.end - trace.origin;
-  Duration kept = whole;
-  for (int attempt = 0;
-       attempt < 16 && output_->file().size() > config_.size_cap.value_or(UINT64_MAX); ++attempt) {
-    const double share = static_cast<double>(config_.size_cap.value_or(0)) /
-                         static_cast<double>(output_->file().size());
-    const Timestamp first =
-        trace.slices.empty() ? trace.origin : std::max(trace.origin, trace.slices[SliceId(0)].ts);
-    const Duration idle = std::min(kept, first - trace.origin);
-    kept = idle + static_cast<Duration>(static_cast<double>(kept - idle) * share * 0.9);
+  std::optional<Duration> kept;
+  const uint64_t cap = config_.size_cap.value_or(UINT64_MAX);
+  for (int attempt = 0; attempt < 16 && output_->file().size() > cap; ++attempt) {
+    const double share =
+        0.9 * static_cast<double>(cap) / static_cast<double>(output_->file().size());
+    const Timestamp busy_from =
+        trace.slices.empty() ? trace.origin
+                             : std::clamp(trace.slices[SliceId(0)].ts, trace.origin, trace.end);
+    kept = busy_from - trace.origin +
+           static_cast<Duration>(static_cast<double>(trace.end - busy_from) * share);
     trace = load_trace({&recording, 1}, {.to = kept});
+    trace.losses.add(
+        {.source = trace.strings.intern("file"), .ts = trace.end, .reason = LossReason::kCut});
     output_.reset();
     output_ = std::make_unique<OutputFile>(config_.output);
     format_->write(trace, output_->file());
   }
-  if (kept != whole)
-    problems.push_back(
-        fmt::format("only the first {} fit within the size cap", format_duration(kept)));
   output_->commit();
-  return output_->file().size();
+  return kept;
 }
 
 std::vector<std::string> Delivery::deliver(Capture& capture) {
-  const CaptureReport& report = capture.report();
-  std::vector<std::string> problems = describe_problems(report, config_);
-  uint64_t bytes = report.bytes;
-  if (format_ != nullptr) {
-    bytes = convert(capture.output().partial_path(), problems);
-  } else {
-    capture.output().commit();
+  CaptureReport& report = capture.report();
+  if (!report.started) {
+    if (would_replace_a_file()) {
+      return {fmt::format(
+          "the recording never started, so {} stays as it was: what --start-on names did not come",
+          config_.output)};
+    }
+    report.system_events = 0;
   }
-  if (terminal_.descriptor() >= 0) return problems;
 
+  std::optional<Duration> kept;
+  if (format_ == nullptr) {
+    capture.output().commit();
+  } else {
+    kept = convert(capture);
+  }
+  if (kept) report.left_out = {};
   std::vector<std::string> lines = describe_files(report);
+  for (std::string& problem : describe_problems(report, config_))
+    lines.push_back(std::move(problem));
+  if (terminal_.descriptor() >= 0) return lines;
+
   lines.insert(
       lines.begin(),
-      fmt::format("wrote {} ({}): {}{} in {}{}", config_.output, format_size(bytes),
-                  format_count(report.events, "event"),
-                  report.system_events != 0
-                      ? fmt::format(", and {} of the system,", format_count(report.system_events))
-                      : "",
-                  format_duration(report.duration), report.lost_nothing() ? ", none lost" : ""));
-  lines.insert(lines.end(), problems.begin(), problems.end());
+      fmt::format("wrote {} ({}): {}", config_.output,
+                  format_size(output_ ? output_->file().size() : report.bytes),
+                  kept ? fmt::format("the first {}, which is what fits", format_duration(*kept))
+                       : describe_contents(report)));
   return lines;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,8 @@ class Delivery {
 
  private:
   const ExportFormat* choose_format() const;
-  uint64_t convert(const std::string& recording, std::vector<std::string>& problems);
+  /// Returns how much of the recording fits within the size cap, unless all does.
+  std::optional<Duration> convert(Capture& capture);
 
   const CaptureConfig& config_;
   /// Null for our own.

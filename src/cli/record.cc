@@ -55,7 +55,7 @@ class RecordCommand final : public Command {
         CapturePlan{.subject = command_.empty() ? CapturePlan::kSystem : CapturePlan::kCommand,
                     .recording_path = delivery.recording_path(),
                     .tell = warn},
-        Ledger::create());
+        claim_output());
     const auto deliver = [&](Capture& finished) { return this->deliver(finished, delivery); };
     if (command_.empty()) return record_system(*capture, signals, deliver);
 
@@ -71,6 +71,18 @@ class RecordCommand final : public Command {
   }
 
  private:
+  /// Of two recorders with one output, the later would replace the other's work.
+  Ledger claim_output() const {
+    std::error_code missing;
+    if (std::filesystem::is_other(config_.output, missing)) return Ledger::create();
+    const std::string name = Ledger::name_for(config_.output);
+    if (auto ledger = Ledger::create(name)) return std::move(*ledger);
+    const auto other = Ledger::peek(name, Ledger::kPid);
+    if (!other) return Ledger::create();
+    throw Error(fmt::format("process {} is recording to {} already; choose another with -o", *other,
+                            config_.output));
+  }
+
   int record_system(Capture& capture, const HeldSignals& signals, const Deliver& deliver) const {
     capture.poll();
     warn(fmt::format(
@@ -89,7 +101,8 @@ class RecordCommand final : public Command {
                           command_.front(), config_.output)};
     }
     std::vector<std::string> lines = delivery.deliver(capture);
-    const bool no_program = report.processes == 0 && report.lost_nothing();
+    const bool no_program =
+        report.processes == 0 && report.lost_nothing() && !report.met_busy_program;
     if (no_program) {
       lines.push_back(
           command_.empty()

@@ -12,7 +12,8 @@ namespace {
 class RecoverCommand final : public Command {
  public:
   Help help() const override {
-    return {"recover", "Clean up after a recorder that was killed, and save its events", "weft recover"};
+    return {"recover", "Clean up after a recorder that was killed, and save its events",
+            "weft recover"};
   }
 
   void declare(Options& /*options*/) override {}
@@ -20,7 +21,11 @@ class RecoverCommand final : public Command {
   int run() override {
     std::vector<std::string> lines = recover();
     if (const size_t removed = sweep_reusable_buffers(); removed != 0) {
-      lines.push_back(fmt::format("removed {} that had no program", format_count(removed, "dormant buffer")));
+      lines.push_back(
+          fmt::format("removed {} that had no program", format_count(removed, "dormant buffer")));
+    }
+    for (const uid_t owner : Ledger::owners_of_abandoned()) {
+      lines.push_back("another user's recorder was killed too; run " + recovery_command(owner));
     }
     if (lines.empty()) lines.emplace_back("nothing to recover");
     for (const std::string& line : lines) fmt::print("{}\n", printable(line));

@@ -194,6 +194,11 @@ void OptionEffects::apply(const OptionUse& use) {
 CaptureConfig OptionEffects::finish() && {
   CaptureConfig& config = draft_.config;
   config.mode = settle_mode(draft_);
+  if (const auto &start = config.start_on, &stop = config.stop_on;
+      start && stop && start->kind == stop->kind && start->pattern == stop->pattern &&
+      stop->number < start->number) {
+    throw UsageError("--stop-on comes before --start-on; both count from the launch");
+  }
   if (draft_.poll_period) set_poll_period(config.system, *draft_.poll_period);
   for (const Switch& restore : draft_.restores) {
     const auto found = std::ranges::find(config.switches, restore.path, &Switch::path);

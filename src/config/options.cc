@@ -79,6 +79,13 @@ void apply_ucp_variables(CaptureConfig& config) {
     config.text_log = true;
     config.output = variable("HB_UCP_LOG_PATH");
     config.system = SystemSources::none();
+  } else {
+    // libweft calls on us only if one of the two is not plainly off.
+    const std::string given = variable("HB_UCP_ENABLE_PERFETTO");
+    throw UsageError(
+        given.empty() || given == "0" || to_lower(given) == "false"
+            ? bad_value("HB_UCP_TRACE_LOG_LEVEL", variable("HB_UCP_TRACE_LOG_LEVEL"), "0 to 6")
+            : bad_value("HB_UCP_ENABLE_PERFETTO", given, "true or false"));
   }
 }
 

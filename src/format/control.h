@@ -24,7 +24,8 @@ struct EngineFilter {
   uint16_t first_row;
   uint16_t last_column;
   uint16_t last_row;
-  char pattern[62];
+  uint8_t matched;  // as in a Rule
+  char pattern[61];
 };
 
 constexpr size_t kMaxEngineFilters = 64;
@@ -77,7 +78,7 @@ struct Control {
   uint32_t reusable;  // it outlasts a capture, and its slots are parked in between
   uint32_t exited;    // through exit(), and so did not crash
   uint32_t paused;    // by weft_stop
-  uint32_t reserved;
+  uint32_t triggered_in_vain;
 
   // The progress of the two watches.
   uint64_t start_events;

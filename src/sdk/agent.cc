@@ -3,6 +3,7 @@
 #include <link.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "sdk/system.h"
@@ -72,6 +73,23 @@ pid_t spawn_agent(std::initializer_list<const char*> arguments, int reply_pipe) 
   return error == 0 ? pid : 0;
 }
 
+/// A program that adopts orphans would get the agent for a child, and might wait for it.
+class NoAdoption {
+ public:
+  NoAdoption() {
+    prctl(PR_GET_CHILD_SUBREAPER, &adopts_);
+    if (adopts_ != 0) prctl(PR_SET_CHILD_SUBREAPER, 0);
+  }
+  NoAdoption(const NoAdoption&) = delete;
+  NoAdoption& operator=(const NoAdoption&) = delete;
+  ~NoAdoption() {
+    if (adopts_ != 0) prctl(PR_SET_CHILD_SUBREAPER, 1);
+  }
+
+ private:
+  int adopts_ = 0;
+};
+
 /// The reply is variables, each "NAME=VALUE" and a NUL, and then one more NUL.
 bool read_reply(int pipe) {
   pollfd readable{pipe, POLLIN};
@@ -91,6 +109,7 @@ AgentReply call_agent(std::initializer_list<const char*> arguments, bool set_var
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) return AgentReply::kMissing;
   const Descriptor pipe(ends[0]);
+  const NoAdoption no_adoption;
   const pid_t pid = spawn_agent(arguments, Descriptor(ends[1]));
   if (pid == 0) return AgentReply::kMissing;
   const bool ready = read_reply(pipe);

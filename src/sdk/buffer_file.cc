@@ -1,5 +1,6 @@
 #include "sdk/buffer_file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -166,8 +167,30 @@ struct FileName {
   char whole[80];
 };
 
+/// A process that ends without exit() leaves its buffer, and a server may fork very many such.
+void remove_orphaned_buffers(int folder) {
+  const Descriptor listing(folder, ".", O_RDONLY);
+  alignas(dirent64) char entries[1024];
+  for (ssize_t size = 0; (size = getdents64(listing, entries, sizeof entries)) > 0;) {
+    for (const char* next = entries; next < entries + size;) {
+      const auto& entry = *reinterpret_cast<const dirent64*>(next);
+      next += entry.d_reclen;
+      if (entry.d_type != DT_REG || strchr(entry.d_name, '.') == nullptr) continue;
+      const Descriptor file(folder, entry.d_name, O_RDONLY);
+      uint32_t recorder = 0;
+      if (flock(file, LOCK_EX | LOCK_NB) == 0 &&
+          pread(file, &recorder, sizeof recorder, offsetof(BufferPrefix, control.orders.recorder)) >
+              0 &&
+          recorder == 0) {
+        unlinkat(folder, entry.d_name, 0);
+      }
+    }
+  }
+}
+
 bool create_in_users_folder(int folder, const ReusableBuffer& wanted, FileName& name,
                             Buffer& buffer) {
+  remove_orphaned_buffers(folder);
   const Descriptor file(folder, name.stem, O_RDWR | O_CREAT | O_EXCL);
   if (file < 0) return false;
   bool mapped = flock(file, LOCK_SH) == 0;

@@ -49,7 +49,9 @@ void weft_trigger(const char* reason) {
   if (reason == nullptr) reason = "";
   WEFT_INSTANT("weft", "trigger", WEFT_STR("reason", reason));
   const Buffer* buffer = is_recording() ? joined_buffer() : nullptr;
-  if (buffer == nullptr || !is_ordered(*buffer, kTakesTriggers)) return;
+  if (buffer == nullptr) return;
+  if (!is_ordered(*buffer, kTakesTriggers))
+    return store<kRelaxed>(buffer->control().triggered_in_vain, 1);
   Request request{.kind = Request::kTrigger, .time_ns = weft_now_ns()};
   memcpy(request.reason, reason, strnlen(reason, sizeof request.reason - 1));
   post_trigger(*buffer, request);

@@ -39,10 +39,18 @@ bool is_true(const char* name) {
   return value != nullptr && (strcmp(value, "1") == 0 || strcasecmp(value, "true") == 0);
 }
 
+/// Also for a value that makes no sense, which the agent explains.
 bool ucp_asks_for_capture() {
+  const char* perfetto = variable("HB_UCP_ENABLE_PERFETTO");
   const char* level = variable("HB_UCP_TRACE_LOG_LEVEL");
   return hbUCPSubmitTask == nullptr &&
-         (is_true("HB_UCP_ENABLE_PERFETTO") || (level != nullptr && strcmp(level, "0") == 0));
+         ((perfetto != nullptr && strcmp(perfetto, "0") != 0 &&
+           strcasecmp(perfetto, "false") != 0) ||
+          (level != nullptr && (level[0] < '1' || level[0] > '6' || level[1] != '\0')));
+}
+
+const char* where_the_agent_was_sought() {
+  return variable("WEFT_AGENT") != nullptr ? "at WEFT_AGENT" : "beside libweft or on PATH";
 }
 
 void read_buffer_size() {
@@ -80,7 +88,8 @@ bool enlist_in_ring_file(Buffer& buffer) {
     path.set("%s.%d.weft", ring_file.text, getpid());
   }
   if (create_ring_file(path.text, buffer)) {
-    say("weft: found no weft-agent, so only the newest events are kept, in %s\n", path.text);
+    say("weft: found no weft-agent %s, so only the newest events are kept, in %s\n",
+        where_the_agent_was_sought(), path.text);
     return true;
   }
   say("weft: found no weft-agent, and cannot write %s: %m\n", path.text);
@@ -165,7 +174,8 @@ bool start_own_capture(const char* output) {
   const AgentReply reply = call_agent({"--buffer", strrchr(reusable_file.text, '/') + 1, "--output",
                                        output != nullptr ? output : ""},
                                       false);
-  if (reply == AgentReply::kMissing) say("weft: found no weft-agent, so nothing is recorded\n");
+  if (reply == AgentReply::kMissing)
+    say("weft: found no weft-agent %s, so nothing is recorded\n", where_the_agent_was_sought());
   return reply == AgentReply::kReady;
 }
 

@@ -50,10 +50,10 @@ void trigger_if_late(const Buffer& buffer, weft_frame frame) {
   const bool missed = now_ns > frame.due_ns_;
   const bool further = exchange(last_frame_missed, missed);
   const Control& control = buffer.control();
-  if (!missed || (further && load<kRelaxed>(control.requests_made) !=
-                                 load<kRelaxed>(control.requests_taken))) {
-    return;
-  }
+  const uint32_t unread =
+      load<kRelaxed>(control.requests_made) - load<kRelaxed>(control.requests_taken);
+  // A run of misses leaves room in the queue for other requests.
+  if (!missed || (further && unread >= kRequests / 2)) return;
   const Begun& begun = begun_of(frame.id);
   Request request{.kind = further ? Request::kFurtherMiss : Request::kMiss,
                   .time_ns = now_ns,
@@ -64,7 +64,11 @@ void trigger_if_late(const Buffer& buffer, weft_frame frame) {
     request.begun_ns = frame.due_ns_;
     request.frame = Request::kUnknownFrame;
   }
-  post_trigger(buffer, request);
+  if (further) {
+    post_request(buffer, request);
+  } else {
+    post_trigger(buffer, request);
+  }
 }
 
 void end_frame(RecordType type, weft_frame frame) {

@@ -118,13 +118,14 @@ char log_gate(Settings& settings, const char* source) {
   return event_gate(settings, source, nullptr) == kGateOn ? level : kGateOff;
 }
 
-bool engine_is_wanted(const Orders& orders, const char* name) {
+bool engine_is_wanted(Orders& orders, const char* name) {
   bool wanted = true;
   for (size_t i = 0; i < orders.engine_filter_count && i < kMaxEngineFilters; ++i) {
-    const EngineFilter& rule = orders.engine_filters[i];
+    EngineFilter& rule = orders.engine_filters[i];
     const char* end = rule.pattern + strnlen(rule.pattern, sizeof rule.pattern);
     if (rule.is_tiles != 0 ? is_tile_in(rule, name) : glob_matches(rule.pattern, end, name)) {
       wanted = rule.enable != 0;
+      store<kRelaxed>(rule.matched, 1);
     }
   }
   return wanted;

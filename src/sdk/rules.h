@@ -18,6 +18,6 @@ char event_gate(format::Settings& settings, const char* category, const char* na
 /// The lowest level that is recorded from `source`, or kGateOff.
 char log_gate(format::Settings& settings, const char* source);
 
-bool engine_is_wanted(const format::Orders& orders, const char* name);
+bool engine_is_wanted(format::Orders& orders, const char* name);
 
 }  // namespace weft::sdk

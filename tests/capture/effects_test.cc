@@ -259,6 +259,14 @@ TEST_F(UcpVariables, WhatSwitchesItOff) {
   }
 }
 
+TEST_F(UcpVariables, AValueThatMakesNoSenseIsPointedOut) {
+  for (const std::string variable : {"HB_UCP_ENABLE_PERFETTO", "HB_UCP_TRACE_LOG_LEVEL"}) {
+    const Outcome outcome = run(variable + "=yes steps recording; ls");
+    EXPECT_EQ(outcome.out, "0\n");
+    EXPECT_TRUE(contains(outcome.err, variable + " is \"yes\"; use "));
+  }
+}
+
 TEST_F(UcpVariables, TheVariablesAreLeftToHorizonsOwnRuntime) {
   const Outcome outcome = run(std::string(kLog) + "HB_UCP_LOG_PATH=log with_horizon; ls");
   EXPECT_EQ(outcome.out + outcome.err, "");

@@ -8,16 +8,16 @@
 namespace weft::test {
 namespace {
 
-using Environment = CaptureTest;
+using OwnCapture = CaptureTest;
 
-TEST_F(Environment, WithNoVariableNothingIsMade) {
+TEST_F(OwnCapture, WithNoVariableNothingIsMade) {
   const Outcome outcome =
       run("WEFT_OUTPUT= WEFT_SYSTEM=0 steps frames:1 trigger:x snapshot rotate stop; ls");
   EXPECT_EQ(outcome.out + outcome.err, "0\n0\n0\n");
   expect_nothing_left();
 }
 
-TEST_F(Environment, TheFileIsCompleteWhenTheProgramExits) {
+TEST_F(OwnCapture, TheFileIsCompleteWhenTheProgramExits) {
   const Outcome outcome =
       run("WEFT_OUTPUT='my run.weft' scenario flood 2 1000; cp 'my run.weft' trace.weft; ls "
           "$WEFT_RUNTIME_DIR");
@@ -27,12 +27,12 @@ TEST_F(Environment, TheFileIsCompleteWhenTheProgramExits) {
   EXPECT_EQ(flaws(), "");
 }
 
-TEST_F(Environment, OpenClIsRecordedToo) {
+TEST_F(OwnCapture, OpenClIsRecordedToo) {
   output_of("WEFT_OUTPUT=trace.weft infer --frame-count 3 --fps 0");
   EXPECT_EQ(query("select count(*) from task where frame_id is not null"), "60");
 }
 
-TEST_F(Environment, TheAgentIsStaticAndHoldsNothingOfTheProgram) {
+TEST_F(OwnCapture, TheAgentIsStaticAndHoldsNothingOfTheProgram) {
   if (std::string_view(WEFT_SANITIZER).empty()) {
     EXPECT_EQ(output_of("readelf -d $(which weft-agent) | grep -c NEEDED || true"), "0");
   }
@@ -50,7 +50,7 @@ TEST_F(Environment, TheAgentIsStaticAndHoldsNothingOfTheProgram) {
   EXPECT_EQ(read("sessions"), "2\n");
 }
 
-TEST_F(Environment, TheAgentOutlivesACrash) {
+TEST_F(OwnCapture, TheAgentOutlivesACrash) {
   run("WEFT_OUTPUT=trace.weft WEFT_OPTIONS='--sources none --trigger crash' steps frames:5 "
       "signal:9; await 'test -e trace.weft'");
   EXPECT_EQ(frames(), "0,4,5");
@@ -58,7 +58,7 @@ TEST_F(Environment, TheAgentOutlivesACrash) {
   output_of("await '[ -z \"$(ls $WEFT_RUNTIME_DIR)\" ]'");
 }
 
-TEST_F(Environment, ExitDoesNotWaitForAnAgentThatHangs) {
+TEST_F(OwnCapture, ExitDoesNotWaitForAnAgentThatHangs) {
   const Outcome outcome = run(
       "WEFT_OUTPUT=trace.weft steps frames:2 touch:started idle:stop & await 'test -e started'\n"
       "agent=$(tr '\\0' '\\n' <$(ls $WEFT_RUNTIME_DIR/*.ledger) | sed -n 's/^p//p')\n"
@@ -69,7 +69,7 @@ TEST_F(Environment, ExitDoesNotWaitForAnAgentThatHangs) {
   EXPECT_EQ(frames(), "0,1,2");
 }
 
-TEST_F(Environment, ChildrenDaemonsAndExecShareTheFile) {
+TEST_F(OwnCapture, ChildrenDaemonsAndExecShareTheFile) {
   output_of(
       "WEFT_OUTPUT=trace.weft steps mark:a 'shell:cd /; tour' exec mark:b daemon sleep:700 mark:c; "
       "await 'test -e trace.weft'");
@@ -80,7 +80,7 @@ TEST_F(Environment, ChildrenDaemonsAndExecShareTheFile) {
   EXPECT_EQ(query("select count(*), (select count(*) from task) from process"), "3,4");
 }
 
-TEST_F(Environment, ProgramsThatNameOneOutputShareIt) {
+TEST_F(OwnCapture, ProgramsThatNameOneOutputShareIt) {
   output_of(
       "export WEFT_OUTPUT=trace.weft; steps mark:a touch:a idle:b & steps mark:b touch:b idle:a; "
       "wait; await 'test -e trace.weft'");
@@ -88,7 +88,7 @@ TEST_F(Environment, ProgramsThatNameOneOutputShareIt) {
   EXPECT_EQ(files(), "trace.weft");
 }
 
-TEST_F(Environment, AnErrorIsOneLineAndTheProgramRunsOn) {
+TEST_F(OwnCapture, AnErrorIsOneLineAndTheProgramRunsOn) {
   write("bad.cfg", "buffers {\n fill_policy: RING\n}");
   for (const auto& [variable, message] :
        {std::pair{"WEFT_CONFIG=bad.cfg", "bad.cfg:2: fill_policy"},
@@ -103,17 +103,18 @@ TEST_F(Environment, AnErrorIsOneLineAndTheProgramRunsOn) {
   expect_nothing_left();
 }
 
-TEST_F(Environment, WeftRecordOutranksIt) {
+TEST_F(OwnCapture, WeftRecordOutranksIt) {
   output_of("WEFT_OUTPUT=own.weft WEFT_SYSTEM=1 weft record -- steps frames:2");
   EXPECT_EQ(files(), "trace.weft");
   EXPECT_EQ(frames(), "0,1,2");
 }
 
-TEST_F(Environment, WithNoAgentARingFileIsLeft) {
+TEST_F(OwnCapture, WithNoAgentARingFileIsLeft) {
   const Outcome outcome =
       run("WEFT_AGENT=/no/such WEFT_OUTPUT=run.pftrace steps frames:100000 log:last signal:9");
-  EXPECT_TRUE(contains(
-      outcome.err, "weft: found no weft-agent, so only the newest events are kept, in run.weft\n"));
+  EXPECT_TRUE(contains(outcome.err,
+                       "weft: found no weft-agent at WEFT_AGENT, so only the newest events are "
+                       "kept, in run.weft\n"));
   EXPECT_EQ(query("select max(number), max(number) - min(number) + 1 = count(*), count(*) > 30000 "
                   "from frame",
                   "run.weft"),
@@ -136,6 +137,10 @@ TEST_F(Code, StartAndStopMakeAFileEachTime) {
   EXPECT_EQ(frames(), "5007,5007,1");
   for (const char* trace : {"a.weft", "b.weft", "trace.weft"}) EXPECT_EQ(flaws(trace), "") << trace;
   expect_nothing_left();
+}
+
+TEST_F(Code, TheAgentIsNoChildOfAProgramThatAdoptsOrphans) {
+  EXPECT_EQ(output_of("steps adopt start reap stop"), "1\n1");
 }
 
 TEST_F(Code, AStartThatFailsSaysSo) {

@@ -98,12 +98,25 @@ TEST_F(Flight, MissesInARowAreOneIncident) {
   EXPECT_EQ(query(kMissed, "trace-001.weft"), "5,1\n6,1\n7,1");
 }
 
+TEST_F(Flight, EachMissOfARunIsInASnapshot) {
+  output_of("weft record --trigger deadline --after 0 -- steps frames:3 miss miss miss sleep:200");
+  EXPECT_EQ(query("select max(int_value) from args", "$(ls trace-*.weft | tail -1)"), "5");
+}
+
+TEST_F(Flight, WhatASnapshotSharesWithItsRecordingIsReadOnce) {
+  output_of(
+      "weft record --mode ring --after 0 -- steps frames:10 trigger:x idle:trace-001.weft "
+      "frames:10");
+  EXPECT_EQ(frames("trace*.weft"), "0,19,20");
+  EXPECT_TRUE(contains(run("weft summary trace*.weft").err, "a snapshot overlaps another"));
+}
+
 TEST_F(Flight, OnlyTheTriggersThatWereAskedForCount) {
   output_of("weft record --mode ring -- steps miss");
   run("weft record --trigger deadline -- steps frames:3 signal:11");
   output_of("weft record --trigger crash -- steps miss exec frames:1 daemon frames:1");
   run("weft record --trigger crash -- steps frames:1 signal:15");
-  output_of("weft record -- steps trigger:x");
+  EXPECT_TRUE(contains(run("weft record -- steps trigger:x").err, "with --mode ring, it keeps"));
   EXPECT_EQ(files(), "trace.weft");
   EXPECT_EQ(query("select category, name from instant"), "weft,trigger");
 }
@@ -137,14 +150,14 @@ TEST_F(Flight, ASignalAndAFile) {
             "loop,1");
 }
 
-TEST_F(Flight, NumbersGoOnFromAnEarlierRunWhoseSnapshotsStay) {
+TEST_F(Flight, NumbersGoOnFromAnEarlierRunWhoseSnapshotsOnlyKeepRemoves) {
   output_of("weft record --mode ring -- steps trigger:old");
-  const Outcome outcome =
-      run("weft record --mode ring --keep 2 -- steps trigger:a trigger:b trigger:c");
-  EXPECT_EQ(files(), "trace-001.weft trace-003.weft trace-004.weft trace.weft");
+  output_of("weft record --mode ring -- steps trigger:a");
   EXPECT_EQ(query(kReason, "trace-001.weft"), "old");
+  const Outcome outcome = run("weft record --mode ring --keep 2 -- steps trigger:b trigger:c");
+  EXPECT_EQ(files(), "trace-003.weft trace-004.weft trace.weft");
   EXPECT_TRUE(
-      contains(outcome.err, "2 snapshots: trace-003.weft to trace-004.weft; --keep removed 1"));
+      contains(outcome.err, "2 snapshots: trace-003.weft and trace-004.weft; --keep removed 2"));
 }
 
 TEST_F(Flight, ASnapshotHasTheKernelsEvents) {

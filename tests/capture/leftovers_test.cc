@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "capture/capture_test.h"
+#include "capture/switches.h"
 
 namespace weft::test {
 namespace {
@@ -20,12 +21,13 @@ class Leftovers : public CaptureTest {
 };
 
 TEST_F(Leftovers, SwitchesAreSetInOrderAndRestoredAfterAnyExit) {
-  write("choice", "always [madvise] never\n");
+  write("choice", "[Debug]\nx=1");
   EXPECT_EQ(
       output_of(
           "weft record --set switch=1 --set choice=never --set switch=a=b -- cat switch choice"),
       "a=b\nnever");
-  EXPECT_EQ(read("switch") + read("choice"), "0\nmadvise\n");
+  EXPECT_EQ(read("switch") + read("choice"), "0\n[Debug]\nx=1");
+  EXPECT_EQ(value_to_write("always [madvise] never\n"), "madvise\n");
 
   for (const char* rest :
        {"-- no-such-command", "-- steps signal:11", "--set no/such=1 -- true",
@@ -43,6 +45,33 @@ TEST_F(Leftovers, ASwitchThatCannotBeSetKeepsTheCommandFromStarting) {
   EXPECT_EQ(outcome.status, 125);
   EXPECT_EQ(outcome.err, "weft: --set: cannot open no/such: No such file or directory\n");
   EXPECT_EQ(output_of("ls"), "switch");
+}
+
+TEST_F(Leftovers, TwoRecordingsShareNeitherASwitchNorAnOutput) {
+  const Outcome outcome =
+      run("weft record --set switch=1 -- steps touch:ready idle:stop 2>/dev/null & await 'test -e "
+          "ready'\n"
+          "weft record -o b.weft --set ./switch=2 -- true; weft record -o ./trace.weft -- true; "
+          "touch stop; wait");
+  EXPECT_TRUE(contains(outcome.err, "./switch is set by another recording"));
+  EXPECT_TRUE(contains(outcome.err, "is recording to ./trace.weft already"));
+  EXPECT_EQ(read("switch"), "0\n");
+}
+
+TEST_F(Leftovers, ASwitchThatCannotBeRestoredIsAFailure) {
+  const Outcome outcome = run("weft record --set switch=1 -- rm switch");
+  EXPECT_EQ(outcome.status, 125);
+  EXPECT_TRUE(contains(outcome.err, "could not restore "));
+  EXPECT_EQ(files(), "trace.weft");
+}
+
+TEST_F(Leftovers, WhatARingsRecorderHeldIsALoss) {
+  output_of(
+      "weft record --mode ring -- sh -c 'steps frames:100; sleep 0.5; steps frames:5 touch:ready "
+      "idle:stop' &\n"
+      "await 'test -e ready && [ $(ls $WEFT_RUNTIME_DIR/*/*/*.buffer | wc -l) = 1 ]'\n"
+      "kill -KILL $!; wait $! || true; weft recover; touch stop");
+  EXPECT_EQ(frames("trace-recovered.weft") + " " + flaws("trace-recovered.weft"), "0,4,5 cut");
 }
 
 TEST_F(Leftovers, ASwitchThatCannotBeReadNeedsItsValueAfterwards) {

@@ -10,6 +10,12 @@ namespace {
 
 using Long = CaptureTest;
 
+TEST_F(Long, StatisticsHaveASampleAtTheEnd) {
+  output_of("weft record --sources memory --poll-period 1h -- sleep 0.2");
+  EXPECT_EQ(query("select count(*) from counter join track on id = track_id where name = 'Cached'"),
+            "2");
+}
+
 TEST_F(Long, TheFlushPeriodDecidesWhenEventsReachTheFile) {
   const auto early_frames = [&](const char* period, const char* wait) {
     return output_of(
@@ -128,6 +134,9 @@ TEST_F(Long, AStartThatNeverComesIsReported) {
       run("weft record --sources default --start-on frame:100 -- steps frames:10");
   EXPECT_TRUE(contains(outcome.err, "the recording never started"));
   EXPECT_EQ(query("select count(*) from frame"), "0");
+  output_of("weft record -- steps frames:1; weft record --start-on event:typo -- steps frames:2");
+  EXPECT_EQ(frames(), "0,0,1");
+  EXPECT_EQ(run("weft record --start-on frame:8 --stop-on frame:2 -- true").status, 2);
 }
 
 TEST_F(Long, EnginesAreChosenByNameAndTile) {
@@ -140,6 +149,8 @@ TEST_F(Long, EnginesAreChosenByNameAndTile) {
     return query(
         "select group_concat(engine, '|') from (select engine from task_run order by task_id)");
   };
+  EXPECT_TRUE(contains(run("weft record --engines core,nope -- steps frames:1").err,
+                       "none lost\nweft: \"nope\" matched no engine"));
   EXPECT_EQ(engines("core,dma"), "core|dma");
   EXPECT_EQ(engines("-*i*"), "core|dma");
   EXPECT_EQ(engines("0,0:1,0"), "\"tile(0,0)|tile 1, 0\"");

@@ -79,6 +79,20 @@ TEST_F(SystemWide, ADormantBufferTakesLittleMemoryBeforeAndAfter) {
             "1\n33\n1");
 }
 
+TEST_F(SystemWide, ForkedWorkersDoNotPileUpBuffers) {
+  EXPECT_EQ(script("steps workers:50 'shell:ls $WEFT_RUNTIME_DIR/* | wc -l'"), "2");
+}
+
+TEST_F(SystemWide, AWildTimeInOneBufferDoesNotStretchTheTrace) {
+  // In the first chunk: the high half of `begin_ticks`.
+  script(
+      "begin --flush-period 1h; steps frames:1 touch:ready idle:stop & await 'test -e ready'\n"
+      "printf '\\x7f\\x7f' | dd of=$(ls $WEFT_RUNTIME_DIR/*/$!-*) bs=1 seek=$((720896 + 65536 + "
+      "29)) conv=notrunc status=none\n"
+      "steps frames:1; touch stop; wait $!; end");
+  EXPECT_EQ(query("select count(*), max(ts) - min(ts) < 300e9 from frame"), "2,1");
+}
+
 TEST_F(SystemWide, ListShowsProgramsCategoriesAndEvents) {
   EXPECT_TRUE(contains(run("weft list").err, "start one with WEFT_SYSTEM=1"));
   const std::string listed = script(

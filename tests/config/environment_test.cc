@@ -1,6 +1,7 @@
 // The variables, and UCP's JSON that they point to.
 #include <filesystem>
 
+#include "base/error.h"
 #include "config_test.h"
 
 namespace weft::test {
@@ -52,8 +53,8 @@ TEST_F(Environment, UcpLogLevelZeroGivesTheTextLog) {
   set("HB_UCP_LOG_PATH", "ucp.log");
   EXPECT_EQ(config_from_environment(true, "").output, "ucp.log");
   EXPECT_FALSE(config_from_environment(false, "").text_log);
-  set("HB_UCP_TRACE_LOG_LEVEL", "1");
-  EXPECT_FALSE(config_from_environment(true, "").text_log);
+  set("HB_UCP_TRACE_LOG_LEVEL", "x");
+  EXPECT_THROW(config_from_environment(true, ""), UsageError);
 }
 
 TEST_F(Environment, UcpPerfettoWinsOverTheLog) {

@@ -1,4 +1,6 @@
 // `steps STEP[:ARGUMENT[:ARGUMENT]]...` does one thing after another, for the tests of capture.
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <weft/weft.h>
 
@@ -107,6 +109,22 @@ std::map<std::string, std::function<void(Text, Text)>> steps() {
       {"daemon",
        [](Text, Text) {
          if (fork() != 0) std::exit(0);
+       }},
+      {"workers",
+       [](Text count, Text) {
+         for (int left = std::stoi(count); left > 0; --left) {
+           if (fork() == 0) {
+             run_frame(false, 0);
+             _exit(0);
+           }
+           wait(nullptr);
+         }
+       }},
+      {"adopt", [](Text, Text) { prctl(PR_SET_CHILD_SUBREAPER, 1); }},
+      {"reap",
+       [](Text, Text) {
+         while (wait(nullptr) > 0) {
+         }
        }},
       {"exec", [](Text, Text) { execv("/proc/self/exe", next_step - 1); }},
   };

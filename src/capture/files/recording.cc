@@ -1,9 +1,11 @@
 #include "capture/files/recording.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -23,7 +25,8 @@ constexpr uint64_t kClosingBytes = kKiB;
 /// Beside the output, unless that is a device or the terminal.
 std::string stem_of(const std::string& output) {
   std::error_code missing;
-  if (output.empty() || output.starts_with("/dev/std") || fs::is_other(output, missing)) return "trace";
+  if (output.empty() || output.starts_with("/dev/std") || fs::is_other(output, missing))
+    return "trace";
   return fs::path(output).replace_extension();
 }
 
@@ -45,6 +48,7 @@ Recording::Recording(const CaptureConfig& config, std::string path, HostClock& c
       parts_{.keep = config.keep ? *config.keep - 1 : SIZE_MAX},
       snapshots_{.keep = config.keep.value_or(kDefaultSnapshots)} {
   ledger_.note(Ledger::kStem, fs::absolute(stem_of(config.output)));
+  if (config.keep) numbered_.adopt_existing(config.part_bytes ? parts_ : snapshots_);
   open_output();
   if (config.part_bytes && !output_->is_regular()) {
     throw UsageError("--max-size needs an ordinary file as the output");
@@ -99,7 +103,8 @@ void Recording::write_closing(BlockWriter& writer, Timestamp start, Timestamp en
 }
 
 size_t Recording::batch_bytes() const {
-  const uint64_t limit = std::min(config_.part_bytes.value_or(UINT64_MAX), config_.size_cap.value_or(UINT64_MAX));
+  const uint64_t limit =
+      std::min(config_.part_bytes.value_or(UINT64_MAX), config_.size_cap.value_or(UINT64_MAX));
   return std::min<uint64_t>(BlockSink::batch_bytes(), limit / 4);
 }
 
@@ -107,7 +112,9 @@ void Recording::keep_definition(uint32_t source, std::span<const Word> note) {
   known_[source].definitions.add(note);
 }
 
-void Recording::keep_sync(uint32_t source, const Sync& sync) { known_[source].definitions.add(sync); }
+void Recording::keep_sync(uint32_t source, const Sync& sync) {
+  known_[source].definitions.add(sync);
+}
 
 void Recording::repeat_definitions(uint32_t source) {
   if (!holding_ && !config_.part_bytes && !config_.size_cap) write_definitions(*writer_, source);
@@ -124,14 +131,18 @@ void Recording::add(const EncodedBlock& block) {
   if (!holding_) return write(block);
   const BlockHeader& header = block.header;
   if (block.has_chunks()) {
-    history_.add({block, clock_.time_of(header.clock, header.begin_ticks), clock_.time_of(header.clock, header.end_ticks)});
+    if (!system_sources_.contains(header.source) && !std::exchange(has_held_events_, true))
+      ledger_.note(Ledger::kHeldEvents, "");
+    history_.add({block, clock_.time_of(header.clock, header.begin_ticks),
+                  clock_.time_of(header.clock, header.end_ticks)});
   } else {
     history_.add({block, now(), now()});
   }
 }
 
 bool Recording::is_over_limit(const EncodedBlock& block) {
-  if (config_.size_cap && writer_->bytes_written() + block.size() + kClosingBytes > *config_.size_cap) {
+  if (config_.size_cap &&
+      writer_->bytes_written() + block.size() + kClosingBytes > *config_.size_cap) {
     report_.reached_cap = true;
   }
   if (config_.mode == BufferMode::kFill && system_sources_.contains(block.header.source)) {
@@ -145,7 +156,8 @@ void Recording::write(const EncodedBlock& block) {
   const BlockHeader& header = block.header;
   if (is_over_limit(block)) {
     if (!block.has_chunks()) return;
-    return report_.left_out.add("in the recorder", block.events, clock_.time_of(header.clock, header.begin_ticks),
+    return report_.left_out.add("in the recorder", block.events,
+                                clock_.time_of(header.clock, header.begin_ticks),
                                 clock_.time_of(header.clock, header.end_ticks));
   }
   if (config_.part_bytes && writer_->bytes_written() > opening_bytes_ &&
@@ -153,7 +165,8 @@ void Recording::write(const EncodedBlock& block) {
     end_part();
   }
   writer_->add(block);
-  (system_sources_.contains(header.source) ? report_.system_events : report_.events) += block.events;
+  (system_sources_.contains(header.source) ? report_.system_events : report_.events) +=
+      block.events;
 }
 
 void Recording::start(Timestamp time) {
@@ -197,11 +210,13 @@ void Recording::write_history() {
   const Timestamp from = std::max(part_start_, late_start_.value_or(0));
   const Notes forgotten = forgotten_events(from);
   if (!forgotten.words.empty()) {
-    report_.loss(LossKind::kOverwritten).add("in the recorder", 0, from, history_.forgotten_until().value_or(from));
+    report_.loss(LossKind::kOverwritten)
+        .add("in the recorder", 0, from, history_.forgotten_until().value_or(from));
   }
   write_notes(*writer_, kCaptureSource, forgotten);
   for (const auto& [source, known] : known_) write_definitions(*writer_, source);
-  history_.for_each(late_start_.value_or(0), INT64_MAX / 2, [&](const EncodedBlock& block) { write(block); });
+  history_.for_each(late_start_.value_or(0), INT64_MAX / 2,
+                    [&](const EncodedBlock& block) { write(block); });
   history_.clear();
   trim_history({});
 }
@@ -212,16 +227,22 @@ void Recording::release_history() {
 }
 
 uint32_t Recording::write_numbered(const std::function<void(BlockWriter&)>& fill) {
-  const uint32_t number = numbered_.next_number();
-  OutputFile file(path_of(number));
+  OutputFile file(stem_of(config_.output) + "-snapshot.weft");
+  if (std::exchange(snapshot_partial_, file.partial_path()) != file.partial_path()) {
+    ledger_.note(Ledger::kScrap, fs::absolute(file.partial_path()));
+  }
   BlockWriter writer(file.file());
   fill(writer);
-  file.commit();
+  // What made it worth keeping may well end in a power cut.
+  fdatasync(file.file().descriptor());
+  const uint32_t number = numbered_.next_number();
+  file.commit_as(path_of(number));
   numbered_.add_to(snapshots_, number);
   return number;
 }
 
-uint32_t Recording::write_snapshot(Timestamp from, Timestamp to, Timestamp trigger, const std::string& reason) {
+uint32_t Recording::write_snapshot(Timestamp from, Timestamp to, Timestamp trigger,
+                                   const std::string& reason) {
   from = std::max({from, part_start_, late_start_.value_or(0)});
   return write_numbered([&](BlockWriter& writer) {
     Notes notes = opening_notes(from);
@@ -233,7 +254,8 @@ uint32_t Recording::write_snapshot(Timestamp from, Timestamp to, Timestamp trigg
 
     std::set<uint32_t> defined;
     history_.for_each(from, to, [&](const EncodedBlock& block) {
-      if (defined.insert(block.header.source).second) write_definitions(writer, block.header.source);
+      if (defined.insert(block.header.source).second)
+        write_definitions(writer, block.header.source);
       writer.add(block);
     });
     write_closing(writer, from, to);
@@ -297,8 +319,9 @@ void Recording::finish(Timestamp end) {
 
   const auto describe = [&](const NumberedFiles::Series& series) {
     const bool any = !series.numbers.empty();
-    return CaptureReport::Files{series.written, std::min<uint64_t>(series.written, series.keep),
-                                any ? path_of(series.numbers.front()) : "",
+    return CaptureReport::Files{series.written,
+                                series.keep == SIZE_MAX ? series.written : series.numbers.size(),
+                                series.removed, any ? path_of(series.numbers.front()) : "",
                                 any ? path_of(series.numbers.back()) : ""};
   };
   report_.parts = describe(parts_);

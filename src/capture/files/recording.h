@@ -45,7 +45,8 @@ class Recording final : public BlockSink {
 
   /// Each of these writes a numbered file, and returns its number. A snapshot of a stretch is for
   /// ring mode only.
-  uint32_t write_snapshot(Timestamp from, Timestamp to, Timestamp trigger, const std::string& reason);
+  uint32_t write_snapshot(Timestamp from, Timestamp to, Timestamp trigger,
+                          const std::string& reason);
   uint32_t write_copy();
   uint32_t rotate();
   std::string path_of(uint32_t number) const { return numbered_.path_of(number); }
@@ -93,6 +94,7 @@ class Recording final : public BlockSink {
   std::map<uint32_t, Source> known_;
 
   bool holding_;
+  bool has_held_events_ = false;
   History history_;
   std::optional<Timestamp> late_start_;
 
@@ -102,6 +104,7 @@ class Recording final : public BlockSink {
   uint64_t opening_bytes_ = 0;
   uint64_t system_bytes_ = 0;
 
+  std::string snapshot_partial_;
   NumberedFiles numbered_;
   NumberedFiles::Series parts_;
   NumberedFiles::Series snapshots_;

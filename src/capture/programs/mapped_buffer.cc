@@ -29,7 +29,8 @@ void replace_missing_page(int /*signal*/, siginfo_t* fault, void* /*context*/) {
   char* address = static_cast<char*>(fault->si_addr);
   char* page = address - reinterpret_cast<uintptr_t>(address) % page_bytes;
   if (fault->si_code != BUS_ADRERR ||
-      mmap(page, page_bytes, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED) {
+      mmap(page, page_bytes, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1,
+           0) == MAP_FAILED) {
     std::signal(SIGBUS, SIG_DFL);
     std::raise(SIGBUS);
   }
@@ -47,28 +48,37 @@ void survive_truncation() {
 
 MappedBuffer::MappedBuffer(BufferPlace place) : place_(std::move(place)) {
   const std::string path = place_.folder->name() + "/" + place_.name;
-  file_ = File(openat(place_.folder->descriptor(), place_.name.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), path);
+  file_ = File(openat(place_.folder->descriptor(), place_.name.c_str(),
+                      O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC),
+               path);
   struct stat status{};
-  if (file_.descriptor() < 0 || fstat(file_.descriptor(), &status) != 0) throw system_error("cannot open " + path);
+  if (file_.descriptor() < 0 || fstat(file_.descriptor(), &status) != 0)
+    throw system_error("cannot open " + path);
   // A second link could make us write to somebody else's file.
   if (!S_ISREG(status.st_mode) || status.st_nlink > 1) throw Error(path + " is no buffer");
   owner_ = status.st_uid;
 
   std::byte start[offsetof(BufferHeader, recording)] = {};
   ByteCursor cursor(std::span(start, file_.read_at(0, start)));
-  const bool known = cursor.read<uint64_t>() == kBufferMagic && cursor.read<uint32_t>() == kBufferVersion;
+  const bool known =
+      cursor.read<uint64_t>() == kBufferMagic && cursor.read<uint32_t>() == kBufferVersion;
   const auto slots = cursor.read<uint32_t>();
-  if (!known || slots < kMinSlots || slots > kMaxSlots || file_.size() != Buffer::bytes_for(slots)) {
+  if (!known || slots < kMinSlots || slots > kMaxSlots ||
+      file_.size() != Buffer::bytes_for(slots)) {
     throw Error(path + " is no buffer");
   }
   survive_truncation();
-  void* base = mmap(nullptr, Buffer::bytes_for(slots), PROT_READ | PROT_WRITE, MAP_SHARED, file_.descriptor(), 0);
+  void* base = mmap(nullptr, Buffer::bytes_for(slots), PROT_READ | PROT_WRITE, MAP_SHARED,
+                    file_.descriptor(), 0);
   if (base == MAP_FAILED) throw system_error("cannot map " + path);
   buffer_ = Buffer(base, slots);
 }
 
 MappedBuffer::MappedBuffer(MappedBuffer&& other) noexcept
-    : place_(std::move(other.place_)), file_(std::move(other.file_)), owner_(other.owner_), buffer_(std::exchange(other.buffer_, {})) {}
+    : place_(std::move(other.place_)),
+      file_(std::move(other.file_)),
+      owner_(other.owner_),
+      buffer_(std::exchange(other.buffer_, {})) {}
 
 MappedBuffer::~MappedBuffer() {
   if (buffer_.base() != nullptr) munmap(buffer_.base(), Buffer::bytes_for(buffer_.slot_count()));
@@ -76,15 +86,19 @@ MappedBuffer::~MappedBuffer() {
 
 bool MappedBuffer::has_writer() const {
   // Another recorder may ask too, and must not take our lock for the program's.
-  return flock(file_.descriptor(), LOCK_EX | LOCK_NB) != 0 || flock(file_.descriptor(), LOCK_UN) != 0;
+  return flock(file_.descriptor(), LOCK_EX | LOCK_NB) != 0 ||
+         flock(file_.descriptor(), LOCK_UN) != 0;
 }
 
-bool MappedBuffer::is_whole() const { return file_.size() >= Buffer::bytes_for(buffer_.slot_count()); }
+bool MappedBuffer::is_whole() const {
+  return file_.size() >= Buffer::bytes_for(buffer_.slot_count());
+}
 
 bool MappedBuffer::claim() const {
   uint32_t& recorder = buffer_.control().orders.recorder;
   const uint32_t other = load<kOrdered>(recorder);
-  return !process_is_running(static_cast<pid_t>(other)) && replace(recorder, other, static_cast<uint32_t>(getpid()));
+  return !process_is_running(static_cast<pid_t>(other)) &&
+         replace(recorder, other, static_cast<uint32_t>(getpid()));
 }
 
 bool MappedBuffer::reserve(uint32_t slots) const {
@@ -95,7 +109,8 @@ bool MappedBuffer::reserve(uint32_t slots) const {
       bytes > uint64_t{space.f_bavail} * space.f_frsize / 4 * 3) {
     return false;
   }
-  if (fallocate(file_.descriptor(), 0, 0, static_cast<off_t>(buffer_.offset_of(slots))) != 0) return false;
+  if (fallocate(file_.descriptor(), 0, 0, static_cast<off_t>(buffer_.offset_of(slots))) != 0)
+    return false;
   // Clears the pages, which leaves the program only the mapping of each. Old kernels lack it.
   madvise(buffer_.base(), buffer_.offset_of(slots), MADV_POPULATE_WRITE);
   return true;
@@ -120,7 +135,7 @@ void MappedBuffer::wake(const Announcement& announcement) const {
   std::ranges::fill(header.tallies, Tally{});
   control.orders = announcement.orders;
   control.start_events = control.stop_events = control.stop_frame = control.requests_refused = 0;
-  control.paused = control.succeeded = 0;
+  control.paused = control.succeeded = control.triggered_in_vain = 0;
   control.farewell[0] = '\0';
   store<kOrdered>(control.requests_taken, load<kOrdered>(control.requests_made));
 
@@ -140,7 +155,8 @@ void MappedBuffer::put_to_sleep() const {
     while (end < buffer_.slot_count() && park_slot(buffer_, end)) ++end;
     if (end == first) continue;
     fallocate(file_.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-              static_cast<off_t>(buffer_.offset_of(first)), static_cast<off_t>(uint64_t{end - first} * kSlotBytes));
+              static_cast<off_t>(buffer_.offset_of(first)),
+              static_cast<off_t>(uint64_t{end - first} * kSlotBytes));
   }
 }
 

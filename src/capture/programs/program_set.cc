@@ -1,8 +1,6 @@
 #include "capture/programs/program_set.h"
 
-
 #include <fmt/core.h>
-
 
 #include "base/error.h"
 
@@ -10,9 +8,13 @@ namespace weft {
 
 using namespace format;
 
-ProgramSet::ProgramSet(Lobby& lobby, const CaptureContext& context, std::function<uint32_t()> new_source,
+ProgramSet::ProgramSet(Lobby& lobby, const CaptureContext& context,
+                       std::function<uint32_t()> new_source,
                        std::function<void(const std::string&)> tell)
-    : lobby_(lobby), context_(context), new_source_(std::move(new_source)), tell_(std::move(tell)) {}
+    : lobby_(lobby),
+      context_(context),
+      new_source_(std::move(new_source)),
+      tell_(std::move(tell)) {}
 
 void ProgramSet::admit_arrivals(const std::function<void(ProgramSource&)>& joined) {
   const Lobby::Arrivals arrivals = lobby_.take_arrivals();
@@ -34,7 +36,8 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
     if (!place.exists()) return nullptr;
     ++context_.report.unreadable_buffers;
     SourceStream notes(context_.sink, kCaptureSource);
-    notes.add_loss(LossKind::kNoBuffer, 0, kTraceClock, read_ticks(kTraceClock), read_ticks(kTraceClock));
+    notes.add_loss(LossKind::kNoBuffer, 0, kTraceClock, read_ticks(kTraceClock),
+                   read_ticks(kTraceClock));
     notes.flush();
     if (!lobby_.has_reusable_buffers()) place.remove();
     return nullptr;
@@ -47,6 +50,7 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
     const uint64_t pid = load<kRelaxed>((*buffer)->header().process.pid);
     if (!buffer->has_writer()) return nullptr;
     if (!buffer->claim()) {
+      context_.report.met_busy_program = true;
       tell_(fmt::format("process {} is left out, since process {} is recording it", pid, recorder));
       return nullptr;
     }
@@ -62,7 +66,8 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
   ProgramSource& program = programs_.emplace_back(std::move(*buffer), new_source_(), context_);
   if (dormant) program.begin_anew();
   // It may have read the announcement just before the start.
-  if ((orders.flags & kNotStarted) == 0 && load<kOrdered>(program.buffer()->header().recording) == 0) {
+  if ((orders.flags & kNotStarted) == 0 &&
+      load<kOrdered>(program.buffer()->header().recording) == 0) {
     start_recording(*program.buffer(), read_ticks(kTraceClock));
   }
   return &program;
@@ -75,7 +80,8 @@ void ProgramSet::note_failure(const Lobby::Failure& failure) {
   Draft process(RecordType::kProcess);
   process.payload().word(failure.pid).word(0).text(name.c_str()).text("");
   stream.add_note(process);
-  stream.add_loss(LossKind::kNoBuffer, 0, kTraceClock, static_cast<uint64_t>(time), static_cast<uint64_t>(time));
+  stream.add_loss(LossKind::kNoBuffer, 0, kTraceClock, static_cast<uint64_t>(time),
+                  static_cast<uint64_t>(time));
   stream.flush();
   context_.report.loss(LossKind::kNoBuffer).add("in process " + name, 0, time, time);
   context_.report.no_buffer_error = failure.error;
@@ -91,7 +97,8 @@ void ProgramSet::remove_ended() {
 }
 
 void ProgramSet::stop() {
-  for (const ProgramSource& program : programs_) stop_recording(*program.buffer(), read_ticks(kTraceClock));
+  for (const ProgramSource& program : programs_)
+    stop_recording(*program.buffer(), read_ticks(kTraceClock));
 }
 
 void ProgramSet::finish() {

@@ -119,6 +119,12 @@ void ProgramSource::finish() {
   write_batch();
   stream_.repeat_definitions();
 
+  const Control& control = buffer_->control();
+  if (load<kRelaxed>(control.triggered_in_vain) != 0) context_.report.triggered_in_vain = true;
+  for (size_t i = 0; i < context_.announcement.orders.engine_filter_count; ++i) {
+    if (load<kRelaxed>(control.orders.engine_filters[i].matched) != 0)
+      context_.report.engine_rule_matched[i] = true;
+  }
   for (size_t i = 0; i < context_.announcement.settings.rule_count; ++i) {
     if (load<kRelaxed>(buffer_->header().settings.rules[i].matched) != 0)
       context_.report.rule_matched[i] = true;
@@ -143,11 +149,23 @@ size_t ProgramSource::take_slots(SlotReader::Take take) {
   return taken;
 }
 
+/// A wild time would stretch the whole trace, and with it what others had not finished.
+uint64_t ProgramSource::plausible(uint64_t ticks) const {
+  if (!context_.is_system_wide || ticks == 0) return ticks;
+  const Sync& launch = context_.clock.first_sync();
+  return std::min(std::max(ticks, clock_ == launch.clock ? launch.ticks : launch.before_ns),
+                  read_ticks(clock_));
+}
+
 void ProgramSource::add_chunk(ChunkHeader chunk, ChunkSplitter::Words context,
                               ChunkSplitter::Words records) {
   // A program may not pass for the kernel, or mix clocks in a block.
   chunk.flags &= kSealed | kThreadEnded | kBackdated | kResumed | kContinues;
   chunk.clock = clock_;
+  for (uint64_t* ticks :
+       {&chunk.begin_ticks, &chunk.end_ticks, &chunk.lost_begin_ticks, &chunk.lost_end_ticks}) {
+    *ticks = plausible(*ticks);
+  }
   stream_.add_chunk(chunk, context, records);
   if ((chunk.flags & kSealed) == 0) note_thread_name(chunk);
   if ((chunk.flags & kThreadEnded) != 0) thread_names_.erase(chunk.writer);
@@ -196,7 +214,7 @@ void ProgramSource::note_tallies(uint64_t earlier_flush_ticks) {
 
 void ProgramSource::note_loss(LossKind kind, uint64_t events, uint64_t begin_ticks,
                               uint64_t end_ticks) {
-  stream_.add_loss(kind, events, clock_, begin_ticks, end_ticks);
+  stream_.add_loss(kind, events, clock_, plausible(begin_ticks), plausible(end_ticks));
   context_.report.loss(kind).add("in process " + name(), events,
                                  context_.clock.time_of(clock_, begin_ticks),
                                  context_.clock.time_of(clock_, end_ticks));

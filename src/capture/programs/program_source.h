@@ -21,6 +21,7 @@ struct CaptureContext {
   HostClock& clock;
   BlockSink& sink;
   CaptureReport& report;
+  bool is_system_wide = false;
 };
 
 /// One traced process: moves its events from its buffer to the file, and hears its requests.
@@ -65,6 +66,7 @@ class ProgramSource {
 
  private:
   size_t take_slots(SlotReader::Take take);
+  uint64_t plausible(uint64_t ticks) const;
   void add_chunk(format::ChunkHeader chunk, ChunkSplitter::Words context,
                  ChunkSplitter::Words records);
   void note_thread_name(const format::ChunkHeader& chunk);

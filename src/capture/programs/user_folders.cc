@@ -21,7 +21,8 @@ std::vector<std::string> user_folders() {
   std::vector<std::string> paths;
   std::error_code unreadable;
   for (const auto& entry : std::filesystem::directory_iterator(runtime_folder(), unreadable)) {
-    if (entry.path().filename().string().starts_with(kUserPrefix) && !entry.path().has_extension()) {
+    if (entry.path().filename().string().starts_with(kUserPrefix) &&
+        !entry.path().has_extension()) {
       paths.push_back(entry.path());
     }
   }
@@ -46,7 +47,9 @@ void refuse_second_capture(const std::string& path) {
 
 }  // namespace
 
-std::string own_user_folder() { return fmt::format("{}/{}{}", runtime_folder(), kUserPrefix, geteuid()); }
+std::string own_user_folder() {
+  return fmt::format("{}/{}{}", runtime_folder(), kUserPrefix, geteuid());
+}
 
 std::vector<BufferPlace> reusable_buffers(std::string_view suffix) {
   std::vector<BufferPlace> places;
@@ -76,18 +79,20 @@ size_t sweep_reusable_buffers() {
   return removed;
 }
 
-SystemLobby::SystemLobby(const Announcement& announcement, const Ledger& ledger) {
+SystemLobby::SystemLobby(const Announcement& announcement, const Ledger& ledger,
+                         const std::function<void(const std::string&)>& tell) {
   const std::string path = own_user_folder() + kAnnouncementSuffix;
   refuse_second_capture(path);
   ledger.note(Ledger::kAnnouncement, path);
   unlink(path.c_str());
-  file_ = File::open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
   try {
+    file_ = File::open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     fchmod(file_.descriptor(), geteuid() == 0 ? 0644 : 0600);
     announce(announcement);
-  } catch (const Error&) {
+  } catch (const Error& error) {
     close();
-    throw;
+    tell(fmt::format("{}, so programs that start from now on are found a moment late; remove it",
+                     error.what()));
   }
 }
 

@@ -1,6 +1,7 @@
 // The folders of reusable buffers: those of programs with WEFT_SYSTEM=1, or that call weft_start.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,8 @@ size_t sweep_reusable_buffers();
 class SystemLobby final : public Lobby {
  public:
   /// Throws if this user has such a capture already.
-  SystemLobby(const format::Announcement& announcement, const Ledger& ledger);
+  SystemLobby(const format::Announcement& announcement, const Ledger& ledger,
+              const std::function<void(const std::string&)>& tell);
   SystemLobby(const SystemLobby&) = delete;
   SystemLobby& operator=(const SystemLobby&) = delete;
   ~SystemLobby() override { close(); }
@@ -39,7 +41,8 @@ class SystemLobby final : public Lobby {
 /// One buffer in this user's folder.
 class SingleLobby final : public Lobby {
  public:
-  explicit SingleLobby(std::string name) : place_{open_folder(own_user_folder()), std::move(name)} {}
+  explicit SingleLobby(std::string name)
+      : place_{open_folder(own_user_folder()), std::move(name)} {}
 
   bool has_reusable_buffers() const override { return true; }
   void announce(const format::Announcement&) override {}

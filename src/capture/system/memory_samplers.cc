@@ -23,15 +23,17 @@ class MemorySampler : public Sampler {
                                             "Dirty",        "SwapFree", "CmaFree"};
     const std::vector<std::string>& named = context.wanted.memory_rows;
     const std::string meminfo = read_meminfo();
+    std::string absent;
     for (const std::string& row : named.empty() ? usual : named) {
       if (number_after(meminfo, row)) {
         const bool is_size = !row.starts_with("HugePages_");
         rows_.push_back({row, chunks.define_counter("memory", row, is_size ? "bytes" : ""),
                          is_size ? kBytesPerKiB : 1});
       } else if (!named.empty()) {
-        context.tell(fmt::format("/proc/meminfo has no row {}, so it is left out", row));
+        absent += (absent.empty() ? "" : ", ") + row;
       }
     }
+    if (!absent.empty()) context.tell("left out, since /proc/meminfo has no such rows: " + absent);
   }
 
   void sample(ChunkWriter& chunks) override {

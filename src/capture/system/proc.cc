@@ -15,11 +15,6 @@
 
 namespace weft {
 
-uint64_t own_pid_namespace() {
-  struct stat status{};
-  return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
-}
-
 bool in_first_pid_namespace() {
   constexpr uint64_t kFirst = 0xeffffffc;  // the kernel's PROC_PID_INIT_INO
   const uint64_t own = own_pid_namespace();

@@ -7,13 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/child_process.h"
 #include "base/units.h"
 
 namespace weft {
 
-/// The inode that stands for it; 0 if the kernel has no such namespaces.
-uint64_t own_pid_namespace();
-/// Only there are the ids that ftrace gives the same as ours.
+/// Only in that namespace are the ids that ftrace gives the same as ours.
 bool in_first_pid_namespace();
 
 struct ProcessStat {

@@ -37,6 +37,7 @@ CaptureReader::CaptureReader(std::vector<Block> blocks, std::optional<uint64_t> 
     : blocks_(std::move(blocks)),
       facts_(blocks_.size()),
       wanted_(blocks_.size()),
+      is_copy_(blocks_.size()),
       first_damage_(first_damage),
       decoder_(decoder),
       builder_(builder),
@@ -150,11 +151,22 @@ void CaptureReader::want_blocks(Timestamp from, Timestamp to) {
   to_ = to;
   for (size_t index = 0; index < blocks_.size(); ++index) {
     const format::BlockHeader& header = blocks_[index].header;
-    if (header.kind != BlockKind::kChunks || !BlockDecoder::understands(header)) continue;
+    if (header.kind != BlockKind::kChunks || !BlockDecoder::understands(header) || is_copy_[index])
+      continue;
     const Duration allowance = (header.flags & format::kBackdated) != 0 ? kBackdateAllowance : 0;
     wanted_[index] = time_of(header.clock, Ticks{header.begin_ticks}) - allowance <= to &&
                      time_of(header.clock, Ticks{header.end_ticks}) >= from;
   }
+}
+
+bool CaptureReader::leave_out_copies(std::set<BlockIdentity>& known) {
+  for (size_t index = 0; index < blocks_.size(); ++index) {
+    const format::BlockHeader& header = blocks_[index].header;
+    is_copy_[index] =
+        header.kind == BlockKind::kChunks && !blocks_[index].unpacked &&
+        !known.emplace(header.payload_crc, header.begin_ticks, header.end_ticks).second;
+  }
+  return std::ranges::count(is_copy_, true) != 0;
 }
 
 uint64_t CaptureReader::choose_blocks(const Window& window, Timestamp origin) {

@@ -3,7 +3,9 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "import/weft/block_file.h"
@@ -29,6 +31,12 @@ class CaptureReader {
   bool is_cut_at_start() const { return kept_from_.has_value(); }
   std::optional<Timestamp> kept_to() const { return kept_to_; }
   const std::string& boot_id() const { return boot_id_; }
+
+  size_t block_count() const { return blocks_.size(); }
+  /// What tells a block of chunks from all others, in whichever file it is.
+  using BlockIdentity = std::tuple<uint32_t, uint64_t, uint64_t>;
+  /// Leaves out the blocks that are in `known`, and adds the rest. Returns whether there were any.
+  bool leave_out_copies(std::set<BlockIdentity>& known);
 
   /// Decides which chunks to read, and returns their size in the file.
   uint64_t choose_blocks(const Window& window, Timestamp origin);
@@ -58,6 +66,7 @@ class CaptureReader {
   std::vector<Block> blocks_;
   std::vector<BlockFacts> facts_;
   std::vector<bool> wanted_;
+  std::vector<bool> is_copy_;
   /// Every event between these is in a wanted block.
   Timestamp from_ = -kMaxTimestamp;
   Timestamp to_ = kMaxTimestamp;

@@ -48,6 +48,7 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
   Writer& writer = writer_of(header, fit.to_trace_time(Ticks{header.begin_ticks}));
   adopt_context(writer, records, fit);
 
+  const Timestamp end = fit.to_trace_time(Ticks{header.end_ticks});
   uint64_t epoch = header.begin_ticks >> 32 << 32;
   while (!records.at_end()) {
     Record record = Record::read(records);
@@ -59,7 +60,11 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
     bool known = true;
     if (format::has_time(type)) [[likely]] {
       const uint64_t ticks = epoch | record.head.ticks;
-      const Timestamp ts = fit.to_trace_time(Ticks{ticks});
+      Timestamp ts = fit.to_trace_time(Ticks{ticks});
+      if (ts > end + kSecond) [[unlikely]] {
+        builder_.count("time_beyond_chunk");
+        ts = end;
+      }
       if (ts + kUnremarkableStepBack < writer.ts) [[unlikely]] {
         builder_.count("time_ran_backwards");
       }
@@ -81,7 +86,7 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
   }
 
   writer.chunk = header;
-  writer.chunk_end = std::max(writer.ts, fit.to_trace_time(Ticks{header.end_ticks}));
+  writer.chunk_end = std::max(writer.ts, end);
   if (header.lost != 0) {
     const Timestamp first = fit.to_trace_time(Ticks{header.lost_begin_ticks});
     trace_.losses.add(

@@ -43,6 +43,18 @@ std::vector<std::vector<Block>> gather_captures(std::span<const File> files, Tra
   return captures;
 }
 
+/// The largest capture stays whole. Returns whether there were any.
+bool leave_out_copies(std::list<CaptureReader>& captures) {
+  if (captures.size() == 1) return false;
+  std::vector<CaptureReader*> by_size;
+  for (CaptureReader& capture : captures) by_size.push_back(&capture);
+  std::ranges::stable_sort(by_size, std::greater(), &CaptureReader::block_count);
+  std::set<CaptureReader::BlockIdentity> known;
+  bool any = false;
+  for (CaptureReader* capture : by_size) any = capture->leave_out_copies(known) || any;
+  return any;
+}
+
 /// Only where every capture asks for it, since one window serves all.
 Window narrow(Window window, const std::list<CaptureReader>& captures, Timestamp origin) {
   if (!window.from && std::ranges::all_of(captures, &CaptureReader::is_cut_at_start))
@@ -82,6 +94,12 @@ Window read_weft_files(std::span<const File> files, const Window& window, TraceB
   if (boots.size() > 1) {
     trace.warnings.emplace_back(
         "the recordings come from different machines or boots, so their times do not line up");
+  }
+
+  if (leave_out_copies(captures)) {
+    trace.warnings.emplace_back(
+        "a snapshot overlaps another of the files; what they share is read once, but their threads "
+        "and frames are not joined");
   }
 
   const Window kept = narrow(window, captures, trace.origin);

@@ -87,6 +87,7 @@ void WorkJoiner::begin_frame(Record& record, Moment moment) {
   frames.at<&Frame::ts>(id) =
       record.head.type == RecordType::kFrameBeginAt ? record.time() : moment.ts;
   frames.at<&Frame::begin_utid>(id) = moment.thread;
+  if (frames[id].ts > moment.ts + kSecond) ++frames_from_the_future_;
 }
 
 void WorkJoiner::end_frame(Record& record, Moment moment) {
@@ -137,6 +138,12 @@ WorkJoiner::DeviceInterval WorkJoiner::read_interval(Record& record, Moment mome
 
 void WorkJoiner::finish(Timestamp from, Timestamp end) {
   complete_frames(from);
+  builder_.count("frame_begins_in_future", frames_from_the_future_);
+  if (frames_from_the_future_ != 0) {
+    trace_.warnings.emplace_back(
+        "some frames begin over a second after they were reported; give weft_frame_begin_at a time "
+        "on the clock of weft_now_ns");
+  }
   index_losses();
   for (const auto& [id, device] : task_devices_) {
     trace_.tasks.at<&Task::device>(id) = names_.device(device);

@@ -95,6 +95,7 @@ class WorkJoiner {
   std::vector<FrameBegin> frame_begins_;
   std::vector<std::pair<TaskId, uint64_t>> task_devices_;
   std::vector<Mark> marks_;
+  int64_t frames_from_the_future_ = 0;
   /// By the end of each loss, the earliest begin of it and of those that end later.
   std::map<Timestamp, Timestamp> loss_begins_;
   std::vector<std::pair<DeviceInterval, std::optional<StallKind>>> device_activities_;
