@@ -54,7 +54,8 @@ void OutputFile::commit() {
 }
 
 void OutputFile::commit_as(const std::string& path) {
-  if (std::rename(partial_path_.c_str(), path.c_str()) != 0) throw system_error("cannot write " + path);
+  if (std::rename(partial_path_.c_str(), path.c_str()) != 0)
+    throw system_error("cannot write " + path);
   remove_partial_ = false;
 }
 

@@ -52,9 +52,11 @@ Sync HostClock::sync() {
 }
 
 Timestamp HostClock::time_of(uint64_t clock, uint64_t ticks) {
-  if (clock != kCounterClock) return static_cast<Timestamp>(std::min(ticks, read_ticks(kTraceClock)));
+  if (clock != kCounterClock)
+    return static_cast<Timestamp>(std::min(ticks, read_ticks(kTraceClock)));
   if (ticks > latest_.ticks) sync();
-  if (ticks <= first_.ticks || latest_.ticks <= first_.ticks) return static_cast<Timestamp>(first_.before_ns);
+  if (ticks <= first_.ticks || latest_.ticks <= first_.ticks)
+    return static_cast<Timestamp>(first_.before_ns);
   const double share = static_cast<double>(std::min(ticks, latest_.ticks) - first_.ticks) /
                        static_cast<double>(latest_.ticks - first_.ticks);
   return static_cast<Timestamp>(first_.before_ns) +

@@ -35,7 +35,9 @@ void SourceStream::add_chunk(ChunkHeader header, std::span<const Word> context,
   chunks_.insert(chunks_.end(), records.begin(), records.end());
 }
 
-bool SourceStream::batch_is_full() const { return chunks_.size() * sizeof(Word) >= sink_.batch_bytes(); }
+bool SourceStream::batch_is_full() const {
+  return chunks_.size() * sizeof(Word) >= sink_.batch_bytes();
+}
 
 void SourceStream::limit_notes() {
   if (notes_.words.size() * sizeof(Word) >= sink_.batch_bytes()) flush_notes();

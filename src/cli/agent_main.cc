@@ -7,8 +7,9 @@ int main(int argc, char** argv) {
   using namespace weft;
   const std::span arguments(argv, static_cast<size_t>(argc));
   if (argc > 1 && std::string_view(argv[1]) == "attach") return attach(arguments.subspan(2));
-  return dispatch({"weft-agent",
-                   "The part of Weft that a board needs. libweft runs it for WEFT_OUTPUT.",
-                   {make_record_command, make_convert_command, make_list_command, make_recover_command}},
-                  arguments);
+  return dispatch(
+      {"weft-agent",
+       "The part of Weft that a board needs. libweft runs it for WEFT_OUTPUT.",
+       {make_record_command, make_convert_command, make_list_command, make_recover_command}},
+      arguments);
 }

@@ -94,7 +94,7 @@ int run(const Program& program, std::span<char*> arguments, int& failure_status)
   app.require_subcommand(0, 1);
   std::vector<std::unique_ptr<Subcommand>> commands;
   for (const auto make : program.commands) {
-commands.push_back(std::make_unique<Subcommand>(app, make()));
+    commands.push_back(std::make_unique<Subcommand>(app, make()));
   }
 
   // The traced command's words never meet the parser, which would interpret some of them.
@@ -104,7 +104,8 @@ commands.push_back(std::make_unique<Subcommand>(app, make()));
       })) {
     const auto separator = std::ranges::find(arguments, std::string_view("--"));
     if (separator != arguments.end()) after_separator = {separator + 1, arguments.end()};
-    if (separator != arguments.end() && after_separator.empty()) throw UsageError("there is no command after --");
+    if (separator != arguments.end() && after_separator.empty())
+      throw UsageError("there is no command after --");
     arguments = {arguments.begin(), separator};
   }
 

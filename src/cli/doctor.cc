@@ -10,7 +10,8 @@ namespace {
 class DoctorCommand final : public Command {
  public:
   Help help() const override {
-    return {"doctor", "Check what this machine lets Weft record, and say how to mend the rest", "weft doctor"};
+    return {"doctor", "Check what this machine lets Weft record, and say how to mend the rest",
+            "weft doctor"};
   }
 
   void declare(Options& /*options*/) override {}
@@ -19,7 +20,9 @@ class DoctorCommand final : public Command {
     bool broken = false;
     for (const auto& [subject, grade, text, fix] : check_machine()) {
       broken = broken || grade == Finding::kBroken;
-      const char* verdict = grade == Finding::kFine ? "ok" : grade == Finding::kLimited ? "limited" : "BROKEN";
+      const char* verdict = grade == Finding::kFine      ? "ok"
+                            : grade == Finding::kLimited ? "limited"
+                                                         : "BROKEN";
       fmt::print("{:<8} {}: {}\n", verdict, subject, printable(text));
       if (!fix.empty()) fmt::print("{:<8} fix: {}\n", "", printable(fix));
     }

@@ -18,13 +18,17 @@ void print_names(const std::string& heading, const std::set<std::string>& names)
 }
 
 void print_text(const ListedProgram& program) {
-  fmt::print("{} (pid {}, uid {}), {}, with a buffer of {}\n", printable(program.name), program.pid, program.uid,
-             program.recorder == 0 ? "dormant" : fmt::format("recorded by process {}", program.recorder),
-             format_size(program.buffer_bytes));
-  for (const auto& [category, events] : program.events_by_category) print_names("category " + category, events);
+  fmt::print(
+      "{} (pid {}, uid {}), {}, with a buffer of {}\n", printable(program.name), program.pid,
+      program.uid,
+      program.recorder == 0 ? "dormant" : fmt::format("recorded by process {}", program.recorder),
+      format_size(program.buffer_bytes));
+  for (const auto& [category, events] : program.events_by_category)
+    print_names("category " + category, events);
   if (!program.log_sources.empty()) print_names("logs", program.log_sources);
   if (!program.streams.empty()) print_names("streams", program.streams);
-  for (const auto& [device, engines] : program.engines_by_device) print_names("device " + device, engines);
+  for (const auto& [device, engines] : program.engines_by_device)
+    print_names("device " + device, engines);
 }
 
 void print_json(const std::vector<ListedProgram>& programs) {
@@ -48,7 +52,8 @@ void print_json(const std::vector<ListedProgram>& programs) {
 class ListCommand final : public Command {
  public:
   Help help() const override {
-    return {"list", "Show the programs that have WEFT_SYSTEM=1, with their categories and events", "weft list"};
+    return {"list", "Show the programs that have WEFT_SYSTEM=1, with their categories and events",
+            "weft list"};
   }
 
   void declare(Options& options) override { options.flag("--json", "Print JSON", json_); }
@@ -59,7 +64,8 @@ class ListCommand final : public Command {
     if (json_) {
       print_json(programs);
     } else if (programs.empty()) {
-      warn(fmt::format("no program{} is waiting; start one with WEFT_SYSTEM=1", geteuid() == 0 ? "" : " of yours"));
+      warn(fmt::format("no program{} is waiting; start one with WEFT_SYSTEM=1",
+                       geteuid() == 0 ? "" : " of yours"));
     } else {
       for (const ListedProgram& program : programs) print_text(program);
     }

@@ -221,7 +221,8 @@ inline void reset_gates(const Buffer& buffer) {
 inline void start_recording(const Buffer& buffer, uint64_t now_ns) {
   if (!replace(buffer.control().started_ns, 0, now_ns)) return;
   store<kOrdered>(buffer.header().recording, 1);
-  if (load<kOrdered>(buffer.control().stopped_ns) != 0) store<kOrdered>(buffer.header().recording, 0);
+  if (load<kOrdered>(buffer.control().stopped_ns) != 0)
+    store<kOrdered>(buffer.header().recording, 0);
   reset_gates(buffer);
 }
 

@@ -10,7 +10,8 @@ using namespace format;
 BlockWriter::BlockWriter(const File& file)
     : BlockWriter(file, {.capture = std::random_device()(), .number = UINT32_MAX}) {}
 
-BlockWriter::BlockWriter(const File& file, const BlockHeader& previous) : file_(file), last_(previous) {}
+BlockWriter::BlockWriter(const File& file, const BlockHeader& previous)
+    : file_(file), last_(previous) {}
 
 void BlockWriter::add(const EncodedBlock& block) {
   BlockHeader header = block.header;
@@ -28,7 +29,8 @@ void BlockWriter::add(const EncodedBlock& block) {
   last_ = header;
 }
 
-uint64_t scan_blocks(const File& file, const std::function<void(const BlockHeader&, uint64_t)>& visit) {
+uint64_t scan_blocks(const File& file,
+                     const std::function<void(const BlockHeader&, uint64_t)>& visit) {
   const uint64_t size = file.size();
   for (uint64_t offset = 0;;) {
     BlockHeader header{};

@@ -37,7 +37,8 @@ void History::trim(std::optional<Timestamp> needed_from) {
 
 void History::clear() { *this = History(capacity_bytes_); }
 
-void History::for_each(Timestamp from, Timestamp to, const std::function<void(const EncodedBlock&)>& visit) const {
+void History::for_each(Timestamp from, Timestamp to,
+                       const std::function<void(const EncodedBlock&)>& visit) const {
   for (const auto& [block, begin, end] : entries_) {
     const bool backdated = (block.header.flags & format::kBackdated) != 0;
     if (block.has_chunks() ? end + kChunkReach >= from && (backdated || begin - kChunkReach <= to)

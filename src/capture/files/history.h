@@ -30,7 +30,8 @@ class History {
   void clear();
 
   /// Those that a file from `from` to `to` needs, in order.
-  void for_each(Timestamp from, Timestamp to, const std::function<void(const EncodedBlock&)>& visit) const;
+  void for_each(Timestamp from, Timestamp to,
+                const std::function<void(const EncodedBlock&)>& visit) const;
   bool has_blocks_of(uint32_t source) const { return blocks_by_source_.contains(source); }
   /// Events up to this time have been forgotten.
   std::optional<Timestamp> forgotten_until() const { return forgotten_until_; }

@@ -36,7 +36,8 @@ struct Notes {
   }
 
   void add_loss(format::LossKind kind, uint64_t events, Timestamp begin, Timestamp end) {
-    add_loss(kind, events, format::kTraceClock, static_cast<uint64_t>(begin), static_cast<uint64_t>(end));
+    add_loss(kind, events, format::kTraceClock, static_cast<uint64_t>(begin),
+             static_cast<uint64_t>(end));
   }
 
   void add_metadata(const char* key, const char* value) {

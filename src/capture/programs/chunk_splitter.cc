@@ -30,8 +30,12 @@ void ChunkSplitter::skip(Words slot, size_t words, uint64_t now_ticks) {
       chunk_offset_ = first + header.words;
       continue;
     }
-    taken_ = {.pieces = 1, .skipped = true, .words = std::min<size_t>(header.words, words - first),
-              .lost = now_ticks != 0 ? header.lost : 0, .lost_end_ticks = now_ticks, .ticks = header.begin_ticks};
+    taken_ = {.pieces = 1,
+              .skipped = true,
+              .words = std::min<size_t>(header.words, words - first),
+              .lost = now_ticks != 0 ? header.lost : 0,
+              .lost_end_ticks = now_ticks,
+              .ticks = header.begin_ticks};
     follow(slot.subspan(first, taken_.words));
     taken_.ticks = std::max(taken_.ticks, now_ticks);
     return;
