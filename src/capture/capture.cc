@@ -19,8 +19,10 @@ using namespace format;
 
 constexpr Duration kShortestPause = kMillisecond / 2;
 constexpr Duration kLongestPause = 50 * kMillisecond;
-/// The event that stops a recording is written after it has done so, and its scope is still to end.
+/// The event that stops a recording is written just after it has done so: we wait for that, and for
+/// its scope to end, but keep little else of that time.
 constexpr Duration kStopLinger = 200 * kMillisecond;
+constexpr Duration kStopMargin = 2 * kMillisecond;
 /// The reader's clock and the program's may differ by a little, and the first event must stay.
 constexpr Duration kStartMargin = 2 * kMicrosecond;
 
@@ -159,14 +161,15 @@ void Capture::start(Timestamp time) {
 void Capture::hear_watches(const ProgramSource& program) {
   // The stop first: whoever has stopped has left its start too.
   const Control& control = program.buffer()->control();
-  const bool stopped = load<kOrdered>(control.stopped_ns) != 0;
+  const uint64_t stopped_ns = load<kOrdered>(control.stopped_ns);
   const uint64_t started_ns = load<kOrdered>(control.started_ns);
   if (!report_.started && started_ns != 0 && is_watched_by_programs(config_.start_on)) {
     start(clamp_time(started_ns, report_.launch + kStartMargin) - kStartMargin);
   }
-  if (!stopped || end_by_program_) return;
+  if (stopped_ns == 0 || end_by_program_) return;
   if (is_watched_by_programs(config_.stop_on)) {
     programs_.stop();
+    recording_.keep_until(clamp_time(stopped_ns, report_.start) + kStopMargin);
     end_by_program_ = now() + kStopLinger;
   } else if (plan_.subject == CapturePlan::kBuffer) {
     end_by_program_ = now();
@@ -335,7 +338,6 @@ void Capture::finish() {
   recording_.release_history();
   programs_.finish();
   recording_.finish(end);
-  report_.duration = report_.started ? end - report_.start : 0;
 
   system_.clear();
   if ((announcement_.orders.flags & kAwaitAtExit) == 0) programs_.release(true, "");

@@ -62,9 +62,7 @@ void reach_start(const Buffer& buffer) {
   wake_recorder(buffer);
 }
 
-void reach_stop(const Buffer& buffer) {
-  stop_recording(buffer, weft_now_ns());
-  wake_recorder(buffer);
-}
+// Woken now, the recorder might take the CPU before the last event is written.
+void reach_stop(const Buffer& buffer) { stop_recording(buffer, weft_now_ns()); }
 
 }  // namespace weft::sdk

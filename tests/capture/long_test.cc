@@ -112,6 +112,13 @@ TEST_F(Long, StartAndStopOnEvents) {
   EXPECT_EQ(query("select min(int_value), max(int_value), count(*) from args"), "10,19,10");
 }
 
+TEST_F(Long, TheTraceEndsAtItsStop) {
+  output_of(
+      "weft record --sources memory --poll-period 1ms --stop-on frame:1 -- steps frames:2 "
+      "idle:trace.weft");
+  EXPECT_EQ(query("select max(ts) < (select max(ts + dur) from frame) + 100e6 from counter"), "1");
+}
+
 TEST_F(Long, StartAndStopOnTime) {
   output_of(
       "weft record --start-on 1s --stop-on 2s -- steps mark:early until:trace.weft mark:late");

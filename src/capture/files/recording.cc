@@ -75,7 +75,9 @@ Notes Recording::opening_notes(Timestamp start) const {
   // Two, so that any file has the counter's rate.
   notes.add_sync(clock_.first_sync());
   notes.add_sync(clock_.sync());
-  if (late_start_) notes.add_times(RecordType::kKept, {*late_start_, INT64_MAX});
+  if (late_start_ || early_end_) {
+    notes.add_times(RecordType::kKept, {late_start_.value_or(0), early_end_.value_or(INT64_MAX)});
+  }
   return notes;
 }
 
@@ -316,6 +318,7 @@ void Recording::finish(Timestamp end) {
   }
   write_closing(*writer_, part_start_, end);
   report_.bytes = writer_->bytes_written();
+  report_.duration = report_.started ? std::min(end, early_end_.value_or(end)) - report_.start : 0;
 
   const auto describe = [&](const NumberedFiles::Series& series) {
     const bool any = !series.numbers.empty();

@@ -38,6 +38,7 @@ class Recording final : public BlockSink {
 
   /// For a recording that had to wait: what is before `time` is left out.
   void start(Timestamp time);
+  void keep_until(Timestamp time) { early_end_ = time; }
   /// Every event before `time` has been added.
   void note_complete(Timestamp time);
   void note_clock();
@@ -97,6 +98,7 @@ class Recording final : public BlockSink {
   bool has_held_events_ = false;
   History history_;
   std::optional<Timestamp> late_start_;
+  std::optional<Timestamp> early_end_;
 
   std::unique_ptr<OutputFile> output_;
   std::unique_ptr<BlockWriter> writer_;

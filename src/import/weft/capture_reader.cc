@@ -90,8 +90,10 @@ bool CaptureReader::read_note(Record& record, uint32_t source, BlockFacts& facts
       end_.reset();
       return true;
     case RecordType::kKept:
-      kept_from_ = std::max(record.time(), kept_from_.value_or(-kMaxTimestamp));
-      if (const Timestamp to = record.time(); to < kMaxTimestamp) kept_to_ = to;
+      if (const Timestamp from = record.time(); from != 0)
+        kept_from_ = std::max(from, kept_from_.value_or(from));
+      if (const Timestamp to = record.time(); to < kMaxTimestamp)
+        kept_to_ = std::min(to, kept_to_.value_or(to));
       return true;
     case RecordType::kComplete: facts.complete_until = record.time(); return true;
     case RecordType::kSync: {
