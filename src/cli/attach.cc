@@ -34,6 +34,7 @@ void reply(const CaptureConfig& config, Variables variables) {
 
 void replace_with_null(std::initializer_list<int> descriptors) {
   const int null = open("/dev/null", O_RDWR);
+  if (null < 0) throw system_error("cannot open /dev/null");
   for (const int descriptor : descriptors) dup2(null, descriptor);
   if (null > STDERR_FILENO) close(null);
 }

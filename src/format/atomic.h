@@ -18,7 +18,12 @@ struct Same {
 
 template <Order order, typename T>
 [[gnu::always_inline]] inline T load(const T& place) {
-  return __atomic_load_n(&place, order);
+  if constexpr (__is_enum(T)) {
+    return static_cast<T>(
+        __atomic_load_n(reinterpret_cast<const __underlying_type(T)*>(&place), order));
+  } else {
+    return __atomic_load_n(&place, order);
+  }
 }
 
 template <Order order, typename T>

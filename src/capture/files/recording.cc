@@ -90,7 +90,7 @@ void Recording::write_definitions(BlockWriter& writer, uint32_t source) {
   if (known != known_.end()) write_notes(writer, source, {known->second.definitions.notes()});
 }
 
-void Recording::write_opening(BlockWriter& writer, Notes notes) {
+void Recording::write_opening(BlockWriter& writer, const Notes& notes) {
   write_notes(writer, kCaptureSource, notes);
   for (const auto& [source, known] : known_) {
     if (!known.closed) write_definitions(writer, source);

@@ -71,7 +71,7 @@ class Recording final : public BlockSink {
 
   void open_output();
   Notes opening_notes(Timestamp start) const;
-  void write_opening(BlockWriter& writer, Notes notes);
+  void write_opening(BlockWriter& writer, const Notes& notes);
   void write_closing(BlockWriter& writer, Timestamp start, Timestamp end);
   void write_definitions(BlockWriter& writer, uint32_t source);
   void write_notes(BlockWriter& writer, uint32_t source, const Notes& notes);

@@ -57,9 +57,9 @@ Lobby::Arrivals Lobby::take_arrivals() {
 Lobby::Arrivals look_in(const std::shared_ptr<const File>& folder, std::string_view suffix) {
   Lobby::Arrivals arrivals;
   // Without the folder, those who have joined can still be recorded.
-  if (!folder) return arrivals;
-  const std::unique_ptr<DIR, int (*)(DIR*)> entries(
-      fdopendir(openat(folder->descriptor(), ".", O_RDONLY | O_CLOEXEC)), closedir);
+  const int listing = folder ? openat(folder->descriptor(), ".", O_RDONLY | O_CLOEXEC) : -1;
+  if (listing < 0) return arrivals;
+  const std::unique_ptr<DIR, int (*)(DIR*)> entries(fdopendir(listing), closedir);
   while (const dirent* entry = entries ? readdir(entries.get()) : nullptr) {
     const BufferPlace place{folder, entry->d_name};
     if (place.name.ends_with(suffix)) {
