@@ -142,7 +142,8 @@ ssize_t read_announcement(int file) {
 
 bool belongs_to(int file, uid_t user, mode_t forbidden) {
   struct stat status{};
-  return fstat(file, &status) == 0 && status.st_uid == user && (status.st_mode & forbidden) == 0;
+  return file >= 0 && fstat(file, &status) == 0 && status.st_uid == user &&
+         (status.st_mode & forbidden) == 0;
 }
 
 bool hear_system_capture(const char* runtime_folder, uid_t user) {
@@ -254,21 +255,21 @@ bool create_buffer(const char* capture_folder, Buffer& buffer) {
 
 bool create_reusable_buffer(const ReusableBuffer& wanted, Buffer& buffer, char* path) {
   // Whoever empties the folder removes it, which may happen under our hands.
-  errno = ENOENT;
-  for (int attempt = 0; attempt < 4 && errno == ENOENT; ++attempt) {
+  for (int attempt = 0; attempt < 4; ++attempt) {
     const int length =
         snprintf(path, PATH_MAX, "%s/%s%u", wanted.runtime_folder, kUserPrefix, geteuid());
     FileName name;
     if (length + sizeof name.whole >= PATH_MAX || (mkdir(path, 0700) != 0 && errno != EEXIST))
       break;
     const Descriptor folder(AT_FDCWD, path, O_PATH | O_DIRECTORY | O_NOFOLLOW);
-    if (folder < 0) continue;
-    errno = EACCES;
+    if (folder >= 0) errno = EACCES;
     if (belongs_to(folder, geteuid(), 077) &&
         create_in_users_folder(folder, wanted, name, buffer)) {
       snprintf(path + length, sizeof name.whole + 1, "/%s", name.whole);
       return true;
     }
+    // NOLINTNEXTLINE(clang-analyzer-unix.Errno): each way to fail sets it.
+    if (errno != ENOENT) break;
   }
   *path = '\0';
   return false;

@@ -33,7 +33,7 @@ bool count_event(const Buffer& buffer, const char* category, const char* name, b
   const auto count = [&](const Watch& watch, uint64_t& seen, auto reach) {
     // An event that is named counts even if it is not recorded.
     if (!is_waiting(control, watch, Watch::kEvent) ||
-        (!wanted && strncmp(watch.pattern, "*", 2) == 0) ||
+        (!wanted && strcmp(watch.pattern, "*") == 0) ||
         !event_matches(watch.pattern, sizeof watch.pattern, category, name)) {
       return false;
     }

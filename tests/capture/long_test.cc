@@ -73,8 +73,8 @@ TEST_F(Long, ASizeCapEndsTheRecordingInAnyFormat) {
     write("cap.cfg",
           "write_into_file: true max_file_size_bytes: 100000 buffers { size_kb: 32768 }\n"
           "data_sources { config { name: 'track_event' } }");
-    const Outcome outcome = run("weft record -c cap.cfg -o " + output +
-                                " -- steps frames:100000 idle:" + output + " recording");
+    const Outcome outcome = run(fmt::format(
+        "weft record -c cap.cfg -o {0} -- steps frames:100000 idle:{0} recording", output));
     EXPECT_EQ(outcome.out, "0\n");
     EXPECT_TRUE(contains(outcome.err, "size cap"));
     EXPECT_LE(read(output).size(), 100000);

@@ -68,6 +68,7 @@ std::string ConfigTest::file_refusal(std::string_view content) const {
 
 std::string event_rules(const CaptureConfig& config) {
   std::vector<std::string> rules;
+  rules.reserve(config.event_rules.size());
   for (const EventRule& rule : config.event_rules) {
     rules.push_back((rule.enable ? "+" : "-") + rule.pattern);
   }
