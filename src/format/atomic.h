@@ -19,8 +19,9 @@ struct Same {
 template <Order order, typename T>
 [[gnu::always_inline]] inline T load(const T& place) {
   if constexpr (__is_enum(T)) {
-    return static_cast<T>(
-        __atomic_load_n(reinterpret_cast<const __underlying_type(T)*>(&place), order));
+    T value{};
+    __atomic_load(&place, &value, order);
+    return value;
   } else {
     return __atomic_load_n(&place, order);
   }
