@@ -72,6 +72,7 @@ std::vector<ListedProgram> list_programs() {
     }
   }
   std::vector<ListedProgram> listed;
+  listed.reserve(programs.size());
   for (auto& [key, program] : programs) listed.push_back(std::move(program));
   return listed;
 }
