@@ -50,8 +50,8 @@ const char* find_agent() {
 
 pid_t spawn_agent(std::initializer_list<const char*> arguments, int reply_pipe) {
   const char* words[7] = {kAgent, "attach"};
-  memcpy(static_cast<void*>(words + 2), static_cast<const void*>(arguments.begin()),
-         arguments.size() * sizeof(char*));
+  const char** next = words + 2;
+  for (const char* argument : arguments) *next++ = argument;
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
