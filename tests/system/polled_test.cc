@@ -101,7 +101,9 @@ TEST_F(PolledTest, MemoryIsFollowedForDescendantsAndNoOthers) {
   EXPECT_EQ(query("select max(value) >> 20 between 64 and 80" + samples + " and p.name = 'dd'"),
             "1");
   // The traced program is one process, for its slices and its memory.
-  EXPECT_EQ(query("select distinct cmdline" + samples + " and p.name = 'threads'"), "threads mix");
+  EXPECT_EQ(query("select distinct cmdline" + samples +
+                  " and upid in (select upid from thread where not kernel_only)"),
+            "threads mix");
   EXPECT_EQ(query("select distinct p.name" + samples +
                   " and p.name not in ('sh', 'dd', 'head', 'threads') and cmdline is not null"
                   " or p.pid = 1"),

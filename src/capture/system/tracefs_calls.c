@@ -4,8 +4,10 @@
 #include <tracefs.h>
 
 const char* weft_tracefs_mount_point(void) {
-  const char* path = NULL;
-  return tracefs_tracing_dir_is_mounted(false, &path) == 1 ? path : NULL;
+  // Asked once: some versions allocate the answer each time, and it is not ours to free.
+  static const char* path = NULL;
+  if (path == NULL && tracefs_tracing_dir_is_mounted(false, &path) != 1) path = NULL;
+  return path;
 }
 
 struct tracefs_instance* weft_tracefs_create(const char* root, const char* name) {
