@@ -7,3 +7,4 @@ weft_add_library(analysis
     summary/tasks.cc summary/text.cc summary/threads.cc
   PUBLIC weft_trace
   PRIVATE SQLite::SQLite3 nlohmann_json::nlohmann_json)
+add_subdirectory(diff)

@@ -13,9 +13,10 @@ if(NOT WEFT_SANITIZER)
   target_link_options(weft_agent PRIVATE -static LINKER:--gc-sections)
 endif()
 
-add_executable(weft_cli doctor.cc line_editor.cc main.cc query.cc sql_shell.cc summary.cc)
+add_executable(weft_cli diff.cc doctor.cc line_editor.cc main.cc query.cc sql_shell.cc summary.cc)
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
 target_link_libraries(weft_cli PRIVATE weft_commands weft_analysis PkgConfig::editline)
+target_link_libraries(weft_cli PRIVATE weft_diff)
 add_dependencies(weft_cli weft_agent)
 
 install(TARGETS weft_cli weft_agent)
