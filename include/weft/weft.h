@@ -110,6 +110,8 @@ WEFT_API_ void weft_frame_drop(weft_frame frame);
 /* This thread works for that frame until the end of the block, or until weft_scope_end. */
 #define WEFT_FRAME_SCOPE(frame) WEFT_UNTIL_BLOCK_ENDS_(weft_frame_scope_begin(frame))
 WEFT_API_ weft_scope weft_frame_scope_begin(weft_frame frame);
+/* The frame of this thread's innermost recorded frame scope; zeroed if there is none. */
+WEFT_API_ weft_frame weft_frame_current(void);
 
 /* ---- Tasks ---- */
 
@@ -173,6 +175,11 @@ WEFT_API_ void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind
  * an engine, such as an operator. The task may be zeroed; the names may be made at run time. */
 #define WEFT_SLICE_AT(task, engine, clock, begin_ticks, end_ticks, category, ...) \
   WEFT_SLICE_AT_(task, engine, clock, begin_ticks, end_ticks, category, __VA_ARGS__)
+/* WEFT_THREAD_SLICE_AT(tid, frame, clock, begin_ticks, end_ticks, category, name, args...): a slice
+ * on a thread of this process, such as one from a library's own profile. The thread worked for
+ * `frame` meanwhile; if that is zeroed, the frame scopes around the slice count as usual. */
+#define WEFT_THREAD_SLICE_AT(tid, frame, clock, begin_ticks, end_ticks, category, ...) \
+  WEFT_THREAD_SLICE_AT_(tid, frame, clock, begin_ticks, end_ticks, category, __VA_ARGS__)
 
 /* ---- Controlling the capture ----
  *

@@ -25,7 +25,7 @@ struct BlockHeader {
   uint16_t version;
   BlockKind kind;
   Codec codec;
-  uint16_t flags;    // kBackdated, if any of its chunks is
+  uint16_t flags;    // the kBlockFlags that any of its chunks has
   uint32_t source;   // whose names and writers these are
   uint32_t capture;  // random: tells apart recordings that are read together
   uint32_t number;   // counts the capture's blocks from 0

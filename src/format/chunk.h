@@ -13,7 +13,11 @@ enum ChunkFlag : uint16_t {
   kFollowed = 1 << 3,     // in a buffer: another chunk comes straight after this one
   kResumed = 1 << 4,      // a new writer for a thread that has ended, and traces from a destructor
   kContinues = 1 << 5,    // follows the writer's previous chunk, whatever its sequence and piece
+  kLongAgo = 1 << 6,      // with kBackdated: those times may lie anywhere in the recording
 };
+
+/// The flags that a block takes from its chunks.
+constexpr uint16_t kBlockFlags = kBackdated | kLongAgo;
 
 struct ChunkHeader {
   uint32_t words;  // of records; a record exists once this counts it

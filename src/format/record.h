@@ -55,6 +55,8 @@ enum class RecordType : uint8_t {
   kStallAt = 61,      // [kind] the same
   kSliceAt = 62,      // [name] the same, and args
 
+  kThreadSliceAt = 63,  // [name] tid, frame, clock, begin ticks, end ticks, args
+
   // What the machine does, in a source with a kSystem note. format/system.h has the payloads.
   kRunning = 64,         // [cpu] a Switch, less its state: this thread was found on the CPU
   kSwitch = 65,          // [cpu] a Switch; then, if known, the ns charged to the thread that leaves

@@ -76,6 +76,18 @@ void weft_instant_(const weft_site_* site, const uint64_t* values, unsigned shap
   if (event) event.add(RecordType::kInstant, {}, arguments);
 }
 
+void weft_thread_slice_at_(const weft_site_* site, uint32_t tid, weft_frame frame, weft_clock clock,
+                           uint64_t begin_ticks, uint64_t end_ticks, const uint64_t* values,
+                           unsigned shape) {
+  if (tid == 0 || clock.id == 0) return;
+  const Arguments arguments{values, shape};
+  SiteEvent event(*site, arguments.payload_words(5));
+  if (!event) return;
+  event.add(RecordType::kThreadSliceAt, {tid, frame.id, clock.id, begin_ticks, end_ticks},
+            arguments);
+  event.mark_backdated(kBackdated | kLongAgo);
+}
+
 void weft_counter_(const weft_site_* site, int64_t value) {
   write_counter(*site, RecordType::kCounter, weft_int_(value));
 }

@@ -115,3 +115,15 @@ void weft_frame_drop(weft_frame frame) { end_frame(RecordType::kFrameDrop, frame
 weft_scope weft_frame_scope_begin(weft_frame frame) {
   return begin_scope_for(RecordType::kFrameScope, frame.id);
 }
+
+weft_frame weft_frame_current() {
+  if (writer.chunk == nullptr || writer.enter() == kBusy) return {};
+  const OpenScope* scope = writer.innermost;
+  while (scope != writer.scopes_end() &&
+         Head::unpack(scope->head).type != RecordType::kFrameScope) {
+    ++scope;
+  }
+  const weft_frame frame{scope != writer.scopes_end() ? scope->subject : 0, 0};
+  writer.leave();
+  return frame;
+}

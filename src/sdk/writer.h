@@ -149,8 +149,8 @@ class Event {
     return scope;
   }
 
-  void mark_backdated() const {
-    format::store<format::kRelaxed>(writer.chunk->flags, writer.chunk->flags | format::kBackdated);
+  void mark_backdated(uint16_t flags = format::kBackdated) const {
+    format::store<format::kRelaxed>(writer.chunk->flags, writer.chunk->flags | flags);
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <weft/weft.h>
 
 #include <cerrno>
+#include <cinttypes>
 #include <climits>
 #include <cstdio>
 #include <stdexcept>
@@ -199,6 +200,38 @@ void early_done(const Numbers&) {
   run(weft_task_create("early"), 60'000'000'000);
 }
 
+/// Tells, well over a second later, what this thread and one that records nothing have done.
+void thread_slices(const Numbers&) {
+  const weft_stream stream = weft_stream_open("camera", 0);
+  const weft_frame frame = weft_frame_begin(stream, 7);
+  pid_t silent = 0;
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  check(weft_frame_current().id == 0, "no frame outside a scope");
+  {
+    WEFT_FRAME_SCOPE(weft_frame_begin(stream, 6));
+    WEFT_FRAME_SCOPE(frame);
+    WEFT_SCOPE("dnn", "outer");
+    check(weft_frame_current().id == frame.id, "the innermost frame");
+    usleep(1000);
+    begin = weft_now_ns();
+    std::thread([&] { silent = gettid(); }).join();
+    end = weft_now_ns();
+    usleep(1000);
+  }
+  weft_frame_end(frame);
+  usleep(2'500'000);
+  std::thread([&, tid = gettid()] {
+    const weft_clock clock = weft_clock_host();
+    WEFT_THREAD_SLICE_AT(tid, weft_frame{}, clock, begin, end, "dnn", "nested", WEFT_STR("a", "b"));
+    WEFT_THREAD_SLICE_AT(silent, frame, clock, begin, end, "dnn", "helped");
+    WEFT_THREAD_SLICE_AT(silent, weft_frame{}, clock, end + 9, end + 8, "dnn", "backward");
+    WEFT_THREAD_SLICE_AT(0, frame, clock, begin, end, "dnn", "no thread");
+    WEFT_THREAD_SLICE_AT(tid, frame, weft_clock{}, begin, end, "dnn", "no clock");
+  }).join();
+  std::printf("%d,%" PRIu64 ",%" PRIu64 "\n", silent, begin, end - begin);
+}
+
 }  // namespace
 
 Scenarios api_scenarios() {
@@ -213,5 +246,6 @@ Scenarios api_scenarios() {
           {"handover", handover},
           {"renamed", renamed},
           {"early_done", early_done},
+          {"thread_slices", thread_slices},
           {"wrong_clocks", wrong_clocks}};
 }

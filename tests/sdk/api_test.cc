@@ -103,6 +103,21 @@ TEST_F(Api, DoesNotMoveRunsByMoreThanTheirClockCanErr) {
   EXPECT_EQ(query("select name from stats"), "");
 }
 
+TEST_F(Api, PutsSlicesOnThreadsLongAfterwards) {
+  const std::string told = output_of("weft record -- scenario thread_slices");
+  const std::string slices = R"(
+      select s.name, depth, number, tid = pid, string_value
+      from slice s join track on track.id = track_id join thread using (utid)
+        join process on process.upid = thread.upid
+        left join frame on frame.id = frame_id left join args using (arg_set_id) order by 1)";
+  EXPECT_EQ(query(slices), "backward,0,,0,\nhelped,0,7,0,\nnested,1,7,1,b\nouter,0,7,1,");
+  EXPECT_EQ(query("select tid, ts, dur from slice join track on track.id = track_id "
+                  "join thread using (utid) where slice.name = 'helped'"),
+            told);
+  EXPECT_EQ(query("select * from stats"), "negative_duration_clamped,1");
+  EXPECT_EQ(query(slices, "trace.weft --to 1s"), query(slices));
+}
+
 TEST_F(Api, RepairsAndReportsBadDeviceClocks) {
   output_of("weft record -- scenario wrong_clocks");
   EXPECT_EQ(

@@ -38,6 +38,7 @@ WEFT_API_ weft_frame weft_frame_begin_at(weft_stream stream, uint64_t number, ui
 WEFT_API_ void weft_frame_end(weft_frame frame) {}
 WEFT_API_ void weft_frame_drop(weft_frame frame) {}
 WEFT_API_ weft_scope weft_frame_scope_begin(weft_frame frame) { WEFT_RETURN_ZEROED_(weft_scope); }
+WEFT_API_ weft_frame weft_frame_current(void) { WEFT_RETURN_ZEROED_(weft_frame); }
 WEFT_API_ weft_device weft_device_open(const char* name) { WEFT_RETURN_ZEROED_(weft_device); }
 WEFT_API_ weft_engine weft_engine_open(weft_device device, const char* name) {
   WEFT_RETURN_ZEROED_(weft_engine);
@@ -86,6 +87,9 @@ WEFT_API_ void weft_task_args_(const weft_site_* site, weft_task task, const uin
 WEFT_API_ void weft_slice_at_(const weft_site_* site, weft_task task, weft_engine engine,
                               weft_clock clock, uint64_t begin_ticks, uint64_t end_ticks,
                               const uint64_t* values, unsigned shape) {}
+WEFT_API_ void weft_thread_slice_at_(const weft_site_* site, uint32_t tid, weft_frame frame,
+                                     weft_clock clock, uint64_t begin_ticks, uint64_t end_ticks,
+                                     const uint64_t* values, unsigned shape) {}
 
 WEFT_EXTERN_C_END_
 

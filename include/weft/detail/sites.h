@@ -34,6 +34,9 @@ WEFT_API_ void weft_task_args_(const weft_site_* site, weft_task task, const uin
 WEFT_API_ void weft_slice_at_(const weft_site_* site, weft_task task, weft_engine engine,
                               weft_clock clock, uint64_t begin_ticks, uint64_t end_ticks,
                               const uint64_t* values, unsigned shape);
+WEFT_API_ void weft_thread_slice_at_(const weft_site_* site, uint32_t tid, weft_frame frame,
+                                     weft_clock clock, uint64_t begin_ticks, uint64_t end_ticks,
+                                     const uint64_t* values, unsigned shape);
 #ifdef WEFT_DISABLE
 void weft_log_(const weft_site_* site, int level, const char* format, ...) /* never called */
 #else
@@ -180,6 +183,13 @@ inline const uint64_t* weft_values_(const uint64_t (&values)[count]) { return va
   WEFT_EVENT_(WEFT_DYNAMIC_, category, WEFT_FIRST_(__VA_ARGS__), WEFT_KEYS_(__VA_ARGS__), \
               weft_slice_at_(&weft_here_, task, engine, clock, begin_ticks, end_ticks,    \
                              WEFT_VALUES_(__VA_ARGS__), WEFT_SHAPE_(__VA_ARGS__)),        \
+              (void)0)
+
+#define WEFT_THREAD_SLICE_AT_(tid, frame, clock, begin_ticks, end_ticks, category, ...)   \
+  WEFT_EVENT_(WEFT_DYNAMIC_, category, WEFT_FIRST_(__VA_ARGS__), WEFT_KEYS_(__VA_ARGS__), \
+              weft_thread_slice_at_(&weft_here_, WEFT_CAST_(uint32_t, tid), frame, clock, \
+                                    begin_ticks, end_ticks, WEFT_VALUES_(__VA_ARGS__),    \
+                                    WEFT_SHAPE_(__VA_ARGS__)),                            \
               (void)0)
 
 #define WEFT_TASK_ARGS_(...)                                                            \

@@ -53,7 +53,7 @@ EncodedBlock BlockSink::encode_chunks(uint32_t source, std::span<const Word> chu
                      .begin_ticks = UINT64_MAX};
   for (size_t at = 0; at < chunks.size();) {
     const auto& chunk = *reinterpret_cast<const ChunkHeader*>(&chunks[at]);
-    header.flags |= chunk.flags & kBackdated;
+    header.flags |= chunk.flags & kBlockFlags;
     header.clock = chunk.clock;
     header.begin_ticks = std::min(header.begin_ticks, chunk.begin_ticks);
     header.end_ticks = std::max(header.end_ticks, chunk.end_ticks);

@@ -160,7 +160,7 @@ uint64_t ProgramSource::plausible(uint64_t ticks) const {
 void ProgramSource::add_chunk(ChunkHeader chunk, ChunkSplitter::Words context,
                               ChunkSplitter::Words records) {
   // A program may not pass for the kernel, or mix clocks in a block.
-  chunk.flags &= kSealed | kThreadEnded | kBackdated | kResumed | kContinues;
+  chunk.flags &= kSealed | kThreadEnded | kBlockFlags | kResumed | kContinues;
   chunk.clock = clock_;
   for (uint64_t* ticks :
        {&chunk.begin_ticks, &chunk.end_ticks, &chunk.lost_begin_ticks, &chunk.lost_end_ticks}) {

@@ -73,7 +73,7 @@ void complete_times(std::span<Word> chunks, BlockHeader& block) {
       if (has_time(head.type)) header.end_ticks = epoch << 32 | head.ticks;
     }
     std::memcpy(place, &header, sizeof header);
-    block.flags |= header.flags & kBackdated;
+    block.flags |= header.flags & kBlockFlags;
     block.clock = header.clock;
     block.begin_ticks = std::min(block.begin_ticks, header.begin_ticks);
     block.end_ticks = std::max(block.end_ticks, header.end_ticks);

@@ -156,8 +156,9 @@ void CaptureReader::want_blocks(Timestamp from, Timestamp to) {
     if (header.kind != BlockKind::kChunks || !BlockDecoder::understands(header) || is_copy_[index])
       continue;
     const Duration allowance = (header.flags & format::kBackdated) != 0 ? kBackdateAllowance : 0;
-    wanted_[index] = time_of(header.clock, Ticks{header.begin_ticks}) - allowance <= to &&
-                     time_of(header.clock, Ticks{header.end_ticks}) >= from;
+    const bool reaches_back = (header.flags & format::kLongAgo) != 0 ||
+                              time_of(header.clock, Ticks{header.begin_ticks}) - allowance <= to;
+    wanted_[index] = reaches_back && time_of(header.clock, Ticks{header.end_ticks}) >= from;
   }
 }
 

@@ -217,6 +217,7 @@ bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
                                         .arg_set_id = name.read_args(record, builder_)});
       return true;
     }
+    case RecordType::kThreadSliceAt: read_thread_slice(writer, record); return true;
     default: return work_.read(record, moment);
   }
 }
@@ -303,7 +304,41 @@ void ChunkDecoder::read_log(Writer& writer, Record& record) {
   trace_.logs.add({writer.ts, writer.track, name.category, level, message});
 }
 
+void ChunkDecoder::read_thread_slice(const Writer& writer, Record& record) {
+  const EventName& name = name_of(record);
+  const auto tid = static_cast<uint32_t>(record.word());
+  const FrameId frame = work_.frame(record.word());
+  RecordedClock& clock = clocks_[record.word()];
+  const Ticks begin = record.ticks();
+  const auto [ts, dur] = clock.place(begin, record.ticks(), writer.ts);
+  if (dur < 0) builder_.count("negative_duration_clamped");
+  reported_slices_.push_back({source_->process,
+                              tid,
+                              frame,
+                              {.ts = ts,
+                               .dur = std::max<Duration>(0, dur),
+                               .name = name.name,
+                               .category = name.category,
+                               .arg_set_id = name.read_args(record, builder_)}});
+}
+
+void ChunkDecoder::add_reported_slices() {
+  for (auto& [process, tid, frame, slice] : reported_slices_) {
+    ThreadId thread = system_threads_.claim(process, tid, slice.ts);
+    if (!thread) {
+      ThreadLife& life = threads_[{process, tid}];
+      if (!life.thread) life.thread = builder_.add_thread({process, int64_t{tid}});
+      thread = life.thread;
+    }
+    slice.track_id = builder_.track_of(thread);
+    trace_.slices.add(slice);
+    if (frame) trace_.frame_scopes.add({slice.ts, slice.dur, slice.track_id, frame});
+  }
+  reported_slices_ = {};
+}
+
 Timestamp ChunkDecoder::finish() {
+  add_reported_slices();
   Timestamp end = -kMaxTimestamp;
   for (auto& [key, writer] : writers_) {
     close_scopes_from(writer, 0);

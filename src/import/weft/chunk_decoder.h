@@ -62,6 +62,14 @@ class ChunkDecoder {
     MaybeInt ended;
   };
 
+  /// A kThreadSliceAt. It waits for the end, since its thread's own chunks may come later.
+  struct ReportedSlice {
+    ProcessId process;
+    uint32_t tid;
+    FrameId frame;
+    Slice slice;
+  };
+
   void read_chunk(const format::ChunkHeader& header, ByteCursor records);
   Writer& writer_of(const format::ChunkHeader& header, Timestamp begin);
   void note_gap(const Writer& writer, const format::ChunkHeader& header, Timestamp begin);
@@ -76,6 +84,8 @@ class ChunkDecoder {
   EventName& name_of(const Record& record);
   void read_counter(Writer& writer, Record& record, Number value);
   void read_log(Writer& writer, Record& record);
+  void read_thread_slice(const Writer& writer, Record& record);
+  void add_reported_slices();
 
   TraceBuilder& builder_;
   Trace& trace_;
@@ -88,6 +98,7 @@ class ChunkDecoder {
   EventName inline_name_;
   std::map<std::pair<SourceNames*, uint32_t>, Writer> writers_;
   std::map<std::pair<ProcessId, uint32_t>, ThreadLife> threads_;
+  std::vector<ReportedSlice> reported_slices_;
   uint32_t skips_ = 0;
   LossReason gap_reason_ = LossReason::kDamaged;
 };

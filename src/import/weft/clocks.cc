@@ -39,6 +39,16 @@ void RecordedClock::note_use(Ticks ticks) {
   error_ = error && error_ ? std::max(error, error_) : std::nullopt;
 }
 
+std::pair<Timestamp, Duration> RecordedClock::place(Ticks begin, Ticks end, Timestamp reported) {
+  const ClockFit& mapping = fit(end, reported);
+  end = mapping.unwrap(end, reported);
+  begin = mapping.unwrap_before(begin, end);
+  note_use(begin);
+  note_use(end);
+  const Timestamp ts = mapping.to_trace_time(begin);
+  return {ts, mapping.to_trace_time(end) - ts};
+}
+
 void RecordedClock::report(TraceBuilder& builder) const {
   if (!used_) return;
   Trace& trace = builder.trace();

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "trace/builder.h"
@@ -22,6 +23,8 @@ class RecordedClock {
   const ClockFit& fit(Ticks ticks, Timestamp about);
   /// The error that is reported holds for the readings given here.
   void note_use(Ticks ticks);
+  /// The begin and duration of something that had ended when it was reported.
+  std::pair<Timestamp, Duration> place(Ticks begin, Ticks end, Timestamp reported);
 
   bool may_err_by(Duration amount) const { return !error_ || *error_ >= amount; }
   /// An event has shown the error to be at least this.

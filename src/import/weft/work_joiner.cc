@@ -228,14 +228,7 @@ void WorkJoiner::add_activity(TaskId task, uint64_t engine, std::optional<StallK
 }
 
 std::pair<Timestamp, Duration> WorkJoiner::to_trace_time(const DeviceInterval& interval) {
-  RecordedClock& clock = clocks_[interval.clock];
-  const ClockFit& fit = clock.fit(interval.end, interval.reported);
-  const Ticks end = fit.unwrap(interval.end, interval.reported);
-  const Ticks begin = fit.unwrap_before(interval.begin, end);
-  clock.note_use(begin);
-  clock.note_use(end);
-  const Timestamp ts = fit.to_trace_time(begin);
-  return {ts, fit.to_trace_time(end) - ts};
+  return clocks_[interval.clock].place(interval.begin, interval.end, interval.reported);
 }
 
 /// Clock error must not put an effect before its cause, so a task's events move together until its
