@@ -22,6 +22,13 @@ if(WEFT_BUILD_TOOLS)
   endforeach()
   add_subdirectory(src/import/text)
   add_subdirectory(src/export/text)
+  if(ONNXRUNTIME_INCLUDE_DIR)
+    add_subdirectory(src/adapters/onnx)
+    # So that whoever builds the command gets the adapter that it loads.
+    add_dependencies(weft_cli weft_onnx)
+  else()
+    message(STATUS "No ONNX Runtime adapter; name the runtime's folder in WEFT_ONNXRUNTIME_DIR")
+  endif()
   add_subdirectory(examples/infer)
 endif()
 

@@ -12,3 +12,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(editline REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(zstd REQUIRED libzstd)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+
+# Optional. The adapter needs only the headers; the library is for its tests.
+set(WEFT_ONNXRUNTIME_DIR "" CACHE PATH "A folder with ONNX Runtime's include/ and lib/")
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_c_api.h HINTS ${WEFT_ONNXRUNTIME_DIR}/include
+          PATH_SUFFIXES onnxruntime onnxruntime/core/session)

@@ -4,27 +4,60 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <string_view>
 
 namespace weft {
 namespace {
 
+namespace fs = std::filesystem;
+using Variables = std::map<std::string, std::string>;
+
 constexpr const char* kLayer = "libweft-opencl.so";
+constexpr const char* kPreloadPrefix = "preload/libweft-";
+
+std::string adapter_path(std::string_view name) {
+  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path() / WEFT_BIN_TO_ADAPTERS;
+  return (folder / name).lexically_normal();
+}
+
+std::string preload_path(std::string_view platform) {
+  return adapter_path(fmt::format("{}{}.so", kPreloadPrefix, platform));
+}
+
+/// Adds `item` after the user's own, unless the list has `mark` from a capture around this one.
+void add_to_list(Variables& variables, const char* name, const std::string& item,
+                 std::string_view mark) {
+  const char* others = std::getenv(name);
+  if (others == nullptr || *others == '\0') {
+    variables[name] = item;
+  } else if (std::string_view(others).find(mark) == std::string_view::npos) {
+    variables[name] = fmt::format("{}:{}", others, item);
+  }
+}
+
+void add_onnx_preload(Variables& variables) {
+  const std::string native = preload_path("native");
+  // LD_PRELOAD has no way to quote these.
+  if (!fs::exists(native) || native.find_first_of(" :$") != std::string::npos) return;
+  // Each program's loader fills this in, so a 32-bit one gets a file that it can load.
+  const bool by_platform = fs::exists(preload_path("i686"));
+  add_to_list(variables, "LD_PRELOAD", by_platform ? preload_path("${PLATFORM}") : native,
+              kPreloadPrefix);
+  // The preload says so too, but a program's own default options outrank its.
+  add_to_list(variables, "ASAN_OPTIONS", "verify_asan_link_order=0", "verify_asan_link_order");
+}
 
 }  // namespace
 
-std::string opencl_layer_path() {
-  const std::filesystem::path folder =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path() / WEFT_BIN_TO_ADAPTERS;
-  return (folder / kLayer).lexically_normal();
-}
+std::string opencl_layer_path() { return adapter_path(kLayer); }
 
-std::map<std::string, std::string> adapter_variables() {
-  const std::string layer = opencl_layer_path();
-  if (!std::filesystem::exists(layer)) return {};
-  const char* others = std::getenv("OPENCL_LAYERS");
-  if (others == nullptr || *others == '\0') return {{"OPENCL_LAYERS", layer}};
-  if (std::string_view(others).find(kLayer) != std::string_view::npos) return {};
-  return {{"OPENCL_LAYERS", fmt::format("{}:{}", others, layer)}};
+Variables adapter_variables() {
+  Variables variables;
+  if (const std::string layer = opencl_layer_path(); fs::exists(layer)) {
+    add_to_list(variables, "OPENCL_LAYERS", layer, kLayer);
+  }
+  add_onnx_preload(variables);
+  return variables;
 }
 
 }  // namespace weft

@@ -110,7 +110,7 @@ constexpr Entry kEntries[] = {
      [](Draft& draft, Text text) { draft.config.add_log_rules(text); }},
     {{"--clock", "CLOCK", "auto (default), counter or system"},
      [](Draft& draft, Text text) { draft.config.clock = parse_host_clock(text); }},
-    {{"--no-adapters", "", "Do not trace OpenCL"},
+    {{"--no-adapters", "", "Do not trace OpenCL or ONNX Runtime"},
      [](Draft& draft, Text) { draft.config.adapters = false; }},
 
     {{"--sources", "LIST",

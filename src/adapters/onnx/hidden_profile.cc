@@ -1,0 +1,86 @@
+#include "adapters/onnx/hidden_profile.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+namespace weft::onnx {
+namespace {
+
+/// Calls `visit` with the folder's descriptor and each name in it.
+void for_each_entry(const char* path, const auto& visit) {
+  DIR* folder = opendir(path);
+  if (folder == nullptr) return;
+  while (const dirent* entry = readdir(folder)) {
+    if (entry->d_name[0] != '.') visit(dirfd(folder), entry->d_name);
+  }
+  closedir(folder);
+}
+
+bool refers_to(int descriptor, dev_t device, ino_t inode) {
+  struct stat status{};
+  return fstat(descriptor, &status) == 0 && status.st_dev == device && status.st_ino == inode;
+}
+
+}  // namespace
+
+StdioFile HiddenProfile::intercept(const std::function<void()>& end_profile) const {
+  // A daemon closes all descriptors, and may by now have a file of its own under this number.
+  const int flags = fcntl(descriptor_, F_GETFD);
+  const bool is_the_programs = flags >= 0 && !refers_to(descriptor_, device_, inode_);
+  const auto duplicate = [&](int from) { return fcntl(from, F_DUPFD_CLOEXEC, descriptor_ + 1); };
+  const int created = memfd_create("weft-onnx-profile", MFD_CLOEXEC);
+  if (created < 0) return nullptr;
+  const int memory = duplicate(created);
+  close(created);
+  if (memory < 0) return nullptr;
+  StdioFile file(fdopen(memory, "r"));
+  if (!file) close(memory);
+  const int set_aside = file && is_the_programs ? duplicate(descriptor_) : -1;
+  if (!file || (is_the_programs && set_aside < 0)) return nullptr;
+
+  dup3(memory, descriptor_, O_CLOEXEC);
+  end_profile();
+  if (is_the_programs) {
+    dup3(set_aside, descriptor_, (flags & FD_CLOEXEC) != 0 ? O_CLOEXEC : 0);
+    close(set_aside);
+  }
+  std::rewind(file.get());
+  return file;
+}
+
+ProfileFolder::ProfileFolder() {
+  for (const char* parent :
+       std::initializer_list<const char*>{std::getenv("TMPDIR"), "/tmp", "/dev/shm"}) {
+    if (parent == nullptr || *parent != '/') continue;
+    path_ = std::string(parent) + "/weft-onnx-XXXXXX";
+    if (mkdtemp(path_.data()) != nullptr) return;
+  }
+  path_.clear();
+}
+
+ProfileFolder::~ProfileFolder() {
+  for_each_entry(path_.c_str(), [](int folder, const char* name) { unlinkat(folder, name, 0); });
+  rmdir(path_.c_str());
+}
+
+std::optional<HiddenProfile> ProfileFolder::find_profile() const {
+  std::optional<HiddenProfile> profile;
+  for_each_entry(path_.c_str(), [&](int folder, const char* name) {
+    struct stat file{};
+    if (fstatat(folder, name, &file, 0) != 0) return;
+    for_each_entry("/proc/self/fd", [&](int, const char* number) {
+      const int descriptor = std::atoi(number);
+      if (!refers_to(descriptor, file.st_dev, file.st_ino)) return;
+      fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+      profile.emplace(descriptor, file.st_dev, file.st_ino);
+    });
+  });
+  return profile;
+}
+
+}  // namespace weft::onnx

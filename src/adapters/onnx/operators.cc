@@ -1,0 +1,154 @@
+#include "adapters/onnx/operators.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <ranges>
+
+#include "adapters/onnx/profile_event.h"
+
+namespace weft::onnx {
+namespace {
+
+constexpr int64_t kMicrosecond = 1000;
+/// We put a begin in the middle of its microsecond. An end has the duration's rounding besides.
+constexpr int64_t kRoundingErrorNs = 1500;
+
+/// Finds the run that was going on at a wall time.
+class RunIndex {
+ public:
+  struct Match {
+    const Run* run = nullptr;
+    /// False if several were, and nothing tells for which the thread worked.
+    bool is_certain = true;
+  };
+
+  explicit RunIndex(const std::vector<Run>& runs) {
+    for (const Run& run : runs) {
+      by_thread_[run.tid].push_back(&run);
+      by_begin_.push_back({&run, 0});
+    }
+    for (auto& [tid, own] : by_thread_) std::ranges::sort(own, {}, &Run::wall_end_ns);
+    std::ranges::sort(by_begin_, {}, &Entry::begin_ns);
+    int64_t reach_ns = INT64_MIN;
+    for (Entry& entry : by_begin_) {
+      entry.reach_ns = reach_ns = std::max(reach_ns, entry.run->wall_end_ns());
+    }
+  }
+
+  /// Among the runs of that thread, which follow one another.
+  const Run* find_own(uint32_t tid, int64_t wall_ns) const {
+    const auto own = by_thread_.find(tid);
+    if (own == by_thread_.end()) return nullptr;
+    const auto run = std::ranges::lower_bound(own->second, wall_ns, {}, &Run::wall_end_ns);
+    const bool found =
+        run != own->second.end() && (*run)->wall_begin_ns() <= wall_ns + kRoundingErrorNs;
+    return found ? *run : nullptr;
+  }
+
+  /// Also for a thread of the parallel executor, which helps any run.
+  Match find(uint32_t tid, int64_t wall_ns) const {
+    Match match{find_own(tid, wall_ns)};
+    if (match.run != nullptr) return match;
+    auto entry = std::ranges::upper_bound(by_begin_, wall_ns, {}, &Entry::begin_ns);
+    while (entry != by_begin_.begin() && (--entry)->reach_ns >= wall_ns) {
+      if (entry->run->wall_end_ns() < wall_ns) continue;
+      if (match.run != nullptr) return {match.run, false};
+      match.run = entry->run;
+    }
+    return match;
+  }
+
+ private:
+  struct Entry {
+    const Run* run;
+    /// The latest end of this run and those before it.
+    int64_t reach_ns;
+
+    int64_t begin_ns() const { return run->wall_begin_ns(); }
+  };
+
+  std::map<uint32_t, std::vector<const Run*>> by_thread_;
+  std::vector<Entry> by_begin_;
+};
+
+/// Its ticks are trace time already. It is there to give the rounding a row in the table `clock`.
+weft_clock open_clock(const std::vector<Run>& runs) {
+  const weft_clock clock = weft_clock_open("onnxruntime profile", 1'000'000'000, 64);
+  for (const int64_t ns :
+       {std::ranges::min(runs, {}, &Run::begin_ns).begin_ns, runs.back().end_ns}) {
+    weft_clock_sync(clock, ns - kRoundingErrorNs, ns, ns + kRoundingErrorNs);
+  }
+  return clock;
+}
+
+void for_each_event(std::FILE* profile, const auto& visit) {
+  struct Line {
+    char* text = nullptr;
+    size_t capacity = 0;
+    ~Line() { std::free(text); }
+  } line;
+  for (ssize_t size = 0; (size = getline(&line.text, &line.capacity, profile)) > 0;) {
+    if (const auto event = ProfileEvent::parse({line.text, static_cast<size_t>(size)})) {
+      visit(*event);
+    }
+  }
+}
+
+}  // namespace
+
+void record_operators(std::FILE* profile, int64_t origin_ns, const std::vector<Run>& runs,
+                      const std::string& model) {
+  const auto is_expected = [](const Run& run) { return run.is_recorded && run.succeeded; };
+  auto missing_runs = std::ranges::count_if(runs, is_expected);
+  long frameless_operators = 0;
+  const RunIndex index(runs);
+  const weft_clock clock = open_clock(runs);
+
+  for_each_event(profile, [&](const ProfileEvent& event) {
+    const int64_t wall_ns = origin_ns + event.ts_us * kMicrosecond + kMicrosecond / 2;
+    const int64_t dur_ns = event.dur_us * kMicrosecond;
+    // By its middle, where rounding cannot make it the neighbour's.
+    const int64_t middle_ns = wall_ns + dur_ns / 2;
+    const auto [run, is_certain] = event.is_run
+                                       ? RunIndex::Match{index.find_own(event.tid, middle_ns)}
+                                       : index.find(event.tid, middle_ns);
+    if (run == nullptr || !run->is_recorded) return;
+    int64_t begin_ns = wall_ns - run->wall_lead_ns;
+    int64_t end_ns = begin_ns + dur_ns;
+    if (is_certain) {
+      begin_ns = std::clamp(begin_ns, run->begin_ns, run->end_ns);
+      end_ns = std::clamp(end_ns, begin_ns, run->end_ns);
+    }
+
+    if (event.is_run) {
+      if (is_expected(*run)) --missing_runs;
+      // Only the profile tells when a pool took it up.
+      if (run->is_async) {
+        WEFT_THREAD_SLICE_AT(event.tid, run->owner, clock, begin_ns, run->end_ns, "onnx", "Run",
+                             WEFT_STR("model", model.c_str()));
+      }
+      return;
+    }
+    if (!is_certain) ++frameless_operators;
+    const bool needs_scope = is_certain && event.tid != run->tid;
+    WEFT_THREAD_SLICE_AT(event.tid, needs_scope ? run->owner : weft_frame{}, clock, begin_ns,
+                         end_ns, "onnx", event.node.c_str(),
+                         WEFT_STR("op_type", event.op_type.c_str()),
+                         WEFT_STR("provider", event.provider.c_str()));
+  });
+
+  if (missing_runs > 0) {
+    WEFT_LOG(
+        "onnx", WEFT_WARNING,
+        "%s: %ld runs lack operators; the runtime's profile was full, or the wall clock was set",
+        model.c_str(), static_cast<long>(missing_runs));
+  }
+  if (frameless_operators > 0) {
+    WEFT_LOG("onnx", WEFT_WARNING,
+             "%s: %ld operators have no frame; the parallel executor served several runs at once",
+             model.c_str(), frameless_operators);
+  }
+}
+
+}  // namespace weft::onnx

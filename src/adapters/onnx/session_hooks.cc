@@ -1,0 +1,150 @@
+// Making and releasing sessions. We switch the profiler on in a copy of the program's options.
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "adapters/onnx/hooks.h"
+#include "adapters/onnx/sessions.h"
+#include "adapters/onnx/table_copy.h"
+
+namespace weft::onnx {
+namespace {
+
+using Options = const OrtSessionOptions*;
+
+/// The profiler cannot start later, so a capture that waits for its cue counts too.
+bool is_in_a_capture() {
+  const char* folder = std::getenv("WEFT_CAPTURE");
+  return weft_recording() || (folder != nullptr && access(folder, F_OK) == 0);
+}
+
+/// Writing the profile could then end the program with SIGXFSZ.
+bool file_size_is_limited() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+/// `create` calls the runtime with the options that it is given. False if no session came of it.
+bool create_profiled(Options options, const auto& create, std::optional<HiddenProfile>& hidden) {
+  const ProfileFolder folder;
+  OrtSessionOptions* copy = nullptr;
+  if (!folder || file_size_is_limited() ||
+      !succeeds(options != nullptr ? runtime->CloneSessionOptions(options, &copy)
+                                   : runtime->CreateSessionOptions(&copy))) {
+    return false;
+  }
+  const bool created =
+      succeeds(runtime->EnableProfiling(copy, folder.prefix().c_str())) && succeeds(create(copy));
+  runtime->ReleaseSessionOptions(copy);
+  if (created) hidden = folder.find_profile();
+  return created;
+}
+
+OrtStatus* create_session(const ModelSource& source, Options options, OrtSession** out,
+                          const auto& create) {
+  WEFT_SCOPE("onnx", "CreateSession");
+  const bool by_program = program_profiles(options);
+  const bool by_us = !by_program && run_limit() != 0 && is_in_a_capture();
+  std::optional<HiddenProfile> hidden;
+  // The program must get no error that is ours, so it has the last try with its own options.
+  if (!by_us || !create_profiled(options, create, hidden)) {
+    if (OrtStatus* status = create(options)) return status;
+  }
+  const Model model = Model::of(*out, source);
+  if (by_us && !hidden) {
+    WEFT_LOG("onnx", WEFT_WARNING, "%s: no operators, since the profiler could not be used",
+             model.name.c_str());
+  }
+  add_session(*out, model, by_program, hidden);
+  return nullptr;
+}
+
+/// The hooks for the function `entry` in the runtime's `table`. `Extra` is what some have more.
+template <auto& table, auto entry, typename... Extra>
+struct Creation {
+  static OrtStatus* from_file(const OrtEnv* environment, const char* path, Options options,
+                              Extra... extra, OrtSession** out) noexcept {
+    return create_session({.path = path}, options, out, [&](Options chosen) {
+      return (table->*entry)(environment, path, chosen, extra..., out);
+    });
+  }
+
+  static OrtStatus* from_bytes(const OrtEnv* environment, const void* bytes, size_t size,
+                               Options options, Extra... extra, OrtSession** out) noexcept {
+    return create_session({.bytes = {static_cast<const char*>(bytes), size}}, options, out,
+                          [&](Options chosen) {
+                            return (table->*entry)(environment, bytes, size, chosen, extra..., out);
+                          });
+  }
+};
+
+#if ORT_API_VERSION >= 22
+const OrtModelEditorApi* editor;
+
+const OrtModelEditorApi* hook_editor() {
+  using Api = OrtModelEditorApi;
+  editor = runtime->GetModelEditorApi();
+  static TableCopy copy;
+  Api* api = copy.fill(editor);
+  if (api == nullptr) return editor;
+  api->CreateModelEditorSession = Creation<editor, &Api::CreateModelEditorSession>::from_file;
+  api->CreateModelEditorSessionFromArray =
+      Creation<editor, &Api::CreateModelEditorSessionFromArray>::from_bytes;
+  api->CreateSessionFromModel = [](const OrtEnv* environment, const OrtModel* model,
+                                   Options options, OrtSession** out) noexcept {
+    return create_session({}, options, out, [&](Options chosen) {
+      return editor->CreateSessionFromModel(environment, model, chosen, out);
+    });
+  };
+  return api;
+}
+#endif
+
+void release_session(OrtSession* handle) noexcept {
+  const auto session = remove_session(handle);
+  if (session && session->profiler) session->profiler->end();
+  runtime->ReleaseSession(handle);
+}
+
+OrtStatus* end_profiling(OrtSession* handle, OrtAllocator* allocator, char** out) noexcept {
+  const auto session = find_session(handle);
+  if (!session || !session->profiler) return runtime->SessionEndProfiling(handle, allocator, out);
+  const std::string file = session->profiler->end_for_program();
+  *out = static_cast<char*>(allocator->Alloc(allocator, file.size() + 1));
+  if (*out == nullptr) return runtime->CreateStatus(ORT_FAIL, "out of memory");
+  std::memcpy(*out, file.c_str(), file.size() + 1);
+  return nullptr;
+}
+
+OrtStatus* get_profiling_start(const OrtSession* handle, uint64_t* out) noexcept {
+  OrtStatus* status = runtime->SessionGetProfilingStartTimeNs(handle, out);
+  const auto session = find_session(handle);
+  if (status == nullptr && session && session->profiler && session->profiler->is_hidden()) *out = 0;
+  return status;
+}
+
+}  // namespace
+
+void hook_sessions(OrtApi& api) {
+  using Weights = OrtPrepackedWeightsContainer*;
+  api.CreateSession = Creation<runtime, &OrtApi::CreateSession>::from_file;
+  api.CreateSessionFromArray = Creation<runtime, &OrtApi::CreateSessionFromArray>::from_bytes;
+  api.CreateSessionWithPrepackedWeightsContainer =
+      Creation<runtime, &OrtApi::CreateSessionWithPrepackedWeightsContainer, Weights>::from_file;
+  api.CreateSessionFromArrayWithPrepackedWeightsContainer =
+      Creation<runtime, &OrtApi::CreateSessionFromArrayWithPrepackedWeightsContainer,
+               Weights>::from_bytes;
+#if ORT_API_VERSION >= 22
+  api.GetModelEditorApi = []() noexcept {
+    static const OrtModelEditorApi* const hooked = hook_editor();
+    return hooked;
+  };
+#endif
+  api.ReleaseSession = release_session;
+  api.SessionEndProfiling = end_profiling;
+  api.SessionGetProfilingStartTimeNs = get_profiling_start;
+}
+
+}  // namespace weft::onnx

@@ -1,0 +1,74 @@
+#include "adapters/onnx/sessions.h"
+
+#include <cstdlib>
+#include <map>
+#include <vector>
+
+#include "adapters/onnx/process_wide.h"
+
+namespace weft::onnx {
+namespace {
+
+struct Registry {
+  std::map<const OrtSession*, std::shared_ptr<Session>> sessions;
+  std::map<std::string, Stream> streams;
+
+  Stream& take_stream(const Model& model) {
+    for (int number = 1;; ++number) {
+      const std::string name = number == 1 ? model.name : model.name + " " + std::to_string(number);
+      Stream& stream = streams.try_emplace(name, name, model.description).first->second;
+      if (stream.is_taken || stream.model_description != model.description) continue;
+      stream.is_taken = true;
+      stream.handle = weft_stream_open(name.c_str(), 0);
+      weft_metadata(("onnx model " + name).c_str(), model.description.c_str());
+      return stream;
+    }
+  }
+
+  std::vector<std::shared_ptr<Session>> profiled_sessions() const {
+    std::vector<std::shared_ptr<Session>> profiled;
+    for (const auto& [handle, session] : sessions) {
+      if (session->profiler) profiled.push_back(session);
+    }
+    return profiled;
+  }
+};
+
+template <void (Profiler::*act)()>
+void tell_profilers() {
+  const auto sessions = ProcessWide<Registry>()->profiled_sessions();
+  for (const auto& session : sessions) (*session->profiler.*act)();
+}
+
+}  // namespace
+
+void add_session(OrtSession* handle, const Model& model, bool program_profiles,
+                 std::optional<HiddenProfile> hidden) {
+  const auto session = std::make_shared<Session>();
+  session->stream = &ProcessWide<Registry>()->take_stream(model);
+  if (program_profiles || hidden) session->profiler.emplace(handle, session->stream->name, hidden);
+  ProcessWide<Registry>()->sessions[handle] = session;
+
+  // Only now, so that these run before the runtime's destructors, and after the registry's unlock.
+  static std::once_flag once;
+  std::call_once(once, [] {
+    std::atexit(tell_profilers<&Profiler::end_at_exit>);
+    pthread_atfork(nullptr, nullptr, tell_profilers<&Profiler::forget_parent>);
+  });
+}
+
+std::shared_ptr<Session> find_session(const OrtSession* handle) {
+  const ProcessWide<Registry> registry;
+  const auto entry = registry->sessions.find(handle);
+  return entry != registry->sessions.end() ? entry->second : nullptr;
+}
+
+std::shared_ptr<Session> remove_session(const OrtSession* handle) {
+  const ProcessWide<Registry> registry;
+  const auto entry = registry->sessions.extract(handle);
+  if (!entry) return nullptr;
+  entry.mapped()->stream->is_taken = false;
+  return entry.mapped();
+}
+
+}  // namespace weft::onnx

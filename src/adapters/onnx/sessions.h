@@ -1,0 +1,37 @@
+// The sessions that the program has, and their streams.
+#pragma once
+
+#include <weft/weft.h>
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "adapters/onnx/model.h"
+#include "adapters/onnx/profiler.h"
+
+namespace weft::onnx {
+
+/// It outlives its session, and the next session of the same model goes on with it.
+struct Stream {
+  std::string name;
+  std::string model_description;
+  weft_stream handle{};
+  std::atomic<uint64_t> frames = 0;
+  bool is_taken = false;
+};
+
+struct Session {
+  Stream* stream = nullptr;
+  std::optional<Profiler> profiler;
+};
+
+/// Gives the session a stream, and a profiler if the runtime's is on: by the program, or by us.
+void add_session(OrtSession* handle, const Model& model, bool program_profiles,
+                 std::optional<HiddenProfile> hidden);
+/// Null for one that was made behind our back.
+std::shared_ptr<Session> find_session(const OrtSession* handle);
+std::shared_ptr<Session> remove_session(const OrtSession* handle);
+
+}  // namespace weft::onnx

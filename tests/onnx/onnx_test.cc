@@ -1,0 +1,58 @@
+#include "onnx/onnx_test.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+namespace weft::test {
+
+void OnnxTest::SetUp() {
+  namespace fs = std::filesystem;
+  WEFT_REQUIRE(fs::exists(ONNXRUNTIME_LIBRARY) && fs::exists(ONNX_MODELS),
+               "needs ONNX Runtime and its test data, which ./dev test gets with micromamba");
+  fs::create_symlink(ONNX_MODELS "/light_squeezenet.onnx", path("squeezenet.onnx"));
+  fs::create_symlink(ONNX_MODELS "/light_resnet50.onnx", path("resnet50.onnx"));
+  fs::create_symlink(ONNXRUNTIME_LIBRARY, path("runtime.so"));
+  fs::create_directory(path("tmp"));
+}
+
+std::string OnnxTest::recorded(const std::string& command, const std::string& options) {
+  return fmt::format("TMPDIR=$PWD/tmp weft record {} -- {}", options, command);
+}
+
+std::string OnnxTest::query_operators(const std::string& sql) const {
+  return query(R"(
+      with op as materialized (
+        select s.*, t.string_value op_type, p.string_value provider from slice s
+        join args t on t.arg_set_id = s.arg_set_id and t.key = 'op_type'
+        join args p on p.arg_set_id = s.arg_set_id and p.key = 'provider'
+        where category = 'onnx') )" +
+               sql);
+}
+
+std::string OnnxTest::streams() const {
+  return query_operators(
+      "select stream, count(*), sum(id in (select frame_id from op where frame_id not null)) "
+      "from frame group by 1 order by 1");
+}
+
+void OnnxTest::expect_operators_in_runs() const {
+  EXPECT_EQ(query_operators(R"(
+      select min(coalesce(run.name = 'Run' and run.frame_id = op.frame_id and
+                          op.ts >= frame.ts and op.ts + op.dur <= frame.ts + frame.dur, 0)) fits
+      from op left join slice run on run.id = op.parent_id
+        left join frame on frame.id = op.frame_id)"),
+            "1");
+  EXPECT_EQ(query("select count(*) from loss"), "0");
+  EXPECT_EQ(query("select * from stats"), "");
+}
+
+std::string OnnxTest::witnessed() const {
+  return query_operators(R"(
+      select count(*) from op join slice w on w.track_id = op.track_id and w.frame_id = op.frame_id
+      where w.name = 'witness' and op_type = 'Witness'
+        and w.ts >= op.ts - (select sum(error_ns) from clock)
+        and w.ts + w.dur <= op.ts + op.dur + (select sum(error_ns) from clock))");
+}
+
+}  // namespace weft::test

@@ -1,0 +1,315 @@
+// onnx_scenario NAME [MODEL]: the ways in which programs use the runtime.
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <weft/weft.h>
+
+#include <csignal>
+#include <cstdio>
+#include <fstream>
+#include <future>
+#include <iterator>
+#include <map>
+#include <thread>
+
+#include "network.h"
+
+namespace {
+
+const char* model_path;
+
+void check(bool condition, const char* what) {
+  if (condition) return;
+  std::fprintf(stderr, "onnx_scenario: failed: %s\n", what);
+  _exit(1);
+}
+
+Ort::Env& environment() {
+  static Ort::Env instance(ORT_LOGGING_LEVEL_FATAL);
+  return instance;
+}
+
+Ort::SessionOptions with_threads(int count) {
+  Ort::SessionOptions options;
+  options.SetIntraOpNumThreads(count);
+  return options;
+}
+
+Network load(const Ort::SessionOptions& options = with_threads(1)) {
+  return Network({environment(), model_path, options});
+}
+
+/// An operator that records a scope of its own, which shows where and when it truly ran.
+struct Witness : Ort::CustomOpBase<Witness, Witness> {
+  static void* CreateKernel(const OrtApi&, const OrtKernelInfo*) {
+    return std::make_unique<Witness>().release();
+  }
+  static const char* GetName() { return "Witness"; }
+  static size_t GetInputTypeCount() { return 1; }
+  static size_t GetOutputTypeCount() { return 1; }
+  static auto GetInputType(size_t) { return ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT; }
+  static auto GetOutputType(size_t) { return ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT; }
+
+  static void Compute(OrtKernelContext* context) {
+    WEFT_SCOPE("test", "witness");
+    *Ort::KernelContext(context).GetOutput(0, {1}).GetTensorMutableData<float>() = 1;
+    if (action != nullptr) action();
+  }
+
+  static inline void (*action)() = nullptr;
+};
+
+/// Fields of a protobuf message, each shorter than 16 KiB and numbered below 16.
+std::string number_field(int field, char value) { return {static_cast<char>(field << 3), value}; }
+std::string field(int number, const std::string& value) {
+  return std::string{static_cast<char>(number << 3 | 2), static_cast<char>(value.size() | 0x80),
+                     static_cast<char>(value.size() >> 7)} +
+         value;
+}
+
+/// A Relu, and then a Witness with a name that needs escapes. The numbers are those of onnx.proto.
+std::string witness_model() {
+  const auto node = [](const char* input, const char* output, const char* name, const char* type,
+                       const char* domain) {
+    return field(
+        1, field(1, input) + field(2, output) + field(3, name) + field(4, type) + field(7, domain));
+  };
+  const std::string one_float =
+      field(2, field(1, number_field(1, 1) + field(2, field(1, number_field(1, 1)))));
+  const std::string graph = node("x", "y", "first", "Relu", "") +
+                            node("y", "z", R"(a "b" \)", "Witness", "test") + field(2, "witness") +
+                            field(11, field(1, "x") + one_float) +
+                            field(12, field(1, "z") + one_float);
+  return number_field(1, 8) + field(7, graph) + field(8, number_field(2, 17)) +
+         field(8, field(1, "test") + number_field(2, 1));
+}
+
+Network build_witness(Ort::SessionOptions options = with_threads(1)) {
+  static const Witness witness;
+  static Ort::CustomOpDomain domain = [] {
+    Ort::CustomOpDomain created("test");
+    created.Add(&witness);
+    return created;
+  }();
+  options.Add(domain);
+  const std::string model = witness_model();
+  return Network({environment(), model.data(), model.size(), options});
+}
+
+Ort::Session build_with_editor() {
+  const Ort::TensorTypeAndShapeInfo tensor(ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, {1});
+  const auto values = [&](const char* name) {
+    std::vector<Ort::ValueInfo> list;
+    list.emplace_back(name, Ort::TypeInfo::CreateTensorInfo(tensor.GetConst()).GetConst());
+    return list;
+  };
+  auto inputs = values("x");
+  auto outputs = values("y");
+  Ort::Node node("Relu", "", "only", {"x"}, {"y"});
+  Ort::Graph graph;
+  graph.SetInputs(inputs);
+  graph.SetOutputs(outputs);
+  graph.AddNode(node);
+  Ort::Model model({{"", 18}});
+  model.AddGraph(graph);
+  return {environment(), model, with_threads(1)};
+}
+
+Ort::SessionOptions parallel() {
+  Ort::SessionOptions options = with_threads(1);
+  options.SetExecutionMode(ORT_PARALLEL).SetInterOpNumThreads(3);
+  return options;
+}
+
+void run_async(Network& network, int times) {
+  const char* input = network.input_name();
+  const char* output = network.output_name();
+  const Ort::RunOptions options;
+  struct Request {
+    Ort::Value output{nullptr};
+    std::promise<bool> succeeded;
+    std::future<bool> result = succeeded.get_future();
+  };
+  std::vector<Request> requests(times);
+  for (Request& request : requests) {
+    network.session().RunAsync(
+        options, &input, &network.input(), 1, &output, &request.output, 1,
+        [](void* data, OrtValue**, size_t count, OrtStatus* status) {
+          std::promise<bool> succeeded = std::move(static_cast<Request*>(data)->succeeded);
+          succeeded.set_value(status == nullptr && count == 1);
+        },
+        &request);
+  }
+  for (Request& request : requests) check(request.result.get(), "the callback's result");
+}
+
+void run_on_two_threads(Network network, long times) {
+  const std::jthread other([&] { network.run(times); });
+  network.run(times);
+}
+
+void all_creations() {
+  std::ifstream file(model_path, std::ios::binary);
+  const std::string bytes(std::istreambuf_iterator<char>(file), {});
+  const Ort::SessionOptions options = with_threads(1);
+  const Ort::PrepackedWeightsContainer weights;
+  std::vector<Ort::Session> sessions;
+  sessions.emplace_back(environment(), model_path, Ort::SessionOptions(nullptr));
+  sessions.emplace_back(environment(), model_path, options, weights);
+  sessions.emplace_back(environment(), bytes.data(), bytes.size(), options);
+  sessions.emplace_back(environment(), bytes.data(), bytes.size(), options, weights);
+  sessions.push_back(Ort::Session::CreateModelEditorSession(environment(), model_path, options));
+  sessions.push_back(
+      Ort::Session::CreateModelEditorSession(environment(), bytes.data(), bytes.size(), options));
+  for (const size_t edited : {4, 5}) {
+    Ort::ThrowOnError(
+        Ort::GetModelEditorApi().FinalizeModelEditorSession(sessions[edited], options, nullptr));
+  }
+  sessions.push_back(build_with_editor());
+  for (Ort::Session& session : sessions) Network(std::move(session)).run();
+  load().run();
+}
+
+void binding() {
+  Network network = load();
+  Ort::IoBinding binding(network.session());
+  binding.BindInput(network.input_name(), network.input());
+  binding.BindOutput(network.output_name(),
+                     Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault));
+  for (int i = 0; i < 3; ++i) network.session().Run({}, binding);
+}
+
+void own_frames() {
+  Network network = build_witness(with_threads(2));
+  Network helped = build_witness(parallel());
+  const weft_frame frame = weft_frame_begin(weft_stream_open("camera", 0), 41);
+  {
+    WEFT_FRAME_SCOPE(frame);
+    network.run();
+    run_async(network, 1);
+    helped.run();
+  }
+  weft_frame_end(frame);
+}
+
+std::string end_profile(Network& network) {
+  return network.session().EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get();
+}
+
+/// Prints the name of the first of two profiles. The runtime ends the second by itself.
+void own_profile() {
+  Ort::SessionOptions options = with_threads(1);
+  Network ended = load(options.EnableProfiling("ended").Clone());
+  options.EnableProfiling("released");
+  Network released = load(options);
+  options.DisableProfiling();
+  Network plain = load(options);
+  check(end_profile(plain).empty(), "no profile where none was asked for");
+  check(plain.session().GetProfilingStartTimeNs() == 0, "no start time there");
+  for (Network* network : {&ended, &released, &plain}) network->run(2);
+  std::puts(end_profile(ended).c_str());
+  check(end_profile(ended).empty(), "a profile ends once");
+  check(chdir("/") == 0, "chdir");
+}
+
+void failures() {
+  try {
+    const Ort::Session session(environment(), "absent.onnx", with_threads(1));
+  } catch (const Ort::Exception& error) {
+    std::puts(error.what());
+  }
+  Network network = load();
+  const char* wrong = "no such name";
+  try {
+    network.session().Run({}, &wrong, &network.input(), 1, &wrong, 1);
+  } catch (const Ort::Exception& error) {
+    std::puts(error.what());
+  }
+  try {
+    run_async(network, 1);
+  } catch (const Ort::Exception& error) {
+    std::puts(error.what());
+  }
+  network.run();
+}
+
+/// The session outlives the environment, whose log is told when a profile ends.
+void never_released() {
+  const Ort::Env own(ORT_LOGGING_LEVEL_INFO);
+  static Network* const leaked =
+      std::make_unique<Network>(Ort::Session(own, model_path, with_threads(1))).release();
+  leaked->run(3);
+}
+
+void exit_from(void (*action)()) {
+  Network network = build_witness();
+  network.run(3);
+  Witness::action = action;
+  network.run();
+}
+
+void forks() {
+  Network network = load();
+  network.run(2);
+  for (const int runs : {0, 3}) {
+    const pid_t child = fork();
+    if (child == 0) {
+      network.run(runs);
+      return;
+    }
+    int status = 0;
+    check(waitpid(child, &status, 0) == child && status == 0, "the child's status");
+  }
+  network.run(2);
+}
+
+/// As a daemon does, it closes all descriptors, and then has files of its own under their numbers.
+void reused_descriptors() {
+  std::vector<int> descriptors(20);
+  {
+    Network network = load();
+    network.run();
+    closefrom(3);
+    for (int& descriptor : descriptors) {
+      descriptor = open("own", O_WRONLY | O_CREAT | O_APPEND, 0600);
+    }
+  }
+  for (const int descriptor : descriptors) check(write(descriptor, "x", 1) == 1, "write");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::map<std::string, void (*)()> scenarios{
+      {"all_creations", all_creations},
+      {"binding", binding},
+      {"own_frames", own_frames},
+      {"own_profile", own_profile},
+      {"failures", failures},
+      {"never_released", never_released},
+      {"forks", forks},
+      {"reused_descriptors", reused_descriptors},
+      {"witness", [] { build_witness().run(1000); }},
+      {"threads", [] { run_on_two_threads(build_witness(), 500); }},
+      {"overlapping", [] { run_on_two_threads(load(), 10); }},
+      {"parallel", [] { build_witness(parallel()).run(100); }},
+      {"parallel_overlapping", [] { run_on_two_threads(build_witness(parallel()), 500); }},
+      {"async",
+       [] {
+         Network network = build_witness(with_threads(3));
+         run_async(network, 100);
+       }},
+      {"exit",
+       [] {
+         Network network = load();
+         network.run(3);
+         std::exit(7);
+       }},
+      {"exit_in_run", [] { exit_from([] { std::exit(7); }); }},
+      {"killed", [] { exit_from([] { raise(SIGKILL); }); }}};
+  check(argc > 1 && scenarios.contains(argv[1]), "a known name");
+  model_path = argv[2];
+  scenarios.at(argv[1])();
+} catch (const std::exception& error) {
+  check(false, error.what());
+}
