@@ -1,7 +1,9 @@
 // diff_workload PLACE KIND FRAMES [OPERATOR PERCENT]
 // Runs six operators a frame, of which OPERATOR (0 to 5) does PERCENT more.
 //   PLACE  thread: as slices; task: as a task's operators, on a second thread; opencl: as kernels
-//   KIND   spin, sleep: for a set time; work: one loop; varied: arithmetic, matrices and memory
+//   KIND   spin, sleep: for a set time; work: one chain of arithmetic; matrix: products of
+//          matrices; varied: those two and sums of memory; mixed: work, spin and sleep;
+//          alone: only the first operator of work
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <unistd.h>
@@ -11,6 +13,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
+#include <map>
 #include <numeric>
 #include <semaphore>
 #include <string>
@@ -62,20 +65,29 @@ void sum_memory(double size) {
   }
 }
 
-void run_operators(const std::string& kind, const Sizes& sizes) {
-  for (size_t index = 0; index < kOperators; ++index) {
+void spin(double size) {
+  const uint64_t end = weft_now_ns() + static_cast<uint64_t>(size * 1000);
+  while (weft_now_ns() < end) continue;
+}
+
+/// Twice as long as the others, less the 50 µs by which Linux overshoots.
+void nap(double size) { usleep(static_cast<useconds_t>(2 * size - 50)); }
+
+using Operators = std::vector<void (*)(double)>;
+
+const std::map<std::string, Operators> kKinds = {
+    {"spin", Operators(kOperators, spin)},
+    {"sleep", Operators(kOperators, nap)},
+    {"work", Operators(kOperators, scramble)},
+    {"matrix", Operators(kOperators, multiply)},
+    {"varied", {scramble, multiply, sum_memory, scramble, multiply, sum_memory}},
+    {"mixed", {scramble, spin, nap, spin, nap, scramble}},
+    {"alone", {scramble}}};
+
+void run_operators(const Operators& operators, const Sizes& sizes) {
+  for (size_t index = 0; index < operators.size(); ++index) {
     WEFT_SCOPE_DYNAMIC("operator", kNames[index]);
-    const double size = sizes[index];
-    if (kind == "spin") {
-      const uint64_t end = weft_now_ns() + static_cast<uint64_t>(size * 1000);
-      while (weft_now_ns() < end) continue;
-    } else if (kind == "sleep") {
-      usleep(static_cast<useconds_t>(200 + size));
-    } else if (kind == "work") {
-      scramble(size);
-    } else {
-      std::array{scramble, multiply, sum_memory}[index % 3](size);
-    }
+    operators[index](sizes[index]);
   }
 }
 
@@ -167,7 +179,7 @@ void run_as_kernels(long frames, const Sizes& sizes) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 4 && argc != 6) {
+  if ((argc != 4 && argc != 6) || !kKinds.contains(argv[2])) {
     std::fputs("usage: diff_workload PLACE KIND FRAMES [OPERATOR PERCENT]\n", stderr);
     return 2;
   }
@@ -175,12 +187,8 @@ int main(int argc, char** argv) {
   const std::string kind = argv[2];
   const long frames = std::atol(argv[3]);
   Sizes sizes = kSizes;
-  if (argc == 6) {
-    // A sleep has a fixed part, which grows too, as does the 50 µs by which Linux overshoots it.
-    double& size = sizes.at(std::strtoul(argv[4], nullptr, 10));
-    size += (size + (kind == "sleep" ? 250 : 0)) * std::atof(argv[5]) / 100;
-  }
-  const auto operators = [&] { run_operators(kind, sizes); };
+  if (argc == 6) sizes.at(std::strtoul(argv[4], nullptr, 10)) *= 1 + std::atof(argv[5]) / 100;
+  const auto operators = [&] { run_operators(kKinds.at(kind), sizes); };
   if (place == "opencl") {
     run_as_kernels(frames, sizes);
   } else if (place == "task") {

@@ -1,6 +1,10 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
-#include "analysis/diff/versions.h"
+#include <charconv>
+#include <cmath>
+#include <cstdio>
+
+#include "analysis/diff/report.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -9,30 +13,55 @@
 namespace weft {
 namespace {
 
+constexpr int kRegression = 3;
+
+/// "5%" is 0.05. A bare number other than 0 could be either, and is a UsageError.
+double parse_percentage(std::string_view text) {
+  std::string_view digits = trim(text);
+  if (digits.starts_with('+')) digits.remove_prefix(1);
+  const char* end = digits.data() + digits.size();
+  double number = 0;
+  const auto [rest, failure] = std::from_chars(digits.data(), end, number);
+  const std::string_view unit = trim(std::string_view(rest, end));
+  if (failure != std::errc() || !std::isfinite(number) || std::signbit(number) ||
+      (unit != "%" && (number != 0 || !unit.empty()))) {
+    throw UsageError(fmt::format("\"{}\" is not a percentage; write one like 5% or 2.5%", text));
+  }
+  return number / 100;
+}
+
 class DiffCommand final : public Command {
  public:
   Help help() const override {
-    return {"diff", "Show which recorded versions differ", "weft diff old.weft new.weft"};
+    return {"diff", "Show which stages, operators, waits and versions changed between two runs",
+            "weft diff old.weft new.weft --fail-over 5%"};
   }
 
   void declare(Options& options) override {
-    options.operands("TRACE", "Two recordings: the old one, then the new one", paths_);
+    options.operands("TRACE", "Two recordings: OLD, then NEW", paths_);
+    options.value("--fail-over", "PERCENT",
+                  "Exit with 3 if an operator, stage or frame is slower by more than this",
+                  [this](const std::string& text) { fail_over_ = parse_percentage(text); });
+    options.flag("--json", "Print every figure as JSON", json_);
   }
 
   int run() override {
-    if (paths_.size() != 2) throw UsageError("give two traces: weft diff OLD NEW");
-    const Trace old_trace = load_trace({&paths_[0], 1});
-    const Trace new_trace = load_trace({&paths_[1], 1});
-    for (const auto& change : diff::compare_versions(old_trace, new_trace)) {
-      fmt::print("{}\n", printable(fmt::format("{}: {} -> {}", change.name,
-                                               fmt::join(change.old_values, ", "),
-                                               fmt::join(change.new_values, ", "))));
+    if (paths_.size() != 2) {
+      throw UsageError(fmt::format("give two traces, not {}: weft diff OLD NEW", paths_.size()));
     }
-    return 0;
+    const Trace old_trace = load_trace({&paths_.front(), 1});
+    const Trace new_trace = load_trace({&paths_.back(), 1});
+    const diff::Diff result = diff::compare(old_trace, new_trace, fail_over_);
+    for (const std::string& warning : result.warnings) warn(warning);
+    std::fputs((json_ ? diff::as_json(result) : diff::as_text(result)).c_str(), stdout);
+    if (result.gate == diff::Gate::kRegression) return kRegression;
+    return fail_over_ && result.gate == diff::Gate::kNothingCompared ? failure_status() : 0;
   }
 
  private:
   std::vector<std::string> paths_;
+  std::optional<double> fail_over_;
+  bool json_ = false;
 };
 
 }  // namespace
