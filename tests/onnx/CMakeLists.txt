@@ -26,6 +26,8 @@ foreach(target onnx_run onnx_scenario onnx_plugin)
   target_link_directories(${target} PRIVATE ${library_dir})
   target_link_libraries(${target} PRIVATE onnxruntime)
 endforeach()
+# Also when a sanitizer asks for libstdc++ first.
+target_link_options(onnx_loader PRIVATE LINKER:--disable-new-dtags,-rpath,${library_dir})
 target_link_libraries(onnx_scenario PRIVATE weft::weft Threads::Threads)
 target_compile_options(onnx_plugin PRIVATE -O2)
 

@@ -141,6 +141,11 @@ TEST_F(Onnx, ReadsTheProfileOfASessionThatIsNeverReleased) {
 
 TEST_F(Onnx, ExitsFromWithinARun) {
   EXPECT_EQ(run(scenario("exit_in_run")).status, 7);
+  EXPECT_TRUE(contains(query("select message from log"), "exits within a run"));
+}
+
+TEST_F(Onnx, ExitsWhileARunHangs) {
+  EXPECT_EQ(run(scenario("exit_beside_run")).status, 7);
   EXPECT_TRUE(contains(query("select message from log"), "a run did not finish"));
 }
 

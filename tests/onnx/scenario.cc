@@ -241,11 +241,21 @@ void never_released() {
   leaked->run(3);
 }
 
-void exit_from(void (*action)()) {
+void act_in_fourth_run(void (*action)()) {
   Network network = build_witness();
   network.run(3);
   Witness::action = action;
   network.run();
+}
+
+void exit_beside_run() {
+  static std::promise<void> hangs;
+  std::thread(act_in_fourth_run, [] {
+    hangs.set_value();
+    for (;;) pause();
+  }).detach();
+  hangs.get_future().wait();
+  std::exit(7);
 }
 
 void forks() {
@@ -288,6 +298,7 @@ int main(int argc, char** argv) try {
       {"failures", failures},
       {"never_released", never_released},
       {"forks", forks},
+      {"exit_beside_run", exit_beside_run},
       {"reused_descriptors", reused_descriptors},
       {"witness", [] { build_witness().run(1000); }},
       {"threads", [] { run_on_two_threads(build_witness(), 500); }},
@@ -305,8 +316,8 @@ int main(int argc, char** argv) try {
          network.run(3);
          std::exit(7);
        }},
-      {"exit_in_run", [] { exit_from([] { std::exit(7); }); }},
-      {"killed", [] { exit_from([] { raise(SIGKILL); }); }}};
+      {"exit_in_run", [] { act_in_fourth_run([] { std::exit(7); }); }},
+      {"killed", [] { act_in_fourth_run([] { raise(SIGKILL); }); }}};
   check(argc > 1 && scenarios.contains(argv[1]), "a known name");
   model_path = argv[2];
   scenarios.at(argv[1])();

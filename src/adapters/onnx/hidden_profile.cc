@@ -15,8 +15,9 @@ namespace {
 void for_each_entry(const char* path, const auto& visit) {
   DIR* folder = opendir(path);
   if (folder == nullptr) return;
+  const int descriptor = dirfd(folder);
   while (const dirent* entry = readdir(folder)) {
-    if (entry->d_name[0] != '.') visit(dirfd(folder), entry->d_name);
+    if (descriptor >= 0 && entry->d_name[0] != '.') visit(descriptor, entry->d_name);
   }
   closedir(folder);
 }
@@ -49,8 +50,7 @@ StdioFile HiddenProfile::intercept(const std::function<void()>& end_profile) con
     dup3(set_aside, descriptor_, (flags & FD_CLOEXEC) != 0 ? O_CLOEXEC : 0);
     close(set_aside);
   }
-  std::rewind(file.get());
-  return file;
+  return std::fseek(file.get(), 0, SEEK_SET) == 0 ? std::move(file) : nullptr;
 }
 
 ProfileFolder::ProfileFolder() {

@@ -19,10 +19,7 @@ class Fingerprint {
   /// All parts but the last must be whole words.
   void add(std::string_view part) {
     bytes_ += part.size();
-    for (; part.size() >= sizeof hash_; part.remove_prefix(sizeof hash_)) {
-      mix(part.data(), sizeof hash_);
-    }
-    if (!part.empty()) mix(part.data(), part.size());
+    for (size_t at = 0; at < part.size(); at += sizeof hash_) mix(part.substr(at, sizeof hash_));
   }
 
   std::string text() const {
@@ -33,9 +30,9 @@ class Fingerprint {
   }
 
  private:
-  void mix(const char* bytes, size_t count) {
+  void mix(std::string_view bytes) {
     uint64_t word = 0;
-    std::memcpy(&word, bytes, count);
+    std::memcpy(&word, bytes.data(), bytes.size());
     hash_ = (std::rotl(hash_, 29) ^ word) * 0x9e3779b97f4a7c15;
   }
 
@@ -53,7 +50,8 @@ Fingerprint fingerprint_of(const ModelSource& source) {
   }
   if (const StdioFile file{std::fopen(source.path, "re")}) {
     std::string part(size_t{1} << 16, '\0');
-    while (const size_t size = std::fread(part.data(), 1, part.size(), file.get())) {
+    while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+      const size_t size = std::fread(part.data(), 1, part.size(), file.get());
       fingerprint.add({part.data(), size});
     }
   }

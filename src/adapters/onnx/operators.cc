@@ -51,7 +51,8 @@ class RunIndex {
     Match match{find_own(tid, wall_ns)};
     if (match.run != nullptr) return match;
     auto entry = std::ranges::upper_bound(by_begin_, wall_ns, {}, &Entry::begin_ns);
-    while (entry != by_begin_.begin() && (--entry)->reach_ns >= wall_ns) {
+    while (entry != by_begin_.begin() && std::prev(entry)->reach_ns >= wall_ns) {
+      --entry;
       if (entry->run->wall_end_ns() < wall_ns) continue;
       if (match.run != nullptr) return {match.run, false};
       match.run = entry->run;

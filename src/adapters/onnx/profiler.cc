@@ -9,7 +9,6 @@
 #include <climits>
 #include <cstdlib>
 #include <cstring>
-#include <tuple>
 #include <utility>
 
 #include "adapters/onnx/operators.h"
@@ -101,8 +100,11 @@ std::string Profiler::end_for_program() {
 }
 
 void Profiler::forget_parent() {
-  // Left as it is: another thread may have been in the middle of it.
-  std::ignore = activity_.release();
+  // Another thread may have been in the middle of it, so it is not freed. It stays within reach,
+  // or a leak checker would fail the program.
+  static const Activity* volatile abandoned = nullptr;
+  activity_->abandoned_before = abandoned;
+  abandoned = activity_.release();
   activity_ = std::make_unique<Activity>();
 }
 

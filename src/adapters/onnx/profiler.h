@@ -48,6 +48,7 @@ class Profiler {
     bool end_is_due = false;
     bool has_waited_in_vain = false;
     std::vector<Run> runs;
+    const Activity* abandoned_before = nullptr;
   };
 
   void await_end(std::unique_lock<std::mutex>& lock);

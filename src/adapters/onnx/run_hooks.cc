@@ -58,6 +58,7 @@ weft_frame callers_frame(const Run& run) {
 
 template <auto entry, typename... Arguments>
 OrtStatus* run_here(OrtSession* handle, Arguments... arguments) noexcept {
+  const InRun in_run;
   const auto session = find_session(handle);
   if (!session) return (runtime->*entry)(handle, arguments...);
   Run run = begin_run(*session, false);
@@ -86,7 +87,10 @@ struct PendingRun {
 void finish_async(void* data, OrtValue** outputs, size_t count, OrtStatus* status) {
   const std::unique_ptr<PendingRun> pending(static_cast<PendingRun*>(data));
   pending->run.end_ns = now_ns();
-  end_run(*pending->session, pending->run, status);
+  {
+    const InRun in_run;
+    end_run(*pending->session, pending->run, status);
+  }
   pending->callback(pending->user_data, outputs, count, status);
 }
 
@@ -98,6 +102,7 @@ OrtStatus* run_async(OrtSession* handle, const OrtRunOptions* options,
     return runtime->RunAsync(handle, options, input_names, inputs, input_count, output_names,
                              output_count, outputs, function, data);
   };
+  const InRun in_run;
   const auto session = find_session(handle);
   if (!session) return submit(callback, user_data);
   Run run = begin_run(*session, true);

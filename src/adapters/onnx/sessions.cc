@@ -40,7 +40,18 @@ void tell_profilers() {
   for (const auto& session : sessions) (*session->profiler.*act)();
 }
 
+// The leak checker of GCC 12 can crash on thread-local memory that is allocated on demand.
+[[gnu::tls_model("initial-exec")]] thread_local int runs_of_this_thread = 0;
+
+void end_profiles_at_exit() {
+  if (runs_of_this_thread == 0) return tell_profilers<&Profiler::end_at_exit>();
+  WEFT_LOG("onnx", WEFT_WARNING, "open profiles are lost, since the program exits within a run");
+}
+
 }  // namespace
+
+InRun::InRun() { ++runs_of_this_thread; }
+InRun::~InRun() { --runs_of_this_thread; }
 
 void add_session(OrtSession* handle, const Model& model, bool program_profiles,
                  std::optional<HiddenProfile> hidden) {
@@ -52,7 +63,7 @@ void add_session(OrtSession* handle, const Model& model, bool program_profiles,
   // Only now, so that these run before the runtime's destructors, and after the registry's unlock.
   static std::once_flag once;
   std::call_once(once, [] {
-    std::atexit(tell_profilers<&Profiler::end_at_exit>);
+    std::atexit(end_profiles_at_exit);
     pthread_atfork(nullptr, nullptr, tell_profilers<&Profiler::forget_parent>);
   });
 }

@@ -27,6 +27,16 @@ struct Session {
   std::optional<Profiler> profiler;
 };
 
+/// Marks its thread as being in a run. An exit from there, as by a signal handler, may find any
+/// lock held by that very thread, so it reads no profile.
+class InRun {
+ public:
+  InRun();
+  InRun(const InRun&) = delete;
+  InRun& operator=(const InRun&) = delete;
+  ~InRun();
+};
+
 /// Gives the session a stream, and a profiler if the runtime's is on: by the program, or by us.
 void add_session(OrtSession* handle, const Model& model, bool program_profiles,
                  std::optional<HiddenProfile> hidden);
