@@ -98,11 +98,9 @@ Gate apply_gate(std::vector<Comparison>& comparisons, double limit) {
     const bool shown = comparison.verdict == Verdict::kSlowerOrMachine ||
                        comparison.verdict == Verdict::kSlower ||
                        comparison.measure == Measure::kFrame;
-    if (comparison.regression) {
-      gate = Gate::kRegression;
-    } else if (gate == Gate::kPassed && shown && comparison.change->value > limit) {
-      gate = Gate::kUnclear;
-    }
+    comparison.unclear = !comparison.regression && shown && comparison.change->value > limit;
+    if (comparison.regression) gate = Gate::kRegression;
+    if (comparison.unclear && gate == Gate::kPassed) gate = Gate::kUnclear;
   }
   return gate;
 }

@@ -85,6 +85,7 @@ struct Comparison {
   bool count_changed = false;
   bool takes_up_slack = false;  // it lies between frames, and grew as the work shrank
   bool regression = false;
+  bool unclear = false;  // over the limit as measured, and yet no regression
 };
 
 struct FrameCounts {

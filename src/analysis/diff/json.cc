@@ -35,6 +35,7 @@ Json describe(const Comparison& comparison) {
           {"stream", or_null(comparison.stream)},
           {"verdict", name_of(comparison.verdict)},
           {"regression", comparison.regression},
+          {"unclear", comparison.unclear},
           {"old", describe(comparison.before)},
           {"new", describe(comparison.after)},
           {"change_ns", describe(comparison.change_ns, [](double ns) { return std::llround(ns); })},

@@ -12,6 +12,8 @@ namespace {
 constexpr size_t kMostWitnesses = 48;
 /// Work never wanders less than this. What does is timed by a clock.
 constexpr double kSteady = 0.0015;
+/// Work that feels a neighbour on its core wanders more than this.
+constexpr double kRestless = 0.01;
 /// What differs between two runs of one build and stays so, such as the layout of memory.
 constexpr double kBetweenRuns = 0.01;
 /// The same for work with no witness, which also feels the CPU's frequency.
@@ -22,6 +24,7 @@ constexpr double kBetweenRunsOfAWhole = 0.035;
 const double kDrift = std::log(1.35);
 const double kContention = std::log(2.25);
 const double kGaugeMoved = std::log(1.4);
+/// More than the CPU's frequency explains.
 const double kLeap = std::log(1.15);
 /// The most of an operator's wander that its ratio to a twin may keep.
 constexpr double kTwin = 0.7;
@@ -149,9 +152,11 @@ Machine::Range Machine::range_by_twins(const Timing& timing, std::span<const Pee
   // If it did not even move their way, and they moved far, it may not feel what they felt.
   const double change = timing.series.shift();
   if (likely * change < 0 && std::abs(likely) > std::log(1.1)) range.include(range.likely = 0);
-  // Of two that part ways, the one that is further from the rest, or moved more, has changed.
+  // Of two that part ways, the one that is further from the rest has changed. Where the rest
+  // leapt without them, or there is none, it is the one that moved more.
   changes.front() = 0;
-  const double rest = median_of(changes);
+  double rest = median_of(changes);
+  if (std::abs(rest) > kLeap && std::abs(change + nearest.change) < std::abs(rest)) rest = 0;
   if (effects.size() == 1 && std::abs(nearest.change - rest) > std::abs(change - rest)) {
     range.include(change);
   }
@@ -181,17 +186,23 @@ Machine::Range Machine::range_by_peers(const Timing& timing, std::span<const Pee
   return range;
 }
 
-// A neighbour that stays for a whole run leaves no trace in how the operators wander, so the
-// nearest peers may be ones that do not feel it. A leap is still its doing if others leapt too.
+// A neighbour that stays for a whole run leaves little trace in how the operators wander, so the
+// nearest peers may be ones that do not feel it. Where the gauge saw one come or go, a leap is
+// its doing if another operator leapt about as far, or if this one is restless and has no twin.
 void Machine::allow_for_contention(const Timing& timing, std::span<const Peer> peers,
                                    Range& range) const {
   const double change = timing.series.shift();
   if (std::abs(change) < kLeap || std::abs(range.likely) > std::abs(change) / 2) return;
-  const auto leapt_too = [&](const Peer& peer) { return peer.change / change > 0.7; };
-  if ((std::abs(change) > kDrift && gauge_moved_with(change)) ||
-      std::ranges::any_of(peers, leapt_too)) {
-    range.include(range.likely = change);
-  }
+  if (!gauge_moved_with(change)) return;
+  if (!peers.empty() && peers.front().distance < kTwin / 2 * timing.series.wander()) return;
+  const auto leapt_too = [&](const Peer& peer) {
+    return peer.change / change > 0.7 && peer.change / change < 3;
+  };
+  const double wander_when_slow =
+      wander_of(change > 0 ? timing.series.after : timing.series.before);
+  const bool leapt_alone =
+      range.basis != Basis::kTwins && std::abs(change) > kDrift && wander_when_slow > kRestless;
+  if (leapt_alone || std::ranges::any_of(peers, leapt_too)) range.include(range.likely = change);
 }
 
 OwnChange Machine::of_whole(const Timing& whole, double extra) const {
@@ -205,6 +216,7 @@ OwnChange Machine::of_whole(const Timing& whole, double extra) const {
     own.change.high -= std::min(extra, 0.0);
     return own;
   }
+  extra += flicker_at(whole.percent);
   // Which operators lie on its path is unknown, and queues magnify what happens to them.
   constexpr double kMagnified = 1.25;
   const double error = std::min(series.error(), (series - total_).error_of_difference());
@@ -215,6 +227,19 @@ OwnChange Machine::of_whole(const Timing& whole, double extra) const {
   const double noise =
       errors_ * error + whole.slack + (is_steady(whole) ? 0 : kBetweenRunsOfAWhole);
   return {{change - likely, change - high - noise, change - low + noise}, Basis::kOperators};
+}
+
+// Operators are judged by their quicker instances. A machine that is slow only part of the time
+// leaves those alone, and shows in the higher percentiles of most operators at once.
+double Machine::flicker_at(double percent) const {
+  if (witnesses_.size() < 2) return 0;
+  std::vector<double> excesses;
+  excesses.reserve(witnesses_.size());
+  for (const size_t witness : witnesses_) {
+    const Timing& timing = operators_[witness];
+    excesses.push_back(timing.moments.at(percent).shift() - timing.series.shift());
+  }
+  return median_of(excesses);
 }
 
 OwnChange Machine::subtract(const Timing& timing, Range range) const {
@@ -230,7 +255,7 @@ double Machine::most_that_it_could_add(const Timing& timing) const {
   const double seen = 4 * wander;
   if (timing.asleep) return seen + kBetweenRuns;
   // The gauge runs on the host's threads, and cannot speak for an engine.
-  constexpr double kRestless = 0.01;
+
   const bool contended =
       gauge_moved_with(timing.series.shift()) || (timing.on_engine && wander > kRestless);
   return std::max(seen, contended ? kContention : kDrift);

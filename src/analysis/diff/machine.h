@@ -14,10 +14,11 @@ namespace weft::diff {
 
 /// An operator or what holds some, as both runs timed it.
 struct Timing {
-  Series series;      // of logarithms
-  Moments moments;    // of an operator
-  double slack = 0;   // a change that its size alone makes meaningless
-  double weight = 0;  // its share of the old run's time
+  Series series;       // of logarithms
+  Moments moments;     // of an operator
+  double percent = 0;  // the percentile that stands for each block
+  double slack = 0;    // a change that its size alone makes meaningless
+  double weight = 0;   // its share of the old run's time
   bool asleep = false;
   bool on_engine = false;
 };
@@ -46,6 +47,7 @@ class Machine {
   Range range_by_twins(const Timing& timing, std::span<const Peer> peers) const;
   Range range_by_peers(const Timing& timing, std::span<const Peer> peers) const;
   void allow_for_contention(const Timing& timing, std::span<const Peer> peers, Range& range) const;
+  double flicker_at(double percent) const;
   OwnChange subtract(const Timing& timing, Range range) const;
   double most_that_it_could_add(const Timing& timing) const;
   bool gauge_moved_with(double change) const;

@@ -21,10 +21,14 @@ double sum_of(const Piece& piece, float Instance::* time) {
   return sum;
 }
 
+double percent_for(Measure measure) {
+  if (is_operator(measure)) return kOperatorPercent;
+  return measure == Measure::kFrameTail ? kTailPercent : 50;
+}
+
 std::optional<Blocks> figures_of(std::span<const double> samples, Measure measure) {
-  if (is_operator(measure)) return blocks_of(samples, kOperatorPercent);
-  if (measure != Measure::kFrameTail) return blocks_of(samples, 50);
-  return samples.size() < kFewestForATail ? std::nullopt : blocks_of(samples, kTailPercent);
+  if (measure == Measure::kFrameTail && samples.size() < kFewestForATail) return std::nullopt;
+  return blocks_of(samples, percent_for(measure));
 }
 
 /// One piece in one trace.
@@ -199,13 +203,14 @@ class Pairer {
     const double slack_ns = std::min(kColdStartNs * instances, 0.01 * pair.period_ns) +
                             kWakeUpNs * piece.submits / occasions;
     pair.timing = {.series = pair.series->logarithms(),
+                   .percent = percent_for(measure),
                    .slack = std::log1p(slack_ns / level),
                    .weight = level * occasions / both.before.length_ns(),
                    .asleep = both.before.is_asleep() && both.after.is_asleep(),
                    .on_engine = piece.on_engine};
     if (is_operator(measure))
       pair.timing.moments = {moments_of(old_samples), moments_of(new_samples)};
-    if (!both.key.stream && both.key.subject == Subject::kSlice) {
+    if (!both.key.stream && both.key.subject == Subject::kSlice && !is_wait(measure)) {
       const bool states_known = piece.instances.front().other_wait >= 0;
       pair.may_be_idle = states_known ? sum_of(piece, &Instance::other_wait) >
                                                 sum_of(piece, &Instance::self) / 2 &&

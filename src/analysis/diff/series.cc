@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
+#include <utility>
 
 #include "analysis/percentile.h"
 
@@ -48,18 +50,18 @@ std::span<const double> after_warm_up(std::span<const double> samples) {
   return samples.subspan(std::min(samples.size() / 10, samples.size() - kBlocks));
 }
 
-Blocks median_differences(const std::vector<float>& left, const std::vector<float>& right) {
+Blocks percentiles_of(std::vector<float> moments, double percent) {
   Blocks blocks{};
-  std::array<float, kMomentsInABlock> differences{};
-  size_t moment = 0;
-  for (double& block : blocks) {
-    for (float& difference : differences) {
-      difference = left[moment] - right[moment];
-      ++moment;
-    }
-    block = percentile(std::span<float>(differences), 50);
+  for (size_t block = 0; block < kBlocks; ++block) {
+    blocks[block] =
+        percentile(std::span(moments).subspan(block * kMomentsInABlock, kMomentsInABlock), percent);
   }
   return blocks;
+}
+
+Blocks median_differences(std::vector<float> left, const std::vector<float>& right) {
+  std::ranges::transform(left, right, left.begin(), std::minus());
+  return percentiles_of(std::move(left), 50);
 }
 
 template <typename Figure>
@@ -140,6 +142,10 @@ Series Series::operator-(const Series& other) const {
 
 Series Moments::operator-(const Moments& other) const {
   return {median_differences(before, other.before), median_differences(after, other.after)};
+}
+
+Series Moments::at(double percent) const {
+  return {percentiles_of(before, percent), percentiles_of(after, percent)};
 }
 
 std::vector<float> moments_of(std::span<const double> samples) {

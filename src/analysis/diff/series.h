@@ -54,6 +54,8 @@ struct Moments {
 
   /// The median difference in each block.
   Series operator-(const Moments& other) const;
+  /// That percentile of each block.
+  Series at(double percent) const;
 };
 
 /// There must be as many samples as blocks.

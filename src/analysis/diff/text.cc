@@ -91,6 +91,17 @@ class Report {
     return text + "\n  No other work shows the machine's speed, so this may be the machine.\n";
   }
 
+  /// Frames say most, so they go first.
+  std::string doubt() const {
+    auto row = std::ranges::find_if(diff_.comparisons, [](const Comparison& comparison) {
+      return comparison.unclear && comparison.measure == Measure::kFrame;
+    });
+    if (row == diff_.comparisons.end())
+      row = std::ranges::find_if(diff_.comparisons, &Comparison::unclear);
+    return fmt::format("{} took {:.1f}% longer, but a slower machine would look the same\n",
+                       subject(*row), 100 * row->change->value);
+  }
+
   std::string headline() const {
     const auto first = std::ranges::find_if(diff_.comparisons, [](const Comparison& row) {
       return row.own && changed(row) && !row.takes_up_slack;
@@ -100,9 +111,7 @@ class Report {
     switch (diff_.gate) {
       case Gate::kNothingCompared: return "Nothing could be compared\n";
       case Gate::kRegression: return "Regression over " + limit + ": " + sentence(*first);
-      case Gate::kUnclear:
-        return "Unclear: NEW is over " + limit +
-               " slower, but a slower machine would look the same\n";
+      case Gate::kUnclear: return "Unclear: " + doubt();
       case Gate::kPassed:
         return "No regression over " + limit + (any ? "; " + sentence(*first) : "\n");
       case Gate::kOff: break;
