@@ -17,8 +17,8 @@ constexpr int kRegression = 3;
 
 /// "5%" is 0.05. A bare number other than 0 could be either, and is a UsageError.
 double parse_percentage(std::string_view text) {
-  std::string_view digits = trim(text);
-  if (digits.starts_with('+')) digits.remove_prefix(1);
+  std::string digits(trim(text));
+  if (digits.starts_with('+')) digits.erase(0, 1);
   const char* end = digits.data() + digits.size();
   double number = 0;
   const auto [rest, failure] = std::from_chars(digits.data(), end, number);

@@ -19,7 +19,7 @@ constexpr double kBetweenRuns = 0.01;
 /// The same for work with no witness, which also feels the CPU's frequency.
 constexpr double kBetweenRunsAlone = 0.025;
 /// The same for a frame or stage, which also holds wake-ups.
-constexpr double kBetweenRunsOfAWhole = 0.035;
+constexpr double kBetweenRunsOfAWhole = 0.045;
 /// What a machine may do to all work unseen, and what it may do when it is seen to be busier.
 const double kDrift = std::log(1.35);
 const double kContention = std::log(2.25);
@@ -146,12 +146,18 @@ Machine::Range Machine::range_by_twins(const Timing& timing, std::span<const Pee
   const double likely = median_of(effects);
   const auto [low, high] = extremes_of(effects, 3);
   // The more of its wander that a twin leaves unexplained, the less alike they take a shift.
-  const double unlikeness = std::max(0.1, nearest.distance / wander) * std::abs(likely);
+  // That matters less in a program whose operators all took this shift alike.
+  const bool uniform = peers.size() >= 3 && std::ranges::all_of(peers, [&](const Peer& peer) {
+                         return std::abs(peer.effect - likely) < std::abs(likely) / 4;
+                       });
+  const double unexplained = std::max(0.1, nearest.distance / wander) / (uniform ? 4 : 1);
+  const double unlikeness = unexplained * std::abs(likely);
   Range range{likely, low - unlikeness, high + unlikeness,
               std::hypot(errors_ * nearest.error, kBetweenRuns), Basis::kTwins};
   // If it did not even move their way, and they moved far, it may not feel what they felt.
   const double change = timing.series.shift();
-  if (likely * change < 0 && std::abs(likely) > std::log(1.1)) range.include(range.likely = 0);
+  if (likely * change < 0 && std::abs(likely) > std::log(1.1) && !uniform)
+    range.include(range.likely = 0);
   // Of two that part ways, the one that is further from the rest has changed. Where the rest
   // leapt without them, or there is none, it is the one that moved more.
   changes.front() = 0;

@@ -26,7 +26,7 @@ void add_faults(std::string_view side, const Trace& trace, std::vector<std::stri
 
 /// Operators in which twice the limit would not have shown.
 void add_blind_spots(const Diff& diff, std::vector<std::string>& warnings) {
-  constexpr double kLeastWorthSaying = 20 * kMicrosecond;
+  constexpr Duration kLeastWorthSaying = 20 * kMicrosecond;
   size_t noisy = 0;
   size_t rare = 0;
   for (const Comparison& comparison : diff.comparisons) {
