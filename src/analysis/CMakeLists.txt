@@ -1,6 +1,6 @@
 weft_add_library(analysis
   SOURCES
-    spread.cc text_table.cc
+    labels.cc spread.cc text_table.cc
     sql/advice.cc sql/database.cc sql/equality_index.cc sql/functions.cc sql/printers.cc
     sql/schema.cc sql/search.cc sql/value.cc sql/virtual_table.cc
     summary/devices.cc summary/json.cc summary/losses.cc summary/slices.cc summary/streams.cc

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "analysis/diff/report.h"
+#include "analysis/labels.h"
 #include "analysis/text_table.h"
 #include "base/text.h"
 
@@ -14,12 +15,6 @@ namespace {
 constexpr size_t kLongestList = 10;
 
 using Row = std::vector<std::string>;
-
-std::string label(std::string_view name) {
-  constexpr size_t kLongestName = 120;
-  if (name.size() > kLongestName) return fmt::format("{:.{}}...", printable(name), kLongestName);
-  return name.empty() ? "(unnamed)" : printable(name);
-}
 
 std::string percent(double share) {
   const double tenths = std::round(1000 * share) + 0.0;  // adding 0 turns -0 into 0
@@ -149,12 +144,7 @@ class Report {
       if (stream.late_change) late.push_back(interval(*stream.late_change) + " of all frames");
       text += fmt::format("  {}\n", fmt::join(late, ", "));
     }
-    return text + note_the_rest(diff_.streams.size());
-  }
-
-  static std::string note_the_rest(size_t items) {
-    if (items <= kLongestList) return "";
-    return fmt::format("  and {} more; --json lists all\n", format_count(items - kLongestList));
+    return text + note_the_rest(diff_.streams.size(), kLongestList);
   }
 
   /// Figures come first and the name last, so that a long name moves nothing.
@@ -167,7 +157,7 @@ class Report {
       if (belongs(comparison) && ++rows <= kLongestList) table.add_row(row_of(comparison));
     }
     if (rows == 0) return "";
-    return fmt::format("\n{}\n{}{}", title, table.take_text(), note_the_rest(rows));
+    return fmt::format("\n{}\n{}{}", title, table.take_text(), note_the_rest(rows, kLongestList));
   }
 
   std::string times(std::string_view title, bool (*belongs)(const Comparison&)) const {

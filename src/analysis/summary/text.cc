@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "analysis/labels.h"
 #include "analysis/summary/report.h"
 #include "analysis/summary/summary.h"
 #include "analysis/text_table.h"
@@ -19,28 +20,12 @@ std::span<const Item> top_of(const std::vector<Item>& items) {
   return std::span(items).first(std::min(items.size(), kLongestList));
 }
 
-std::string note_the_rest(size_t items) {
-  if (items <= kLongestList) return "";
-  return fmt::format("  and {} more; --json lists all\n", format_count(items - kLongestList));
-}
-
 /// Figures come first and the name last, so that a long name moves nothing.
 TextTable start_table(std::vector<std::string> headings) {
   TextTable table(std::vector(headings.size(), TextTable::Align::kRight), "  ");
   table.align(headings.size() - 1, TextTable::Align::kLeft);
   table.add_row(std::move(headings));
   return table;
-}
-
-std::string label(std::string_view name) {
-  constexpr size_t kLongestName = 120;
-  if (name.size() > kLongestName) return fmt::format("{:.{}}...", printable(name), kLongestName);
-  return name.empty() ? "(unnamed)" : printable(name);
-}
-
-/// A moment, to the millisecond, as --from and --to take it.
-std::string format_moment(Timestamp ts, const Trace& trace) {
-  return fmt::format("{:.3f} s", static_cast<double>(ts - trace.origin) / kSecond);
 }
 
 std::string describe_deadline(const StreamSummary& stream) {
@@ -67,7 +52,7 @@ std::string describe(const StreamSummary& stream, const Trace& trace) {
   if (stream.jitter) {
     text += fmt::format("\n  p99 {}, worst {} (frame {}, at {}), jitter {}",
                         format_duration(duration.p99), format_duration(duration.worst),
-                        *stream.worst_frame, format_moment(*stream.worst_ts, trace),
+                        *stream.worst_frame, format_moment(*stream.worst_ts - trace.origin),
                         format_duration(*stream.jitter));
   }
   return text + '\n';
@@ -93,7 +78,7 @@ std::string slices_section(const Trace& trace) {
                    format_count(slice.duration.count), format_duration(slice.duration.typical),
                    format_duration(slice.duration.worst), name});
   }
-  return "Costliest slices\n" + table.take_text() + note_the_rest(slices.size());
+  return "Costliest slices\n" + table.take_text() + note_the_rest(slices.size(), kLongestList);
 }
 
 std::string tasks_section(const Trace& trace) {
@@ -113,7 +98,8 @@ std::string tasks_section(const Trace& trace) {
                    format_count(task.count), typical_and_worst(task.queue),
                    typical_and_worst(task.execution), typical_and_worst(task.completion), name});
   }
-  return "Costliest tasks (typical / worst)\n" + table.take_text() + note_the_rest(tasks.size());
+  return "Costliest tasks (typical / worst)\n" + table.take_text() +
+         note_the_rest(tasks.size(), kLongestList);
 }
 
 std::string engines_section(const Trace& trace) {
@@ -148,7 +134,7 @@ std::string threads_section(const Trace& trace) {
     table.add_row({format_duration(thread.running), format_duration(thread.runnable),
                    thread.tid ? std::to_string(*thread.tid) : "-", name});
   }
-  return "Busiest threads\n" + table.take_text() + note_the_rest(threads.size());
+  return "Busiest threads\n" + table.take_text() + note_the_rest(threads.size(), kLongestList);
 }
 
 /// "1,204 events", allowing for gaps whose events nobody could count.
@@ -158,8 +144,8 @@ std::string describe_amount(const LossSummary& loss) {
 }
 
 std::string describe(const LossSummary& loss, const Trace& trace) {
-  const std::string start = format_moment(loss.start, trace);
-  const std::string end = format_moment(loss.end, trace);
+  const std::string start = format_moment(loss.start - trace.origin);
+  const std::string end = format_moment(loss.end - trace.origin);
   return fmt::format("{} lost {} {}", printable(loss.source), describe_amount(loss),
                      start == end ? "at " + start : fmt::format("between {} and {}", start, end));
 }
@@ -181,7 +167,8 @@ std::string describe_losses(const Trace& trace) {
   std::string text = fmt::format("Lost: {}, which the figures leave out\n", describe_amount(all));
   for (const auto& [reason, sources] : by_reason) {
     for (const LossSummary& loss : top_of(sources)) text += "  " + describe(loss, trace) + '\n';
-    text += fmt::format("{}    {}\n", note_the_rest(sources.size()), remedy_for(reason));
+    text +=
+        fmt::format("{}    {}\n", note_the_rest(sources.size(), kLongestList), remedy_for(reason));
   }
   return text;
 }
@@ -233,7 +220,7 @@ std::string describe_contents(const Trace& trace) {
            "--to.\n";
   }
   std::string span = format_duration(trace.end - trace.start);
-  if (starts_late) span += " from " + format_moment(trace.start, trace);
+  if (starts_late) span += " from " + format_moment(trace.start - trace.origin);
   const auto others =
       static_cast<size_t>(std::ranges::count(trace.threads.column<&Thread::kernel_only>(), 1));
   std::string threads =
