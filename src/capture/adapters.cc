@@ -36,9 +36,8 @@ void add_to_list(Variables& variables, const char* name, const std::string& item
 }
 
 void add_onnx_preload(Variables& variables) {
-  const std::string native = preload_path("native");
-  // LD_PRELOAD has no way to quote these.
-  if (!fs::exists(native) || native.find_first_of(" :$") != std::string::npos) return;
+  const std::string native = onnx_preload_path();
+  if (!fs::exists(native) || !can_preload(native)) return;
   // Each program's loader fills this in, so a 32-bit one gets a file that it can load.
   const bool by_platform = fs::exists(preload_path("i686"));
   add_to_list(variables, "LD_PRELOAD", by_platform ? preload_path("${PLATFORM}") : native,
@@ -50,6 +49,8 @@ void add_onnx_preload(Variables& variables) {
 }  // namespace
 
 std::string opencl_layer_path() { return adapter_path(kLayer); }
+
+std::string onnx_preload_path() { return preload_path("native"); }
 
 Variables adapter_variables() {
   Variables variables;

@@ -8,6 +8,13 @@ namespace weft {
 /// Where the OpenCL layer is, if it is installed beside this program.
 std::string opencl_layer_path();
 
+/// The same for the library that is preloaded for ONNX Runtime.
+std::string onnx_preload_path();
+/// LD_PRELOAD has no way to quote.
+inline bool can_preload(const std::string& path) {
+  return path.find_first_of(" :$") == std::string::npos;
+}
+
 /// The variables that make a program load those adapters that are installed.
 std::map<std::string, std::string> adapter_variables();
 

@@ -106,6 +106,19 @@ Finding check_opencl() {
           fmt::format("installed, and {} loads layers", place.dli_fname)};
 }
 
+Finding check_onnx() {
+  const std::string preload = onnx_preload_path();
+  if (!fs::exists(preload)) {
+    return {"ONNX adapter", Finding::kFine,
+            "not built, since ONNX Runtime's headers were not found"};
+  }
+  if (!can_preload(preload)) {
+    return {"ONNX adapter", Finding::kLimited, "LD_PRELOAD cannot name " + preload,
+            "install Weft in a folder whose path has no space, colon or $"};
+  }
+  return {"ONNX adapter", Finding::kFine, "installed"};
+}
+
 Finding check_agent() {
   const char* chosen = std::getenv("WEFT_AGENT");
   const std::string agent =
@@ -128,8 +141,8 @@ Finding check_leftovers() {
 }  // namespace
 
 std::vector<Finding> check_machine() {
-  return {check_kernel(), check_user_folder(), check_clock(),    check_shared_memory(),
-          check_opencl(), check_agent(),       check_leftovers()};
+  return {check_kernel(), check_user_folder(), check_clock(), check_shared_memory(),
+          check_opencl(), check_onnx(),        check_agent(), check_leftovers()};
 }
 
 }  // namespace weft

@@ -163,7 +163,7 @@ using Doctor = CaptureTest;
 
 TEST_F(Doctor, ChecksEachThingAndLeavesNothing) {
   EXPECT_EQ(output_of("weft doctor | grep -v fix: | cut -c10- | cut -d: -f1 | paste -sd,"),
-            "kernel,programs,clock,shared memory,OpenCL adapter,agent,leftovers");
+            "kernel,programs,clock,shared memory,OpenCL adapter,ONNX adapter,agent,leftovers");
   expect_nothing_left();
 }
 
