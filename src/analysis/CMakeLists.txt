@@ -6,5 +6,6 @@ weft_add_library(analysis
     summary/devices.cc summary/json.cc summary/losses.cc summary/slices.cc summary/streams.cc
     summary/tasks.cc summary/text.cc summary/threads.cc
   PUBLIC weft_trace
-  PRIVATE SQLite::SQLite3 nlohmann_json::nlohmann_json)
+  PRIVATE weft_explain SQLite::SQLite3 nlohmann_json::nlohmann_json)
 add_subdirectory(diff)
+add_subdirectory(explain)

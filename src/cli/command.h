@@ -43,6 +43,7 @@ class Command {
 
 std::unique_ptr<Command> make_record_command();
 std::unique_ptr<Command> make_summary_command();
+std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_diff_command();
 std::unique_ptr<Command> make_query_command();
 std::unique_ptr<Command> make_convert_command();

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
+#include "analysis/explain/diagnose.h"
 #include "base/error.h"
 #include "base/output_file.h"
 #include "cli/command.h"
+#include "cli/frame_choice.h"
 #include "cli/trace_input.h"
 #include "export/formats.h"
 
@@ -21,6 +23,7 @@ class ConvertCommand final : public Command {
                   "What to write; the extension picks the format: " + export_extensions(),
                   [this](const std::string& path) { output_path_ = path; });
     input_.declare(options);
+    frames_.declare(options);
   }
 
   int run() override {
@@ -31,13 +34,15 @@ class ConvertCommand final : public Command {
                                    output_path_, export_extensions()));
     }
     OutputFile output(output_path_);
-    format->write(input_.load(), output.file());
+    const Trace trace = input_.load();
+    format->write(trace, output.file(), [&] { return diagnose_frames(trace, frames_.options()); });
     output.commit();
     return 0;
   }
 
  private:
   TraceInput input_;
+  FrameChoice frames_;
   std::string output_path_;
 };
 

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "analysis/explain/diagnose.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "import/load.h"
@@ -68,11 +69,12 @@ std::optional<Duration> Delivery::convert(Capture& capture) {
     format_->write(trace, terminal_);
     return std::nullopt;
   }
+  const auto diagnose = [&] { return explain::diagnose_frames(trace); };
   if (!output_) {
     output_ = std::make_unique<OutputFile>(config_.output);
     capture.ledger().note(Ledger::kScrap, fs::absolute(output_->partial_path()));
   }
-  format_->write(trace, output_->file());
+  format_->write(trace, output_->file(), diagnose);
 
   // The other format may take more room than ours did. The tries converge on what fits.
   std::optional<Duration> kept;
@@ -90,7 +92,7 @@ std::optional<Duration> Delivery::convert(Capture& capture) {
         {.source = trace.strings.intern("file"), .ts = trace.end, .reason = LossReason::kCut});
     output_.reset();
     output_ = std::make_unique<OutputFile>(config_.output);
-    format_->write(trace, output_->file());
+    format_->write(trace, output_->file(), diagnose);
   }
   output_->commit();
   return kept;
@@ -132,7 +134,7 @@ std::string Delivery::next_step() const {
   const std::string output = shell_quote(config_.output);
   if (format_ == find_export_format(".txt")) return "next: weft summary " + output;
   if (format_ != nullptr) return "next: open it at https://ui.perfetto.dev";
-  return fmt::format("next: weft summary {0}, or weft convert {0} -o {1}", output,
+  return fmt::format("next: weft summary {0}, weft explain {0}, or weft convert {0} -o {1}", output,
                      shell_quote(fs::path(config_.output).replace_extension(".pftrace").string()));
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/frame_choice.h"
 #include "cli/sql_shell.h"
 #include "cli/trace_input.h"
 
@@ -20,6 +21,7 @@ class QueryCommand final : public Command {
 
   void declare(Options& options) override {
     input_.declare(options);
+    frames_.declare(options);
     options.value("-e,--execute", "SQL", "Run this, and not a shell or standard input",
                   [this](const std::string& script) { scripts_.push_back(script); });
     options.flag("--csv", "Print CSV, with a header row", csv_);
@@ -30,7 +32,7 @@ class QueryCommand final : public Command {
     if (csv_ && json_) throw UsageError("choose one of --csv and --json");
     const Trace trace = input_.load();
     using enum SqlShell::Format;
-    SqlShell shell(trace, csv_ ? kCsv : json_ ? kJson : kTable);
+    SqlShell shell(trace, frames_.options(), csv_ ? kCsv : json_ ? kJson : kTable);
     if (!scripts_.empty()) {
       for (const std::string& script : scripts_) {
         std::istringstream lines(script);
@@ -46,6 +48,7 @@ class QueryCommand final : public Command {
 
  private:
   TraceInput input_;
+  FrameChoice frames_;
   std::vector<std::string> scripts_;
   bool csv_ = false;
   bool json_ = false;

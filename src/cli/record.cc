@@ -109,7 +109,7 @@ class RecordCommand final : public Command {
               ? "no program took part; start yours with WEFT_SYSTEM=1"
               : fmt::format(
                     "{} did not load libweft{}; include <weft/weft.h> to add events to a program",
-                    command_.front(), config_.adapters ? " or use OpenCL" : ""));
+                    command_.front(), config_.adapters ? ", or use OpenCL or ONNX Runtime" : ""));
     }
     if (!no_program || report.system_events != 0) lines.push_back(delivery.next_step());
     return lines;

@@ -31,8 +31,8 @@ percentile(x, percent) and format_duration(ns). For example:
 
 }  // namespace
 
-SqlShell::SqlShell(const Trace& trace, Format format)
-    : database_(trace), format_(format), printer_(make_printer()) {}
+SqlShell::SqlShell(const Trace& trace, const explain::Options& frames, Format format)
+    : database_(trace, frames), format_(format), printer_(make_printer()) {}
 
 std::unique_ptr<sql::ResultSink> SqlShell::make_printer() {
   const auto write = [this](std::string_view text) { print(text); };

@@ -17,7 +17,7 @@ class SqlShell {
  public:
   enum class Format { kTable, kCsv, kJson };
 
-  SqlShell(const Trace& trace, Format format);
+  SqlShell(const Trace& trace, const explain::Options& frames, Format format);
 
   /// Throws at the first error. The last statement needs no semicolon.
   void run_script(std::istream& script);

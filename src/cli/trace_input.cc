@@ -1,6 +1,7 @@
 #include "cli/trace_input.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "import/load.h"
 
 namespace weft {
@@ -8,9 +9,15 @@ namespace weft {
 void TraceInput::declare(Options& options) {
   options.operands("TRACE", "Recordings; several share one timeline", paths_);
   options.value("--from", "TIME", "Read from this long after the start, such as 1.5s",
-                [this](const std::string& text) { window_.from = parse_duration(text); });
+                [this](const std::string& text) {
+                  window_.from = parse_duration(text);
+                  window_as_typed_ += " --from " + shell_quote(text);
+                });
   options.value("--to", "TIME", "Read up to this long after the start",
-                [this](const std::string& text) { window_.to = parse_duration(text); });
+                [this](const std::string& text) {
+                  window_.to = parse_duration(text);
+                  window_as_typed_ += " --to " + shell_quote(text);
+                });
 }
 
 Trace TraceInput::load() const {

@@ -18,9 +18,13 @@ class TraceInput {
 
   const std::vector<std::string>& paths() const { return paths_; }
 
+  /// For a command that we suggest; each option has a space before it.
+  const std::string& window_as_typed() const { return window_as_typed_; }
+
  private:
   std::vector<std::string> paths_;
   Window window_;
+  std::string window_as_typed_;
 };
 
 }  // namespace weft

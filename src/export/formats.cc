@@ -11,10 +11,18 @@
 namespace weft {
 namespace {
 
+void write_perfetto(const Trace& trace, const File& file, const ExportFormat::Diagnose& diagnose) {
+  perfetto::write_trace(trace, diagnose ? diagnose() : Diagnosis(), file);
+}
+
+void write_text(const Trace& trace, const File& file, const ExportFormat::Diagnose&) {
+  text::write_trace(trace, file);
+}
+
 constexpr std::array kFormats = {
-    ExportFormat{".pftrace", "Perfetto", perfetto::write_trace},
-    ExportFormat{".perfetto-trace", "Perfetto", perfetto::write_trace},
-    ExportFormat{".txt", "text log", text::write_trace},
+    ExportFormat{".pftrace", "Perfetto", write_perfetto},
+    ExportFormat{".perfetto-trace", "Perfetto", write_perfetto},
+    ExportFormat{".txt", "text log", write_text},
 };
 
 }  // namespace

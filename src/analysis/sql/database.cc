@@ -104,8 +104,9 @@ std::string position_in(std::string_view script, size_t offset, size_t first_lin
 
 }  // namespace
 
-Database::Database(const Trace& trace) : connection_(open_in_memory(), sqlite3_close) {
-  for (TableView& table : view_tables(trace)) tables_.emplace_back(std::move(table));
+Database::Database(const Trace& trace, const explain::Options& frames)
+    : connection_(open_in_memory(), sqlite3_close) {
+  for (TableView& table : view_tables(trace, frames)) tables_.emplace_back(std::move(table));
   for (TableSearch& table : tables_) add_virtual_table(connection_.get(), table);
   add_functions(connection_.get(), trace);
 }

@@ -37,7 +37,8 @@ struct TableDescription {
 /// SQLite over the columns of a trace, which must outlive it and not move.
 class Database {
  public:
-  explicit Database(const Trace& trace);
+  /// `frames` says which get a critical path. Throws if the trace lacks what it names.
+  explicit Database(const Trace& trace, const explain::Options& frames = {});
 
   /// Runs each statement of `script`. Throws at the first that fails, with advice and a position
   /// that counts from `first_line`. Calls `keep_going` many times a second; false cancels.

@@ -1,10 +1,12 @@
 #include "analysis/sql/schema.h"
 
 #include <concepts>
+#include <memory>
 #include <optional>
 #include <span>
 #include <type_traits>
 
+#include "analysis/explain/diagnose.h"
 #include "trace/trace.h"
 
 namespace weft::sql {
@@ -91,17 +93,54 @@ TableView view_bounds(const Trace& trace) {
   return table;
 }
 
+template <typename Row>
+TableView view_table(std::string_view name, std::string_view id_column, const Table<Row>& table,
+                     const StringPool& strings) {
+  TableView view = start_table(name, id_column, table.size());
+  table.for_each_column(
+      [&](std::string_view column, auto cells) { add_column(view, column, cells, strings); });
+  return view;
+}
+
+/// What two tables share. Their columns point into it, so it lives as long as they do.
+class LazyDiagnosis {
+ public:
+  LazyDiagnosis(const Trace& trace, explain::Options frames)
+      : trace_(trace), frames_(std::move(frames)) {
+    // These may be wrong, and no error can pass through SQLite.
+    if (frames_.per || frames_.frame) get();
+  }
+
+  const Diagnosis& get() {
+    if (!diagnosis_) diagnosis_ = explain::diagnose(trace_, frames_);
+    return *diagnosis_;
+  }
+
+ private:
+  const Trace& trace_;
+  explain::Options frames_;
+  std::optional<Diagnosis> diagnosis_;
+};
+
+template <typename Row>
+TableView view_derived(std::string_view name, Table<Row> Diagnosis::* table,
+                       const std::shared_ptr<LazyDiagnosis>& lazy, const StringPool& strings) {
+  TableView view = view_table(name, "", Table<Row>(), strings);
+  view.derive = [=] { return view_table(name, "", lazy->get().*table, lazy->get().strings); };
+  return view;
+}
+
 }  // namespace
 
-std::vector<TableView> view_tables(const Trace& trace) {
+std::vector<TableView> view_tables(const Trace& trace, const explain::Options& frames) {
   std::vector<TableView> tables;
   for_each_table(trace, [&](std::string_view name, std::string_view id_column, const auto& table) {
-    TableView& view = tables.emplace_back(start_table(name, id_column, table.size()));
-    table.for_each_column([&](std::string_view column, auto cells) {
-      add_column(view, column, cells, trace.strings);
-    });
+    tables.push_back(view_table(name, id_column, table, trace.strings));
   });
   tables.push_back(view_bounds(trace));
+  const auto lazy = std::make_shared<LazyDiagnosis>(trace, frames);
+  tables.push_back(view_derived("critical_path", &Diagnosis::critical_path, lazy, trace.strings));
+  tables.push_back(view_derived("cause", &Diagnosis::causes, lazy, trace.strings));
   return tables;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/explain/options.h"
 #include "analysis/sql/value.h"
 
 namespace weft {
@@ -34,9 +35,11 @@ struct TableView {
   std::string name;
   uint32_t rows = 0;
   std::vector<Column> columns;
+  /// For a table that takes time to derive, and is empty until a query needs it.
+  std::function<TableView()> derive;
 };
 
 /// Every table. They read `trace` in place, so it must outlive them and not move.
-std::vector<TableView> view_tables(const Trace& trace);
+std::vector<TableView> view_tables(const Trace& trace, const explain::Options& frames = {});
 
 }  // namespace weft::sql

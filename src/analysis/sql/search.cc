@@ -60,7 +60,16 @@ Rows intersect(std::span<const uint32_t> list, Rows range) {
 TableSearch::TableSearch(TableView table)
     : table_(std::move(table)), knowledge_(table_.columns.size()) {}
 
+void TableSearch::derive_once() {
+  if (!table_.derive || is_derived_) return;
+  TableView derived = table_.derive();
+  table_.rows = derived.rows;
+  std::ranges::move(derived.columns, table_.columns.begin());
+  is_derived_ = true;
+}
+
 Rows TableSearch::find(std::span<const Condition> conditions) {
+  derive_once();
   Rows range{0, table_.rows};
   for (const Condition& condition : conditions) {
     if (std::holds_alternative<Null>(condition.value)) return {};
@@ -86,6 +95,7 @@ Rows TableSearch::find(std::span<const Condition> conditions) {
 }
 
 double TableSearch::estimate_rows(std::span<const Condition> conditions) {
+  derive_once();
   double equal_share = 1;
   bool has_lower_bound = false;
   bool has_upper_bound = false;

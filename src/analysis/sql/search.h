@@ -52,7 +52,10 @@ class TableSearch {
     uint64_t rows_read_for_want_of_index = 0;
   };
 
+  void derive_once();
+
   TableView table_;
+  bool is_derived_ = false;
   std::vector<Knowledge> knowledge_;
 };
 

@@ -7,8 +7,6 @@
 namespace weft::perfetto {
 namespace {
 
-constexpr std::string_view kGroup = "Frames";
-
 // The UI picks a colour by the name less its digits, so each status has one of its own.
 std::string label_of(const Frame& frame) {
   if (frame.status == FrameStatus::kOk) return fmt::format("frame {}", frame.number);
@@ -30,12 +28,12 @@ void draw_frame(Scene& scene, FrameId id, const Frame& frame) {
   const std::string label = label_of(frame);
   const std::vector<Note> notes = notes_of(scene.trace, id);
   scene.timeline.draw_apart(
-      scene.layout.row_in_group(kGroup, stream),
+      scene.layout.row_in_group(kFramesGroup, stream),
       {.ts = frame.ts, .dur = frame.dur, .category = "weft.frame", .name = label, .notes = notes});
   if (frame.status == FrameStatus::kOk) return;
   // One bad frame among thousands is less than a pixel wide, but a mark keeps its size.
   scene.timeline.draw_apart(
-      scene.layout.row_in_group(kGroup, fmt::format("{} alerts", stream)),
+      scene.layout.row_in_group(kFramesGroup, fmt::format("{} alerts", stream)),
       {.ts = frame.ts, .category = "weft.frame_alert", .name = label, .notes = notes});
 }
 

@@ -10,6 +10,7 @@
 
 #include "export/perfetto/layout.h"
 #include "export/perfetto/timeline.h"
+#include "trace/diagnosis.h"
 #include "trace/trace.h"
 
 namespace weft::perfetto {
@@ -30,9 +31,12 @@ struct Source {
   std::function<void(size_t)> draw;
 };
 
+constexpr std::string_view kFramesGroup = "Frames";
+
 /// What the sources share.
 struct Scene {
   const Trace& trace;
+  const Diagnosis& diagnosis;
   Timeline& timeline;
   Layout& layout;
   std::vector<Source> sources;
@@ -63,6 +67,8 @@ struct Scene {
 void add_recording(Scene& scene);
 /// Frames, and the scopes in which threads work for them.
 void add_frames(Scene& scene);
+/// The critical paths of slow frames.
+void add_critical_paths(Scene& scene);
 /// Runs, stages, dependencies, task scopes and stalls.
 void add_tasks(Scene& scene);
 /// Slices with their flows, instants, logs and counters.

@@ -60,13 +60,14 @@ void avoid_negative_times(const Trace& trace, std::span<const Source> sources,
 
 }  // namespace
 
-void write_trace(const Trace& trace, const File& file) {
+void write_trace(const Trace& trace, const Diagnosis& diagnosis, const File& file) {
   PacketWriter packets(file);
   Timeline timeline(trace, packets);
   Layout layout(trace, timeline);
-  Scene scene{trace, timeline, layout};
+  Scene scene{trace, diagnosis, timeline, layout};
   // Of two events with the same times, the one from earlier in this list is the outer.
-  for (const auto add : {add_recording, add_frames, add_tasks, add_slices}) add(scene);
+  for (const auto add : {add_recording, add_frames, add_critical_paths, add_tasks, add_slices})
+    add(scene);
 
   avoid_negative_times(trace, scene.sources, packets);
   write_kernel_tables(trace, layout, packets);

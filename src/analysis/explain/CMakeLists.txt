@@ -1,0 +1,14 @@
+# Without the reports, this is also part of weft-agent, whose exports show critical paths.
+weft_add_library(explain
+  SOURCES
+    activity.cc baseline.cc causes.cc diagnose.cc explanation.cc index.cc patterns.cc pieces.cc
+    slice_units.cc units.cc
+    path/arrivals.cc path/cpus.cc path/tasks.cc path/walk.cc
+  PUBLIC weft_trace)
+
+weft_add_library(explain_report
+  SOURCES
+    limits.cc report/json.cc report/text.cc report/throughput_text.cc report/words.cc
+    throughput/bottleneck.cc throughput/checks.cc throughput/idle.cc
+  PUBLIC weft_explain
+  PRIVATE weft_analysis nlohmann_json::nlohmann_json)

@@ -1,0 +1,56 @@
+#include "analysis/explain/activity.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace weft::explain {
+
+std::string_view name_of(Kind kind) {
+  constexpr std::array<std::string_view, 16> kNames = {
+      "unknown", "compute",   "slice", "preempted", "interrupt", "sleep", "io",       "wakeup",
+      "steal",   "throttled", "queue", "device",    "transfer",  "stall", "dispatch", "completion"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+std::string_view name_of(const Trace& trace, ThreadId thread) {
+  return thread ? trace.strings[trace.threads[thread].name] : "";
+}
+
+std::string_view name_of(const Trace& trace, SliceId slice) {
+  return slice ? trace.strings[trace.slices[slice].name] : "";
+}
+
+std::string_view name_of(const Trace& trace, ProcessId process) {
+  return process ? trace.strings[trace.processes[process].name] : "";
+}
+
+ProcessId culprit_process(const Trace& trace, const Activity& activity) {
+  if (activity.kind == Kind::kQueue && activity.task) return trace.tasks[activity.task].upid;
+  return activity.culprit_thread ? trace.threads[activity.culprit_thread].upid : ProcessId();
+}
+
+std::string culprit_of(const Trace& trace, const Activity& activity) {
+  switch (activity.kind) {
+    case Kind::kUnknown:
+      return activity.doubt == Doubt::kLostEvents   ? "lost events"
+             : activity.doubt == Doubt::kClockError ? "clock error"
+                                                    : "missing data";
+    case Kind::kWakeup:
+    case Kind::kSteal:
+    case Kind::kThrottled: return fmt::format("cpu {}", activity.cpu.index());
+    case Kind::kStall:
+      return std::string(activity.stall == StallKind::kUnknown ? "stall" : name_of(activity.stall));
+    default: break;
+  }
+  if (activity.kind == Kind::kPreempted && !activity.culprit_thread) return "an unrecorded thread";
+
+  std::string_view name = activity.culprit_thread ? name_of(trace, activity.culprit_thread)
+                                                  : trace.strings[activity.culprit_name];
+  if (name.empty()) name = "(unnamed)";
+  const std::string_view process = name_of(trace, culprit_process(trace, activity));
+  const bool names_process = activity.kind == Kind::kQueue && activity.task && !process.empty();
+  return names_process ? fmt::format("{} ({})", name, process) : std::string(name);
+}
+
+}  // namespace weft::explain

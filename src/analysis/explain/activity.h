@@ -1,0 +1,82 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/explain/units.h"
+
+namespace weft::explain {
+
+/// docs/explain.md defines each.
+enum class Kind : uint8_t {
+  kUnknown,
+  kCompute,
+  kSlice,
+  kPreempted,
+  kInterrupt,
+  kSleep,
+  kIo,
+  kWakeup,
+  kSteal,
+  kThrottled,
+  kQueue,
+  kDevice,
+  kTransfer,
+  kStall,
+  kDispatch,
+  kCompletion
+};
+
+/// Why the kind is unknown.
+enum class Doubt : uint8_t { kMissingData, kLostEvents, kClockError };
+
+std::string_view name_of(Kind kind);
+
+using WaiterId = Id<struct Waiter>;
+
+/// A link in a chain of waits: this thread was blocked in this slice.
+struct Waiter {
+  ThreadId thread;
+  SliceId slice;
+  WaiterId next;  // who waited for it in turn
+};
+
+/// What the end of a frame's chain of waits was doing.
+struct Activity {
+  Kind kind{};
+  Doubt doubt{};
+  StallKind stall{};
+  /// The frame's own work, which it has to do whether or not that is on the critical path.
+  bool is_own = false;
+  ThreadId thread;  // whose time it was
+  SliceId slice;    // the innermost there
+  TaskId task;      // in a queue, the one ahead
+  CpuId cpu;
+  // The culprit is one of these, or else follows from the above.
+  StringId culprit_name;
+  ThreadId culprit_thread;
+  /// Another frame of the stream, for which the work was done.
+  UnitId for_unit;
+  WaiterId waiter;
+
+  bool is_behind_own_stream() const { return kind == Kind::kQueue && for_unit; }
+};
+
+struct Step {
+  Timestamp ts = 0;
+  Duration dur = 0;
+  Activity activity;
+};
+
+/// "logrotate", "conv3", "cpu 1", "bulk_copy (backup)"
+std::string culprit_of(const Trace& trace, const Activity& activity);
+
+/// The process of the thread that held the CPU, or of the task ahead.
+ProcessId culprit_process(const Trace& trace, const Activity& activity);
+
+// Empty for none.
+std::string_view name_of(const Trace& trace, ThreadId thread);
+std::string_view name_of(const Trace& trace, SliceId slice);
+std::string_view name_of(const Trace& trace, ProcessId process);
+
+}  // namespace weft::explain

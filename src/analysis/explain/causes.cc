@@ -1,0 +1,241 @@
+#include "analysis/explain/causes.h"
+
+#include <bit>
+#include <utility>
+
+#include "analysis/explain/path/walk.h"
+
+namespace weft::explain {
+namespace {
+
+/// The excess beyond which a piece counts as having taken longer.
+Duration noise_limit(const Baseline::Usual& usual, const Baseline& baseline) {
+  return std::max({4 * usual.noise, usual.on_path / 20, baseline.typical / 100});
+}
+
+Duration scaled(Duration value, Duration numerator, Duration denominator) {
+  return static_cast<Duration>(static_cast<__int128>(value) * numerator / denominator);
+}
+
+bool ranks_higher(const Cause& left, const Cause& right) {
+  return std::tie(left.excess, left.dur, right.ts) > std::tie(right.excess, right.dur, left.ts);
+}
+
+}  // namespace
+
+CauseFinder::CauseFinder(const Index& index)
+    : index_(index), trail_(index, waiters_), pieces_(index), delays_(index.units.all.size()) {}
+
+const Baselines& CauseFinder::add_stream(std::span<const UnitId> members) {
+  return baselines_.try_emplace(index_.units[members.front()].stream, members, trail_, pieces_)
+      .first->second;
+}
+
+const Baseline& CauseFinder::baseline_of(UnitId unit) const {
+  return baselines_.at(index_.units[unit].stream).of(index_.units[unit]);
+}
+
+std::vector<Cause> CauseFinder::causes_of(UnitId unit) {
+  const Shares shares = shares_of(unit);
+  std::vector<Cause> causes(shares.begin(), shares.end());
+  std::ranges::stable_sort(causes, ranks_higher);
+  return causes;
+}
+
+std::optional<Cause> CauseFinder::main_cause_of(UnitId unit) {
+  const Shares shares = shares_of(unit);
+  if (shares.empty()) return std::nullopt;
+  return *std::ranges::min_element(shares, ranks_higher);
+}
+
+std::vector<Step> CauseFinder::path_of(UnitId unit) {
+  walk_path(trail_, unit);
+  return {trail_.steps().rbegin(), trail_.steps().rend()};
+}
+
+CauseFinder::Shares CauseFinder::shares_of(UnitId unit) {
+  // A queue can be as long as the recording, so this is no recursion.
+  std::optional<Shares> shares;
+  for (std::vector<UnitId> pending = {unit}; !pending.empty();) {
+    const UnitId next = pending.back();
+    if (next != unit && delays_[next.index()]) {
+      pending.pop_back();
+    } else if ((shares = split(next, pending))) {
+      pending.pop_back();
+      const Duration least = baseline_of(next).typical / 100;
+      std::ranges::copy_if(*shares, std::back_inserter(delays_[next.index()].emplace()),
+                           [&](const Share& share) { return share.delay > least; });
+    }
+  }
+  discount_standing_queue(*shares, index_.units[unit], baseline_of(unit));
+  return *std::move(shares);
+}
+
+/// In a pipeline that is always full, the queue is no news about a frame that is slower still.
+void CauseFinder::discount_standing_queue(Shares& shares, const Unit& unit,
+                                          const Baseline& baseline) {
+  Duration queued = 0;
+  for (const Cause& cause : shares) {
+    if (cause.activity.is_behind_own_stream()) queued += cause.dur;
+  }
+  const bool is_accepted = unit.deadline && baseline.overall <= *unit.deadline;
+  const bool stands_out = unit.dur - baseline.overall >= baseline.overall / 5 &&
+                          queued - baseline.standing_queue < (unit.dur - baseline.overall) / 2;
+  if (queued == 0 || !(is_accepted || stands_out)) return;
+  for (Cause& cause : shares) {
+    if (!cause.activity.is_behind_own_stream() || cause.excess <= 0) continue;
+    const Duration usual = scaled(baseline.standing_queue, cause.dur, queued);
+    cause.excess = std::clamp<Duration>(cause.dur - usual, 0, cause.excess);
+  }
+}
+
+std::optional<CauseFinder::Shares> CauseFinder::split(UnitId unit, std::vector<UnitId>& pending) {
+  const Baseline& baseline = baseline_of(unit);
+  walk_path(trail_, unit);
+  on_path_.clear();
+  std::vector<uint32_t> entry_of_step;
+  entry_of_step.reserve(trail_.steps().size());
+  for (const Step& step : trail_.steps()) {
+    entry_of_step.push_back(on_path_.add(pieces_.piece_of(step.activity), step));
+  }
+  const std::span<const Tally::Entry> entries = on_path_.entries();
+
+  // Only a piece that took longer than usual has anything for its leads to explain.
+  const size_t was_pending = pending.size();
+  std::vector<std::vector<const Lead*>> leads(trail_.leads().empty() ? 0 : entries.size());
+  for (const Lead& lead : trail_.leads()) {
+    const Tally::Entry& entry = entries[entry_of_step[lead.step]];
+    if (entry.total <= baseline.of(entry.piece).on_path) continue;
+    leads[entry_of_step[lead.step]].push_back(&lead);
+    if (lead.ahead && !delays_[lead.ahead.index()]) pending.push_back(lead.ahead);
+  }
+  if (pending.size() != was_pending) return std::nullopt;
+
+  Shares shares;
+  shares.reserve(entries.size());
+  Trail aside(index_, trail_.waiters);
+  bool knows_own_work = false;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const Tally::Entry& entry = entries[i];
+    const Activity& activity = entry.longest.activity;
+    const Baseline::Usual usual = baseline.of(entry.piece);
+    Share piece{{pieces_.blame_of(entry.piece), activity, entry.total, entry.total - usual.on_path,
+                 activity.for_unit ? activity.for_unit : unit, entry.ts, entry.end}};
+    piece.felt_ts = entry.ts;
+    if (!leads.empty() && !leads[i].empty())
+      settle(piece, gather_claims(leads[i], unit), baseline, shares);
+
+    // Work that is usually beside the path has not taken longer for being on it.
+    if (activity.is_own && piece.excess > 0 && usual.in_all - usual.on_path > usual.in_all / 20) {
+      if (!std::exchange(knows_own_work, true)) tally_own_work(unit, aside, pieces_, own_work_);
+      piece.excess =
+          std::clamp<Duration>(own_work_.total_of(entry.piece) - usual.in_all, 0, piece.excess);
+    }
+    const bool is_backlog = activity.is_behind_own_stream();
+    if (piece.excess > (is_backlog ? 0 : noise_limit(usual, baseline))) piece.delay = piece.excess;
+    if (piece.dur > 0) shares.push_back(piece);
+  }
+  merge(shares);
+  return shares;
+}
+
+/// One for each blame, with the most that it can explain as its `delay`.
+CauseFinder::Shares CauseFinder::gather_claims(std::span<const Lead* const> leads, UnitId unit) {
+  Shares claims;
+  Shares inherited;
+  for (const Lead* lead : leads) {
+    if (!lead->ahead) {
+      const Step& step = lead->meanwhile;
+      claims.push_back({{blame_of(index_, step.activity), step.activity, step.dur, step.dur, unit,
+                         step.ts, step.ts + step.dur},
+                        step.dur});
+      continue;
+    }
+    for (const Share& share : *delays_[lead->ahead.index()]) {
+      if (share.felt_ts >= lead->until || share.end <= lead->since) continue;
+      // Several frames ahead may pass on the same delay.
+      const auto same = std::ranges::find(inherited, share.blame, &Share::blame);
+      if (same == inherited.end()) {
+        inherited.push_back(share);
+      } else if (share.delay > same->delay) {
+        *same = share;
+      }
+    }
+  }
+  claims.insert(claims.end(), inherited.begin(), inherited.end());
+  merge(claims);
+  return claims;
+}
+
+/// A queue that does not drain would be there without the delay that first made it.
+bool CauseFinder::Share::pass_on(Duration rest, const Baseline& baseline) {
+  constexpr int kHopsBetweenLooks = 8;
+  if (hops == 0) earlier_delay = delay;
+  hops = (hops + 1) % kHopsBetweenLooks;
+  return hops != 0 || earlier_delay - rest >= std::min(earlier_delay / 32, baseline.typical / 25);
+}
+
+/// Moves the excess of `piece` to its claims, in proportion, and as far as they reach.
+void CauseFinder::settle(Share& piece, Shares claims, const Baseline& baseline, Shares& into) {
+  // A backlog that was at another stage is now at this one.
+  const auto stays = [&](const Share& claim) {
+    return piece.activity.is_behind_own_stream() && claim.activity.is_behind_own_stream();
+  };
+  Duration standing_queue = baseline.standing_queue;
+  Duration open = piece.excess;
+  Duration claimed = 0;
+  for (Share& claim : claims) {
+    if (stays(claim)) {
+      // A queue that is always there outlasts whatever has just added to it.
+      const Duration kept = std::min({claim.delay, standing_queue, open});
+      standing_queue -= kept;
+      open -= kept;
+      claim.delay -= kept;
+      piece.origin = std::min(piece.origin, claim.origin);
+    }
+    claimed += claim.delay;
+  }
+  for (Share& claim : claims) {
+    const Duration part = claimed <= open ? claim.delay : scaled(claim.delay, open, claimed);
+    if (part == 0 || stays(claim)) continue;
+    if (piece.activity.is_behind_own_stream() && !claim.pass_on(part, baseline)) continue;
+    piece.dur -= part;
+    piece.excess -= part;
+    claim.dur = claim.excess = claim.delay = part;
+    claim.felt_ts = piece.felt_ts;
+    into.push_back(claim);
+  }
+}
+
+void CauseFinder::merge(Shares& shares) {
+  // This runs for every piece of every frame, and a sort or a map would take most of the time.
+  merge_slots_.assign(std::bit_ceil(4 * shares.size() + 1), 0);
+  const size_t mask = merge_slots_.size() - 1;
+  uint32_t kept = 0;
+  for (Share& share : shares) {
+    size_t slot = hash_of(share.blame) & mask;
+    while (merge_slots_[slot] != 0 && shares[merge_slots_[slot] - 1].blame != share.blame)
+      slot = (slot + 1) & mask;
+    if (merge_slots_[slot] == 0) {
+      if (&share != &shares[kept]) shares[kept] = share;
+      merge_slots_[slot] = ++kept;
+      continue;
+    }
+    Share& sum = shares[merge_slots_[slot] - 1];
+    if (share.excess > sum.excess) std::swap(share, sum);
+    if (share.delay > sum.delay / 10) {
+      // A delay that frame after frame adds to began with the first of them.
+      sum.origin = std::min(sum.origin, share.origin);
+      sum.felt_ts = std::min(sum.felt_ts, share.felt_ts);
+      sum.ts = std::min(sum.ts, share.ts);
+      sum.end = std::max(sum.end, share.end);
+    }
+    if (share.delay > 0 && share.hops == 0) sum.hops = 0;
+    sum.dur += share.dur;
+    sum.excess += share.excess;
+    sum.delay += share.delay;
+  }
+  shares.resize(kept);
+}
+
+}  // namespace weft::explain

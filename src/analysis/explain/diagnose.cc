@@ -1,0 +1,48 @@
+#include "analysis/explain/diagnose.h"
+
+#include "analysis/explain/explanation.h"
+
+namespace weft::explain {
+
+Diagnosis diagnose(const Trace& trace, const Options& options) {
+  const Explanation explanation(trace, options);
+  const Units& units = explanation.index().units;
+  Diagnosis diagnosis;
+  StringPool& strings = diagnosis.strings;
+  for (const Stream& stream : explanation.streams()) {
+    const StringId name = strings.intern(trace.strings[stream.name]);
+    for (const SlowFrame& frame : stream.slow) {
+      const Unit& unit = units[frame.unit];
+      for (const auto& [ts, dur, activity] : explanation.path_of(frame)) {
+        diagnosis.critical_path.add(
+            {ts, dur, name, unit.number, unit.frame, strings.intern(name_of(activity.kind)),
+             strings.intern(culprit_of(trace, activity)), activity.thread, activity.slice,
+             activity.task, activity.cpu,
+             activity.for_unit ? units[activity.for_unit].frame : FrameId()});
+      }
+      uint32_t rank = 0;
+      for (const Cause& cause : explanation.causes_of(frame)) {
+        const Activity& activity = cause.activity;
+        diagnosis.causes.add({name, unit.number, unit.frame, ++rank,
+                              strings.intern(name_of(activity.kind)),
+                              strings.intern(culprit_of(trace, activity)), activity.thread,
+                              activity.slice, cause.dur, cause.excess, units[cause.origin].number});
+      }
+    }
+  }
+
+  Table<PathStep>& path = diagnosis.critical_path;
+  std::vector<Id<PathStep>> order;
+  std::ranges::copy(path.ids(), std::back_inserter(order));
+  std::ranges::stable_sort(order, {}, [&](Id<PathStep> id) { return path[id].ts; });
+  path.select(order);
+  return diagnosis;
+}
+
+Diagnosis diagnose_frames(const Trace& trace, const Options& options) {
+  return trace.frames.empty() && !options.per && !options.frame && !options.deadline
+             ? Diagnosis()
+             : diagnose(trace, options);
+}
+
+}  // namespace weft::explain

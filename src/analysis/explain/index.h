@@ -1,0 +1,146 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "analysis/explain/options.h"
+#include "analysis/explain/units.h"
+
+namespace weft::explain {
+
+enum class State : uint8_t { kRunning, kRunnable, kAsleep, kInIo };
+
+/// Threads of one role that do the same work for frames.
+struct Stage {
+  StringId name;  // of its slice; none if it has none
+  std::vector<ThreadId> threads;
+};
+
+/// A thread's wait for a task, as the program marked it.
+struct TaskWait {
+  Timestamp ts = 0;
+  Timestamp end = 0;
+  TaskId task;
+};
+
+/// A turn or task of a unit, and its end.
+struct Work {
+  Timestamp end = 0;
+  TurnId turn;
+  TaskId task;
+};
+
+/// A trace, arranged for questions about what went on at a moment. It takes linear time to build.
+class Index {
+ public:
+  /// A pool with more members than this is searched only in part.
+  static constexpr size_t kLargestPool = 64;
+  static constexpr size_t kMostCpus = 4096;
+
+  Index(const Trace& trace, const Options& options);
+  Index(const Index&) = delete;
+  Index& operator=(const Index&) = delete;
+
+  State state_of(const ThreadState& row) const {
+    if (row.state == running_) return State::kRunning;
+    if (row.state == runnable_ || row.state == preempted_) return State::kRunnable;
+    return row.state == in_io_ ? State::kInIo : State::kAsleep;
+  }
+  /// The state that follows `row` without a gap, which tells how a sleep ended.
+  std::optional<ThreadState> state_after(const ThreadState& row) const;
+
+  Timeline<Slice>::Stretch slice_at(ThreadId thread, Timestamp ts) const {
+    return slices.at(track_of(thread).index(), ts);
+  }
+  TrackId track_of(ThreadId thread) const { return thread ? tracks_[thread.index()] : TrackId(); }
+  TurnId turn_for(UnitId unit, ThreadId thread, Timestamp ts) const;
+  bool works_for(TaskId task, UnitId unit) const {
+    return std::ranges::binary_search(units.of_task[task.index()], unit);
+  }
+  /// Whether `other` is an earlier frame of the same stream, and has a path of its own.
+  bool is_ahead(UnitId other, UnitId unit) const {
+    return other && other < unit && units[other].stream == units[unit].stream &&
+           units[other].status != FrameStatus::kIncomplete;
+  }
+  /// The last of the task's frames that is ahead of `unit`.
+  UnitId frame_ahead(TaskId task, UnitId unit) const;
+
+  /// The same for threads whose names differ only in trailing digits; 0 for none.
+  uint32_t role_of(ThreadId thread) const { return thread ? roles_[thread.index()] : 0; }
+  size_t stage_number(TurnId turn) const { return turn_stages_[turn.index()]; }
+  const Stage& stage_of(TurnId turn) const { return stages[stage_number(turn)]; }
+  /// Whether it works for frames, or runs a device's tasks.
+  bool is_in_pipeline(ThreadId thread) const { return thread && in_pipeline_[thread.index()]; }
+  bool has_run_on(ThreadId thread, size_t cpu) const {
+    return (cpus_used_[thread.index()] >> (cpu % 64) & 1) != 0;
+  }
+  double frequency_of(Id<Counter> sample) const {
+    return std::visit([](auto value) { return static_cast<double>(value); },
+                      trace.counters[sample].value);
+  }
+  /// Whether any program's events are missing in that time.
+  bool has_lost(Timestamp from, Timestamp to) const { return losses.overlaps(0, from, to); }
+
+  const Trace& trace;
+  /// Whether the scheduler's events are of all threads, with their wake-ups.
+  bool sees_all_threads = false;
+  size_t cpu_count = 0;
+
+  Timeline<Slice> slices;  // by track
+  Units units;
+  Timeline<Turn> turns;  // by thread
+  Buckets<Work> work;    // by unit, in order of their ends
+  std::vector<Stage> stages;
+
+  Timeline<ThreadState> states;    // by thread
+  Timeline<Sched> sched;           // by CPU
+  Timeline<Interrupt> interrupts;  // by CPU
+  Timeline<Counter> frequencies;   // by CPU
+  /// What frames mostly ran at; 0 if unknown.
+  double usual_frequency = 0;
+
+  Timeline<TaskRun> engine_runs;  // by track
+  Timeline<TaskRun> task_runs;    // these by task
+  Timeline<Slice> operators;
+  Timeline<Stall> stalls;
+  Timeline<TaskScope> task_scopes;
+  Buckets<TaskId> dependencies;
+  Timeline<TaskScope> thread_task_scopes;  // by track
+  Buckets<TaskWait> task_waits;            // by thread, in order of their ends
+  std::map<StringId, std::vector<TrackId>> engines_of_device;
+  std::map<StringId, std::vector<TrackId>> engines_of_task_name;
+  /// The threads that wake a device's waiters. Where the device is the CPU, they do its work.
+  std::map<StringId, std::vector<ThreadId>> servants_of_device;
+  Duration clock_error = 0;
+
+  Timeline<Loss> losses;         // all programs', under key 0
+  Timeline<Loss> thread_losses;  // by thread; under the key after the last, those of no one thread
+  Timeline<Loss> kernel_losses;  // under key 0
+
+ private:
+  void index_threads();
+  void index_kernel();
+  void index_tasks();
+  void index_losses();
+  void index_work();
+  void find_stages();
+  void find_servants();
+  void guess_servants();
+  void find_usual_frequency();
+
+  StringId running_;
+  StringId runnable_;
+  StringId preempted_;
+  StringId in_io_;
+  std::vector<TrackId> tracks_;
+  std::vector<uint32_t> roles_;
+  std::vector<uint32_t> turn_stages_;
+  std::vector<bool> in_pipeline_;
+  std::vector<uint64_t> cpus_used_;
+};
+
+/// "infer" for "infer12".
+std::string_view role_name(std::string_view thread_name);
+
+}  // namespace weft::explain

@@ -1,0 +1,192 @@
+#include "analysis/explain/path/arrivals.h"
+
+#include <cstdlib>
+
+namespace weft::explain {
+namespace {
+
+/// How soon a thread goes on once its wait is over: if it spins, and if it has to be woken.
+constexpr Duration kSpinReaction = 20 * kMicrosecond;
+constexpr Duration kWakeReaction = 150 * kMicrosecond;
+/// A thread that polls runs for less than this between its sleeps.
+constexpr Duration kLongestPoll = 100 * kMicrosecond;
+
+/// The unit's work that has ended by the trail's end, the latest first.
+auto ended_work(const Trail& trail) {
+  const std::span<const Work> all = trail.index.work[trail.unit.index()];
+  const auto beyond = std::ranges::upper_bound(all, trail.now(), {}, &Work::end);
+  return std::views::reverse(std::span(all.begin(), beyond));
+}
+
+Arrival arrival_of(const Index& index, const Work& work) {
+  return {work.end, {work.turn ? index.units.turns[work.turn].thread : ThreadId(), work.task}};
+}
+
+bool is_prompt(Duration waited, Duration reaction, Duration allowed) {
+  return waited >= 4 * std::abs(reaction) &&
+         reaction <= std::clamp(waited / 20, allowed, 5 * allowed);
+}
+
+/// Whether the thread had been sleeping in equal spells, with next to no work between.
+bool was_polling(const Index& index, const Turn& turn, Timestamp ts) {
+  Duration last_sleep = 0;
+  for (const Id<ThreadState> id :
+       std::views::reverse(index.states.before(turn.thread.index(), ts)) | std::views::take(10)) {
+    const ThreadState row = index.trace.thread_states[id];
+    const State state = index.state_of(row);
+    if (row.ts < turn.ts || state == State::kInIo) return false;
+    if (state == State::kRunning && std::min(row.dur, ts - row.ts) > kLongestPoll) return false;
+    if (state != State::kAsleep) continue;
+    if (last_sleep != 0) return row.dur / 3 < last_sleep && last_sleep / 3 < row.dur;
+    last_sleep = row.dur;
+  }
+  return false;
+}
+
+/// Whether the thread, after a while in one slice, moved on right at `ts`.
+bool moved_on(const Index& index, const Turn& turn, Timestamp ts, Duration allowed) {
+  // The signal may come a little before the end of the scope that gives it.
+  const Timestamp probe = ts - kSpinReaction;
+  const auto slice = index.slice_at(turn.thread, probe);
+  Timestamp next = turn.ts + turn.dur;
+  if (slice.id) next = std::min(next, index.slices.end_of(slice.id));
+  if (const auto later = index.slices.since(index.track_of(turn.thread).index(), probe);
+      !later.empty()) {
+    next = std::min(next, index.trace.slices[later.front()].ts);
+  }
+  const Duration waited = ts - std::max(turn.ts, slice.from);
+  return waited >= kLongestPoll && is_prompt(waited, next - ts, allowed);
+}
+
+bool waited_for(const Index& index, const Turn& turn, const Work& work) {
+  const Id<ThreadState> id = index.states.at(turn.thread.index(), work.end).id;
+  const Task task = work.task ? index.trace.tasks[work.task] : Task();
+  // It took the result without having left the slice in which the task ended.
+  const bool took_result = task.done_utid == turn.thread && task.done_ts &&
+                           *task.done_ts >= work.end &&
+                           index.slice_at(turn.thread, *task.done_ts).from < work.end;
+  if (!id) return took_result || moved_on(index, turn, work.end, kWakeReaction);
+  if (was_polling(index, turn, work.end)) return true;
+
+  const ThreadState row = index.trace.thread_states[id];
+  const State state = index.state_of(row);
+  if (state == State::kRunning || state == State::kRunnable) {
+    return (took_result && *task.done_ts - work.end <= kSpinReaction) ||
+           moved_on(index, turn, work.end, kSpinReaction);
+  }
+  if (took_result) return true;
+  // A sleep that a thread ended is explained by that thread, and one that a timer ended by itself.
+  const std::optional<ThreadState> wake = index.state_after(row);
+  if (work.turn && (state == State::kInIo || (wake && wake->woken_by != WakeSource::kUnknown))) {
+    return false;
+  }
+  return is_prompt(work.end - row.ts, row.ts + row.dur - work.end, kWakeReaction);
+}
+
+/// A thread that looks for work after each sleep cannot have had any before its last.
+Timestamp last_look(const Index& index, ThreadId thread, Timestamp ts) {
+  for (const Id<ThreadState> id :
+       std::views::reverse(index.states.before(thread.index(), ts)) | std::views::take(8)) {
+    const ThreadState row = index.trace.thread_states[id];
+    if (index.state_of(row) == State::kAsleep) return row.ts;
+  }
+  return index.states.all(thread.index()).empty() ? ts : kDawn;
+}
+
+/// A turn that is still open hands work on if it is about to end, or waits for that work. Any other
+/// is a branch beside it.
+Arrival last_fork(const Trail& trail, ThreadId thread, Timestamp since) {
+  const Index& index = trail.index;
+  const Timestamp now = trail.now();
+  const TurnId taken = index.turn_for(trail.unit, thread, now + 1);
+  const Timestamp taken_until = taken ? index.turns.end_of(taken) : index.units[trail.unit].end();
+
+  Arrival fork;
+  const std::span<const Work> all = index.work[trail.unit.index()];
+  const auto open = std::ranges::upper_bound(all, now, {}, &Work::end);
+  const auto consider = [&](const Work& work) {
+    const Turn turn = work.turn ? index.units.turns[work.turn] : Turn();
+    if (!work.turn || turn.ts >= now || turn.thread == thread) return;
+    if (taken && index.stage_number(taken) == index.stage_number(work.turn) &&
+        work.end < taken_until) {
+      return;
+    }
+    const Timestamp last_edge = std::max(turn.ts, index.slice_at(turn.thread, now).from);
+    const bool is_ending = work.end - now < (now - turn.ts) / 4 && work.end - now < kWakeReaction;
+    const bool waits = work.end >= taken_until && last_edge > since;
+    if (!is_ending && !waits) return;
+    const Timestamp ts = is_ending ? now : last_edge;
+    if (ts > fork.ts) fork = {ts, {turn.thread}};
+  };
+  // Those about to end come first in the list, and those that wait last.
+  const std::span<const Work> rest(open, all.end());
+  const size_t edge = std::min(rest.size(), Index::kLargestPool);
+  std::ranges::for_each(rest.first(edge), consider);
+  std::ranges::for_each(rest.last(std::min(edge, rest.size() - edge)), consider);
+  if (!fork.place) return fork;
+
+  const bool was_busy = index.turns.overlaps(thread.index(), fork.ts, now);
+  if (!was_busy) fork.ts = std::max(fork.ts, last_look(index, thread, now));
+  return fork;
+}
+
+}  // namespace
+
+Arrival last_hand_over(const Trail& trail, ThreadId thread) {
+  const Index& index = trail.index;
+  const Unit& unit = index.units[trail.unit];
+  Arrival last{unit.ts, {unit.begin_thread}};
+  for (const Work& work : ended_work(trail)) {
+    if (work.end <= last.ts) break;
+    if (work.task) {
+      // A result that is collected later has not brought the frame here.
+      const Task task = index.trace.tasks[work.task];
+      if (task.wait_ts && *task.wait_ts >= trail.now()) continue;
+    } else if (index.units.turns[work.turn].dur == 0 && work.end == trail.now()) {
+      continue;
+    }
+    last = arrival_of(index, work);
+    break;
+  }
+  const Arrival fork = last_fork(trail, thread, last.ts == unit.ts ? kDawn : last.ts);
+  return fork.place && fork.ts >= last.ts ? fork : last;
+}
+
+Arrival last_of_batch(const Trail& trail, ThreadId thread, Timestamp from) {
+  const Index& index = trail.index;
+  const TaskId task = index.units[trail.unit].batch_task;
+  if (!task || index.trace.tasks[task].submit_utid != thread ||
+      index.trace.tasks[task].submit_ts.value_or(kDawn) < trail.now()) {
+    return {};
+  }
+  Arrival last{from};
+  const auto consider = [&](Timestamp ts, ThreadId source) {
+    if (ts > last.ts && ts <= trail.now() && source && source != thread) last = {ts, {source}};
+  };
+  for (const UnitId mate : std::views::reverse(index.units.of_task[task.index()]) |
+                               std::views::take(Index::kLargestPool)) {
+    if (mate <= trail.unit) break;
+    consider(index.units[mate].ts, index.units[mate].begin_thread);
+    for (const Work& work : index.work[mate.index()] | std::views::take(Index::kLargestPool)) {
+      if (work.turn) consider(work.end, index.units.turns[work.turn].thread);
+    }
+  }
+  return last;
+}
+
+Arrival last_join(const Trail& trail, TurnId turn_id, Timestamp from) {
+  const Index& index = trail.index;
+  const Turn turn = index.units.turns[turn_id];
+  for (const Work& work : ended_work(trail)) {
+    if (work.end <= from) break;
+    if (work.task ? static_cast<bool>(index.trace.tasks[work.task].wait_ts)
+                  : index.units.turns[work.turn].thread == turn.thread ||
+                        index.stage_number(work.turn) == index.stage_number(turn_id)) {
+      continue;
+    }
+    if (waited_for(index, turn, work)) return arrival_of(index, work);
+  }
+  return {};
+}
+
+}  // namespace weft::explain

@@ -1,0 +1,277 @@
+#include "analysis/explain/path/tasks.h"
+
+#include "analysis/explain/path/cpus.h"
+
+namespace weft::explain {
+namespace {
+
+/// A run that starts this soon after another ends has probably waited for it.
+constexpr Duration kEngineReaction = 200 * kMicrosecond;
+
+template <typename Member>
+std::span<const Member> pool_of(const std::map<StringId, std::vector<Member>>& pools,
+                                StringId name) {
+  const auto found = pools.find(name);
+  return found == pools.end() ? std::span<const Member>() : found->second;
+}
+
+Activity task_ahead(const Trace& trace, TaskId task) {
+  return {.kind = Kind::kQueue,
+          .task = task,
+          .culprit_name = task ? trace.tasks[task].name : StringId()};
+}
+
+/// Adds a lead for the time that `run` shares with the last step.
+void suspect_run(Trail& trail, const TaskRun& run) {
+  const Step step = trail.last();
+  const Timestamp from = std::max(step.ts, run.ts);
+  trail.suspect({from, std::min(step.ts + step.dur, run.ts + run.dur) - from,
+                 task_ahead(trail.index.trace, run.task_id)});
+}
+
+/// One step of a task's time, as `otherwise` unless an operator is at work, or the thread that is
+/// `next_up` for the task has no CPU.
+void add_task_step(Trail& trail, Timestamp from, TaskId id, Kind otherwise, ThreadId next_up = {}) {
+  const Index& index = trail.index;
+  const Trace& trace = index.trace;
+  const Task task = trace.tasks[id];
+  const Kind working = task.kind == TaskKind::kTransfer ? Kind::kTransfer : Kind::kDevice;
+  Activity activity{.kind = otherwise == Kind::kDevice ? working : otherwise,
+                    .is_own = index.works_for(id, trail.unit),
+                    .task = id,
+                    .culprit_name = task.name};
+
+  const auto stall = index.stalls.at(id.index(), trail.now());
+  const auto op = index.operators.at(id.index(), trail.now());
+  const auto scope = index.task_scopes.at(id.index(), trail.now());
+  from = std::max({from, stall.from, op.from, scope.from});
+  if (scope.id) activity.thread = trace.tracks[trace.task_scopes[scope.id].track_id].utid;
+  if (op.id) {
+    activity.kind = working;
+    activity.slice = op.id;
+    activity.culprit_name = trace.slices[op.id].name;
+    activity.thread = trace.tracks[trace.slices[op.id].track_id].utid;
+  }
+  if (stall.id) {
+    activity.kind = Kind::kStall;
+    activity.stall = trace.stalls[stall.id].kind;
+    activity.culprit_name = {};
+  }
+  if (!op.id && !stall.id && otherwise != Kind::kDevice) activity.is_own = false;
+
+  const auto state =
+      index.states.at((activity.thread ? activity.thread : next_up).index(), trail.now());
+  from = std::max(from, state.from);
+  if (state.id && index.state_of(trace.thread_states[state.id]) == State::kRunnable) {
+    return add_wait_for_cpu(trail, from, trace.thread_states[state.id]);
+  }
+  if (index.has_lost(from, trail.now())) return trail.add_unknown(from, Doubt::kLostEvents);
+  trail.add(from, activity);
+  if (!activity.thread && !next_up)
+    suspect_starved(trail, pool_of(index.servants_of_device, task.device));
+  if (activity.kind == Kind::kDispatch || activity.kind == Kind::kCompletion) {
+    // These compare the device's clock with the host's.
+    trail.suspect(
+        {from, std::min(index.clock_error, trail.last().dur), {.doubt = Doubt::kClockError}});
+  }
+}
+
+/// Of the task's runs that began before the trail's end and ended by `limit`, the last to end.
+std::optional<TaskRun> last_run(const Trail& trail, TaskId task, Timestamp limit) {
+  const Index& index = trail.index;
+  Id<TaskRun> last;
+  for (const Id<TaskRun> id :
+       std::views::reverse(index.task_runs.before(task.index(), trail.now())) |
+           std::views::take(Index::kLargestPool)) {
+    const Timestamp end = index.task_runs.end_of(id);
+    if (end <= limit && (!last || end > index.task_runs.end_of(last))) last = id;
+  }
+  return last ? std::optional(index.trace.task_runs[last]) : std::nullopt;
+}
+
+/// Where engines share the work, the one that is stuck makes the queue at the others.
+void suspect_other_engines(Trail& trail, const TaskRun& run) {
+  const Index& index = trail.index;
+  const Step step = trail.last();
+  const Task task = index.trace.tasks[run.task_id];
+  for (const TrackId engine : pool_of(index.engines_of_task_name, task.name)) {
+    const auto runs = index.engine_runs.before(engine.index(), step.ts + step.dur);
+    if (engine == run.track_id || runs.empty()) continue;
+    const TaskRun other = index.trace.task_runs[runs.back()];
+    if (!other.task_id || index.works_for(other.task_id, trail.unit)) continue;
+    if (const UnitId ahead = index.frame_ahead(other.task_id, trail.unit)) {
+      if (other.ts + other.dur > step.ts) trail.suspect_frame(ahead);
+    } else if (index.trace.tasks[other.task_id].upid != task.upid) {
+      suspect_run(trail, other);
+    }
+  }
+}
+
+/// An engine that looks idle may not be free: the last task's end is still being reported, or it is
+/// one of several queues to the same hardware.
+void suspect_hidden_work(Trail& trail, const TaskRun& run) {
+  const Index& index = trail.index;
+  const Step step = trail.last();
+  const Timestamp end = step.ts + step.dur;
+  if (step.dur < kEngineReaction) return;
+  for (const TrackId engine : pool_of(index.engines_of_device, run.device)) {
+    const auto runs = index.engine_runs.before(engine.index(), end);
+    const TaskRun other = runs.empty() ? TaskRun() : index.trace.task_runs[runs.back()];
+    if (!other.task_id) continue;
+    const Task task = index.trace.tasks[other.task_id];
+    const Duration reaction = end - (other.ts + other.dur);
+    if (const UnitId ahead = index.frame_ahead(other.task_id, trail.unit)) {
+      if (engine == run.track_id && task.done_ts.value_or(kDawn) > step.ts) {
+        trail.suspect_frame(ahead, step.ts);
+      }
+    } else if (task.upid != index.trace.tasks[run.task_id].upid && reaction >= 0 &&
+               reaction < std::min(kEngineReaction, step.dur / 10)) {
+      suspect_run(trail, other);
+    }
+  }
+}
+
+/// Without frame scopes, the tasks that a thread sends off together belong together.
+bool is_same_work(const Trail& trail, TaskId other, TaskId task) {
+  const Index& index = trail.index;
+  if (!other) return false;
+  if (other == task || index.works_for(other, trail.unit)) return true;
+  const Task earlier = index.trace.tasks[other];
+  return index.units.of_task[task.index()].empty() && index.units.of_task[other.index()].empty() &&
+         earlier.submit_utid == index.trace.tasks[task].submit_utid &&
+         earlier.submit_ts.value_or(kDawn) >= index.units[trail.unit].ts;
+}
+
+/// The thread that plays the engine, if one does.
+ThreadId runner_of(const Index& index, const TaskRun& run) {
+  const auto scopes = index.task_scopes.before(run.task_id.index(), run.ts + run.dur);
+  if (scopes.empty() || index.task_scopes.end_of(scopes.back()) <= run.ts) return {};
+  return index.trace.tracks[index.trace.task_scopes[scopes.back()].track_id].utid;
+}
+
+/// From `from` on, `run` was ready. Returns a task of the same frame that was in its way.
+Place wait_for_engine(Trail& trail, Timestamp from, const TaskRun& run) {
+  const Index& index = trail.index;
+  if (index.has_lost(from, trail.now())) trail.add_unknown(from, Doubt::kLostEvents);
+  while (trail.now() > from) {
+    const auto busy = index.engine_runs.at(run.track_id.index(), trail.now());
+    const Timestamp since = std::max(from, busy.from);
+    const TaskId other = busy.id ? index.trace.task_runs[busy.id].task_id : TaskId();
+    if (!busy.id || other == run.task_id) {
+      add_task_step(trail, since, run.task_id, Kind::kDispatch, runner_of(index, run));
+      if (trail.last().activity.kind == Kind::kDispatch) suspect_hidden_work(trail, run);
+    } else if (is_same_work(trail, other, run.task_id)) {
+      return {.task = other};
+    } else if (index.frame_ahead(other, trail.unit)) {
+      add_queue_behind(trail, from, other);
+      suspect_other_engines(trail, run);
+    } else {
+      trail.add(since, task_ahead(index.trace, other));
+    }
+  }
+  return {};
+}
+
+/// The dependency that finished last, unless it is merely ahead in the same engine's queue.
+TaskId last_dependency(const Trail& trail, const TaskRun& run) {
+  const Index& index = trail.index;
+  TaskId last;
+  Timestamp last_finish = kDawn;
+  for (const TaskId id : index.dependencies[run.task_id.index()]) {
+    const Timestamp finish = index.trace.tasks[id].finish_ts.value_or(kDawn);
+    if (finish <= last_finish || id == run.task_id) continue;
+    const auto runs = index.task_runs.all(id.index());
+    if (!runs.empty() && index.trace.task_runs[runs.back()].track_id == run.track_id &&
+        !is_same_work(trail, id, run.task_id)) {
+      continue;
+    }
+    last = id;
+    last_finish = finish;
+  }
+  return last;
+}
+
+/// What came before a task's first run.
+Place wait_to_start(Trail& trail, const TaskRun& run, Timestamp floor) {
+  const Index& index = trail.index;
+  const Task task = index.trace.tasks[run.task_id];
+  const Timestamp submitted =
+      std::max(floor, task.submit_ts.value_or(task.create_ts.value_or(run.ts)));
+  const Place submitter{task.submit_ts ? task.submit_utid : task.create_utid};
+
+  const TaskId dependency = last_dependency(trail, run);
+  const Timestamp ready =
+      std::max(submitted, dependency ? *index.trace.tasks[dependency].finish_ts : kDawn);
+  if (const Place place = wait_for_engine(trail, ready, run)) return place;
+  if (trail.now() <= submitted) return submitter;
+  if (index.works_for(dependency, trail.unit) || !index.frame_ahead(dependency, trail.unit)) {
+    return {.task = dependency};
+  }
+  add_queue_behind(trail, submitted, dependency);
+  return submitter;
+}
+
+}  // namespace
+
+void add_run(Trail& trail, Timestamp from, const TaskRun& run) {
+  const Index& index = trail.index;
+  if (run.incomplete) trail.add_unknown(from, Doubt::kLostEvents);
+  while (trail.now() > from) {
+    const Timestamp to = trail.now();
+    add_task_step(trail, from, run.task_id, Kind::kDevice);
+    // On an engine that shares its time, that goes to the run which ends first.
+    for (const Id<TaskRun> id :
+         std::views::reverse(index.engine_runs.before(run.track_id.index(), to)) |
+             std::views::take(4)) {
+      const Timestamp end = index.engine_runs.end_of(id);
+      if (end <= trail.now() || end >= run.ts + run.dur) continue;
+      const TaskRun other = index.trace.task_runs[id];
+      if (!is_same_work(trail, other.task_id, run.task_id)) suspect_run(trail, other);
+    }
+  }
+}
+
+void add_completion(Trail& trail, Timestamp from, TaskId task, ThreadId waiter) {
+  const Index& index = trail.index;
+  while (trail.now() > from) {
+    const auto state = index.states.at(waiter.index(), trail.now());
+    const Timestamp since = std::max(from, state.from);
+    if (state.id && index.state_of(index.trace.thread_states[state.id]) == State::kRunnable) {
+      add_wait_for_cpu(trail, since, index.trace.thread_states[state.id]);
+    } else {
+      add_task_step(trail, since, task, Kind::kCompletion);
+      if (state.id) suspect_unseen_wait(trail, index.trace.thread_states[state.id]);
+    }
+  }
+}
+
+void add_queue_behind(Trail& trail, Timestamp from, TaskId ahead, ThreadId thread) {
+  if (from >= trail.now()) return;
+  Activity activity = task_ahead(trail.index.trace, ahead);
+  activity.thread = thread;
+  activity.for_unit = trail.index.frame_ahead(ahead, trail.unit);
+  trail.add(from, activity);
+  trail.suspect_frame(activity.for_unit);
+}
+
+Place follow_task(Trail& trail, TaskId task, Timestamp floor) {
+  std::optional<TaskRun> run = last_run(trail, task, INT64_MAX);
+  if (!run) {
+    // Some formats give a task's start and finish, and no engine.
+    const Timestamp start =
+        std::min(trail.now(), trail.index.trace.tasks[task].start_ts.value_or(trail.now()));
+    run = TaskRun{.task_id = task, .ts = start, .dur = trail.now() - start};
+  }
+  while (true) {
+    add_completion(trail, std::max(floor, run->ts + run->dur), task, {});
+    add_run(trail, std::max(floor, run->ts), *run);
+    if (trail.now() <= floor) return {};
+    const std::optional<TaskRun> earlier = last_run(trail, task, run->ts);
+    if (!earlier) return wait_to_start(trail, *run, floor);
+    const Timestamp ready = std::max(floor, earlier->ts + earlier->dur);
+    if (const Place place = wait_for_engine(trail, ready, *run)) return place;
+    run = earlier;
+  }
+}
+
+}  // namespace weft::explain

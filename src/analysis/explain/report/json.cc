@@ -1,0 +1,235 @@
+#include <fmt/compile.h>
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "analysis/explain/report/report.h"
+#include "analysis/explain/report/words.h"
+#include "analysis/explain/throughput/checks.h"
+#include "analysis/explain/throughput/throughput.h"
+
+namespace weft::explain {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchemaVersion = 1;
+
+/// A warning may quote a path, which can be any bytes.
+std::string dump(const Json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
+Json or_null(MaybeInt value) { return value ? Json(*value) : Json(); }
+Json or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
+template <typename Row>
+Json or_null(Id<Row> id) {
+  return id ? Json(id.index()) : Json();
+}
+
+Json describe_each(const auto& items, auto describe) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(describe(item));
+  return list;
+}
+
+/// Writes `object` with one more key, whose list may be too long to hold: an item a line.
+void write_with_list(std::ostream& out, const Json& object, std::string_view key, const auto& items,
+                     auto write_item) {
+  std::string head = dump(object);
+  head.pop_back();
+  out << head << ",\"" << key << "\":[";
+  const char* separator = "\n";
+  for (const auto& item : items) {
+    out << std::exchange(separator, ",\n");
+    write_item(item);
+  }
+  out << "]}";
+}
+
+class JsonWriter {
+ public:
+  JsonWriter(const Explanation& explanation, std::ostream& out)
+      : explanation_(explanation), index_(explanation.index()), trace_(index_.trace), out_(out) {}
+
+  void write(const std::vector<std::string>& warnings) {
+    throughputs_ = find_throughput(index_);
+    const Json head = {
+        {"schema_version", kSchemaVersion},
+        {"warnings", warnings},
+        {"origin_ts", trace_.origin},
+        {"unit", describe_unit()},
+        {"engines", describe_each(find_idle_reasons(index_),
+                                  [&](const auto& engine) { return describe(engine); })},
+        {"checks",
+         describe_each(run_checks(index_), [&](const auto& check) { return describe(check); })}};
+    write_with_list(out_, head, "streams", explanation_.streams(), [&](const Stream& stream) {
+      write_with_list(out_, describe(stream), "slow", stream.slow, [&](const SlowFrame& frame) {
+        write_with_list(out_, describe(frame, stream), "causes", explanation_.causes_of(frame),
+                        [&](const Cause& cause) { write_cause(cause); });
+      });
+    });
+    out_ << '\n';
+  }
+
+ private:
+  Json describe_unit() const {
+    switch (index_.units.source) {
+      case UnitSource::kFrames: return "frame";
+      case UnitSource::kNamedSlice: return "slice";
+      case UnitSource::kChosenSlice: return "chosen_slice";
+      case UnitSource::kChosenRound: return "chosen_round";
+      case UnitSource::kNone: break;
+    }
+    return nullptr;
+  }
+
+  Json describe(const Stream& stream) const {
+    const auto throughput =
+        std::ranges::lower_bound(throughputs_, stream.name, {}, &Throughput::stream);
+    const bool has_throughput =
+        throughput != throughputs_.end() && throughput->stream == stream.name;
+    return {{"name", trace_.strings[stream.name]},
+            {"frames", stream.frames},
+            {"typical_ns", or_null(stream.typical)},
+            {"deadline_ns", or_null(stream.deadline)},
+            {"missed", stream.missed},
+            {"dropped", stream.dropped},
+            {"incomplete", stream.incomplete},
+            {"throughput", has_throughput ? describe(*throughput) : Json()},
+            {"patterns", describe_each(stream.patterns, [&](const Pattern& pattern) {
+               return describe(pattern, stream);
+             })}};
+  }
+
+  Json describe(const Pattern& pattern, const Stream& stream) const {
+    const auto number_of = [&](size_t position) {
+      return index_.units[stream.slow[position].unit].number;
+    };
+    const Cause& cause = stream.slow[pattern.incidents[pattern.worst].lead].cause;
+    const auto describe_incident = [&](const Incident& incident) -> Json {
+      return {{"frame", number_of(incident.lead)},
+              {"frames", describe_each(incident.frames, number_of)},
+              {"ts", incident.ts},
+              {"end_ts", incident.end}};
+    };
+    return {{"kind", name_of(cause.blame.kind)},
+            {"culprit", culprit_of(trace_, cause.activity)},
+            {"text", evidence_of(explanation_, cause)},
+            {"period_ns", or_null(pattern.period)},
+            {"incidents", describe_each(pattern.incidents, describe_incident)}};
+  }
+
+  Json describe(const SlowFrame& frame, const Stream& stream) const {
+    const Unit& unit = index_.units[frame.unit];
+    return {{"frame", unit.number},
+            {"dur_ns", unit.dur},
+            {"excess_ns", unit.dur - *stream.typical},
+            {"typical_ns", unit.dur - frame.excess},
+            {"frame_id", or_null(unit.frame)},
+            {"ts", unit.ts},
+            {"sql", path_query(unit)}};
+  }
+
+  const std::string& quoted(std::string_view text) {
+    auto found = quoted_.find(text);
+    if (found == quoted_.end()) found = quoted_.emplace(text, dump(or_null(text))).first;
+    return found->second;
+  }
+
+  /// There may be millions, and a Json for each would take ten times as long.
+  void write_cause(const Cause& cause) {
+    const Activity& activity = cause.activity;
+    fmt::memory_buffer text;
+    const auto out = std::back_inserter(text);
+    fmt::format_to(
+        out,
+        FMT_COMPILE(R"( {{"kind":"{}","culprit":{},"thread":{},"where":{},"ns":{},"excess_ns":{},)"
+                    R"("origin_frame":{},"ts":{},"end_ts":{})"),
+        name_of(activity.kind), quoted(culprit_of(trace_, activity)),
+        quoted(name_of(trace_, activity.thread)), quoted(name_of(trace_, activity.slice)),
+        cause.dur, cause.excess, index_.units[cause.origin].number, cause.ts, cause.end);
+    const auto add = [&](std::string_view key, const auto& value) {
+      fmt::format_to(out, FMT_COMPILE(R"(,"{}":{})"), key, value);
+    };
+    if (activity.thread) add("utid", activity.thread.index());
+    if (activity.slice) add("slice_id", activity.slice.index());
+    if (activity.cpu) add("cpu", activity.cpu.index());
+    if (activity.task) {
+      add("task_id", activity.task.index());
+      add("task", quoted(trace_.strings[trace_.tasks[activity.task].name]));
+    }
+    if (const ProcessId process = culprit_process(trace_, activity)) {
+      add("process", quoted(name_of(trace_, process)));
+      add("pid", dump(or_null(trace_.processes[process].pid)));
+    }
+    if (activity.waiter) {
+      add("chain",
+          dump(describe_each(explanation_.chain_of(activity), [&](const Waiter& waiter) -> Json {
+            return {{"thread", name_of(trace_, waiter.thread)},
+                    {"where", or_null(name_of(trace_, waiter.slice))},
+                    {"utid", waiter.thread.index()}};
+          })));
+    }
+    out_ << std::string_view(text.data(), text.size()) << '}';
+  }
+
+  static Json describe(const Throughput& throughput) {
+    const auto describe_resource = [](const Resource& resource) -> Json {
+      return {{"type", name_of(resource.type)},
+              {"name", resource.name},
+              {"on", or_null(resource.host)},
+              {"members", resource.members},
+              {"utilisation", resource.used}};
+    };
+    return {{"rate_hz", throughput.rate_hz},
+            {"frames_in_flight", throughput.frames_in_flight},
+            {"limit", name_of(throughput.limit)},
+            {"resources", describe_each(throughput.resources, describe_resource)}};
+  }
+
+  Json describe(const EngineTime& engine) const {
+    const Track track = trace_.tracks[engine.engine];
+    const auto describe_reason = [&](const IdleTime& idle) -> Json {
+      return {{"reason", name_of(idle.reason)},
+              {"culprit", or_null(trace_.strings[idle.culprit])},
+              {"ns", idle.dur}};
+    };
+    return {{"device", trace_.strings[track.device]},
+            {"name", trace_.strings[track.name]},
+            {"busy_ns", engine.busy},
+            {"idle_ns", engine.idle},
+            {"idle", describe_each(engine.reasons, describe_reason)}};
+  }
+
+  Json describe(const Check& check) const {
+    const auto describe_finding = [&](const Finding& finding) -> Json {
+      return {{"name", trace_.strings[finding.name]},
+              {"note", or_null(finding.note)},
+              {"count", finding.count},
+              {"flagged", finding.flagged},
+              {"mean_ns", finding.mean},
+              {"worst_ns", finding.worst},
+              {"worst_ts", finding.worst_ts}};
+    };
+    return {{"id", check.id},
+            {"examined", check.examined},
+            {"findings", describe_each(check.findings, describe_finding)}};
+  }
+
+  const Explanation& explanation_;
+  const Index& index_;
+  const Trace& trace_;
+  std::ostream& out_;
+  std::vector<Throughput> throughputs_;
+  std::map<std::string, std::string, std::less<>> quoted_;
+};
+
+}  // namespace
+
+void write_json(const Explanation& explanation, const std::vector<std::string>& warnings,
+                std::ostream& out) {
+  JsonWriter(explanation, out).write(warnings);
+}
+
+}  // namespace weft::explain

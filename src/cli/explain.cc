@@ -1,0 +1,58 @@
+#include <cstdio>
+#include <iostream>
+
+#include "analysis/explain/explanation.h"
+#include "analysis/explain/report/report.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/frame_choice.h"
+#include "cli/trace_input.h"
+
+namespace weft {
+namespace {
+
+class ExplainCommand final : public Command {
+ public:
+  Help help() const override {
+    return {"explain", "Say why frames were late, or what limits their rate",
+            "weft explain trace.weft"};
+  }
+
+  void declare(Options& options) override {
+    input_.declare(options);
+    frames_.declare(options);
+    options.flag("--throughput", "Show what limits the rate in full, even if frames are late",
+                 throughput_);
+    options.flag("--json", "Print every late frame, with all its causes, as JSON", json_);
+  }
+
+  int run() override {
+    const Trace trace = input_.load();
+    const explain::Explanation explanation(trace, frames_.options());
+    std::vector<std::string> warnings = trace.warnings;
+    for (const std::string& limit : list_limits(explanation)) warn(warnings.emplace_back(limit));
+    if (json_) {
+      write_json(explanation, warnings, std::cout);
+      return 0;
+    }
+    std::string traces;
+    for (const std::string& path : input_.paths()) traces += ' ' + shell_quote(path);
+    const explain::Invocation invocation{printable(traces), input_.window_as_typed(),
+                                         printable(frames_.as_typed())};
+    std::fputs(as_text(explanation, invocation, throughput_).c_str(), stdout);
+    return 0;
+  }
+
+ private:
+  TraceInput input_;
+  FrameChoice frames_;
+  bool throughput_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_explain_command() { return std::make_unique<ExplainCommand>(); }
+
+}  // namespace weft

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/explain/options.h"
+#include "cli/command.h"
+
+namespace weft {
+
+/// `[--frame N] [--per SLICE] [--deadline TIME]`: which frames get a critical path.
+class FrameChoice {
+ public:
+  void declare(Options& options);
+
+  const explain::Options& options() const { return options_; }
+  /// For a command that we suggest; each has a space before it.
+  const std::string& as_typed() const { return as_typed_; }
+
+ private:
+  explain::Options options_;
+  std::string as_typed_;
+};
+
+}  // namespace weft
