@@ -30,6 +30,7 @@ if(WEFT_BUILD_TOOLS)
     message(STATUS "No ONNX Runtime adapter; name the runtime's folder in WEFT_ONNXRUNTIME_DIR")
   endif()
   add_subdirectory(examples/infer)
+  add_subdirectory(examples/neighbour)
 endif()
 
 if(WEFT_BUILD_TESTS)
