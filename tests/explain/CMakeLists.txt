@@ -1,0 +1,8 @@
+add_executable(planted planted/accelerator.cc planted/host.cc planted/main.cc planted/shapes.cc)
+target_link_libraries(planted PRIVATE weft::weft Threads::Threads)
+
+weft_add_test(explain
+  SOURCES command_test.cc kinds_test.cc planted_test.cc property_test.cc shapes_test.cc sketch.cc
+          throughput_test.cc
+  LIBRARIES weft_explain_report weft_export
+  NEEDS planted weft_cli weft_infer weft_neighbour weft_opencl)

@@ -1,0 +1,164 @@
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <random>
+#include <sstream>
+
+#include "analysis/explain/report/report.h"
+#include "analysis/explain/throughput/throughput.h"
+#include "explain/sketch.h"
+
+namespace weft::test {
+namespace {
+
+/// A pipeline of random shape, and then random damage: rows that no real program could produce.
+class RandomTrace {
+ public:
+  explicit RandomTrace(uint32_t seed) : random_(seed) {
+    sketch_.scheduler = static_cast<Sketch::Scheduler>(below(3));
+    for (int64_t i = 0, count = 1 + below(5); i < count; ++i) {
+      actors_.push_back(
+          &sketch_.actor("t" + std::to_string(i), below(3), below(4) == 0 ? "other" : "app"));
+    }
+    const Us period = 1 + below(3000);
+    for (int64_t number = 0, count = 1 + below(25); number < count; ++number)
+      add_frame(number, number * period);
+    for (int64_t i = below(4); i > 0; --i)
+      sketch_.add_loss(below(50'000), below(5000), below(2) == 0 ? &any() : nullptr, below(3) == 0);
+    if (below(2) == 0) damage();
+  }
+
+  Trace finish() { return sketch_.finish(); }
+
+ private:
+  int64_t below(size_t limit) { return static_cast<int64_t>(random_() % limit); }
+  Us span() { return below(4) == 0 ? 0 : below(1000); }
+  Actor& any() { return *actors_[below(actors_.size())]; }
+
+  void act(Actor& actor, FrameId frame, int depth) {
+    switch (below(depth < 3 ? 9 : 6)) {
+      case 0: actor.run(span()); break;
+      case 1: actor.until(actor.now + span(), below(2) == 0 ? &any() : nullptr); break;
+      case 2: actor.wait_for_cpu(span(), below(3) == 0 ? nullptr : &any()); break;
+      case 3: actor.block_on_io(span()); break;
+      case 4: actor.now += span(); break;
+      case 5: add_task(actor, frame); break;
+      case 6:
+        actor.work_for(frames_[below(frames_.size())], [&] { act(actor, frame, depth + 1); });
+        break;
+      default:
+        actor.in_slice("s" + std::to_string(below(4)), [&] {
+          for (int64_t i = below(4); i > 0; --i) act(actor, frame, depth + 1);
+        });
+    }
+  }
+
+  void add_task(Actor& actor, FrameId frame) {
+    const TaskId task =
+        actor.submit("k" + std::to_string(below(2)), below(4) == 0 ? FrameId() : frame);
+    const std::string engine = "core" + std::to_string(below(2));
+    for (int64_t i = 1 + below(2); i > 0; --i) {
+      const Us end = sketch_.run_task(task, actor.now + span(), span(), engine);
+      if (below(2) == 0) sketch_.add_operator(task, "op", end - span(), span(), engine);
+    }
+    if (below(3) == 0) sketch_.rows.task_deps.add({task, TaskId(below(sketch_.rows.tasks.size()))});
+    if (below(4) == 0) sketch_.rows.task_frames.add({task, frames_[below(frames_.size())]});
+    if (below(3) != 0) any().wait_for(task, span());
+  }
+
+  void add_frame(int64_t number, Us ts) {
+    const FrameId frame = frames_.emplace_back(
+        any().begin(number, ts, below(2) * 500, below(5) == 0 ? "audio" : "camera"));
+    Actor* last = &any().until(ts);
+    for (int64_t stage = below(4); stage > 0; --stage) {
+      last = &any().until(last->now, last);
+      last->work_for(frame, [&] {
+        for (int64_t i = 1 + below(4); i > 0; --i) act(*last, frame, 0);
+      });
+    }
+    if (below(10) != 0) last->end(frame);
+    if (below(10) == 0) sketch_.rows.frames.at<&Frame::status>(frame) = FrameStatus::kDropped;
+  }
+
+  template <auto column, typename Row>
+  void spoil(Table<Row>& table, auto value) {
+    for (int i = 0; i < 3 && !table.empty(); ++i)
+      table.template at<column>(Id<Row>(below(table.size()))) = value();
+  }
+
+  void damage() {
+    Trace& rows = sketch_.rows;
+    const auto moment = [&] { return Sketch::at(below(30'000)); };
+    spoil<&ThreadState::ts>(rows.thread_states, moment);
+    spoil<&Sched::ts>(rows.sched, moment);
+    spoil<&Sched::charged_ns>(rows.sched, [] { return 0; });
+    spoil<&Slice::ts>(rows.slices, moment);
+    spoil<&Slice::incomplete>(rows.slices, [] { return 1; });
+    spoil<&FrameScope::ts>(rows.frame_scopes, moment);
+    spoil<&TaskRun::ts>(rows.task_runs, moment);
+    spoil<&TaskRun::task_id>(rows.task_runs, [] { return TaskId(); });
+    spoil<&Task::submit_ts>(rows.tasks, [] { return MaybeInt(); });
+    spoil<&Task::wait_ts>(rows.tasks, [] { return MaybeInt(); });
+    spoil<&Task::done_ts>(rows.tasks, moment);
+    spoil<&Frame::end_utid>(rows.frames, [] { return ThreadId(); });
+    rows.clocks.add(
+        {sketch_.text("timer"), {}, below(2) == 0 ? MaybeInt() : span() * kMicrosecond});
+    for (int i = 0; i < 5; ++i)
+      rows.interrupts.add({moment(), span() * kMicrosecond, static_cast<uint32_t>(below(3))});
+  }
+
+  std::mt19937 random_;
+  Sketch sketch_;
+  std::vector<Actor*> actors_;
+  std::vector<FrameId> frames_;
+};
+
+void check_sums(const Trace& trace, const explain::Options& options) {
+  const explain::Explanation explanation(trace, options);
+  for (const explain::Stream& stream : explanation.streams()) {
+    for (const explain::SlowFrame& frame : stream.slow) {
+      const explain::Unit& unit = explanation.index().units[frame.unit];
+      const std::vector<explain::Cause> causes = explanation.causes_of(frame);
+      RC_ASSERT(causes.empty() || causes.front().blame == frame.cause.blame);
+      Duration sum = 0;
+      for (const explain::Cause& cause : causes) {
+        RC_ASSERT(cause.dur > 0);
+        RC_ASSERT(cause.excess <= cause.dur);
+        sum += cause.dur;
+      }
+      RC_ASSERT(sum == unit.dur);
+      RC_ASSERT(std::ranges::is_sorted(causes, std::greater(), &explain::Cause::excess));
+
+      Timestamp reached = unit.ts;
+      for (const explain::Step& step : explanation.path_of(frame)) {
+        RC_ASSERT(step.ts == std::exchange(reached, step.ts + step.dur));
+      }
+      RC_ASSERT(reached == unit.end());
+    }
+  }
+  for (const explain::EngineTime& engine : find_idle_reasons(explanation.index())) {
+    Duration sum = 0;
+    for (const explain::IdleTime& idle : engine.reasons) sum += idle.dur;
+    RC_ASSERT(sum == engine.idle);
+  }
+
+  std::ostringstream json;
+  write_json(explanation, list_limits(explanation), json);
+  RC_ASSERT(!as_text(explanation, {}, true).empty());
+}
+
+TEST(ExplainProperty, CausesSumToTheDurationOfEveryFrame) {
+  EXPECT_TRUE(rc::check([] {
+    const auto first_seed = *rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<uint32_t>());
+    for (uint32_t i = 0; i < 10; ++i) {
+      Trace trace = RandomTrace(first_seed + i).finish();
+      check_sums(trace, {.deadline = 1});
+      check_sums(trace, {});
+      trace.frames = {};
+      check_sums(trace, {.deadline = 1});
+    }
+  }));
+}
+
+}  // namespace
+}  // namespace weft::test
