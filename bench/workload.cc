@@ -1,10 +1,12 @@
 // workload steady SCOPES PER_SECOND    scopes at a set rate
 // workload irregular SCOPES            200 names at random, lasting from 0.1 to 100 µs
 // workload nested SCOPES               two threads, three levels, 200 names
+// workload frames FRAMES               two stages and a task, with 100 events a frame
 #include <unistd.h>
 #include <weft/weft.h>
 
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -66,6 +68,46 @@ void nested(long scopes, unsigned seed) {
   }
 }
 
+void run_operators(size_t first, size_t count, bool is_slow) {
+  for (size_t i = first; i < first + count; ++i) {
+    WEFT_SCOPE_DYNAMIC("bench", kNames[i].c_str());
+    spin_for(is_slow && i == first ? 200'000 : 200);
+  }
+}
+
+/// Every hundredth frame is slow.
+void frames(long count) {
+  const weft_stream stream = weft_stream_open("camera", 0);
+  const weft_device device = weft_device_open("npu");
+  const weft_engine engine = weft_engine_open(device, "core0");
+  weft_frame handed{};
+  std::atomic<long> turn = 0;
+  const auto await_turn = [&](long wanted) {
+    while (turn != wanted) std::this_thread::yield();
+  };
+  const std::jthread second([&] {
+    for (long number = 0; number < count; ++number, ++turn) {
+      await_turn(2 * number + 1);
+      WEFT_FRAME_SCOPE(handed);
+      const weft_task task = weft_task_create("network");
+      weft_task_submit(task, device);
+      weft_task_wait(task);
+      weft_task_start(task, engine);
+      spin_for(2000);
+      weft_task_finish(task, engine);
+      weft_task_done(task);
+      run_operators(50, 45, number % 100 == 99);
+      weft_frame_end(handed);
+    }
+  });
+  for (long number = 0; number < count; ++number, ++turn) {
+    await_turn(2 * number);
+    handed = weft_frame_begin(stream, number);
+    WEFT_FRAME_SCOPE(handed);
+    run_operators(0, 45, false);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -78,6 +120,8 @@ int main(int argc, char** argv) {
   } else if (kind == "nested") {
     const std::jthread other(nested, scopes / 2, 1);
     nested(scopes / 2, 2);
+  } else if (kind == "frames") {
+    frames(scopes);
   } else {
     return 2;
   }
