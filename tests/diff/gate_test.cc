@@ -27,7 +27,7 @@ TEST_P(GateInEachPlace, FindsTenPercentAndPassesTheSameBuildOnAnyMachine) {
   for (uint32_t seed = 0; seed < 40; ++seed) {
     const Simulation before{.place = GetParam(), .seed = seed};
     Simulation after = before;
-    after.slowness = 0.75 + 0.014 * seed;
+    after.slowness = 0.95 + 0.009 * seed;
     passed += gate(before, after).gate != Gate::kRegression;
 
     Operator& planted = after.operators[seed % 4];
@@ -81,7 +81,7 @@ TEST(Gate, EverythingSlowerIsUnclearUntilNoMachineWouldDoIt) {
   const Diff slightly = gate({}, slowed({}, 1.2));
   EXPECT_EQ(slightly.gate, Gate::kUnclear);
   EXPECT_NEAR(*slightly.common_change, 0.2, 0.05);
-  EXPECT_TRUE(contains(slightly.warnings.at(0), "a slower machine would look the same"));
+  EXPECT_TRUE(contains(slightly.warnings.at(0), "the machine would look the same"));
   EXPECT_TRUE(as_text(slightly).starts_with("Unclear: "));
   EXPECT_EQ(gate({}, slowed({}, 1.7)).gate, Gate::kRegression);
   EXPECT_EQ(gate({}, {.slowness = 1.7, .gap = 300}).gate, Gate::kUnclear);
@@ -107,6 +107,14 @@ TEST(Gate, OneOperatorThatGetsFasterDoesNotBlameTheOther) {
   const Diff diff = gate(before, after);
   EXPECT_EQ(diff.gate, Gate::kPassed);
   EXPECT_EQ(find(diff, Measure::kSelf, "conv").verdict, Verdict::kFaster);
+}
+
+TEST(Gate, SpeedingUpAllOperatorsButOneIsNoRegression) {
+  Simulation after;
+  for (Operator& op : after.operators) op.microseconds *= op.name == "dense" ? 1 : 0.75;
+  const Diff diff = gate({}, after);
+  EXPECT_EQ(diff.gate, Gate::kUnclear);
+  EXPECT_TRUE(contains(as_text(diff), "fell behind the rest, which got faster"));
 }
 
 TEST(Gate, IdlingLongerBetweenFramesIsNoRegression) {

@@ -90,6 +90,19 @@ void excuse_idling(std::vector<Pair>& pairs) {
   }
 }
 
+/// Whether it is slower only against the rest. A faster machine would show that, but so would a
+/// change that sped up all the others.
+bool has_only_lagged(const Comparison& comparison) {
+  return comparison.own && comparison.own->low > 0 && comparison.change->value <= 0.01;
+}
+
+void excuse_laggards(std::vector<Comparison>& comparisons) {
+  for (Comparison& comparison : comparisons) {
+    if (comparison.verdict == Verdict::kSlower && has_only_lagged(comparison))
+      comparison.verdict = Verdict::kSlowerOrMachine;
+  }
+}
+
 Gate apply_gate(std::vector<Comparison>& comparisons, double limit) {
   Gate gate = Gate::kPassed;
   for (Comparison& comparison : comparisons) {
@@ -98,7 +111,9 @@ Gate apply_gate(std::vector<Comparison>& comparisons, double limit) {
     const bool shown = comparison.verdict == Verdict::kSlowerOrMachine ||
                        comparison.verdict == Verdict::kSlower ||
                        comparison.measure == Measure::kFrame;
-    comparison.unclear = !comparison.regression && shown && comparison.change->value > limit;
+    const double growth =
+        has_only_lagged(comparison) ? comparison.own->value : comparison.change->value;
+    comparison.unclear = !comparison.regression && shown && growth > limit;
     if (comparison.regression) gate = Gate::kRegression;
     if (comparison.unclear && gate == Gate::kPassed) gate = Gate::kUnclear;
   }
@@ -160,6 +175,7 @@ Diff compare(const Trace& old_trace, const Trace& new_trace, std::optional<doubl
   Diff diff;
   diff.fail_over = fail_over;
   for (Pair& pair : pairs) diff.comparisons.push_back(std::move(pair.comparison));
+  excuse_laggards(diff.comparisons);
   if (timed == 0) {
     diff.gate = Gate::kNothingCompared;
   } else if (fail_over) {

@@ -93,6 +93,11 @@ class Report {
     });
     if (row == diff_.comparisons.end())
       row = std::ranges::find_if(diff_.comparisons, &Comparison::unclear);
+    if (row->change->value <= *diff_.fail_over) {
+      return subject(*row) +
+             " fell behind the rest, which got faster; that is a regression only if the machine "
+             "did that\n";
+    }
     return fmt::format("{} took {:.1f}% longer, but a slower machine would look the same\n",
                        subject(*row), 100 * row->change->value);
   }

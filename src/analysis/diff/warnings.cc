@@ -70,7 +70,8 @@ std::vector<std::string> warnings_about(const Diff& diff, const Trace& old_trace
         "nothing could be compared: no frame, slice or task is whole 16 times in both traces");
   } else if (diff.gate == Gate::kUnclear) {
     warnings.emplace_back(
-        "NEW is slower by more than the limit, but a slower machine would look the same; record "
+        "NEW may be slower by more than the limit, but another speed of the machine would look the "
+        "same; record "
         "both again, one right after the other");
   }
   if (diff.fail_over && diff.gate != Gate::kNothingCompared) add_blind_spots(diff, warnings);
