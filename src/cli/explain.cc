@@ -4,7 +4,7 @@
 #include "analysis/explain/explanation.h"
 #include "analysis/explain/report/report.h"
 #include "base/error.h"
-#include "base/text.h"
+
 #include "cli/command.h"
 #include "cli/frame_choice.h"
 #include "cli/trace_input.h"
@@ -37,9 +37,10 @@ class ExplainCommand final : public Command {
       return 0;
     }
     std::string traces;
-    for (const std::string& path : input_.paths()) traces += ' ' + shell_quote(path);
-    const explain::Invocation invocation{printable(traces), input_.window_as_typed(),
-                                         printable(frames_.as_typed())};
+    for (const std::string& path : input_.paths()) {
+      traces += ' ' + quote_on_one_line(path.starts_with('-') ? "./" + path : path);
+    }
+    const explain::Invocation invocation{traces, input_.window_as_typed(), frames_.as_typed()};
     std::fputs(as_text(explanation, invocation, throughput_).c_str(), stdout);
     return 0;
   }

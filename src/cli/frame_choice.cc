@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
 #include <charconv>
 
 #include "base/error.h"
@@ -23,6 +24,16 @@ int64_t parse_frame_number(std::string_view text) {
 
 }  // namespace
 
+std::string quote_on_one_line(std::string_view word) {
+  if (printable(word) == word) return shell_quote(word);
+  std::string escaped = "$'";
+  for (const unsigned char c : word) {
+    escaped += std::isalnum(c) != 0 || c == '.' || c == '/' ? std::string(1, static_cast<char>(c))
+                                                            : fmt::format("\\x{:02x}", c);
+  }
+  return escaped + "'";
+}
+
 void FrameChoice::declare(Options& options) {
   options.value("--frame", "N", "Explain this frame, late or not, and no other",
                 [this](const std::string& text) {
@@ -32,7 +43,7 @@ void FrameChoice::declare(Options& options) {
   options.value("--per", "SLICE", "Take each slice of this name as a frame",
                 [this](const std::string& name) {
                   options_.per = name;
-                  as_typed_ += " --per " + shell_quote(name);
+                  as_typed_ += " --per " + quote_on_one_line(name);
                 });
   options.value("--deadline", "TIME",
                 "A frame is late if it takes longer, such as 33ms; 0 for no deadline",

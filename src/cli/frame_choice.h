@@ -1,11 +1,15 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "analysis/explain/options.h"
 #include "cli/command.h"
 
 namespace weft {
+
+/// `word` as a shell needs it, on one line whatever it holds.
+std::string quote_on_one_line(std::string_view word);
 
 /// `[--frame N] [--per SLICE] [--deadline TIME]`: which frames get a critical path.
 class FrameChoice {

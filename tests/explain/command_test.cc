@@ -59,7 +59,7 @@ TEST_F(Explain, LeadsWithOneSentenceAndThenTheEvidence) {
   const Outcome outcome = run("weft explain trace.txt");
   EXPECT_EQ(outcome.err, "");
   EXPECT_EQ(outcome.out, R"(camera: 600 frames, typical 8.10 ms, 3 missed the 16.0 ms deadline
-The source sets the pace, 100 fps; the next bottleneck is stage preprocess (1 thread), in use 81% of the time.
+The source sets the pace, 100 fps; the next bottleneck is stage detect (1 thread), in use 81% of the time.
 
 Frame 412 took 21.4 ms (+13.3 ms), and made frames 413-414 late: logrotate held CPU 1.
   +13.0 ms  98%  logrotate (pid 871) held CPU 1 while infer was in preprocess
@@ -103,7 +103,7 @@ TEST_F(Explain, IrregularRepeatsHaveNoPeriod) {
 TEST_F(Explain, ADeadlineThatATypicalFrameMissesBlamesNobody) {
   camera([](int) { return false; });
   const std::string text = output_of("weft explain trace.txt --deadline 5ms");
-  EXPECT_TRUE(contains(text, "Even a typical frame misses the deadline, as 600 did."));
+  EXPECT_TRUE(contains(text, "too short for a typical frame: 600 frames missed it"));
   EXPECT_TRUE(contains(text, "6.10 ms       +0 ns  compute  detect\n"));
   EXPECT_EQ(jq(".streams[0] | [.missed, (.slow | length), .patterns]", "--deadline 5ms"),
             "[600,600,[]]");
@@ -112,7 +112,7 @@ TEST_F(Explain, ADeadlineThatATypicalFrameMissesBlamesNobody) {
 TEST_F(Explain, AnyFrameCanBeAskedFor) {
   camera([](int number) { return number == 412; });
   EXPECT_TRUE(contains(output_of("weft explain trace.txt --frame 7"),
-                       "Frame 7 took 8.10 ms (+0 ns), and does not stand out."));
+                       "Frame 7 took 8.10 ms (+0 ns), which is about typical."));
   EXPECT_EQ(jq("[.streams[0].slow[] | .frame, .causes[0].origin_frame]", "--frame ' 414'"),
             "[414,412]");
 }
@@ -150,6 +150,24 @@ TEST_F(Explain, ALoopWithNoSliceAroundItIsCutAtItsPause) {
       R"(["chosen_round","write",1220000,7,"write"])");
 }
 
+TEST_F(Explain, ASliceThatSleepsBetweenFramesIsNoPartOfThem) {
+  steps([&](Us extra) {
+    infer_.run("detect", 1000 + extra).in_slice("vsync", [&] { infer_.sleep(9000 - extra); });
+  });
+  EXPECT_EQ(jq("[.streams[0] | .name, .slow[].frame]"), R"(["detect",7])");
+}
+
+TEST_F(Explain, ADelayInManySmallPartsHasNoCulprit) {
+  steps([&](Us extra) {
+    infer_.in_slice("step", [&] {
+      for (int i = 0; i < 10; ++i) infer_.run("op" + std::to_string(i), 100 + extra / 10);
+    });
+  });
+  EXPECT_TRUE(
+      contains(output_of("weft explain trace.txt"),
+               "no single culprit stands out, but 4.00 ms of it is compute, spread over 10."));
+}
+
 TEST_F(Explain, NothingThatRepeatsIsNoError) {
   infer_.run("once", 100);
   save();
@@ -166,9 +184,10 @@ TEST_F(Explain, NamesStayText) {
 
 TEST_F(Explain, TheCommandsThatItSuggestsShowTheCause) {
   camera([](int number) { return number == 412; });
-  output_of("mv trace.txt 'my trace.txt'");
+  output_of(R"(mv -- trace.txt $'-my\ttrace.txt')");
   for (const std::string options : {"", "--from 4s --deadline '20 ms'", "--per preprocess"}) {
-    const std::string suggested = "weft explain 'my trace.txt' " + options + " | grep '^  weft'";
+    const std::string suggested =
+        "weft explain " + options + R"( -- $'-my\ttrace.txt' | grep '^  weft')";
     EXPECT_TRUE(
         contains(output_of("rm -f *.pftrace; " + suggested + " | bash -e"), "preempted  logrotate"))
         << options;
@@ -198,8 +217,8 @@ TEST_F(Explain, ThePathOfEachLateFrameIsATrackInPerfetto) {
       join slice step on step.parent_id = path.id join track on track.id = path.track_id
       where path.category = 'weft.critical_path' group by path.id order by path.ts" | tail -n +2 | tr '\t' ,)"),
             "camera critical path,path of frame 412,21400000,21400000,preempted: logrotate\n"
-            "camera critical path,path of frame 413,19500000,19500000,queue: preprocess\n"
-            "camera critical path,path of frame 414,17600000,17600000,queue: preprocess");
+            "camera critical path,path of frame 413,19500000,19500000,queue: detect\n"
+            "camera critical path,path of frame 414,17600000,17600000,queue: detect");
 }
 
 }  // namespace

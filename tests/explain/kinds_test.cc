@@ -62,6 +62,29 @@ TEST_F(Kinds, PreemptedNamesWhoHeldTheCpuAndNotWhoRanNext) {
   EXPECT_EQ(verdict(), "10: preempted logrotate +5000\n");
 }
 
+TEST_F(Kinds, WorkThatTakesTurnsWithOtherWorkHasNotTakenLonger) {
+  int number = 0;
+  loop([&](FrameId, Us extra) {
+    main_.run(std::array{"left", "right", "centre"}[number % 3], 7000);
+    main_.run("step " + std::to_string(number++), 500).wait_for_cpu(extra, &hog_).run(10);
+  });
+  EXPECT_EQ(verdict(), "10: preempted logrotate +5000\n");
+}
+
+TEST_F(Kinds, WorkThatFewFramesDoIsExcess) {
+  loop([&](FrameId, Us extra) { main_.run(1000).run("collect", extra); });
+  EXPECT_EQ(verdict(), "10: compute collect +5000\n");
+}
+
+TEST_F(Kinds, NamesakesInOtherProcessesAreOtherCulprits) {
+  const Actor& web = sketch_.actor("worker1", 0, "web");
+  const Actor& backup = sketch_.actor("worker2", 0, "backup");
+  loop([&](FrameId, Us extra) {
+    main_.run(1000).wait_for_cpu(extra, &web).wait_for_cpu(extra / 2, &backup).run(10);
+  });
+  EXPECT_EQ(verdict(), "10: preempted worker1 +5000\n");
+}
+
 TEST_F(Kinds, AThreadThatWasMovedWaitedWhereItRanBefore) {
   loop([&](FrameId, Us extra) {
     main_.run(1000);
@@ -235,8 +258,38 @@ TEST_F(Kinds, ARunThatStartsAsAnotherQueuesEndsHasWaitedForIt) {
       sketch_.run_task(hog_.until(main_.now - 500).submit("bulk"), main_.now - 500, 500 + extra,
                        "their queue");
     sketch_.run_task(task, main_.now + extra + 10, 2000);
+    // The two queues do overlap at times.
+    if (extra != 0)
+      sketch_.run_task(hog_.submit("small"), main_.now + extra + 500, 10, "their queue");
   });
   EXPECT_EQ(verdict(), "10: queue bulk (logrotate) +5000\n");
+}
+
+TEST_F(Kinds, EnginesThatNeverOverlapShareOneQueue) {
+  loop_with_task([&](TaskId task, Us extra) {
+    if (extra != 0) sketch_.run_task(hog_.until(main_.now).submit("bulk"), main_.now, extra);
+    sketch_.run_task(task, main_.now + extra + 900, 2000, "dma");
+  });
+  EXPECT_EQ(verdict(), "10: queue bulk (logrotate) +5000\n");
+}
+
+TEST_F(Kinds, AHostThatSpinsForATaskWithNoMarkHasALateCompletion) {
+  loop([&](FrameId frame, Us extra) {
+    const TaskId task = main_.run(100).submit("network", frame);
+    main_.run(sketch_.run_task(task, main_.now, 2000) + 5 + extra - main_.now);
+    sketch_.rows.tasks.at<&Task::done_ts>(task) = Sketch::at(main_.now);
+    sketch_.rows.tasks.at<&Task::done_utid>(task) = main_.thread;
+    main_.run(10);
+  });
+  EXPECT_EQ(verdict(), "10: completion network +5000\n");
+}
+
+TEST_F(Kinds, ADriverThatReportsRunsCanBePreempted) {
+  loop_with_task([&](TaskId task, Us extra) {
+    sketch_.run_task(task, main_.now, 2000 + extra);
+    other_.until(main_.now - 10).run(20).sleep(1980).wait_for_cpu(extra, &hog_).run(20);
+  });
+  EXPECT_EQ(verdict(), "10: preempted logrotate +5000\n");
 }
 
 TEST_F(Kinds, ARunThatInterruptsOursIsAheadOfIt) {

@@ -36,22 +36,30 @@ TEST_P(Planted, EveryCauseComesFirstInItsFrame) {
       "[14,[]]");
 }
 
+TEST_P(Planted, EveryPlantedFrameIsFoundLateAndReportedUnderItsCause) {
+  unpack();
+  EXPECT_EQ(output_of(R"(weft explain trace.txt --json | jq -c --slurpfile truth truth '
+      [.streams[0].patterns[] | {frame: .incidents[].frames[], kind, culprit}] as $reported
+      | [$truth[] | select(.role == "planted") | {frame, kind, culprit}] - $reported')"),
+            "[]");
+}
+
 TEST_P(Planted, NineInTenOfTheFramesBehindInheritIt) {
   unpack();
   EXPECT_EQ(score("trace.txt",
-                  R"(map(select(.role == "queued")) | map(select(.verdict != "right")) as $wrong
-                                   | if length > 40 and 10 * ($wrong | length) <= length then "enough" else $wrong end)"),
+                  R"(
+      map(select(.role == "queued")) | map(select(.verdict != "right")) as $wrong
+      | if length > 40 and 10 * ($wrong | length) <= length then "enough" else $wrong end)"),
             "\"enough\"");
 }
 
 TEST_P(Planted, WithoutTheSchedulerItNamesNoKindThatOnlyThatCouldShow) {
   unpack();
   output_of("grep -vE '^weft \\S+ (sched|thread_state|begin) ' trace.txt >bare.txt");
-  EXPECT_EQ(
-      score(
-          "bare.txt",
-          R"(map(select(.role == "planted" and (.cause | IN("compute", "realtime-hog", "lock-sleep", "operator"))) | .got))"),
-      R"(["slice resize","slice normalise","slice resize","device conv2"])");
+  EXPECT_EQ(score("bare.txt",
+                  R"(map(select(.role == "planted")
+      | select(.cause | IN("compute", "realtime-hog", "lock-sleep", "operator")) | .got))"),
+            R"(["slice resize","slice normalise","slice resize","device conv2"])");
 }
 
 TEST_P(Planted, ALiveRunNamesTheHolderOfALock) {
@@ -67,9 +75,9 @@ TEST_F(Demo, NamesTheNoisyNeighbour) {
   WEFT_REQUIRE(geteuid() == 0, "the neighbour's priority and name need root");
   output_of(
       "weft record --sources sched -- noisy-neighbour infer --picture-side 256 --frame-count 200");
-  EXPECT_EQ(query("select count(*) > 0 from critical_path where kind = 'preempted' and culprit = "
-                  "'noisy-neighbour'"),
-            "1");
+  EXPECT_TRUE(
+      contains(output_of("weft explain trace.weft --json | jq -r '.streams[0].patterns[].text'"),
+               "noisy-neighbour (pid "));
 }
 
 }  // namespace

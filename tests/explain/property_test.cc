@@ -155,6 +155,7 @@ TEST(ExplainProperty, CausesSumToTheDurationOfEveryFrame) {
       check_sums(trace, {.deadline = 1});
       check_sums(trace, {});
       trace.frames = {};
+      std::ranges::fill(trace.tasks.column<&Task::frame_id>(), FrameId());
       check_sums(trace, {.deadline = 1});
     }
   }));

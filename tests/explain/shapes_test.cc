@@ -254,6 +254,57 @@ TEST_P(Shapes, FramesWithoutScopesBelongToTheirThread) {
   EXPECT_EQ(verdict(), "10: compute resize +5000\n11: compute resize +3000 (from 10)\n");
 }
 
+TEST_P(Shapes, FramesWithOperatorsAreNotComparedWithThoseAfterTheProfilerStopped) {
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.until(number * 20'000).begin(number, a_.now);
+    a_.work_for(frame, [&] {
+      a_.in_slice("Run", [&] {
+        if (number >= 30) return void(a_.run(number == 60 ? 9000 : 5000));
+        a_.run("conv", 4600)
+            .run("relu", number == 10 ? 4100 : 100)
+            .run("a", 100)
+            .run("b", 100)
+            .run("c", 100);
+      });
+    });
+    a_.end(frame);
+  }
+  EXPECT_EQ(verdict(), "10: compute relu +4000\n60: compute Run +4000\n");
+}
+
+TEST_P(Shapes, ASlowdownForMostOfTheRunIsNoNormIfItMissesTheDeadline) {
+  chain(
+      100, [](int n) { return n * 20'000; },
+      [](int n, int stage) { return n >= 30 && stage == 0 ? 5000 : 0; }, 6000);
+  EXPECT_TRUE(contains(verdict(), "\n99: compute resize +5000\n"));
+}
+
+TEST_P(Shapes, TheOnlyFramesThatFindAFullPipelineFreeAreNoNorm) {
+  chain(
+      200, [&](int n) { return n < 3 ? n * 1000 : ends_[n - 3]; },
+      [](int n, int stage) { return n % 20 == 0 && stage == 0 ? 12'000 : 0; });
+  EXPECT_TRUE(contains(verdict(), "\n100: compute resize +12000\n"));
+}
+
+TEST_P(Shapes, ABatchInNestedScopesSharesItsTasks) {
+  for (int first = 0; first < 40; first += 2) {
+    const FrameId outer = a_.until(first * 10'000).begin(first, a_.now);
+    const FrameId inner = a_.begin(first + 1, a_.now);
+    a_.work_for(outer, [&] {
+      a_.run(10).work_for(inner, [&] {
+        const TaskId upload = a_.run(10).submit("upload", {}, TaskKind::kTransfer);
+        const TaskId network = a_.submit("network");
+        sketch_.run_task(upload, a_.now, first == 10 ? 5500 : 500);
+        sketch_.run_task(network, a_.now, 2000);
+        a_.wait_for(network, 10);
+      });
+    });
+    a_.end(outer);
+    a_.end(inner);
+  }
+  EXPECT_EQ(verdict(), "10: transfer upload +5000\n11: transfer upload +5000\n");
+}
+
 TEST_P(Shapes, ALongRecordingFindsItsFewCalmFrames) {
   chain(
       5000,

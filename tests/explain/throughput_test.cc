@@ -63,13 +63,13 @@ class Throughput : public testing::Test {
 
 TEST_F(Throughput, AFullEngineIsTheBottleneckAndNotTheStageThatWaitsForIt) {
   pipeline(1000, 500, 3980);
-  EXPECT_EQ(limit(), "The bottleneck at 252 fps is engine core0 of npu, in use 99% of the time.");
+  EXPECT_EQ(limit(), "The bottleneck at 250 fps is engine core0 of npu, in use 99% of the time.");
 }
 
 TEST_F(Throughput, AStageIsTheBottleneckIfItLeavesTheEngineIdle) {
   pipeline(1000, 500, 1990, 2000);
   EXPECT_EQ(limit(),
-            "The bottleneck at 252 fps is stage infer (1 thread), in use 100% of the time.");
+            "The bottleneck at 250 fps is stage infer (1 thread), in use 100% of the time.");
 }
 
 TEST_F(Throughput, WithRoomEverywhereTheSourceSetsThePace) {
@@ -82,6 +82,34 @@ TEST_F(Throughput, WithRoomEverywhereTheSourceSetsThePace) {
 TEST_F(Throughput, StagesThatNeverOverlapAreOneAtATime) {
   pipeline(5000, 3000, 1980);
   EXPECT_TRUE(limit().starts_with("The limit at 200 fps is that frames run one at a time;"));
+}
+
+TEST_F(Throughput, ABacklogInPartOfTheRunIsNotLostInTheMean) {
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.until(number * 5000).begin(number, number * 5000);
+    a_.work_for(frame, "detect", number < 60 ? 1000 : 6000).end(frame);
+  }
+  EXPECT_TRUE(limit().ends_with(
+      "(in the backlog from frame 60) is stage detect (1 thread), in use 100% of the time."));
+}
+
+TEST_F(Throughput, CpusThatOthersFillAreNoLimitToAThreadThatHasOne) {
+  sketch_.actor("compiler", 1, "compiler").run(500'000);
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.begin(number, a_.now);
+    a_.work_for(frame, "detect", 5000).end(frame);
+  }
+  EXPECT_EQ(limit(),
+            "The bottleneck at 200 fps is stage detect (1 thread), in use 100% of the time.");
+}
+
+TEST_F(Throughput, CpusAreTheLimitIfThePipelineWaitsForThem) {
+  const Actor& compiler = sketch_.actor("compiler", 1, "compiler").run(500'000);
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.begin(number, a_.now);
+    a_.work_for(frame, [&] { a_.run(2500).wait_for_cpu(2500, &compiler); }).end(frame);
+  }
+  EXPECT_EQ(limit(), "The bottleneck at 200 fps is the CPUs (2), in use 100% of the time.");
 }
 
 TEST_F(Throughput, AnEngineIsIdleForWantOfAFrameOrOfTheHost) {

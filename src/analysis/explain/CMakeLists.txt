@@ -1,8 +1,8 @@
 # Without the reports, this is also part of weft-agent, whose exports show critical paths.
 weft_add_library(explain
   SOURCES
-    activity.cc baseline.cc causes.cc diagnose.cc explanation.cc index.cc patterns.cc pieces.cc
-    slice_units.cc units.cc
+    activity.cc baseline.cc causes.cc diagnose.cc explanation.cc habits.cc index.cc
+    patterns.cc pieces.cc slice_units.cc units.cc
     path/arrivals.cc path/cpus.cc path/tasks.cc path/walk.cc
   PUBLIC weft_trace)
 

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <utility>
 
 #include "analysis/explain/path/walk.h"
 #include "analysis/percentile.h"
@@ -112,18 +113,63 @@ size_t sort_out_calm(std::vector<Sample>& samples, Duration usual_wait) {
   return std::ranges::find_if(samples, has_queued) - samples.begin();
 }
 
+/// The first `calm` samples did not queue.
+std::vector<Sample> choose_typical(std::vector<Sample> samples, size_t calm, const Units& units) {
+  for (Sample& sample : std::span(samples).subspan(calm)) {
+    if (units[sample.unit].first_of_batch) continue;
+    sample.dur -= sample.queued;
+    std::erase_if(sample.parts, [](const Sample::Part& part) { return part.is_queue; });
+  }
+  // The first frame alone may be a warm-up, so others make up the number, less their queueing. In a
+  // full pipeline, only a frame that was slow before may find a stage free; then all must serve.
+  const size_t least = std::max(calm, std::min(kLeastCalmFrames, samples.size()));
+  const Duration of_all = median_of(samples, &Sample::dur);
+  if (median_of(std::span(samples).first(least), &Sample::dur) <= of_all + of_all / 10)
+    samples.resize(least);
+
+  // A slowdown that lasts for most of the run is no norm, if frames could meet the deadline without
+  // it.
+  const Duration typical = median_of(samples, &Sample::dur);
+  const auto on_time =
+      std::ranges::stable_partition(samples,
+                                    [&](const Sample& sample) {
+                                      return units[sample.unit].dur <=
+                                             units[sample.unit].deadline.value_or(0);
+                                    })
+          .begin() -
+      samples.begin();
+  if (std::cmp_greater_equal(on_time, kLeastCalmFrames) &&
+      std::cmp_less(2 * on_time, samples.size()) &&
+      median_of(std::span(samples).first(on_time), &Sample::dur) < typical - typical / 4) {
+    samples.resize(on_time);
+  }
+  return samples;
+}
+
 void learn_pieces(std::span<const Sample> calm, Trail& trail, Pieces& pieces, Baseline& baseline) {
   std::map<PieceId, std::vector<Duration>> on_path;
   std::map<PieceId, std::vector<Duration>> in_all;
+  std::map<Group, std::vector<Duration>> groups;
   Tally own;
   for (const Sample& sample : calm) {
-    for (const Sample::Part& part : sample.parts) on_path[part.piece].push_back(part.total);
+    std::map<Group, Duration> sums;
+    for (const Sample::Part& part : sample.parts) {
+      on_path[part.piece].push_back(part.total);
+      if (const std::optional<Group> group = pieces.group_of(part.piece))
+        sums[*group] += part.total;
+    }
+    for (const auto& [group, sum] : sums) groups[group].push_back(sum);
     tally_own_work(sample.unit, trail, pieces, own);
     for (const Tally::Entry& entry : own.entries()) in_all[entry.piece].push_back(entry.total);
   }
+  for (auto& [group, sums] : groups) baseline.groups[group] = median_of(sums, calm.size());
   for (auto& [piece, values] : on_path) {
     const Duration median = median_of(values, calm.size());
-    if (median == 0) continue;
+    if (median == 0) {
+      if (values.size() >= kLeastPeers)
+        baseline.pieces[piece.index()].when_there = median_of(values, values.size());
+      continue;
+    }
     for (Duration& value : values) value = std::abs(value - median);
     baseline.pieces[piece.index()] = {median, median_of(values, calm.size())};
   }
@@ -131,6 +177,36 @@ void learn_pieces(std::span<const Sample> calm, Trail& trail, Pieces& pieces, Ba
     const Duration median = median_of(values, calm.size());
     if (median != 0) baseline.pieces[piece.index()].in_all = median;
   }
+}
+
+size_t count_slices(const Index& index, UnitId unit) {
+  size_t count = 0;
+  for (const Work& work : index.work[unit.index()]) {
+    if (!work.turn) continue;
+    const Turn turn = index.units.turns[work.turn];
+    const size_t track = index.track_of(turn.thread).index();
+    count += index.slices.since(track, turn.ts).size() - index.slices.since(track, work.end).size();
+  }
+  return count;
+}
+
+/// A runtime's profiler may stop, or a category be switched off. Against the frames on the other
+/// side of that, a slice would seem to be new, or to have taken over all its children's time.
+Timestamp find_end_of_detail(const Index& index, std::span<const UnitId> members) {
+  constexpr size_t kLeastDetailed = 10;
+  const auto is_complete = [&](UnitId id) { return index.units[id].is_complete(); };
+  const auto last = std::find_if(members.rbegin(), members.rend(), is_complete);
+  if (last == members.rend()) return INT64_MAX;
+  const size_t bare = count_slices(index, *last);
+  const auto is_detailed = [&](UnitId id) {
+    return !is_complete(id) || count_slices(index, id) > 2 * bare + 2;
+  };
+  const auto edge = std::find_if(last, members.rend(),
+                                 [&](UnitId id) { return is_complete(id) && is_detailed(id); });
+  const std::span earlier(members.begin(), edge.base());
+  const bool has_edge = earlier.size() >= kLeastDetailed &&
+                        std::ranges::all_of(earlier.last(kLeastDetailed), is_detailed);
+  return has_edge ? index.units[*edge.base()].ts : INT64_MAX;
 }
 
 Baseline learn_baseline(std::span<const UnitId> peers, Trail& trail, Pieces& pieces) {
@@ -144,6 +220,11 @@ Baseline learn_baseline(std::span<const UnitId> peers, Trail& trail, Pieces& pie
 
   Baseline baseline{.overall = median_of(samples, &Sample::dur),
                     .standing_queue = median_of(samples, &Sample::queued)};
+  std::vector<Duration> queues;
+  queues.reserve(samples.size());
+  for (const Sample& sample : samples) queues.push_back(sample.queued);
+  baseline.has_level_queue =
+      percentile(std::span(queues), 25) > percentile(std::span(queues), 75) / 2;
   baseline.is_saturated = median_of(samples, &Sample::congested) > baseline.overall / 4;
   const Duration usual_wait = find_usual_wait(samples);
   size_t calm = sort_out_calm(samples, usual_wait);
@@ -154,13 +235,7 @@ Baseline learn_baseline(std::span<const UnitId> peers, Trail& trail, Pieces& pie
     }
     calm = sort_out_calm(samples, usual_wait);
   }
-  // The first frame alone may be a warm-up, so others make up the number, less their queueing.
-  samples.resize(std::max(calm, std::min(kLeastCalmFrames, samples.size())));
-  for (Sample& sample : std::span(samples).subspan(calm)) {
-    if (trail.index.units[sample.unit].first_of_batch) continue;
-    sample.dur -= sample.queued;
-    std::erase_if(sample.parts, [](const Sample::Part& part) { return part.is_queue; });
-  }
+  samples = choose_typical(std::move(samples), calm, trail.index.units);
 
   baseline.typical = median_of(samples, &Sample::dur);
   for (const Sample& sample : samples) baseline.durations.push_back(sample.dur);
@@ -179,21 +254,22 @@ void tally_own_work(UnitId unit, Trail& trail, Pieces& pieces, Tally& tally) {
   });
 }
 
-Baselines::Baselines(std::span<const UnitId> members, Trail& trail, Pieces& pieces) {
+Baselines::Baselines(std::span<const UnitId> members, Trail& trail, Pieces& pieces)
+    : bare_since_(find_end_of_detail(trail.index, members)) {
   const Units& units = trail.index.units;
-  std::map<uint32_t, std::vector<UnitId>> peers;
+  std::map<Likeness, std::vector<UnitId>> peers;
   for (const UnitId id : members) {
-    if (units[id].is_complete()) peers[units[id].place_in_batch].push_back(id);
+    if (units[id].is_complete()) peers[likeness_of(units[id])].push_back(id);
   }
-  for (const auto& [place, ids] : peers) {
-    if (by_place_.empty() || ids.size() >= kLeastPeers)
-      by_place_[place] = learn_baseline(ids, trail, pieces);
+  for (const auto& [likeness, ids] : peers) {
+    if (all_.empty() || ids.size() >= kLeastPeers)
+      all_[likeness] = learn_baseline(ids, trail, pieces);
   }
 }
 
 const Baseline& Baselines::of(const Unit& unit) const {
-  const auto next = by_place_.upper_bound(unit.place_in_batch);
-  return (next == by_place_.begin() ? next : std::prev(next))->second;
+  const auto next = all_.upper_bound(likeness_of(unit));
+  return (next == all_.begin() ? next : std::prev(next))->second;
 }
 
 }  // namespace weft::explain

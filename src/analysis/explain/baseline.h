@@ -17,6 +17,8 @@ struct Baseline {
     Duration noise = 0;
     /// With what lies beside the path, such as the other branches of a fork.
     Duration in_all = 0;
+    /// For one that most frames lack: in those that have it.
+    Duration when_there = 0;
   };
 
   Usual of(PieceId piece) const {
@@ -25,6 +27,7 @@ struct Baseline {
   }
 
   std::unordered_map<uint32_t, Usual> pieces;
+  std::map<Group, Duration> groups;
   Duration typical = 0;
   /// The durations that `typical` is the median of.
   std::vector<Duration> durations;
@@ -32,22 +35,32 @@ struct Baseline {
   // Medians over all the frames.
   Duration overall = 0;
   Duration standing_queue = 0;
+  /// Whether that neither grows nor drains.
+  bool has_level_queue = false;
   /// Whether most frames spend much of their time waiting for others.
   bool is_saturated = false;
 };
 
-/// Those of one stream, by place in a batch.
+/// Those of one stream: one for each set of like frames.
 class Baselines {
  public:
   /// `members` are in order of time.
   Baselines(std::span<const UnitId> members, Trail& trail, Pieces& pieces);
 
+  /// Whether its operators had stopped being recorded, and its place in a batch.
+  using Likeness = std::pair<bool, uint32_t>;
+
   /// There are none if no member is complete.
-  const std::map<uint32_t, Baseline>& by_place() const { return by_place_; }
+  const std::map<Likeness, Baseline>& all() const { return all_; }
   const Baseline& of(const Unit& unit) const;
 
+  bool is_bare(const Unit& unit) const { return unit.ts >= bare_since_; }
+
  private:
-  std::map<uint32_t, Baseline> by_place_;
+  Likeness likeness_of(const Unit& unit) const { return {is_bare(unit), unit.place_in_batch}; }
+
+  Timestamp bare_since_;
+  std::map<Likeness, Baseline> all_;
 };
 
 /// Sums all that the unit itself had to do.

@@ -17,6 +17,45 @@ Duration scaled(Duration value, Duration numerator, Duration denominator) {
   return static_cast<Duration>(static_cast<__int128>(value) * numerator / denominator);
 }
 
+/// Own work that most frames lack may be extra, or stand in for other work: frames can take turns
+/// between two models, or name their slices by number. It is excess only as far as its group grew.
+std::vector<Duration> find_excesses(std::span<const Tally::Entry> entries, const Baseline& baseline,
+                                    const Pieces& pieces) {
+  std::vector<Duration> excesses;
+  excesses.reserve(entries.size());
+  std::map<Group, std::vector<size_t>> unfamiliar;
+  for (const Tally::Entry& entry : entries) {
+    const Baseline::Usual usual = baseline.of(entry.piece);
+    const std::optional<Group> group = pieces.group_of(entry.piece);
+    if (group && usual.on_path == 0 && usual.in_all == 0 && baseline.groups.contains(*group)) {
+      unfamiliar[*group].push_back(excesses.size());
+    }
+    excesses.push_back(entry.total - usual.on_path);
+  }
+
+  for (const auto& [group, members] : unfamiliar) {
+    Duration missing = baseline.groups.at(group);
+    for (size_t i = 0; i < entries.size(); ++i) {
+      if (pieces.group_of(entries[i].piece) == group)
+        missing -= entries[i].total - std::max<Duration>(excesses[i], 0);
+    }
+    // First to be excused is the time that each takes whenever it is there.
+    for (const bool is_usual_part : {true, false}) {
+      const auto part_of = [&](size_t i) {
+        return is_usual_part ? std::min(excesses[i], baseline.of(entries[i].piece).when_there)
+                             : excesses[i];
+      };
+      Duration parts = 0;
+      for (const size_t i : members) parts += part_of(i);
+      const Duration excused = std::min(missing, parts);
+      if (excused <= 0) continue;
+      for (const size_t i : members) excesses[i] -= scaled(part_of(i), excused, parts);
+      missing -= excused;
+    }
+  }
+  return excesses;
+}
+
 bool ranks_higher(const Cause& left, const Cause& right) {
   return std::tie(left.excess, left.dur, right.ts) > std::tie(right.excess, right.dur, left.ts);
 }
@@ -73,15 +112,19 @@ CauseFinder::Shares CauseFinder::shares_of(UnitId unit) {
 
 /// In a pipeline that is always full, the queue is no news about a frame that is slower still.
 void CauseFinder::discount_standing_queue(Shares& shares, const Unit& unit,
-                                          const Baseline& baseline) {
+                                          const Baseline& baseline) const {
   Duration queued = 0;
-  for (const Cause& cause : shares) {
-    if (cause.activity.is_behind_own_stream()) queued += cause.dur;
+  Duration fresh = 0;
+  for (const Share& share : shares) {
+    if (share.activity.is_behind_own_stream()) queued += share.dur;
+    if (!is_congestion(index_, share.activity)) fresh = std::max(fresh, share.delay);
   }
   const bool is_accepted = unit.deadline && baseline.overall <= *unit.deadline;
   const bool stands_out = unit.dur - baseline.overall >= baseline.overall / 5 &&
                           queued - baseline.standing_queue < (unit.dur - baseline.overall) / 2;
-  if (queued == 0 || !(is_accepted || stands_out)) return;
+  const bool has_news =
+      baseline.has_level_queue && fresh > std::max(baseline.typical, baseline.standing_queue) / 3;
+  if (queued == 0 || !(is_accepted || stands_out || has_news)) return;
   for (Cause& cause : shares) {
     if (!cause.activity.is_behind_own_stream() || cause.excess <= 0) continue;
     const Duration usual = scaled(baseline.standing_queue, cause.dur, queued);
@@ -111,6 +154,7 @@ std::optional<CauseFinder::Shares> CauseFinder::split(UnitId unit, std::vector<U
   }
   if (pending.size() != was_pending) return std::nullopt;
 
+  const std::vector<Duration> excesses = find_excesses(entries, baseline, pieces_);
   Shares shares;
   shares.reserve(entries.size());
   Trail aside(index_, trail_.waiters);
@@ -119,7 +163,7 @@ std::optional<CauseFinder::Shares> CauseFinder::split(UnitId unit, std::vector<U
     const Tally::Entry& entry = entries[i];
     const Activity& activity = entry.longest.activity;
     const Baseline::Usual usual = baseline.of(entry.piece);
-    Share piece{{pieces_.blame_of(entry.piece), activity, entry.total, entry.total - usual.on_path,
+    Share piece{{pieces_.blame_of(entry.piece), activity, entry.total, excesses[i],
                  activity.for_unit ? activity.for_unit : unit, entry.ts, entry.end}};
     piece.felt_ts = entry.ts;
     if (!leads.empty() && !leads[i].empty())
@@ -182,7 +226,7 @@ void CauseFinder::settle(Share& piece, Shares claims, const Baseline& baseline, 
     return piece.activity.is_behind_own_stream() && claim.activity.is_behind_own_stream();
   };
   Duration standing_queue = baseline.standing_queue;
-  Duration open = piece.excess;
+  Duration open = std::max<Duration>(piece.excess, 0);
   Duration claimed = 0;
   for (Share& claim : claims) {
     if (stays(claim)) {
@@ -224,8 +268,9 @@ void CauseFinder::merge(Shares& shares) {
     Share& sum = shares[merge_slots_[slot] - 1];
     if (share.excess > sum.excess) std::swap(share, sum);
     if (share.delay > sum.delay / 10) {
-      // A delay that frame after frame adds to began with the first of them.
-      sum.origin = std::min(sum.origin, share.origin);
+      // A delay that frame after frame adds to began with the first of them. A hog that
+      // meets two frames at once is no such chain.
+      if (sum.blame.kind != Kind::kPreempted) sum.origin = std::min(sum.origin, share.origin);
       sum.felt_ts = std::min(sum.felt_ts, share.felt_ts);
       sum.ts = std::min(sum.ts, share.ts);
       sum.end = std::max(sum.end, share.end);

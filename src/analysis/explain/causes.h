@@ -56,7 +56,7 @@ class CauseFinder {
 
   const Baseline& baseline_of(UnitId unit) const;
   Shares shares_of(UnitId unit);
-  static void discount_standing_queue(Shares& shares, const Unit& unit, const Baseline& baseline);
+  void discount_standing_queue(Shares& shares, const Unit& unit, const Baseline& baseline) const;
   /// Nothing while a frame ahead is not done; those are added to `pending`.
   std::optional<Shares> split(UnitId unit, std::vector<UnitId>& pending);
   Shares gather_claims(std::span<const Lead* const> leads, UnitId unit);

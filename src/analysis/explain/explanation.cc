@@ -11,14 +11,14 @@ namespace weft::explain {
 namespace {
 
 void note_what_is_typical(const Baselines& baselines, Stream& stream) {
-  if (baselines.by_place().empty()) return;
+  if (baselines.all().empty()) return;
   std::vector<Duration> durations;
-  for (const auto& [place, baseline] : baselines.by_place()) {
+  for (const auto& [likeness, baseline] : baselines.all()) {
     durations.insert(durations.end(), baseline.durations.begin(), baseline.durations.end());
   }
   stream.typical = percentile(std::span(durations), 50);
   stream.calm_frames = durations.size();
-  stream.is_saturated = baselines.by_place().begin()->second.is_saturated;
+  stream.is_saturated = baselines.all().begin()->second.is_saturated;
 }
 
 bool has_missed(const Unit& unit) { return unit.deadline && unit.dur > *unit.deadline; }
@@ -78,6 +78,8 @@ Explanation::Explanation(const Trace& trace, const Options& options)
     for (const UnitId id : members) {
       const Unit& unit = units[id];
       if (!unit.is_complete()) continue;
+      if (!stream.first_bare_frame && baselines.is_bare(unit))
+        stream.first_bare_frame = unit.number;
       const Duration typical = baselines.of(unit).typical;
       const bool is_slow = unit.deadline ? has_missed(unit) : unit.dur - typical > typical / 2;
       if (options.frame ? unit.number == *options.frame : is_slow) {

@@ -47,6 +47,8 @@ struct Stream {
   size_t calm_frames = 0;
   /// Whether most frames spend much of their time waiting for others.
   bool is_saturated = false;
+  /// Where its operators stop being recorded, if they do.
+  MaybeInt first_bare_frame;
 
   /// In order of time.
   std::vector<SlowFrame> slow;

@@ -2,33 +2,10 @@
 
 #include <unordered_map>
 
-#include "analysis/percentile.h"
-
 namespace weft::explain {
 namespace {
 
 constexpr size_t kNoKey = SIZE_MAX;
-
-/// Habits are learnt from about this many rows.
-constexpr size_t kSampleSize = 4096;
-
-template <typename Member>
-void join_pool(std::vector<Member>& pool, Member member) {
-  if (pool.size() < Index::kLargestPool && std::ranges::find(pool, member) == pool.end()) {
-    pool.push_back(member);
-  }
-}
-
-Units find_units(const Trace& trace, const Timeline<Slice>& slices, const Options& options) {
-  Units units = options.per            ? units_per_slice(trace, *options.per)
-                : trace.frames.empty() ? choose_units(trace, slices)
-                                       : recorded_frames(trace);
-  if (options.deadline) {
-    for (Unit& unit : units.all)
-      unit.deadline = *options.deadline > 0 ? *options.deadline : MaybeInt();
-  }
-  return units;
-}
 
 }  // namespace
 
@@ -41,7 +18,7 @@ Index::Index(const Trace& trace, const Options& options)
     : trace(trace),
       slices(trace.slices, trace.tracks.size(),
              [](const Slice& slice) { return slice.track_id.index(); }),
-      units(find_units(trace, slices, options)),
+
       running_(trace.strings.find(kRunningState)),
       runnable_(trace.strings.find(kRunnableState)),
       preempted_(trace.strings.find(kPreemptedState)),
@@ -50,10 +27,14 @@ Index::Index(const Trace& trace, const Options& options)
   index_kernel();
   index_tasks();
   index_losses();
+  choose_units(options);
   index_work();
   find_stages();
   find_servants();
   guess_servants();
+  find_drivers();
+  find_serial_devices();
+  find_watched_tasks();
   find_usual_frequency();
 }
 
@@ -75,7 +56,37 @@ UnitId Index::frame_ahead(TaskId task, UnitId unit) const {
   return {};
 }
 
+Duration Index::time_idle(const Slice& slice) const {
+  const size_t thread = trace.tracks[slice.track_id].utid.index();
+  const std::span<const TaskWait> waits = task_waits[thread];
+  const auto wait = std::ranges::upper_bound(waits, slice.ts, {}, &TaskWait::end);
+  if (wait != waits.end() && wait->ts < slice.ts + slice.dur) return 0;
+  Duration idle = 0;
+  for (Timestamp to = slice.ts + slice.dur; to > slice.ts;) {
+    const auto state = states.at(thread, to);
+    const Timestamp from = std::max(slice.ts, state.from);
+    if (state.id && state_of(trace.thread_states[state.id]) == State::kAsleep) idle += to - from;
+    to = from;
+  }
+  return idle;
+}
+
+void Index::choose_units(const Options& options) {
+  const auto idle = [this](const Slice& slice) { return time_idle(slice); };
+  units = options.per            ? units_per_slice(trace, *options.per)
+          : trace.frames.empty() ? repeating_units(trace, slices, idle)
+                                 : recorded_frames(trace);
+  if (!options.deadline) return;
+  for (Unit& unit : units.all)
+    unit.deadline = *options.deadline > 0 ? *options.deadline : MaybeInt();
+}
+
 void Index::index_threads() {
+  std::unordered_map<std::string_view, ProcessId> namesakes;
+  for (const ProcessId id : trace.processes.ids()) {
+    const std::string_view name = role_name(trace.strings[trace.processes[id].name]);
+    first_namesakes_.push_back(namesakes.try_emplace(name, id).first->second);
+  }
   tracks_ = thread_tracks(trace);
   std::unordered_map<std::string_view, uint32_t> roles;
   for (const StringId name : trace.threads.column<&Thread::name>()) {
@@ -180,89 +191,6 @@ void Index::index_work() {
     }
   });
   work.sort_each(&Work::end);
-}
-
-void Index::find_stages() {
-  std::map<std::pair<uint32_t, StringId>, uint32_t> numbers;
-  for (const Turn turn : units.turns.rows()) {
-    // Its first slice tells a stage from others on threads of the same name.
-    const auto later = slices.since(track_of(turn.thread).index(), turn.ts);
-    const bool has_slice = !later.empty() && trace.slices[later.front()].ts < turn.ts + turn.dur;
-    const SliceId slice = has_slice ? later.front() : slice_at(turn.thread, turn.ts + 1).id;
-    const StringId name = slice ? trace.slices[slice].name : StringId();
-
-    const auto [entry, is_new] = numbers.try_emplace({role_of(turn.thread), name}, stages.size());
-    if (is_new) stages.push_back({name});
-    join_pool(stages[entry->second].threads, turn.thread);
-    turn_stages_.push_back(entry->second);
-    in_pipeline_[turn.thread.index()] = true;
-  }
-}
-
-void Index::find_servants() {
-  for (size_t thread = 0; thread < task_waits.keys(); ++thread) {
-    const std::span<const TaskWait> waits = task_waits[thread];
-    for (size_t i = 0; i < waits.size(); i += 1 + waits.size() / kSampleSize) {
-      const Task task = trace.tasks[waits[i].task];
-      const Id<ThreadState> sleep = states.at(thread, *task.finish_ts).id;
-      const auto wake = sleep ? state_after(trace.thread_states[sleep]) : std::nullopt;
-      if (!wake || !wake->waker_utid || !turns.all(wake->waker_utid.index()).empty()) continue;
-      const Thread waker = trace.threads[wake->waker_utid];
-      if (waker.kernel_only && waker.upid != task.upid) continue;
-      join_pool(servants_of_device[task.device], wake->waker_utid);
-      in_pipeline_[wake->waker_utid.index()] = true;
-    }
-  }
-  for (const TaskScope scope : trace.task_scopes.rows()) {
-    if (const ThreadId thread = trace.tracks[scope.track_id].utid)
-      in_pipeline_[thread.index()] = true;
-  }
-}
-
-/// Without wake-ups: the threads of a task's process that hold a CPU during its runs, and seldom
-/// else.
-void Index::guess_servants() {
-  if (sees_all_threads || sched.empty()) return;
-  const auto for_each_holder = [&](Timestamp ts, auto visit) {
-    for (size_t cpu = 0; cpu < cpu_count; ++cpu) {
-      const Id<Sched> row = sched.at(cpu, ts).id;
-      if (row && trace.sched[row].utid) visit(trace.sched[row].utid);
-    }
-  };
-  std::map<std::pair<StringId, ThreadId>, size_t> in_runs;
-  std::vector<size_t> at_any_time(trace.threads.size());
-  const size_t samples = std::min(trace.task_runs.size(), kSampleSize);
-  for (size_t i = 0; i < samples; ++i) {
-    const TaskRun run = trace.task_runs[Id<TaskRun>(i * trace.task_runs.size() / samples)];
-    for_each_holder(run.ts + run.dur / 2, [&](ThreadId thread) {
-      if (run.task_id && trace.threads[thread].upid == trace.tasks[run.task_id].upid)
-        ++in_runs[{run.device, thread}];
-    });
-    const Duration stride = (trace.end - trace.start) / static_cast<Duration>(samples);
-    for_each_holder(trace.start + stride * static_cast<Duration>(i),
-                    [&](ThreadId thread) { ++at_any_time[thread.index()]; });
-  }
-  for (const auto& [key, count] : in_runs) {
-    const auto [device, thread] = key;
-    if (is_in_pipeline(thread) || 20 * count < samples ||
-        2 * count < 3 * at_any_time[thread.index()])
-      continue;
-    join_pool(servants_of_device[device], thread);
-    in_pipeline_[thread.index()] = true;
-  }
-}
-
-void Index::find_usual_frequency() {
-  if (frequencies.empty()) return;
-  std::vector<double> seen;
-  for (size_t i = 0; i < units.turns.size(); i += 1 + units.turns.size() / kSampleSize) {
-    const Turn turn = units.turns[TurnId(i)];
-    const Id<ThreadState> state = states.at(turn.thread.index(), turn.ts + 1).id;
-    if (!state) continue;
-    const auto samples = frequencies.before(trace.thread_states[state].cpu.index(), turn.ts + 1);
-    if (!samples.empty()) seen.push_back(frequency_of(samples.back()));
-  }
-  if (!seen.empty()) usual_frequency = percentile(std::span(seen), 50);
 }
 
 }  // namespace weft::explain

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "analysis/explain/options.h"
@@ -66,6 +67,20 @@ class Index {
   /// The last of the task's frames that is ahead of `unit`.
   UnitId frame_ahead(TaskId task, UnitId unit) const;
 
+  /// What keeps the engine of `run` busy just before `ts`. Engines that never run at the same time
+  /// are taken to share whatever drives them.
+  Timeline<TaskRun>::Stretch blocker_of(const TaskRun& run, Timestamp ts) const {
+    const auto serial = serial_devices_.find(run.device);
+    return serial == serial_devices_.end() ? engine_runs.at(run.track_id.index(), ts)
+                                           : serial_runs_.at(serial->second, ts);
+  }
+  /// The part of a slice in which its thread slept, and not for a task.
+  Duration time_idle(const Slice& slice) const;
+  /// The first process whose name differs from this one's in trailing digits at most.
+  ProcessId first_namesake(ProcessId process) const {
+    return process ? first_namesakes_[process.index()] : process;
+  }
+
   /// The same for threads whose names differ only in trailing digits; 0 for none.
   uint32_t role_of(ThreadId thread) const { return thread ? roles_[thread.index()] : 0; }
   size_t stage_number(TurnId turn) const { return turn_stages_[turn.index()]; }
@@ -112,6 +127,8 @@ class Index {
   std::map<StringId, std::vector<TrackId>> engines_of_task_name;
   /// The threads that wake a device's waiters. Where the device is the CPU, they do its work.
   std::map<StringId, std::vector<ThreadId>> servants_of_device;
+  /// The names of tasks that the host learns of at once, though it marks no wait.
+  std::set<StringId> watched_tasks;
   Duration clock_error = 0;
 
   Timeline<Loss> losses;         // all programs', under key 0
@@ -119,14 +136,25 @@ class Index {
   Timeline<Loss> kernel_losses;  // under key 0
 
  private:
+  void choose_units(const Options& options);
   void index_threads();
   void index_kernel();
   void index_tasks();
   void index_losses();
   void index_work();
+  template <typename Member>
+  static void join_pool(std::vector<Member>& pool, Member member) {
+    if (pool.size() < kLargestPool && std::ranges::find(pool, member) == pool.end())
+      pool.push_back(member);
+  }
+
+  // These are in habits.cc.
   void find_stages();
   void find_servants();
   void guess_servants();
+  void find_drivers();
+  void find_serial_devices();
+  void find_watched_tasks();
   void find_usual_frequency();
 
   StringId running_;
@@ -138,6 +166,9 @@ class Index {
   std::vector<uint32_t> turn_stages_;
   std::vector<bool> in_pipeline_;
   std::vector<uint64_t> cpus_used_;
+  std::vector<ProcessId> first_namesakes_;
+  std::map<StringId, size_t> serial_devices_;
+  Timeline<TaskRun> serial_runs_;
 };
 
 /// "infer" for "infer12".

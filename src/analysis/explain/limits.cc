@@ -7,6 +7,8 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
+constexpr size_t kMostLines = 20;
+
 void check_scheduler(const Index& index, Lines& lines) {
   if (index.trace.thread_states.empty()) {
     lines.emplace_back(
@@ -45,7 +47,7 @@ void check_losses(const Explanation& explanation, Lines& lines) {
       fmt::format("events were lost{}, and frames may be missing; weft summary says where, and how "
                   "to keep them",
                   touched == 0 ? ""
-                               : fmt::format(" during {}, whose time there is unknown",
+                               : fmt::format(" during {}, so some of that time may be unknown",
                                              format_count(touched, "slow frame"))));
 }
 
@@ -100,6 +102,13 @@ void check_frames(const Explanation& explanation, Lines& lines) {
         format_count(index.units.unscoped, "frame")));
   }
   for (const Stream& stream : explanation.streams()) {
+    if (stream.first_bare_frame) {
+      lines.push_back(
+          fmt::format("from frame {} on, {} has far fewer slices, so causes there are coarser; "
+                      "with ONNX Runtime, raise WEFT_ONNX_RUNS",
+                      *stream.first_bare_frame, index.trace.strings[stream.name]));
+    }
+    if (lines.size() >= kMostLines) break;
     if (stream.slow.empty() || stream.calm_frames >= 5) continue;
     lines.push_back(fmt::format("what is typical of {} rests on only {}; record for longer",
                                 index.trace.strings[stream.name],

@@ -7,6 +7,7 @@ Blame blame_of(const Index& index, const Activity& activity) {
   if (activity.culprit_thread) {
     blame.is_role = true;
     blame.culprit = index.role_of(activity.culprit_thread);
+    blame.process = index.first_namesake(culprit_process(index.trace, activity));
   } else if (activity.kind == Kind::kUnknown) {
     blame.culprit = static_cast<uint32_t>(activity.doubt);
   } else if (activity.kind == Kind::kStall) {

@@ -15,7 +15,7 @@ struct Blame {
   Kind kind{};
   bool is_role = false;
   uint32_t culprit = 0;
-  ProcessId process;  // of a task ahead that is not of the frame's own stream
+  ProcessId process;  // of a thread, or of a task ahead that is not of the frame's stream
 
   auto operator<=>(const Blame&) const = default;
 };
@@ -35,6 +35,9 @@ inline bool is_congestion(const Index& index, const Activity& activity) {
 
 /// What is compared between frames: the same blame, in the same slice of the same role.
 using PieceId = Id<struct PieceTag>;
+
+/// A frame's own work of one kind, on threads of one role, in whichever slices.
+using Group = std::pair<Kind, uint32_t>;
 
 /// A trail's steps, summed by piece.
 class Tally {
@@ -65,6 +68,11 @@ class Pieces {
 
   PieceId piece_of(const Activity& activity);
   const Blame& blame_of(PieceId piece) const { return keys_[piece.index()].blame; }
+
+  std::optional<Group> group_of(PieceId piece) const {
+    const Key& key = keys_[piece.index()];
+    return key.is_own ? std::optional(Group(key.blame.kind, key.role)) : std::nullopt;
+  }
 
  private:
   struct Key {

@@ -128,6 +128,32 @@ void tally(const Trace& trace, std::span<const SliceId> slices,
   }
 }
 
+/// A slice that polls, or waits for the next picture, is the pause between frames. Where there is
+/// next to no other work, though, sleep must stand for it.
+void drop_idle_slices(const Trace& trace, const std::function<Duration(const Slice&)>& time_idle,
+                      std::vector<std::vector<SliceId>>& repeats) {
+  struct Sample {
+    int64_t count = 0;
+    int64_t idle = 0;
+    double total = 0;
+    bool is_idle() const { return 2 * idle > std::min<int64_t>(count, 32); }
+  };
+  std::map<StringId, Sample> names;
+  for (const SliceId id : repeats | std::views::join) {
+    const Slice slice = trace.slices[id];
+    Sample& sample = names[slice.name];
+    if (++sample.count <= 32 && time_idle(slice) > slice.dur - slice.dur / 10) ++sample.idle;
+    sample.total += static_cast<double>(slice.dur);
+  }
+  double idle = 0;
+  double work = 0;
+  for (const auto& [name, sample] : names) (sample.is_idle() ? idle : work) += sample.total;
+  if (work < idle / 50) return;
+  for (std::vector<SliceId>& track : repeats) {
+    std::erase_if(track, [&](SliceId id) { return names[trace.slices[id].name].is_idle(); });
+  }
+}
+
 /// Of the slices that come as often as `costliest`: the one after a clear pause, or else the first.
 StringId start_of_round(const std::map<StringId, Instances>& names, StringId costliest) {
   const Instances& anchor = names.at(costliest);
@@ -155,8 +181,10 @@ Units units_per_slice(const Trace& trace, const std::string& name) {
   return units;
 }
 
-Units choose_units(const Trace& trace, const Timeline<Slice>& slices) {
+Units repeating_units(const Trace& trace, const Timeline<Slice>& slices,
+                      const std::function<Duration(const Slice&)>& time_idle) {
   std::vector<std::vector<SliceId>> repeats = outermost_repeats(trace, slices);
+  drop_idle_slices(trace, time_idle, repeats);
   std::map<StringId, Instances> names;
   for (const std::vector<SliceId>& track : repeats) tally(trace, track, names);
   std::erase_if(names, [](const auto& entry) { return entry.second.count < kLeastRepeats; });

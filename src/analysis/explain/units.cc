@@ -25,6 +25,30 @@ void add_implied_turns(const Trace& trace, std::vector<Turn>& turns, Units& unit
   }
 }
 
+/// In order. A task belongs to all the frames in whose scopes it was made.
+std::vector<std::pair<TaskId, UnitId>> find_owners(const Trace& trace,
+                                                   const Table<TaskFrame>& links,
+                                                   const Timeline<Turn>& turns,
+                                                   const Units& units) {
+  std::vector<std::pair<TaskId, UnitId>> owners;
+  for (const TaskFrame link : links.rows()) {
+    if (link.frame_id) owners.emplace_back(link.task_id, link.frame_id.index());
+  }
+  const size_t stated = owners.size();
+  for (const TaskId id : trace.tasks.ids()) {
+    const Task task = trace.tasks[id];
+    if (!task.create_ts) continue;
+    const UnitId known = task.frame_id && stated != 0 ? UnitId(task.frame_id.index()) : UnitId();
+    turns.at(task.create_utid.index(), *task.create_ts + 1, [&](TurnId turn) {
+      if (units.turns[turn].unit != known) owners.emplace_back(id, units.turns[turn].unit);
+      return false;
+    });
+  }
+  if (!std::ranges::is_sorted(owners)) std::ranges::sort(owners);
+  owners.erase(std::unique(owners.begin(), owners.end()), owners.end());
+  return owners;
+}
+
 void place_in_batch(std::span<const UnitId> batch, Units& units) {
   for (uint32_t place = 1; place < batch.size(); ++place) {
     Unit& unit = units.all[batch[place].index()];
@@ -75,17 +99,9 @@ void finish_units(const Trace& trace, std::vector<Turn> turns, const Table<TaskF
 
   const Timeline by_thread(units.turns, trace.threads.size(),
                            [](const Turn& turn) { return turn.thread.index(); });
+  const auto owners = find_owners(trace, links, by_thread, units);
   units.of_task = Buckets<UnitId>(trace.tasks.size(), [&](auto add) {
-    for (const TaskFrame link : links.rows()) {
-      if (link.frame_id) add(link.task_id.index(), UnitId(link.frame_id.index()));
-    }
-    for (const TaskId id : trace.tasks.ids()) {
-      const Task task = trace.tasks[id];
-      if ((task.frame_id && !links.empty()) || !task.create_ts) continue;
-      if (const TurnId turn = by_thread.at(task.create_utid.index(), *task.create_ts + 1).id) {
-        add(id.index(), units.turns[turn].unit);
-      }
-    }
+    for (const auto& [task, unit] : owners) add(task.index(), unit);
   });
   find_batches(by_thread, units);
 

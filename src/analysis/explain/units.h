@@ -1,6 +1,7 @@
 // What gets explained: the recorded frames, or the instances of a slice that stand in for them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -70,14 +71,15 @@ Units recorded_frames(const Trace& trace);
 /// Each outermost slice of that name. Throws if there is none.
 Units units_per_slice(const Trace& trace, const std::string& name);
 
-/// Whatever repeats and takes the most time. There may be nothing.
-Units choose_units(const Trace& trace, const Timeline<Slice>& slices);
+/// Whatever repeats and takes the most time, unless it is nearly all idle. There may be nothing.
+Units repeating_units(const Trace& trace, const Timeline<Slice>& slices,
+                      const std::function<Duration(const Slice&)>& time_idle);
 
 /// The track of each thread.
 std::vector<TrackId> thread_tracks(const Trace& trace);
 
-/// For the above: puts `turns` in order, and gives each task to the units that `links` name, or
-/// else to the one in whose turn it was made.
+/// For the above: puts `turns` in order, and gives each task to the units that `links` name, and to
+/// those in whose turns it was made.
 void finish_units(const Trace& trace, std::vector<Turn> turns, const Table<TaskFrame>& links,
                   Units& units);
 

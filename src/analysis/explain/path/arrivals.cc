@@ -11,6 +11,9 @@ constexpr Duration kWakeReaction = 150 * kMicrosecond;
 /// A thread that polls runs for less than this between its sleeps.
 constexpr Duration kLongestPoll = 100 * kMicrosecond;
 
+/// A walk may leave the thread at any wake-up, so a search of all the frame's work would be wasted.
+constexpr int kJoinsAtOnce = 16;
+
 /// The unit's work that has ended by the trail's end, the latest first.
 auto ended_work(const Trail& trail) {
   const std::span<const Work> all = trail.index.work[trail.unit.index()];
@@ -24,7 +27,7 @@ Arrival arrival_of(const Index& index, const Work& work) {
 
 bool is_prompt(Duration waited, Duration reaction, Duration allowed) {
   return waited >= 4 * std::abs(reaction) &&
-         reaction <= std::clamp(waited / 20, allowed, 5 * allowed);
+         reaction <= std::clamp(waited / 10, allowed, 8 * allowed);
 }
 
 /// Whether the thread had been sleeping in equal spells, with next to no work between.
@@ -71,7 +74,7 @@ bool waited_for(const Index& index, const Turn& turn, const Work& work) {
   const ThreadState row = index.trace.thread_states[id];
   const State state = index.state_of(row);
   if (state == State::kRunning || state == State::kRunnable) {
-    return (took_result && *task.done_ts - work.end <= kSpinReaction) ||
+    return (took_result && index.watched_tasks.contains(task.name)) ||
            moved_on(index, turn, work.end, kSpinReaction);
   }
   if (took_result) return true;
@@ -177,8 +180,10 @@ Arrival last_of_batch(const Trail& trail, ThreadId thread, Timestamp from) {
 Arrival last_join(const Trail& trail, TurnId turn_id, Timestamp from) {
   const Index& index = trail.index;
   const Turn turn = index.units.turns[turn_id];
+  int looked_at = 0;
   for (const Work& work : ended_work(trail)) {
     if (work.end <= from) break;
+    if (++looked_at > kJoinsAtOnce && work.end < trail.now()) return {work.end};
     if (work.task ? static_cast<bool>(index.trace.tasks[work.task].wait_ts)
                   : index.units.turns[work.turn].thread == turn.thread ||
                         index.stage_number(work.turn) == index.stage_number(turn_id)) {

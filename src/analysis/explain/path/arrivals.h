@@ -20,7 +20,8 @@ Arrival last_hand_over(const Trail& trail, ThreadId thread);
 Arrival last_of_batch(const Trail& trail, ThreadId thread, Timestamp from);
 
 /// The latest work that ended after `from`, for which the thread of `turn` evidently waited in it:
-/// by polling, by spinning, or in a sleep that the end cut short. There may be none.
+/// by polling, by spinning, or in a sleep that the end cut short. With no place, there is none
+/// after its `ts`.
 Arrival last_join(const Trail& trail, TurnId turn, Timestamp from);
 
 }  // namespace weft::explain

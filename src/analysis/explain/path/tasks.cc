@@ -120,24 +120,30 @@ void suspect_hidden_work(Trail& trail, const TaskRun& run) {
     if (!other.task_id) continue;
     const Task task = index.trace.tasks[other.task_id];
     const Duration reaction = end - (other.ts + other.dur);
+    const bool is_awaited = reaction >= 0 && reaction < std::min(kEngineReaction, step.dur / 10);
     if (const UnitId ahead = index.frame_ahead(other.task_id, trail.unit)) {
-      if (engine == run.track_id && task.done_ts.value_or(kDawn) > step.ts) {
+      if (is_awaited) {
+        trail.suspect_frame(ahead);
+      } else if (engine == run.track_id && task.done_ts.value_or(kDawn) > step.ts) {
         trail.suspect_frame(ahead, step.ts);
       }
-    } else if (task.upid != index.trace.tasks[run.task_id].upid && reaction >= 0 &&
-               reaction < std::min(kEngineReaction, step.dur / 10)) {
+    } else if (task.upid != index.trace.tasks[run.task_id].upid && is_awaited) {
       suspect_run(trail, other);
     }
   }
 }
 
-/// Without frame scopes, the tasks that a thread sends off together belong together.
+/// The frames of a batch share their work. Without frame scopes, the tasks that a thread sends off
+/// together belong together.
 bool is_same_work(const Trail& trail, TaskId other, TaskId task) {
   const Index& index = trail.index;
   if (!other) return false;
   if (other == task || index.works_for(other, trail.unit)) return true;
+  const std::span<const UnitId> frames = index.units.of_task[other.index()];
+  if (!frames.empty())
+    return index.works_for(task, frames.back()) && index.works_for(task, trail.unit);
   const Task earlier = index.trace.tasks[other];
-  return index.units.of_task[task.index()].empty() && index.units.of_task[other.index()].empty() &&
+  return index.units.of_task[task.index()].empty() &&
          earlier.submit_utid == index.trace.tasks[task].submit_utid &&
          earlier.submit_ts.value_or(kDawn) >= index.units[trail.unit].ts;
 }
@@ -154,7 +160,7 @@ Place wait_for_engine(Trail& trail, Timestamp from, const TaskRun& run) {
   const Index& index = trail.index;
   if (index.has_lost(from, trail.now())) trail.add_unknown(from, Doubt::kLostEvents);
   while (trail.now() > from) {
-    const auto busy = index.engine_runs.at(run.track_id.index(), trail.now());
+    const auto busy = index.blocker_of(run, trail.now());
     const Timestamp since = std::max(from, busy.from);
     const TaskId other = busy.id ? index.trace.task_runs[busy.id].task_id : TaskId();
     if (!busy.id || other == run.task_id) {
@@ -181,10 +187,12 @@ TaskId last_dependency(const Trail& trail, const TaskRun& run) {
     const Timestamp finish = index.trace.tasks[id].finish_ts.value_or(kDawn);
     if (finish <= last_finish || id == run.task_id) continue;
     const auto runs = index.task_runs.all(id.index());
-    if (!runs.empty() && index.trace.task_runs[runs.back()].track_id == run.track_id &&
-        !is_same_work(trail, id, run.task_id)) {
-      continue;
-    }
+    const bool is_same_engine =
+        !runs.empty() && index.trace.task_runs[runs.back()].track_id == run.track_id;
+    const bool is_ours =
+        index.units.of_task[id.index()].empty() &&
+        index.trace.tasks[id].submit_utid == index.trace.tasks[run.task_id].submit_utid;
+    if (is_same_engine && !is_ours && !is_same_work(trail, id, run.task_id)) continue;
     last = id;
     last_finish = finish;
   }
@@ -204,7 +212,7 @@ Place wait_to_start(Trail& trail, const TaskRun& run, Timestamp floor) {
       std::max(submitted, dependency ? *index.trace.tasks[dependency].finish_ts : kDawn);
   if (const Place place = wait_for_engine(trail, ready, run)) return place;
   if (trail.now() <= submitted) return submitter;
-  if (index.works_for(dependency, trail.unit) || !index.frame_ahead(dependency, trail.unit)) {
+  if (is_same_work(trail, dependency, run.task_id) || !index.frame_ahead(dependency, trail.unit)) {
     return {.task = dependency};
   }
   add_queue_behind(trail, submitted, dependency);

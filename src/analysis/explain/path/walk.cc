@@ -135,8 +135,8 @@ class Walk {
       const Timestamp since = wait ? wait->end : from;
       const Arrival join = worker.own_turn ? last_join(trail_, worker.own_turn, since) : Arrival();
       if (join.place) return take_join(worker, join);
-      if (const Place place = by_states(worker, since)) return place;
-      if (!wait) break;
+      if (const Place place = by_states(worker, std::max(since, join.ts))) return place;
+      if (!wait || trail_.now() > since) continue;
       if (const Place place = through_task_wait(worker.thread, *wait, std::max(from, wait->ts))) {
         return place;
       }
@@ -227,9 +227,12 @@ class Walk {
     }
     activity.kind = is_io ? Kind::kIo : Kind::kSleep;
     const bool has_time = trail_.now() > from;
+    // It may have been woken long before it ran, or have asked to wake as the frame began.
+    const Unit& unit = index_.units[trail_.unit];
+    const bool may_be_late =
+        !index_.sees_all_threads || (activity.thread == unit.begin_thread && row.ts < unit.ts);
     if (const auto slice = index_.slice_at(activity.thread, trail_.now());
-        !index_.sees_all_threads && !activity.is_own && !slice.id && slice.from <= from) {
-      // It may have been woken long before it ran.
+        may_be_late && !is_io && !activity.is_own && !slice.id && slice.from <= from) {
       trail_.add_unknown(from, Doubt::kMissingData, activity.thread);
     }
     add_slices(trail_, from, activity);

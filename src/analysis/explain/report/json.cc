@@ -182,7 +182,8 @@ class JsonWriter {
               {"members", resource.members},
               {"utilisation", resource.used}};
     };
-    return {{"rate_hz", throughput.rate_hz},
+    return {{"since_frame", or_null(throughput.since_frame)},
+            {"rate_hz", throughput.rate_hz},
             {"frames_in_flight", throughput.frames_in_flight},
             {"limit", name_of(throughput.limit)},
             {"resources", describe_each(throughput.resources, describe_resource)}};

@@ -100,10 +100,25 @@ class StreamText {
                        format_excess(frame.excess));
   }
 
+  /// A delay in many small parts may still be of one kind.
+  std::string describe_spread(const SlowFrame& frame) const {
+    Duration alike = 0;
+    size_t count = 0;
+    for (const Cause& cause : explanation_.causes_of(frame)) {
+      if (cause.blame.kind != frame.cause.blame.kind || cause.excess <= 0) continue;
+      alike += cause.excess;
+      ++count;
+    }
+    if (alike < frame.excess / 3 * 2) return "no single cause stands out";
+    return fmt::format("no single culprit stands out, but {} of it is {}, spread over {}",
+                       format_duration(alike), name_of(frame.cause.blame.kind),
+                       format_count(count));
+  }
+
   /// It claims no cause that accounts for less than a third.
   std::string verdict(const SlowFrame& frame) const {
     const Cause& cause = frame.cause;
-    if (cause.excess < frame.excess / 3) return "no single cause stands out";
+    if (cause.excess < frame.excess / 3) return describe_spread(frame);
     const std::string headline = headline_of(explanation_, cause);
     return cause.blame.kind == Kind::kUnknown ? "the cause is " + headline : headline;
   }
@@ -230,9 +245,9 @@ class StreamText {
           return std::abs(stream_.slow[position].excess);
         })];
     return fmt::format(
-               "\nEven a typical frame misses the deadline, as {} did. In frame {}, the time went "
-               "to:\n",
-               format_count(stream_.typical_misses.size()), units_[frame.unit].number) +
+               "\nThe deadline is too short for a typical frame: {} missed it that way. In frame "
+               "{}, the time went to:\n",
+               format_count(stream_.typical_misses.size(), "frame"), units_[frame.unit].number) +
            list_time(frame, kMostCauses) + show_how_to_see(frame, INT64_MAX);
   }
 
@@ -240,7 +255,7 @@ class StreamText {
     const bool stands_out = frame.excess > units_[frame.unit].dur / 10;
     const std::string lead =
         stands_out ? fmt::format("\n{}: {}.\n{}\n", took(frame), verdict(frame), list_causes(frame))
-                   : fmt::format("\n{}, and does not stand out.\n", took(frame));
+                   : fmt::format("\n{}, which is about typical.\n", took(frame));
     return lead + list_time(frame, 3 * kMostCauses) + show_how_to_see(frame, INT64_MAX);
   }
 
@@ -284,8 +299,16 @@ std::string as_text(const Explanation& explanation, const Invocation& invocation
 
   std::string streams;
   bool any_stands_out = is_about_one_frame;
+  std::vector<const Stream*> listed;
   for (const Stream& stream : explanation.streams()) {
-    if (is_about_one_frame && stream.slow.empty()) continue;
+    if (!is_about_one_frame || !stream.slow.empty()) listed.push_back(&stream);
+  }
+  if (listed.size() > kMostStreams) {
+    std::ranges::stable_sort(listed, std::greater(),
+                             [](const Stream* stream) { return stream->slow.size(); });
+  }
+  for (const Stream* next : listed | std::views::take(kMostStreams)) {
+    const Stream& stream = *next;
     const StreamText text(explanation, invocation, stream);
     streams += (streams.empty() ? "" : "\n") + text.heading();
     const auto throughput =
@@ -295,7 +318,7 @@ std::string as_text(const Explanation& explanation, const Invocation& invocation
     streams += text.incidents();
     any_stands_out |= !stream.patterns.empty() && !stream.is_saturated;
   }
-  return describe_unit(index) + streams +
+  return describe_unit(index) + streams + note_the_rest(listed.size(), kMostStreams) +
          (wants_throughput || !any_stands_out ? describe_throughput(index, throughputs) : "");
 }
 

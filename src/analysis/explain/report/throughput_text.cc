@@ -93,11 +93,19 @@ std::string describe_checks(const Index& index) {
 }  // namespace
 
 std::string describe_limit(const Throughput& throughput) {
-  const std::string rate = format_rate(throughput.rate_hz);
+  std::string rate = format_rate(throughput.rate_hz);
+  if (throughput.since_frame)
+    rate += fmt::format(" (in the backlog from frame {})", *throughput.since_frame);
   if (throughput.limit == Limit::kResource) {
     const Resource& bottleneck = throughput.resources.front();
-    return fmt::format("The bottleneck at {} is {}, in use {} of the time.", rate,
-                       describe(bottleneck), format_share(bottleneck.used));
+    const bool may_be_paced =
+        bottleneck.asleep > bottleneck.used / 2 && throughput.frames_in_flight < 1.01;
+    return fmt::format("The bottleneck at {} is {}, in use {} of the time{}.", rate,
+                       describe(bottleneck), format_share(bottleneck.used),
+                       may_be_paced
+                           ? fmt::format("; but it sleeps for {}, so its source may set the pace",
+                                         format_share(bottleneck.asleep))
+                           : "");
   }
   const std::string limit =
       throughput.limit == Limit::kOneAtATime

@@ -42,7 +42,9 @@ std::string on_device(const Trace& trace, const Activity& activity) {
 std::string describe_queue(const Trace& trace, const Activity& activity) {
   if (activity.task && !activity.for_unit) {
     const std::string_view process = name_of(trace, culprit_process(trace, activity));
-    return fmt::format("task {}{} was ahead in the queue{}", task_name(trace, activity),
+    const FrameId frame = trace.tasks[activity.task].frame_id;
+    return fmt::format("task {}{}{} was ahead in the queue{}", task_name(trace, activity),
+                       frame ? " for " + label(trace.strings[trace.frames[frame].stream]) : "",
                        process.empty() ? "" : " of " + label(process), on_device(trace, activity));
   }
   const std::string stage = activity.task ? task_name(trace, activity) + on_device(trace, activity)

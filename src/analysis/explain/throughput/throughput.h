@@ -18,6 +18,9 @@ struct Resource {
   size_t members = 0;
   /// The share of its members' time in which they were taken, from 0 to 1.
   double used = 0;
+  /// Of a stage: the shares of that time in which its threads ran, and slept for no task.
+  double running = 0;
+  double asleep = 0;
   /// How long after a frame's begin it gets the frame, on average.
   double position = 0;
 };
@@ -30,6 +33,8 @@ enum class Limit : uint8_t {
 
 struct Throughput {
   StringId stream;
+  /// Where a long spell of backlog begins, if the figures are of that alone.
+  MaybeInt since_frame;
   double rate_hz = 0;
   double frames_in_flight = 0;
   Limit limit{};
@@ -40,7 +45,9 @@ struct Throughput {
 std::string_view name_of(Resource::Type type);
 std::string_view name_of(Limit limit);
 
-/// For each stream with a few complete frames.
+constexpr size_t kMostStreams = 16;
+
+/// For the longest streams with a few complete frames, in order of `stream`.
 std::vector<Throughput> find_throughput(const Index& index);
 
 enum class IdleReason : uint8_t { kUnknown, kNoFrame, kNoTask, kHost, kDependency, kDispatch };
