@@ -53,6 +53,17 @@ TEST(Gate, ManyOperatorsRaiseNoAlarmByChance) {
     EXPECT_NE(gate(plan, plan).gate, Gate::kRegression);
 }
 
+TEST(Gate, OperatorsThatAllScatterBetweenRunsRaiseNoAlarm) {
+  Simulation before{.operators = {}, .frames = 100};
+  for (int index = 0; index < 30; ++index) before.operators.push_back({std::to_string(index), 200});
+  Simulation after = before;
+  for (int index = 0; index < 30; ++index)
+    after.operators[index].microseconds *= 0.92 + 0.0055 * index;
+  EXPECT_NE(gate(before, after).gate, Gate::kRegression);
+  after.operators[15].microseconds *= 1.4;
+  EXPECT_TRUE(find(gate(before, after), Measure::kSelf, "15").regression);
+}
+
 TEST(Gate, ANeighbourThatSlowsOnlySomeOperatorsHidesNoneOfTheOthers) {
   const Simulation before{
       .operators = {{"gemm", 900}, {"conv", 500}, {"sort", 300, 0.1}, {"hash", 200, 0.1}}};

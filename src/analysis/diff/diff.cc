@@ -57,6 +57,12 @@ void judge_wait(Pair& pair, double errors) {
   }
 }
 
+/// Whether it is slower only against the rest. A faster machine would show that, but so would a
+/// change that sped up all the others.
+bool has_only_lagged(const Comparison& comparison) {
+  return comparison.own && comparison.own->low > 0 && comparison.change->value <= 0.01;
+}
+
 void judge_time(Pair& pair, const OwnChange& own_change, double errors, double least) {
   Comparison& comparison = pair.comparison;
   const Estimate shift = measure_shift(pair.timing.series, errors);
@@ -67,6 +73,10 @@ void judge_time(Pair& pair, const OwnChange& own_change, double errors, double l
   comparison.basis = own_change.basis;
   if (own.excludes_zero() && std::abs(own.value) > least) {
     comparison.verdict = own.value > 0 ? Verdict::kSlower : Verdict::kFaster;
+    // Only a machine that was seen to wander so far is believed to have sped up the rest.
+    const double machine_gain = own_change.change.value - shift.value;
+    if (has_only_lagged(comparison) && machine_gain > 4 * pair.timing.series.wander())
+      comparison.verdict = Verdict::kSlowerOrMachine;
   } else if (change.excludes_zero() && std::abs(change.value) > least &&
              std::abs(shift.value) > pair.timing.slack) {
     comparison.verdict = change.value > 0 ? Verdict::kSlowerOrMachine : Verdict::kFasterOrMachine;
@@ -87,19 +97,6 @@ void excuse_idling(std::vector<Pair>& pairs) {
   for (Pair& pair : pairs) {
     pair.comparison.takes_up_slack =
         pair.may_be_idle && gain_of(pair) > 0 && saved > gain_of(pair) / 2;
-  }
-}
-
-/// Whether it is slower only against the rest. A faster machine would show that, but so would a
-/// change that sped up all the others.
-bool has_only_lagged(const Comparison& comparison) {
-  return comparison.own && comparison.own->low > 0 && comparison.change->value <= 0.01;
-}
-
-void excuse_laggards(std::vector<Comparison>& comparisons) {
-  for (Comparison& comparison : comparisons) {
-    if (comparison.verdict == Verdict::kSlower && has_only_lagged(comparison))
-      comparison.verdict = Verdict::kSlowerOrMachine;
   }
 }
 
@@ -175,7 +172,6 @@ Diff compare(const Trace& old_trace, const Trace& new_trace, std::optional<doubl
   Diff diff;
   diff.fail_over = fail_over;
   for (Pair& pair : pairs) diff.comparisons.push_back(std::move(pair.comparison));
-  excuse_laggards(diff.comparisons);
   if (timed == 0) {
     diff.gate = Gate::kNothingCompared;
   } else if (fail_over) {

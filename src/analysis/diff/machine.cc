@@ -81,9 +81,12 @@ Machine::Machine(std::vector<Timing> operators, std::optional<double> gauge, dou
   double weights = 0;
   for (const Timing& timing : operators_) weights += timing.weight;
   Series sums;
+  own_.reserve(operators_.size());
+  for (size_t index = 0; index < operators_.size(); ++index) own_.push_back(attribute(index));
+  allow_for_scatter();
   for (size_t index = 0; index < operators_.size(); ++index) {
     const Timing& timing = operators_[index];
-    const Estimate own = own_.emplace_back(attribute(index)).change;
+    const Estimate own = own_[index].change;
     const double effect = timing.series.shift() - (own.excludes_zero() ? own.value : 0);
     const double share = weights > 0 ? timing.weight / weights : 0;
     mean_ += share * effect;
@@ -99,6 +102,23 @@ Machine::Machine(std::vector<Timing> operators, std::optional<double> gauge, dou
     }
   }
   total_ = sums.logarithms();
+}
+
+// Of a network's many operators, few change with a build. How far the rest seem to have changed
+// shows what the twins have failed to explain.
+void Machine::allow_for_scatter() {
+  constexpr size_t kEnough = 12;
+  constexpr double kDeviationsPerMedian = 1.48;
+  if (witnesses_.size() < kEnough) return;
+  std::vector<double> sizes;
+  sizes.reserve(witnesses_.size());
+  for (const size_t witness : witnesses_) sizes.push_back(std::abs(own_[witness].change.value));
+  const double margin = errors_ * kDeviationsPerMedian * median_of(sizes);
+  for (OwnChange& own : own_) {
+    if (own.basis == Basis::kClock) continue;
+    own.change.low = std::min(own.change.low, own.change.value - margin);
+    own.change.high = std::max(own.change.high, own.change.value + margin);
+  }
 }
 
 OwnChange Machine::attribute(size_t index) const {

@@ -42,6 +42,7 @@ class Machine {
   struct Range;
   struct Peer;
 
+  void allow_for_scatter();
   OwnChange attribute(size_t index) const;
   std::vector<Peer> peers_of(size_t index) const;
   Range range_by_twins(const Timing& timing, std::span<const Peer> peers) const;
