@@ -19,13 +19,14 @@ Duration scaled(Duration value, Duration numerator, Duration denominator) {
 
 /// Own work that most frames lack may be extra, or stand in for other work: frames can take turns
 /// between two models, or name their slices by number. It is excess only as far as its group grew.
-std::vector<Duration> find_excesses(std::span<const Tally::Entry> entries, const Baseline& baseline,
-                                    const Pieces& pieces) {
+std::vector<Duration> find_excesses(std::span<const Tally::Entry> entries,
+                                    std::span<const Baseline::Usual> usuals,
+                                    const Baseline& baseline, const Pieces& pieces) {
   std::vector<Duration> excesses;
   excesses.reserve(entries.size());
   std::map<Group, std::vector<size_t>> unfamiliar;
   for (const Tally::Entry& entry : entries) {
-    const Baseline::Usual usual = baseline.of(entry.piece);
+    const Baseline::Usual& usual = usuals[excesses.size()];
     const std::optional<Group> group = pieces.group_of(entry.piece);
     if (group && usual.on_path == 0 && usual.in_all == 0 && baseline.groups.contains(*group)) {
       unfamiliar[*group].push_back(excesses.size());
@@ -42,8 +43,7 @@ std::vector<Duration> find_excesses(std::span<const Tally::Entry> entries, const
     // First to be excused is the time that each takes whenever it is there.
     for (const bool is_usual_part : {true, false}) {
       const auto part_of = [&](size_t i) {
-        return is_usual_part ? std::min(excesses[i], baseline.of(entries[i].piece).when_there)
-                             : excesses[i];
+        return is_usual_part ? std::min(excesses[i], usuals[i].when_there) : excesses[i];
       };
       Duration parts = 0;
       for (const size_t i : members) parts += part_of(i);
@@ -142,19 +142,22 @@ std::optional<CauseFinder::Shares> CauseFinder::split(UnitId unit, std::vector<U
     entry_of_step.push_back(on_path_.add(pieces_.piece_of(step.activity), step));
   }
   const std::span<const Tally::Entry> entries = on_path_.entries();
+  std::vector<Baseline::Usual> usuals(entries.size());
+  std::ranges::transform(entries, usuals.begin(),
+                         [&](const Tally::Entry& entry) { return baseline.of(entry.piece); });
 
   // Only a piece that took longer than usual has anything for its leads to explain.
   const size_t was_pending = pending.size();
   std::vector<std::vector<const Lead*>> leads(trail_.leads().empty() ? 0 : entries.size());
   for (const Lead& lead : trail_.leads()) {
     const Tally::Entry& entry = entries[entry_of_step[lead.step]];
-    if (entry.total <= baseline.of(entry.piece).on_path) continue;
+    if (entry.total <= usuals[entry_of_step[lead.step]].on_path) continue;
     leads[entry_of_step[lead.step]].push_back(&lead);
     if (lead.ahead && !delays_[lead.ahead.index()]) pending.push_back(lead.ahead);
   }
   if (pending.size() != was_pending) return std::nullopt;
 
-  const std::vector<Duration> excesses = find_excesses(entries, baseline, pieces_);
+  const std::vector<Duration> excesses = find_excesses(entries, usuals, baseline, pieces_);
   Shares shares;
   shares.reserve(entries.size());
   Trail aside(index_, trail_.waiters);
@@ -162,7 +165,7 @@ std::optional<CauseFinder::Shares> CauseFinder::split(UnitId unit, std::vector<U
   for (size_t i = 0; i < entries.size(); ++i) {
     const Tally::Entry& entry = entries[i];
     const Activity& activity = entry.longest.activity;
-    const Baseline::Usual usual = baseline.of(entry.piece);
+    const Baseline::Usual& usual = usuals[i];
     Share piece{{pieces_.blame_of(entry.piece), activity, entry.total, excesses[i],
                  activity.for_unit ? activity.for_unit : unit, entry.ts, entry.end}};
     piece.felt_ts = entry.ts;

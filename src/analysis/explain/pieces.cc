@@ -2,22 +2,6 @@
 
 namespace weft::explain {
 
-Blame blame_of(const Index& index, const Activity& activity) {
-  Blame blame{.kind = activity.kind, .culprit = activity.culprit_name.index()};
-  if (activity.culprit_thread) {
-    blame.is_role = true;
-    blame.culprit = index.role_of(activity.culprit_thread);
-    blame.process = index.first_namesake(culprit_process(index.trace, activity));
-  } else if (activity.kind == Kind::kUnknown) {
-    blame.culprit = static_cast<uint32_t>(activity.doubt);
-  } else if (activity.kind == Kind::kStall) {
-    blame.culprit = static_cast<uint32_t>(activity.stall);
-  } else if (activity.kind == Kind::kQueue && activity.task && !activity.for_unit) {
-    blame.process = index.trace.tasks[activity.task].upid;
-  }
-  return blame;
-}
-
 void Tally::clear() {
   for (const Entry& entry : entries_) positions_[entry.piece.index()] = 0;
   entries_.clear();

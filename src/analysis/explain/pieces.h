@@ -20,7 +20,21 @@ struct Blame {
   auto operator<=>(const Blame&) const = default;
 };
 
-Blame blame_of(const Index& index, const Activity& activity);
+[[gnu::always_inline]] inline Blame blame_of(const Index& index, const Activity& activity) {
+  Blame blame{.kind = activity.kind, .culprit = activity.culprit_name.index()};
+  if (activity.culprit_thread) {
+    blame.is_role = true;
+    blame.culprit = index.role_of(activity.culprit_thread);
+    blame.process = index.first_namesake(culprit_process(index.trace, activity));
+  } else if (activity.kind == Kind::kUnknown) {
+    blame.culprit = static_cast<uint32_t>(activity.doubt);
+  } else if (activity.kind == Kind::kStall) {
+    blame.culprit = static_cast<uint32_t>(activity.stall);
+  } else if (activity.kind == Kind::kQueue && activity.task && !activity.for_unit) {
+    blame.process = index.trace.tasks[activity.task].upid;
+  }
+  return blame;
+}
 
 inline size_t hash_of(const Blame& blame) {
   return (uint64_t{blame.culprit} << 8 | static_cast<uint8_t>(blame.kind)) * 0x9e3779b97f4a7c15 >>
