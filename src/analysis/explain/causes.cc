@@ -14,7 +14,8 @@ Duration noise_limit(const Baseline::Usual& usual, const Baseline& baseline) {
 }
 
 Duration scaled(Duration value, Duration numerator, Duration denominator) {
-  return static_cast<Duration>(static_cast<__int128>(value) * numerator / denominator);
+  return static_cast<Duration>(static_cast<double>(value) * static_cast<double>(numerator) /
+                               static_cast<double>(denominator));
 }
 
 /// Own work that most frames lack may be extra, or stand in for other work: frames can take turns
@@ -243,7 +244,8 @@ void CauseFinder::settle(Share& piece, Shares claims, const Baseline& baseline, 
     claimed += claim.delay;
   }
   for (Share& claim : claims) {
-    const Duration part = claimed <= open ? claim.delay : scaled(claim.delay, open, claimed);
+    const Duration part =
+        std::min(piece.dur, claimed <= open ? claim.delay : scaled(claim.delay, open, claimed));
     if (part == 0 || stays(claim)) continue;
     if (piece.activity.is_behind_own_stream() && !claim.pass_on(part, baseline)) continue;
     piece.dur -= part;
