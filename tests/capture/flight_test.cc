@@ -45,7 +45,9 @@ TEST_F(Flight, MemoryAndDiskDoNotGrowWithTheRun) {
   const long short_run = std::stol(use(40));
   const long long_run = std::stol(use(120));
   if (std::string_view(WEFT_SANITIZER).empty()) {
-    EXPECT_LT(long_run, short_run + 2048);
+    // A recorder that is held up takes a whole ring at once, and keeps the room for it and its
+    // copy.
+    EXPECT_LT(long_run, short_run + 4096);
   }
   EXPECT_EQ(output_of("ls t*.weft | wc -l"), "4");
   EXPECT_LT(std::stol(output_of("cat t*.weft | wc -c")), 4 * 9 << 20);
