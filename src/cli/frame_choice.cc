@@ -12,7 +12,7 @@ namespace weft {
 namespace {
 
 int64_t parse_frame_number(std::string_view text) {
-  const std::string_view digits = trim(text);
+  const std::string digits(trim(text));
   const char* end = digits.data() + digits.size();
   int64_t number = 0;
   if (const auto [stop, error] = std::from_chars(digits.data(), end, number);

@@ -213,6 +213,7 @@ Baseline learn_baseline(std::span<const UnitId> peers, Trail& trail, Pieces& pie
   Tally tally;
   std::vector<Sample> samples;
   const std::vector<UnitId> chosen = spread_over(peers);
+  samples.reserve(chosen.size());
   for (const UnitId id : chosen) samples.push_back(take_sample(id, trail, pieces, tally));
   if (!std::ranges::all_of(samples, &Sample::has_lost)) {
     std::erase_if(samples, [](const Sample& sample) { return sample.has_lost; });

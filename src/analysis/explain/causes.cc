@@ -100,7 +100,10 @@ CauseFinder::Shares CauseFinder::shares_of(UnitId unit) {
     const UnitId next = pending.back();
     if (next != unit && delays_[next.index()]) {
       pending.pop_back();
-    } else if ((shares = split(next, pending))) {
+      continue;
+    }
+    shares = split(next, pending);
+    if (shares) {
       pending.pop_back();
       const Duration least = baseline_of(next).typical / 100;
       std::ranges::copy_if(*shares, std::back_inserter(delays_[next.index()].emplace()),

@@ -47,7 +47,7 @@ class Semaphore {
 };
 
 /// Threads run until the process ends.
-inline pthread_t start_thread(const std::string& name, auto body) {
+inline pthread_t start_thread(const std::string& name, const auto& body) {
   std::thread thread([name, body] {
     pthread_setname_np(pthread_self(), name.c_str());
     while (true) body();

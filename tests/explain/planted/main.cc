@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
 #include <random>
 #include <stdexcept>
 #include <utility>
@@ -21,9 +22,8 @@ constexpr size_t kMostFrames = 200'000;
 
 void print_answer(int64_t frame, std::string_view role, std::string_view cause,
                   std::string_view kind = "", std::string_view culprit = "") {
-  std::printf(R"({"frame":%ld,"role":"%s","cause":"%s","kind":"%s","culprit":"%s"})"
-              "\n",
-              static_cast<long>(frame), role.data(), cause.data(), kind.data(), culprit.data());
+  std::cout << R"({"frame":)" << frame << R"(,"role":")" << role << R"(","cause":")" << cause
+            << R"(","kind":")" << kind << R"(","culprit":")" << culprit << "\"}\n";
 }
 
 class Camera {
@@ -185,7 +185,7 @@ int run(std::span<char*> words) {
     }
   }
   camera.stop();
-  std::fflush(stdout);
+  std::cout.flush();
   std::_Exit(0);  // The threads still use all of this.
 }
 

@@ -9,7 +9,8 @@ namespace {
 using Frames = std::shared_ptr<Queue<Frame>>;
 
 /// Starts `threads` that take frames from a new queue, work for each, and pass it on.
-Finish stage(const std::string& name, int threads, Wait wait, auto work, const Finish& next) {
+Finish stage(const std::string& name, int threads, Wait wait, const auto& work,
+             const Finish& next) {
   const Frames queue = std::make_shared<Queue<Frame>>(wait);
   for (int i = 0; i < threads; ++i) {
     start_thread(threads == 1 ? name : name + std::to_string(i), [=] {

@@ -298,17 +298,18 @@ void walk_turn(Trail& trail, const Turn& turn) {
 
 }  // namespace
 
-void walk_path(Trail& trail, UnitId id) {
+void walk_path(Trail& trail, UnitId unit) {
   const Index& index = trail.index;
-  const Unit& unit = index.units[id];
-  trail.restart(id, unit.end());
-  const ThreadId last = unit.end_track ? index.trace.tracks[unit.end_track].utid : ThreadId();
-  if (unit.end_track && !last) return walk_engine(trail, unit.end_track, unit.ts);
-  if (last) return Walk(trail).follow({last}, unit.ts);
+  const Timestamp begin = index.units[unit].ts;
+  const TrackId track = index.units[unit].end_track;
+  trail.restart(unit, index.units[unit].end());
+  const ThreadId last = track ? index.trace.tracks[track].utid : ThreadId();
+  if (track && !last) return walk_engine(trail, track, begin);
+  if (last) return Walk(trail).follow({last}, begin);
 
   const Arrival arrival = last_hand_over(trail, {});
-  trail.add_unknown(std::max(unit.ts, arrival.ts), Doubt::kMissingData);
-  Walk(trail).follow(arrival.place, unit.ts);
+  trail.add_unknown(std::max(begin, arrival.ts), Doubt::kMissingData);
+  Walk(trail).follow(arrival.place, begin);
 }
 
 void walk_own_work(Trail& trail, UnitId unit, const std::function<void()>& visit) {

@@ -213,6 +213,7 @@ class StreamText {
   std::string describe_repeats(const Pattern& pattern, const Cause& cause) const {
     if (pattern.incidents.size() == 1) return "";
     std::vector<int64_t> leads;
+    leads.reserve(pattern.incidents.size());
     for (const Incident& incident : pattern.incidents) leads.push_back(number_of(incident.lead));
     const std::string rhythm =
         pattern.period ? fmt::format("Periodic, every {}, {}", format_duration(*pattern.period),
