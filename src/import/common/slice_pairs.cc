@@ -1,0 +1,178 @@
+#include "import/common/slice_pairs.h"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+namespace weft {
+namespace {
+
+/// How far out a named end looks for its begin, so that time stays linear.
+constexpr size_t kSearchDepth = 256;
+
+}  // namespace
+
+SlicePairs::TrackState& SlicePairs::visit(TrackId track, Timestamp ts, uint64_t place) {
+  // A reader may number tracks that it has yet to add.
+  if (track.index() >= tracks_.size()) tracks_.resize(track.index() + 1);
+  TrackState& state = tracks_[track.index()];
+  if (ts < std::exchange(state.latest, ts) && !state.is_unordered) [[unlikely]] {
+    state.waits = state.is_unordered = true;
+    state.place_of_disorder = place;
+  }
+  return state;
+}
+
+SliceId SlicePairs::begin(const Slice& slice, uint64_t place) {
+  const SliceId id = builder_.trace().slices.add(slice);
+  TrackState& state = visit(slice.track_id, slice.ts, place);
+  if (state.waits) {
+    begins_.add({id, place});
+  } else {
+    state.open.push_back({id, place});
+    state.latest_begin = id;
+  }
+  return id;
+}
+
+Id<SliceEnd> SlicePairs::end(SliceEnd end) {
+  TrackState& state = visit(end.track_id, end.ts, end.place);
+  if (state.waits || state.open.empty() || end.name || end.arg_set_id || end.is_watched) {
+    // The begin just before it waits too, so that they know each other.
+    if (!std::exchange(state.waits, true) && !state.open.empty() &&
+        state.open.back().slice == state.latest_begin) {
+      begins_.add(state.open.back());
+      state.open.pop_back();
+    }
+    end.begins_before = static_cast<uint32_t>(begins_.size());
+    return ends_.add(end);
+  }
+  Table<Slice>& slices = builder_.trace().slices;
+  const SliceId slice = state.open.back().slice;
+  state.open.pop_back();
+  slices.at<&Slice::dur>(slice) = end.ts - slices[slice].ts;
+  if (slice.index() >= was_paired_early_.size()) was_paired_early_.resize(2 * slices.size());
+  was_paired_early_[slice.index()] = true;
+  return {};
+}
+
+std::vector<SlicePairs::Edge> SlicePairs::take_back_early_pairs() {
+  if (std::ranges::none_of(tracks_, &TrackState::is_unordered)) return {};
+  const Table<Slice>& slices = builder_.trace().slices;
+  // At one time, these ends came before these begins, and the begins in the order of their rows.
+  std::vector<Edge> ends;
+  std::vector<Edge> begins;
+  for (size_t index = 0; index < was_paired_early_.size(); ++index) {
+    if (!was_paired_early_[index]) continue;
+    const Slice slice = slices[SliceId(index)];
+    const TrackState& state = tracks_[slice.track_id.index()];
+    if (!state.is_unordered || slice.dur == 0) continue;
+    const SliceEnd end{slice.ts + slice.dur, state.place_of_disorder, slice.track_id};
+    begins.push_back({slice.ts, slice.track_id, {SliceId(index), end.place}});
+    ends.push_back({end.ts, slice.track_id, begins.back().begin, ends_.add(end)});
+  }
+  for (TrackState& state : tracks_) {
+    if (!state.is_unordered) continue;
+    for (const SliceBegin& open : std::exchange(state.open, {})) {
+      begins.push_back({slices[open.slice].ts, slices[open.slice].track_id, open});
+    }
+  }
+  std::ranges::sort(begins, {}, [](const Edge& edge) { return edge.begin.slice; });
+  ends.insert(ends.end(), begins.begin(), begins.end());
+  return ends;
+}
+
+template <typename Visit>
+void SlicePairs::for_each_waiting_edge(size_t ends, Visit visit_edge) const {
+  const Table<Slice>& slices = builder_.trace().slices;
+  size_t next = 0;
+  SliceBegin latest;
+  const auto visit_begins = [&](size_t count) {
+    for (; next < count; ++next) {
+      latest = begins_[Id<SliceBegin>(next)];
+      const Slice slice = slices[latest.slice];
+      visit_edge(Edge{slice.ts, slice.track_id, latest});
+    }
+  };
+  for (const Id<SliceEnd> id : ends_.ids() | std::views::take(ends)) {
+    const SliceEnd end = ends_[id];
+    visit_begins(end.begins_before);
+    visit_edge(Edge{end.ts, end.track_id, latest, id});
+  }
+  visit_begins(begins_.size());
+}
+
+void SlicePairs::finish(Timestamp last) {
+  Trace& trace = builder_.trace();
+  const size_t waiting_ends = ends_.size();
+  for (const StringId name : ends_.column<&SliceEnd::name>()) {
+    if (name) names_of_ends_.insert(name.index());
+  }
+  std::vector<Edge> unordered = take_back_early_pairs();
+  for_each_waiting_edge(waiting_ends, [&](const Edge& edge) {
+    if (tracks_[edge.track.index()].is_unordered) return unordered.push_back(edge);
+    apply(edge);
+  });
+  std::ranges::stable_sort(unordered, {}, &Edge::ts);
+  for (const Edge& edge : unordered) apply(edge);
+
+  for (const TrackState& state : std::exchange(tracks_, {})) {
+    for (const auto [slice, place] : state.open) {
+      trace.slices.at<&Slice::dur>(slice) = std::max<Duration>(last - trace.slices[slice].ts, 0);
+      trace.slices.at<&Slice::incomplete>(slice) = 1;
+      repairs_.note(kBeginWithoutEnd, place, trace.strings[trace.slices[slice].name]);
+    }
+  }
+  begins_ = {};
+}
+
+void SlicePairs::apply(const Edge& edge) {
+  std::vector<SliceBegin>& open = tracks_[edge.track.index()].open;
+  if (!edge.end) return open.push_back(edge.begin);
+
+  Trace& trace = builder_.trace();
+  const SliceEnd end = ends_[edge.end];
+  if (open.empty()) return repairs_.note(kEndWithoutBegin, end.place, trace.strings[end.name]);
+  const auto slice_of = [&](const SliceBegin& any) { return trace.slices[any.slice]; };
+  auto match = open.rbegin();
+  const auto outermost = match + static_cast<ptrdiff_t>(std::min(open.size(), kSearchDepth));
+  if (end.name) {
+    const auto named = std::find_if(
+        match, outermost, [&](const SliceBegin& any) { return slice_of(any).name == end.name; });
+    if (named != outermost) {
+      match = named;
+    } else if (names_of_ends_.contains(slice_of(*match).name.index())) {
+      return repairs_.note(kEndWithoutBegin, end.place, trace.strings[end.name]);
+    }
+  }
+  // Of twins that begin together, it ends the one that was written just before it: Clang writes
+  // each pair when it is over, and so the inner first.
+  const Slice innermost = slice_of(*match);
+  for (auto twin = match; twin != outermost && slice_of(*twin).ts == innermost.ts; ++twin) {
+    if (twin->slice == edge.begin.slice && slice_of(*twin).name == innermost.name) match = twin;
+  }
+  const SliceId slice = match->slice;
+  open.erase(std::prev(match.base()));
+
+  trace.slices.at<&Slice::dur>(slice) = end.ts - trace.slices[slice].ts;
+  if (end.is_watched) ends_.at<&SliceEnd::closed>(edge.end) = slice;
+  if (end.arg_set_id) {
+    trace.slices.at<&Slice::arg_set_id>(slice) =
+        join_args(trace.slices[slice].arg_set_id, end.arg_set_id);
+  }
+}
+
+ArgSetId SlicePairs::join_args(ArgSetId of_begin, ArgSetId of_end) {
+  if (!of_begin) return of_end;
+  const Trace& trace = builder_.trace();
+  std::unordered_set<uint32_t> later_keys;
+  for (const Arg arg : trace.args_of(of_end)) later_keys.insert(arg.key.index());
+  const ArgSetId joined = builder_.begin_args();
+  for (const Arg arg : trace.args_of(of_begin)) {
+    if (!later_keys.contains(arg.key.index())) builder_.add_arg(arg.key, arg.value);
+  }
+  for (const Arg arg : trace.args_of(of_end)) builder_.add_arg(arg.key, arg.value);
+  return joined;
+}
+
+}  // namespace weft

@@ -1,0 +1,197 @@
+#include "import/json/producers/kineto.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <tuple>
+
+#include "base/text.h"
+#include "import/json/producers/producer.h"
+
+namespace weft::json {
+namespace kineto {
+namespace {
+
+/// No clock that counts from a boot or from a recent base gets this far: 2001.
+constexpr Timestamp kEarliestDate = 1'000'000'000 * kSecond;
+
+/// ROCm has CUDA's categories. The short names are those of PyTorch before 1.13.
+Activity activity_of(std::string_view category) {
+  static const std::map<std::string_view, Activity> known = {
+      {"cpu_op", Activity::kHostWork},
+      {"operator", Activity::kHostWork},
+      {"user_annotation", Activity::kHostWork},
+      {"python_function", Activity::kHostWork},
+      {"runtime", Activity::kRuntimeCall},
+      {"kernel", Activity::kKernel},
+      {"mtia_ccp_events", Activity::kKernel},
+      {"gpu_memcpy", Activity::kCopy},
+      {"gpu_memset", Activity::kCopy},
+      {"memcpy", Activity::kCopy},
+      {"memset", Activity::kCopy},
+      {"cuda_sync", Activity::kDeviceWait},
+      {"cuda_event", Activity::kDeviceWait},
+      {"gpu_user_annotation", Activity::kDeviceAnnotation},
+      {"cuda_profiler_range", Activity::kDeviceAnnotation},
+      {"trace", Activity::kProfiler},
+      {"overhead", Activity::kProfiler},
+  };
+  if (category.ends_with("_runtime") || category.ends_with("_driver")) {
+    return Activity::kRuntimeCall;
+  }
+  const auto found = known.find(to_lower(category));
+  return found == known.end() ? Activity::kOther : found->second;
+}
+
+/// MTIA has one category for all that a stream does.
+Activity activity_of_mtia_command(std::string_view name) {
+  if (name == "event_wait" || name == "event_record") return Activity::kDeviceWait;
+  return name == "dma_request" ? Activity::kCopy : Activity::kKernel;
+}
+
+bool wrote(const Recording& recording) {
+  const StringPool& strings = recording.trace().strings;
+  const bool has_marks = strings.find("External id") || strings.find("external id") ||
+                         strings.find("schemaVersion") || strings.find("correlation");
+  const auto has = [&](std::string_view category) { return recording.has_slice_in(category); };
+  return std::ranges::any_of(std::array{"cpu_op", "user_annotation", "cuda_runtime"}, has) ||
+         (has_marks &&
+          std::ranges::any_of(
+              std::array{"Operator", "Runtime", "kernel", "Trace", "mtia_ccp_events"}, has));
+}
+
+/// A flow's id is the correlation id of the slices at its ends. That tells kernels apart which
+/// overlap, or start in the same microsecond.
+void bind_flows_by_correlation(Recording& recording, const std::vector<Activity>& activities) {
+  const Trace& trace = recording.trace();
+  std::multimap<std::tuple<TrackId, Timestamp, int64_t>, SliceId> slices;
+  for (const SliceId id : trace.slices.ids()) {
+    if (activities[id.index()] == Activity::kHostWork) continue;
+    const Slice slice = trace.slices[id];
+    if (const MaybeInt correlation = recording.integer_arg(slice.arg_set_id, "correlation")) {
+      slices.emplace(std::tuple(slice.track_id, slice.ts, *correlation), id);
+    }
+  }
+  for (FlowEvent& flow : recording.flows) {
+    FlowStep& step = flow.step;
+    if (!step.trace_id || recording.text_of(flow.category) == "fwdbwd") continue;
+    const auto found = slices.find({step.track, step.ts, *step.trace_id});
+    if (found != slices.end()) step.slice = slices.extract(found).mapped();
+  }
+}
+
+/// Kineto writes a device as a process, whose pid is the device's number, and a stream as a thread.
+class Devices {
+ public:
+  explicit Devices(Recording& recording) : recording_(recording), tracks_(recording.tracks) {}
+
+  void arrange(const std::vector<Activity>& activities) {
+    const std::span<TrackId> slice_tracks = recording_.trace().slices.column<&Slice::track_id>();
+    for (DraftProcess& process : tracks_.processes()) {
+      // Nor are "Spans" and "CUPTI Overhead" programs.
+      process.is_device = process.pid.value_or(-1) < 0 ||
+                          (process.labels && recording_.text_of(process.labels) != "CPU");
+    }
+    std::set<DraftProcessId> hosts;
+    for (size_t i = 0; i < activities.size(); ++i) {
+      const DraftProcessId process = tracks_[slice_tracks[i]].process;
+      if (activities[i] == Activity::kHostWork) hosts.insert(process);
+      if (process && is_work(activities[i])) tracks_[process].is_device = true;
+    }
+    // In a container, a program's pid may also be a device's number.
+    for (const DraftProcessId host : hosts) {
+      if (host) tracks_[host].is_device = false;
+    }
+    for (size_t i = 0; i < activities.size(); ++i) {
+      slice_tracks[i] = track_for(activities[i], slice_tracks[i]);
+    }
+  }
+
+ private:
+  static bool is_work(Activity activity) {
+    return activity == Activity::kKernel || activity == Activity::kCopy;
+  }
+
+  /// An engine has only work, since all on it counts as busy time.
+  TrackId track_for(Activity activity, TrackId written) {
+    const DraftTrack thread = tracks_[written];
+    if (thread.kind != TrackKind::kThread) return written;
+    const bool is_on_host = activity == Activity::kOther || activity == Activity::kHostWork ||
+                            activity == Activity::kRuntimeCall;
+    if (is_on_host && !tracks_[thread.process].is_device) return written;
+
+    TrackId& track = moved_[{written, is_work(activity) ? Activity::kKernel : activity}];
+    if (!track) track = tracks_.add(draft_for(activity, thread));
+    return track;
+  }
+
+  DraftTrack draft_for(Activity activity, const DraftTrack& thread) {
+    const DraftProcess& process = tracks_[thread.process];
+    if (activity == Activity::kProfiler) {
+      return {.kind = TrackKind::kAsync, .name = recording_.text("profiler")};
+    }
+    const std::string_view labels = recording_.text_of(process.labels);
+    const std::string device = labels.empty() || labels == "CPU"
+                                   ? fmt::format("GPU {}", process.pid.value_or(0))
+                                   : std::string(labels);
+    const std::string stream = thread.name ? std::string(trim(recording_.text_of(thread.name)))
+                                           : fmt::format("stream {}", thread.tid.value_or(0));
+    if (is_work(activity)) {
+      return {.kind = TrackKind::kEngine,
+              .name = recording_.text(stream),
+              .device = recording_.text(device)};
+    }
+    const std::string_view suffix = activity == Activity::kDeviceWait         ? " waits"
+                                    : activity == Activity::kDeviceAnnotation ? " annotations"
+                                                                              : "";
+    return {.kind = TrackKind::kAsync,
+            .name = recording_.text(fmt::format("{} {}{}", device, stream, suffix))};
+  }
+
+  Recording& recording_;
+  Tracks& tracks_;
+  std::map<std::pair<TrackId, Activity>, TrackId> moved_;
+};
+
+void arrange(Recording& recording) {
+  const std::vector<Activity> activities = classify_slices(recording);
+  bind_flows_by_correlation(recording, activities);
+  Devices(recording).arrange(activities);
+}
+
+void rebuild(Recording& recording) {
+  Trace& trace = recording.trace();
+  if (MaybeInt& date = trace.time_base[SystemClock::kRealtime];
+      !date && trace.slices[SliceId(0)].ts > kEarliestDate) {
+    date = 0;
+  }
+  const std::vector<Activity> activities = classify_slices(recording);
+  const Steps steps(recording, activities);
+  add_host_waits(recording, activities, add_tasks(recording, activities, steps));
+}
+
+}  // namespace
+
+std::vector<Activity> classify_slices(const Recording& recording) {
+  const Trace& trace = recording.trace();
+  const StringId mtia = trace.strings.find("mtia_ccp_events");
+  std::map<StringId, Activity> by_category;
+  std::vector<Activity> activities;
+  activities.reserve(trace.slices.size());
+  for (const Slice slice : trace.slices.rows()) {
+    const auto [known, is_new] = by_category.try_emplace(slice.category);
+    if (is_new) known->second = activity_of(trace.strings[slice.category]);
+    activities.push_back(mtia && slice.category == mtia
+                             ? activity_of_mtia_command(trace.strings[slice.name])
+                             : known->second);
+  }
+  return activities;
+}
+
+}  // namespace kineto
+
+const Producer kKineto{kineto::wrote, kineto::arrange, kineto::rebuild};
+
+}  // namespace weft::json

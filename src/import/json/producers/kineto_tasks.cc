@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <span>
+
+#include "import/json/producers/kineto.h"
+
+namespace weft::json::kineto {
+namespace {
+
+/// The host's calls, by correlation id.
+class Calls {
+ public:
+  Calls(const Recording& recording, const std::vector<Activity>& activities) {
+    const Trace& trace = recording.trace();
+    for (const SliceId id : trace.slices.ids()) {
+      const Slice slice = trace.slices[id];
+      if (activities[id.index()] != Activity::kRuntimeCall) continue;
+      const MaybeInt correlation = recording.integer_arg(slice.arg_set_id, "correlation");
+      if (correlation && trace.tracks[slice.track_id].kind == TrackKind::kThread) {
+        calls_.try_emplace({*correlation, slice.ts}, id);
+      }
+    }
+  }
+
+  /// Ids repeat in a file that joins several processes, so the last call before the run counts.
+  SliceId launching(int64_t correlation, Timestamp run_ts) const {
+    auto call = calls_.upper_bound({correlation, run_ts});
+    if (call != calls_.begin() && std::prev(call)->first.first == correlation) --call;
+    return call != calls_.end() && call->first.first == correlation ? call->second : SliceId();
+  }
+
+ private:
+  std::map<std::pair<int64_t, Timestamp>, SliceId> calls_;
+};
+
+/// Makes a dependency of each wait of one stream for another.
+class StreamWaits {
+ public:
+  StreamWaits(Recording& recording, std::span<const Launch> launches) : recording_(recording) {
+    for (const Launch& launch : launches) {
+      if (!launch.stream) continue;
+      const Slice run = recording.trace().slices[launch.run];
+      by_start_[*launch.stream].emplace(run.ts, launch.task);
+      if (launch.correlation) by_call_[*launch.stream].emplace(*launch.correlation, launch.task);
+    }
+  }
+
+  void add(const Slice& wait) {
+    const auto arg = [&](std::string_view key) {
+      return recording_.integer_arg(wait.arg_set_id, key);
+    };
+    const MaybeInt stream = arg("stream");
+    const MaybeInt awaited = arg("wait_on_stream");
+    if (!stream || !awaited || stream == awaited) return;
+    // CUDA's slice shows when the wait was asked for, and MTIA's when it happened.
+    if (const MaybeInt record = arg("wait_on_cuda_event_record_corr_id")) {
+      link(by_call_[*stream], arg("correlation").value_or(INT64_MAX), by_call_[*awaited], *record);
+    } else if (!arg("context")) {
+      link(by_start_[*stream], wait.ts + wait.dur, by_start_[*awaited], wait.ts + wait.dur);
+    }
+  }
+
+ private:
+  using Queue = std::multimap<int64_t, TaskId>;
+
+  void link(const Queue& waiting, int64_t from, const Queue& awaited, int64_t before) {
+    const auto next = waiting.lower_bound(from);
+    const auto beyond = awaited.lower_bound(before);
+    if (next == waiting.end() || beyond == awaited.begin()) return;
+    recording_.trace().task_deps.add({next->second, std::prev(beyond)->second});
+    recording_.builder.count("kineto_stream_wait");
+  }
+
+  Recording& recording_;
+  std::map<int64_t, Queue> by_start_;
+  std::map<int64_t, Queue> by_call_;
+};
+
+void describe_submission(Recording& recording, const Launch& launch, const Steps& steps,
+                         Task& task) {
+  const Trace& trace = recording.trace();
+  const Slice call = trace.slices[launch.call];
+  const Track thread = trace.tracks[call.track_id];
+  const Timestamp start = trace.slices[launch.run].ts;
+  if (start < call.ts) recording.builder.count("kineto_run_before_launch");
+  task.submit_ts = std::min(call.ts, start);
+  task.submit_utid = thread.utid;
+  task.upid = thread.upid;
+  task.frame_id = steps.at(thread.upid, call.ts);
+}
+
+}  // namespace
+
+std::vector<Launch> add_tasks(Recording& recording, const std::vector<Activity>& activities,
+                              const Steps& steps) {
+  const Trace& trace = recording.trace();
+  const Calls calls(recording, activities);
+  std::vector<Launch> launches;
+  for (const SliceId id : trace.slices.ids()) {
+    const Slice run = trace.slices[id];
+    // An inferred slice has no time of its own.
+    if (trace.tracks[run.track_id].kind != TrackKind::kEngine ||
+        recording.arg(run.arg_set_id, "inferred") != nullptr) {
+      continue;
+    }
+    Launch launch{.run = id,
+                  .stream = recording.integer_arg(run.arg_set_id, "stream"),
+                  .correlation = recording.integer_arg(run.arg_set_id, "correlation")};
+    if (launch.correlation) launch.call = calls.launching(*launch.correlation, run.ts);
+
+    Task task{.kind = activities[id.index()] == Activity::kCopy ? TaskKind::kTransfer
+                                                                : TaskKind::kCompute};
+    if (launch.call) {
+      describe_submission(recording, launch, steps, task);
+    } else {
+      recording.builder.count("kineto_launch_missing");
+    }
+    launch.task = recording.add_task_of(id, task);
+    launches.push_back(launch);
+  }
+
+  StreamWaits waits(recording, launches);
+  for (const SliceId id : trace.slices.ids()) {
+    if (activities[id.index()] == Activity::kDeviceWait) waits.add(trace.slices[id]);
+  }
+  return launches;
+}
+
+}  // namespace weft::json::kineto

@@ -1,0 +1,161 @@
+// Kineto does not say which work a call waited for. That follows from the kind of call, and from
+// what finished during it.
+#include <algorithm>
+#include <span>
+
+#include "base/text.h"
+#include "import/json/producers/kineto.h"
+
+namespace weft::json::kineto {
+namespace {
+
+/// The device's times are converted to the host's, about this well.
+constexpr Duration kClockSlack = 10 * kMicrosecond;
+/// A driver queues about a thousand commands, and not every one is a task.
+constexpr size_t kFullQueue = 500;
+/// A launch takes a few microseconds.
+constexpr Duration kBlockedLaunch = 20 * kMicrosecond;
+
+class Waits {
+ public:
+  Waits(Recording& recording, std::span<const Launch> launches)
+      : recording_(recording), trace_(recording.trace()) {
+    for (const Launch& launch : launches) by_finish_.push_back(&launch);
+    std::ranges::stable_sort(by_finish_, {},
+                             [&](const Launch* launch) { return end_of(launch->run); });
+  }
+
+  /// A copy from or to pageable memory returns only when it is done, even an "Async" one.
+  void add_blocking_copies() {
+    for (const Launch* launch : by_finish_) {
+      if (!launch->call || trace_.tasks[launch->task].kind != TaskKind::kTransfer) continue;
+      const Slice call = trace_.slices[launch->call];
+      if (end_of(launch->run) > end_of(launch->call) || end_of(launch->run) < call.ts) continue;
+      if (to_lower(trace_.strings[call.name]).find("memcpy") == std::string::npos) continue;
+      wait_until_done(*launch, launch->call, "kineto_blocking_copy");
+    }
+  }
+
+  /// A host that runs far ahead fills the queue, and then each launch waits for a task to leave it.
+  /// Otherwise it would look as if the launches themselves had become slow.
+  void add_blocked_launches() {
+    std::map<TrackId, std::vector<const Launch*>> engines;
+    for (const Launch* launch : by_finish_) {
+      engines[trace_.slices[launch->run].track_id].push_back(launch);
+    }
+    for (const auto& [engine, queue] : engines) {
+      const auto finish = [&](const Launch* launch) { return end_of(launch->run); };
+      for (size_t position = kFullQueue; position < queue.size(); ++position) {
+        const SliceId call = queue[position]->call;
+        if (!call || trace_.slices[call].dur < kBlockedLaunch) continue;
+        // The later tasks of a graph's launch were not in the queue during it.
+        if (queue[position - 1]->call == call) continue;
+        const auto finished = static_cast<size_t>(
+            std::ranges::upper_bound(queue, end_of(call), {}, finish) - queue.begin());
+        if (finished == 0 || finished + kFullQueue > position) continue;
+        const Launch& awaited = *queue[finished - 1];
+        if (finish(&awaited) <= trace_.slices[call].ts) continue;
+        // A path through the step's own task would put all the host's work down to the queue.
+        const FrameId step = trace_.tasks[awaited.task].frame_id;
+        if (step && step == trace_.tasks[queue[position]->task].frame_id) continue;
+        wait_until_done(awaited, call, "kineto_blocked_launch");
+      }
+    }
+  }
+
+  void add_synchronisations(const std::vector<Activity>& activities) {
+    std::vector<SliceId> calls;
+    std::map<int64_t, MaybeInt> streams;  // by correlation id
+    for (const SliceId id : trace_.slices.ids()) {
+      const Slice slice = trace_.slices[id];
+      const std::string_view name = trace_.strings[slice.name];
+      if (activities[id.index()] == Activity::kDeviceWait && name == "Stream Sync") {
+        streams[*arg(id, "correlation")] = arg(id, "stream");
+      } else if (activities[id.index()] == Activity::kRuntimeCall && is_synchronising(name) &&
+                 trace_.tracks[slice.track_id].kind == TrackKind::kThread) {
+        calls.push_back(id);
+      }
+    }
+    std::ranges::stable_sort(calls, {}, [&](SliceId call) { return end_of(call); });
+
+    std::map<ProcessId, Finished> finished;
+    auto next = by_finish_.begin();
+    for (const SliceId call : calls) {
+      for (; next != by_finish_.end() && end_of((*next)->run) - kClockSlack <= end_of(call);
+           ++next) {
+        finished[trace_.tasks[(*next)->task].upid][*(*next)->stream].push_back(*next);
+      }
+      const MaybeInt own_stream = arg(call, "stream_id");
+      synchronise(call, own_stream ? own_stream : streams[*arg(call, "correlation")],
+                  finished[trace_.tracks[trace_.slices[call].track_id].upid]);
+    }
+  }
+
+ private:
+  /// Tasks that no call has waited for yet, by stream.
+  using Finished = std::map<int64_t, std::vector<const Launch*>>;
+
+  /// cudaStreamSynchronize, hipEventSynchronize, zeEventHostSynchronize, urQueueFinish, ...
+  static bool is_synchronising(std::string_view name) {
+    return name.find("ynchronize") != std::string_view::npos || name.ends_with("QueueFinish") ||
+           name.ends_with("EventWait") || name.ends_with("EventsWait");
+  }
+
+  /// The call waited for all that was launched before it and had finished when it returned, in its
+  /// stream if that is known. Only the last of those made it return.
+  void synchronise(SliceId call, MaybeInt stream, Finished& finished) {
+    const auto [first, beyond] =
+        stream ? finished.equal_range(*stream) : std::pair(finished.begin(), finished.end());
+    const Launch* last = nullptr;
+    std::vector<const Launch*> awaited;
+    for (auto queue = first; queue != beyond; ++queue) {
+      for (const Launch* launch : queue->second) {
+        const Task task = trace_.tasks[launch->task];
+        if (task.wait_ts || task.submit_ts.value_or(INT64_MIN) > trace_.slices[call].ts) continue;
+        awaited.push_back(launch);
+        if (last == nullptr || end_of(launch->run) >= end_of(last->run)) last = launch;
+      }
+    }
+    finished.erase(first, beyond);
+    if (last != nullptr) wait_until_done(*last, call, "kineto_synchronisation");
+    for (const Launch* launch : awaited) begin_wait(launch->task, call);
+  }
+
+  void begin_wait(TaskId task, SliceId call) {
+    const Slice slice = trace_.slices[call];
+    trace_.tasks.at<&Task::wait_ts>(task) = slice.ts;
+    trace_.tasks.at<&Task::wait_utid>(task) = trace_.tracks[slice.track_id].utid;
+  }
+
+  void wait_until_done(const Launch& launch, SliceId call, std::string_view stat) {
+    Table<Task>& tasks = trace_.tasks;
+    const TaskId task = launch.task;
+    if (tasks[task].wait_ts) return;
+    begin_wait(task, call);
+    tasks.at<&Task::done_ts>(task) = std::max(end_of(call), end_of(launch.run));
+    tasks.at<&Task::done_utid>(task) = tasks[task].wait_utid;
+    tasks.at<&Task::arg_set_id>(task) = recording_.marked_inferred(tasks[task].arg_set_id);
+    recording_.builder.count(stat);
+  }
+
+  Timestamp end_of(SliceId id) const { return trace_.slices[id].ts + trace_.slices[id].dur; }
+  MaybeInt arg(SliceId id, std::string_view key) const {
+    return recording_.integer_arg(trace_.slices[id].arg_set_id, key);
+  }
+
+  Recording& recording_;
+  Trace& trace_;
+  std::vector<const Launch*> by_finish_;
+};
+
+}  // namespace
+
+void add_host_waits(Recording& recording, const std::vector<Activity>& activities,
+                    const std::vector<Launch>& launches) {
+  Waits waits(recording, launches);
+  waits.add_blocking_copies();
+  waits.add_blocked_launches();
+  waits.add_synchronisations(activities);
+}
+
+}  // namespace weft::json::kineto

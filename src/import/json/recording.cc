@@ -1,0 +1,65 @@
+#include "import/json/recording.h"
+
+#include <algorithm>
+
+#include "import/json/decimal.h"
+
+namespace weft::json {
+
+bool Recording::has_slice_in(std::string_view category) const {
+  const StringId wanted = trace().strings.find(category);
+  const auto categories = trace().slices.column<&Slice::category>();
+  return wanted && std::ranges::find(categories, wanted) != categories.end();
+}
+
+const ArgValue* Recording::arg(ArgSetId set, std::string_view key) const {
+  const StringId wanted = trace().strings.find(key);
+  if (!set || !wanted) return nullptr;
+  const Table<Arg>& args = trace().args;
+  const auto sets = args.column<&Arg::arg_set_id>();
+  auto row = static_cast<size_t>(std::ranges::lower_bound(sets, set) - sets.begin());
+  for (; row < sets.size() && sets[row] == set; ++row) {
+    if (args.column<&Arg::key>()[row] == wanted) return &args.column<&Arg::value>()[row];
+  }
+  return nullptr;
+}
+
+MaybeInt Recording::integer_arg(ArgSetId set, std::string_view key) const {
+  const ArgValue* value = arg(set, key);
+  if (const auto* integer = std::get_if<int64_t>(value)) return *integer;
+  if (const auto* quoted = std::get_if<StringId>(value)) return parse_integer(text_of(*quoted));
+  return {};
+}
+
+std::string_view Recording::text_arg(ArgSetId set, std::string_view key) const {
+  const auto* value = std::get_if<StringId>(arg(set, key));
+  return value != nullptr ? text_of(*value) : "";
+}
+
+ArgSetId Recording::with_arg(ArgSetId set, std::string_view key, ArgValue value) {
+  const StringId added = text(key);
+  const ArgSetId copy = builder.begin_args();
+  for (const Arg old : trace().args_of(set)) {
+    if (old.key != added) builder.add_arg(old.key, old.value);
+  }
+  builder.add_arg(added, value);
+  return copy;
+}
+
+TaskId Recording::add_task_of(SliceId id, Task task) {
+  const Slice slice = trace().slices[id];
+  if (!task.name) task.name = slice.name;
+  task.arg_set_id = slice.arg_set_id;
+  return trace().slices.at<&Slice::task_id>(id) = trace().tasks.add(task);
+}
+
+void Recording::add_runs() {
+  for (const Slice slice : trace().slices.rows()) {
+    if (!slice.task_id) continue;
+    const Track engine = trace().tracks[slice.track_id];
+    trace().task_runs.add({slice.task_id, engine.device, engine.name, slice.ts, slice.dur,
+                           slice.track_id, slice.incomplete});
+  }
+}
+
+}  // namespace weft::json

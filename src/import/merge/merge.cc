@@ -1,0 +1,235 @@
+// Follows the tables' own lists of columns, so a new table or column needs no code here.
+#include "import/merge/merge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+#include <type_traits>
+
+#include "base/text.h"
+#include "import/merge/clocks.h"
+#include "import/merge/machines.h"
+#include "import/merge/owners.h"
+#include "import/shift_times.h"
+#include "import/store_row.h"
+#include "trace/builder.h"
+
+namespace weft::merge {
+namespace {
+
+template <typename Row, typename... Rows>
+constexpr bool kIsOneOf = (std::is_same_v<Row, Rows> || ...);
+
+/// Leaves unknown cells as they are.
+template <typename Cell, typename NewValue>
+void change(std::span<Cell> cells, NewValue new_value) {
+  for (Cell& cell : cells) {
+    if (cell) cell = new_value(cell);
+  }
+}
+
+template <typename Row>
+void look_up(std::span<Id<Row>> cells, const std::vector<Id<Row>>& new_ids) {
+  change(cells, [&](Id<Row> id) { return new_ids[id.index()]; });
+}
+
+/// What the parts have in common while they are added.
+struct Whole {
+  TraceBuilder builder;
+  std::map<size_t, Owners> owners;  // by machine
+  /// Of devices and streams.
+  std::set<StringId> names;
+  size_t arg_sets = 0;
+};
+
+/// Adds one part: gives its cells their merged values in place, and then copies the rows.
+class Appender {
+ public:
+  Appender(Part& part, std::string label, Whole& whole)
+      : part_(part),
+        label_(std::move(label)),
+        whole_(whole),
+        merged_(whole.builder.trace()),
+        first_arg_set_(whole.arg_sets) {}
+
+  /// Returns how many of its threads were there already.
+  size_t append(Owners& owners, bool is_sure) {
+    Trace& trace = part_.trace;
+    for (size_t index = 0; index < trace.strings.size(); ++index) {
+      strings_.push_back(merged_.strings.intern(trace.strings[StringId(index)]));
+    }
+    ids_ = owners.match(part_, merged_, is_sure);
+    const size_t joined = ids_.threads.size() - std::ranges::count(ids_.threads, ThreadId());
+    make_owners_and_tracks();
+    owners.remember(part_, ids_);
+
+    shift_times(trace, part_.shift);
+    for_each_table(trace, [&](auto, auto, auto& table) {
+      table.for_each_column([&](std::string_view name, auto cells) { convert(name, cells); });
+    });
+    for_each_table(trace, [&](auto, auto, auto& table) { move_rows(table); });
+    for (const auto& [old_name, new_name] : own_names_) whole_.names.insert(new_name);
+    return joined;
+  }
+
+ private:
+  /// As empty rows. Tracks keep their order.
+  void make_owners_and_tracks() {
+    for (ProcessId& process : ids_.processes) {
+      if (!process) process = merged_.processes.add({});
+    }
+    for (const Track track : part_.trace.tracks.rows()) {
+      if (track.kind != TrackKind::kThread) {
+        tracks_.push_back(merged_.tracks.add({}));
+        continue;
+      }
+      ThreadId& thread = ids_.threads[track.utid.index()];
+      if (!thread) thread = whole_.builder.add_thread({.kernel_only = true});
+      tracks_.push_back(whole_.builder.track_of(thread));
+    }
+  }
+
+  template <typename Row>
+  Table<Row>& merged_table() {
+    Table<Row>* found = nullptr;
+    for_each_table(merged_, [&]<typename Other>(auto, auto, Table<Other>& table) {
+      if constexpr (std::is_same_v<Other, Row>) found = &table;
+    });
+    return *found;
+  }
+
+  template <typename Cell>
+  void convert(std::string_view column, std::span<Cell> cells) {
+    if constexpr (std::is_same_v<Cell, StringId>) {
+      look_up(cells, strings_);
+      if (column == "device" || column == "stream") {
+        change(cells, [&](StringId name) { return own_name(name); });
+      }
+    } else if constexpr (std::is_same_v<Cell, ProcessId>) {
+      look_up(cells, ids_.processes);
+    } else if constexpr (std::is_same_v<Cell, ThreadId>) {
+      look_up(cells, ids_.threads);
+    } else if constexpr (std::is_same_v<Cell, TrackId>) {
+      look_up(cells, tracks_);
+    } else if constexpr (kIsOneOf<Cell, SliceId, InstantId, FrameId, TaskId>) {
+      const size_t first = rows_before(Cell());
+      change(cells, [&](Cell id) { return Cell(first + id.index()); });
+    } else if constexpr (std::is_same_v<Cell, ArgSetId>) {
+      change(cells, [&](ArgSetId set) {
+        whole_.arg_sets = std::max(whole_.arg_sets, first_arg_set_ + set.index() + 1);
+        return ArgSetId(first_arg_set_ + set.index());
+      });
+    } else if constexpr (std::is_same_v<Cell, ArgValue>) {
+      for (ArgValue& value : cells) {
+        if (auto* text = std::get_if<StringId>(&value)) convert("", std::span(text, 1));
+      }
+    }
+  }
+
+  template <typename Row>
+  size_t rows_before(Id<Row> /*kind*/) {
+    return merged_table<Row>().size();
+  }
+
+  StringId own_name(StringId name) {
+    StringId& own = own_names_[name];
+    if (own) return own;
+    own = name;
+    while (whole_.names.contains(own)) {
+      own = merged_.strings.intern(fmt::format("{} ({})", merged_.strings[own], label_));
+    }
+    return own;
+  }
+
+  template <typename Row>
+  void move_rows(Table<Row>& table) {
+    Table<Row>& merged = merged_table<Row>();
+    for (const Id<Row> id : table.ids()) {
+      const Row row = table[id];
+      if constexpr (std::is_same_v<Row, Process>) {
+        const ProcessId process = ids_.processes[id.index()];
+        store(merged, process, unite(merged[process], row));
+      } else if constexpr (std::is_same_v<Row, Thread>) {
+        const ThreadId thread = ids_.threads[id.index()];
+        store(merged, thread, unite(merged[thread], row));
+      } else if constexpr (std::is_same_v<Row, Track>) {
+        store(merged, tracks_[id.index()], row);
+      } else if constexpr (std::is_same_v<Row, Stat>) {
+        whole_.builder.count(merged_.strings[row.name], row.value);
+      } else {
+        merged.add(row);
+      }
+    }
+    table = {};
+  }
+
+  Part& part_;
+  std::string label_;
+  Whole& whole_;
+  Trace& merged_;
+  size_t first_arg_set_;
+  // By the part's own ids.
+  std::vector<StringId> strings_;
+  Owners::Matches ids_;
+  std::vector<TrackId> tracks_;
+  std::map<StringId, StringId> own_names_;
+};
+
+/// The file's name, or its path if another part has that name too.
+std::string label_of(const Part& part, std::span<const Part> parts) {
+  const auto file_name = [](const Part& any) { return last_name_of(any.name); };
+  const bool is_distinct = std::ranges::count(parts, file_name(part), file_name) == 1;
+  return to_utf8(is_distinct ? file_name(part) : part.name);
+}
+
+void set_bounds(Trace& merged, std::span<const Part> parts) {
+  bool is_first = true;
+  for (const Part& part : parts) {
+    if (!part.has_events) continue;
+    const Timestamp origin = part.trace.origin + part.shift;
+    merged.origin = is_first ? origin : std::min(merged.origin, origin);
+    merged.start = is_first ? part.start() : std::min(merged.start, part.start());
+    merged.end = is_first ? part.end() : std::max(merged.end, part.end());
+    is_first = false;
+  }
+  const auto unmoved = std::ranges::find_if(
+      parts, [](const Part& part) { return part.has_events && part.shift == 0; });
+  if (unmoved != parts.end()) merged.time_base = unmoved->trace.time_base;
+}
+
+}  // namespace
+
+Trace combine(std::vector<Part> parts, const Window& window) {
+  const std::vector<size_t> machines = settle_machines(parts);
+  Whole whole;
+  Trace& merged = whole.builder.trace();
+  set_bounds(merged, parts);
+  for (size_t index = 0; index < parts.size(); ++index) {
+    Part& part = parts[index];
+    const Part& host = parts[machines[index]];
+    const bool expects_company =
+        &host != &part && part.overlaps(host) && !part.trace.threads.empty();
+    const bool is_sure = find_shared_clock(part.trace.time_base, host.trace.time_base).has_value();
+    const size_t joined =
+        Appender(part, label_of(part, parts), whole).append(whole.owners[machines[index]], is_sure);
+    whole.builder.count("merge_threads_joined", static_cast<int64_t>(joined));
+    std::ranges::move(part.trace.warnings, std::back_inserter(merged.warnings));
+    if (joined != 0 && !is_sure) {
+      merged.warnings.push_back(to_utf8(fmt::format(
+          "{} and {} are taken to be of one machine, since {} in each {} the same pid and tid",
+          host.name, part.name, format_count(joined, "thread"), joined == 1 ? "has" : "have")));
+    }
+    if (expects_company && joined == 0 && std::ranges::count(machines, machines[index]) == 2) {
+      merged.warnings.push_back(to_utf8(fmt::format(
+          "{} and {} have no thread in common, so the scheduler data of one says nothing about the "
+          "other's; did one run in another pid namespace, or on another machine?",
+          host.name, part.name)));
+    }
+  }
+  return std::move(whole.builder).finish(window);
+}
+
+}  // namespace weft::merge

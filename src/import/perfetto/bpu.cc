@@ -1,0 +1,120 @@
+#include "import/perfetto/bpu.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+
+namespace weft::pftrace {
+namespace {
+
+constexpr std::string_view kRunning = "_running";
+constexpr size_t kLongestName = 64;
+
+std::string_view name_of(TrackId id, const Trace& trace) {
+  const Track track = trace.tracks[id];
+  return trace
+      .strings[track.kind == TrackKind::kThread ? trace.threads[track.utid].name : track.name];
+}
+
+bool is_running_track(std::string_view name) {
+  return name.starts_with("bpu") && name.ends_with(kRunning) && name.size() <= kLongestName;
+}
+
+/// "bpu0", for both of its tracks.
+std::string core_of(std::string_view track) {
+  if (is_running_track(track)) track.remove_suffix(kRunning.size());
+  return track.empty() ? "bpu" : to_lower(track.substr(0, kLongestName));
+}
+
+}  // namespace
+
+BpuSlices::BpuSlices(TraceBuilder& builder) : builder_(builder), trace_(builder.trace()) {
+  const StringId bpu = trace_.strings.find("bpu");
+  if (!bpu) return;
+  for (const SliceId id : trace_.slices.ids()) {
+    const Slice slice = trace_.slices[id];
+    if (slice.dur == 0) continue;
+    const std::string_view track = name_of(slice.track_id, trace_);
+    // A program may have a category of that name for its own calls.
+    const bool is_of_program = trace_.tracks[slice.track_id].kind == TrackKind::kThread &&
+                               !track.starts_with("BPU") && !track.starts_with("bpu");
+    if ((slice.category == bpu && !is_of_program) || is_running_track(track)) {
+      slices_.emplace_hint(slices_.end(), id, TaskId());
+    }
+  }
+}
+
+void BpuSlices::assign(SliceId slice, TaskId task) {
+  TaskId& owner = slices_[slice];
+  if (!owner) owner = task;
+}
+
+BpuSlices::FirmwareIds BpuSlices::ids_of(SliceId slice) const {
+  FirmwareIds ids;
+  const ArgSetId args = trace_.slices[slice].arg_set_id;
+  if (!args) return ids;
+  for (const Arg arg : trace_.args_of(args)) {
+    const auto* number = std::get_if<int64_t>(&arg.value);
+    if (number != nullptr && trace_.strings[arg.key] == "uid") ids.uid = *number;
+    if (number != nullptr && trace_.strings[arg.key] == "task_id") ids.task_id = *number;
+  }
+  return ids;
+}
+
+void BpuSlices::add_runs() {
+  std::vector<std::pair<SliceId, TaskId>> in_order(slices_.begin(), slices_.end());
+  // Of two that begin together, the one in a flow tells the other its task.
+  std::ranges::stable_sort(in_order, {}, [&](const auto& entry) {
+    return std::pair(trace_.slices[entry.first].ts, !entry.second);
+  });
+  std::set<std::string> cores_with_running;
+  for (const auto& [id, task] : in_order) {
+    const std::string_view track = name_of(trace_.slices[id].track_id, trace_);
+    if (is_running_track(track)) cores_with_running.insert(core_of(track));
+  }
+
+  std::map<FirmwareIds, TaskId> latest_with;
+  for (auto [id, task] : in_order) {
+    const Slice slice = trace_.slices[id];
+    const std::string_view track = name_of(slice.track_id, trace_);
+    const bool is_run = is_running_track(track) || !cores_with_running.contains(core_of(track));
+    const FirmwareIds ids = ids_of(id);
+    const bool has_ids = ids.uid || ids.task_id;
+    if (!task && has_ids) task = latest_with[ids];
+    // The firmware reuses ids, so a task whose result was taken is not the one.
+    if (task && !slices_[id] && trace_.tasks[task].done_ts.value_or(slice.ts) < slice.ts) task = {};
+    if (!task && is_run) task = trace_.tasks.add({.name = slice.name, .kind = TaskKind::kCompute});
+    if (task && has_ids) {
+      latest_with[ids] = task;
+      task_ids_.try_emplace(task, ids);
+    }
+    if (is_run) {
+      add_run(id, task, builder_.text(track.empty() ? "BPU" : track));
+    } else {
+      // Totals go by name and category, and it may have the name of its execution.
+      trace_.slices.at<&Slice::category>(id) = builder_.text("bpu.firmware");
+    }
+  }
+}
+
+void BpuSlices::add_run(SliceId id, TaskId task, StringId engine) {
+  const Slice slice = trace_.slices[id];
+  const StringId device = builder_.text("BPU");
+  const TrackId track = builder_.engine_track(device, engine);
+  trace_.slices.at<&Slice::track_id>(id) = track;
+  trace_.slices.at<&Slice::task_id>(id) = task;
+  trace_.task_runs.add({task, device, engine, slice.ts, slice.dur, track, slice.incomplete});
+}
+
+void BpuSlices::add_ids_of(TaskId task) const {
+  const auto known = task_ids_.find(task);
+  if (known == task_ids_.end()) return;
+  const auto [uid, task_id] = known->second;
+  if (uid) builder_.add_arg(builder_.text("uid"), *uid);
+  if (task_id) builder_.add_arg(builder_.text("task_id"), *task_id);
+}
+
+}  // namespace weft::pftrace

@@ -1,0 +1,263 @@
+#include "import/perfetto/events.h"
+
+#include <algorithm>
+#include <string>
+
+#include "import/perfetto/proto.h"
+
+namespace weft::pftrace {
+namespace {
+
+namespace event_tags = proto::event;
+using Type = TrackEvent::Type;
+
+double to_real(const Number& number) {
+  return std::visit([](auto value) { return static_cast<double>(value); }, number);
+}
+
+/// `value * factor + base`, exactly if that is an integer that fits.
+Number scale(const Number& value, int64_t factor, const Number& base) {
+  const auto* whole = std::get_if<int64_t>(&value);
+  const auto* whole_base = std::get_if<int64_t>(&base);
+  int64_t result = 0;
+  if (whole != nullptr && whole_base != nullptr &&
+      !__builtin_mul_overflow(*whole, factor, &result) &&
+      !__builtin_add_overflow(result, *whole_base, &result)) {
+    return result;
+  }
+  return to_real(value) * static_cast<double>(factor) + to_real(base);
+}
+
+LogLevel level_of(uint64_t priority) {
+  constexpr uint64_t kVerbose = 2;
+  constexpr uint64_t kFatal = 7;
+  return priority < kVerbose || priority > kFatal ? LogLevel::kInfo
+                                                  : static_cast<LogLevel>(priority - kVerbose);
+}
+
+}  // namespace
+
+[[gnu::always_inline]] inline void EventReader::parse(TrackEvent& event,
+                                                      const IncrementalState& state) {
+  size_t categories = 0;
+  for (const WireField field : Fields(event.message)) {
+    switch (field.tag) {
+      case event_tags::kType:
+        event.type = static_cast<Type>(std::min<uint64_t>(field.value, 255));
+        break;
+      case event_tags::kNameIid: event.name = state.event_names.find(field.value, context_); break;
+      case event_tags::kName: event.name = context_.name(field.bytes()); break;
+      case event_tags::kCategoryIid:
+        if (categories++ == 0) event.category = state.categories.find(field.value, context_);
+        break;
+      case event_tags::kCategory:
+        if (categories++ == 0) event.category = context_.name(field.bytes());
+        break;
+      case sized(number_of(event_tags::kCategoryIid)): categories += 2; break;
+      case event_tags::kTrackUuid: event.track = &tracks_.find(field.value); break;
+      case event_tags::kAnnotation:
+      case event_tags::kSource:
+      case event_tags::kSourceIid:
+      case event_tags::kTaskExecution: event.has_args = true; break;
+      case event_tags::kLegacy: event.has_legacy = true; break;
+      case event_tags::kLogMessage: event.has_log = true; break;
+      case event_tags::kDeltaUs:
+      case event_tags::kAbsoluteUs:
+      case event_tags::kCpuDeltaUs:
+      case event_tags::kCpuAbsoluteUs: event.has_old_times = true; break;
+      default:
+        // These are repeated, and so may be packed.
+        switch (number_of(field.tag)) {
+          case number_of(event_tags::kFlowId):
+          case number_of(event_tags::kFlowEnd):
+          case number_of(event_tags::kOldFlowId):
+          case number_of(event_tags::kOldFlowEnd): event.has_flows = true; break;
+          case number_of(event_tags::kExtraValue):
+          case number_of(event_tags::kExtraRealValue): event.has_extra_counters = true; break;
+          case number_of(event_tags::kExtraUuid):
+          case number_of(event_tags::kExtraRealUuid): break;
+          default:
+            if (is_sized(field.tag)) context_.builder.count("typed_argument_not_read");
+        }
+    }
+  }
+  if (categories > 1) event.category = all_categories(event.message, state);
+}
+
+[[gnu::always_inline]] inline TrackId EventReader::track_of(const TrackEvent& event,
+                                                            const Sequence& sequence) {
+  if (event.track != nullptr) [[likely]] {
+    if (event.track->identity.counter) throw_malformed("a slice on a counter's track");
+    return tracks_.track_for(*event.track, event.ts, event.name);
+  }
+  if (!sequence.thread) return tracks_.track_for(tracks_.find(0), event.ts, event.name);
+  threads_.note_own_event(context_.trace.threads[sequence.thread].upid, sequence.thread, event.ts);
+  return context_.builder.track_of(sequence.thread);
+}
+
+void EventReader::add_row(TrackEvent& event, TrackId track) {
+  EventRow& row = event.row;
+  if (event.type == Type::kBegin) {
+    row.slice = context_.pairs.begin({.ts = event.ts,
+                                      .name = event.name,
+                                      .category = event.category,
+                                      .track_id = track,
+                                      .arg_set_id = event.args},
+                                     context_.place);
+  } else if (event.type == Type::kEnd) {
+    row.end =
+        context_.pairs.end({.ts = event.ts,
+                            .place = context_.place,
+                            .track_id = track,
+                            .name = event.name,
+                            .arg_set_id = event.args,
+                            .is_watched = event.has_flows || event.has_legacy || event.cpu_time});
+  } else {
+    row.instant =
+        context_.trace.instants.add({event.ts, event.name, event.category, track, event.args});
+  }
+  if (event.cpu_time && context_.trace.tracks[track].kind == TrackKind::kThread) {
+    context_.add_cpu_time(row, *event.cpu_time);
+  }
+  if (event.has_flows) add_flow_steps(event);
+}
+
+void EventReader::read(std::string_view message, MaybeInt ts, Sequence& sequence) {
+  IncrementalState& state = sequence.state;
+  TrackEvent event{.message = message, .track = state.defaults.track};
+  parse(event, state);
+  if (event.has_old_times) {
+    if (const MaybeInt own = read_old_times(event, state)) ts = own;
+  }
+  if (!ts) throw_malformed("it has no time");
+  event.ts = *ts;
+  if (event.has_extra_counters) read_extra_counters(event, state);
+  if (event.has_args) event.args = annotations_.read(message, state);
+
+  if (event.has_legacy) return read_legacy(event, sequence);
+  if (event.type == Type::kNone) throw_malformed("it has no type");
+  if (event.type > Type::kCounter) return context_.builder.count("track_event_not_read");
+  sequence.see_event(event.ts, context_);
+  if (event.type == Type::kCounter) return read_counter(event, state);
+  const TrackId track = track_of(event, sequence);
+  add_row(event, track);
+  if (event.has_log) add_log(event, track, state);
+}
+
+StringId EventReader::all_categories(std::string_view message, const IncrementalState& state) {
+  std::string joined;
+  const auto append = [&](std::string_view category) {
+    if (joined.size() + category.size() > limits::kKeyBytes) {
+      throw BadPacket{kBeyondLimit, "categories of over 4 KiB"};
+    }
+    joined.append(joined.empty() ? "" : ",").append(category);
+  };
+  for_each_number(message, event_tags::kCategoryIid, [&](uint64_t iid) {
+    append(context_.trace.strings[state.categories.find(iid, context_)]);
+  });
+  for (const WireField field : Fields(message)) {
+    if (field.tag == event_tags::kCategory) append(field.bytes());
+  }
+  return context_.name(joined);
+}
+
+MaybeInt EventReader::read_old_times(TrackEvent& event, IncrementalState& state) {
+  const auto advance = [](MaybeInt& latest, const WireField& delta) {
+    if (latest) latest = checked_time(delta.int64(), kMicrosecond, *latest);
+    return latest;
+  };
+  MaybeInt monotonic;
+  for (const WireField field : Fields(event.message)) {
+    switch (field.tag) {
+      case event_tags::kDeltaUs: monotonic = advance(state.monotonic_ns, field); break;
+      case event_tags::kAbsoluteUs: monotonic = checked_time(field.int64(), kMicrosecond); break;
+      case event_tags::kCpuDeltaUs: event.cpu_time = advance(state.cpu_ns, field); break;
+      case event_tags::kCpuAbsoluteUs:
+        event.cpu_time = checked_time(field.int64(), kMicrosecond);
+        break;
+      default: break;
+    }
+  }
+  if (!monotonic) return {};
+  return clocks_.to_trace_time(clocks_.find(kMonotonic), *monotonic, context_);
+}
+
+void EventReader::add_flow_steps(const TrackEvent& event) {
+  const auto add_steps = [&](Tag tag, Tag old_tag, FlowStep::Role role) {
+    bool has_any = false;
+    const auto add = [&](uint64_t id) {
+      has_any = true;
+      context_.add_flow_step(
+          {.key = id, .trace_id = static_cast<int64_t>(id), .ts = event.ts, .role = role},
+          event.row);
+    };
+    for_each_number(event.message, tag, add);
+    if (!has_any) for_each_number(event.message, old_tag, add);
+  };
+  add_steps(event_tags::kFlowId, event_tags::kOldFlowId, FlowStep::Role::kPass);
+  add_steps(event_tags::kFlowEnd, event_tags::kOldFlowEnd, FlowStep::Role::kEnd);
+}
+
+void EventReader::add_log(const TrackEvent& event, TrackId track, const IncrementalState& state) {
+  namespace log = proto::log_message;
+  const std::string_view message = find_field(event.message, event_tags::kLogMessage).bytes();
+  const auto source = state.sources.find(find_field(message, log::kSourceIid).value);
+  context_.trace.logs.add(
+      {.ts = event.ts,
+       .track_id = track,
+       .source = source != state.sources.end() ? source->second.file : event.category,
+       .level = level_of(find_field(message, log::kPriority).value),
+       .message = state.log_bodies.find(find_field(message, log::kBodyIid).value, context_)});
+}
+
+Number EventReader::counter_value(const DescribedTrack& track, Number value,
+                                  IncrementalState& state) {
+  const CounterSettings& counter = *track.identity.counter;
+  if (!counter.is_incremental) {
+    return counter.multiplier == 1 ? value : scale(value, counter.multiplier, int64_t{0});
+  }
+  Number& sum = state.counter_sums[track.uuid];
+  return sum = scale(value, counter.multiplier, sum);
+}
+
+void EventReader::read_counter(const TrackEvent& event, IncrementalState& state) {
+  if (event.track == nullptr || !event.track->identity.counter) {
+    if (event.track != nullptr) tracks_.find_owner(*event.track);
+    throw_malformed("a counter's value on a track that is no counter");
+  }
+  const WireField whole = find_field(event.message, event_tags::kCounterValue);
+  const WireField real = find_field(event.message, event_tags::kRealCounterValue);
+  if (whole.tag == 0 && real.tag == 0) throw_malformed("a counter without a value");
+  const Number value = whole.tag != 0 ? Number(whole.int64()) : Number(real.real());
+  context_.trace.counters.add({event.ts, tracks_.track_for(*event.track, event.ts, event.name),
+                               counter_value(*event.track, value, state)});
+}
+
+void EventReader::read_extra_counters(TrackEvent& event, IncrementalState& state) {
+  const auto read_all = [&]<typename Value>(Tag uuid_tag, Tag value_tag,
+                                            const std::vector<uint64_t>& defaults, Value) {
+    extra_uuids_.clear();
+    for_each_number(event.message, uuid_tag, [&](uint64_t uuid) { extra_uuids_.push_back(uuid); });
+    const std::vector<uint64_t>& uuids = extra_uuids_.empty() ? defaults : extra_uuids_;
+    size_t index = 0;
+    for_each_number(event.message, value_tag, [&](uint64_t bits) {
+      DescribedTrack* track = index < uuids.size() ? &tracks_.find(uuids[index++]) : nullptr;
+      if (track == nullptr || !track->identity.counter) {
+        if (track != nullptr) tracks_.find_owner(*track);
+        return context_.builder.count("extra_counter_without_track");
+      }
+      const Number value = counter_value(*track, std::bit_cast<Value>(bits), state);
+      if (track->identity.counter->is_cpu_time && std::holds_alternative<int64_t>(value)) {
+        event.cpu_time = checked_time(std::get<int64_t>(value));
+      } else {
+        context_.trace.counters.add({event.ts, tracks_.track_for(*track, event.ts, {}), value});
+      }
+    });
+  };
+  read_all(event_tags::kExtraUuid, event_tags::kExtraValue, state.defaults.extra_counters,
+           int64_t{});
+  read_all(event_tags::kExtraRealUuid, event_tags::kExtraRealValue,
+           state.defaults.extra_real_counters, 0.0);
+}
+
+}  // namespace weft::pftrace

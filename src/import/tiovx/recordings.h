@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "import/tiovx/faults.h"
+#include "import/tiovx/log.h"
+
+namespace weft::tiovx {
+
+/// Joins exports, given in any order, into one log for each run of a program, the earliest first.
+/// Records that several exports share are taken once.
+std::vector<EventLog> join_exports(std::vector<EventLog> exports, Faults& faults);
+
+}  // namespace weft::tiovx
