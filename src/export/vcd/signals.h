@@ -1,0 +1,56 @@
+// A trace as waveforms. docs/exports.md says what each table becomes.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "trace/trace.h"
+
+namespace weft::vcd {
+
+struct Signal {
+  enum class Type : uint8_t { kBit, kBus, kReal, kEvent };
+
+  /// No bus carries this, as none has 64 bits.
+  static constexpr uint64_t kIdle = UINT64_MAX;
+
+  struct Change {
+    Timestamp ts = 0;
+    uint64_t value = 0;  // of a real, its bits
+  };
+
+  Type type{};
+  /// Fit for a VCD, and distinct within its scope.
+  std::string name;
+  /// Whether it goes on screen before those that are not.
+  bool is_prominent = false;
+  /// In order of time.
+  std::vector<Change> changes;
+};
+
+/// Scopes nest two deep, as a thread does in its process.
+struct Scope {
+  std::vector<std::string> path;
+  std::deque<Signal> signals;
+};
+
+struct Waves {
+  /// In order of path, once the outermost are in the order in which they are shown.
+  std::vector<Scope> scopes;
+  int frame_bits = 0;
+  /// Time 0, the first and last times, and the length of one tick.
+  Timestamp zero = 0;
+  Timestamp start = 0;
+  Timestamp end = 0;
+  Duration tick = 1;
+
+  int64_t ticks_at(Timestamp ts) const { return (ts - zero) / tick; }
+};
+
+constexpr int kMostFrameBits = 63;
+
+Waves waves_of(const Trace& trace, int frame_bits);
+
+}  // namespace weft::vcd

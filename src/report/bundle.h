@@ -1,0 +1,9 @@
+// What the build makes of web/, as text. bundle.S holds it.
+#pragma once
+
+extern "C" {
+extern const char weft_report_script[];
+extern const char weft_report_style[];
+extern const char weft_handover_script[];
+extern const char weft_uplot_licence[];
+}
