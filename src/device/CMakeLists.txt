@@ -1,0 +1,3 @@
+weft_add_library(device
+  SOURCES mapped_memory.cc notes.cc region.cc ring_reader.cc
+  PUBLIC weft_base weft_format)
