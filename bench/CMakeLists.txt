@@ -10,6 +10,9 @@ target_link_libraries(workload PRIVATE weft::weft)
 add_executable(diff_workload EXCLUDE_FROM_ALL diff_workload.cc)
 target_link_libraries(diff_workload PRIVATE weft::weft OpenCL::OpenCL Threads::Threads)
 
+add_executable(foreign_trace EXCLUDE_FROM_ALL foreign_trace.cc)
+target_link_libraries(foreign_trace PRIVATE weft_base)
+
 add_executable(scope_cost EXCLUDE_FROM_ALL scope_cost.cc weft_scopes.cc)
 target_link_libraries(scope_cost PRIVATE weft::weft weft_format benchmark::benchmark)
 
@@ -28,4 +31,4 @@ if(WEFT_TRACY_DIR AND EXISTS ${WEFT_TRACY_DIR}/lib/libTracyClient.so)
 endif()
 
 add_custom_target(benchmarks)
-add_dependencies(benchmarks workload diff_workload scope_cost)
+add_dependencies(benchmarks workload diff_workload foreign_trace scope_cost)

@@ -5,7 +5,8 @@ include(GoogleTest)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_library(weft_test_support STATIC support/main.cc support/shell.cc support/tour.cc)
+add_library(weft_test_support STATIC support/main.cc support/shared_data.cc support/shell.cc
+            support/tour.cc)
 target_include_directories(weft_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(weft_test_support PUBLIC weft_base GTest::gtest rapidcheck)
 target_compile_definitions(weft_test_support PUBLIC

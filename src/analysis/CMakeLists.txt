@@ -1,3 +1,8 @@
+add_subdirectory(explain)
+if(WEFT_BOARD_ONLY)
+  return()
+endif()
+
 weft_add_library(analysis
   SOURCES
     labels.cc spread.cc text_table.cc
@@ -8,4 +13,3 @@ weft_add_library(analysis
   PUBLIC weft_trace
   PRIVATE weft_explain SQLite::SQLite3 nlohmann_json::nlohmann_json)
 add_subdirectory(diff)
-add_subdirectory(explain)

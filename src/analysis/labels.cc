@@ -12,10 +12,6 @@ std::string label(std::string_view name) {
   return name.empty() ? "(unnamed)" : printable(name);
 }
 
-std::string format_moment(Duration since_origin) {
-  return fmt::format("{:.3f} s", static_cast<double>(since_origin) / kSecond);
-}
-
 std::string note_the_rest(size_t items, size_t shown) {
   if (items <= shown) return "";
   return fmt::format("  and {} more; --json lists all\n", format_count(items - shown));

@@ -12,9 +12,6 @@ namespace weft {
 /// A name from a trace, fit for one line of a terminal.
 std::string label(std::string_view name);
 
-/// A time since the trace's origin, to the millisecond, as --from and --to take it: "4.120 s".
-std::string format_moment(Duration since_origin);
-
 /// A line for the end of a list that was cut short, if it was.
 std::string note_the_rest(size_t items, size_t shown);
 

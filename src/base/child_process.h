@@ -2,14 +2,13 @@
 
 #include <sys/types.h>
 
-#include <csignal>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
-#include "base/units.h"
+#include "base/signals.h"
 
 namespace weft {
 
@@ -22,29 +21,6 @@ class LaunchError : public Error {
 
  private:
   int status_;
-};
-
-/// Holds back the signals that would end this process, so that it can finish its work first.
-class HeldSignals {
- public:
-  struct Received {
-    int number;
-    /// The terminal sends Ctrl-C to our children as well.
-    bool from_terminal;
-
-    bool asks_to_stop() const { return number != SIGUSR1 && number != SIGUSR2; }
-  };
-
-  HeldSignals();
-
-  /// Returns a request to stop or a user's signal; nothing after `timeout` when a child has
-  /// exited, or at SIGURG.
-  std::optional<Received> wait(Duration timeout) const;
-  const sigset_t& original_mask() const { return original_; }
-
- private:
-  sigset_t awaited_{};
-  sigset_t original_{};
 };
 
 /// A command that runs as it would have from the shell: same terminal, descriptors and signals.
@@ -71,10 +47,10 @@ class ChildProcess {
   bool has_survivors_ = true;
 };
 
-/// The inode that stands for it; 0 if the kernel has no such namespaces.
-uint64_t own_pid_namespace();
+/// For exec: to each of `strings`, and then null.
+std::vector<char*> pointers_to(std::vector<std::string>& strings);
 
-/// False for one that has ended, or is about to.
-bool process_is_running(pid_t pid);
+/// Of what waitpid gives: 128 + N for signal N.
+int shell_status(int wait_status);
 
 }  // namespace weft

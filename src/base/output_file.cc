@@ -12,7 +12,9 @@
 
 namespace weft {
 
-OutputFile::OutputFile(const std::string& path) : final_path_(path), partial_path_(path) {
+OutputFile::OutputFile(const std::string& path,
+                       const std::function<void(const std::string&)>& before_creating)
+    : final_path_(path), partial_path_(path) {
   const std::string failure = "cannot write " + path;
   if (path.empty()) throw UsageError("the output's name is empty");
   struct stat existing{};
@@ -31,6 +33,7 @@ OutputFile::OutputFile(const std::string& path) : final_path_(path), partial_pat
   for (int attempt = 1; descriptor < 0; ++attempt) {
     partial_path_ = attempt == 1 ? final_path_ + ".partial"
                                  : fmt::format("{}.{}.partial", final_path_, attempt);
+    if (before_creating && access(partial_path_.c_str(), F_OK) != 0) before_creating(partial_path_);
     descriptor = open(partial_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                       exists ? existing.st_mode & 0777 : 0666);
     if (descriptor < 0 && errno != EEXIST) throw system_error(failure);

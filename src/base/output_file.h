@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/file.h"
@@ -11,7 +12,9 @@ namespace weft {
 class OutputFile {
  public:
   /// Throws unless `path` can be written, so that no work is wasted.
-  explicit OutputFile(const std::string& path);
+  /// `before_creating` is told the partial path, for whoever may have to clean up after a kill.
+  explicit OutputFile(const std::string& path,
+                      const std::function<void(const std::string&)>& before_creating = {});
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   /// Removes what was neither committed nor kept.

@@ -13,9 +13,6 @@ std::string to_utf8(std::string_view bytes);
 /// `text` on one line, and unable to steer a terminal: control characters become \n, \x1b, ...
 std::string printable(std::string_view text);
 
-/// `word` as a shell needs it, in a command that we suggest.
-std::string shell_quote(std::string_view word);
-
 std::string to_lower(std::string_view text);
 
 std::string_view trim(std::string_view text);

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/text.h"
 
 namespace weft {
@@ -73,6 +74,11 @@ uint64_t parse_size(std::string_view text) {
       fmt::format("\"{}\" is not a size; use a number with K, M or G, such as 32M", text));
 }
 
+uint16_t parse_port(std::string_view text) {
+  if (const auto port = parse_as<uint16_t>(trim(text))) return *port;
+  throw UsageError(fmt::format("\"{}\" is no port; use a number up to 65535", text));
+}
+
 std::string format_duration(Duration duration) {
   double value = static_cast<double>(duration);
   if (std::abs(value) < 1000) return fmt::format("{} ns", duration);
@@ -84,6 +90,10 @@ std::string format_duration(Duration duration) {
   }
   const int decimals = std::abs(value) < 9.995 ? 2 : std::abs(value) < 99.95 ? 1 : 0;
   return fmt::format("{:.{}f} {}", value, decimals, unit);
+}
+
+std::string format_moment(Duration since_origin) {
+  return fmt::format("{:.3f} s", static_cast<double>(since_origin) / kSecond);
 }
 
 std::string format_size(uint64_t bytes) {

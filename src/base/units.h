@@ -25,9 +25,12 @@ Timestamp now();
 Duration parse_duration(std::string_view text);
 /// "32M", "512 KiB", "65536". K, M and G are powers of 1024.
 uint64_t parse_size(std::string_view text);
+uint16_t parse_port(std::string_view text);
 
 /// Three significant digits: "850 ns", "8.10 ms", "21.4 ms", "2.31 s".
 std::string format_duration(Duration duration);
+/// A time since the trace's origin, to the millisecond, as --from and --to take it: "4.120 s".
+std::string format_moment(Duration since_origin);
 /// "412 B", "1.5 MiB"
 std::string format_size(uint64_t bytes);
 /// "1,204"

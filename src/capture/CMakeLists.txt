@@ -1,14 +1,20 @@
 weft_add_library(capture
-  SOURCES adapters.cc capture.cc capture_report.cc checkup.cc flight_recorder.cc host_clock.cc ledger.cc
-          record_command.cc recovery.cc source_stream.cc switches.cc
+  SOURCES adapters.cc capture.cc capture_report.cc chunk_splitter.cc flight_recorder.cc
+          host_clock.cc ledger.cc record_command.cc recovery.cc source_stream.cc
+          supervisor.cc switches.cc
           files/block_sink.cc files/block_writer.cc files/definitions.cc files/history.cc
-          files/numbered_files.cc files/recording.cc
+          files/local_files.cc files/numbered_files.cc files/recording.cc
           programs/announcement.cc programs/buffer_notes.cc programs/capture_folder.cc
-          programs/chunk_splitter.cc programs/listing.cc programs/lobby.cc
+          programs/listing.cc programs/lobby.cc
           programs/mapped_buffer.cc programs/program_set.cc programs/program_source.cc
           programs/slot_reader.cc programs/user_folders.cc
-  PUBLIC weft_config weft_format
-  PRIVATE ${zstd_LIBRARIES} z)
+  PUBLIC weft_config weft_device weft_format
+  PRIVATE zstd z)
+# Apart, since it loads libraries, which the static agent cannot.
+if(NOT WEFT_BOARD_ONLY)
+  weft_add_library(checkup SOURCES checkup.cc PUBLIC weft_capture)
+endif()
+add_subdirectory(devices)
 add_subdirectory(system)
 
 file(RELATIVE_PATH bin_to_adapters /${CMAKE_INSTALL_BINDIR} /${WEFT_ADAPTER_DIR})

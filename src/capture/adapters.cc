@@ -15,13 +15,8 @@ using Variables = std::map<std::string, std::string>;
 constexpr const char* kLayer = "libweft-opencl.so";
 constexpr const char* kPreloadPrefix = "preload/libweft-";
 
-std::string adapter_path(std::string_view name) {
-  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path() / WEFT_BIN_TO_ADAPTERS;
-  return (folder / name).lexically_normal();
-}
-
 std::string preload_path(std::string_view platform) {
-  return adapter_path(fmt::format("{}{}.so", kPreloadPrefix, platform));
+  return installed_part(fmt::format("{}{}.so", kPreloadPrefix, platform));
 }
 
 /// Adds `item` after the user's own, unless the list has `mark` from a capture around this one.
@@ -48,7 +43,12 @@ void add_onnx_preload(Variables& variables) {
 
 }  // namespace
 
-std::string opencl_layer_path() { return adapter_path(kLayer); }
+std::string installed_part(std::string_view name) {
+  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path() / WEFT_BIN_TO_ADAPTERS;
+  return (folder / name).lexically_normal();
+}
+
+std::string opencl_layer_path() { return installed_part(kLayer); }
 
 std::string onnx_preload_path() { return preload_path("native"); }
 

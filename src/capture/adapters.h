@@ -2,8 +2,12 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 namespace weft {
+
+/// The path of a file in the lib/weft of this installation.
+std::string installed_part(std::string_view name);
 
 /// Where the OpenCL layer is, if it is installed beside this program.
 std::string opencl_layer_path();

@@ -7,8 +7,9 @@
 #include <cstring>
 #include <filesystem>
 
-#include "base/child_process.h"
 #include "base/error.h"
+#include "base/processes.h"
+#include "capture/devices/device_source.h"
 #include "capture/programs/announcement.h"
 #include "capture/programs/user_folders.h"
 
@@ -56,6 +57,13 @@ bool is_watched_by_programs(const std::optional<Condition>& condition) {
   return condition && condition->kind != Condition::Kind::kTime;
 }
 
+class ClosedLobby final : public Lobby {
+  bool has_reusable_buffers() const override { return false; }
+  void announce(const Announcement& /*announcement*/) override {}
+  void close() override {}
+  Arrivals look() override { return {}; }
+};
+
 }  // namespace
 
 Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
@@ -67,9 +75,13 @@ Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
                        ? uint32_t{kAwaitAtExit}
                        : 0)),
       report_{.started = !config_.start_on},
-      recording_(config_, plan_.recording_path, clock_, ledger_, report_),
+      files_(plan_.destination == nullptr
+                 ? std::make_unique<LocalFiles>(config_, plan_.recording_path, ledger_)
+                 : nullptr),
+      recording_(config_, plan_.destination == nullptr ? *files_ : *plan_.destination, clock_,
+                 ledger_, report_),
       switches_(config_.switches, ledger_),
-      system_(start_system()),
+      system_(start_sources()),
       lobby_(open_lobby()),
       programs_(
           *lobby_,
@@ -88,6 +100,29 @@ Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
                                                first.before_ns, first.after_ns));
   if (config_.mode != BufferMode::kRing)
     ledger_.note(Ledger::kFlushPeriod, std::to_string(config_.flush_period));
+}
+
+std::vector<std::unique_ptr<SystemSource>> Capture::start_sources() {
+  auto sources = start_devices();
+  std::ranges::move(start_system(), std::back_inserter(sources));
+  return sources;
+}
+
+std::vector<std::unique_ptr<SystemSource>> Capture::start_devices() {
+  const DeviceContext context{clock_, report_,
+                              [this](uint32_t /*source*/) {
+                                return std::make_unique<SourceStream>(recording_,
+                                                                      recording_.new_source());
+                              },
+                              plan_.tell};
+  auto links = std::move(plan_.devices);
+  std::ranges::move(link_devices(config_, announcement_, context), std::back_inserter(links));
+  std::vector<std::unique_ptr<SystemSource>> sources;
+  for (const auto& link : links) {
+    ledger_.note(Ledger::kDevice, link->address().text());
+    sources.push_back(start_device_source(link, config_, context));
+  }
+  return sources;
 }
 
 std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
@@ -116,6 +151,7 @@ std::unique_ptr<Lobby> Capture::open_lobby() {
     case CapturePlan::kSystem:
       return std::make_unique<SystemLobby>(announcement_, ledger_, plan_.tell);
     case CapturePlan::kBuffer: return std::make_unique<SingleLobby>(plan_.buffer);
+    case CapturePlan::kDevices: return std::make_unique<ClosedLobby>();
     default: return std::make_unique<CaptureFolder>(announcement_, ledger_);
   }
 }
@@ -324,11 +360,18 @@ Duration Capture::pause_after(Timestamp time) const {
   return std::max<Duration>(pause, 0);
 }
 
-void Capture::finish() {
+void Capture::stop() {
+  if (end_) return;
   lobby_->close();
   hear_programs();
   programs_.stop();
-  const Timestamp end = now();
+  end_ = now();
+  for (const auto& source : system_) source->stop();
+}
+
+void Capture::finish() {
+  stop();
+  const Timestamp end = *end_;
   if (!report_.started) recording_.start(end);
   for (const auto& source : system_) source->finish();
   if (flight_.earliest_end()) {

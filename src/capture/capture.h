@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "capture/capture_report.h"
+#include "capture/devices/link.h"
+#include "capture/files/local_files.h"
 #include "capture/files/recording.h"
 #include "capture/flight_recorder.h"
 #include "capture/host_clock.h"
@@ -26,6 +28,7 @@ struct CapturePlan {
     kCaller,   // the program that started us, with its descendants
     kBuffer,   // the one that called weft_start
     kSystem,   // all that have WEFT_SYSTEM=1
+    kDevices,  // no program at all
   };
 
   Subject subject = kCommand;
@@ -34,6 +37,10 @@ struct CapturePlan {
   std::string buffer;
   /// Takes a line for the user.
   std::function<void(const std::string&)> tell;
+  /// Besides the config's, with the gates that their owner has chosen.
+  std::vector<std::shared_ptr<DeviceLink>> devices;
+  /// In place of files at `recording_path`.
+  Destination* destination = nullptr;
 };
 
 /// One recording, from the moment programs can join until its file is complete. It has no thread:
@@ -63,17 +70,22 @@ class Capture {
   /// It has lasted as long as it was to.
   bool is_over() const;
 
+  /// Ends the recording. What devices hold stays there until `finish`.
+  void stop();
   /// Completes the recording, which is then still to be committed.
   void finish();
   /// Lets programs go on that wait for the file, once nothing else of the capture is left.
   void dismiss(bool succeeded, std::string_view farewell);
-  /// False if it failed between two parts.
-  bool has_output() const { return recording_.has_output(); }
-  OutputFile& output() { return recording_.output(); }
+  /// Unless the plan has a destination.
+  LocalFiles& files() { return *files_; }
+  /// After a failure: keeps what there is, and returns the words to add to the error.
+  std::string abandon() { return files_ ? files_->abandon() : ""; }
   CaptureReport& report() { return report_; }
 
  private:
   std::unique_ptr<Lobby> open_lobby();
+  std::vector<std::unique_ptr<SystemSource>> start_sources();
+  std::vector<std::unique_ptr<SystemSource>> start_devices();
   std::vector<std::unique_ptr<SystemSource>> start_system();
   void start(Timestamp time);
   std::optional<Timestamp> start_time() const;
@@ -96,6 +108,7 @@ class Capture {
   format::Announcement announcement_;
   CaptureReport report_;
   HostClock clock_;
+  std::unique_ptr<LocalFiles> files_;
   Recording recording_;
   Switches switches_;
   std::vector<std::unique_ptr<SystemSource>> system_;
@@ -106,6 +119,7 @@ class Capture {
   std::optional<pid_t> command_;
   bool ends_are_expected_ = false;
   std::optional<Timestamp> end_by_program_;
+  std::optional<Timestamp> end_;
   bool has_new_trigger_ = false;
   /// When programs could first join. Times to start and stop count from here.
   Timestamp ready_;

@@ -16,11 +16,24 @@ std::string larger_buffer(const CaptureConfig& config) {
                        : fmt::format("--buffer {}K", bytes / kKiB);
 }
 
+/// How to make room on a device.
+std::string more_on_cores(const CaptureConfig& config) {
+  const auto& sink = config.devices.sink;
+  if (!sink) {
+    return config.mode == BufferMode::kFill
+               ? "try --mode stream"
+               : "try " + larger_buffer(config) +
+                     ", a larger region, or --disable the busiest events";
+  }
+  return sink->kind == DeviceSink::kEtb   ? "the sinks etr and pcie keep more"
+         : sink->kind == DeviceSink::kEtr ? "a larger buffer_size, or the sink pcie, keeps more"
+                                          : "try a larger buffer_size, or fewer events";
+}
+
 void describe_losses(const CaptureReport& report, const CaptureConfig& config,
                      std::vector<std::string>& lines) {
   const auto seconds = [&](Timestamp time) {
-    return fmt::format("{:.3f} s",
-                       static_cast<double>(std::max<Duration>(0, time - report.start)) / kSecond);
+    return format_moment(std::max<Duration>(0, time - report.start));
   };
   const auto place_of = [](const CaptureReport::Loss& loss) {
     return loss.first_place + (loss.other_places ? " and elsewhere" : "");
@@ -42,10 +55,17 @@ void describe_losses(const CaptureReport& report, const CaptureConfig& config,
   describe(report.left_out, report.reached_cap ? "the file had reached its size cap"
                                                : "try " + larger_buffer(config));
 
-  if (const auto& loss = report.loss(LossKind::kOverwritten); loss.happened()) {
-    lines.push_back(fmt::format("the ring overwrote events before {} {}; {} keeps more",
-                                seconds(loss.end), place_of(loss), larger_buffer(config)));
-  }
+  describe(report.dropped_on_cores, more_on_cores(config));
+  describe(report.too_deep_on_cores, "a core's scopes nest at most 16 deep");
+  describe(report.wiped_on_cores, "its memory was wiped, or it got other firmware");
+
+  const auto describe_ring = [&](const CaptureReport::Loss& loss, const std::string& remedy) {
+    if (!loss.happened()) return;
+    lines.push_back(fmt::format("the ring overwrote events before {} {}; {}", seconds(loss.end),
+                                place_of(loss), remedy));
+  };
+  describe_ring(report.loss(LossKind::kOverwritten), larger_buffer(config) + " keeps more");
+  describe_ring(report.overwritten_on_cores, more_on_cores(config));
   if (const auto& loss = report.loss(LossKind::kNoBuffer); loss.happened()) {
     lines.push_back(
         fmt::format("lost all events {}: no buffer could be made in /dev/shm ({}); make room "
@@ -85,23 +105,37 @@ void CaptureReport::Loss::add(const std::string& place, uint64_t count, Timestam
 }
 
 bool CaptureReport::lost_nothing() const {
-  return unreadable_buffers == 0 && !kernel_overruns.happened() && !left_out.happened() &&
+  return unreadable_buffers == 0 &&
+         std::ranges::none_of(
+             std::array{&kernel_overruns, &left_out, &dropped_on_cores, &overwritten_on_cores,
+                        &too_deep_on_cores, &wiped_on_cores},
+             &Loss::happened) &&
          std::ranges::none_of(losses, &Loss::happened);
 }
 
-std::vector<std::string> describe_files(const CaptureReport& report) {
-  std::vector<std::string> lines;
-  const auto describe = [&](const CaptureReport::Files& files, std::string_view noun) {
-    if (files.written == 0) return;
-    std::string line = format_count(files.kept, noun);
-    if (files.kept != 0) line += ": " + files.first;
-    if (files.kept > 1) line += (files.kept == 2 ? " and " : " ... ") + files.last;
-    if (files.removed != 0) line += "; --keep removed " + format_count(files.removed);
-    lines.push_back(line);
-  };
-  describe(report.parts, "earlier part");
-  describe(report.snapshots, "snapshot");
-  return lines;
+std::string describe_contents(const CaptureReport& report) {
+  return fmt::format("{}{} in {}{}", format_count(report.events, "event"),
+                     report.system_events != 0 ? fmt::format(", and {} of the system,",
+                                                             format_count(report.system_events))
+                                               : "",
+                     format_duration(report.duration), report.lost_nothing() ? ", none lost" : "");
+}
+
+std::string why_void(const CaptureReport& report, std::span<const std::string> command) {
+  if (report.command_failed && !report.has_subjects())
+    return command.front() + " failed before anything was recorded";
+  return report.started ? "" : "what --start-on names did not come";
+}
+
+std::optional<std::string> describe_absence(const CaptureReport& report,
+                                            const CaptureConfig& config,
+                                            std::span<const std::string> command) {
+  if (report.processes != 0 || !config.devices.addresses.empty() || !report.lost_nothing() ||
+      report.met_busy_program)
+    return std::nullopt;
+  if (command.empty()) return "no program took part; start yours with WEFT_SYSTEM=1";
+  return fmt::format("{} did not load libweft{}; include <weft/weft.h> to add events to a program",
+                     command.front(), config.adapters ? ", or use OpenCL or ONNX Runtime" : "");
 }
 
 std::vector<std::string> describe_problems(const CaptureReport& report,
@@ -136,7 +170,7 @@ std::vector<std::string> describe_problems(const CaptureReport& report,
   if (report.left_survivors) {
     lines.emplace_back("the command left processes running, which are no longer recorded");
   }
-  if (report.processes != 0 && report.started) describe_idle_rules(report, config, lines);
+  if (report.has_subjects() && report.started) describe_idle_rules(report, config, lines);
   return lines;
 }
 

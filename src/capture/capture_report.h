@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,31 +25,25 @@ struct CaptureReport {
     bool happened() const { return begin != INT64_MAX; }
   };
 
-  /// The numbered files of one kind.
-  struct Files {
-    uint64_t written = 0;
-    uint64_t kept = 0;
-    uint64_t removed = 0;
-    std::string first;
-    std::string last;
-  };
-
   Timestamp launch = now();
   /// Messages count time from here.
   Timestamp start = launch;
   bool started = true;
   uint64_t events = 0;
   uint64_t system_events = 0;
-  uint64_t bytes = 0;
+
   uint64_t processes = 0;  // one that calls exec counts again
+  uint64_t cores = 0;      // of devices
   Duration duration = 0;
   std::array<Loss, format::kTallies> losses;  // by LossKind
   Loss kernel_overruns;
+  Loss dropped_on_cores;
+  Loss overwritten_on_cores;
+  Loss too_deep_on_cores;
+  Loss wiped_on_cores;
   /// For want of room in the file.
   Loss left_out;
   bool reached_cap = false;
-  Files parts;
-  Files snapshots;
   uint64_t triggers_ignored = 0;
   /// The least that a process got, when that is less than asked for.
   std::optional<uint64_t> shrunk_buffer_bytes;
@@ -66,6 +61,7 @@ struct CaptureReport {
   std::array<bool, format::kMaxEngineFilters> engine_rule_matched{};
 
   bool lost_nothing() const;
+  bool has_subjects() const { return processes != 0 || cores != 0; }
   Loss& loss(format::LossKind kind) { return losses[static_cast<size_t>(kind)]; }
   const Loss& loss(format::LossKind kind) const { return losses[static_cast<size_t>(kind)]; }
 };
@@ -74,7 +70,15 @@ struct CaptureReport {
 std::vector<std::string> describe_problems(const CaptureReport& report,
                                            const CaptureConfig& config);
 
-/// A line for the parts, and one for the snapshots, if there are any.
-std::vector<std::string> describe_files(const CaptureReport& report);
+/// "4,073 events in 3.25 s, none lost"
+std::string describe_contents(const CaptureReport& report);
+
+/// Why the recording of `command`, or with none of the system, should replace no file; or empty.
+std::string why_void(const CaptureReport& report, std::span<const std::string> command);
+
+/// If nothing traced took part: how to change that.
+std::optional<std::string> describe_absence(const CaptureReport& report,
+                                            const CaptureConfig& config,
+                                            std::span<const std::string> command);
 
 }  // namespace weft

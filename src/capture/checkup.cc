@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "capture/adapters.h"
 #include "capture/host_clock.h"

@@ -51,7 +51,21 @@ Sync HostClock::sync() {
   return latest_;
 }
 
+void HostClock::follow(const Sync& sync, uint64_t ticks_per_second) {
+  devices_[sync.clock] = {sync, ticks_per_second};
+}
+
 Timestamp HostClock::time_of(uint64_t clock, uint64_t ticks) {
+  if (clock > kCounterClock) {
+    const auto known = devices_.find(clock);
+    if (known == devices_.end()) return now();
+    const auto& [sync, rate] = known->second;
+    const double later = static_cast<double>(static_cast<int64_t>(ticks - sync.ticks)) * kSecond /
+                         static_cast<double>(rate);
+    return static_cast<Timestamp>(std::clamp(static_cast<double>(sync.after_ns) + later,
+                                             static_cast<double>(first_.before_ns),
+                                             static_cast<double>(now())));
+  }
   if (clock != kCounterClock)
     return static_cast<Timestamp>(std::min(ticks, read_ticks(kTraceClock)));
   if (ticks > latest_.ticks) sync();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "base/units.h"
 #include "config/capture_config.h"
 #include "format/record.h"
@@ -27,12 +29,16 @@ class HostClock {
   format::Sync sync();
   const format::Sync& first_sync() const { return first_; }
 
+  /// Lets `time_of` know a device's clock.
+  void follow(const format::Sync& sync, uint64_t ticks_per_second);
   /// Good enough to choose a block, or for a message; and never in the future.
   Timestamp time_of(uint64_t clock, uint64_t ticks);
 
  private:
   format::Sync latest_{};
   format::Sync first_;
+  /// By clock: its latest sync, and its ticks per second.
+  std::map<uint64_t, std::pair<format::Sync, uint64_t>> devices_;
 };
 
 }  // namespace weft

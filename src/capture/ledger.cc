@@ -39,15 +39,10 @@ bool take(const File& file) {
   return flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0 && is_ours(file);
 }
 
-/// Each entry is its key, its value and a NUL.
 std::vector<std::string> read_values(const File& file, Ledger::Key key) {
   std::string text(file.size(), '\0');
   text.resize(file.read_at(0, std::as_writable_bytes(std::span(text))));
-  std::vector<std::string> values;
-  for (size_t at = 0, end = 0; (end = text.find('\0', at)) != std::string::npos; at = end + 1) {
-    if (text[at] == key) values.push_back(text.substr(at + 1, end - at - 1));
-  }
-  return values;
+  return Ledger::values_in(text, key);
 }
 
 }  // namespace
@@ -67,13 +62,19 @@ Ledger Ledger::create() {
 }
 
 std::optional<Ledger> Ledger::create(const std::string& name) {
-  File file = open_ledger(path_of(name), O_RDWR | O_CREAT);
-  if (file.descriptor() < 0) throw system_error("cannot create a file in " + runtime_folder());
-  fchmod(file.descriptor(), 0600);
-  if (!take(file) || file.size() != 0) return std::nullopt;
-  Ledger ledger(std::move(file));
-  ledger.note(kPid, std::to_string(getpid()));
-  return ledger;
+  // Whoever holds an empty one is about to write in it or to remove it.
+  for (int tries = 0; tries < 100; ++tries, usleep(1000)) {
+    File file = open_ledger(path_of(name), O_RDWR | O_CREAT);
+    if (file.descriptor() < 0) throw system_error("cannot create a file in " + runtime_folder());
+    fchmod(file.descriptor(), 0600);
+    const bool is_taken = take(file);
+    if (file.size() != 0) break;
+    if (!is_taken) continue;
+    Ledger ledger(std::move(file));
+    ledger.note(kPid, std::to_string(getpid()));
+    return ledger;
+  }
+  return std::nullopt;
 }
 
 std::optional<std::string> Ledger::peek(const std::string& name, Key key) {
@@ -89,9 +90,11 @@ std::vector<Ledger> Ledger::take_abandoned() {
     const std::string path =
         fmt::format("{}/{}", runtime_folder(), entry.path().filename().string());
     if (!path.starts_with(prefix()) || !path.ends_with(kSuffix)) continue;
-    // An empty one is about to be locked by its maker.
     File file = open_ledger(path, O_RDWR);
-    if (is_ours(file) && file.size() != 0 && take(file)) ledgers.push_back(Ledger(std::move(file)));
+    if (!is_ours(file) || !take(file)) continue;
+    // An empty one is only removed. Its maker was killed at once, or will make another.
+    Ledger ledger(std::move(file));
+    if (ledger.file_.size() != 0) ledgers.push_back(std::move(ledger));
   }
   return ledgers;
 }
@@ -118,6 +121,14 @@ std::string Ledger::name_for(const std::string& output) {
   const std::string path =
       std::filesystem::weakly_canonical(std::filesystem::absolute(output), unreachable);
   return fmt::format("output-{:x}", format::name_id(path.c_str()));
+}
+
+std::vector<std::string> Ledger::values_in(const std::string& text, Key key) {
+  std::vector<std::string> values;
+  for (size_t at = 0, end = 0; (end = text.find('\0', at)) != std::string::npos; at = end + 1) {
+    if (text[at] == key) values.push_back(text.substr(at + 1, end - at - 1));
+  }
+  return values;
 }
 
 void Ledger::close() {

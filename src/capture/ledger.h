@@ -25,6 +25,7 @@ class Ledger {
     kStem = 'o',
     kPartial = 'f',
     kScrap = 'x',
+    kScrapFolder = 'y',
     kHeldEvents = 'h',
     kCaptureFolder = 'd',
     kAnnouncement = 'a',
@@ -33,6 +34,11 @@ class Ledger {
     kSwitch = 's',
     kSwitchValue = 'v',
     kReady = 'r',
+    kDevice = 'e',
+    kDaemon = 'n',
+    /// The partial file is a board's, and has that extension: nothing of this machine may go into
+    /// it.
+    kFromBoard = 'b',
   };
 
   /// With a name that is new.
@@ -47,6 +53,8 @@ class Ledger {
   static std::set<uid_t> owners_of_abandoned();
   /// The name that recorders agree on for an output, so that they learn of each other.
   static std::string name_for(const std::string& output);
+  /// Each entry of a ledger's text is its key, its value and a NUL.
+  static std::vector<std::string> values_in(const std::string& text, Key key);
 
   Ledger(Ledger&&) = default;
   Ledger& operator=(Ledger&&) = default;

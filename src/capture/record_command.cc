@@ -2,67 +2,23 @@
 
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <optional>
 
 #include "capture/adapters.h"
 #include "capture/programs/user_folders.h"
 #include "capture/recovery.h"
+#include "capture/supervisor.h"
 
 namespace weft {
 namespace {
 
 /// How long a command may take to shut down after Ctrl-C, or its children after it, on the record.
 constexpr Duration kGrace = 2 * kSecond;
-
-/// Returns whether the signal was a trigger.
-bool take_trigger(Capture* capture, const HeldSignals::Received& signal) {
-  if (capture == nullptr || signal.asks_to_stop() || !capture->config().triggers.signal)
-    return false;
-  capture->trigger(fmt::format("SIG{} came", sigabbrev_np(signal.number)));
-  return true;
-}
-
-/// The command, and the signals that concern it.
-class Supervisor {
- public:
-  Supervisor(const HeldSignals& signals, ChildProcess& child) : signals_(signals), child_(child) {}
-
-  /// Returns early when the command ends or a signal comes.
-  void wait(Duration timeout, Capture* capture) {
-    const auto signal = signals_.wait(timeout);
-    child_.collect_ended();
-    if (!signal || take_trigger(capture, *signal)) return;
-    if (!signal->from_terminal) child_.send(signal->number);
-    if (!signal->asks_to_stop()) return;
-    if (capture != nullptr) capture->expect_ends();
-    ++interrupts_;
-    last_signal_ = signal->number;
-  }
-
-  int interrupts() const { return interrupts_; }
-
-  bool has_crashed() const {
-    const int signal = child_.fatal_signal();
-    return interrupts_ == 0 && signal != 0 && signal != SIGINT && signal != SIGTERM &&
-           signal != SIGHUP && signal != SIGPIPE;
-  }
-
-  /// A command that ignores one request to stop does not hold us beyond the next.
-  int wait_for_exit() {
-    const int limit = std::max(interrupts_, 1) + 1;
-    while (!child_.exit_status() && interrupts_ < limit) wait(kSecond, nullptr);
-    return child_.exit_status().value_or(128 + last_signal_);
-  }
-
- private:
-  const HeldSignals& signals_;
-  ChildProcess& child_;
-  int interrupts_ = 0;
-  int last_signal_ = 0;
-};
 
 /// Each traced process takes descriptors of ours. A command keeps the limit that it had.
 void allow_many_descriptors() {
@@ -102,11 +58,7 @@ Conclusion conclude(Capture& capture, const std::function<void()>& record, const
     capture.finish();
     return {!capture.report().switch_is_stuck, deliver(capture)};
   } catch (const std::exception& error) {
-    if (!capture.has_output()) return {false, {error.what()}};
-    capture.output().keep_partial();
-    return {false,
-            {fmt::format("{}; what was recorded until then is in {}", error.what(),
-                         capture.output().partial_path())}};
+    return {false, {error.what() + capture.abandon()}};
   }
 }
 
@@ -150,6 +102,31 @@ Conclusion record_until(Capture& capture, const HeldSignals& signals,
     }
   };
   return conclude(capture, record, deliver);
+}
+
+int record_system(Capture& capture, const HeldSignals& signals, const Deliver& deliver) {
+  const CaptureConfig& config = capture.config();
+  const size_t devices = config.devices.addresses.size();
+  capture.poll();
+  warn(
+      fmt::format("recording the system, {}and {} programs that have WEFT_SYSTEM=1 ({} now); {}",
+                  devices == 0 ? "" : format_count(devices, "device") + ", ",
+                  geteuid() == 0 ? "all" : "your", capture.report().processes,
+                  config.duration ? "for " + format_duration(*config.duration) : "Ctrl-C ends it"));
+  const Conclusion conclusion = record_until(capture, signals, [] { return false; }, deliver);
+  for (const std::string& line : conclusion.lines) warn(line);
+  return conclusion.succeeded ? 0 : kCaptureFailed;
+}
+
+Ledger claim_output(const std::string& output) {
+  std::error_code missing;
+  if (std::filesystem::is_other(output, missing)) return Ledger::create();
+  const std::string name = Ledger::name_for(output);
+  if (auto ledger = Ledger::create(name)) return std::move(*ledger);
+  const auto other = Ledger::peek(name, Ledger::kPid);
+  if (!other) return Ledger::create();
+  throw Error(
+      fmt::format("process {} is recording to {} already; choose another with -o", *other, output));
 }
 
 }  // namespace weft

@@ -26,6 +26,12 @@ void prepare_to_record(const std::function<void(const std::string&)>& tell);
 int record_command(std::unique_ptr<Capture> capture, const std::vector<std::string>& command,
                    const HeldSignals& signals, const Deliver& deliver);
 
+/// The same with no command, until a signal or the config ends it.
+int record_system(Capture& capture, const HeldSignals& signals, const Deliver& deliver);
+
+/// Throws if another recorder has that output, whose work the later would replace.
+Ledger claim_output(const std::string& output);
+
 struct Conclusion {
   bool succeeded = false;
   std::vector<std::string> lines;

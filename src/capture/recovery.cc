@@ -10,8 +10,10 @@
 #include <map>
 #include <sstream>
 
-#include "base/child_process.h"
 #include "base/error.h"
+#include "base/number.h"
+#include "base/processes.h"
+#include "capture/devices/device_source.h"
 #include "capture/files/block_writer.h"
 #include "capture/files/notes.h"
 #include "capture/ledger.h"
@@ -27,7 +29,7 @@ namespace {
 using namespace format;
 
 uint64_t number_in(const std::optional<std::string>& text) {
-  return std::strtoull(text.value_or("").c_str(), nullptr, 10);
+  return parse_as<uint64_t>(text.value_or("")).value_or(0);
 }
 
 Sync first_sync_in(const Ledger& ledger) {
@@ -36,14 +38,6 @@ Sync first_sync_in(const Ledger& ledger) {
     std::istringstream(*text) >> sync.clock >> sync.ticks >> sync.before_ns >> sync.after_ns;
   }
   return sync;
-}
-
-std::string unused_name(const std::string& stem) {
-  std::string path = stem + "-recovered.weft";
-  for (int number = 2; access(path.c_str(), F_OK) == 0; ++number) {
-    path = fmt::format("{}-recovered-{}.weft", stem, number);
-  }
-  return path;
 }
 
 /// Adds to the file of a killed recorder.
@@ -55,12 +49,15 @@ class Rescue final : public BlockSink {
   void take(MappedBuffer buffer);
   /// Returns whether there was an instance.
   bool take_kernel_events();
+  /// Returns whether it was there.
+  bool take_device(const DeviceAddress& address);
   /// Returns what to tell the user, if anything.
   std::optional<std::string> finish();
 
  private:
   void open_file();
   void note_block(const BlockHeader& header);
+  uint32_t last_crc_of(uint32_t source) const;
   void note_held_events(Notes& notes) const;
 
   const Ledger& ledger_;
@@ -92,7 +89,7 @@ void Rescue::open_file() {
   if (!partial) {
     // It wrote to a pipe.
     if (!stem) return;
-    const std::string path = unused_name(*stem) + ".partial";
+    const std::string path = recovered_name(*stem) + ".partial";
     file_ = File(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), path);
     if (file_.descriptor() >= 0) writer_.emplace(file_);
     return;
@@ -108,13 +105,18 @@ void Rescue::open_file() {
     note_block(header);
     if (header.kind == BlockKind::kChunks) last_chunks_[header.source] = header;
   });
-  if (last && ftruncate(file_.descriptor(), static_cast<off_t>(size)) == 0)
+  if (ftruncate(file_.descriptor(), last ? static_cast<off_t>(size) : 0) != 0) return;
+  if (last) {
     writer_.emplace(file_, *last);
+  } else {
+    writer_.emplace(file_);
+  }
 }
 
 void Rescue::note_block(const BlockHeader& header) {
   sources_ = std::max(sources_, header.source);
-  if (header.kind == BlockKind::kChunks)
+  // The reader finds the end of a device's chunks.
+  if (header.kind == BlockKind::kChunks && header.clock <= kCounterClock)
     end_ = std::max(end_, clock_.time_of(header.clock, header.end_ticks));
 }
 
@@ -130,6 +132,11 @@ void Rescue::add(const EncodedBlock& block) {
   }
 }
 
+uint32_t Rescue::last_crc_of(uint32_t source) const {
+  const auto last = last_chunks_.find(source);
+  return last != last_chunks_.end() ? last->second.payload_crc : 0;
+}
+
 void Rescue::take(MappedBuffer buffer) {
   // Any mode but stream: the slots stay as they are.
   const Announcement announcement{.settings{.mode = Mode::kRing},
@@ -140,8 +147,7 @@ void Rescue::take(MappedBuffer buffer) {
                         {announcement, clock_, *this, report});
   program.check();
   stop_recording(*program.buffer(), read_ticks(kTraceClock));
-  const auto last = last_chunks_.find(source);
-  program.resume(last != last_chunks_.end() ? last->second.payload_crc : 0);
+  program.resume(last_crc_of(source));
   program.finish();
   if (load<kRelaxed>(program.buffer()->control().reusable) != 0) program.buffer().put_to_sleep();
   program.buffer().release(false,
@@ -158,6 +164,15 @@ bool Rescue::take_kernel_events() {
               .open_stream = [this] { return std::make_unique<SourceStream>(*this, ++sources_); },
               .tell = [](const std::string&) {},
               .count_overrun = [](uint32_t, uint64_t, Timestamp, Timestamp) {}});
+}
+
+bool Rescue::take_device(const DeviceAddress& address) {
+  CaptureReport report;
+  const auto open_stream = [this](uint32_t source) {
+    return std::make_unique<SourceStream>(*this, source != kCaptureSource ? source : ++sources_);
+  };
+  return rescue_device_events(address, {clock_, report, open_stream},
+                              [this](uint32_t source) { return last_crc_of(source); });
 }
 
 /// The system's events wait in the recorder's memory: until its next flush, or in ring mode, for
@@ -190,7 +205,7 @@ std::optional<std::string> Rescue::finish() {
   if (failure_) return *failure_ + "; some of a killed recorder's events are lost";
 
   // Not the output's own name, which the next run would replace.
-  const std::string path = unused_name(ledger_.last(Ledger::kStem).value_or("trace"));
+  const std::string path = recovered_name(ledger_.last(Ledger::kStem).value_or("trace"));
   const bool renamed = std::rename(file_.name().c_str(), path.c_str()) == 0;
   return fmt::format("recovered the recording of a killed recorder as {}, with {} from its buffers",
                      renamed ? path : file_.name(), format_count(events_, "event"));
@@ -219,13 +234,43 @@ std::vector<MappedBuffer> buffers_left_by(const Ledger& ledger) {
   return buffers;
 }
 
+std::string rename_recording_of_board(const Ledger& ledger, const std::string& extension) {
+  const std::string partial = ledger.last(Ledger::kPartial).value_or("");
+  const std::string path = recovered_name(ledger.last(Ledger::kStem).value_or("trace"), extension);
+  std::error_code missing;
+  if (std::filesystem::is_empty(partial, missing)) unlink(partial.c_str());
+  return std::rename(partial.c_str(), path.c_str()) == 0
+             ? "recovered what a killed weft remote had received as " + path
+             : "cleaned up after a killed weft remote, which had received nothing";
+}
+
+void end_daemons(const Ledger& ledger) {
+  std::vector<std::string> daemons = ledger.all(Ledger::kDaemon);
+  std::ranges::reverse(daemons);
+  for (const std::string& noted : daemons) {
+    KnownProcess daemon;
+    std::istringstream(noted) >> daemon.pid >> daemon.start_time;
+    daemon.end();
+  }
+}
+
 void recover_from(const Ledger& ledger, std::vector<std::string>& lines) {
   if (const auto announcement = ledger.last(Ledger::kAnnouncement)) unlink(announcement->c_str());
   for (const std::string& scrap : ledger.all(Ledger::kScrap)) unlink(scrap.c_str());
+  std::error_code ignored;
+  for (const std::string& folder : ledger.all(Ledger::kScrapFolder))
+    std::filesystem::remove_all(folder, ignored);
+  if (const auto extension = ledger.last(Ledger::kFromBoard))
+    return lines.push_back(rename_recording_of_board(ledger, *extension));
+  end_daemons(ledger);
   Rescue rescue(ledger);
   for (MappedBuffer& buffer : buffers_left_by(ledger)) rescue.take(std::move(buffer));
   if (rescue.take_kernel_events())
     lines.push_back("removed the ftrace instance " + ledger.last(Ledger::kInstance).value_or(""));
+  for (const std::string& device : ledger.all(Ledger::kDevice)) {
+    const DeviceAddress address = DeviceAddress::parse(device);
+    if (rescue.take_device(address)) lines.push_back("released the device at " + address.path);
+  }
   if (const auto folder = ledger.last(Ledger::kCaptureFolder)) CaptureFolder::remove(*folder);
   for (std::string& line : restore_switches(ledger)) lines.push_back(std::move(line));
   lines.push_back(
@@ -233,6 +278,13 @@ void recover_from(const Ledger& ledger, std::vector<std::string>& lines) {
 }
 
 }  // namespace
+
+std::string recovered_name(const std::string& stem, std::string_view extension) {
+  std::string path = fmt::format("{}-recovered{}", stem, extension);
+  for (int number = 2; access(path.c_str(), F_OK) == 0; ++number)
+    path = fmt::format("{}-recovered-{}{}", stem, number, extension);
+  return path;
+}
 
 std::string recovery_command(uid_t user) {
   return user == geteuid() ? "weft recover" : fmt::format("sudo -u '#{}' weft recover", user);

@@ -7,6 +7,9 @@
 
 namespace weft {
 
+/// For what is left of a recording that failed. No file has it.
+std::string recovered_name(const std::string& stem, std::string_view extension = ".weft");
+
 /// Cleans up after this user's recorders that were killed: restores their switches, removes their
 /// ftrace instances and buffers, and saves their events. Returns a line for each thing done.
 std::vector<std::string> recover();

@@ -20,6 +20,8 @@ class SourceStream {
   SourceStream& operator=(const SourceStream&) = delete;
   ~SourceStream() { sink_.close_source(source_); }
 
+  uint32_t source() const { return source_; }
+
   void add_note(std::span<const format::Word> record);
   void add_note(format::Draft& note) { add_note({note.record(), note.size()}); }
   /// A note that chunks depend on, such as a name: every part and snapshot begins with it.

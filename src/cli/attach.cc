@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/processes.h"
 #include "base/text.h"
 #include "capture/adapters.h"
 #include "capture/programs/user_folders.h"
@@ -52,7 +53,7 @@ void detach() {
 
 /// Programs that name one output share one capture, or each would replace the file of the other.
 /// Returns nothing if the caller has been sent to another agent.
-std::optional<Ledger> claim_output(const CaptureConfig& config) {
+std::optional<Ledger> join_or_claim_output(const CaptureConfig& config) {
   if (config.output.empty()) return Ledger::create();
   const std::string name = Ledger::name_for(config.output);
   for (const Timestamp limit = now() + kJoinPatience / 2; now() < limit;
@@ -126,7 +127,7 @@ void record_caller(const CaptureConfig& config, pid_t caller, const std::string&
   Messages messages;
   const auto tell = [&](const std::string& line) { messages.add(line); };
   prepare_to_record(tell);
-  std::optional<Ledger> ledger = buffer.empty() ? claim_output(config) : Ledger::create();
+  std::optional<Ledger> ledger = buffer.empty() ? join_or_claim_output(config) : Ledger::create();
   if (!ledger) return;
 
   Delivery delivery(config);

@@ -17,12 +17,17 @@ class Options {
   /// Calls `take` for each use, in the order of the command line. It may throw UsageError.
   virtual void value(const std::string& names, const std::string& placeholder,
                      const std::string& help, std::function<void(const std::string&)> take) = 0;
-  /// One or more operands, among the options.
+  /// Any number of operands, among the options.
   virtual void operands(const std::string& name, const std::string& help,
-                        std::vector<std::string>& target) = 0;
+                        std::vector<std::string>& target, bool required) = 0;
   /// Everything after "--", untouched.
   virtual void command_line(std::vector<std::string>& target) = 0;
 };
+
+/// For an option whose value is kept as it is.
+inline auto stored_in(std::string& target) {
+  return [&target](const std::string& text) { target = text; };
+}
 
 class Command {
  public:
@@ -30,6 +35,8 @@ class Command {
     std::string name;
     std::string purpose;
     std::string example;
+    /// For the line of usage, where the names of the operands say too little.
+    std::string operands;
   };
 
   virtual ~Command() = default;
@@ -42,11 +49,13 @@ class Command {
 };
 
 std::unique_ptr<Command> make_record_command();
+std::unique_ptr<Command> make_remote_command();
 std::unique_ptr<Command> make_summary_command();
 std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_diff_command();
 std::unique_ptr<Command> make_query_command();
 std::unique_ptr<Command> make_convert_command();
+std::unique_ptr<Command> make_open_command();
 std::unique_ptr<Command> make_list_command();
 std::unique_ptr<Command> make_recover_command();
 std::unique_ptr<Command> make_doctor_command();

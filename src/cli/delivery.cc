@@ -6,30 +6,21 @@
 
 #include <filesystem>
 
-#include "analysis/explain/diagnose.h"
 #include "base/error.h"
+#include "base/shell_words.h"
 #include "base/text.h"
+#include "cli/trace_input.h"
 #include "import/load.h"
 
 namespace weft {
 
-namespace {
-
 namespace fs = std::filesystem;
 
-std::string describe_contents(const CaptureReport& report) {
-  return fmt::format("{}{}{} in {}{}", report.parts.written != 0 ? "the last part of " : "",
-                     format_count(report.events, "event"),
-                     report.system_events != 0 ? fmt::format(", and {} of the system,",
-                                                             format_count(report.system_events))
-                                               : "",
-                     format_duration(report.duration), report.lost_nothing() ? ", none lost" : "");
-}
-
-}  // namespace
-
-Delivery::Delivery(const CaptureConfig& config)
-    : config_(config), format_(choose_format()), recording_path_(config.output) {
+Delivery::Delivery(const CaptureConfig& config, std::string_view recorded_as)
+    : config_(config),
+      recorded_as_(recorded_as),
+      format_(choose_format()),
+      recording_path_(config.output) {
   // If this fails, so does the file, with a message.
   std::error_code ignored;
   if (config.make_output_folder)
@@ -39,7 +30,7 @@ Delivery::Delivery(const CaptureConfig& config)
     terminal_ = File(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "the terminal");
   } else if (output_ = std::make_unique<OutputFile>(config.output); output_->is_regular()) {
     output_.reset();
-    recording_path_ += ".weft";
+    recording_path_ += recorded_as;
     return;
   }
   recording_path_ = fs::temp_directory_path() / fmt::format("weft-{}.weft", getpid());
@@ -50,31 +41,38 @@ bool Delivery::would_replace_a_file() const {
   return fs::is_regular_file(config_.output, missing) && !fs::is_empty(config_.output, missing);
 }
 
-const ExportFormat* Delivery::choose_format() const {
-  if (config_.text_log) return find_export_format(".txt");
+const OutputFormat* Delivery::choose_format() const {
+  if (config_.text_log) return find_output_format(".txt");
   const std::string extension = to_lower(fs::path(config_.output).extension().string());
-  const ExportFormat* format = find_export_format(config_.output);
+  const OutputFormat* format = find_output_format(config_.output);
+  if (const OutputFormat* recorded = find_output_format(recorded_as_)) {
+    if (format == nullptr)
+      throw UsageError(
+          fmt::format("{} names no format for that; use {}", config_.output, output_extensions()));
+    return format->name == recorded->name ? nullptr : format;
+  }
   if (format != nullptr || extension == ".weft") return format;
-  if (config_.perfetto_output) return find_export_format(".pftrace");
+  if (config_.perfetto_output) return find_output_format(".pftrace");
   // Without an extension, it may be a device; but "-o app" must not replace the program.
   if (extension.empty() && config_.output != "-" && !would_replace_a_file()) return nullptr;
   throw UsageError(
-      fmt::format("{} names no format; use .weft, {}", config_.output, export_extensions()));
+      fmt::format("{} names no format; use .weft, {}", config_.output, output_extensions()));
 }
 
-std::optional<Duration> Delivery::convert(Capture& capture) {
-  const std::string& recording = capture.output().partial_path();
-  Trace trace = load_trace({&recording, 1});
+std::optional<Duration> Delivery::convert(const std::string& recording, const Ledger& ledger) {
+  Trace trace = load_trace({&recording, 1}, {}, readable_formats());
+  const OutputSettings settings{
+      .path = config_.output, .inputs = {config_.output}, .most_bytes = config_.size_cap};
   if (terminal_.descriptor() >= 0) {
-    format_->write(trace, terminal_);
+    format_->write(trace, settings, terminal_);
     return std::nullopt;
   }
-  const auto diagnose = [&] { return explain::diagnose_frames(trace); };
+
   if (!output_) {
     output_ = std::make_unique<OutputFile>(config_.output);
-    capture.ledger().note(Ledger::kScrap, fs::absolute(output_->partial_path()));
+    ledger.note(Ledger::kScrap, fs::absolute(output_->partial_path()));
   }
-  format_->write(trace, output_->file(), diagnose);
+  format_->write(trace, settings, output_->file());
 
   // The other format may take more room than ours did. The tries converge on what fits.
   std::optional<Duration> kept;
@@ -92,7 +90,7 @@ std::optional<Duration> Delivery::convert(Capture& capture) {
         {.source = trace.strings.intern("file"), .ts = trace.end, .reason = LossReason::kCut});
     output_.reset();
     output_ = std::make_unique<OutputFile>(config_.output);
-    format_->write(trace, output_->file(), diagnose);
+    format_->write(trace, settings, output_->file());
   }
   output_->commit();
   return kept;
@@ -109,33 +107,40 @@ std::vector<std::string> Delivery::deliver(Capture& capture) {
     report.system_events = 0;
   }
 
+  Saved saved = save(capture.files(), capture.ledger(), describe_contents(report));
+  if (saved.is_shortened) report.left_out = {};
+  std::ranges::move(describe_problems(report, config_), std::back_inserter(saved.lines));
+  return saved.lines;
+}
+
+Delivery::Saved Delivery::save(LocalFiles& files, const Ledger& ledger,
+                               const std::string& contents) {
   std::optional<Duration> kept;
   if (format_ == nullptr) {
-    capture.output().commit();
+    files.output().commit();
   } else {
-    kept = convert(capture);
+    kept = convert(files.output().partial_path(), ledger);
   }
-  if (kept) report.left_out = {};
-  std::vector<std::string> lines = describe_files(report);
-  for (std::string& problem : describe_problems(report, config_))
-    lines.push_back(std::move(problem));
-  if (terminal_.descriptor() >= 0) return lines;
+  Saved saved{files.describe(), kept.has_value()};
+  if (terminal_.descriptor() >= 0) return saved;
 
-  lines.insert(
-      lines.begin(),
-      fmt::format("wrote {} ({}): {}", config_.output,
-                  format_size(output_ ? output_->file().size() : report.bytes),
+  const uint64_t bytes = (output_ ? *output_ : files.output()).file().size();
+  saved.lines.insert(
+      saved.lines.begin(),
+      fmt::format("wrote {}{}: {}", config_.output,
+                  bytes != 0 ? fmt::format(" ({})", format_size(bytes)) : "",
                   kept ? fmt::format("the first {}, which is what fits", format_duration(*kept))
-                       : describe_contents(report)));
-  return lines;
+                       : (files.has_parts() ? "the last part of " : "") + contents));
+  return saved;
 }
 
 std::string Delivery::next_step() const {
   const std::string output = shell_quote(config_.output);
-  if (format_ == find_export_format(".txt")) return "next: weft summary " + output;
-  if (format_ != nullptr) return "next: open it at https://ui.perfetto.dev";
-  return fmt::format("next: weft summary {0}, weft explain {0}, or weft convert {0} -o {1}", output,
-                     shell_quote(fs::path(config_.output).replace_extension(".pftrace").string()));
+  if (format_ == nullptr)
+    return fmt::format("next: weft summary {0}, weft explain {0}, or weft open {0}", output);
+  return "next: " +
+         fmt::format(fmt::runtime(format_->next_step), output,
+                     shell_quote(fs::path(config_.output).replace_extension(".gtkw").string()));
 }
 
 }  // namespace weft

@@ -7,7 +7,7 @@
 
 #include "base/output_file.h"
 #include "capture/capture.h"
-#include "export/formats.h"
+#include "cli/output_formats.h"
 
 namespace weft {
 
@@ -15,7 +15,7 @@ namespace weft {
 class Delivery {
  public:
   /// Throws unless the output can be written, so that no work is wasted.
-  explicit Delivery(const CaptureConfig& config);
+  explicit Delivery(const CaptureConfig& config, std::string_view recorded_as = ".weft");
 
   /// Where the capture is to write. For another format, that file stays if converting fails.
   const std::string& recording_path() const { return recording_path_; }
@@ -23,17 +23,27 @@ class Delivery {
 
   /// Returns what was written, and what went wrong in the capture.
   std::vector<std::string> deliver(Capture& capture);
+
+  struct Saved {
+    std::vector<std::string> lines;
+    /// To fit the size cap.
+    bool is_shortened = false;
+  };
+  /// The part of that which needs no Capture.
+  Saved save(LocalFiles& files, const Ledger& ledger, const std::string& contents);
+
   /// A command to try with the output.
   std::string next_step() const;
 
  private:
-  const ExportFormat* choose_format() const;
+  const OutputFormat* choose_format() const;
   /// Returns how much of the recording fits within the size cap, unless all does.
-  std::optional<Duration> convert(Capture& capture);
+  std::optional<Duration> convert(const std::string& recording, const Ledger& ledger);
 
   const CaptureConfig& config_;
-  /// Null for our own.
-  const ExportFormat* format_;
+  std::string_view recorded_as_;
+  /// Null for that.
+  const OutputFormat* format_;
   std::string recording_path_;
   /// A terminal, pipe or device, which is opened only once.
   std::unique_ptr<OutputFile> output_;

@@ -6,9 +6,13 @@
 
 #include "analysis/diff/report.h"
 #include "base/error.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/report_format.h"
+#include "cli/trace_input.h"
 #include "import/load.h"
+#include "report/report.h"
 
 namespace weft {
 namespace {
@@ -30,18 +34,27 @@ double parse_percentage(std::string_view text) {
   return number / 100;
 }
 
+std::string checked_report_path(const std::string& path) {
+  const OutputFormat* format = find_output_format(path);
+  if (format == nullptr || format->name != report_formats().front().name)
+    throw UsageError(fmt::format("{} does not end in .html; for JSON, use --json", path));
+  return path;
+}
+
 class DiffCommand final : public Command {
  public:
   Help help() const override {
     return {"diff", "Show which stages, operators, waits and versions changed between two runs",
-            "weft diff old.weft new.weft --fail-over 5%"};
+            "weft diff old.weft new.weft --fail-over 5%", "OLD NEW"};
   }
 
   void declare(Options& options) override {
-    options.operands("TRACE", "Two recordings: OLD, then NEW", paths_);
+    options.operands("TRACE", "Two recordings: OLD, then NEW", paths_, /*required=*/true);
     options.value("--fail-over", "PERCENT",
                   "Exit with 3 if an operator, stage or frame is slower by more than this",
                   [this](const std::string& text) { fail_over_ = parse_percentage(text); });
+    options.value("-o,--output", "FILE.html", "Also write a report with the two runs side by side",
+                  [this](const std::string& path) { report_path_ = checked_report_path(path); });
     options.flag("--json", "Print every figure as JSON", json_);
   }
 
@@ -49,11 +62,25 @@ class DiffCommand final : public Command {
     if (paths_.size() != 2) {
       throw UsageError(fmt::format("give two traces, not {}: weft diff OLD NEW", paths_.size()));
     }
-    const Trace old_trace = load_trace({&paths_.front(), 1});
-    const Trace new_trace = load_trace({&paths_.back(), 1});
+    refuse_to_replace(paths_, report_path_);
+    std::optional<OutputFile> page;
+    if (!report_path_.empty()) page.emplace(report_path_);
+    const Trace old_trace = load_trace({&paths_.front(), 1}, {}, readable_formats());
+    const Trace new_trace = load_trace({&paths_.back(), 1}, {}, readable_formats());
     const diff::Diff result = diff::compare(old_trace, new_trace, fail_over_);
     for (const std::string& warning : result.warnings) warn(warning);
     std::fputs((json_ ? diff::as_json(result) : diff::as_text(result)).c_str(), stdout);
+    if (page) {
+      const auto subject = [&](const Trace& trace, const std::string& path) {
+        return report::Subject{trace, title_of({&path, 1})};
+      };
+      for (const std::string& note :
+           write_comparison(subject(old_trace, paths_.front()), subject(new_trace, paths_.back()),
+                            result, page->file())) {
+        warn(note);
+      }
+      page->commit();
+    }
     if (result.gate == diff::Gate::kRegression) return kRegression;
     return fail_over_ && result.gate == diff::Gate::kNothingCompared ? failure_status() : 0;
   }
@@ -61,6 +88,7 @@ class DiffCommand final : public Command {
  private:
   std::vector<std::string> paths_;
   std::optional<double> fail_over_;
+  std::string report_path_;
   bool json_ = false;
 };
 

@@ -10,11 +10,31 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/spelling.h"
 
 namespace weft {
 namespace {
 
 constexpr int kBadUsage = 2;
+
+/// CLI11 knows neither what follows "--", nor how many operands we take.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  explicit HelpFormatter(std::string operands) : operands_(std::move(operands)) {}
+
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    return operands_.empty() ? Formatter::make_usage(app, name)
+                             : fmt::format("Usage: {} [OPTIONS] {}\n", name, operands_);
+  }
+
+  /// Two spaces always follow, by which the man page tells it from its description.
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return (option->get_positional() ? "" : Formatter::make_option_opts(option)) + ' ';
+  }
+
+ private:
+  std::string operands_;
+};
 
 /// One command, bound to the parser.
 class Subcommand final : public Options {
@@ -23,6 +43,8 @@ class Subcommand final : public Options {
     const Command::Help help = command_->help();
     app_ = root.add_subcommand(help.name, help.purpose);
     app_->footer("Example:\n  " + help.example);
+    app_->formatter(std::make_shared<HelpFormatter>(help.operands));
+
     command_->declare(*this);
   }
 
@@ -37,9 +59,9 @@ class Subcommand final : public Options {
     values_[option].take = std::move(take);
   }
 
-  void operands(const std::string& name, const std::string& help,
-                std::vector<std::string>& target) override {
-    app_->add_option(name, target, help)->type_name("")->required();
+  void operands(const std::string& name, const std::string& help, std::vector<std::string>& target,
+                bool required) override {
+    app_->add_option(name, target, help)->type_name("")->required(required);
   }
 
   void command_line(std::vector<std::string>& target) override {
@@ -88,10 +110,21 @@ class Subcommand final : public Options {
   std::vector<std::string>* command_line_ = nullptr;
 };
 
+UsageError unknown_command(const CLI::App& app, std::string_view given) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  const auto nearest = nearest_name(given, names);
+  return UsageError(fmt::format("unknown command {}; {}", given,
+                                nearest ? "did you mean " + *nearest + "?" : "see weft --help"));
+}
+
 int run(const Program& program, std::span<char*> arguments, int& failure_status) {
   CLI::App app(program.purpose, program.name);
   app.set_version_flag("--version", fmt::format("{} " WEFT_VERSION, program.name));
   app.require_subcommand(0, 1);
+  app.footer(
+      fmt::format("Each has its own --help. Begin with:\n  {} record -- ./app", program.name));
+
   std::vector<std::unique_ptr<Subcommand>> commands;
   for (const auto make : program.commands) {
     commands.push_back(std::make_unique<Subcommand>(app, make()));
@@ -116,7 +149,7 @@ int run(const Program& program, std::span<char*> arguments, int& failure_status)
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
     if (chosen.empty() && arguments.size() > 1 && arguments[1][0] != '-') {
-      throw UsageError(fmt::format("unknown command {}; see weft --help", arguments[1]));
+      throw unknown_command(app, arguments[1]);
     }
     throw UsageError(fmt::format("{}; see weft {}--help", error.what(),
                                  chosen.empty() ? "" : chosen.front()->get_name() + " "));

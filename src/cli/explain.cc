@@ -4,7 +4,7 @@
 #include "analysis/explain/explanation.h"
 #include "analysis/explain/report/report.h"
 #include "base/error.h"
-
+#include "base/shell_words.h"
 #include "cli/command.h"
 #include "cli/frame_choice.h"
 #include "cli/trace_input.h"

@@ -8,9 +8,6 @@
 
 namespace weft {
 
-/// `word` as a shell needs it, on one line whatever it holds.
-std::string quote_on_one_line(std::string_view word);
-
 /// `[--frame N] [--per SLICE] [--deadline TIME]`: which frames get a critical path.
 class FrameChoice {
  public:

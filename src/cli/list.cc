@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
-
+#include "analysis/json.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -32,21 +31,20 @@ void print_text(const ListedProgram& program) {
 }
 
 void print_json(const std::vector<ListedProgram>& programs) {
-  using Json = nlohmann::ordered_json;
   Json listed = Json::array();
   for (const ListedProgram& program : programs) {
     listed.push_back({{"pid", program.pid},
                       {"uid", program.uid},
                       {"name", program.name},
-                      {"command", program.command},
+                      {"cmdline", program.command},
                       {"buffer_bytes", program.buffer_bytes},
                       {"recorder_pid", program.recorder == 0 ? Json() : Json(program.recorder)},
                       {"categories", program.events_by_category},
-                      {"logs", program.log_sources},
+                      {"log_sources", program.log_sources},
                       {"streams", program.streams},
                       {"devices", program.engines_by_device}});
   }
-  fmt::print("{}\n", Json{{"schema_version", 1}, {"programs", listed}}.dump(2));
+  fmt::print("{}\n", dump({{"schema_version", kSchemaVersion}, {"programs", listed}}, 2));
 }
 
 class ListCommand final : public Command {

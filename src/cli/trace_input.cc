@@ -1,13 +1,31 @@
 #include "cli/trace_input.h"
 
+#include <fmt/core.h>
+
+#include <filesystem>
+
 #include "base/error.h"
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "import/load.h"
 
 namespace weft {
 
-void TraceInput::declare(Options& options) {
-  options.operands("TRACE", "Recordings; several share one timeline", paths_);
+void refuse_to_replace(std::span<const std::string> inputs, const std::string& output) {
+  for (const std::string& input : inputs) {
+    if (std::error_code missing; std::filesystem::equivalent(input, output, missing))
+      throw UsageError(
+          fmt::format("-o {} would replace the trace that is read; name another file", output));
+  }
+}
+
+void TraceInput::declare(Options& options, Naming naming) {
+  options.operands("TRACE", "Recordings, or other tracers' files; several share one timeline",
+                   paths_, /*required=*/naming == kByOperand);
+  if (naming == kAlsoByOption) {
+    options.value("-i,--input", "TRACE", "The same as naming it without -i",
+                  [this](const std::string& path) { paths_.push_back(path); });
+  }
   options.value("--from", "TIME", "Read from this long after the start, such as 1.5s",
                 [this](const std::string& text) {
                   window_.from = parse_duration(text);
@@ -18,13 +36,20 @@ void TraceInput::declare(Options& options) {
                   window_.to = parse_duration(text);
                   window_as_typed_ += " --to " + shell_quote(text);
                 });
+  options.value("--align", "[TRACE=]HOW",
+                "Move a trace that shares no clock: by an offset such as -1.5ms, to the others' "
+                "start, or to an event that both have (NAME, or NAME@OTHER_NAME)",
+                [this](const std::string& text) {
+                  alignments_.push_back(text);
+                  window_as_typed_ += " --align " + shell_quote(text);
+                });
 }
 
 Trace TraceInput::load() const {
   if (window_.from && window_.to && *window_.from > *window_.to) {
     throw UsageError("--from is later than --to");
   }
-  Trace trace = load_trace(paths_, window_);
+  Trace trace = load_trace(paths_, window_, readable_formats(), alignments_);
   for (const std::string& warning : trace.warnings) warn(warning);
   if (window_.from && trace.origin + *window_.from > trace.end) {
     warn("--from is after the end of the trace, which lasts " +

@@ -4,15 +4,26 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "import/format.h"
 #include "trace/trace.h"
 #include "trace/window.h"
 
 namespace weft {
 
-/// `TRACE... [--from TIME] [--to TIME]`, as every command that reads traces takes them.
+/// Besides Weft's own. Each program defines this, since weft-agent must stay small and static.
+std::span<const ImportFormat> readable_formats();
+
+/// Throws if `output` is one of the `inputs`, under any name.
+void refuse_to_replace(std::span<const std::string> inputs, const std::string& output);
+
+/// `TRACE... [--from TIME] [--to TIME] [--align HOW]...`, as every command that reads traces takes
+/// them.
 class TraceInput {
  public:
-  void declare(Options& options);
+  /// The vendors' converters take `-i FILE`.
+  enum Naming : uint8_t { kByOperand, kAlsoByOption };
+
+  void declare(Options& options, Naming naming = kByOperand);
   /// Prints the reader's warnings.
   Trace load() const;
 
@@ -23,6 +34,7 @@ class TraceInput {
 
  private:
   std::vector<std::string> paths_;
+  std::vector<std::string> alignments_;
   Window window_;
   std::string window_as_typed_;
 };

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "config/device_config.h"
 #include "config/system_sources.h"
 
 namespace weft {
@@ -122,6 +123,7 @@ struct CaptureConfig {
   std::vector<Switch> switches;
 
   SystemSources system;
+  DeviceConfig devices;
   /// Of the rules that match, the last counts.
   std::vector<EventRule> event_rules;
   std::vector<LogRule> log_rules;

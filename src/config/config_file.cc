@@ -28,6 +28,10 @@ ConfigFile ConfigFile::read(const std::string& path) {
     throw UsageError(system_error("cannot read " + path).what());
   }
   bytes.resize(static_cast<size_t>(stream.gcount()));
+  return of(path, bytes);
+}
+
+ConfigFile ConfigFile::of(const std::string& path, std::string_view bytes) {
   if (bytes.size() > kMaxBytes) {
     throw UsageError(fmt::format("{} is over {}, and so no config", path, format_size(kMaxBytes)));
   }
@@ -57,6 +61,10 @@ UsageError ConfigFile::error(int line, std::string_view message) const {
 
 void ConfigFile::warn(int line, std::string_view message) {
   warnings_.emplace(line, fmt::format("{}: {}", place(line), message));
+}
+
+void ConfigFile::warn(std::string_view message) {
+  warnings_.emplace(0, fmt::format("{}: {}", path_, message));
 }
 
 void ConfigFile::move_warnings_to(std::vector<std::string>& warnings) {

@@ -19,6 +19,8 @@ class ConfigFile {
 
   /// `path` may be a pipe. Throws UsageError unless it holds text.
   static ConfigFile read(const std::string& path);
+  /// The same, for one that has been read elsewhere.
+  static ConfigFile of(const std::string& path, std::string_view bytes);
 
   const std::string& path() const { return path_; }
   /// Lines end in "\n".
@@ -29,6 +31,8 @@ class ConfigFile {
   std::string place(int line) const;
   UsageError error(int line, std::string_view message) const;
   void warn(int line, std::string_view message);
+  /// For a message that names its own place.
+  void warn(std::string_view message);
   /// In the order of their lines.
   void move_warnings_to(std::vector<std::string>& warnings);
 

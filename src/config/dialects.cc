@@ -13,6 +13,12 @@ Dialect dialect_of(const ConfigFile& file) {
   });
   if (lines.empty()) throw UsageError(file.path() + " holds no settings");
   if (lines.front().starts_with('{')) return Dialect::kUcp;
+  // No name of a section looks like these.
+  if (const std::string_view rest = trim(lines.front().substr(1));
+      lines.front().starts_with('[') && (rest.empty() || rest.find_first_of("]/") == 0 ||
+                                         rest.substr(0, rest.find(']')).find('{') != rest.npos)) {
+    return Dialect::kQaic;
+  }
   const bool has_section =
       lines.front().starts_with('[') ||
       std::ranges::any_of(lines, [](std::string_view line) { return to_lower(line) == "[debug]"; });
@@ -25,6 +31,7 @@ void apply_config_file(const std::string& path, CaptureConfig& config) {
     case Dialect::kPerfetto: apply_perfetto_config(file, config); break;
     case Dialect::kUcp: apply_ucp_config(file, config); break;
     case Dialect::kXrt: apply_xrt_ini(file, config); break;
+    case Dialect::kQaic: apply_qaic_config(file, config); break;
   }
   file.move_warnings_to(config.warnings);
 }

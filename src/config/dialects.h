@@ -8,7 +8,7 @@
 
 namespace weft {
 
-enum class Dialect { kPerfetto, kUcp, kXrt };
+enum class Dialect { kPerfetto, kUcp, kXrt, kQaic };
 
 /// By content. Throws UsageError if there are only comments.
 Dialect dialect_of(const ConfigFile& file);
@@ -17,8 +17,12 @@ Dialect dialect_of(const ConfigFile& file);
 /// UsageError, with file and line.
 void apply_config_file(const std::string& path, CaptureConfig& config);
 
+/// The Perfetto config that UCP's JSON names; nothing for the system backend.
+std::optional<ConfigFile> ucp_trace_config(ConfigFile& file);
+
 void apply_perfetto_config(ConfigFile& file, CaptureConfig& config);
 void apply_ucp_config(ConfigFile& file, CaptureConfig& config);
 void apply_xrt_ini(ConfigFile& file, CaptureConfig& config);
+void apply_qaic_config(ConfigFile& file, CaptureConfig& config);
 
 }  // namespace weft

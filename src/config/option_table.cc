@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "config/engine_rules.h"
 #include "config/option_values.h"
 #include "config/values.h"
 
@@ -92,9 +93,11 @@ constexpr Entry kEntries[] = {
     {{"-o,--output", "FILE", "Where to write: .weft, or any format of convert (trace.weft)"},
      set_output},
     // Files are read before any option applies.
-    {{"-c,--config", "FILE", "A Perfetto text config, UCP's JSON or xrt.ini; options win over it"},
+    {{"-c,--config", "FILE",
+      "A config of Perfetto, UCP, XRT or qaic-trace-ctl; options win over it"},
      [](Draft&, Text) {}},
-    {{"--mode", "MODE", "When a buffer is full: stream (default), ring or fill"},
+    {{"--mode", "stream|ring|fill",
+      "When a buffer is full: drop (the default), overwrite, or stop"},
      [](Draft& draft, Text text) { draft.mode = parse_buffer_mode(text); }},
     {{"--buffer", "SIZE", "The buffer of each process (32M)"},
      [](Draft& draft, Text text) { draft.config.buffer_bytes = parse_buffer_size(text); }},
@@ -103,16 +106,20 @@ constexpr Entry kEntries[] = {
      [](Draft& draft, Text text) { add_event_rules(draft, true, text); }},
     {{"--disable", "GLOB,...", "Leave these out; the last match counts"},
      [](Draft& draft, Text text) { add_event_rules(draft, false, text); }},
-    {{"--engines", "LIST", "Globs of engines, and tiles such as 0,0:3,1; -ITEM leaves out"},
+    {{"--engine-filter", "LIST", "Globs of engines, and tiles such as 0,0:3,1; -ITEM leaves out"},
      add_engine_rules},
     {{"--log-level", "[SOURCE=]LEVEL",
       "verbose, debug, info (default), warning, error, fatal or off"},
      [](Draft& draft, Text text) { draft.config.add_log_rules(text); }},
-    {{"--clock", "CLOCK", "auto (default), counter or system"},
+    {{"--clock", "auto|counter|system", "By default, the cycle counter if the kernel trusts it"},
      [](Draft& draft, Text text) { draft.config.clock = parse_host_clock(text); }},
     {{"--no-adapters", "", "Do not trace OpenCL or ONNX Runtime"},
      [](Draft& draft, Text) { draft.config.adapters = false; }},
 
+    {{"--device", "[NAME=]PATH[:OFFSET[:SIZE]]", "Record a firmware's region too; may be repeated"},
+     [](Draft& draft, Text text) {
+       draft.config.devices.addresses.push_back(DeviceAddress::parse(text));
+     }},
     {{"--sources", "LIST",
       "Of the machine: default, none, sched, irq, lifetimes, power, memory, process-memory, "
       "cpu-load, cpu-frequency, temperature, devfreq, GROUP/EVENT, /PATH; -ITEM leaves out"},
@@ -199,6 +206,8 @@ CaptureConfig OptionEffects::finish() && {
       stop->number < start->number) {
     throw UsageError("--stop-on comes before --start-on; both count from the launch");
   }
+  if (config.devices.sink && config.devices.addresses.empty())
+    throw UsageError("a config of qaic-trace-ctl is for a device; name one with --device");
   if (draft_.poll_period) set_poll_period(config.system, *draft_.poll_period);
   for (const Switch& restore : draft_.restores) {
     const auto found = std::ranges::find(config.switches, restore.path, &Switch::path);

@@ -21,10 +21,4 @@ void add_triggers(std::string_view list, Triggers& triggers);
 /// --set and --restore: PATH=VALUE
 Switch parse_switch(std::string_view text);
 
-/// --engines: globs, COLUMN,ROW and COLUMN,ROW:COLUMN,ROW, with commas between them too.
-std::vector<EngineRule> parse_engine_rules(std::string_view list);
-
-/// As a shell splits them, with quotes and backslashes but no expansion.
-std::vector<std::string> split_words(std::string_view text);
-
 }  // namespace weft

@@ -5,25 +5,16 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/processes.h"
+#include "base/shell_words.h"
 #include "config/dialects.h"
 #include "config/option_table.h"
-#include "config/option_values.h"
 #include "config/values.h"
 
 namespace weft {
 namespace {
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-const CaptureOption& find_option(std::string_view name) {
-  for (const CaptureOption& option : capture_options()) {
-    if (std::ranges::count(split(option.names, ','), name) != 0) return option;
-  }
-  throw UsageError(fmt::format("unknown option {}; see weft record --help", name));
-}
+constexpr const char* kOptionsVariable = "WEFT_OPTIONS";
 
 std::vector<OptionUse> parse_options(std::string_view text) {
   const std::vector<std::string> words = split_words(text);
@@ -32,7 +23,7 @@ std::vector<OptionUse> parse_options(std::string_view text) {
     // A value may be attached, as in --mode=ring and -ofile.
     const bool is_short = word->starts_with('-') && !word->starts_with("--");
     const size_t name_end = std::min(is_short ? 2 : word->find('='), word->size());
-    const CaptureOption& option = find_option(word->substr(0, name_end));
+    const CaptureOption& option = find_capture_option(word->substr(0, name_end));
     const bool attached = name_end < word->size();
     if (option.placeholder.empty()) {
       if (attached) throw UsageError(fmt::format("{} takes no value", long_name(option)));
@@ -50,9 +41,7 @@ std::vector<OptionUse> parse_options(std::string_view text) {
 
 /// `config` with WEFT_OPTIONS and then `given` on top.
 CaptureConfig with_options(CaptureConfig config, std::span<const OptionUse> given) {
-  constexpr const char* kVariable = "WEFT_OPTIONS";
-  std::vector<OptionUse> inherited;
-  at_place(kVariable, [&] { inherited = parse_options(variable(kVariable)); });
+  const std::vector<OptionUse> inherited = inherited_options();
 
   for (const std::span<const OptionUse> uses : {std::span<const OptionUse>(inherited), given}) {
     for (const OptionUse& use : uses) {
@@ -64,7 +53,7 @@ CaptureConfig with_options(CaptureConfig config, std::span<const OptionUse> give
   const auto apply = [&](std::span<const OptionUse> uses) {
     for (const OptionUse& use : uses) at_place(long_name(*use.option), [&] { effects.apply(use); });
   };
-  at_place(kVariable, [&] { apply(inherited); });
+  at_place(kOptionsVariable, [&] { apply(inherited); });
   apply(given);
   return std::move(effects).finish();
 }
@@ -91,6 +80,19 @@ void apply_ucp_variables(CaptureConfig& config) {
 
 }  // namespace
 
+const CaptureOption& find_capture_option(std::string_view name) {
+  for (const CaptureOption& option : capture_options()) {
+    if (std::ranges::count(split(option.names, ','), name) != 0) return option;
+  }
+  throw UsageError(fmt::format("unknown option {}; see weft record --help", name));
+}
+
+std::vector<OptionUse> inherited_options() {
+  std::vector<OptionUse> inherited;
+  at_place(kOptionsVariable, [&] { inherited = parse_options(variable(kOptionsVariable)); });
+  return inherited;
+}
+
 CaptureConfig config_from_options(std::span<const OptionUse> uses) {
   return with_options({}, uses);
 }
@@ -104,7 +106,7 @@ CaptureConfig config_from_environment(bool heed_ucp, const std::string& output) 
   }
   std::vector<OptionUse> uses;
   for (const std::string& name : {variable("WEFT_OUTPUT"), output}) {
-    if (!name.empty()) uses.push_back({&find_option("--output"), name});
+    if (!name.empty()) uses.push_back({&find_capture_option("--output"), name});
   }
   return with_options(std::move(config), uses);
 }

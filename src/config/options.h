@@ -19,11 +19,16 @@ struct CaptureOption {
 };
 
 std::span<const CaptureOption> capture_options();
+/// By any of its names. Throws UsageError.
+const CaptureOption& find_capture_option(std::string_view name);
 
 struct OptionUse {
   const CaptureOption* option;
   std::string value;
 };
+
+/// Those of WEFT_OPTIONS.
+std::vector<OptionUse> inherited_options();
 
 /// The config of `weft record`: WEFT_OPTIONS, and then `uses`. Options win over the files of -c,
 /// wherever they stand. Throws UsageError, with the option or the file and line.

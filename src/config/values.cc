@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <ranges>
+
+#include "base/number.h"
 
 namespace weft {
 
@@ -35,13 +36,7 @@ std::vector<std::string_view> split_list(std::string_view list) {
   return items;
 }
 
-std::optional<uint64_t> to_number(std::string_view text) {
-  text = trim(text);
-  uint64_t number = 0;
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
-  if (failure != std::errc() || end != text.end()) return std::nullopt;
-  return number;
-}
+std::optional<uint64_t> to_number(std::string_view text) { return parse_as<uint64_t>(trim(text)); }
 
 std::optional<Duration> shorter(std::optional<Duration> left, std::optional<Duration> right) {
   return !left || (right && *right < *left) ? right : left;

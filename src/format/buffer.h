@@ -209,6 +209,10 @@ class Buffer {
   uint32_t slot_count_ = 0;
 };
 
+/// That of weft_recording(). It opens last and closes first, so no event is left out while it is
+/// open.
+constexpr size_t kListeningGate = kMaxNames;
+
 /// After a change to what is recorded: every site decides anew.
 inline void reset_gates(const Buffer& buffer) {
   fetch_add(buffer.header().generation, 1);
@@ -229,6 +233,7 @@ inline void start_recording(const Buffer& buffer, uint64_t now_ns) {
 inline void stop_recording(const Buffer& buffer, uint64_t now_ns) {
   replace(buffer.control().stopped_ns, 0, now_ns);
   store<kOrdered>(buffer.header().recording, 0);
+  store<kOrdered>(buffer.prefix().gates[kListeningGate], kGateUndecided);
   reset_gates(buffer);
 }
 

@@ -39,6 +39,18 @@ struct ChunkHeader {
 constexpr size_t kChunkHeaderWords = 11;
 static_assert(sizeof(ChunkHeader) == kChunkHeaderWords * sizeof(Word));
 
+/// The time of the last of `words` of records, in a chunk that begins at `ticks`.
+inline uint64_t last_ticks_of(uint64_t ticks, const Word* records, size_t words) {
+  uint64_t epoch = ticks >> 32;
+  for (size_t at = 0; at < words;) {
+    const Head head = Head::unpack(records[at]);
+    if (head.type == RecordType::kEpoch) epoch = head.ticks;
+    if (has_time(head.type)) ticks = epoch << 32 | head.ticks;
+    at += 1 + head.words;
+  }
+  return ticks;
+}
+
 /// Scopes nested deeper than this are counted as lost.
 constexpr uint32_t kMaxDepth = 256;
 

@@ -69,6 +69,9 @@ enum class RecordType : uint8_t {
   kProcessCounter = 72,  // [name] int64, pid, the trace time at which it started, its name text
   kMean = 73,            // [name] double, the trace time since which it has been measured
 
+  // Of a core. Its starts, finishes and stalls have the engine 0, which is the core.
+  kTaskName = 74,  // task, text; unless a kTaskCreate names it
+
   // Notes: facts without a time of their own. Repeating one changes nothing, except for kLoss.
   kEventName = 128,   // [name] category text, name text, then a text for each key
   kCategory = 129,    // text
@@ -86,6 +89,9 @@ enum class RecordType : uint8_t {
   kComplete = 141,    // trace time: every event before it is in earlier blocks
   kPart = 142,        // none: an earlier file holds the capture's blocks before this one
   kKept = 143,        // trace times from and to: what lies outside is left out when read
+  kCore = 144,        // device text, core text; a source's first note: its writer is that core
+  kLastSeen =
+      145,  // [0 it fell silent, 1 it was dumped] clock, ticks of that core's last heartbeat
 
   kSystem = 160,         // [SystemScope] pid namespace, kernel release text; a source's first note
   kCounterName = 161,    // [name] cpu or kNoCpu, category text, name text, unit text
@@ -120,6 +126,9 @@ constexpr size_t kMaxRecordWords = 1 + kMaxPayloadWords;
 /// An event with this name id is named by the kEventName record just before it.
 constexpr uint16_t kInlineName = 0;
 
+/// Of a task's id. Those that programs make never are.
+constexpr bool is_made_on_core(uint64_t task) { return task >> 48 == 0xffff; }
+
 /// Clock ids other than these are hashes of names.
 constexpr uint64_t kTraceClock = 1;    // nanoseconds of CLOCK_BOOTTIME
 constexpr uint64_t kCounterClock = 2;  // the host's cycle counter
@@ -140,6 +149,7 @@ enum class LossKind : uint16_t {
   kNoBuffer = 4,  // likewise
   kKernelOverrun = 5,
   kRecorderKilled = 6,  // events that it had not written yet; their number is unknown
+  kDeviceWiped = 7,     // by a reset, before they were read; likewise
 };
 
 constexpr bool counts_events(LossKind kind) {

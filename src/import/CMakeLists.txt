@@ -1,6 +1,25 @@
 weft_add_library(import
-  SOURCES load.cc weft/block_file.cc weft/buffer_file.cc weft/capture_reader.cc weft/chunk_decoder.cc weft/clocks.cc
+  SOURCES identify.cc load.cc overlaps.cc recordings.cc shift_times.cc tidy_up.cc unread_formats.cc
+          merge/alignment.cc merge/clocks.cc merge/machines.cc merge/merge.cc merge/owners.cc
+          common/decompressor.cc common/input.cc common/line_source.cc common/repairs.cc
+          weft/block_file.cc weft/buffer_file.cc weft/capture_reader.cc weft/chunk_decoder.cc
+          weft/clocks.cc weft/core_causality.cc weft/core_warnings.cc weft/dump_file.cc
           weft/log_text.cc weft/missing_blocks.cc weft/names.cc weft/open_work.cc
           weft/reader.cc weft/system_decoder.cc weft/system_threads.cc weft/work_joiner.cc
   PUBLIC weft_trace
-  PRIVATE weft_format ${zstd_LIBRARIES} z)
+  PRIVATE weft_device weft_format zstd z)
+add_subdirectory(text)
+
+if(WEFT_BOARD_ONLY)
+  return()
+endif()
+
+# The readers of other tracers' files. weft-agent does without, as simdjson has no static library.
+weft_add_library(foreign
+  SOURCES foreign_formats.cc common/flows.cc common/slice_pairs.cc
+          own_export/drawn.cc own_export/facts.cc own_export/restore.cc own_export/work.cc
+  PUBLIC weft_import
+  PRIVATE simdjson::simdjson)
+foreach(folder json perfetto tiovx xrt)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,55 +1,73 @@
 #include "import/load.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
-
-#include <filesystem>
 #include <vector>
 
-#include "base/error.h"
-#include "base/file.h"
+#include "import/merge/alignment.h"
+#include "import/merge/merge.h"
+#include "import/overlaps.h"
+#include "import/recordings.h"
 #include "import/text/reader.h"
+#include "import/tidy_up.h"
 #include "import/weft/reader.h"
 #include "trace/builder.h"
 
 namespace weft {
 namespace {
 
-File open_trace(const std::string& path) {
-  // Not blocking, in case it is a pipe with no writer.
-  File file = File::open(path, O_RDONLY | O_NONBLOCK);
-  if (std::filesystem::is_directory(path)) throw Error(path + " is a folder; name a trace in it");
-  if (!std::filesystem::is_regular_file(path)) {
-    throw Error(path + " is a pipe or device; save the trace to a file first");
+bool has_events(const Trace& trace) {
+  bool any = !trace.tasks.empty();
+  for_each_table(trace, [&]<typename Row>(auto, auto, const Table<Row>& table) {
+    if constexpr (requires(Row row) { row.ts; }) any = any || !table.empty();
+  });
+  return any;
+}
+
+Trace read_foreign(const RecordingFiles& recording, const Window& window) {
+  TraceBuilder builder;
+  recording.format->read(recording.paths, builder);
+  give_rows_own_args(builder);
+  drop_repeated_dependencies(builder.trace());
+  Trace trace = std::move(builder).finish();
+  drop_empty_async_tracks(trace);
+  note_overlaps(trace, recording.paths.front());
+  if (!has_events(trace) && trace.warnings.empty()) {
+    trace.warnings.push_back(recording.paths.front() + " holds no events");
   }
-  if (file.size() == 0) throw Error(path + " is empty");
-  return file;
+  cut_to_window(trace, window);
+  return trace;
+}
+
+Trace read(const RecordingFiles& recording, const Window& window) {
+  if (recording.format != nullptr) return read_foreign(recording, window);
+  TraceBuilder builder;
+  if (recording.text_logs.empty()) {
+    const Window kept = read_weft_files(recording.weft_files, window, builder);
+    return std::move(builder).finish(kept);
+  }
+  // A log may move the origin, from which the window counts.
+  if (!recording.weft_files.empty()) read_weft_files(recording.weft_files, Window(), builder);
+  text::read_text_logs(recording.text_logs, builder);
+  return std::move(builder).finish(window);
 }
 
 }  // namespace
 
-Trace load_trace(std::span<const std::string> paths, const Window& window) {
-  std::vector<File> recordings;
-  std::vector<File> logs;
-  for (const std::string& path : paths) {
-    File file = open_trace(path);
-    if (is_weft_file(file)) {
-      recordings.push_back(std::move(file));
-    } else if (text::is_text_log(file)) {
-      logs.push_back(std::move(file));
-    } else {
-      throw Error(path + " is not a Weft recording; make one with weft record");
-    }
+Trace load_trace(std::span<const std::string> paths, const Window& window,
+                 std::span<const ImportFormat> formats, std::span<const std::string> alignments) {
+  const merge::Wishes wishes = merge::parse_alignments(alignments, paths);
+  const std::vector<RecordingFiles> recordings = gather_recordings(paths, formats, wishes);
+  if (recordings.size() == 1 && wishes.empty()) return read(recordings.front(), window);
+
+  // The window counts from the origin, which is known only once all are in place.
+  std::vector<merge::Part> parts;
+  parts.reserve(recordings.size());
+  for (const RecordingFiles& recording : recordings) {
+    parts.push_back(
+        {.name = recording.paths.front(), .trace = read(recording, {}), .wish = recording.wish});
+    parts.back().has_events = has_events(parts.back().trace);
   }
-  TraceBuilder builder;
-  if (logs.empty()) {
-    const Window kept = read_weft_files(recordings, window, builder);
-    return std::move(builder).finish(kept);
-  }
-  // A log may move the origin, from which the window counts.
-  if (!recordings.empty()) read_weft_files(recordings, Window(), builder);
-  text::read_text_logs(logs, builder);
-  return std::move(builder).finish(window);
+  merge::align(parts);
+  return merge::combine(std::move(parts), window);
 }
 
 }  // namespace weft

@@ -1,5 +1,5 @@
 set(sources agent.cc buffer_file.cc catalogue.cc clocks.cc control.cc engines.cc enlist.cc events.cc
-            frames.cc gates.cc log.cc process.cc requests.cc rules.cc tasks.cc watch.cc writer.cc)
+            frames.cc gates.cc log.cc process.cc requests.cc tasks.cc watch.cc writer.cc)
 file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 set_source_files_properties(agent.cc PROPERTIES COMPILE_DEFINITIONS WEFT_LIB_TO_BIN="${lib_to_bin}")
 
@@ -14,8 +14,9 @@ foreach(kind SHARED STATIC)
   target_compile_options(${target} PRIVATE -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics
                                            -fno-plt -fno-semantic-interposition)
   target_link_options(${target} PUBLIC -pthread)
+  # Never united, so that every build has the same hot path as the one that we measure.
   set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME weft LINKER_LANGUAGE C POSITION_INDEPENDENT_CODE ON
+    OUTPUT_NAME weft LINKER_LANGUAGE C POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endforeach()
 

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "format/rules.h"
 #include "sdk/buffer_file.h"
 #include "sdk/catalogue.h"
 #include "sdk/process.h"
-#include "sdk/rules.h"
 #include "sdk/watch.h"
 
 namespace weft::sdk {
@@ -19,9 +19,8 @@ char gate_space[2 * kLargestPage];
 bool switched_off[kMaxNames];  // by the id of a kCategory note
 uint32_t switches;
 
-/// The gates of is_recording and weft_recording. The others belong to the name with their id.
+/// The gate of is_recording. Others but kListeningGate belong to the name with their id.
 constexpr size_t kRecordingGate = kInlineName;
-constexpr size_t kListeningGate = kMaxNames;
 
 char* gates() {
   return gate_space + (-reinterpret_cast<uintptr_t>(gate_space) & (kLargestPage - 1));
@@ -43,14 +42,15 @@ char gate_for(bool on) { return on ? kGateOn : kGateOff; }
 
 /// `lasting` is cleared if the site must ask again next time.
 char evaluate(const Buffer* buffer, const weft_site_& site, bool& lasting) {
-  const bool watching = buffer != nullptr && watches_events(*buffer);
+  if (buffer == nullptr) return kGateOff;
+  const bool watching = watches_events(*buffer);
   if (!watching && !records(buffer)) return kGateOff;
   if (site.kind == WEFT_SITE_TASK_ARGS_) return gate_for(records(buffer));
   const char* category = site.category != nullptr ? site.category : "";
   const char* name = site.name != nullptr ? site.name : "";
   Settings& settings = buffer->header().settings;
   const char wanted = is_switched_off(category)     ? kGateOff
-                      : site.kind == WEFT_SITE_LOG_ ? log_gate(settings, category)
+                      : site.kind == WEFT_SITE_LOG_ ? log_gate(settings, category, WEFT_INFO)
                                                     : event_gate(settings, category, name);
   // The event that starts the recording is in it, and so is the one that stops it.
   const bool recorded_before = records(buffer);

@@ -45,7 +45,8 @@ uint64_t scramble(uint64_t value) {
 void seed_ids() {
   const uint64_t instance =
       scramble(reinterpret_cast<uintptr_t>(&next_id)) + static_cast<uint64_t>(getpid());
-  next_id = scramble(scramble(instance) + weft_now_ns()) & ~uint64_t{1};
+  // Even, and far from the ids that cores make.
+  next_id = scramble(scramble(instance) + weft_now_ns()) & ~(uint64_t{1} << 62 | 1);
 }
 
 /// Lets go of the buffer, but leaves memory at its address for whoever is still writing there.

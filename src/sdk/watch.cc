@@ -3,8 +3,8 @@
 #include <string.h>
 #include <weft/weft.h>
 
+#include "format/rules.h"
 #include "sdk/requests.h"
-#include "sdk/rules.h"
 
 namespace weft::sdk {
 namespace {

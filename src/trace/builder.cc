@@ -188,6 +188,11 @@ void TraceBuilder::count(std::string_view stat, int64_t times) {
   }
 }
 
+void TraceBuilder::order_rows() {
+  sort_by_time(trace_);
+  nest_slices(trace_);
+}
+
 Trace TraceBuilder::finish(const Window& window) && {
   for (const ThreadId thread : trace_.threads.ids()) {
     trace_.tracks.at<&Track::name>(track_of(thread)) = trace_.threads[thread].name;

@@ -35,6 +35,11 @@ class TraceBuilder {
   TrackId track_of(ThreadId thread) const { return thread_tracks_[thread.index()]; }
   TrackId engine_track(StringId device, StringId engine);
   TrackId counter_track(ProcessId process, StringId category, StringId name);
+  /// A new track at each call.
+  TrackId add_async_track(StringId name, ProcessId process, ThreadId thread = {}) {
+    return trace_.tracks.add(
+        {.name = name, .kind = TrackKind::kAsync, .utid = thread, .upid = process});
+  }
 
   /// Starts a set, which takes the arguments that are added until the next one starts.
   ArgSetId begin_args() { return ArgSetId(arg_sets_++); }
@@ -46,6 +51,10 @@ class TraceBuilder {
 
   /// Counts a repair or guess in `stats`.
   void count(std::string_view stat, int64_t times = 1);
+
+  /// For a reader that goes on to find frames or tasks in what it has read: puts the tables in
+  /// order of time, and nests the slices. Ids of timed rows that are held elsewhere become stale.
+  void order_rows();
 
   /// Puts the tables in order of time, and derives: the nesting of slices; their frames and tasks,
   /// from the scopes around them; each task's frames, start and finish; missed deadlines; flows;

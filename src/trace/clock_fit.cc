@@ -86,13 +86,15 @@ ClockFit ClockFit::from_syncs(std::vector<ClockSync> syncs, CounterSpec counter)
 /// Goes through the narrowest bracket at the rate of the spec, unless another contradicts that.
 bool ClockFit::fit_nominal_line(std::span<const ClockSync> syncs, double ns_per_tick) {
   const ClockSync& base = *std::ranges::min_element(syncs, {}, width_of);
+  double worst = 0;
   for (const ClockSync& sync : syncs) {
     const double expected = distance(base.ticks, sync.ticks) * ns_per_tick;
-    if (miss(sync, base, expected) >
-        half_width_of(base) + ns_per_tick + kAssumedDrift * std::abs(expected)) {
+    const double amount = miss(sync, base, expected);
+    if (amount > half_width_of(base) + ns_per_tick + kAssumedDrift * std::abs(expected))
       return false;
-    }
+    worst = std::max(worst, amount + static_cast<double>(width_of(sync)));
   }
+  nominal_bound_ = {syncs.front().ticks, syncs.back().ticks, worst};
   knots_ = {{base.ticks, middle_of(base), ns_per_tick}};
   mean_ns_per_tick_ = ns_per_tick;
   error_ = half_width_of(base);
@@ -162,7 +164,12 @@ std::optional<Duration> ClockFit::error_at(Ticks ticks) const {
   if (rate_error_ < 0) return std::nullopt;
   const double outside =
       std::max({0.0, distance(ticks, knots_.front().ticks), distance(knots_.back().ticks, ticks)});
-  const double error = error_ + mean_ns_per_tick_ * (1 + outside * rate_error_) + 2;
+  double error = error_ + mean_ns_per_tick_ * outside * rate_error_;
+  if (nominal_bound_ && distance(nominal_bound_->first, ticks) >= 0 &&
+      distance(ticks, nominal_bound_->last) >= 0) {
+    error = std::min(error, nominal_bound_->error);
+  }
+  error += mean_ns_per_tick_ + 2;
   return static_cast<Duration>(std::min(error, static_cast<double>(kMaxTimestamp)));
 }
 

@@ -77,7 +77,15 @@ class ClockFit {
   bool fit_nominal_line(std::span<const ClockSync> syncs, double ns_per_tick);
   void fit_between(std::span<const ClockSync> syncs, int splits_left);
 
+  /// Between two syncs, a line is no further from the truth than it is at one of them.
+  struct Bound {
+    Ticks first;
+    Ticks last;
+    double error;
+  };
+
   std::vector<Knot> knots_;
+  std::optional<Bound> nominal_bound_;
   uint64_t mask_ = UINT64_MAX;
   double mean_ns_per_tick_ = 1;
   double error_ = 0;

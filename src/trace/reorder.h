@@ -69,4 +69,7 @@ void sort_rows(Trace& trace, Table<Row>& table, Less less) {
 /// Removes the rows that only link two others, where one of those has gone.
 void drop_dangling_links(Trace& trace);
 
+/// Removes the sets of arguments that no row has.
+void drop_unused_args(Trace& trace);
+
 }  // namespace weft

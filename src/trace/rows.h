@@ -16,12 +16,13 @@ using ProcessId = Id<struct Process>;
 using ThreadId = Id<struct Thread>;
 using TrackId = Id<struct Track>;
 using SliceId = Id<struct Slice>;
+using InstantId = Id<struct Instant>;
 using FrameId = Id<struct Frame>;
 using TaskId = Id<struct Task>;
 /// The number of a CPU, where there may be none.
 using CpuId = Id<struct CpuTag>;
 
-enum class TrackKind : uint8_t { kThread, kEngine, kCounter };
+enum class TrackKind : uint8_t { kThread, kEngine, kCounter, kAsync };
 enum class LogLevel : uint8_t { kVerbose, kDebug, kInfo, kWarning, kError, kFatal };
 enum class FrameStatus : uint8_t { kOk, kMissed, kDropped, kIncomplete };
 enum class TaskKind : uint8_t { kUnknown, kCompute, kTransfer };
@@ -79,7 +80,8 @@ struct Thread {
   }
 };
 
-/// A row of the timeline: a thread, an engine of a device, or one counter.
+/// A row of the timeline: a thread, an engine of a device, one counter, or work that is on no
+/// thread's stack. That last kind may belong to a thread, a process or nobody.
 struct Track {
   StringId name;
   TrackKind kind{};
@@ -154,12 +156,20 @@ struct Arg {
   }
 };
 
+/// An arrow. Each end is a slice or an instant.
 struct Flow {
   SliceId slice_out;
   SliceId slice_in;
+  InstantId instant_out;
+  InstantId instant_in;
+  MaybeInt trace_id;  // the flow's number in another tracer's file
+
+  bool has_both_ends() const { return (slice_out || instant_out) && (slice_in || instant_in); }
 
   static constexpr auto fields() {
-    return std::tuple{Field{"slice_out", &Flow::slice_out}, Field{"slice_in", &Flow::slice_in}};
+    return std::tuple{Field{"slice_out", &Flow::slice_out}, Field{"slice_in", &Flow::slice_in},
+                      Field{"instant_out", &Flow::instant_out},
+                      Field{"instant_in", &Flow::instant_in}, Field{"trace_id", &Flow::trace_id}};
   }
 };
 

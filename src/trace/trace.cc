@@ -12,7 +12,9 @@ std::string_view pick(Enum value, std::initializer_list<std::string_view> names)
 
 }  // namespace
 
-std::string_view name_of(TrackKind kind) { return pick(kind, {"thread", "engine", "counter"}); }
+std::string_view name_of(TrackKind kind) {
+  return pick(kind, {"thread", "engine", "counter", "async"});
+}
 
 std::string_view name_of(LogLevel level) {
   return pick(level, {"verbose", "debug", "info", "warning", "error", "fatal"});

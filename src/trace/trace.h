@@ -10,6 +10,7 @@
 #include "trace/rows.h"
 #include "trace/strings.h"
 #include "trace/table.h"
+#include "trace/time_base.h"
 
 namespace weft {
 
@@ -20,6 +21,7 @@ struct Trace {
   Timestamp origin = 0;
   Timestamp start = 0;
   Timestamp end = 0;
+  TimeBase time_base;
 
   StringPool strings;
   /// What the reader has to tell the user, one sentence each.

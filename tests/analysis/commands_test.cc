@@ -40,7 +40,8 @@ TEST_F(QueryCommand, ReadsAScriptFromWindows) {
   write("script.sql",
         "\xef\xbb\xbf-- report\r\n.schema flow\r\nselect 'a;\r\n.b' as x;\r\n\r\nselect\r\n2 as y");
   EXPECT_EQ(output_of("weft query trace.weft --csv < script.sql"),
-            "flow(slice_out INTEGER, slice_in INTEGER)\nx\n\"a;\r\n.b\"\n\ny\n2");
+            "flow(slice_out INTEGER, slice_in INTEGER, instant_out INTEGER, instant_in INTEGER, "
+            "trace_id INTEGER)\nx\n\"a;\r\n.b\"\n\ny\n2");
 }
 
 TEST_F(QueryCommand, AScriptStopsAtItsFirstError) {

@@ -52,9 +52,10 @@ TEST_F(Printers, NumbersReadBackExactly) {
 }
 
 TEST_F(Printers, NoRowsStillGiveAResult) {
-  EXPECT_EQ(csv("select * from flow"), "slice_out,slice_in\n");
-  EXPECT_EQ(table("select * from flow"), "slice_out  slice_in\n---------  --------\n");
-  EXPECT_EQ(json("select * from flow"), "[]\n");
+  EXPECT_EQ(csv("select slice_out, slice_in from flow"), "slice_out,slice_in\n");
+  EXPECT_EQ(table("select slice_out, slice_in from flow"),
+            "slice_out  slice_in\n---------  --------\n");
+  EXPECT_EQ(json("select slice_out, slice_in from flow"), "[]\n");
 }
 
 TEST_F(Printers, JsonIsValidForAnyValue) {

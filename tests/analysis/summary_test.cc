@@ -89,9 +89,9 @@ Clock npu: within 1.50 us, drift +12.5 ppm
 Repaired or guessed: 2 end_without_begin
 Lost: at least 1,204 events, which the figures leave out
   thread main lost 1,204 events between 0.030 s and 0.034 s
-    the buffer was full; try a larger --buffer, or --disable busy events
+    the buffer was full; with weft record, try a larger --buffer, or --disable busy events
   file lost an unknown number of events at 0.100 s
-    the file ends early; copy it again, or let weft record finish next time
+    the file ends early; copy it again, or let the recorder finish next time
 )");
 }
 
@@ -123,9 +123,9 @@ TEST_F(Summary, JsonKeepsItsPromise) {
             "\n"
             R"({"source":"file","reason":"cut","events":null,"gaps":1,"uncounted_gaps":1,)"
             R"("start_ts":1100000000,"end_ts":1100000000})");
-  EXPECT_EQ(jq(trace, "[.clocks, .repairs, .row_counts.slice]"),
+  EXPECT_EQ(jq(trace, "[.clocks, .stats, .row_counts.slice]"),
             R"([[{"name":"npu","drift_ppm":12.5,"error_ns":1500}],)"
-            R"([{"name":"end_without_begin","count":2}],10])");
+            R"([{"name":"end_without_begin","value":2}],10])");
 }
 
 TEST_F(Summary, EveryJsonKeyIsDocumented) {
@@ -142,7 +142,7 @@ TEST_F(Summary, AnEmptyTraceSaysSo) {
   const Trace trace = finish();
   EXPECT_TRUE(summary_as_text(trace).starts_with("The trace holds no events"));
   EXPECT_TRUE(summary_as_text(trace).ends_with("Lost: none\n"));
-  EXPECT_EQ(jq(trace, "[.streams, .slices, .tasks, .devices, .losses, .clocks, .repairs]"),
+  EXPECT_EQ(jq(trace, "[.streams, .slices, .tasks, .devices, .losses, .clocks, .stats]"),
             "[[],[],[],[],[],[],[]]");
 }
 
@@ -301,8 +301,8 @@ TEST_F(Summary, ManyLossesDoNotHideARareReason) {
   const std::string summary = summary_as_text(finish());
   EXPECT_TRUE(contains(summary, "Lost: 1,201 events"));
   EXPECT_TRUE(contains(summary, "and 2 more"));
-  EXPECT_TRUE(contains(summary, remedy_for(LossReason::kOverwritten)));
-  EXPECT_TRUE(contains(summary, remedy_for(LossReason::kSignalHandler)));
+  EXPECT_TRUE(contains(summary, remedy_for(LossReason::kOverwritten, "thread 0")));
+  EXPECT_TRUE(contains(summary, remedy_for(LossReason::kSignalHandler, "thread 0")));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "base/shell_words.h"
 #include "capture/capture_test.h"
 
 namespace weft::test {

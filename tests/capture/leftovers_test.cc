@@ -40,6 +40,11 @@ TEST_F(Leftovers, SwitchesAreSetInOrderAndRestoredAfterAnyExit) {
   }
 }
 
+TEST_F(Leftovers, TheLedgerOfARecorderKilledBeforeItsFirstNoteIsRemoved) {
+  output_of("install -m 600 /dev/null $WEFT_RUNTIME_DIR/weft-$EUID-new.ledger; weft recover");
+  expect_nothing_left();
+}
+
 TEST_F(Leftovers, ASwitchThatCannotBeSetKeepsTheCommandFromStarting) {
   const Outcome outcome = run("weft record --set no/such=1 -- touch ran");
   EXPECT_EQ(outcome.status, 125);

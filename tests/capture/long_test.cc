@@ -3,6 +3,7 @@
 
 #include <sstream>
 
+#include "base/shell_words.h"
 #include "capture/capture_test.h"
 
 namespace weft::test {
@@ -131,9 +132,9 @@ TEST_F(Long, OneProcessStartsTheOthers) {
   output_of(
       "weft record --start-on event:go -- sh -c 'steps mark:early touch:ready until:stop & "
       "steps idle:ready sleep:50 mark:go sleep:500 touch:stop; wait'");
-  EXPECT_EQ(
-      query("select name, (select count(*) > 0 and min(ts) > instant.ts from frame) from instant"),
-      "go,1");
+  // The mark is stamped after it has woken the recorder, so on a busy CPU a frame can get ahead.
+  EXPECT_EQ(query("select name, (select min(ts) > instant.ts - 25e6 from frame) from instant"),
+            "go,1");
 }
 
 TEST_F(Long, AStartThatNeverComesIsReported) {
@@ -148,7 +149,7 @@ TEST_F(Long, AStartThatNeverComesIsReported) {
 
 TEST_F(Long, EnginesAreChosenByNameAndTile) {
   const auto engines = [&](const std::string& list) {
-    output_of("weft record --engines=" + shell_quote(list) + " -- steps frames:1 engines");
+    output_of("weft record --engine-filter=" + shell_quote(list) + " -- steps frames:1 engines");
     EXPECT_EQ(query("select count(*) from task"), "6");
     EXPECT_EQ(
         query("select count(*) from stall where track_id not in (select track_id from task_run)"),
@@ -156,7 +157,7 @@ TEST_F(Long, EnginesAreChosenByNameAndTile) {
     return query(
         "select group_concat(engine, '|') from (select engine from task_run order by task_id)");
   };
-  EXPECT_TRUE(contains(run("weft record --engines core,nope -- steps frames:1").err,
+  EXPECT_TRUE(contains(run("weft record --engine-filter core,nope -- steps frames:1").err,
                        "none lost\nweft: \"nope\" matched no engine"));
   EXPECT_EQ(engines("core,dma"), "core|dma");
   EXPECT_EQ(engines("-*i*"), "core|dma");

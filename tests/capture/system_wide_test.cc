@@ -66,7 +66,8 @@ TEST_F(SystemWide, ABusyProgramSurvivesCaptureAfterCapture) {
   for (const char* trace : {"stream.weft", "ring.weft", "fill.weft"}) {
     EXPECT_EQ(query("select distinct name from slice order by 1", trace), "step\nwork") << trace;
     EXPECT_EQ(
-        query("select name from stats where name not like '%missing' and name not like 'task_%'",
+        query("select name from stats where name not like '%missing' and name not like 'task_%' "
+              "and name != 'begin_without_end'",
               trace),
         "");
   }

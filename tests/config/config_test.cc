@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/shell_words.h"
 #include "config/option_table.h"
-#include "config/option_values.h"
 
 namespace weft::test {
 namespace {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "config_test.h"
 

@@ -1,7 +1,7 @@
 #include <rapidcheck.h>
 
+#include "base/shell_words.h"
 #include "base/text.h"
-#include "config/option_values.h"
 #include "config_test.h"
 
 namespace weft::test {
@@ -71,9 +71,10 @@ TEST_F(Options, ASwitchIsWrittenOnceAndMayBeRestoredFirst) {
 }
 
 TEST_F(Options, Engines) {
-  EXPECT_EQ(engine_rules(from_options("--engines bpu*,0,0:3,1,-2,1 --engines 'tile(4,4)'")),
-            "-* +bpu* +0,0:3,1 -2,1:2,1 +tile(4,4)");
-  EXPECT_EQ(engine_rules(from_options("--engines -dma[0,1],dma0")), "-dma[0,1] +dma0");
+  EXPECT_EQ(
+      engine_rules(from_options("--engine-filter bpu*,0,0:3,1,-2,1 --engine-filter 'tile(4,4)'")),
+      "-* +bpu* +0,0:3,1 -2,1:2,1 +tile(4,4)");
+  EXPECT_EQ(engine_rules(from_options("--engine-filter -dma[0,1],dma0")), "-dma[0,1] +dma0");
 }
 
 TEST_F(Options, RefusalsNameTheOptionAndTheFix) {
@@ -97,10 +98,10 @@ TEST_F(Options, RefusalsNameTheOptionAndTheFix) {
       {"--max-size 1M --mode ring", "use --mode stream"},
       {"--set /a", "is not PATH=VALUE"},
       {"--restore /a=1", "no --set names /a"},
-      {"--engines 3", "COLUMN,ROW"},
-      {"--engines 3,1:0,0", "lowest column and row first"},
-      {"--engines " + std::string(55, 'a'), "at most 54 bytes"},
-      {"--engines " + many_engines, "--engines: there are over 64 rules"},
+      {"--engine-filter 3", "COLUMN,ROW"},
+      {"--engine-filter 3,1:0,0", "lowest column and row first"},
+      {"--engine-filter " + std::string(55, 'a'), "at most 54 bytes"},
+      {"--engine-filter " + many_engines, "--engine-filter: there are over 64 rules"},
   };
   for (const auto& [words, part] : cases) EXPECT_TRUE(contains(options_refusal(words), part));
 }

@@ -1,2 +1,3 @@
-# ./dev check-all runs these, once it has built the aarch64 preset.
-weft_add_test(cross SOURCES aarch64_test.cc NEEDS weft_cli)
+# ./dev check-all runs these, once it has built the boards' kits.
+add_compile_definitions(WEFT_SSHD_DIR="${WEFT_SSHD_DIR}")
+weft_add_test(cross SOURCES boards_test.cc NEEDS steps weft_cli)

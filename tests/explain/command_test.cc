@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "explain/sketch.h"
-#include "export/formats.h"
+#include "export/text/writer.h"
 #include "support/shell.h"
 
 namespace weft::test {
@@ -13,8 +13,7 @@ namespace {
 class Explain : public ShellTest {
  protected:
   void save() {
-    find_export_format(".txt")->write(sketch_.finish(),
-                                      File::open(path("trace.txt"), O_WRONLY | O_CREAT));
+    text::write_trace(sketch_.finish(), File::open(path("trace.txt"), O_WRONLY | O_CREAT));
   }
 
   /// A hog takes 13 ms in the frames that `is_hit`.

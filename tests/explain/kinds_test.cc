@@ -265,6 +265,32 @@ TEST_F(Kinds, ARunThatStartsAsAnotherQueuesEndsHasWaitedForIt) {
   EXPECT_EQ(verdict(), "10: queue bulk (logrotate) +5000\n");
 }
 
+TEST_F(Kinds, BehindAFrameOfManyTasksTheQueueIsTheEngines) {
+  for (int number = 0; number < 8; ++number) {
+    const FrameId frame = main_.until(Us{number} * 2000).begin(number, Us{number} * 2000);
+    Us end = 0;
+    for (int kernel = 0; kernel < 100; ++kernel) {
+      end =
+          sketch_.run_task(main_.submit("kernel " + std::to_string(kernel), frame), main_.now, 30);
+    }
+    sketch_.rows.frames.at<&Frame::dur>(frame) = (end - main_.now) * kMicrosecond;
+  }
+  trace_ = sketch_.finish();
+  EXPECT_TRUE(contains(verdict(), "7: queue core0 (app) +7000"));
+}
+
+TEST_F(Kinds, AFrameWithNoThreadEndsWithTheCompletionOfItsLastTask) {
+  for (int number = 0; number < 8; ++number) {
+    const FrameId frame = main_.until(Us{number} * 9000).begin(number, Us{number} * 9000);
+    const TaskId task = main_.submit("node", frame);
+    const Us end = sketch_.run_task(task, main_.now, 2000) + (number == 5 ? 3000 : 0);
+    sketch_.rows.tasks.at<&Task::done_ts>(task) = Sketch::at(end);
+    sketch_.rows.frames.at<&Frame::dur>(frame) = (end - main_.now) * kMicrosecond;
+  }
+  trace_ = sketch_.finish();
+  EXPECT_EQ(verdict(), "5: completion node +3000\n");
+}
+
 TEST_F(Kinds, EnginesThatNeverOverlapShareOneQueue) {
   loop_with_task([&](TaskId task, Us extra) {
     if (extra != 0) sketch_.run_task(hog_.until(main_.now).submit("bulk"), main_.now, extra);

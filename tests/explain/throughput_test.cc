@@ -72,6 +72,15 @@ TEST_F(Throughput, AStageIsTheBottleneckIfItLeavesTheEngineIdle) {
             "The bottleneck at 250 fps is stage infer (1 thread), in use 100% of the time.");
 }
 
+TEST_F(Throughput, AFullThreadIsNamedAfterTheStageThatFillsIt) {
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.begin(number, a_.now);
+    a_.work_for(frame, "detect", 4900).work_for(frame, "show", 100).end(frame);
+  }
+  EXPECT_EQ(limit(),
+            "The bottleneck at 200 fps is stage detect (1 thread), in use 100% of the time.");
+}
+
 TEST_F(Throughput, WithRoomEverywhereTheSourceSetsThePace) {
   pipeline(10'000, 4000, 1000);
   EXPECT_EQ(limit(),

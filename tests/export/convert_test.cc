@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "export/perfetto_test.h"
 
@@ -21,6 +22,40 @@ TEST_F(Convert, RefusesAnOutputOfNoKnownFormat) {
   EXPECT_EQ(none.status, 2);
   EXPECT_TRUE(contains(none.err, "-o trace.pftrace"));
   EXPECT_EQ(output_of("ls"), "");
+}
+
+TEST_F(Convert, KnowsAFormatByItsExtensionInAnyCase) {
+  write("in.json", "[]");
+  EXPECT_EQ(output_of("for name in a.HTML a.Vcd a.JSON a.TXT; do weft convert -i in.json -o $name; "
+                      "head -c 5 $name; done"),
+            "<!doc$vers{\"traweft ");
+  for (const char* name : {"html", "a.weft", "a.html.gz"})
+    EXPECT_EQ(run(fmt::format("weft convert in.json -o {}", name)).status, 2) << name;
+}
+
+TEST_F(Convert, RefusesOptionsThatItCannotHonour) {
+  write("in.json", "[]");
+  for (const auto& [words, message] :
+       {std::pair{"in.json -o a.json -m tasks", "use task or thread"},
+        {"in.json -o a.vcd -m thread", "--mode is only for a .json file"},
+        {"in.json -o a.vcd --frame-bits 0", "from 1 to 63"},
+        {"in.json -o a.vcd --frame-bits 64", "from 1 to 63"},
+        {"in.json -o a.html -t 33333", "--threshold"},
+        {"-i in.json -o in.json", "would replace the trace"},
+        {"in.json -o a.vcd --per step", "only for a report or for Perfetto"},
+        {"-o a.html", "name a trace to read"}}) {
+    const Outcome outcome = run(fmt::format("weft convert {}", words));
+    EXPECT_EQ(outcome.status, 2) << words;
+    EXPECT_TRUE(contains(outcome.err, message));
+  }
+  EXPECT_EQ(output_of("ls"), "in.json");
+}
+
+TEST_F(Convert, RecordWritesAReportOrWaveformsDirectly) {
+  EXPECT_TRUE(
+      contains(run("weft record -o 'my run.vcd' -- tour").err, "next: gtkwave 'my run.gtkw'"));
+  output_of("weft record -o run.html -- tour");
+  EXPECT_EQ(output_of("ls"), "my run.gtkw\nmy run.vcd\nrun.html");
 }
 
 TEST_F(Convert, ChecksTheOutputBeforeItReads) {

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <vector>
 
-#include "export/perfetto/lanes.h"
+#include "export/lanes.h"
 #include "export/perfetto_test.h"
 
 namespace weft::test {
@@ -88,11 +88,11 @@ TEST_F(PerfettoOverlap, KeepsSlicesAcrossCompressedBatches) {
 // A search through the lanes for each slice would take 10^12 steps, and never end in time.
 TEST(PerfettoLanes, TakeAMillionCrossingSlicesAndReuseTheFirstIdleOne) {
   constexpr Timestamp kCount = 1'000'000;
-  perfetto::Lanes lanes;
-  const perfetto::RowId row = lanes.add_row();
+  Lanes lanes;
+  const RowId row = lanes.add_row();
   for (Timestamp ts = 0; ts < 2 * kCount; ++ts) {
     while (lanes.close_next(ts)) continue;
-    const perfetto::LaneId lane = lanes.choose(row, ts + kCount, lanes.first_lane(row));
+    const LaneId lane = lanes.choose(row, ts + kCount, lanes.first_lane(row));
     ASSERT_EQ(lane.index(), ts % kCount);
     lanes.open(lane, ts + kCount);
   }

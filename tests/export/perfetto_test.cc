@@ -9,8 +9,9 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/shell_words.h"
 #include "base/text.h"
-#include "export/formats.h"
+#include "export/perfetto/writer.h"
 
 namespace weft::test {
 namespace {
@@ -127,8 +128,8 @@ void PerfettoTest::SetUp() {
 }
 
 void PerfettoTest::convert(const Trace& trace) const {
-  find_export_format(".pftrace")
-      ->write(trace, File::open(path("trace.pftrace"), O_WRONLY | O_CREAT | O_TRUNC));
+  weft::perfetto::write_trace(trace, {},
+                              File::open(path("trace.pftrace"), O_WRONLY | O_CREAT | O_TRUNC));
   std::multiset<std::string> unexpected;
   std::istringstream found(perfetto(kContents + (" union all " + kImportProblems)));
   for (std::string line; std::getline(found, line);) unexpected.insert(line);

@@ -114,7 +114,10 @@ TEST_F(PerfettoTasks, RunsCarryTheDetails) {
   EXPECT_EQ(perfetto("select key, display_value from slice join args using (arg_set_id) "
                      "where name = 'batch' and key glob 'debug.*' order by key"),
             "debug.rows|8\n"
+            "debug.weft.device|npu\n"
             "debug.weft.frame|left 7, right 7\n"
+            "debug.weft.frame_id|0\n"
+            "debug.weft.frame_ids|0, 1\n"
             "debug.weft.incomplete|1\n"
             "debug.weft.kind|compute\n"
             "debug.weft.queue_ns|8\n"

@@ -52,7 +52,8 @@ TEST_F(Onnx, PutsOperatorsWhereAndWhenTheyRan) {
   EXPECT_EQ(witnessed(), "1000");
   EXPECT_EQ(query_operators("select distinct hex(name), op_type from op order by 2"),
             "6669727374,Relu\n6120226222205C,Witness");
-  EXPECT_EQ(query("select error_ns between 1500 and 2000 from clock where name like 'onnx%'"), "1");
+  EXPECT_EQ(query("select error_ns between 1500 and 2000 from clock where name like 'onnx%'"), "1")
+      << query("select * from clock");
 }
 
 TEST_F(Onnx, KeepsThreadsOfOneSessionApart) {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/shell_words.h"
 #include "base/text.h"
 
 namespace weft::test {

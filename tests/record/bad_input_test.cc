@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "support/shell.h"
 
@@ -47,7 +48,7 @@ TEST_F(BadInput, Usage) {
   expect_refusal("weft record --log-level app=loud -- touch ran", 2, "verbose, debug");
   expect_refusal("weft record --enable $(printf %0200d 0) -- touch ran", 2, "longer than");
   expect_refusal("weft record --enable $(seq -s, 200) -- touch ran", 2, "more than 128 patterns");
-  expect_refusal("weft record -o trace.doc -- touch ran", 2, "use .weft, .pftrace");
+  expect_refusal("weft record -o trace.doc -- touch ran", 2, "use .weft, .html");
   expect_refusal("weft recrod", 2, "unknown command recrod");
 }
 

@@ -65,7 +65,10 @@ TEST_F(Modes, ARunWhoseFinishWasOverwrittenDoesNotKeepItsEngineBusy) {
 TEST_F(Modes, ARingThatIsStoppedWhileItIsWrittenIsSound) {
   output_of("weft record --mode ring --buffer 128K --duration 1s -- scenario flood 3 10000000000");
   EXPECT_EQ(query("select distinct name, depth from slice order by 2"), "outer,0\ninner,1");
-  EXPECT_EQ(query("select name from stats where name not like 'scope_%_missing'"), "");
+  EXPECT_EQ(
+      query(
+          "select name from stats where name not in ('scope_begin_missing', 'begin_without_end')"),
+      "");
 }
 
 TEST_F(Modes, ASlowThreadsEventsAreSavedOnceEach) {

@@ -58,7 +58,7 @@ TEST_F(Api, MarksScopesThatWereNotEndedProperly) {
   EXPECT_EQ(query("select name, depth, incomplete from slice"),
             "thrown,0,0\nouter,0,0\ninner,1,1\nfirst,0,0\nsecond,1,0\nthird,2,0\nfirst,0,0\nsecond,"
             "1,0\nthird,2,0\nnever ended,0,1");
-  EXPECT_EQ(query("select * from stats"), "scope_end_missing,2");
+  EXPECT_EQ(query("select * from stats"), "begin_without_end,2");
 }
 
 TEST_F(Api, CountsScopesBeyondTheDepthLimit) {

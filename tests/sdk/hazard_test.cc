@@ -93,7 +93,7 @@ TEST_F(Hazard, ThreeHundredKillsLoseNoPublishedEvent) {
             "select count(*) from told left join found using (pid) where ifnull(whole, 0) >= ended "
             "and ifnull(begun, 0) <= ended + 1 and ifnull(total = begun * (begun - 1) / 2, 1)"),
       "300");
-  EXPECT_EQ(query("select name from stats where name != 'scope_end_missing' union all select "
+  EXPECT_EQ(query("select name from stats where name != 'begin_without_end' union all select "
                   "reason from loss"),
             "");
 }

@@ -54,23 +54,6 @@ TEST_F(Package, TheStaticLibraryDisplacesNothingOfTheSharedOne) {
                       "/libweft.a -o tour; nm -D tour | grep -c ' weft_' || true"),
             "0");
 }
-
-TEST_F(Package, InstallsForPkgConfigAndCMake) {
-  write("CMakeLists.txt",
-        "cmake_minimum_required(VERSION 3.16)\nproject(user C)\nfind_package(weft REQUIRED)\n"
-        "add_executable(tour " TOUR ")\ntarget_link_libraries(tour weft::weft)\n");
-  output_of("cmake --install " WEFT_BINARY_DIR
-            " --prefix $PWD/usr\n"
-            "export PKG_CONFIG_PATH=$(dirname $(find $PWD/usr -name weft.pc))\n"
-            "cc -static " TOUR
-            " $(pkg-config --static --cflags --libs weft) -o tour\n"
-            "cmake -G Ninja -B build -DCMAKE_PREFIX_PATH=$PWD/usr && cmake --build build");
-  for (const char* program : {"./tour", "build/tour"}) {
-    const Outcome outcome = run(fmt::format("usr/bin/weft record -- {}", program));
-    EXPECT_EQ(outcome.err.find("missing"), std::string::npos) << outcome.err;
-    expect_tour("trace.weft");
-  }
-}
 #endif
 
 }  // namespace

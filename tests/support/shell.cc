@@ -4,11 +4,13 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <filesystem>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/shell_words.h"
 #include "base/text.h"
 
 namespace weft::test {
@@ -19,6 +21,19 @@ constexpr const char* kPrelude = R"(
 await() { for _ in $(seq 6000); do eval "$1" && return; sleep 0.01; done; echo "no: $1" >&2; exit 99; }
 export -f await
 )";
+
+/// For `./dev fuzz`, which takes its seeds from what the tests make.
+void keep_as_fixture(const std::string& path) {
+  const char* folder = std::getenv("WEFT_KEEP_FIXTURES");
+  static int count = 0;
+  // A property test writes thousands.
+  if (folder == nullptr || (++count > 50 && !std::filesystem::is_directory(path))) return;
+  std::error_code ignored;
+  std::filesystem::copy(
+      path, fmt::format("{}/{}-{}", folder, getpid(), count),
+      std::filesystem::copy_options::recursive | std::filesystem::copy_options::skip_symlinks,
+      ignored);
+}
 
 }  // namespace
 
@@ -32,6 +47,8 @@ ShellTest::ShellTest() : folder_(std::filesystem::temp_directory_path() / "weft-
 
 ShellTest::~ShellTest() {
   run("[ -z \"$(ls $WEFT_RUNTIME_DIR)\" ] || weft recover");
+  keep_as_fixture(path(""));
+
   std::error_code ignored;
   std::filesystem::remove_all(folder_, ignored);
   std::filesystem::remove_all(runtime_folder_, ignored);
@@ -47,6 +64,7 @@ std::string ShellTest::read(std::string_view name) const {
 
 void ShellTest::write(std::string_view name, std::string_view content) const {
   File::open(path(name), O_WRONLY | O_CREAT | O_TRUNC).write(content);
+  keep_as_fixture(path(name));
 }
 
 Outcome ShellTest::run(const std::string& script) const {

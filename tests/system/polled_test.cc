@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "system/system_test.h"
 
@@ -89,6 +90,13 @@ TEST_F(PolledTest, MemoryAndLoadAreThoseOfTheMachine) {
   EXPECT_EQ(query("select count(distinct cpu), min(value) >= 0, max(value) between 20 and 100 "
                   "from counter join track on track.id = track_id where name glob 'cpu * load'"),
             output_of("grep -c '^cpu[0-9]' /proc/stat") + ",1,1");
+}
+
+TEST_F(PolledTest, AProcessThatExecsTakesItsNewName) {
+  output_of(
+      "weft record --sources process-memory --poll-period 10ms -- sh -c 'sleep 0.3; exec timeout 9 "
+      "sleep 0.3'");
+  EXPECT_EQ(query("select count(*) from process where name = 'timeout'"), "1");
 }
 
 TEST_F(PolledTest, MemoryIsFollowedForDescendantsAndNoOthers) {

@@ -19,7 +19,7 @@
 #include "capture/system/chunk_writer.h"
 #include "capture/system/kernel_access.h"
 #include "capture/system/system_source.h"
-#include "export/formats.h"
+#include "export/perfetto/writer.h"
 #include "import/load.h"
 #include "system/system_test.h"
 
@@ -191,7 +191,7 @@ TEST_F(SourceTest, AnyRecordsAtAllCanBeReadAndExported) {
     const Trace trace = load_trace(std::array{path("trace.weft")}, {});
     for (const Sched row : trace.sched.rows()) RC_ASSERT(row.dur >= 0);
     for (const ThreadState row : trace.thread_states.rows()) RC_ASSERT(row.dur >= 0 && !!row.utid);
-    find_export_format(".pftrace")->write(trace, File::open("/dev/null", O_WRONLY));
+    weft::perfetto::write_trace(trace, {}, File::open("/dev/null", O_WRONLY));
   }));
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/shell_words.h"
 #include "base/text.h"
 
 namespace weft::test {

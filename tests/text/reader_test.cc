@@ -3,7 +3,8 @@
 #include <rapidcheck.h>
 
 #include "base/file.h"
-#include "export/formats.h"
+#include "export/perfetto/writer.h"
+#include "export/text/writer.h"
 #include "import/load.h"
 #include "support/tour.h"
 
@@ -138,11 +139,12 @@ TEST_F(TextReader, AnEditedLogStillExports) {
     write("damaged", log);
     const Trace trace = load_trace({&damaged, 1});
     RC_ASSERT(trace.start <= trace.end);
-    for (const char* name : {"out.txt", "out.pftrace"}) {
-      const File file = File::open(path(name), O_WRONLY | O_CREAT | O_TRUNC);
-      find_export_format(name)->write(trace, file);
-      RC_ASSERT(file.size() > 0U);
-    }
+    const File text = File::open(path("out.txt"), O_WRONLY | O_CREAT | O_TRUNC);
+    text::write_trace(trace, text);
+    RC_ASSERT(text.size() > 0U);
+    const File packets = File::open(path("out.pftrace"), O_WRONLY | O_CREAT | O_TRUNC);
+    perfetto::write_trace(trace, {}, packets);
+    RC_ASSERT(packets.size() > 0U);
   }));
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
+#include "base/shell_words.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "support/shell.h"

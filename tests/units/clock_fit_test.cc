@@ -70,6 +70,16 @@ TEST(ClockFit, TrustsTheSpecOverSyncsThatAreTooClose) {
   EXPECT_GT(fit.error_at(Ticks{1'000'000}), 100 * kMicrosecond);
 }
 
+TEST(ClockFit, BetweenCloseSyncsTheErrorIsThatOfTheirBrackets) {
+  const ClockFit fit = ClockFit::from_syncs(
+      {{Ticks{0}, kStart - 500, kStart + 500},
+       {Ticks{4'000'000}, kStart + 4 * kMillisecond - 500, kStart + 4 * kMillisecond + 500}},
+      {1'000'000'000});
+  EXPECT_FALSE(fit.drift_ppm());
+  EXPECT_LT(fit.error_at(Ticks{3'900'000}), 510);
+  EXPECT_GT(fit.error_at(Ticks{8'000'000}), 2000);
+}
+
 TEST(ClockFit, ASmallStepBackIsNoWrap) {
   const ClockFit fit = ClockFit::from_syncs({{Ticks{5}, kStart, kStart}}, {1'000'000'000, 16});
   const Ticks end = fit.unwrap(Ticks{2}, kStart + 100);

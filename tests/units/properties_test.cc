@@ -4,7 +4,7 @@
 #include <rapidcheck.h>
 
 #include "format/planes.h"
-#include "sdk/rules.h"
+#include "format/rules.h"
 #include "trace/builder.h"
 #include "trace/reorder.h"
 
@@ -45,8 +45,9 @@ TEST(Property, GlobsMatchAsFnmatchDoes) {
       }
       const auto text = *rc::gen::resize(
           5, rc::gen::container<std::string>(rc::gen::element('a', 'b', 'c', ']')));
-      RC_ASSERT(sdk::glob_matches(pattern.data(), pattern.data() + pattern.size(), text.c_str()) ==
-                (fnmatch(pattern.c_str(), text.c_str(), 0) == 0));
+      RC_ASSERT(
+          format::glob_matches(pattern.data(), pattern.data() + pattern.size(), text.c_str()) ==
+          (fnmatch(pattern.c_str(), text.c_str(), 0) == 0));
     }
   }));
 }

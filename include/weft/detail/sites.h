@@ -91,17 +91,17 @@ WEFT_INLINE_ uint64_t weft_text_(const char* value) {
 /* The rest work on "name, args...", which is never empty, as ISO C requires. */
 #define WEFT_COUNT_(...) WEFT_TENTH_(__VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1, 0, ~)
 #define WEFT_TENTH_(name, a, b, c, d, e, f, g, h, tenth, ...) tenth
-#define WEFT_EACH_(F, ...) WEFT_JOIN_(WEFT_EACH_, WEFT_COUNT_(__VA_ARGS__))(F, __VA_ARGS__)
+#define WEFT_EACH_(F, ...) WEFT_JOIN_(WEFT_JOIN_(WEFT_EACH_, WEFT_COUNT_(__VA_ARGS__)), _)(F, __VA_ARGS__)
 /* NOLINTBEGIN(bugprone-macro-parentheses): these build lists, not expressions. */
-#define WEFT_EACH_0(F, name)
-#define WEFT_EACH_1(F, name, a) F a
-#define WEFT_EACH_2(F, name, a, ...) F a WEFT_EACH_1(F, ~, __VA_ARGS__)
-#define WEFT_EACH_3(F, name, a, ...) F a WEFT_EACH_2(F, ~, __VA_ARGS__)
-#define WEFT_EACH_4(F, name, a, ...) F a WEFT_EACH_3(F, ~, __VA_ARGS__)
-#define WEFT_EACH_5(F, name, a, ...) F a WEFT_EACH_4(F, ~, __VA_ARGS__)
-#define WEFT_EACH_6(F, name, a, ...) F a WEFT_EACH_5(F, ~, __VA_ARGS__)
-#define WEFT_EACH_7(F, name, a, ...) F a WEFT_EACH_6(F, ~, __VA_ARGS__)
-#define WEFT_EACH_8(F, name, a, ...) F a WEFT_EACH_7(F, ~, __VA_ARGS__)
+#define WEFT_EACH_0_(F, name)
+#define WEFT_EACH_1_(F, name, a) F a
+#define WEFT_EACH_2_(F, name, a, ...) F a WEFT_EACH_1_(F, ~, __VA_ARGS__)
+#define WEFT_EACH_3_(F, name, a, ...) F a WEFT_EACH_2_(F, ~, __VA_ARGS__)
+#define WEFT_EACH_4_(F, name, a, ...) F a WEFT_EACH_3_(F, ~, __VA_ARGS__)
+#define WEFT_EACH_5_(F, name, a, ...) F a WEFT_EACH_4_(F, ~, __VA_ARGS__)
+#define WEFT_EACH_6_(F, name, a, ...) F a WEFT_EACH_5_(F, ~, __VA_ARGS__)
+#define WEFT_EACH_7_(F, name, a, ...) F a WEFT_EACH_6_(F, ~, __VA_ARGS__)
+#define WEFT_EACH_8_(F, name, a, ...) F a WEFT_EACH_7_(F, ~, __VA_ARGS__)
 #define WEFT_KEY_OF_(key, is_text, value) key
 #define WEFT_TEXT_OF_(key, is_text, value) + is_text
 #define WEFT_VALUE_OF_(key, is_text, value) value,

@@ -31,7 +31,7 @@ int search_object(dl_phdr_info* object, size_t, void* data) {
 
 bool TableCopy::copy_from(const void* table) {
   Search search{reinterpret_cast<uintptr_t>(table)};
-  if (dl_iterate_phdr(search_object, &search) == 0) return false;
+  if (table == nullptr || dl_iterate_phdr(search_object, &search) == 0) return false;
   std::memcpy(static_cast<void*>(entries_.data()), table,
               std::min(sizeof entries_, search.bytes_from_there));
   return true;

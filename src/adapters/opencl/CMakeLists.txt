@@ -2,7 +2,7 @@ add_library(weft_opencl MODULE
   device.cc device_clock.cc enqueue_hooks.cc event_hooks.cc layer.cc queue.cc queue_hooks.cc
   runs.cc submission.cc task.cc tracker.cc)
 target_compile_definitions(weft_opencl PRIVATE CL_TARGET_OPENCL_VERSION=300)
-target_include_directories(weft_opencl PRIVATE ${PROJECT_SOURCE_DIR}/src ${OpenCL_INCLUDE_DIRS})
+target_include_directories(weft_opencl PRIVATE ${PROJECT_SOURCE_DIR}/src )
 target_link_libraries(weft_opencl PRIVATE weft::weft)
 # The traced program may bring an older libstdc++. A driver may call back after dlclose.
 target_link_options(weft_opencl PRIVATE -static-libstdc++ LINKER:-z,nodelete LINKER:--gc-sections

@@ -1,16 +1,10 @@
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "analysis/diff/report.h"
+#include "analysis/json.h"
 
 namespace weft::diff {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int kSchemaVersion = 1;
-
-Json or_null(const auto& maybe) { return maybe ? Json(*maybe) : Json(); }
 
 /// Further digits would be noise, and could differ between maths libraries.
 double rounded(double share) { return std::round(share * 1e6) / 1e6 + 0.0; }
@@ -62,9 +56,7 @@ Json describe(const VersionChange& version) {
 }
 
 Json describe_each(const auto& items) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(describe(item));
-  return list;
+  return weft::describe_each(items, [](const auto& item) { return describe(item); });
 }
 
 }  // namespace
@@ -131,8 +123,7 @@ std::string as_json(const Diff& diff) {
                      {"versions", describe_each(diff.versions)},
                      {"streams", describe_each(diff.streams)},
                      {"comparisons", describe_each(diff.comparisons)}};
-  // A warning may quote a path, which can be any bytes.
-  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+  return dump(json, 2) + '\n';
 }
 
 }  // namespace weft::diff

@@ -56,7 +56,6 @@ class Report {
            versions() + footing();
   }
 
- private:
   std::string subject(const Comparison& comparison) const {
     std::string name = label(comparison.name);
     if (!comparison.category.empty()) name += " [" + label(comparison.category) + "]";
@@ -77,6 +76,36 @@ class Report {
     return diff_.streams.size() > 1 ? name + ", for " + label(*comparison.stream) : name;
   }
 
+  std::string headline() const {
+    const auto first = std::ranges::find_if(diff_.comparisons, [](const Comparison& row) {
+      return row.own && changed(row) && !row.takes_up_slack;
+    });
+    const bool any = first != diff_.comparisons.end();
+    const std::string limit = fmt::format("{:g}%", 100 * diff_.fail_over.value_or(0));
+    switch (diff_.gate) {
+      case Gate::kNothingCompared: return "Nothing could be compared\n";
+      case Gate::kRegression: return "Regression over " + limit + ": " + sentence(*first);
+      case Gate::kUnclear: return "Unclear: " + doubt();
+      case Gate::kPassed:
+        return "No regression over " + limit + (any ? "; " + sentence(*first) : "\n");
+      case Gate::kOff: break;
+    }
+    if (any) return "Changed: " + sentence(*first);
+    for (const StreamComparison& stream : diff_.streams) {
+      if (!stream.late_change || !stream.late_change->excludes_zero()) continue;
+      const auto late = [](const FrameCounts& counts) {
+        return fmt::format("{} of {}", format_count(counts.missed + counts.dropped),
+                           format_count(counts.frames));
+      };
+      return fmt::format("Changed: late frames of {} went from {} to {}\n", label(stream.name),
+                         late(stream.before), late(stream.after));
+    }
+    return std::ranges::any_of(diff_.comparisons, is_unclear)
+               ? "Times changed, but by no more than the machine could cause\n"
+               : "No change in time that these runs can show\n";
+  }
+
+ private:
   std::string sentence(const Comparison& comparison) const {
     const Estimate& own = *comparison.own;
     std::string text =
@@ -100,26 +129,6 @@ class Report {
     }
     return fmt::format("{} took {:.1f}% longer, but a slower machine would look the same\n",
                        subject(*row), 100 * row->change->value);
-  }
-
-  std::string headline() const {
-    const auto first = std::ranges::find_if(diff_.comparisons, [](const Comparison& row) {
-      return row.own && changed(row) && !row.takes_up_slack;
-    });
-    const bool any = first != diff_.comparisons.end();
-    const std::string limit = fmt::format("{:g}%", 100 * diff_.fail_over.value_or(0));
-    switch (diff_.gate) {
-      case Gate::kNothingCompared: return "Nothing could be compared\n";
-      case Gate::kRegression: return "Regression over " + limit + ": " + sentence(*first);
-      case Gate::kUnclear: return "Unclear: " + doubt();
-      case Gate::kPassed:
-        return "No regression over " + limit + (any ? "; " + sentence(*first) : "\n");
-      case Gate::kOff: break;
-    }
-    if (any) return "Changed: " + sentence(*first);
-    return std::ranges::any_of(diff_.comparisons, is_unclear)
-               ? "Times changed, but by no more than the machine could cause\n"
-               : "No change in time that these runs can show\n";
   }
 
   std::string frame_time(const StreamComparison& stream, Measure measure, const char* title) const {
@@ -240,5 +249,11 @@ class Report {
 }  // namespace
 
 std::string as_text(const Diff& diff) { return Report(diff).text(); }
+
+std::string headline_of(const Diff& diff) { return Report(diff).headline(); }
+
+std::string subject_of(const Diff& diff, const Comparison& comparison) {
+  return Report(diff).subject(comparison);
+}
 
 }  // namespace weft::diff

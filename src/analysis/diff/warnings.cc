@@ -21,7 +21,7 @@ void add_faults(std::string_view side, const Trace& trace, std::vector<std::stri
   warnings.push_back(fmt::format(
       "{} lost events in {}, so {}: {}", side, format_count(trace.losses.size(), "place"),
       programs_lost ? "what touches them is left out" : "its waits may seem shorter",
-      remedy_for(loss.reason)));
+      remedy_for(loss.reason, trace.strings[loss.source])));
 }
 
 /// Operators in which twice the limit would not have shown.

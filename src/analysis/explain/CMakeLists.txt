@@ -6,9 +6,14 @@ weft_add_library(explain
     path/arrivals.cc path/cpus.cc path/tasks.cc path/walk.cc
   PUBLIC weft_trace)
 
+if(WEFT_BOARD_ONLY)
+  return()
+endif()
+
 weft_add_library(explain_report
   SOURCES
-    limits.cc report/json.cc report/text.cc report/throughput_text.cc report/words.cc
+    limits.cc report/json.cc report/stream_words.cc report/text.cc report/throughput_text.cc
+    report/words.cc
     throughput/bottleneck.cc throughput/checks.cc throughput/idle.cc
   PUBLIC weft_explain
   PRIVATE weft_analysis nlohmann_json::nlohmann_json)

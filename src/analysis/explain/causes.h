@@ -36,6 +36,7 @@ class CauseFinder {
   std::optional<Cause> main_cause_of(UnitId unit);
   /// In order of time.
   std::vector<Step> path_of(UnitId unit);
+  const Baseline& baseline_of(UnitId unit) const;
   const Waiter& waiter(WaiterId id) const { return waiters_[id.index()]; }
 
  private:
@@ -54,7 +55,6 @@ class CauseFinder {
   };
   using Shares = std::vector<Share>;
 
-  const Baseline& baseline_of(UnitId unit) const;
   Shares shares_of(UnitId unit);
   void discount_standing_queue(Shares& shares, const Unit& unit, const Baseline& baseline) const;
   /// Nothing while a frame ahead is not done; those are added to `pending`.

@@ -23,6 +23,15 @@ void note_what_is_typical(const Baselines& baselines, Stream& stream) {
 
 bool has_missed(const Unit& unit) { return unit.deadline && unit.dur > *unit.deadline; }
 
+bool is_overdue(const Index& index, const Stream& stream, const Unit& unit) {
+  // A recording goes on for a moment after its program, which may have left in mid-frame.
+  constexpr Duration kGrace = 250 * kMillisecond;
+  const MaybeInt allowed = unit.deadline ? unit.deadline : stream.typical;
+  const Timestamp end = index.trace.end;
+  return unit.status == FrameStatus::kIncomplete && allowed &&
+         (end - unit.ts - kGrace) / 2 > *allowed && !index.has_lost(unit.ts, end);
+}
+
 Stream count_frames(const Units& units, std::span<const UnitId> members) {
   Stream stream{.name = units[members.front()].stream, .frames = members.size()};
   bool is_first = true;
@@ -77,18 +86,27 @@ Explanation::Explanation(const Trace& trace, const Options& options)
     note_what_is_typical(baselines, stream);
     for (const UnitId id : members) {
       const Unit& unit = units[id];
+      if (is_overdue(index_, stream, unit)) stream.unended.push_back(id);
       if (!unit.is_complete()) continue;
-      if (!stream.first_bare_frame && baselines.is_bare(unit))
+      const bool is_cut_by_window = unit.ts < trace.start || unit.end() > trace.end;
+      if (!stream.first_bare_frame && !is_cut_by_window && baselines.is_bare(unit))
         stream.first_bare_frame = unit.number;
-      const Duration typical = baselines.of(unit).typical;
-      const bool is_slow = unit.deadline ? has_missed(unit) : unit.dur - typical > typical / 2;
-      if (options.frame ? unit.number == *options.frame : is_slow) {
-        stream.slow.push_back(
-            {id, unit.dur - typical, finder_.main_cause_of(id).value_or(Cause{.origin = id})});
-      }
+      if (options.frame ? unit.number == *options.frame : is_slow(id))
+        stream.slow.push_back(explain(id));
     }
     find_patterns(index_, stream);
   }
+}
+
+bool Explanation::is_slow(UnitId id) const {
+  const Unit& unit = index_.units[id];
+  const Duration typical = finder_.baseline_of(id).typical;
+  return unit.deadline ? has_missed(unit) : unit.dur - typical > typical / 2;
+}
+
+SlowFrame Explanation::explain(UnitId unit) const {
+  return {unit, index_.units[unit].dur - finder_.baseline_of(unit).typical,
+          finder_.main_cause_of(unit).value_or(Cause{.origin = unit})};
 }
 
 std::vector<Waiter> Explanation::chain_of(const Activity& activity) const {

@@ -50,9 +50,12 @@ struct Stream {
   /// Where its operators stop being recorded, if they do.
   MaybeInt first_bare_frame;
 
+  /// Incomplete frames that the trace, with nothing lost, outlasts by far: the program hung there.
+  std::vector<UnitId> unended;
+
   /// In order of time.
   std::vector<SlowFrame> slow;
-  /// The most frames first.
+  /// The most missed frames first, or with none, the most time lost.
   std::vector<Pattern> patterns;
   /// Positions in `slow` of frames that miss the deadline while no slower than typical.
   std::vector<size_t> typical_misses;
@@ -69,6 +72,9 @@ class Explanation {
   std::span<const Stream> streams() const { return streams_; }
 
   // These are worked out on demand, since those of all frames may take more room than the trace.
+  /// For any complete frame, whatever the options pick.
+  bool is_slow(UnitId id) const;
+  SlowFrame explain(UnitId unit) const;
   /// They sum to the frame's duration, and the greatest excess is first.
   std::vector<Cause> causes_of(const SlowFrame& frame) const {
     return finder_.causes_of(frame.unit);

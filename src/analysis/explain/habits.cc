@@ -8,6 +8,15 @@ namespace {
 /// Habits are learnt from about this many rows.
 constexpr size_t kSampleSize = 4096;
 
+/// "step#7" is "step", where the trace has that name too, as that of a stream.
+StringId without_number(const Trace& trace, StringId name) {
+  const std::string_view text = trace.strings[name];
+  const size_t mark = text.find_last_not_of("0123456789");
+  if (mark == std::string_view::npos || text[mark] != '#') return name;
+  const StringId stem = trace.strings.find(text.substr(0, mark));
+  return stem ? stem : name;
+}
+
 /// A stage is known by its first slice, and named after its longest.
 StringId longest_slice(const Index& index, std::span<const Turn> turns) {
   std::map<StringId, Duration> totals;
@@ -17,7 +26,7 @@ StringId longest_slice(const Index& index, std::span<const Turn> turns) {
       const auto later = index.slices.since(track, ts);
       if (later.empty() || index.trace.slices[later.front()].ts >= turn.ts + turn.dur) break;
       const Slice slice = index.trace.slices[later.front()];
-      totals[slice.name] += std::min(slice.dur, turn.dur);
+      totals[without_number(index.trace, slice.name)] += std::min(slice.dur, turn.dur);
       ts = slice.ts + std::max<Duration>(slice.dur, 1);
     }
   }
@@ -43,7 +52,7 @@ void Index::find_stages() {
     const auto later = slices.since(track_of(turn.thread).index(), turn.ts);
     const bool has_slice = !later.empty() && trace.slices[later.front()].ts < turn.ts + turn.dur;
     const SliceId slice = has_slice ? later.front() : slice_at(turn.thread, turn.ts + 1).id;
-    const StringId name = slice ? trace.slices[slice].name : StringId();
+    const StringId name = slice ? without_number(trace, trace.slices[slice].name) : StringId();
 
     const auto [entry, is_new] = numbers.try_emplace({role_of(turn.thread), name}, stages.size());
     if (is_new) {

@@ -10,10 +10,12 @@ using Lines = std::vector<std::string>;
 constexpr size_t kMostLines = 20;
 
 void check_scheduler(const Index& index, Lines& lines) {
+  if (index.trace.threads.empty()) return;
   if (index.trace.thread_states.empty()) {
     lines.emplace_back(
         "the trace has no scheduler data, so a slice that took longer may have computed, slept or "
-        "been preempted; record it as root, with the default --sources");
+        "been preempted; weft record takes that as root, with the default --sources, and so can "
+        "Perfetto");
     return;
   }
   if (!index.sees_all_threads) {
@@ -105,7 +107,7 @@ void check_frames(const Explanation& explanation, Lines& lines) {
     if (stream.first_bare_frame) {
       lines.push_back(
           fmt::format("from frame {} on, {} has far fewer slices, so causes there are coarser; "
-                      "with ONNX Runtime, raise WEFT_ONNX_RUNS",
+                      "if weft record traced ONNX Runtime, raise WEFT_ONNX_RUNS",
                       *stream.first_bare_frame, index.trace.strings[stream.name]));
     }
     if (lines.size() >= kMostLines) break;

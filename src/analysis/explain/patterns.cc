@@ -100,8 +100,15 @@ void find_patterns(const Index& index, Stream& stream) {
         std::ranges::max_element(pattern.incidents, {}, worst_excess) - pattern.incidents.begin();
     pattern.period = find_period(pattern.incidents, *stream.typical);
   }
+  // With a deadline, each miss is as bad as another. Without, a few frames of noise are not.
   std::ranges::stable_sort(stream.patterns, std::greater(), [&](const Pattern& pattern) {
-    return std::pair(pattern.frames, worst_excess(pattern.incidents[pattern.worst]));
+    double cost = 0;
+    for (const Incident& incident : pattern.incidents) {
+      for (const size_t frame : incident.frames) {
+        cost += stream.missed != 0 ? 1 : static_cast<double>(stream.slow[frame].excess);
+      }
+    }
+    return std::pair(cost, worst_excess(pattern.incidents[pattern.worst]));
   });
 }
 

@@ -101,6 +101,8 @@ std::vector<std::vector<SliceId>> outermost_repeats(const Trace& trace,
   const std::vector<int64_t> counts = count_by_name(trace);
   std::vector<std::vector<SliceId>> repeats(trace.tracks.size());
   for (size_t track = 0; track < repeats.size(); ++track) {
+    // What is on no stack, such as a stall or a request in flight, is nobody's loop.
+    if (trace.tracks[TrackId(track)].kind == TrackKind::kAsync) continue;
     Timestamp covered_until = kDawn;
     for (const SliceId id : slices.all(track)) {
       const Slice slice = trace.slices[id];

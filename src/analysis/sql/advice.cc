@@ -4,54 +4,15 @@
 
 #include <algorithm>
 #include <cctype>
-#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace weft::sql {
 namespace {
-
-/// How many letters must be added, removed, changed or swapped with a neighbour.
-size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<size_t> two_back(to.size() + 1);
-  std::vector<size_t> previous(to.size() + 1);
-  std::vector<size_t> current(to.size() + 1);
-  std::iota(current.begin(), current.end(), 0);
-  for (size_t i = 1; i <= from.size(); ++i) {
-    two_back.swap(previous);
-    previous.swap(current);
-    current[0] = i;
-    for (size_t j = 1; j <= to.size(); ++j) {
-      const size_t change = from[i - 1] == to[j - 1] ? 0 : 1;
-      current[j] = std::min({previous[j] + 1, current[j - 1] + 1, previous[j - 1] + change});
-      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
-        current[j] = std::min(current[j], two_back[j - 2] + 1);
-      }
-    }
-  }
-  return current.back();
-}
-
-/// The name that was most likely meant: a slip away, or a longer or shorter form, as dur is of
-/// duration.
-std::optional<std::string> nearest(const std::string& wrong, std::span<const std::string> names) {
-  std::optional<std::string> best;
-  size_t best_distance = std::string::npos;
-  for (const std::string& original : names) {
-    const std::string name = to_lower(original);
-    const size_t distance = edit_distance(wrong, name);
-    const bool same_stem = std::min(name.size(), wrong.size()) >= 3 &&
-                           (name.starts_with(wrong) || wrong.starts_with(name));
-    if (distance < best_distance && (same_stem || distance <= wrong.size() / 3)) {
-      best = original;
-      best_distance = distance;
-    }
-  }
-  return best;
-}
 
 /// Both are in lower case.
 bool mentions(std::string_view statement, std::string_view word) {
@@ -69,7 +30,7 @@ bool mentions(std::string_view statement, std::string_view word) {
 std::string advise_on_table(const std::string& wrong, std::span<const TableDescription> tables) {
   std::vector<std::string> names;
   for (const TableDescription& table : tables) names.push_back(table.name);
-  if (const auto meant = nearest(wrong, names)) return fmt::format("did you mean {}?", *meant);
+  if (const auto meant = nearest_name(wrong, names)) return fmt::format("did you mean {}?", *meant);
   return fmt::format("the tables are {}", fmt::join(names, ", "));
 }
 
@@ -83,7 +44,7 @@ std::string advise_on_column(const std::string& wrong, const std::string& statem
     listings.push_back(fmt::format("{} has {}", table.name, fmt::join(table.columns, ", ")));
   }
   // If the name itself exists, it was looked for in the wrong table.
-  const auto meant = nearest(wrong, columns);
+  const auto meant = nearest_name(wrong, columns);
   if (meant && to_lower(*meant) != wrong) return fmt::format("did you mean {}?", *meant);
   if (listings.empty()) return "name a table with FROM, or put text in 'single quotes'";
   return fmt::format("{}", fmt::join(listings, "; "));
@@ -111,7 +72,7 @@ std::string advise(std::string_view error, std::string_view statement,
     return fmt::format("put its table first, as in TABLE.{}", *column);
   }
   if (const auto function = name_after("no such function: ", error)) {
-    if (const auto meant = nearest(*function, functions)) {
+    if (const auto meant = nearest_name(*function, functions)) {
       return fmt::format("did you mean {}?", *meant);
     }
   }

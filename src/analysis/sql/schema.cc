@@ -102,6 +102,27 @@ TableView view_table(std::string_view name, std::string_view id_column, const Ta
   return view;
 }
 
+/// `task_run` with what Horizon's users ask of a run, under the name that they know.
+TableView view_bpu_trace(const Trace& trace) {
+  TableView view = view_table("bpu_trace", "id", trace.task_runs, trace.strings);
+  const auto add = [&](const char* name, Type type, auto of_task) {
+    view.columns.push_back({name, type, Order::kNone, [&trace, of_task](uint32_t row) {
+                              const TaskId task = trace.task_runs[Id<TaskRun>(row)].task_id;
+                              return task ? value_of(of_task(trace.tasks[task]), trace.strings)
+                                          : Null();
+                            }});
+  };
+  add("name", Type::kText, [](const Task& task) { return task.name; });
+  add("pid", Type::kInteger, [&trace](const Task& task) {
+    return task.upid ? trace.processes[task.upid].pid : MaybeInt();
+  });
+  add("frame_id", Type::kInteger, [](const Task& task) { return task.frame_id; });
+  add("submit_ts", Type::kInteger, [](const Task& task) { return task.submit_ts; });
+  add("done_ts", Type::kInteger, [](const Task& task) { return task.done_ts; });
+  add("arg_set_id", Type::kInteger, [](const Task& task) { return task.arg_set_id; });
+  return view;
+}
+
 /// What two tables share. Their columns point into it, so it lives as long as they do.
 class LazyDiagnosis {
  public:
@@ -138,6 +159,7 @@ std::vector<TableView> view_tables(const Trace& trace, const explain::Options& f
     tables.push_back(view_table(name, id_column, table, trace.strings));
   });
   tables.push_back(view_bounds(trace));
+  tables.push_back(view_bpu_trace(trace));
   const auto lazy = std::make_shared<LazyDiagnosis>(trace, frames);
   tables.push_back(view_derived("critical_path", &Diagnosis::critical_path, lazy, trace.strings));
   tables.push_back(view_derived("cause", &Diagnosis::causes, lazy, trace.strings));

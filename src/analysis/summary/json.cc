@@ -1,16 +1,9 @@
-#include <nlohmann/json.hpp>
-
+#include "analysis/json.h"
 #include "analysis/summary/report.h"
 #include "analysis/summary/summary.h"
 
 namespace weft {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int kSchemaVersion = 1;
-
-Json or_null(const auto& maybe) { return maybe ? Json(*maybe) : Json(); }
 
 /// A figure of a spread, which is unknown when there was nothing to measure.
 Json figure(const Spread& spread, Duration value) {
@@ -93,16 +86,14 @@ Json describe(const LossSummary& loss) {
           {"uncounted_gaps", loss.uncounted_gaps},
           {"start_ts", loss.start},
           {"end_ts", loss.end},
-          {"remedy", remedy_for(loss.reason)}};
+          {"remedy", remedy_for(loss.reason, loss.source)}};
 }
 
 Json describe_each(const auto& items) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(describe(item));
-  return list;
+  return weft::describe_each(items, [](const auto& item) { return describe(item); });
 }
 
-Json describe_clocks(const Trace& trace) {
+Json list_clocks(const Trace& trace) {
   Json list = Json::array();
   for (const Clock clock : trace.clocks.rows()) {
     list.push_back({{"name", trace.strings[clock.name]},
@@ -112,10 +103,10 @@ Json describe_clocks(const Trace& trace) {
   return list;
 }
 
-Json describe_repairs(const Trace& trace) {
+Json list_stats(const Trace& trace) {
   Json list = Json::array();
   for (const Stat stat : trace.stats.rows()) {
-    list.push_back({{"name", trace.strings[stat.name]}, {"count", stat.value}});
+    list.push_back({{"name", trace.strings[stat.name]}, {"value", stat.value}});
   }
   return list;
 }
@@ -142,11 +133,10 @@ std::string summary_as_json(const Trace& trace) {
   json["devices"] = describe_each(summarise_devices(trace));
   json["threads"] = describe_each(summarise_threads(trace));
   json["losses"] = describe_each(summarise_losses(trace));
-  json["clocks"] = describe_clocks(trace);
-  json["repairs"] = describe_repairs(trace);
+  json["clocks"] = list_clocks(trace);
+  json["stats"] = list_stats(trace);
   json["row_counts"] = count_rows(trace);
-  // A warning may quote a path, which can be any bytes.
-  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+  return dump(json, 2) + '\n';
 }
 
 }  // namespace weft

@@ -27,12 +27,21 @@ std::vector<LossSummary> summarise_losses(const Trace& trace) {
   return summaries;
 }
 
-std::string_view remedy_for(LossReason reason) {
+std::string_view remedy_for(LossReason reason, std::string_view source) {
+  if (source.starts_with("core ") || source.starts_with("device ")) {
+    if (reason == LossReason::kBufferFull || reason == LossReason::kOverwritten)
+      return "the device's buffer was full; give it a larger one, stream it, or switch busy events "
+             "off";
+    if (reason == LossReason::kCut) return "the device's memory was wiped before it had been read";
+    if (reason == LossReason::kDamaged) return "something wrote over the device's buffer";
+  }
   switch (reason) {
     case LossReason::kBufferFull:
-      return "the buffer was full; try a larger --buffer, or --disable busy events";
+      return "the buffer was full; with weft record, try a larger --buffer, or --disable busy "
+             "events";
     case LossReason::kOverwritten:
-      return "the ring keeps only the newest events; try a larger --buffer, or --mode stream";
+      return "the ring keeps only the newest events; with weft record, try a larger --buffer, or "
+             "--mode stream";
     case LossReason::kSignalHandler:
       return "a signal handler traced while its thread was writing; trace outside the handler";
     case LossReason::kTooDeep:
@@ -42,9 +51,10 @@ std::string_view remedy_for(LossReason reason) {
       return "the process got no buffer; free space in /dev/shm, or try a smaller --buffer";
     case LossReason::kDamaged: return "that part of the recording is damaged; copy it again";
     case LossReason::kCut:
-      return "the file ends early; copy it again, or let weft record finish next time";
+      return "the file ends early; copy it again, or let the recorder finish next time";
     case LossReason::kKernelOverrun:
-      return "the kernel's buffer was full; try a larger --kernel-buffer, or fewer --sources";
+      return "the kernel's buffer was full; with weft record, try a larger --kernel-buffer, or "
+             "fewer --sources";
     case LossReason::kUnknown: break;
   }
   return "the recording gives no reason";

@@ -92,6 +92,6 @@ std::vector<ThreadSummary> summarise_threads(const Trace& trace);
 std::vector<LossSummary> summarise_losses(const Trace& trace);
 
 /// Why events were lost, and how to keep them next time.
-std::string_view remedy_for(LossReason reason);
+std::string_view remedy_for(LossReason reason, std::string_view source);
 
 }  // namespace weft

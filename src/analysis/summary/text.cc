@@ -167,8 +167,8 @@ std::string describe_losses(const Trace& trace) {
   std::string text = fmt::format("Lost: {}, which the figures leave out\n", describe_amount(all));
   for (const auto& [reason, sources] : by_reason) {
     for (const LossSummary& loss : top_of(sources)) text += "  " + describe(loss, trace) + '\n';
-    text +=
-        fmt::format("{}    {}\n", note_the_rest(sources.size(), kLongestList), remedy_for(reason));
+    text += fmt::format("{}    {}\n", note_the_rest(sources.size(), kLongestList),
+                        remedy_for(reason, sources.front().source));
   }
   return text;
 }
@@ -226,15 +226,21 @@ std::string describe_contents(const Trace& trace) {
   std::string threads =
       format_count(trace.threads.size() - others, others > 0 ? "traced thread" : "thread");
   if (others > 0) threads += " and " + format_count(others, "other");
-  return fmt::format("Trace: {}, {}; {}\n", span, threads, fmt::join(contents, ", "));
+  if (!trace.threads.empty()) span += ", " + threads;
+  return fmt::format("Trace: {}; {}\n", span, fmt::join(contents, ", "));
 }
 
 std::string trace_section(const Trace& trace) {
-  return describe_contents(trace) + describe_clocks(trace) + describe_repairs(trace) +
-         describe_losses(trace);
+  const TraceNotes notes = notes_on(trace);
+  return notes.contents + notes.clocks + notes.repairs + notes.losses;
 }
 
 }  // namespace
+
+TraceNotes notes_on(const Trace& trace) {
+  return {describe_contents(trace), describe_clocks(trace), describe_repairs(trace),
+          describe_losses(trace)};
+}
 
 std::string summary_as_text(const Trace& trace) {
   std::string text;

@@ -1,11 +1,11 @@
 #include "capture/files/block_sink.h"
 
 #include <fmt/core.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "format/planes.h"
 
@@ -32,10 +32,6 @@ bool is_event(std::byte type_byte) {
 }
 
 }  // namespace
-
-uint32_t checksum(const void* bytes, size_t size) {
-  return static_cast<uint32_t>(crc32_z(0, static_cast<const Bytef*>(bytes), size));
-}
 
 BlockSink::BlockSink() : compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   if (!compressor_) throw std::bad_alloc();

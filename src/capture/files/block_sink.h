@@ -23,8 +23,6 @@ struct EncodedBlock {
   bool has_chunks() const { return header.kind == format::BlockKind::kChunks; }
 };
 
-uint32_t checksum(const void* bytes, size_t size);
-
 /// Compresses notes and chunks into blocks, and takes those.
 class BlockSink {
  public:

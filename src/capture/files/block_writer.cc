@@ -3,15 +3,21 @@
 #include <cstring>
 #include <random>
 
+#include "base/checksum.h"
+
 namespace weft {
 
 using namespace format;
 
-BlockWriter::BlockWriter(const File& file)
-    : BlockWriter(file, {.capture = std::random_device()(), .number = UINT32_MAX}) {}
+BlockWriter::BlockWriter(Output output)
+    : output_(std::move(output)), last_{.capture = std::random_device()(), .number = UINT32_MAX} {}
 
-BlockWriter::BlockWriter(const File& file, const BlockHeader& previous)
-    : file_(file), last_(previous) {}
+BlockWriter::BlockWriter(const File& file)
+    : BlockWriter([&file](std::span<const std::byte> block) { file.write(block); }) {}
+
+BlockWriter::BlockWriter(const File& file, const BlockHeader& previous) : BlockWriter(file) {
+  last_ = previous;
+}
 
 void BlockWriter::add(const EncodedBlock& block) {
   BlockHeader header = block.header;
@@ -24,7 +30,7 @@ void BlockWriter::add(const EncodedBlock& block) {
   const auto header_bytes = std::as_bytes(std::span(&header, 1));
   bytes_.assign(header_bytes.begin(), header_bytes.end());
   bytes_.insert(bytes_.end(), block.payload.begin(), block.payload.end());
-  file_.write(bytes_);
+  output_(bytes_);
   bytes_written_ += bytes_.size();
   last_ = header;
 }

@@ -10,7 +10,10 @@ namespace weft {
 /// Numbers blocks, and writes them to a .weft file.
 class BlockWriter : public BlockSink {
  public:
-  /// Begins a capture.
+  using Output = std::function<void(std::span<const std::byte> block)>;
+
+  /// These begin a capture.
+  explicit BlockWriter(Output output);
   explicit BlockWriter(const File& file);
   /// Goes on with the capture to which `previous` belongs.
   BlockWriter(const File& file, const format::BlockHeader& previous);
@@ -18,10 +21,11 @@ class BlockWriter : public BlockSink {
   void add(const EncodedBlock& block) override;
 
   uint64_t bytes_written() const { return bytes_written_; }
-  const format::BlockHeader& last_header() const { return last_; }
+  /// The blocks that follow go to another file.
+  void count_anew() { bytes_written_ = 0; }
 
  private:
-  const File& file_;
+  Output output_;
   format::BlockHeader last_;
   uint64_t bytes_written_ = 0;
   std::vector<std::byte> bytes_;

@@ -1,10 +1,8 @@
 #include "capture/files/recording.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <filesystem>
+#include <ctime>
+#include <numeric>
 #include <utility>
 
 #include "base/error.h"
@@ -14,63 +12,45 @@ namespace weft {
 namespace {
 
 using namespace format;
-namespace fs = std::filesystem;
 
-constexpr uint32_t kDefaultSnapshots = 32;
 /// Even beside a tiny ring, some seconds of the kernel's events.
 constexpr uint64_t kLeastHistory = 4 * kMiB;
 /// Room for the notes that end a file.
 constexpr uint64_t kClosingBytes = kKiB;
 
-/// Beside the output, unless that is a device or the terminal.
-std::string stem_of(const std::string& output) {
-  std::error_code missing;
-  if (output.empty() || output.starts_with("/dev/std") || fs::is_other(output, missing))
-    return "trace";
-  return fs::path(output).replace_extension();
+/// Read between two readings of trace time, which are some tens of nanoseconds apart.
+Duration lead_over_trace_time(clockid_t clock) {
+  timespec time{};
+  const Timestamp before = now();
+  clock_gettime(clock, &time);
+  return time.tv_sec * kSecond + time.tv_nsec - std::midpoint(before, now());
 }
 
 }  // namespace
 
-Recording::Recording(const CaptureConfig& config, std::string path, HostClock& clock,
+Recording::Recording(const CaptureConfig& config, Destination& destination, HostClock& clock,
                      Ledger& ledger, CaptureReport& report)
     : config_(config),
-      path_(std::move(path)),
+      destination_(destination),
       clock_(clock),
       ledger_(ledger),
       report_(report),
       boot_id_(trim(read_small_file("/proc/sys/kernel/random/boot_id").value_or(""))),
       holding_(config.mode == BufferMode::kRing || config.start_on),
       history_(std::max(config.buffer_bytes, kLeastHistory)),
-      part_start_(report.launch),
-      numbered_(stem_of(config.output)),
-      // The output is the last of the parts.
-      parts_{.keep = config.keep ? *config.keep - 1 : SIZE_MAX},
-      snapshots_{.keep = config.keep.value_or(kDefaultSnapshots)} {
-  ledger_.note(Ledger::kStem, fs::absolute(stem_of(config.output)));
-  if (config.keep) numbered_.adopt_existing(config.part_bytes ? parts_ : snapshots_);
-  open_output();
-  if (config.part_bytes && !output_->is_regular()) {
-    throw UsageError("--max-size needs an ordinary file as the output");
-  }
-  writer_ = std::make_unique<BlockWriter>(output_->file());
-  write_opening(*writer_, opening_notes(part_start_));
-  opening_bytes_ = writer_->bytes_written();
-}
-
-void Recording::open_output() {
-  const std::string earlier = output_ ? output_->partial_path() : "";
-  output_.reset();
-  output_ = std::make_unique<OutputFile>(path_);
-  if (output_->is_regular() && output_->partial_path() != earlier) {
-    ledger_.note(Ledger::kPartial, fs::absolute(output_->partial_path()));
-  }
+      writer_([&destination](std::span<const std::byte> block) { destination.write(block); }),
+      part_start_(report.launch) {
+  write_opening(writer_, opening_notes(part_start_));
+  opening_bytes_ = writer_.bytes_written();
 }
 
 Notes Recording::opening_notes(Timestamp start) const {
   Notes notes;
   Draft capture(RecordType::kCapture);
   capture.payload().word(static_cast<Word>(start)).text(boot_id_.c_str());
+  for (const clockid_t clock : {CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_REALTIME}) {
+    capture.payload().word(static_cast<Word>(lead_over_trace_time(clock)));
+  }
   notes.add(capture);
   // Two, so that any file has the counter's rate.
   notes.add_sync(clock_.first_sync());
@@ -81,23 +61,23 @@ Notes Recording::opening_notes(Timestamp start) const {
   return notes;
 }
 
-void Recording::write_notes(BlockWriter& writer, uint32_t source, const Notes& notes) {
+void Recording::write_notes(BlockSink& writer, uint32_t source, const Notes& notes) {
   if (!notes.words.empty()) writer.add(encode_notes(source, notes.words));
 }
 
-void Recording::write_definitions(BlockWriter& writer, uint32_t source) {
+void Recording::write_definitions(BlockSink& writer, uint32_t source) {
   const auto known = known_.find(source);
   if (known != known_.end()) write_notes(writer, source, {known->second.definitions.notes()});
 }
 
-void Recording::write_opening(BlockWriter& writer, const Notes& notes) {
+void Recording::write_opening(BlockSink& writer, const Notes& notes) {
   write_notes(writer, kCaptureSource, notes);
   for (const auto& [source, known] : known_) {
     if (!known.closed) write_definitions(writer, source);
   }
 }
 
-void Recording::write_closing(BlockWriter& writer, Timestamp start, Timestamp end) {
+void Recording::write_closing(BlockSink& writer, Timestamp start, Timestamp end) {
   // The start once more, in case the first block is damaged.
   Notes notes = opening_notes(start);
   notes.add_times(RecordType::kCaptureEnd, {end});
@@ -119,7 +99,7 @@ void Recording::keep_sync(uint32_t source, const Sync& sync) {
 }
 
 void Recording::repeat_definitions(uint32_t source) {
-  if (!holding_ && !config_.part_bytes && !config_.size_cap) write_definitions(*writer_, source);
+  if (!holding_ && !config_.part_bytes && !config_.size_cap) write_definitions(writer_, source);
 }
 
 void Recording::close_source(uint32_t source) noexcept {
@@ -144,7 +124,7 @@ void Recording::add(const EncodedBlock& block) {
 
 bool Recording::is_over_limit(const EncodedBlock& block) {
   if (config_.size_cap &&
-      writer_->bytes_written() + block.size() + kClosingBytes > *config_.size_cap) {
+      writer_.bytes_written() + block.size() + kClosingBytes > *config_.size_cap) {
     report_.reached_cap = true;
   }
   if (config_.mode == BufferMode::kFill && system_sources_.contains(block.header.source)) {
@@ -162,18 +142,18 @@ void Recording::write(const EncodedBlock& block) {
                                 clock_.time_of(header.clock, header.begin_ticks),
                                 clock_.time_of(header.clock, header.end_ticks));
   }
-  if (config_.part_bytes && writer_->bytes_written() > opening_bytes_ &&
-      writer_->bytes_written() + block.size() + kClosingBytes > *config_.part_bytes) {
+  if (config_.part_bytes && writer_.bytes_written() > opening_bytes_ &&
+      writer_.bytes_written() + block.size() + kClosingBytes > *config_.part_bytes) {
     end_part();
   }
-  writer_->add(block);
+  writer_.add(block);
   (system_sources_.contains(header.source) ? report_.system_events : report_.events) +=
       block.events;
 }
 
 void Recording::start(Timestamp time) {
   late_start_ = time;
-  write_notes(*writer_, kCaptureSource, opening_notes(part_start_));
+  write_notes(writer_, kCaptureSource, opening_notes(part_start_));
   if (config_.mode != BufferMode::kRing) release_history();
 }
 
@@ -182,8 +162,7 @@ void Recording::note_complete(Timestamp time) {
   Notes notes;
   notes.add_times(RecordType::kComplete, {time});
   write(encode_notes(kCaptureSource, notes.words));
-  // Sends it to the disk, without waiting.
-  sync_file_range(output_->file().descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  destination_.hasten();
 }
 
 void Recording::note_clock() {
@@ -215,8 +194,8 @@ void Recording::write_history() {
     report_.loss(LossKind::kOverwritten)
         .add("in the recorder", 0, from, history_.forgotten_until().value_or(from));
   }
-  write_notes(*writer_, kCaptureSource, forgotten);
-  for (const auto& [source, known] : known_) write_definitions(*writer_, source);
+  write_notes(writer_, kCaptureSource, forgotten);
+  for (const auto& [source, known] : known_) write_definitions(writer_, source);
   history_.for_each(late_start_.value_or(0), INT64_MAX / 2,
                     [&](const EncodedBlock& block) { write(block); });
   history_.clear();
@@ -228,25 +207,10 @@ void Recording::release_history() {
   holding_ = false;
 }
 
-uint32_t Recording::write_numbered(const std::function<void(BlockWriter&)>& fill) {
-  OutputFile file(stem_of(config_.output) + "-snapshot.weft");
-  if (std::exchange(snapshot_partial_, file.partial_path()) != file.partial_path()) {
-    ledger_.note(Ledger::kScrap, fs::absolute(file.partial_path()));
-  }
-  BlockWriter writer(file.file());
-  fill(writer);
-  // What made it worth keeping may well end in a power cut.
-  fdatasync(file.file().descriptor());
-  const uint32_t number = numbered_.next_number();
-  file.commit_as(path_of(number));
-  numbered_.add_to(snapshots_, number);
-  return number;
-}
-
 uint32_t Recording::write_snapshot(Timestamp from, Timestamp to, Timestamp trigger,
                                    const std::string& reason) {
   from = std::max({from, part_start_, late_start_.value_or(0)});
-  return write_numbered([&](BlockWriter& writer) {
+  return destination_.add_snapshot(false, [&](BlockSink& writer) {
     Notes notes = opening_notes(from);
     notes.add_times(RecordType::kKept, {from, to});
     notes.add_metadata("trigger", reason.c_str());
@@ -266,46 +230,34 @@ uint32_t Recording::write_snapshot(Timestamp from, Timestamp to, Timestamp trigg
 
 uint32_t Recording::write_copy() {
   if (holding_) return write_snapshot(0, now(), now(), "weft_snapshot");
-  if (!output_->is_regular()) throw Error("a snapshot needs an ordinary file as the output");
-  const File original = File::open(output_->partial_path(), O_RDONLY);
-  return write_numbered([&](BlockWriter& writer) {
-    scan_blocks(original, [&](const BlockHeader& header, uint64_t offset) {
-      EncodedBlock block{header, std::vector<std::byte>(header.stored_bytes)};
-      original.read_at(offset, block.payload);
-      writer.add(block);
-    });
-    write_closing(writer, part_start_, now());
-  });
+  if (!destination_.can_split()) throw Error("a snapshot needs an ordinary file as the output");
+  return destination_.add_snapshot(
+      true, [&](BlockSink& writer) { write_closing(writer, part_start_, now()); });
 }
 
 bool Recording::wants_rotation() const {
-  if (!config_.part_bytes || writer_->bytes_written() <= opening_bytes_) return false;
+  if (!config_.part_bytes || writer_.bytes_written() <= opening_bytes_) return false;
   const uint64_t margin = std::min(*config_.part_bytes / 4, 512 * kKiB);
-  return writer_->bytes_written() + margin > std::max(*config_.part_bytes, 2 * opening_bytes_);
+  return writer_.bytes_written() + margin > std::max(*config_.part_bytes, 2 * opening_bytes_);
 }
 
 uint32_t Recording::rotate() {
-  if (!output_->is_regular()) return 0;
+  if (!destination_.can_split()) return 0;
   if (holding_) write_history();
   return end_part();
 }
 
 uint32_t Recording::end_part() {
   const Timestamp time = now();
-  write_closing(*writer_, part_start_, time);
-  const uint32_t number = numbered_.next_number();
-  output_->commit_as(path_of(number));
-  numbered_.add_to(parts_, number);
-
-  const BlockHeader previous = writer_->last_header();
-  open_output();
-  writer_ = std::make_unique<BlockWriter>(output_->file(), previous);
+  write_closing(writer_, part_start_, time);
+  const uint32_t number = destination_.end_part();
+  writer_.count_anew();
   part_start_ = time;
   system_bytes_ = 0;
   Notes notes = opening_notes(part_start_);
   notes.add_times(RecordType::kPart, {});
-  write_opening(*writer_, notes);
-  opening_bytes_ = writer_->bytes_written();
+  write_opening(writer_, notes);
+  opening_bytes_ = writer_.bytes_written();
   return number;
 }
 
@@ -314,21 +266,11 @@ void Recording::finish(Timestamp end) {
   if (const CaptureReport::Loss& left_out = report_.left_out; left_out.events != 0) {
     Notes notes;
     notes.add_loss(LossKind::kBufferFull, left_out.events, left_out.begin, left_out.end);
-    write_notes(*writer_, kCaptureSource, notes);
+    write_notes(writer_, kCaptureSource, notes);
   }
-  write_closing(*writer_, part_start_, end);
-  report_.bytes = writer_->bytes_written();
-  report_.duration = report_.started ? std::min(end, early_end_.value_or(end)) - report_.start : 0;
+  write_closing(writer_, part_start_, end);
 
-  const auto describe = [&](const NumberedFiles::Series& series) {
-    const bool any = !series.numbers.empty();
-    return CaptureReport::Files{series.written,
-                                series.keep == SIZE_MAX ? series.written : series.numbers.size(),
-                                series.removed, any ? path_of(series.numbers.front()) : "",
-                                any ? path_of(series.numbers.back()) : ""};
-  };
-  report_.parts = describe(parts_);
-  report_.snapshots = describe(snapshots_);
+  report_.duration = report_.started ? std::min(end, early_end_.value_or(end)) - report_.start : 0;
 }
 
 }  // namespace weft

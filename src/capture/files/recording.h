@@ -5,13 +5,12 @@
 #include <set>
 #include <string>
 
-#include "base/output_file.h"
 #include "capture/capture_report.h"
 #include "capture/files/block_writer.h"
 #include "capture/files/definitions.h"
+#include "capture/files/destination.h"
 #include "capture/files/history.h"
 #include "capture/files/notes.h"
-#include "capture/files/numbered_files.h"
 #include "capture/host_clock.h"
 #include "capture/ledger.h"
 #include "config/capture_config.h"
@@ -22,8 +21,7 @@ namespace weft {
 /// start, they are held in a History instead. Each file that it makes can be read alone.
 class Recording final : public BlockSink {
  public:
-  /// `path` is where the .weft file goes, which need not be the config's output.
-  Recording(const CaptureConfig& config, std::string path, HostClock& clock, Ledger& ledger,
+  Recording(const CaptureConfig& config, Destination& destination, HostClock& clock, Ledger& ledger,
             CaptureReport& report);
 
   uint32_t new_source() { return ++sources_; }
@@ -50,7 +48,7 @@ class Recording final : public BlockSink {
                           const std::string& reason);
   uint32_t write_copy();
   uint32_t rotate();
-  std::string path_of(uint32_t number) const { return numbered_.path_of(number); }
+  std::string path_of(uint32_t number) const { return destination_.path_of(number); }
 
   /// Now is a good time for `rotate`; or else `add` does it when it must, amid the events.
   bool wants_rotation() const;
@@ -59,9 +57,6 @@ class Recording final : public BlockSink {
   /// From here on, blocks go to the output in any mode.
   void release_history();
   void finish(Timestamp end);
-  /// The last part. It is complete after `finish`, and still to be committed.
-  OutputFile& output() { return *output_; }
-  bool has_output() const { return output_ != nullptr; }
 
  private:
   struct Source {
@@ -69,13 +64,11 @@ class Recording final : public BlockSink {
     bool closed = false;
   };
 
-  void open_output();
   Notes opening_notes(Timestamp start) const;
-  void write_opening(BlockWriter& writer, const Notes& notes);
-  void write_closing(BlockWriter& writer, Timestamp start, Timestamp end);
-  void write_definitions(BlockWriter& writer, uint32_t source);
-  void write_notes(BlockWriter& writer, uint32_t source, const Notes& notes);
-  uint32_t write_numbered(const std::function<void(BlockWriter&)>& fill);
+  void write_opening(BlockSink& writer, const Notes& notes);
+  void write_closing(BlockSink& writer, Timestamp start, Timestamp end);
+  void write_definitions(BlockSink& writer, uint32_t source);
+  void write_notes(BlockSink& writer, uint32_t source, const Notes& notes);
 
   void write(const EncodedBlock& block);
   bool is_over_limit(const EncodedBlock& block);
@@ -84,7 +77,7 @@ class Recording final : public BlockSink {
   uint32_t end_part();
 
   const CaptureConfig& config_;
-  std::string path_;
+  Destination& destination_;
   HostClock& clock_;
   Ledger& ledger_;
   CaptureReport& report_;
@@ -100,16 +93,10 @@ class Recording final : public BlockSink {
   std::optional<Timestamp> late_start_;
   std::optional<Timestamp> early_end_;
 
-  std::unique_ptr<OutputFile> output_;
-  std::unique_ptr<BlockWriter> writer_;
+  BlockWriter writer_;
   Timestamp part_start_;
   uint64_t opening_bytes_ = 0;
   uint64_t system_bytes_ = 0;
-
-  std::string snapshot_partial_;
-  NumberedFiles numbered_;
-  NumberedFiles::Series parts_;
-  NumberedFiles::Series snapshots_;
 };
 
 }  // namespace weft

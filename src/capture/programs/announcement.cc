@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/child_process.h"
 #include "base/error.h"
+#include "base/processes.h"
 #include "capture/host_clock.h"
 
 namespace weft {

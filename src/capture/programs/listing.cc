@@ -3,10 +3,9 @@
 #include <cstring>
 
 #include "base/byte_cursor.h"
-#include "base/child_process.h"
 #include "base/error.h"
+#include "base/processes.h"
 #include "base/text.h"
-
 #include "capture/programs/mapped_buffer.h"
 #include "capture/programs/user_folders.h"
 #include "format/buffer_notes.h"

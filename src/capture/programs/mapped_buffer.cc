@@ -13,8 +13,8 @@
 #include <utility>
 
 #include "base/byte_cursor.h"
-#include "base/child_process.h"
 #include "base/error.h"
+#include "base/processes.h"
 #include "format/ring.h"
 
 namespace weft {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "capture/programs/chunk_splitter.h"
+#include "capture/chunk_splitter.h"
 #include "format/buffer.h"
 
 namespace weft {

@@ -7,8 +7,8 @@
 
 #include <filesystem>
 
-#include "base/child_process.h"
 #include "base/error.h"
+#include "base/processes.h"
 #include "capture/programs/mapped_buffer.h"
 
 namespace weft {

@@ -1,13 +1,11 @@
-pkg_check_modules(tracefs REQUIRED libtracefs libtraceevent)
-
 add_library(weft_tracefs_calls OBJECT tracefs_calls.c)
 target_include_directories(weft_tracefs_calls PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(weft_tracefs_calls SYSTEM PRIVATE ${tracefs_INCLUDE_DIRS})
+target_include_directories(weft_tracefs_calls SYSTEM PRIVATE ${TRACEFS_INCLUDE_DIR} ${TRACEEVENT_INCLUDE_DIR})
 
 target_sources(weft_capture PRIVATE
   chunk_writer.cc event_format.cc file_samplers.cc ftrace_cpu.cc ftrace_decoder.cc
   ftrace_instance.cc ftrace_source.cc kernel_access.cc kernel_writer.cc load_sampler.cc
-  memory_samplers.cc perf_ring.cc perf_source.cc polled_source.cc proc.cc system_source.cc
-  thread_table.cc $<TARGET_OBJECTS:weft_tracefs_calls>)
-target_include_directories(weft_capture SYSTEM PRIVATE ${tracefs_INCLUDE_DIRS})
+  memory_samplers.cc perf_decoder.cc perf_ring.cc perf_source.cc polled_source.cc proc.cc
+  system_source.cc thread_table.cc $<TARGET_OBJECTS:weft_tracefs_calls>)
+target_include_directories(weft_capture SYSTEM PRIVATE ${TRACEFS_INCLUDE_DIR} ${TRACEEVENT_INCLUDE_DIR})
 target_link_libraries(weft_capture PRIVATE tracefs traceevent)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/utsname.h>
 
+#include "base/processes.h"
 #include "capture/system/proc.h"
 
 namespace weft {

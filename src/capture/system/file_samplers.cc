@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <filesystem>
 #include <set>
 #include <variant>
 
 #include "base/file.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "capture/system/proc.h"
 #include "capture/system/samplers.h"
@@ -24,16 +24,12 @@ using Reading = std::variant<int64_t, double>;
 std::optional<Reading> parse_reading(std::string_view text) {
   text = trim(text);
   text = text.substr(0, text.find_first_of(" \t\n"));
-  const auto is_whole = [&](std::from_chars_result result) {
-    return result.ec == std::errc() && result.ptr == text.end();
-  };
-  int64_t integer = 0;
-  double real = 0;
-  if (is_whole(text.starts_with("0x") ? std::from_chars(text.begin() + 2, text.end(), integer, 16)
-                                      : std::from_chars(text.begin(), text.end(), integer))) {
-    return integer;
+  if (const auto integer = text.starts_with("0x") ? parse_as<int64_t>(text.substr(2), 16)
+                                                  : parse_as<int64_t>(text)) {
+    return *integer;
   }
-  if (is_whole(std::from_chars(text.begin(), text.end(), real)) && std::isfinite(real)) return real;
+  if (const auto real = parse_as<double>(text); real && std::isfinite(*real)) return *real;
+
   return std::nullopt;
 }
 

@@ -1,6 +1,6 @@
 #include "capture/system/ftrace_decoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 namespace weft {
@@ -23,11 +23,7 @@ int16_t priority_in(const EventField& field, RawEvent event) {
   return static_cast<int16_t>(field.number(event));
 }
 
-std::string as_hex(RawEvent bytes) {
-  std::string text;
-  for (const std::byte byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned>(byte));
-  return text;
-}
+std::string as_hex(RawEvent bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
 
 void pack_field(const EventField& field, RawEvent event, Packer& payload) {
   switch (field.kind) {

@@ -4,9 +4,9 @@
 #include <array>
 #include <bit>
 #include <map>
-#include <sstream>
 
 #include "base/file.h"
+#include "capture/system/proc.h"
 #include "capture/system/samplers.h"
 
 namespace weft {
@@ -16,34 +16,19 @@ namespace {
 class LoadSampler : public Sampler {
  public:
   void sample(ChunkWriter& chunks) override {
-    std::istringstream lines(read_small_file("/proc/stat").value_or(""));
-    std::string line;
-    std::getline(lines, line);  // the sum over all CPUs
-    while (std::getline(lines, line) && line.starts_with("cpu")) {
-      std::istringstream fields(line.substr(3));
-      uint32_t cpu = 0;
-      int64_t user = 0, nice = 0, system = 0, idle = 0, io = 0, hard = 0, soft = 0, steal = 0;
-      if (fields >> cpu >> user >> nice >> system >> idle >> io >> hard >> soft >> steal) {
-        sample_cpu(chunks, cpu, {user + nice + system + hard + soft, idle + io, steal});
-      }
-    }
+    for (const auto& [cpu, ticks] : parse_cpu_ticks(read_small_file("/proc/stat").value_or("")))
+      sample_cpu(chunks, cpu, ticks);
   }
 
  private:
-  struct Ticks {
-    int64_t busy;
-    int64_t idle;
-    int64_t steal;
-  };
-
   struct Cpu {
-    Ticks ticks;
+    CpuTicks ticks;
     Timestamp time;
     uint16_t load_counter;
     uint16_t steal_counter;
   };
 
-  void sample_cpu(ChunkWriter& chunks, uint32_t number, const Ticks& ticks) {
+  void sample_cpu(ChunkWriter& chunks, uint32_t number, const CpuTicks& ticks) {
     const auto known = cpus_.find(number);
     if (known == cpus_.end()) {
       const auto define = [&](std::string_view what) {
@@ -54,20 +39,20 @@ class LoadSampler : public Sampler {
     }
     Cpu& cpu = known->second;
     // The kernel's figure for idle time can step back.
-    const auto since = [&](int64_t Ticks::* part) {
+    const auto since = [&](int64_t CpuTicks::* part) {
       return static_cast<double>(std::max<int64_t>(ticks.*part - cpu.ticks.*part, 0));
     };
-    const double total = since(&Ticks::busy) + since(&Ticks::idle) + since(&Ticks::steal);
+    const double total = since(&CpuTicks::busy) + since(&CpuTicks::idle) + since(&CpuTicks::steal);
     if (total == 0) return;
-    const auto add_share = [&](uint16_t counter, int64_t Ticks::* part) {
+    const auto add_share = [&](uint16_t counter, int64_t CpuTicks::* part) {
       chunks.make_room();
       chunks.add(format::RecordType::kMean, counter,
                  std::array{std::bit_cast<format::Word>(100 * since(part) / total),
                             static_cast<format::Word>(cpu.time)});
     };
-    add_share(cpu.load_counter, &Ticks::busy);
+    add_share(cpu.load_counter, &CpuTicks::busy);
     // A machine that is not virtual needs no track for it.
-    if (ticks.steal != 0) add_share(cpu.steal_counter, &Ticks::steal);
+    if (ticks.steal != 0) add_share(cpu.steal_counter, &CpuTicks::steal);
     cpu.time = chunks.time();
     cpu.ticks = ticks;
   }

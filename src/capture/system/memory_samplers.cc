@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/file.h"
+#include "base/processes.h"
 #include "capture/system/proc.h"
 #include "capture/system/samplers.h"
 

@@ -12,7 +12,7 @@
 namespace weft {
 
 /// One CPU's buffer for perf's records of switches, forks, exits and renames. Every record ends
-/// with a `PerfSampleId`.
+/// with its pid, tid and time.
 class PerfRing {
  public:
   /// One for each CPU that is online. Throws an Error if perf is forbidden.
@@ -34,12 +34,6 @@ class PerfRing {
   File event_;
   size_t data_bytes_;
   std::unique_ptr<perf_event_mmap_page, std::function<void(void*)>> map_;
-};
-
-struct PerfSampleId {
-  uint32_t pid;
-  uint32_t tid;
-  int64_t time;
 };
 
 }  // namespace weft

@@ -12,6 +12,8 @@
 #include <sstream>
 
 #include "base/file.h"
+#include "base/number.h"
+#include "base/processes.h"
 
 namespace weft {
 
@@ -19,24 +21,6 @@ bool in_first_pid_namespace() {
   constexpr uint64_t kFirst = 0xeffffffc;  // the kernel's PROC_PID_INIT_INO
   const uint64_t own = own_pid_namespace();
   return own == kFirst || own == 0;
-}
-
-std::optional<ProcessStat> read_process_stat(uint32_t pid) {
-  const std::string text = read_small_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  // The name may itself hold spaces and brackets.
-  const size_t open = text.find('(');
-  const size_t close = text.rfind(')');
-  if (close == std::string::npos || open > close) return std::nullopt;
-
-  constexpr int kFieldsFromParentToStart = 17;
-  ProcessStat stat{.name = text.substr(open + 1, close - open - 1)};
-  std::istringstream fields(text.substr(close + 1));
-  std::string skipped;
-  fields >> skipped >> stat.parent;
-  for (int field = 0; field < kFieldsFromParentToStart; ++field) fields >> skipped;
-  if (!(fields >> stat.start)) return std::nullopt;
-  stat.start *= kSecond / sysconf(_SC_CLK_TCK);
-  return stat;
 }
 
 std::optional<uint32_t> process_of(uint32_t tid) {
@@ -52,9 +36,8 @@ std::vector<uint32_t> numbered_entries(const std::string& folder, std::string_vi
   while (const dirent* entry = readdir(entries.get())) {
     const std::string_view name = entry->d_name;
     if (!name.starts_with(prefix)) continue;
-    uint32_t number = 0;
-    const auto [end, error] = std::from_chars(name.begin() + prefix.size(), name.end(), number);
-    if (error == std::errc() && end == name.end()) numbers.push_back(number);
+    if (const auto number = parse_as<uint32_t>(name.substr(prefix.size())))
+      numbers.push_back(*number);
   }
   std::ranges::sort(numbers);
   return numbers;
@@ -80,6 +63,23 @@ std::optional<int64_t> number_after(std::string_view text, std::string_view key)
     if (std::from_chars(rest.begin(), rest.end(), number).ec == std::errc()) return number;
   }
   return std::nullopt;
+}
+
+std::map<uint32_t, CpuTicks> parse_cpu_ticks(const std::string& text) {
+  std::map<uint32_t, CpuTicks> cpus;
+  std::istringstream lines(text);
+  std::string line;
+  std::getline(lines, line);  // the sum over all CPUs
+  while (std::getline(lines, line) && line.starts_with("cpu")) {
+    std::istringstream fields(line.substr(3));
+    uint32_t cpu = 0;
+    uint64_t user = 0, nice = 0, system = 0, idle = 0, io = 0, hard = 0, soft = 0, steal = 0;
+    if (fields >> cpu >> user >> nice >> system >> idle >> io >> hard >> soft >> steal) {
+      cpus[cpu] = {static_cast<int64_t>(user + nice + system + hard + soft),
+                   static_cast<int64_t>(idle + io), static_cast<int64_t>(steal)};
+    }
+  }
+  return cpus;
 }
 
 }  // namespace weft

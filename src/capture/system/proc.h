@@ -2,12 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/child_process.h"
+#include "base/processes.h"
 #include "base/units.h"
 
 namespace weft {
@@ -15,14 +16,6 @@ namespace weft {
 /// Only in that namespace are the ids that ftrace gives the same as ours.
 bool in_first_pid_namespace();
 
-struct ProcessStat {
-  std::string name;
-  uint32_t parent = 0;
-  Timestamp start = 0;  // rounded down to 10 ms
-};
-
-/// Nothing if it has gone. A tid will do too.
-std::optional<ProcessStat> read_process_stat(uint32_t pid);
 std::optional<uint32_t> process_of(uint32_t tid);
 
 /// The entries of `folder` whose names are `prefix` and a number, as numbers in rising order.
@@ -34,5 +27,14 @@ std::vector<std::string> paths_matching(const std::string& pattern);
 
 /// The number in the line of `text` that starts with `key` and a colon.
 std::optional<int64_t> number_after(std::string_view text, std::string_view key);
+
+struct CpuTicks {
+  int64_t busy;
+  int64_t idle;
+  int64_t steal;
+};
+
+/// By CPU, from the text of /proc/stat.
+std::map<uint32_t, CpuTicks> parse_cpu_ticks(const std::string& text);
 
 }  // namespace weft

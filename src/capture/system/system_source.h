@@ -25,6 +25,8 @@ class SystemSource {
   virtual Timestamp poll(Timestamp time) = 0;
   /// Writes all that has happened until now.
   virtual void flush() = 0;
+  /// The recording ends here, and `finish` is still to come.
+  virtual void stop() {}
   /// Takes the place of the last flush, so that statistics get a sample at the end.
   virtual void finish() { flush(); }
   /// A traced process has joined, or the command has started. It may be told more than once.

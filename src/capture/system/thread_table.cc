@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/processes.h"
 #include "capture/system/proc.h"
 
 namespace weft {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <set>
 
+#include "base/number.h"
 #include "config/values.h"
 
 namespace weft {
@@ -16,16 +16,10 @@ namespace {
 std::optional<uint64_t> to_whole_number(std::string text) {
   if (const auto number = to_number(text)) return number;
   text = to_lower(text);
-  if (text.starts_with("0x")) {
-    uint64_t number = 0;
-    const auto [end, failure] = std::from_chars(&text[2], &text[text.size()], number, 16);
-    return failure == std::errc() && *end == '\0' ? std::optional(number) : std::nullopt;
-  }
+  if (text.starts_with("0x")) return parse_as<uint64_t>(text.substr(2), 16);
   if (text.ends_with('f')) text.pop_back();
-  double real = 0;
-  const auto [end, failure] = std::from_chars(text.data(), &text[text.size()], real);
-  if (failure != std::errc() || *end != '\0' || real < 0 || real > 0x1p53 ||
-      real != std::floor(real)) {
+  const double real = parse_as<double>(text).value_or(-1);
+  if (real < 0 || real > 0x1p53 || real != std::floor(real)) {
     return std::nullopt;
   }
   return static_cast<uint64_t>(real);

@@ -5,6 +5,7 @@
 
 #include <cctype>
 #include <charconv>
+#include <span>
 
 #include "base/text.h"
 
@@ -27,13 +28,20 @@ class Parser {
       if (rest_.empty()) {
         throw file_.error(message.line, fmt::format("{} has no closing {}", message.name, closer));
       }
+      const size_t begin = offset();
+      const size_t known = message.fields.size();
       read_field(message, depth);
       if (is_one_of(skip_blanks(), ",;")) take();
+      for (ProtoField& field : std::span(message.fields).subspan(known)) {
+        field.begin = begin;
+        field.end = offset();
+      }
     }
     take();
   }
 
  private:
+  size_t offset() const { return file_.text().size() - rest_.size(); }
   char peek() const { return rest_.empty() ? '\0' : rest_.front(); }
 
   char take() {

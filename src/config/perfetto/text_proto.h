@@ -17,6 +17,9 @@ struct ProtoField {
   std::string value;
   /// A list is here as one field for each element.
   std::vector<ProtoField> fields;
+  /// Where it is in the text, with any comma after it.
+  size_t begin = 0;
+  size_t end = 0;
   /// Whether a reader has asked for it.
   bool used = false;
 };

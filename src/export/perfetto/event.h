@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "base/units.h"
+#include "trace/perfetto_marks.h"
 #include "trace/values.h"
 
 namespace weft::perfetto {
@@ -23,10 +24,10 @@ struct Note {
 
 /// Events with the same id are joined by arrows, in order of time.
 enum class FlowId : uint64_t {};
-enum class FlowKind : uint8_t { kProgram = 1, kTaskLife, kDependency };
+using perfetto_marks::FlowKind;
 
 constexpr FlowId flow_id(FlowKind kind, uint32_t index) {
-  return FlowId{static_cast<uint64_t>(kind) << 32 | index};
+  return FlowId{perfetto_marks::flow_prefix(kind) << 32 | index};
 }
 
 /// Anything that becomes a row of Perfetto's `slice` table.

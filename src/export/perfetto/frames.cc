@@ -26,7 +26,9 @@ std::vector<Note> notes_of(const Trace& trace, FrameId id) {
 void draw_frame(Scene& scene, FrameId id, const Frame& frame) {
   const std::string_view stream = scene.trace.strings[frame.stream];
   const std::string label = label_of(frame);
-  const std::vector<Note> notes = notes_of(scene.trace, id);
+  std::vector<Note> notes = notes_of(scene.trace, id);
+  if (frame.begin_utid) notes.push_back({"begin_utid", int64_t{frame.begin_utid.index()}});
+  if (frame.end_utid) notes.push_back({"end_utid", int64_t{frame.end_utid.index()}});
   scene.timeline.draw_apart(
       scene.layout.row_in_group(kFramesGroup, stream),
       {.ts = frame.ts, .dur = frame.dur, .category = "weft.frame", .name = label, .notes = notes});

@@ -11,11 +11,6 @@ constexpr size_t kBundleBytes = 32 * kKiB;
 /// Perfetto rejects a trace with more.
 constexpr uint32_t kMaxCpus = 1024;
 
-template <typename Field>
-void add_string(Message<Field>& message, Field field, std::string_view text) {
-  message.add_string(field, text.data(), text.size());
-}
-
 /// As kernels have it since 4.14.
 int64_t bits_of(std::string_view state) {
   if (state == kPreemptedState) return 0x100;

@@ -77,7 +77,7 @@ void Layout::add_processes_and_threads(const Trace& trace) {
       const bool is_main = thread.tid.value_or(0) > 0 && thread.tid == process.pid &&
                            !std::exchange(has_main_thread, true);
       const int32_t tid = tids_[utid.index()] = is_main ? pid : ids.usable(thread.tid);
-      threads_[utid.index()] = timeline_.add_thread(pid, tid, trace.strings[thread.name]);
+      threads_[utid.index()] = timeline_.add_thread(utid, pid, tid, trace.strings[thread.name]);
     }
     return row;
   };
@@ -90,6 +90,7 @@ void Layout::add_processes_and_threads(const Trace& trace) {
 void Layout::add_tracks(const Trace& trace) {
   std::map<StringId, RowId> devices;
   const auto parent_of = [&](const Track& track) {
+    if (track.utid) return row_of(track.utid);
     if (!track.device) return track.upid ? processes_[track.upid.index()] : RowId();
     RowId& device = devices[track.device];
     if (!device) device = timeline_.add_row(RowId(), trace.strings[track.device]);
@@ -100,14 +101,20 @@ void Layout::add_tracks(const Trace& trace) {
     const std::string_view name = trace.strings[track.name];
     switch (track.kind) {
       case TrackKind::kThread: tracks_.push_back(row_of(track.utid)); break;
-      case TrackKind::kEngine: tracks_.push_back(timeline_.add_row(parent_of(track), name)); break;
+      case TrackKind::kAsync:
+      case TrackKind::kEngine:
+        tracks_.push_back(timeline_.add_row(parent_of(track), name,
+                                            {.device = trace.strings[track.device],
+                                             .is_engine = track.kind == TrackKind::kEngine}));
+        break;
       case TrackKind::kCounter:
         tracks_.push_back(
             is_cpu_state(trace, id)
                 ? RowId()
                 : timeline_.add_counter(
                       track.upid || track.device ? parent_of(track) : top_row("Machine"), name,
-                      trace.strings[track.category], trace.strings[track.unit]));
+                      trace.strings[track.category], trace.strings[track.unit],
+                      trace.strings[track.device]));
         break;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <new>
 #include <utility>
 
@@ -53,6 +54,28 @@ PacketWriter::PacketWriter(const File& file) : file_(file) {
     snapshot.add_uint32(proto::ClockSnapshot::kPrimaryTraceClock, proto::kBoottime);
   }
   file_.write(header);
+}
+
+void PacketWriter::write_clocks(const TimeBase& base, Timestamp ts) {
+  ts = std::max(ts, origin_);
+  Packet clocks = packet();
+  Message<proto::ClockSnapshot> snapshot(clocks, TracePacket::kClockSnapshot);
+  const auto add = [&](proto::ClockId id, uint64_t reading) {
+    Message<proto::Clock> clock(snapshot, proto::ClockSnapshot::kClocks);
+    clock.add_uint32(proto::Clock::kClockId, id);
+    clock.add_uint64(proto::Clock::kTimestamp, reading);
+  };
+  add(proto::kBoottime, absolute(ts));
+  for (const auto& [id, clock] : {std::pair{proto::kMonotonic, SystemClock::kMonotonic},
+                                  {proto::kMonotonicRaw, SystemClock::kMonotonicRaw},
+                                  {proto::kRealtime, SystemClock::kRealtime}}) {
+    Timestamp reading = 0;
+    if (base[clock] && !__builtin_add_overflow(*base[clock], ts, &reading) && reading >= 0) {
+      add(id, static_cast<uint64_t>(reading));
+    }
+  }
+  snapshot.add_bool(proto::ClockSnapshot::kWeftOtherClock, base[SystemClock::kBoottime] != 0);
+  snapshot.add_int64(proto::ClockSnapshot::kWeftZero, origin_);
 }
 
 PacketWriter::Packet PacketWriter::packet() {

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "export/perfetto/proto.h"
+#include "trace/time_base.h"
 
 namespace weft::perfetto {
 
@@ -18,6 +19,9 @@ class PacketWriter {
 
   /// Makes `ts` Perfetto's time 0. Only before the first packet with a time.
   void count_from(Timestamp ts) { origin_ = latest_ = ts; }
+  /// Says what the machine's other clocks read at `ts`, so that the file can be aligned with
+  /// others.
+  void write_clocks(const TimeBase& base, Timestamp ts);
   /// For a time that is not written as a delta.
   uint64_t absolute(Timestamp ts) const {
     return static_cast<uint64_t>(ts) - static_cast<uint64_t>(origin_);

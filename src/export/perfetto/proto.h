@@ -2,12 +2,20 @@
 #pragma once
 
 #include <protozero/pbf_builder.hpp>
+#include <string_view>
+
+#include "trace/perfetto_marks.h"
 
 namespace weft::perfetto::proto {
 
 template <typename Fields>
 using Message = protozero::pbf_builder<Fields>;
 using Tag = protozero::pbf_tag_type;
+
+template <typename Field>
+void add_string(Message<Field>& message, Field field, std::string_view text) {
+  message.add_string(field, text.data(), text.size());
+}
 
 enum class Trace : Tag { kPacket = 1 };
 
@@ -30,9 +38,20 @@ enum class TracePacket : Tag {
 enum SequenceFlag : uint32_t { kIncrementalStateCleared = 1, kNeedsIncrementalState = 2 };
 enum class TracePacketDefaults : Tag { kTimestampClockId = 58 };
 
-enum class ClockSnapshot : Tag { kClocks = 1, kPrimaryTraceClock = 2 };
+enum class ClockSnapshot : Tag {
+  kClocks = 1,
+  kPrimaryTraceClock = 2,
+  kWeftOtherClock = perfetto_marks::kOtherClockField,
+  kWeftZero = perfetto_marks::kZeroField
+};
 enum class Clock : Tag { kClockId = 1, kTimestamp = 2, kIsIncremental = 3 };
-enum ClockId : uint32_t { kBoottime = 6, kFirstSequenceClock = 64 };
+enum ClockId : uint32_t {
+  kRealtime = 1,
+  kMonotonic = 3,
+  kMonotonicRaw = 5,
+  kBoottime = 6,
+  kFirstSequenceClock = 64
+};
 
 enum class TrackDescriptor : Tag {
   kUuid = 1,
@@ -41,6 +60,10 @@ enum class TrackDescriptor : Tag {
   kThread = 4,
   kParentUuid = 5,
   kCounter = 8,
+  kWeftLaneOf = perfetto_marks::kLaneOfField,
+  kWeftDevice = perfetto_marks::kDeviceField,
+  kWeftUtid = perfetto_marks::kUtidField,
+  kWeftIsEngine = perfetto_marks::kIsEngineField,
 };
 enum class ProcessDescriptor : Tag { kPid = 1, kCmdline = 2, kProcessName = 6 };
 enum class ThreadDescriptor : Tag { kPid = 1, kTid = 2, kThreadName = 5 };

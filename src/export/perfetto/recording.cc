@@ -18,6 +18,7 @@ void draw_recording(Scene& scene) {
   }
   std::deque<std::string> texts;  // that the notes point to
   std::vector<Note> notes;
+  if (trace.origin != trace.start) notes.push_back({"origin_ns", trace.origin - trace.start});
 
   for (const Metadata fact : trace.metadata.rows()) {
     std::string& group = texts.emplace_back("metadata");
@@ -31,7 +32,8 @@ void draw_recording(Scene& scene) {
     const std::string& group =
         texts.emplace_back(fmt::format("clock {}", trace.strings[clock.name]));
     if (clock.drift_ppm) notes.push_back({"drift_ppm", *clock.drift_ppm, group});
-    if (clock.error_ns) notes.push_back({"error_ns", *clock.error_ns, group});
+    notes.push_back({"error_ns", "unknown", group});
+    if (clock.error_ns) notes.back().value = *clock.error_ns;
   }
   for (const Stat stat : trace.stats.rows()) {
     notes.push_back({trace.strings[stat.name], stat.value, "stats"});
@@ -55,6 +57,8 @@ void draw_loss(Scene& scene, const Loss& loss) {
       loss.reason == LossReason::kUnknown ? "unknown" : name_of(loss.reason);
   std::vector<Note> notes = {{"source", source}, {"reason", reason}};
   if (loss.events) notes.push_back({"events", *loss.events});
+  if (loss.utid) notes.push_back({"utid", int64_t{loss.utid.index()}});
+  if (loss.kernel_only) notes.push_back({"kernel_only", int64_t{1}});
 
   // The name of a group shows even while the group is collapsed.
   scene.timeline.draw_apart(

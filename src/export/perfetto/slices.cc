@@ -1,4 +1,5 @@
 #include <array>
+#include <tuple>
 
 #include "export/perfetto/kernel.h"
 #include "export/perfetto/sorted_pairs.h"
@@ -7,13 +8,24 @@
 namespace weft::perfetto {
 namespace {
 
+/// Whether its end is written before its start.
+bool is_backward(const Trace& trace, const Flow& flow) {
+  const auto place = [&](SliceId slice, InstantId instant) {
+    return std::tuple(slice ? trace.slices[slice].ts : trace.instants[instant].ts, slice, instant);
+  };
+  return place(flow.slice_in, flow.instant_in) < place(flow.slice_out, flow.instant_out);
+}
+
 // One id can only make a chain, and a slice may start several arrows, so each arrow has its own.
-SortedPairs<SliceId, FlowId> flows_by_slice(const Trace& trace) {
-  std::vector<std::pair<SliceId, FlowId>> ends;
+template <typename Row>
+SortedPairs<Id<Row>, FlowId> flows_by(const Trace& trace, Id<Row> Flow::* out, Id<Row> Flow::* in) {
+  std::vector<std::pair<Id<Row>, FlowId>> ends;
   for (const Id<Flow> id : trace.flows.ids()) {
     const Flow flow = trace.flows[id];
-    for (const SliceId slice : {flow.slice_out, flow.slice_in}) {
-      ends.emplace_back(slice, flow_id(FlowKind::kProgram, id.index()));
+    const FlowKind kind =
+        is_backward(trace, flow) ? FlowKind::kProgramBackward : FlowKind::kProgram;
+    for (const Id<Row> row : {flow.*out, flow.*in}) {
+      if (row) ends.emplace_back(row, flow_id(kind, id.index()));
     }
   }
   return SortedPairs(std::move(ends));
@@ -22,7 +34,9 @@ SortedPairs<SliceId, FlowId> flows_by_slice(const Trace& trace) {
 class SliceDrawer {
  public:
   explicit SliceDrawer(Scene& scene)
-      : scene_(scene), flows_of_(flows_by_slice(scene.trace)), lanes_(scene.trace.slices.size()) {}
+      : scene_(scene),
+        flows_of_(flows_by(scene.trace, &Flow::slice_out, &Flow::slice_in)),
+        lanes_(scene.trace.slices.size()) {}
 
   void operator()(SliceId id, const Slice& slice) {
     notes_.clear();
@@ -59,11 +73,16 @@ void add_slices(Scene& scene) {
   const Trace& trace = scene.trace;
   scene.add_source(trace.slices, SliceDrawer(scene));
 
-  scene.add_source(trace.instants, [&](auto, const Instant& instant) {
+  scene.add_source(trace.instants, [&, flows_of =
+                                           flows_by(trace, &Flow::instant_out, &Flow::instant_in)](
+                                       InstantId id, const Instant& instant) {
+    const auto ends = flows_of[id];
+    const std::vector<FlowId> flows(ends.begin(), ends.end());
     scene.timeline.draw_nested(scene.layout.row_of(instant.track_id), {.ts = instant.ts,
                                                                        .category = instant.category,
                                                                        .name = instant.name,
-                                                                       .args = instant.arg_set_id});
+                                                                       .args = instant.arg_set_id,
+                                                                       .flows = flows});
   });
 
   scene.add_source(trace.logs, [&](auto, const Log& log) {

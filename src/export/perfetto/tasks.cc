@@ -195,7 +195,18 @@ class TaskDrawer {
       return fmt::format("{} (task {})", trace_.strings[trace_.tasks[earlier].name],
                          earlier.index());
     });
+    const auto number = [](auto row) { return std::to_string(row.index()); };
+    frame_ids_text_ = list_of(frames_of_[id], number);
+    after_ids_text_ = list_of(after_[id], number);
     std::vector<Note> notes = {id_note(id)};
+    if (task.device) notes.push_back({"device", trace_.strings[task.device]});
+    if (task.frame_id) notes.push_back({"frame_id", int64_t{task.frame_id.index()}});
+    if (frames_of_[id].size() > 1) notes.push_back({"frame_ids", frame_ids_text_});
+    if (!after_text_.empty()) notes.push_back({"after_ids", after_ids_text_});
+    if (!runs_[id.index()].first) {
+      if (task.start_ts) notes.push_back({"start_ts", *task.start_ts});
+      if (task.finish_ts) notes.push_back({"finish_ts", *task.finish_ts});
+    }
     if (task.kind != TaskKind::kUnknown) notes.push_back({"kind", name_of(task.kind)});
     if (!frames_text_.empty()) notes.push_back({"frame", frames_text_});
     if (!after_text_.empty()) notes.push_back({"after", after_text_});
@@ -214,6 +225,8 @@ class TaskDrawer {
   SortedPairs<TaskId, FlowId> arrows_to_;
   std::string frames_text_;
   std::string after_text_;
+  std::string frame_ids_text_;
+  std::string after_ids_text_;
 };
 
 /// One mark for each task that `time_of` has a time for.

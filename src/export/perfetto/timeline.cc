@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 namespace weft::perfetto {
@@ -19,25 +20,27 @@ RowId Timeline::add_process(int32_t pid, std::string_view name, std::string_view
   return row;
 }
 
-RowId Timeline::add_thread(int32_t pid, int32_t tid, std::string_view name) {
+RowId Timeline::add_thread(ThreadId thread, int32_t pid, int32_t tid, std::string_view name) {
   const RowId row = lanes_.add_row();
-  writer_.describe_thread(uuid_of(row), pid, tid, name);
+  writer_.describe_thread(uuid_of(row), thread, pid, tid, name);
   // A thread can have only one track of its own, but any number of children.
-  overflow_.push_back({uuid_of(row), fmt::format("{} {} (overlapping)", name, tid)});
+  overflow_.push_back(
+      {uuid_of(row), fmt::format("{} {} (overlapping)", name, tid), {.lane_of = uuid_of(row)}});
   return row;
 }
 
-RowId Timeline::add_row(RowId parent, std::string_view name) {
+RowId Timeline::add_row(RowId parent, std::string_view name, const RowOrigin& origin) {
   const RowId row = lanes_.add_row();
-  writer_.describe_track(uuid_of(row), uuid_of(parent), name);
-  overflow_.push_back({uuid_of(parent), std::string(name)});
+  writer_.describe_track(uuid_of(row), uuid_of(parent), name, origin);
+  overflow_.push_back(
+      {uuid_of(parent), std::string(name), {uuid_of(row), origin.device, origin.is_engine}});
   return row;
 }
 
 RowId Timeline::add_counter(RowId parent, std::string_view name, std::string_view category,
-                            std::string_view unit) {
+                            std::string_view unit, std::string_view device) {
   const RowId row = lanes_.add_row();
-  writer_.describe_counter(uuid_of(row), uuid_of(parent), name, category, unit);
+  writer_.describe_counter(uuid_of(row), uuid_of(parent), name, category, unit, device);
   overflow_.emplace_back();
   return row;
 }
@@ -62,7 +65,7 @@ LaneId Timeline::draw(RowId row, const Event& event, LaneId within) {
   const LaneId lane = lanes_.choose(row, end, within);
   if (lane.index() == described) {
     const Overflow& overflow = overflow_[row.index()];
-    writer_.describe_track(uuid_of_lane(lane), overflow.parent, overflow.name);
+    writer_.describe_track(uuid_of_lane(lane), overflow.parent, overflow.name, overflow.origin);
   }
   // Perfetto nests instants of one time in each other, up to its depth limit. So all but the first
   // are written as empty slices, which it draws alike.
@@ -71,7 +74,11 @@ LaneId Timeline::draw(RowId row, const Event& event, LaneId within) {
     writer_.instant(uuid_of_lane(lane), event);
   } else {
     lanes_.open(lane, end);
-    writer_.begin(uuid_of_lane(lane), event);
+    // Weft's own marks have notes, and their category tells what they are.
+    static constexpr std::array kInstant = {Note{"instant", int64_t{1}}};
+    Event slice = event;
+    if (!event.dur && event.notes.empty()) slice.notes = kInstant;
+    writer_.begin(uuid_of_lane(lane), slice);
   }
   return lane;
 }

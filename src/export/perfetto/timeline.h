@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "export/lanes.h"
 #include "export/perfetto/event.h"
-#include "export/perfetto/lanes.h"
 #include "export/perfetto/track_events.h"
 
 namespace weft::perfetto {
@@ -16,11 +16,11 @@ class Timeline {
   Timeline(const Trace& trace, PacketWriter& packets) : writer_(trace, packets) {}
 
   RowId add_process(int32_t pid, std::string_view name, std::string_view cmdline);
-  RowId add_thread(int32_t pid, int32_t tid, std::string_view name);
+  RowId add_thread(ThreadId thread, int32_t pid, int32_t tid, std::string_view name);
   /// A `parent` of none is the top level.
-  RowId add_row(RowId parent, std::string_view name);
+  RowId add_row(RowId parent, std::string_view name, const RowOrigin& origin = {});
   RowId add_counter(RowId parent, std::string_view name, std::string_view category,
-                    std::string_view unit);
+                    std::string_view unit, std::string_view device = {});
 
   /// Draws `event` under what is open on the lane `within` (by default the row's first), or beside
   /// it if it does not fit there. Returns where it went.
@@ -37,6 +37,7 @@ class Timeline {
   struct Overflow {
     Uuid parent = 0;
     std::string name;
+    RowOrigin origin;
   };
 
   Uuid uuid_of(RowId row) const;

@@ -10,11 +10,6 @@ using proto::TrackDescriptor;
 using proto::TrackEvent;
 
 template <typename Field>
-void add_string(Message<Field>& message, Field field, std::string_view text) {
-  message.add_string(field, text.data(), text.size());
-}
-
-template <typename Field>
 void add_unless_empty(Message<Field>& message, Field field, std::string_view text) {
   if (!text.empty()) add_string(message, field, text);
 }
@@ -82,27 +77,35 @@ void TrackEventWriter::describe_process(Uuid uuid, int32_t pid, std::string_view
   add_unless_empty(process, ProcessDescriptor::kCmdline, cmdline);
 }
 
-void TrackEventWriter::describe_thread(Uuid uuid, int32_t pid, int32_t tid, std::string_view name) {
+void TrackEventWriter::describe_thread(Uuid uuid, ThreadId utid, int32_t pid, int32_t tid,
+                                       std::string_view name) {
   using proto::ThreadDescriptor;
   auto packet = packets_.packet();
   auto track = begin_descriptor(packet, uuid);
+  track.add_uint32(TrackDescriptor::kWeftUtid, utid.index());
   Message<ThreadDescriptor> thread(track, TrackDescriptor::kThread);
   thread.add_int32(ThreadDescriptor::kPid, pid);
   thread.add_int32(ThreadDescriptor::kTid, tid);
   add_unless_empty(thread, ThreadDescriptor::kThreadName, name);
 }
 
-void TrackEventWriter::describe_track(Uuid uuid, Uuid parent, std::string_view name) {
+void TrackEventWriter::describe_track(Uuid uuid, Uuid parent, std::string_view name,
+                                      const RowOrigin& origin) {
   auto packet = packets_.packet();
   auto track = begin_descriptor(packet, uuid, parent);
   add_string(track, TrackDescriptor::kName, name);
+  if (origin.lane_of != 0) track.add_uint64(TrackDescriptor::kWeftLaneOf, origin.lane_of);
+  add_unless_empty(track, TrackDescriptor::kWeftDevice, origin.device);
+  if (origin.is_engine) track.add_bool(TrackDescriptor::kWeftIsEngine, true);
 }
 
 void TrackEventWriter::describe_counter(Uuid uuid, Uuid parent, std::string_view name,
-                                        std::string_view category, std::string_view unit) {
+                                        std::string_view category, std::string_view unit,
+                                        std::string_view device) {
   auto packet = packets_.packet();
   auto track = begin_descriptor(packet, uuid, parent);
   add_string(track, TrackDescriptor::kName, name);
+  add_unless_empty(track, TrackDescriptor::kWeftDevice, device);
   // Even an empty category is written: protozero would leave out a message with no field.
   Message<proto::CounterDescriptor> counter(track, TrackDescriptor::kCounter);
   add_string(counter, proto::CounterDescriptor::kCategories, category);

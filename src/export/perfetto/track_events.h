@@ -14,6 +14,13 @@ namespace weft::perfetto {
 /// Names a track of Perfetto's. As a parent, 0 is the top level.
 using Uuid = uint64_t;
 
+/// What a track of Perfetto's is in Weft's own terms; see trace/perfetto_marks.h.
+struct RowOrigin {
+  Uuid lane_of = 0;
+  std::string_view device;
+  bool is_engine = false;
+};
+
 /// Encodes Perfetto's tracks and their events. A track is described before it is used, events come
 /// in order of time, and an end closes the latest begin on its track.
 class TrackEventWriter {
@@ -21,10 +28,10 @@ class TrackEventWriter {
   TrackEventWriter(const Trace& trace, PacketWriter& packets);
 
   void describe_process(Uuid uuid, int32_t pid, std::string_view name, std::string_view cmdline);
-  void describe_thread(Uuid uuid, int32_t pid, int32_t tid, std::string_view name);
-  void describe_track(Uuid uuid, Uuid parent, std::string_view name);
+  void describe_thread(Uuid uuid, ThreadId utid, int32_t pid, int32_t tid, std::string_view name);
+  void describe_track(Uuid uuid, Uuid parent, std::string_view name, const RowOrigin& origin);
   void describe_counter(Uuid uuid, Uuid parent, std::string_view name, std::string_view category,
-                        std::string_view unit);
+                        std::string_view unit, std::string_view device);
 
   void begin(Uuid track, const Event& event) { write(proto::kSliceBegin, track, event); }
   void instant(Uuid track, const Event& event) { write(proto::kInstant, track, event); }

@@ -70,6 +70,7 @@ void write_trace(const Trace& trace, const Diagnosis& diagnosis, const File& fil
     add(scene);
 
   avoid_negative_times(trace, scene.sources, packets);
+  packets.write_clocks(trace.time_base, trace.start);
   write_kernel_tables(trace, layout, packets);
   draw_in_order(scene.sources);
   timeline.finish();

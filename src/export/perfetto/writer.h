@@ -3,7 +3,7 @@
 //   writer                             merges the sources in order of time
 //   slices, tasks, frames, ...         the sources: turn tables into events
 //   layout                             a row of the UI for each process, thread and track
-//   timeline, lanes                    keep overlapping events apart
+//   timeline                           keeps overlapping events apart
 //   track_events, packets, proto       the bytes
 #pragma once
 

@@ -66,7 +66,7 @@ LineWriter::LineWriter(const Trace& trace, const File& file) : trace_(trace), fi
     return fmt::format("{}/{}/{}", thread.upid ? processes_[thread.upid.index()] : "/",
                        word(thread.name), number(thread.tid));
   });
-  for (const Track track : trace.tracks.rows()) tracks_.push_back(track_name(track));
+  tracks_ = distinct_names(trace.tracks, [&](const Track& track) { return track_name(track); });
   frames_ = distinct_names(trace.frames, [&](const Frame& frame) {
     return word(frame.stream) + '/' + number(frame.number);
   });
@@ -81,8 +81,13 @@ std::string LineWriter::track_name(const Track& track) const {
   if (track.kind == TrackKind::kEngine) {
     return fmt::format("engine/{}/{}", word(track.device), word(track.name));
   }
-  return fmt::format("counter/{}/{}/{}", track.upid ? processes_[track.upid.index()] : "/",
-                     word(track.category), word(track.name));
+  if (track.kind == TrackKind::kCounter && track.device) {
+    return fmt::format("device_counter/{}/{}/{}", word(track.device), word(track.category),
+                       word(track.name));
+  }
+  const std::string process = track.upid ? processes_[track.upid.index()] : "/";
+  if (track.kind == TrackKind::kAsync) return fmt::format("async/{}/{}", process, word(track.name));
+  return fmt::format("counter/{}/{}/{}", process, word(track.category), word(track.name));
 }
 
 void LineWriter::begin(Timestamp ts, std::string_view kind) {
@@ -150,6 +155,11 @@ void LineWriter::field(std::string_view name, TaskId task) {
 void LineWriter::field(std::string_view name, SliceId slice) {
   if (!slice) return;
   start_field(name) += fmt::format("{}/{}", word(trace_.slices[slice].name), slice.index());
+}
+
+void LineWriter::field(std::string_view name, InstantId instant) {
+  if (!instant) return;
+  start_field(name) += fmt::format("{}/{}", word(trace_.instants[instant].name), instant.index());
 }
 
 void LineWriter::field(std::string_view name, CpuId cpu) {

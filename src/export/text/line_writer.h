@@ -46,6 +46,7 @@ class LineWriter {
   void field(std::string_view name, FrameId frame);
   void field(std::string_view name, TaskId task);
   void field(std::string_view name, SliceId slice);
+  void field(std::string_view name, InstantId instant);
   void field(std::string_view name, CpuId cpu);
   /// One field for each argument.
   void field(std::string_view name, ArgSetId set);

@@ -31,7 +31,8 @@ bool is_implied(std::string_view column) {
   if (kIsOneOf<Row, Process, Thread, Task> && column == "name") return true;
   if (std::is_same_v<Row, Process>) return column == "pid";
   if (std::is_same_v<Row, Thread>) return column == "upid" || column == "tid";
-  if (std::is_same_v<Row, Track>) return column != "unit" && column != "cpu";
+  if (std::is_same_v<Row, Track>)
+    return column == "name" || column == "kind" || column == "upid" || column == "category";
   if (std::is_same_v<Row, Frame> && (column == "stream" || column == "number")) return true;
   return column == "ts" || column == "depth" || column == "parent_id";
 }
@@ -47,9 +48,17 @@ struct Run {
 class LogWriter {
  public:
   LogWriter(const Trace& trace, const File& file)
-      : trace_(trace), line_(trace, file), in_flow_(trace.slices.size()) {
+      : trace_(trace),
+        line_(trace, file),
+        slice_in_flow_(trace.slices.size()),
+        instant_in_flow_(trace.instants.size()) {
     for (const Flow flow : trace.flows.rows()) {
-      in_flow_[flow.slice_out.index()] = in_flow_[flow.slice_in.index()] = true;
+      for (const SliceId slice : {flow.slice_out, flow.slice_in}) {
+        if (slice) slice_in_flow_[slice.index()] = true;
+      }
+      for (const InstantId instant : {flow.instant_out, flow.instant_in}) {
+        if (instant) instant_in_flow_[instant.index()] = true;
+      }
     }
     for_each_table(trace, [&]<typename Row>(auto kind, auto, const Table<Row>& table) {
       if constexpr (Timed<Row>) add_timed(kind, table);
@@ -74,9 +83,12 @@ class LogWriter {
   }
   Timestamp time_of(const TaskDep& link) const { return time_of(trace_.tasks[link.task_id]); }
   Timestamp time_of(const TaskFrame& link) const { return time_of(trace_.tasks[link.task_id]); }
-  /// After both of its slices, which a reader then knows.
+  /// After both of its ends, which a reader then knows.
   Timestamp time_of(const Flow& flow) const {
-    return std::max(trace_.slices[flow.slice_out].ts, trace_.slices[flow.slice_in].ts);
+    const auto time = [&](SliceId slice, InstantId instant) {
+      return slice ? trace_.slices[slice].ts : trace_.instants[instant].ts;
+    };
+    return std::max(time(flow.slice_out, flow.instant_out), time(flow.slice_in, flow.instant_in));
   }
 
   template <typename Row>
@@ -84,7 +96,9 @@ class LogWriter {
     line_.begin(ts, kind);
     if constexpr (kIsOneOf<Row, Process, Thread, Track, Frame, Task>) line_.field("id", id);
     if constexpr (std::is_same_v<Row, Slice>) {
-      if (in_flow_[id.index()]) line_.field("id", id);
+      if (slice_in_flow_[id.index()]) line_.field("id", id);
+    } else if constexpr (std::is_same_v<Row, Instant>) {
+      if (instant_in_flow_[id.index()]) line_.field("id", id);
     }
     const Row row = table[id];
     const auto write_field = [&](const auto& field) {
@@ -120,11 +134,22 @@ class LogWriter {
          [=, this, &table](size_t i) { write_row(time(order[i]), kind, table, order[i]); }});
   }
 
+  void write_time_base(const TimeBase& base) {
+    if (!base.boot_id.empty()) line_.text_field("boot_id", base.boot_id);
+    // A log that says nothing is on CLOCK_BOOTTIME.
+    line_.field("other_clock", !base[SystemClock::kBoottime]);
+    if (base[SystemClock::kBoottime] != 0) line_.field("boottime_ns", base[SystemClock::kBoottime]);
+    line_.field("monotonic_ns", base[SystemClock::kMonotonic]);
+    line_.field("monotonic_raw_ns", base[SystemClock::kMonotonicRaw]);
+    line_.field("realtime_ns", base[SystemClock::kRealtime]);
+  }
+
   /// What has no time.
   void write_head(Timestamp start) {
     line_.begin(start, "begin");
     line_.field("version", kVersion);
     line_.field("origin_ts", trace_.origin);
+    write_time_base(trace_.time_base);
     line_.end();
     for (const std::string& warning : trace_.warnings) {
       line_.begin(start, "warning");
@@ -189,7 +214,8 @@ class LogWriter {
 
   const Trace& trace_;
   LineWriter line_;
-  std::vector<bool> in_flow_;
+  std::vector<bool> slice_in_flow_;
+  std::vector<bool> instant_in_flow_;
   /// None is empty.
   std::vector<Run> runs_;
 };

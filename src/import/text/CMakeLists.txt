@@ -1,1 +1,1 @@
-target_sources(weft_import PRIVATE line.cc line_source.cc reader.cc references.cc row_reader.cc)
+target_sources(weft_import PRIVATE line.cc reader.cc references.cc row_reader.cc)

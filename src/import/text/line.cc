@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
+
+#include "base/number.h"
 
 namespace weft::text {
 namespace {
@@ -38,13 +39,6 @@ std::string_view take_token(std::string_view& text) {
   return token;
 }
 
-template <typename Value, typename... Base>
-std::optional<Value> convert(std::string_view text, Base... base) {
-  Value value{};
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), value, base...);
-  return failure == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
 /// Of the seconds with nine decimals that `text` begins with; else 0.
 size_t length_of_seconds(std::string_view text) {
   const auto after_digits = [&](size_t i) {
@@ -69,7 +63,7 @@ bool append_escaped(std::string_view& rest, std::string& text) {
     return true;
   }
   const auto code = rest.starts_with('x') && rest.size() >= 3
-                        ? convert<uint8_t>(rest.substr(1, 2), 16)
+                        ? parse_as<uint8_t>(rest.substr(1, 2), 16)
                         : std::nullopt;
   if (!code || *code >= 0xa0) return false;
   // The second block of control characters takes two bytes in UTF-8.
@@ -144,14 +138,14 @@ std::string parse_text(const LineField& field) {
 }
 
 int64_t parse_integer(const LineField& field, int64_t lowest, int64_t highest) {
-  const auto value = convert<int64_t>(field.value);
+  const auto value = parse_as<int64_t>(field.value);
   if (value && *value >= lowest && *value <= highest) return *value;
   throw field.error(fmt::format("a whole number from {} to {}", lowest, highest));
 }
 
 Number parse_number(const LineField& field) {
-  if (const auto integer = convert<int64_t>(field.value)) return *integer;
-  if (const auto real = convert<double>(field.value)) return *real;
+  if (const auto integer = parse_as<int64_t>(field.value)) return *integer;
+  if (const auto real = parse_as<double>(field.value)) return *real;
   throw field.error("a number, such as 3 or 0.5");
 }
 
@@ -160,7 +154,7 @@ Timestamp parse_seconds(const LineField& field) {
   if (!text.empty() && length_of_seconds(text) == text.size()) {
     std::string digits(text);
     digits.erase(digits.size() - kDecimals - 1, 1);
-    const auto ts = convert<int64_t>(digits);
+    const auto ts = parse_as<int64_t>(digits);
     if (ts && *ts >= -kMaxNanoseconds && *ts <= kMaxNanoseconds) return *ts;
   }
   throw field.error(fmt::format("seconds with nine decimals, up to {}", kMaxNanoseconds / kSecond));

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
-#include "base/progress.h"
 #include "base/text.h"
+#include "import/common/line_source.h"
 #include "import/text/line.h"
-#include "import/text/line_source.h"
 #include "import/text/references.h"
 #include "import/text/row_reader.h"
 
@@ -17,17 +17,28 @@ namespace {
 
 constexpr int64_t kVersion = 1;
 
+TimeBase read_time_base(const Line& begin) {
+  TimeBase base;
+  if (begin.find("other_clock") == nullptr) base[SystemClock::kBoottime] = 0;
+  if (const LineField* boot = begin.find("boot_id")) base.boot_id = to_utf8(parse_text(*boot));
+  constexpr std::array kFields = {"boottime_ns", "monotonic_ns", "monotonic_raw_ns", "realtime_ns"};
+  for (size_t clock = 0; clock < kFields.size(); ++clock) {
+    if (const LineField* field = begin.find(kFields[clock])) {
+      base.at_zero[clock] = parse_integer(*field, -INT64_MAX, INT64_MAX);
+    }
+  }
+  return base;
+}
+
 /// One file, which may hold several logs, or parts of them.
 class FileReader {
  public:
-  FileReader(const File& file, References& references, TraceBuilder& builder)
-      : file_(file), source_(file), references_(references), builder_(builder) {}
+  FileReader(const std::string& path, References& references, TraceBuilder& builder)
+      : file_(path), source_(file_), references_(references), builder_(builder) {}
 
   void read() {
     references_.forget_work();
-    Progress progress("reading " + file_.name(), file_.size());
     while (const auto text = source_.next()) {
-      if (source_.number() % 65536 == 0) progress.update(source_.bytes_read());
       if (const auto ours = find_line(*text)) {
         read_or_skip(*ours);
       } else if (!trim(*text).empty()) {
@@ -76,6 +87,8 @@ class FileReader {
     }
     const LineField* origin_field = line_.find("origin_ts");
     const Timestamp origin = origin_field != nullptr ? parse_seconds(*origin_field) : line_.ts;
+    const TimeBase base = read_time_base(line_);
+    if (builder_.trace().time_base.boot_id.empty()) builder_.trace().time_base = base;
     close_unfinished_log();
     references_.forget_work();
     has_begun_ = true;
@@ -119,7 +132,7 @@ class FileReader {
     last_ts_ = ts;
   }
 
-  const File& file_;
+  Input file_;
   LineSource source_;
   References& references_;
   TraceBuilder& builder_;
@@ -134,7 +147,8 @@ class FileReader {
 
 }  // namespace
 
-bool is_text_log(const File& file) {
+bool is_text_log(const std::string& path) {
+  Input file(path);
   LineSource source(file);
   while (const auto text = source.next()) {
     if (find_line(*text)) return true;
@@ -142,9 +156,36 @@ bool is_text_log(const File& file) {
   return false;
 }
 
-void read_text_logs(std::span<const File> files, TraceBuilder& builder) {
+bool has_whole_line(std::string_view head) {
+  for (size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
+    end = head.find_first_of("\r\n", start);
+    const std::string_view text = trim(head.substr(start, end - start));
+    if (const auto ours = find_line(text); ours && text.ends_with(" ;")) return true;
+  }
+  return false;
+}
+
+std::optional<TimeBase> time_base_of(const std::string& path) {
+  Input file(path);
+  LineSource source(file);
+  while (const auto text = source.next()) {
+    const auto ours = find_line(*text);
+    if (!ours) continue;
+    try {
+      Line line;
+      parse_line(*ours, line);
+      return line.kind == "begin" ? std::optional(read_time_base(line)) : std::nullopt;
+    } catch (const BadLine&) {
+      continue;  // the reader reports it
+    }
+  }
+  return std::nullopt;
+}
+
+void read_text_logs(std::span<const std::string> paths, TraceBuilder& builder) {
+  builder.trace().time_base[SystemClock::kBoottime] = 0;
   References references(builder);
-  for (const File& file : files) FileReader(file, references, builder).read();
+  for (const std::string& path : paths) FileReader(path, references, builder).read();
   references.finish();
 }
 

@@ -76,14 +76,36 @@ TrackId References::track(const LineField& field) {
     if (field.value.starts_with(kThread)) {
       return builder_.track_of(thread({field.name, field.value.substr(kThread.size())}));
     }
-    if (field.value.starts_with("engine/")) {
-      const auto parts = split_path(field, "engine/DEVICE/NAME");
-      return builder_.engine_track(part(parts[1]), part(parts[2]));
+    // A later track of the same name ends in #2.
+    const size_t mark = field.value.rfind('#');
+    const bool is_namesake =
+        mark != std::string_view::npos && mark != 0 &&
+        field.value.find_first_not_of("0123456789", mark + 1) == std::string_view::npos &&
+        (field.value[mark - 1] == '"' || field.value[mark - 1] == '/' ||
+         tracks_.contains(std::string(field.value.substr(0, mark))));
+    const LineField path{field.name, is_namesake ? field.value.substr(0, mark) : field.value};
+    Table<Track>& tracks = builder_.trace().tracks;
+    const auto own = [&](TrackId first) { return is_namesake ? tracks.add(tracks[first]) : first; };
+    if (path.value.starts_with("engine/")) {
+      const auto parts = split_path(path, "engine/DEVICE/NAME");
+      return own(builder_.engine_track(part(parts[1]), part(parts[2])));
     }
-    if (!field.value.starts_with("counter/")) throw field.error("thread/, engine/ or counter/");
-    const auto parts = split_path(field, "counter/PROCESS/PID/CATEGORY/NAME");
-    return builder_.counter_track(owner(field.name, std::span(parts).subspan(1)), part(parts[3]),
-                                  part(parts[4]));
+    if (path.value.starts_with("async/")) {
+      const auto parts = split_path(path, "async/PROCESS/PID/NAME");
+      return builder_.add_async_track(part(parts[3]),
+                                      owner(field.name, std::span(parts).subspan(1)));
+    }
+    if (path.value.starts_with("device_counter/")) {
+      const auto parts = split_path(path, "device_counter/DEVICE/CATEGORY/NAME");
+      const TrackId id = own(builder_.counter_track({}, part(parts[2]), part(parts[3])));
+      tracks.at<&Track::device>(id) = part(parts[1]);
+      return id;
+    }
+    if (!path.value.starts_with("counter/"))
+      throw field.error("thread/, engine/, async/ or counter/");
+    const auto parts = split_path(path, "counter/PROCESS/PID/CATEGORY/NAME");
+    return own(builder_.counter_track(owner(field.name, std::span(parts).subspan(1)),
+                                      part(parts[3]), part(parts[4])));
   });
 }
 
@@ -113,6 +135,11 @@ SliceId References::slice(const LineField& field) const {
   return found != slices_.end() ? found->second : SliceId();
 }
 
+InstantId References::instant(const LineField& field) const {
+  const auto found = instants_.find(std::string(field.value));
+  return found != instants_.end() ? found->second : InstantId();
+}
+
 void References::define(FrameId frame) { frame_lines_[frame.index()] = ++lines_; }
 
 void References::define(TaskId task) { task_lines_[task.index()] = ++lines_; }
@@ -121,7 +148,12 @@ void References::define(const LineField& name, SliceId slice) {
   slices_[std::string(name.value)] = slice;
 }
 
+void References::define(const LineField& name, InstantId instant) {
+  instants_[std::string(name.value)] = instant;
+}
+
 void References::forget_work() {
+  instants_ = {};
   frames_ = {};
   tasks_ = {};
   slices_ = {};

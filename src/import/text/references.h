@@ -26,11 +26,13 @@ class References {
   TaskId task(const LineField& field);
   /// None unless its line has been read.
   SliceId slice(const LineField& field) const;
+  InstantId instant(const LineField& field) const;
 
   // The row's own line has been read.
   void define(FrameId frame);
   void define(TaskId task);
   void define(const LineField& name, SliceId slice);
+  void define(const LineField& name, InstantId instant);
 
   /// Another log begins, with its own frames, tasks and slices.
   void forget_work();
@@ -53,6 +55,7 @@ class References {
   ByName<Frame> frames_;
   ByName<Task> tasks_;
   ByName<Slice> slices_;
+  ByName<Instant> instants_;
   /// Each row's place among the lines of its table; 0 while it has had none.
   std::unordered_map<uint32_t, uint64_t> frame_lines_;
   std::unordered_map<uint32_t, uint64_t> task_lines_;

@@ -7,6 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "import/store_row.h"
+
 namespace weft::text {
 namespace {
 
@@ -32,16 +34,10 @@ consteval int enumerator_count() {
 /// Whether a line may not set the column: its time or `id` gives it, or the builder derives it.
 template <typename Row>
 bool is_implied(std::string_view column) {
-  if (std::is_same_v<Row, Track>) return column != "unit" && column != "cpu";
+  if (std::is_same_v<Row, Track>)
+    return column == "name" || column == "kind" || column == "upid" || column == "category";
   if (std::is_same_v<Row, Thread> && column == "upid") return true;
   return column == "ts" || column == "depth" || column == "parent_id";
-}
-
-template <typename Row, size_t... positions>
-void store(Table<Row>& table, Id<Row> id, const Row& row, std::index_sequence<positions...>) {
-  ((table.template at<std::get<positions>(Row::fields()).member>(id) =
-        row.*std::get<positions>(Row::fields()).member),
-   ...);
 }
 
 class RowReader {
@@ -71,7 +67,7 @@ class RowReader {
     Row row = table[id];
     fill(row);
     add_args(row);
-    store(table, id, row, std::make_index_sequence<std::tuple_size_v<decltype(Row::fields())>>());
+    store(table, id, row);
     if constexpr (kIsOneOf<Row, Frame, Task>) references_.define(id);
   }
 
@@ -81,8 +77,8 @@ class RowReader {
       // Joined with the builder's own counts, within bounds that no sum can overflow.
       builder_.count(builder_.trace().strings[row.name],
                      parse_integer(required("value"), 0, int64_t{1} << 40));
-    } else if constexpr (std::is_same_v<Row, Slice>) {
-      const SliceId id = table.add(row);
+    } else if constexpr (kIsOneOf<Row, Slice, Instant>) {
+      const Id<Row> id = table.add(row);
       if (const LineField* name = line_.find("id")) references_.define(*name, id);
     } else {
       table.add(row);
@@ -124,7 +120,7 @@ class RowReader {
     if constexpr (kIsOneOf<Row, TaskDep, TaskFrame>) required("task_id");
     if constexpr (std::is_same_v<Row, TaskDep>) required("after_task_id");
     if constexpr (std::is_same_v<Row, TaskFrame>) required("frame_id");
-    if constexpr (std::is_same_v<Row, Flow>) return row.slice_out && row.slice_in;
+    if constexpr (std::is_same_v<Row, Flow>) return row.has_both_ends();
     return true;
   }
 
@@ -195,6 +191,7 @@ class RowReader {
   void parse(const LineField& field, FrameId& id) { id = references_.frame(field, line_.ts); }
   void parse(const LineField& field, TaskId& id) { id = references_.task(field); }
   void parse(const LineField& field, SliceId& id) { id = references_.slice(field); }
+  void parse(const LineField& field, InstantId& id) { id = references_.instant(field); }
 
   static constexpr int64_t kLastCpu = UINT16_MAX;
   static constexpr std::string_view kArgPrefix = "arg/";

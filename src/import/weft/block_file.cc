@@ -1,13 +1,13 @@
 #include "import/weft/block_file.h"
 
 #include <fmt/core.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "format/planes.h"
 
@@ -15,10 +15,6 @@ namespace weft {
 namespace {
 
 using namespace format;
-
-uint32_t checksum(const void* bytes, size_t size) {
-  return static_cast<uint32_t>(crc32_z(0, static_cast<const Bytef*>(bytes), size));
-}
 
 std::optional<Block> parse_block(const File& file, uint64_t offset, const void* bytes) {
   Block block{{}, &file, offset};

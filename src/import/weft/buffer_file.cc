@@ -65,12 +65,9 @@ void complete_times(std::span<Word> chunks, BlockHeader& block) {
   for (ByteCursor rest(std::as_bytes(chunks)); !rest.at_end();) {
     Word* place = chunks.data() + (chunks.size() - rest.rest().size() / sizeof(Word));
     auto [header, records] = Chunk::read(rest);
-    const bool open = (header.flags & kSealed) == 0;
-    if (open) header.end_ticks = header.begin_ticks;
-    for (uint64_t epoch = header.begin_ticks >> 32; open && !records.at_end();) {
-      const Head head = Record::read(records).head;
-      if (head.type == RecordType::kEpoch) epoch = head.ticks;
-      if (has_time(head.type)) header.end_ticks = epoch << 32 | head.ticks;
+    if ((header.flags & kSealed) == 0) {
+      header.end_ticks = last_ticks_of(header.begin_ticks, place + kChunkHeaderWords,
+                                       records.rest().size() / sizeof(Word));
     }
     std::memcpy(place, &header, sizeof header);
     block.flags |= header.flags & kBlockFlags;

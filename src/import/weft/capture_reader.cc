@@ -5,7 +5,6 @@
 #include "import/weft/chunk_decoder.h"
 #include "import/weft/open_work.h"
 #include "import/weft/system_decoder.h"
-#include "import/weft/work_joiner.h"
 
 namespace weft {
 namespace {
@@ -23,7 +22,8 @@ LossReason reason_for(LossKind kind) {
     case LossKind::kOverwritten: return LossReason::kOverwritten;
     case LossKind::kSignalHandler: return LossReason::kSignalHandler;
     case LossKind::kTooDeep: return LossReason::kTooDeep;
-    case LossKind::kRecorderKilled: return LossReason::kCut;
+    case LossKind::kRecorderKilled:
+    case LossKind::kDeviceWiped: return LossReason::kCut;
     case LossKind::kNoBuffer: return LossReason::kNoBuffer;
     case LossKind::kKernelOverrun: return LossReason::kKernelOverrun;
   }
@@ -70,7 +70,7 @@ std::optional<ByteCursor> CaptureReader::decode(size_t index) {
 
 SourceNames& CaptureReader::source_names(uint32_t source) {
   SourceNames& names = sources_[source];
-  if (!names.process && !names.system && source != format::kCaptureSource) {
+  if (!names.process && !names.core && !names.system && source != format::kCaptureSource) {
     names.process = builder_.trace().processes.add({});
   }
   return names;
@@ -82,7 +82,10 @@ bool CaptureReader::read_note(Record& record, uint32_t source, BlockFacts& facts
     case RecordType::kCapture:
       facts.file_start = record.time();
       start_ = std::min(*facts.file_start, start_.value_or(kMaxTimestamp));
-      boot_id_ = record.text();
+      time_base_.boot_id = record.text();
+      for (const SystemClock clock : std::span(kSystemClocks).subspan(1)) {
+        if (!record.payload.at_end()) time_base_[clock] = static_cast<int64_t>(record.word());
+      }
       return true;
     case RecordType::kCaptureEnd: facts.complete_until = end_ = record.time(); return true;
     case RecordType::kPart:
@@ -107,6 +110,14 @@ bool CaptureReader::read_note(Record& record, uint32_t source, BlockFacts& facts
       return true;
     }
     case RecordType::kProcess: read_process(record, source); return true;
+    case RecordType::kCore: {
+      const StringId device = builder_.text(record.text());
+      sources_[source].core = builder_.engine_track(device, builder_.text(record.text()));
+      return true;
+    }
+    case RecordType::kLastSeen:
+      sources_[source].last_seen = {record.head.id == 0, record.word(), record.ticks()};
+      return true;
     case RecordType::kThreadName: {
       const uint64_t writer = record.word();
       source_names(source).threads[writer] = builder_.text(record.text());
@@ -189,34 +200,55 @@ uint64_t CaptureReader::choose_blocks(const Window& window, Timestamp origin) {
   return bytes;
 }
 
-Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advance) {
+bool CaptureReader::has_only_cores() const {
+  return std::ranges::all_of(sources_, [](const auto& entry) {
+    return entry.first == format::kCaptureSource || entry.second.core;
+  });
+}
+
+Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advance,
+                                     std::span<CaptureReader* const> guests) {
   // The machine's events come first, so that the programs find their threads among its own.
   SystemThreads system_threads(builder_, processes_);
   const std::vector<Loss> system_losses = read_system_chunks(system_threads, advance);
 
   WorkJoiner work(builder_, names_, clocks_);
+  Timestamp end = read_writers(work, system_threads, advance);
+  for (CaptureReader* guest : guests) {
+    end = std::max(end, guest->read_writers(work, system_threads, advance));
+    guest->clocks_.report(builder_);
+  }
+  work.finish(from_, std::min(end, to_));
+  // Only now, since they cut no task short.
+  for (const Loss& loss : system_losses) builder_.trace().losses.add(loss);
+  clocks_.report(builder_);
+  return end;
+}
+
+Timestamp CaptureReader::read_writers(WorkJoiner& work, SystemThreads& system_threads,
+                                      const std::function<void(uint64_t)>& advance) {
   ChunkDecoder chunks(builder_, clocks_, names_, work, system_threads, start());
   if (std::ranges::find(losses_, LossKind::kOverwritten, &LossNote::kind) != losses_.end()) {
     chunks.blame_gaps_on(LossReason::kOverwritten);
   }
 
-  for (size_t index = 0; index < blocks_.size(); ++index) {
-    const format::BlockHeader& header = blocks_[index].header;
-    if (sources_[header.source].system) continue;
-    if (!wanted_[index] && header.kind == BlockKind::kChunks) chunks.expect_gaps();
-    if (!wanted_[index]) continue;
-    if (const auto bytes = decode(index)) chunks.read_block(*bytes, source_names(header.source));
-    advance(header.stored_bytes);
+  // Cores come last, when the host's side of their tasks is known.
+  for (const bool of_cores : {false, true}) {
+    for (size_t index = 0; index < blocks_.size(); ++index) {
+      const format::BlockHeader& header = blocks_[index].header;
+      const SourceNames& source = sources_[header.source];
+      if (source.system || static_cast<bool>(source.core) != of_cores) continue;
+      if (!wanted_[index] && header.kind == BlockKind::kChunks) chunks.expect_gaps();
+      if (!wanted_[index]) continue;
+      if (const auto bytes = decode(index)) chunks.read_block(*bytes, source_names(header.source));
+      advance(header.stored_bytes);
+    }
   }
 
   const Timestamp end = std::max({chunks.finish(), end_.value_or(last_sync_), start()});
   add_noted_losses(end);
   account_for_missing_blocks(blocks_, facts_, {start(), end, end_.has_value(), first_damage_},
                              builder_);
-  work.finish(from_, std::min(end, to_));
-  // Only now, since they cut no task short.
-  for (const Loss& loss : system_losses) builder_.trace().losses.add(loss);
-  clocks_.report(builder_);
   return end;
 }
 
@@ -239,7 +271,8 @@ void CaptureReader::add_noted_losses(Timestamp end) {
     // Nothing tells when a process without a buffer ended.
     const Timestamp last = note.kind == LossKind::kNoBuffer ? end : time_of(note.clock, note.end);
     const auto events = static_cast<int64_t>(std::min<uint64_t>(note.events, kMaxTimestamp));
-    builder_.trace().losses.add({.ts = first,
+    builder_.trace().losses.add({.source = source_names(note.source).loss_source(builder_),
+                                 .ts = first,
                                  .dur = std::max<Duration>(0, last - first),
                                  .events = events != 0 ? events : MaybeInt(),
                                  .reason = reason_for(note.kind),

@@ -13,6 +13,7 @@
 #include "import/weft/missing_blocks.h"
 #include "import/weft/names.h"
 #include "import/weft/system_threads.h"
+#include "import/weft/work_joiner.h"
 #include "trace/builder.h"
 #include "trace/window.h"
 
@@ -30,7 +31,7 @@ class CaptureReader {
   /// Whether the recorder meant what is before the start, or after some time, to be left out.
   bool is_cut_at_start() const { return kept_from_.has_value(); }
   std::optional<Timestamp> kept_to() const { return kept_to_; }
-  const std::string& boot_id() const { return boot_id_; }
+  const TimeBase& time_base() const { return time_base_; }
 
   size_t block_count() const { return blocks_.size(); }
   /// What tells a block of chunks from all others, in whichever file it is.
@@ -40,8 +41,12 @@ class CaptureReader {
 
   /// Decides which chunks to read, and returns their size in the file.
   uint64_t choose_blocks(const Window& window, Timestamp origin);
-  /// Returns the time at which the capture ends. Calls `advance` with the size of each block.
-  Timestamp read_chunks(const std::function<void(uint64_t)>& advance);
+  /// It is of devices, and of no program.
+  bool has_only_cores() const;
+  /// Returns the time at which the capture ends. Calls `advance` with the size of each block. It
+  /// reads the `guests` too, which have only cores, so that the tasks of both sides are joined.
+  Timestamp read_chunks(const std::function<void(uint64_t)>& advance,
+                        std::span<CaptureReader* const> guests);
 
  private:
   struct LossNote {
@@ -59,6 +64,8 @@ class CaptureReader {
   std::vector<Loss> read_system_chunks(SystemThreads& threads,
                                        const std::function<void(uint64_t)>& advance);
   void want_blocks(Timestamp from, Timestamp to);
+  Timestamp read_writers(WorkJoiner& work, SystemThreads& system_threads,
+                         const std::function<void(uint64_t)>& advance);
   SourceNames& source_names(uint32_t source);
   Timestamp time_of(uint64_t clock, Ticks ticks);
   void add_noted_losses(Timestamp end);
@@ -85,7 +92,7 @@ class CaptureReader {
   /// The recorder was still running then.
   std::optional<Timestamp> first_sync_;
   Timestamp last_sync_ = -kMaxTimestamp;
-  std::string boot_id_;
+  TimeBase time_base_{.at_zero = {0}};
 };
 
 }  // namespace weft

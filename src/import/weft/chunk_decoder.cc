@@ -42,6 +42,7 @@ void ChunkDecoder::read_block(ByteCursor chunks, SourceNames& source) {
 
 void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
   RecordedClock& clock = clocks_[header.clock];
+  work_.set_clock(header.clock);
   const ClockFit& fit = clock.fit(Ticks{header.begin_ticks}, capture_start_);
   clock.note_use(Ticks{header.begin_ticks});
   clock.note_use(Ticks{header.end_ticks});
@@ -65,17 +66,21 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
         builder_.count("time_beyond_chunk");
         ts = end;
       }
-      if (ts + kUnremarkableStepBack < writer.ts) [[unlikely]] {
-        builder_.count("time_ran_backwards");
+      if (writer.core) [[unlikely]] {
+        known = read_core_event(writer, record, ticks, ts, clock);
+      } else {
+        if (ts + kUnremarkableStepBack < writer.ts) [[unlikely]] {
+          builder_.count("time_ran_backwards");
+        }
+        writer.ts = std::max(ts, writer.ts + 1);
+        known = read_event(writer, record, ticks);
       }
-      writer.ts = std::max(ts, writer.ts + 1);
-      known = read_event(writer, record, ticks);
     } else if (type == RecordType::kEpoch) {
       epoch = uint64_t{record.head.ticks} << 32;
     } else if (type == RecordType::kEventName) {
       inline_name_ = EventName::read(record, builder_);
     } else {
-      known = names_.read(record, source_->process);
+      known = !writer.core && names_.read(record, source_->process);
     }
     if (!known) [[unlikely]] {
       builder_.count("record_unknown");
@@ -90,7 +95,8 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
   if (header.lost != 0) {
     const Timestamp first = fit.to_trace_time(Ticks{header.lost_begin_ticks});
     trace_.losses.add(
-        {.ts = first,
+        {.source = source_->loss_source(builder_),
+         .ts = first,
          .dur = std::max<Duration>(0, fit.to_trace_time(Ticks{header.lost_end_ticks}) - first),
          .events = static_cast<int64_t>(std::min<uint64_t>(header.lost, kMaxTimestamp)),
          .reason = LossReason::kBufferFull,
@@ -105,7 +111,9 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
 ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timestamp begin) {
   const auto [entry, is_new] = writers_.try_emplace({source_, header.writer});
   Writer& writer = entry->second;
-  if (is_new) {
+  if (is_new && source_->core) {
+    writer.track = writer.core = source_->core;
+  } else if (is_new) {
     // A thread has another writer after exec, or for a second copy of the library. But once it has
     // ended, its tid may go to a new thread.
     ThreadLife& life = threads_[{source_->process, header.thread}];
@@ -121,6 +129,10 @@ ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timesta
     note_gap(writer, header, begin);
   }
   writer.skips = skips_;
+  if (writer.core) {
+    if (!is_new) warn_of_reset(writer, header, begin);
+    return writer;
+  }
 
   // Later chunks repeat the name that the thread had at first, and so are no news.
   const auto renamed = source_->threads.find(header.writer);
@@ -135,7 +147,8 @@ ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timesta
 void ChunkDecoder::note_gap(const Writer& writer, const ChunkHeader& header, Timestamp begin) {
   if (follows(writer.chunk, header) || writer.skips != skips_) return;
   const Timestamp first = std::min(writer.ts, begin);
-  trace_.losses.add({.ts = std::max(first, capture_start_),
+  trace_.losses.add({.source = source_->loss_source(builder_),
+                     .ts = std::max(first, capture_start_),
                      .dur = std::max<Duration>(0, begin - std::max(first, capture_start_)),
                      .reason = gap_reason_,
                      .utid = writer.thread});
@@ -183,7 +196,7 @@ void ChunkDecoder::adopt_context(Writer& writer, ByteCursor& records, const Cloc
 }
 
 bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
-  const Moment moment{writer.ts, writer.thread};
+  const Moment moment{writer.ts, writer.thread, writer.core};
   switch (record.head.type) {
     case RecordType::kInstant: {
       const EventName& name = name_of(record);
@@ -222,6 +235,51 @@ bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
   }
 }
 
+/// False for what no firmware writes.
+bool ChunkDecoder::read_core_event(Writer& writer, Record& record, uint64_t ticks, Timestamp ts,
+                                   RecordedClock& clock) {
+  using enum format::RecordType;
+  const RecordType type = record.head.type;
+  const bool is_of_run = type == kTaskStart || type == kTaskFinish;
+  const bool is_end = type == kEnd || type == kAbandon;
+  const bool ends_task_scope =
+      is_end && !writer.scopes.empty() && writer.scopes.back().type == kTaskScope;
+  const TaskId task =
+      is_of_run || type == kTaskScope ? work_.task(Record(record).word()) : writer.task;
+
+  if (type == kTaskStart || type == kTaskScope)
+    writer.causality.enter(task, is_of_run, ts, clock, builder_);
+  writer.ts = writer.causality.place(ts, writer.ts, clock, builder_);
+  if (type == kTaskFinish || ends_task_scope) writer.causality.leave(task, is_of_run);
+
+  switch (type) {
+    case kCounter:
+    case kCounterDouble:
+      if (EventName& name = name_of(record); !name.counter_track) {
+        const Track core = trace_.tracks[writer.track];
+        name.counter_track = builder_.counter_track(
+            {}, name.category,
+            builder_.text(fmt::format("{}/{} {}", trace_.strings[core.device],
+                                      trace_.strings[core.name], trace_.strings[name.name])));
+        trace_.tracks.at<&Track::device>(name.counter_track) = core.device;
+      }
+      [[fallthrough]];
+    case kBegin:
+    case kFrameScope:
+    case kTaskScope:
+    case kEnd:
+    case kAbandon:
+    case kInstant:
+    case kLog:
+    case kTaskStart:
+    case kTaskFinish:
+    case kStallBegin:
+    case kStallEnd:
+    case kTaskName: return read_event(writer, record, ticks);
+    default: return false;
+  }
+}
+
 /// `record` is the begin, or a kStillOpen one with its ticks read.
 inline void ChunkDecoder::open_scope(Writer& writer, RecordType type, uint64_t ticks,
                                      Record& record) {
@@ -234,8 +292,15 @@ inline void ChunkDecoder::open_scope(Writer& writer, RecordType type, uint64_t t
                     .name = name.name,
                     .category = name.category,
                     .track_id = writer.track,
+                    .frame_id = writer.frame,
+                    .task_id = writer.task,
                     .arg_set_id = has_args ? name.read_args(record, builder_) : ArgSetId()})
               .index();
+  } else if (writer.core) {
+    if (type == RecordType::kFrameScope)
+      row = std::exchange(writer.frame, work_.frame(record.word())).index();
+    if (type == RecordType::kTaskScope)
+      row = std::exchange(writer.task, work_.task(record.word())).index();
   } else if (type == RecordType::kFrameScope) {
     row = trace_.frame_scopes.add({writer.ts, 0, writer.track, work_.frame(record.word())}).index();
   } else if (type == RecordType::kTaskScope) {
@@ -254,13 +319,16 @@ inline void ChunkDecoder::close_scope(Writer& writer, Timestamp ts, bool incompl
   if (scope.type == RecordType::kBegin) [[likely]] {
     close(trace_.slices);
     if (incomplete) trace_.slices.at<&Slice::incomplete>(SliceId(scope.row)) = 1;
+  } else if (writer.core) {
+    if (scope.type == RecordType::kFrameScope) writer.frame = FrameId(scope.row);
+    if (scope.type == RecordType::kTaskScope) writer.task = TaskId(scope.row);
   } else if (scope.type == RecordType::kFrameScope) {
     close(trace_.frame_scopes);
   } else if (scope.type == RecordType::kTaskScope) {
     close(trace_.task_scopes);
   }
   if (incomplete) [[unlikely]] {
-    builder_.count("scope_end_missing");
+    builder_.count("begin_without_end");
   }
 }
 
@@ -297,11 +365,13 @@ void ChunkDecoder::read_counter(Writer& writer, Record& record, Number value) {
 
 void ChunkDecoder::read_log(Writer& writer, Record& record) {
   const EventName& name = name_of(record);
-  const auto level =
-      static_cast<LogLevel>(std::clamp<int64_t>(record.payload.read<int64_t>(), 1, 6) - 1);
-  const StringId message =
-      builder_.text(format_log(std::string(trace_.strings[name.name]).c_str(), record));
-  trace_.logs.add({writer.ts, writer.track, name.category, level, message});
+  const LogLevel level = read_log_level(record);
+  const StringId message = builder_.text(
+      format_log(std::string(trace_.strings[name.name]).c_str(), record, name.has_narrow_long));
+  const Id<Log> id = trace_.logs.add({writer.ts, writer.track, name.category, level, message});
+  if (!writer.core) return;
+  if (Id<Log>& last = last_logs_[writer.core]; !last || trace_.logs[last].ts <= writer.ts)
+    last = id;
 }
 
 void ChunkDecoder::read_thread_slice(const Writer& writer, Record& record) {
@@ -341,6 +411,9 @@ Timestamp ChunkDecoder::finish() {
   add_reported_slices();
   Timestamp end = -kMaxTimestamp;
   for (auto& [key, writer] : writers_) {
+    // A dump has a second writer, for the live logs.
+    if (auto& seen = key.first->last_seen; seen && writer.core)
+      warn_of_last_words(writer, *std::exchange(seen, {}));
     close_scopes_from(writer, 0);
     end = std::max(end, writer.chunk_end);
   }

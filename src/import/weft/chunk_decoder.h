@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
 #include "format/chunk.h"
 #include "import/weft/clocks.h"
+#include "import/weft/core_causality.h"
 #include "import/weft/names.h"
 #include "import/weft/record_cursor.h"
 #include "import/weft/system_threads.h"
@@ -42,7 +44,7 @@ class ChunkDecoder {
  private:
   struct OpenScope {
     format::RecordType type;
-    uint32_t row;  // in the table for that type
+    uint32_t row;  // in the table for that type; on a core, the frame or task around this one
     uint64_t ticks;
   };
 
@@ -55,6 +57,12 @@ class ChunkDecoder {
     Timestamp chunk_end = -kMaxTimestamp;
     format::ChunkHeader chunk{};
     uint32_t skips = 0;
+
+    // A core has no thread, and so no rows for its frame and task scopes: its slices say it.
+    TrackId core;
+    FrameId frame;
+    TaskId task;
+    CoreCausality causality;
   };
 
   struct ThreadLife {
@@ -76,6 +84,8 @@ class ChunkDecoder {
   void adopt_context(Writer& writer, ByteCursor& records, const ClockFit& fit);
   bool read_event(Writer& writer, Record& record, uint64_t ticks);
   bool read_rare_event(Writer& writer, Record& record);
+  bool read_core_event(Writer& writer, Record& record, uint64_t ticks, Timestamp ts,
+                       RecordedClock& clock);
 
   void open_scope(Writer& writer, format::RecordType type, uint64_t ticks, Record& record);
   void close_scope(Writer& writer, Timestamp ts, bool incomplete);
@@ -86,6 +96,9 @@ class ChunkDecoder {
   void read_log(Writer& writer, Record& record);
   void read_thread_slice(const Writer& writer, Record& record);
   void add_reported_slices();
+  void warn_of_reset(const Writer& writer, const format::ChunkHeader& header, Timestamp begin);
+  void warn_of_last_words(const Writer& writer, const SourceNames::LastSeen& seen);
+  std::string seconds(Timestamp ts) const;
 
   TraceBuilder& builder_;
   Trace& trace_;
@@ -99,6 +112,9 @@ class ChunkDecoder {
   std::map<std::pair<SourceNames*, uint32_t>, Writer> writers_;
   std::map<std::pair<ProcessId, uint32_t>, ThreadLife> threads_;
   std::vector<ReportedSlice> reported_slices_;
+  /// By core.
+  std::map<TrackId, Id<Log>> last_logs_;
+  std::set<uint64_t> clocks_after_resets_;
   uint32_t skips_ = 0;
   LossReason gap_reason_ = LossReason::kDamaged;
 };

@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <utility>
 
 #include "format/record.h"
 
 namespace weft {
+
+/// No crystal is that bad.
+constexpr double kMostDriftPpm = 20'000;
 
 RecordedClock::RecordedClock(uint64_t id)
     : name_(id == format::kTraceClock     ? "boottime"
@@ -60,6 +64,13 @@ void RecordedClock::report(TraceBuilder& builder) const {
         fmt::format("clock \"{}\" ran backwards, so times on it may be wrong; open a new clock "
                     "when a device restarts",
                     name_));
+  }
+  if (const double drift = fit_->drift_ppm().value_or(0); std::abs(drift) > kMostDriftPpm) {
+    trace.warnings.push_back(
+        fmt::format("clock \"{}\" ran at {:.3g} times its declared rate, so times on it may be "
+                    "wrong; check that "
+                    "rate and its width, and that it is read twice per wrap",
+                    name_, 1 + drift / 1e6));
   }
   if (error_) return;
   builder.count("clock_guessed");

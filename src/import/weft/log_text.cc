@@ -31,6 +31,13 @@ void print(std::string& out, const Conversion& conversion, int width, int precis
   if (length > 0) out.append(text, std::min(static_cast<size_t>(length), sizeof text - 1));
 }
 
+/// Firmware widens a value by its own type, and printf goes by the format's.
+template <typename Wide>
+Wide narrowed(uint64_t word, char size) {
+  const int unused = size == 'H' ? 56 : size == 'h' ? 48 : size == '\0' ? 32 : 0;
+  return static_cast<Wide>(word << unused) >> unused;
+}
+
 void print_value(std::string& out, const Conversion& conversion, Record& values) {
   using Value = Conversion::Value;
   const int width =
@@ -49,8 +56,9 @@ void print_value(std::string& out, const Conversion& conversion, Record& values)
     case Value::kIgnored: break;
     case Value::kSigned:
       if (conversion.letter == 'c') return as("c", static_cast<int>(values.word()));
-      return as("ll" + letter, static_cast<long long>(values.word()));
-    case Value::kUnsigned: return as("ll" + letter, static_cast<unsigned long long>(values.word()));
+      return as("ll" + letter, narrowed<long long>(values.word(), conversion.size));
+    case Value::kUnsigned:
+      return as("ll" + letter, narrowed<unsigned long long>(values.word(), conversion.size));
     case Value::kDouble: return as(letter, std::bit_cast<double>(values.word()));
     case Value::kText: return as("s", std::string(values.text()).c_str());
     case Value::kPointer: return as("p", reinterpret_cast<void*>(values.word()));
@@ -61,11 +69,13 @@ void print_value(std::string& out, const Conversion& conversion, Record& values)
 
 }  // namespace
 
-std::string format_log(const char* format, Record& values) {
+std::string format_log(const char* format, Record& values, bool has_narrow_long) {
   std::string out;
   for (Conversion conversion{}; format::find_conversion(format, conversion);
        format = conversion.end) {
     out.append(format, conversion.begin);
+    if (has_narrow_long && std::string_view("lzt").find(conversion.size) != std::string_view::npos)
+      conversion.size = '\0';
     print_value(out, conversion, values);
   }
   out += format;

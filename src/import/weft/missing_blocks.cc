@@ -43,9 +43,7 @@ void account_for_missing_blocks(std::span<const Block> blocks, std::span<const B
 
   Trace& trace = builder.trace();
   const std::string& file = blocks.back().file->name();
-  const auto seconds = [&](Timestamp ts) {
-    return fmt::format("{:.3f} s", static_cast<double>(ts - trace.origin) / kSecond);
-  };
+  const auto seconds = [&](Timestamp ts) { return format_moment(ts - trace.origin); };
   builder.count("block_missing", static_cast<int64_t>(missing));
   for (const Loss& gap : gaps) trace.losses.add(gap);
   for (const Loss& absent : absent_parts) {

@@ -2,12 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "format/region.h"
+
 namespace weft {
 
 using format::RecordType;
 
 EventName EventName::read(Record& record, TraceBuilder& builder) {
-  EventName event{.category = builder.text(record.text()), .name = builder.text(record.text())};
+  EventName event{.category = builder.text(record.text()),
+                  .name = builder.text(record.text()),
+                  .has_narrow_long = (record.head.ticks & format::kNarrowLong) != 0};
   // An empty key ends the list, should a later version want to add something after it.
   while (!record.payload.at_end()) {
     const std::string_view key = record.text();
@@ -54,11 +58,18 @@ bool SystemNames::read(Record& record, std::optional<SystemNames>& names, TraceB
   } else {
     Interrupt& interrupt = system.interrupts[record.head.id];
     const bool is_soft = record.word() == static_cast<uint64_t>(format::InterruptKind::kSoft);
-    interrupt.kind = is_soft ? InterruptKind::kSoft : InterruptKind::kHard;
+    interrupt.kind = is_soft ? weft::InterruptKind::kSoft : weft::InterruptKind::kHard;
     interrupt.number = static_cast<uint32_t>(record.word());
     interrupt.name = builder.text(record.text());
   }
   return true;
+}
+
+StringId SourceNames::loss_source(TraceBuilder& builder) const {
+  if (!core) return {};
+  const Trace& trace = builder.trace();
+  return builder.text(fmt::format("core {}/{}", trace.strings[trace.tracks[core].device],
+                                  trace.strings[trace.tracks[core].name]));
 }
 
 bool SharedNames::read(Record& record, ProcessId process) {

@@ -23,6 +23,7 @@ struct EventName {
   StringId category;
   StringId name;
   std::vector<Key> keys;
+  bool has_narrow_long = false;
   TrackId counter_track;  // once it has been used as one
 
   static EventName read(Record& record, TraceBuilder& builder);
@@ -43,14 +44,26 @@ struct SystemNames {
   static bool read(Record& record, std::optional<SystemNames>& names, TraceBuilder& builder);
 };
 
-/// What the notes say about one source: one buffer of one process, or else a system source.
+/// What the notes say about one source: one buffer of one process, a core, or a system source.
 struct SourceNames {
   ProcessId process;
+  TrackId core;
   std::optional<SystemNames> system;
   /// By id. One with no category is not known.
   std::vector<EventName> events;
   /// By writer, where the recorder saw a thread renamed.
   std::unordered_map<uint64_t, StringId> threads;
+
+  /// Of a core whose events end there.
+  struct LastSeen {
+    bool fell_silent;
+    uint64_t clock;
+    Ticks ticks;
+  };
+  std::optional<LastSeen> last_seen;
+
+  /// The source of its rows in `loss`, unless that follows from a thread or process.
+  StringId loss_source(TraceBuilder& builder) const;
 };
 
 /// The names that all sources of a capture share.

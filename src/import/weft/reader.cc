@@ -12,9 +12,12 @@
 #include "import/weft/block_file.h"
 #include "import/weft/buffer_file.h"
 #include "import/weft/capture_reader.h"
+#include "import/weft/dump_file.h"
 
 namespace weft {
 namespace {
+
+bool is_dump(const File& file) { return !is_weft_file(file) && is_dump_file(file); }
 
 /// The blocks of each capture, in order and once each, however they were spread over the files.
 std::vector<std::vector<Block>> gather_captures(std::span<const File> files, TraceBuilder& builder,
@@ -22,8 +25,9 @@ std::vector<std::vector<Block>> gather_captures(std::span<const File> files, Tra
   std::vector<std::vector<Block>> captures;
   std::map<uint32_t, size_t> positions;
   for (const File& file : files) {
-    const BlockList list =
-        is_buffer_file(file) ? BlockList{read_buffer_file(file)} : list_blocks(file);
+    const BlockList list = is_buffer_file(file) ? BlockList{read_buffer_file(file)}
+                           : is_dump(file)      ? BlockList{read_dump_file(file, builder)}
+                                                : list_blocks(file);
     builder.count("bytes_unreadable", static_cast<int64_t>(list.stray_bytes));
     if (list.stray_bytes != 0) damage[&file] = list.first_stray_offset;
     if (list.blocks.empty()) {
@@ -75,12 +79,25 @@ bool is_weft_file(const File& file) {
          find_block(file, 0, kMiB);
 }
 
+bool begins_weft_file(std::string_view head) {
+  // Blocks and buffers begin alike.
+  return head.starts_with(std::string_view(format::kBlockMagic, sizeof format::kBlockMagic - 1));
+}
+
+WeftOrigin origin_of_weft_file(const File& file) {
+  const auto first = is_buffer_file(file) ? std::nullopt : find_block(file, 0, kMiB);
+  if (!first) return {};
+  BlockDecoder decoder;
+  TraceBuilder scratch;
+  return {CaptureReader({*first}, std::nullopt, decoder, scratch).time_base().boot_id,
+          first->header.capture};
+}
+
 Window read_weft_files(std::span<const File> files, const Window& window, TraceBuilder& builder) {
   Trace& trace = builder.trace();
   BlockDecoder decoder;
   std::map<const File*, uint64_t> damage;
   std::list<CaptureReader> captures;
-  std::set<std::string> boots;
   uint64_t bytes = 0;
   trace.origin = kMaxTimestamp;
   for (std::vector<Block>& blocks : gather_captures(files, builder, damage)) {
@@ -89,13 +106,10 @@ Window read_weft_files(std::span<const File> files, const Window& window, TraceB
         std::move(blocks), damaged == damage.end() ? std::nullopt : std::optional(damaged->second),
         decoder, builder);
     trace.origin = std::min(trace.origin, capture.start());
-    if (!capture.boot_id().empty()) boots.insert(capture.boot_id());
-  }
-  if (boots.size() > 1) {
-    trace.warnings.emplace_back(
-        "the recordings come from different machines or boots, so their times do not line up");
+    if (trace.time_base.boot_id.empty()) trace.time_base = capture.time_base();
   }
 
+  if (is_dump(files.front())) trace.time_base = {};
   if (leave_out_copies(captures)) {
     trace.warnings.emplace_back(
         "a snapshot overlaps another of the files; what they share is read once, but their threads "
@@ -107,9 +121,20 @@ Window read_weft_files(std::span<const File> files, const Window& window, TraceB
   Progress progress("reading " + files.front().name(), bytes);
   uint64_t done = 0;
   trace.start = trace.end = trace.origin;
-  for (; !captures.empty(); captures.pop_front()) {
+  // What weft serve has of devices joins the largest recording of programs.
+  captures.sort([](const CaptureReader& left, const CaptureReader& right) {
+    return !left.has_only_cores() && right.has_only_cores();
+  });
+  const auto first_guest = std::ranges::find_if(std::next(captures.begin()), captures.end(),
+                                                &CaptureReader::has_only_cores);
+  const CaptureReader* host =
+      &*std::ranges::max_element(captures.begin(), first_guest, {}, &CaptureReader::block_count);
+  std::vector<CaptureReader*> guests;
+  for (auto guest = first_guest; guest != captures.end(); ++guest) guests.push_back(&*guest);
+  for (; captures.begin() != first_guest; captures.pop_front()) {
     const Timestamp end = captures.front().read_chunks(
-        [&](uint64_t block_bytes) { progress.update(done += block_bytes); });
+        [&](uint64_t block_bytes) { progress.update(done += block_bytes); },
+        &captures.front() == host ? guests : std::vector<CaptureReader*>());
     trace.end = std::max(trace.end, end);
   }
   return kept;

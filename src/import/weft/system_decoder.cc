@@ -205,7 +205,7 @@ void SystemDecoder::read_process_counter(Source& source, Record& record) {
   const auto pid = static_cast<uint32_t>(record.word());
   const Timestamp start = record.time();
   add_value(source, record.head.id,
-            threads_.process(&source, pid, start, builder_.text(record.text())), value);
+            threads_.sampled_process(&source, pid, start, builder_.text(record.text())), value);
 }
 
 void SystemDecoder::add_value(Source& source, uint16_t counter, ProcessId process, Number value) {

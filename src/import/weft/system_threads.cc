@@ -61,6 +61,16 @@ ProcessId SystemThreads::process(const void* source, uint32_t pid, Timestamp sta
   return match = nearest->process;
 }
 
+ProcessId SystemThreads::sampled_process(const void* source, uint32_t pid, Timestamp start,
+                                         StringId name) {
+  const ProcessId id = process(source, pid, start, name);
+  StringId& last_name = sampled_names_.try_emplace(id, name).first->second;
+  if (std::exchange(last_name, name) != name && !named_by_program_.contains(id)) {
+    trace_.processes.at<&Process::name>(id) = name;
+  }
+  return id;
+}
+
 void SystemThreads::describe(const void* source, Record& record) {
   const auto tid = static_cast<uint32_t>(record.word());
   const auto pid = static_cast<uint32_t>(record.word());

@@ -27,9 +27,9 @@ class SystemThreads {
   /// Warns of those programs.
   void report_unjoined();
 
-  /// `start` is by /proc or by the time of the fork, which differ a little. `source` is never
-  /// given one row for two starts.
-  ProcessId process(const void* source, uint32_t pid, Timestamp start, StringId name);
+  /// The one that a sample is of. It takes a name that differs from its last sample's, as after
+  /// an exec.
+  ProcessId sampled_process(const void* source, uint32_t pid, Timestamp start, StringId name);
 
   /// Takes a kThreadInfo note.
   void describe(const void* source, Record& record);
@@ -53,6 +53,9 @@ class SystemThreads {
     Timestamp died = kMaxTimestamp;
   };
 
+  /// `start` is by /proc or by the time of the fork, which differ a little. `source` is never
+  /// given one row for two starts.
+  ProcessId process(const void* source, uint32_t pid, Timestamp start, StringId name);
   ThreadId add_thread(uint32_t tid);
 
   TraceBuilder& builder_;
@@ -66,6 +69,7 @@ class SystemThreads {
   /// By tid, in order of time.
   std::unordered_map<uint32_t, std::vector<ThreadLife>> threads_;
   std::set<ProcessId> named_by_program_;
+  std::map<ProcessId, StringId> sampled_names_;
 };
 
 }  // namespace weft

@@ -27,7 +27,7 @@ FrameId WorkJoiner::frame(uint64_t id) {
 
 TaskId WorkJoiner::task(uint64_t id) {
   if (id == 0) return {};
-  TaskId& task = tasks_[id];
+  TaskId& task = tasks_[format::is_made_on_core(id) ? id ^ clock_ : id];
   if (!task) task = trace_.tasks.add({});
   return task;
 }
@@ -39,6 +39,7 @@ bool WorkJoiner::read(Record& record, Moment moment) {
     case RecordType::kFrameEnd:
     case RecordType::kFrameDrop: end_frame(record, moment); break;
     case RecordType::kTaskCreate: create_task(record, moment); break;
+    case RecordType::kTaskName: name_task(record); break;
     case RecordType::kTaskFrame:
       trace_.task_frames.add({task(record.word()), frame(record.word())});
       break;
@@ -109,6 +110,11 @@ void WorkJoiner::create_task(Record& record, Moment moment) {
   trace_.tasks.at<&Task::upid>(id) = trace_.threads[moment.thread].upid;
 }
 
+void WorkJoiner::name_task(Record& record) {
+  const TaskId id = task(record.word());
+  if (id && !trace_.tasks[id].name) trace_.tasks.at<&Task::name>(id) = builder_.text(record.text());
+}
+
 /// Of several, the earliest counts; but the latest of those that follow the runs.
 template <auto ts_column, auto thread_column>
 TaskId WorkJoiner::reach_stage(Record& record, Moment moment) {
@@ -125,9 +131,12 @@ TaskId WorkJoiner::reach_stage(Record& record, Moment moment) {
 
 void WorkJoiner::add_mark(Record& record, Moment moment, bool is_stall, bool is_end) {
   const Mark mark{
-      task(record.word()), record.word(),
+      task(record.word()),
+      record.word(),
+      moment.core,
       is_stall ? std::optional(kind_from<StallKind::kLock>(record.head.id)) : std::nullopt,
-      moment.ts, is_end};
+      moment.ts,
+      is_end};
   if (mark.task) marks_.push_back(mark);
 }
 
@@ -196,13 +205,16 @@ Timestamp WorkJoiner::first_loss_after(Timestamp ts) const {
 void WorkJoiner::pair_marks(std::span<const Mark> marks, Timestamp from, Timestamp end) {
   const Mark& subject = marks.front();
   const Task owner = trace_.tasks[subject.task];
+  const auto track = [&] {
+    return subject.core ? subject.core : names_.engine_track(subject.engine);
+  };
   for (size_t i = 0; i < marks.size(); ++i) {
     const Timestamp ts = marks[i].ts;
     const bool has_next = i + 1 < marks.size();
     if (marks[i].is_end) {
       builder_.count("task_finish_without_start");
     } else if (has_next && marks[i + 1].is_end) {
-      add_activity(subject.task, subject.engine, subject.stall, ts, marks[++i].ts - ts, false);
+      add_activity(subject.task, track(), subject.stall, ts, marks[++i].ts - ts, false);
     } else if (ts >= from) {
       // With no finish, it lasted until the task's next stage, or until its finish could be lost.
       Timestamp bound = std::min(has_next ? marks[i + 1].ts : end, first_loss_after(ts));
@@ -210,15 +222,14 @@ void WorkJoiner::pair_marks(std::span<const Mark> marks, Timestamp from, Timesta
         if (later && *later >= ts) bound = std::min(bound, *later);
       }
       builder_.count("task_start_without_finish");
-      add_activity(subject.task, subject.engine, subject.stall, ts,
-                   std::max<Duration>(0, bound - ts), true);
+      add_activity(subject.task, track(), subject.stall, ts, std::max<Duration>(0, bound - ts),
+                   true);
     }
   }
 }
 
-void WorkJoiner::add_activity(TaskId task, uint64_t engine, std::optional<StallKind> stall,
+void WorkJoiner::add_activity(TaskId task, TrackId track, std::optional<StallKind> stall,
                               Timestamp ts, Duration dur, bool incomplete) {
-  const TrackId track = names_.engine_track(engine);
   if (stall) {
     trace_.stalls.add({ts, dur, track, task, *stall});
   } else {
@@ -275,7 +286,7 @@ void WorkJoiner::place_device_events() {
   };
   for (const auto& [interval, stall] : device_activities_) {
     const auto [ts, dur] = place(interval);
-    add_activity(interval.task, interval.engine, stall, ts, dur, false);
+    add_activity(interval.task, names_.engine_track(interval.engine), stall, ts, dur, false);
   }
   for (auto& [interval, slice] : device_slices_) {
     std::tie(slice.ts, slice.dur) = place(interval);

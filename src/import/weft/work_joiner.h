@@ -15,6 +15,8 @@ namespace weft {
 struct Moment {
   Timestamp ts;
   ThreadId thread;
+  /// In place of a thread.
+  TrackId core;
 };
 
 /// Puts frames and tasks together. Their records come from any thread or process, in any order.
@@ -26,6 +28,8 @@ class WorkJoiner {
   /// The row for an id, made at its first mention. None for zero.
   FrameId frame(uint64_t id);
   TaskId task(uint64_t id);
+  /// Of the records that follow. A task that a core made is known only on its clock.
+  void set_clock(uint64_t clock) { clock_ = clock; }
 
   /// Takes a record about a frame or task that has no name id. False for other types.
   bool read(Record& record, Moment moment);
@@ -54,11 +58,12 @@ class WorkJoiner {
   struct Mark {
     TaskId task;
     uint64_t engine;
+    TrackId core;  // in place of that
     std::optional<StallKind> stall;
     Timestamp ts;
     bool is_end;
 
-    auto subject() const { return std::tuple(task, engine, stall); }
+    auto subject() const { return std::tuple(task, engine, core, stall); }
   };
 
   struct FrameBegin {
@@ -70,6 +75,7 @@ class WorkJoiner {
   void begin_frame(Record& record, Moment moment);
   void end_frame(Record& record, Moment moment);
   void create_task(Record& record, Moment moment);
+  void name_task(Record& record);
   template <auto ts_column, auto thread_column>
   TaskId reach_stage(Record& record, Moment moment);
   void add_mark(Record& record, Moment moment, bool is_stall, bool is_end);
@@ -77,7 +83,7 @@ class WorkJoiner {
   void pair_marks(std::span<const Mark> marks, Timestamp from, Timestamp end);
   void index_losses();
   Timestamp first_loss_after(Timestamp ts) const;
-  void add_activity(TaskId task, uint64_t engine, std::optional<StallKind> stall, Timestamp ts,
+  void add_activity(TaskId task, TrackId track, std::optional<StallKind> stall, Timestamp ts,
                     Duration dur, bool incomplete);
   std::pair<Timestamp, Duration> to_trace_time(const DeviceInterval& interval);
   void place_device_events();
@@ -88,6 +94,7 @@ class WorkJoiner {
   Trace& trace_;
   SharedNames& names_;
   Clocks& clocks_;
+  uint64_t clock_ = 0;
   std::unordered_map<uint64_t, FrameId> frames_;
   std::unordered_map<uint64_t, TaskId> tasks_;
   std::vector<std::pair<FrameId, Timestamp>> frame_ends_;

@@ -258,6 +258,13 @@ void add_queue_behind(Trail& trail, Timestamp from, TaskId ahead, ThreadId threa
   Activity activity = task_ahead(trail.index.trace, ahead);
   activity.thread = thread;
   activity.for_unit = trail.index.frame_ahead(ahead, trail.unit);
+  // Of a network's hundreds of kernels, it is chance which one is ahead.
+  constexpr size_t kManyTasks = 64;
+  const auto runs = trail.index.task_runs.all(ahead.index());
+  if (activity.for_unit && !runs.empty() &&
+      trail.index.work[activity.for_unit.index()].size() > kManyTasks) {
+    activity.culprit_name = trail.index.trace.task_runs[runs.back()].engine;
+  }
   trail.add(from, activity);
   trail.suspect_frame(activity.for_unit);
 }

@@ -308,6 +308,11 @@ void walk_path(Trail& trail, UnitId unit) {
   if (last) return Walk(trail).follow({last}, begin);
 
   const Arrival arrival = last_hand_over(trail, {});
+  if (const TaskId task = arrival.place.task; task && index.trace.tasks[task].done_ts) {
+    const Timestamp done = std::min(*index.trace.tasks[task].done_ts, trail.now());
+    trail.add_unknown(std::max({begin, arrival.ts, done}), Doubt::kMissingData);
+    add_completion(trail, std::max(begin, arrival.ts), task, {});
+  }
   trail.add_unknown(std::max(begin, arrival.ts), Doubt::kMissingData);
   Walk(trail).follow(arrival.place, begin);
 }

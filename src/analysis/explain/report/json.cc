@@ -1,36 +1,21 @@
 #include <fmt/compile.h>
 
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "analysis/explain/report/report.h"
 #include "analysis/explain/report/words.h"
 #include "analysis/explain/throughput/checks.h"
 #include "analysis/explain/throughput/throughput.h"
+#include "analysis/json.h"
 
 namespace weft::explain {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr int kSchemaVersion = 1;
-
-/// A warning may quote a path, which can be any bytes.
-std::string dump(const Json& json) {
-  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
-}
-
-Json or_null(MaybeInt value) { return value ? Json(*value) : Json(); }
+Json or_null(MaybeInt value) { return weft::or_null(value); }
 Json or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 template <typename Row>
 Json or_null(Id<Row> id) {
   return id ? Json(id.index()) : Json();
-}
-
-Json describe_each(const auto& items, auto describe) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(describe(item));
-  return list;
 }
 
 /// Writes `object` with one more key, whose list may be too long to hold: an item a line.
@@ -96,6 +81,7 @@ class JsonWriter {
             {"missed", stream.missed},
             {"dropped", stream.dropped},
             {"incomplete", stream.incomplete},
+            {"unended", stream.unended.size()},
             {"throughput", has_throughput ? describe(*throughput) : Json()},
             {"patterns", describe_each(stream.patterns, [&](const Pattern& pattern) {
                return describe(pattern, stream);
@@ -125,7 +111,7 @@ class JsonWriter {
     return {{"frame", unit.number},
             {"dur_ns", unit.dur},
             {"excess_ns", unit.dur - *stream.typical},
-            {"typical_ns", unit.dur - frame.excess},
+            {"batch_typical_ns", unit.dur - frame.excess},
             {"frame_id", or_null(unit.frame)},
             {"ts", unit.ts},
             {"sql", path_query(unit)}};
@@ -176,9 +162,9 @@ class JsonWriter {
 
   static Json describe(const Throughput& throughput) {
     const auto describe_resource = [](const Resource& resource) -> Json {
-      return {{"type", name_of(resource.type)},
+      return {{"kind", name_of(resource.type)},
               {"name", resource.name},
-              {"on", or_null(resource.host)},
+              {"runs_on", or_null(resource.host)},
               {"members", resource.members},
               {"utilisation", resource.used}};
     };
@@ -213,7 +199,7 @@ class JsonWriter {
               {"worst_ns", finding.worst},
               {"worst_ts", finding.worst_ts}};
     };
-    return {{"id", check.id},
+    return {{"name", check.id},
             {"examined", check.examined},
             {"findings", describe_each(check.findings, describe_finding)}};
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analysis/explain/report/report.h"
+#include "analysis/explain/report/stream_words.h"
 #include "analysis/explain/report/throughput_text.h"
 #include "analysis/explain/report/words.h"
 #include "analysis/text_table.h"
@@ -14,28 +15,6 @@ using enum TextTable::Align;
 
 constexpr size_t kMostPatterns = 6;
 constexpr size_t kMostCauses = 5;
-constexpr size_t kMostRanges = 6;
-
-std::string format_excess(Duration excess) {
-  return (excess < 0 ? "" : "+") + format_duration(excess);
-}
-
-/// "3, 7-9 and 12 more"
-std::string list_numbers(std::span<const int64_t> numbers) {
-  std::string text;
-  size_t next = 0;
-  for (size_t ranges = 0; next < numbers.size() && ranges < kMostRanges; ++ranges) {
-    const size_t first = next++;
-    while (next < numbers.size() && numbers[next] > numbers[next - 1] &&
-           numbers[next] - 1 == numbers[next - 1])
-      ++next;
-    text += fmt::format("{}{}", text.empty() ? "" : ", ", numbers[first]);
-    if (next - first > 1) text += fmt::format("-{}", numbers[next - 1]);
-  }
-  if (next < numbers.size())
-    text += fmt::format(" and {} more", format_count(numbers.size() - next));
-  return text;
-}
 
 class StreamText {
  public:
@@ -44,25 +23,8 @@ class StreamText {
         invocation_(invocation),
         stream_(stream),
         trace_(explanation.index().trace),
-        units_(explanation.index().units) {}
-
-  std::string heading() const {
-    std::string text = fmt::format("{}: {}", label(trace_.strings[stream_.name]),
-                                   format_count(stream_.frames, "frame"));
-    if (stream_.typical) text += ", typical " + format_duration(*stream_.typical);
-    if (stream_.deadline) {
-      text += fmt::format(", {} missed the {} deadline", count_or_none(stream_.missed),
-                          format_duration(*stream_.deadline));
-    } else if (stream_.missed != 0) {
-      text += fmt::format(", {} missed a deadline", format_count(stream_.missed));
-    } else if (stream_.typical && !explanation_.options().frame) {
-      text += fmt::format(", {} over 1.5 times that", count_or_none(stream_.slow.size()));
-    }
-    if (stream_.dropped != 0) text += fmt::format(", {} dropped", format_count(stream_.dropped));
-    if (stream_.incomplete != 0)
-      text += fmt::format(", {} incomplete", format_count(stream_.incomplete));
-    return text + '\n';
-  }
+        units_(explanation.index().units),
+        words_(explanation, stream) {}
 
   std::string incidents() const {
     if (explanation_.options().frame) {
@@ -71,7 +33,8 @@ class StreamText {
         text += describe_in_full(frame);
       return text;
     }
-    std::string text = stream_.typical_misses.empty() ? "" : describe_typical_misses();
+    std::string text = stream_.unended.empty() ? "" : fmt::format("\n{}\n", words_.unended());
+    if (!stream_.typical_misses.empty()) text += describe_typical_misses();
     size_t unlisted = 0;
     for (size_t i = 0; i < stream_.patterns.size(); ++i) {
       if (i < kMostPatterns) {
@@ -88,54 +51,6 @@ class StreamText {
   }
 
  private:
-  static std::string count_or_none(size_t count) {
-    return count == 0 ? "none" : format_count(count);
-  }
-
-  int64_t number_of(size_t position) const { return units_[stream_.slow[position].unit].number; }
-
-  std::string took(const SlowFrame& frame) const {
-    const Unit& unit = units_[frame.unit];
-    return fmt::format("Frame {} took {} ({})", unit.number, format_duration(unit.dur),
-                       format_excess(frame.excess));
-  }
-
-  /// A delay in many small parts may still be of one kind.
-  std::string describe_spread(const SlowFrame& frame) const {
-    Duration alike = 0;
-    size_t count = 0;
-    for (const Cause& cause : explanation_.causes_of(frame)) {
-      if (cause.blame.kind != frame.cause.blame.kind || cause.excess <= 0) continue;
-      alike += cause.excess;
-      ++count;
-    }
-    if (alike < frame.excess / 3 * 2) return "no single cause stands out";
-    return fmt::format("no single culprit stands out, but {} of it is {}, spread over {}",
-                       format_duration(alike), name_of(frame.cause.blame.kind),
-                       format_count(count));
-  }
-
-  /// It claims no cause that accounts for less than a third.
-  std::string verdict(const SlowFrame& frame) const {
-    const Cause& cause = frame.cause;
-    if (cause.excess < frame.excess / 3) return describe_spread(frame);
-    const std::string headline = headline_of(explanation_, cause);
-    return cause.blame.kind == Kind::kUnknown ? "the cause is " + headline : headline;
-  }
-
-  /// Whether the cause was still at work in this frame, long after its origin.
-  bool has_lasted(const SlowFrame& frame, const Cause& cause) const {
-    const Unit& unit = units_[frame.unit];
-    return cause.activity.is_behind_own_stream() ||
-           (units_[cause.origin].end() < unit.ts && cause.end > unit.ts);
-  }
-
-  std::string origin_note(const SlowFrame& frame, const Cause& cause) const {
-    if (cause.origin == frame.unit) return "";
-    return fmt::format(" ({} frame {})", has_lasted(frame, cause) ? "since" : "in",
-                       units_[cause.origin].number);
-  }
-
   std::string list_causes(const SlowFrame& frame) const {
     const Duration whole = std::max<Duration>({frame.excess, frame.cause.excess, 1});
     const auto share = [&](Duration part) {
@@ -147,7 +62,7 @@ class StreamText {
     for (const Cause& cause : causes | std::views::take(kMostCauses)) {
       if (table.pending_rows() != 0 && share(cause.excess) < 0.03) break;
       table.add_row({format_excess(cause.excess), format_share(share(cause.excess)),
-                     evidence_of(explanation_, cause) + origin_note(frame, cause)});
+                     evidence_of(explanation_, cause) + words_.origin_note(frame, cause)});
       rest -= cause.excess;
     }
     if (std::abs(share(rest)) >= 0.03)
@@ -165,7 +80,7 @@ class StreamText {
     for (const Cause& cause : causes | std::views::take(most)) {
       table.add_row({format_duration(cause.dur), format_excess(cause.excess),
                      std::string(name_of(cause.blame.kind)),
-                     label(culprit_of(trace_, cause.activity)) + origin_note(frame, cause)});
+                     label(culprit_of(trace_, cause.activity)) + words_.origin_note(frame, cause)});
       rest -= cause.dur;
     }
     if (rest != 0) table.add_row({format_duration(rest), "", "", "everything else"});
@@ -193,71 +108,28 @@ class StreamText {
                                unit.number);
   }
 
-  std::string describe_others(const Incident& incident) const {
-    std::vector<int64_t> others;
-    for (const size_t position : incident.frames) {
-      if (position != incident.lead) others.push_back(number_of(position));
-    }
-    if (others.empty()) return "";
-    const std::string frames =
-        fmt::format("frame{} {}", others.size() == 1 ? "" : "s", list_numbers(others));
-    const UnitId lead = stream_.slow[incident.lead].unit;
-    const bool is_origin = std::ranges::all_of(incident.frames, [&](size_t position) {
-      return stream_.slow[position].cause.origin == lead;
-    });
-    return is_origin ? fmt::format(", and made {} late", frames)
-                     : fmt::format(", and {} {} late with it", frames,
-                                   others.size() == 1 ? "was" : "were");
-  }
-
-  std::string describe_repeats(const Pattern& pattern, const Cause& cause) const {
-    if (pattern.incidents.size() == 1) return "";
-    std::vector<int64_t> leads;
-    leads.reserve(pattern.incidents.size());
-    for (const Incident& incident : pattern.incidents) leads.push_back(number_of(incident.lead));
-    const std::string rhythm =
-        pattern.period ? fmt::format("Periodic, every {}, {}", format_duration(*pattern.period),
-                                     label(culprit_of(trace_, cause.activity)))
-                       : "It repeats";
-    return fmt::format("  {}: {} times, at frames {}; {} late in all\n", rhythm,
-                       format_count(leads.size()), list_numbers(leads),
-                       format_count(pattern.frames, "frame"));
-  }
-
   std::string describe(const Pattern& pattern) const {
-    const Incident& incident = pattern.incidents[pattern.worst];
-    const SlowFrame& frame = stream_.slow[incident.lead];
+    const SlowFrame& frame = words_.lead_of(pattern);
     const Cause& cause = frame.cause;
-    const Timestamp since = has_lasted(frame, cause) ? cause.end : cause.ts;
-    if (pattern.is_overload) {
-      return fmt::format(
-                 "\nThe pipeline is overloaded: {} late from waiting for each other.\n{}.\n",
-                 format_count(pattern.frames, "frame") + (pattern.frames == 1 ? " was" : " were"),
-                 took(frame)) +
-             list_causes(frame) + show_how_to_see(frame, since);
-    }
-    return fmt::format("\n{}{}: {}.\n", took(frame), describe_others(incident), verdict(frame)) +
-           list_causes(frame) + describe_repeats(pattern, cause) + show_how_to_see(frame, since);
+    std::string text = fmt::format("\n{}\n", words_.finding(pattern));
+    if (pattern.is_overload) text += words_.took(frame) + ".\n";
+    text += list_causes(frame);
+    if (!pattern.is_overload && pattern.incidents.size() > 1)
+      text += fmt::format("  {}\n", words_.repeats(pattern));
+    return text + show_how_to_see(frame, words_.has_lasted(frame, cause) ? cause.end : cause.ts);
   }
 
   std::string describe_typical_misses() const {
-    const SlowFrame& frame =
-        stream_.slow[*std::ranges::min_element(stream_.typical_misses, {}, [&](size_t position) {
-          return std::abs(stream_.slow[position].excess);
-        })];
-    return fmt::format(
-               "\nThe deadline is too short for a typical frame: {} missed it that way. In frame "
-               "{}, the time went to:\n",
-               format_count(stream_.typical_misses.size(), "frame"), units_[frame.unit].number) +
+    const SlowFrame& frame = words_.most_typical_miss();
+    return fmt::format("\n{} In frame {}, the time went to:\n", words_.typical_misses(),
+                       units_[frame.unit].number) +
            list_time(frame, kMostCauses) + show_how_to_see(frame, INT64_MAX);
   }
 
   std::string describe_in_full(const SlowFrame& frame) const {
-    const bool stands_out = frame.excess > units_[frame.unit].dur / 10;
-    const std::string lead =
-        stands_out ? fmt::format("\n{}: {}.\n{}\n", took(frame), verdict(frame), list_causes(frame))
-                   : fmt::format("\n{}, which is about typical.\n", took(frame));
-    return lead + list_time(frame, 3 * kMostCauses) + show_how_to_see(frame, INT64_MAX);
+    return fmt::format("\n{}\n{}", words_.finding(frame),
+                       words_.stands_out(frame) ? list_causes(frame) + '\n' : "") +
+           list_time(frame, 3 * kMostCauses) + show_how_to_see(frame, INT64_MAX);
   }
 
   const Explanation& explanation_;
@@ -265,29 +137,8 @@ class StreamText {
   const Stream& stream_;
   const Trace& trace_;
   const Units& units_;
+  StreamWords words_;
 };
-
-std::string describe_unit(const Index& index) {
-  if (index.units.all.empty()) {
-    return "The trace has no frames, and no slice that repeats. Mark frames with weft_frame_begin, "
-           "or use --per SLICE.\n";
-  }
-  const std::string name = label(index.trace.strings[index.units.all.front().stream]);
-  switch (index.units.source) {
-    case UnitSource::kChosenSlice:
-      return fmt::format(
-          "The trace has no frames, so each slice \"{}\" counts as one; --per SLICE picks "
-          "another.\n\n",
-          name);
-    case UnitSource::kChosenRound:
-      return fmt::format(
-          "The trace has no frames, so each round of the loop that begins with \"{}\" counts as "
-          "one; "
-          "--per SLICE picks a slice.\n\n",
-          name);
-    default: return "";
-  }
-}
 
 }  // namespace
 
@@ -311,7 +162,7 @@ std::string as_text(const Explanation& explanation, const Invocation& invocation
   for (const Stream* next : listed | std::views::take(kMostStreams)) {
     const Stream& stream = *next;
     const StreamText text(explanation, invocation, stream);
-    streams += (streams.empty() ? "" : "\n") + text.heading();
+    streams += (streams.empty() ? "" : "\n") + StreamWords(explanation, stream).heading() + '\n';
     const auto throughput =
         std::ranges::lower_bound(throughputs, stream.name, {}, &Throughput::stream);
     if (throughput != throughputs.end() && throughput->stream == stream.name)
@@ -319,7 +170,9 @@ std::string as_text(const Explanation& explanation, const Invocation& invocation
     streams += text.incidents();
     any_stands_out |= !stream.patterns.empty() && !stream.is_saturated;
   }
-  return describe_unit(index) + streams + note_the_rest(listed.size(), kMostStreams) +
+  std::string unit = describe_unit(index);
+  if (!unit.empty()) unit += index.units.all.empty() ? "\n" : "\n\n";
+  return unit + streams + note_the_rest(listed.size(), kMostStreams) +
          (wants_throughput || !any_stands_out ? describe_throughput(index, throughputs) : "");
 }
 

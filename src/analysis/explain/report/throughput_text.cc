@@ -55,9 +55,9 @@ std::string describe_engines(const Index& index) {
   for (const EngineTime& engine : engines | std::views::take(kLongestList)) {
     const Track track = trace.tracks[engine.engine];
     const Duration span = engine.busy + engine.idle;
-    text +=
-        fmt::format("\nEngine {} of {} was idle {} of the time\n", label(trace.strings[track.name]),
-                    label(trace.strings[track.device]), format_share(share(engine.idle, span)));
+    text += fmt::format("\nEngine {} of {} was idle {} of the whole trace\n",
+                        label(trace.strings[track.name]), label(trace.strings[track.device]),
+                        format_share(share(engine.idle, span)));
     TextTable table({kRight, kLeft}, "  ");
     for (const IdleTime& idle : engine.reasons | std::views::take(4)) {
       if (share(idle.dur, span) >= 0.005)

@@ -5,6 +5,12 @@
 namespace weft::explain {
 namespace {
 
+std::string thread_label(const Trace& trace, ThreadId thread) {
+  const bool has_only_tid = thread && name_of(trace, thread).empty() && trace.threads[thread].tid;
+  return has_only_tid ? fmt::format("thread {}", *trace.threads[thread].tid)
+                      : label(name_of(trace, thread));
+}
+
 std::string with_process(const Trace& trace, const Activity& activity) {
   std::string text = label(culprit_of(trace, activity));
   const ProcessId process = culprit_process(trace, activity);
@@ -17,7 +23,7 @@ std::string with_process(const Trace& trace, const Activity& activity) {
 
 /// "infer was in preprocess"
 std::string whereabouts(const Trace& trace, const Activity& activity) {
-  const std::string thread = label(name_of(trace, activity.thread));
+  const std::string thread = thread_label(trace, activity.thread);
   return activity.slice ? fmt::format("{} was in {}", thread, label(name_of(trace, activity.slice)))
                         : thread + " wanted to run";
 }
@@ -25,7 +31,7 @@ std::string whereabouts(const Trace& trace, const Activity& activity) {
 /// "infer slept in preprocess"
 std::string actor(const Trace& trace, const Activity& activity, std::string_view verb) {
   return fmt::format(
-      "{} {} {}", label(name_of(trace, activity.thread)), verb,
+      "{} {} {}", thread_label(trace, activity.thread), verb,
       activity.slice ? "in " + label(name_of(trace, activity.slice)) : "outside any slice");
 }
 
@@ -39,6 +45,18 @@ std::string on_device(const Trace& trace, const Activity& activity) {
   return device ? " on " + label(trace.strings[device]) : "";
 }
 
+/// A task may have operators that a thread does between its runs on the device.
+std::string where_it_ran(const Index& index, const Activity& activity) {
+  const Trace& trace = index.trace;
+  if (activity.slice && activity.thread && !index.task_runs.all(activity.task.index()).empty()) {
+    const Slice slice = trace.slices[activity.slice];
+    if (!index.task_runs.overlaps(activity.task.index(), slice.ts, slice.ts + slice.dur)) {
+      return " on " + thread_label(trace, activity.thread);
+    }
+  }
+  return on_device(trace, activity);
+}
+
 std::string describe_queue(const Trace& trace, const Activity& activity) {
   if (activity.task && !activity.for_unit) {
     const std::string_view process = name_of(trace, culprit_process(trace, activity));
@@ -47,8 +65,9 @@ std::string describe_queue(const Trace& trace, const Activity& activity) {
                        frame ? " for " + label(trace.strings[trace.frames[frame].stream]) : "",
                        process.empty() ? "" : " of " + label(process), on_device(trace, activity));
   }
-  const std::string stage = activity.task ? task_name(trace, activity) + on_device(trace, activity)
-                                          : label(culprit_of(trace, activity));
+  const std::string stage =
+      activity.task ? label(trace.strings[activity.culprit_name]) + on_device(trace, activity)
+                    : label(culprit_of(trace, activity));
   return activity.for_unit ? fmt::format("frames came faster than {} takes them", stage)
                            : fmt::format("{} was busy with another stream", stage);
 }
@@ -85,7 +104,8 @@ std::string headline_of(const Explanation& explanation, const Cause& cause) {
     case Kind::kSteal: return fmt::format("the hypervisor took CPU {}", cpu);
     case Kind::kThrottled: return fmt::format("CPU {} ran slower than usual", cpu);
     case Kind::kQueue: return describe_queue(trace, activity);
-    case Kind::kDevice: return fmt::format("{} ran longer{}", culprit, on_device(trace, activity));
+    case Kind::kDevice:
+      return fmt::format("{} ran longer{}", culprit, where_it_ran(explanation.index(), activity));
     case Kind::kTransfer: return fmt::format("transfer {} took longer", culprit);
     case Kind::kStall:
       return fmt::format("{} stalled ({}){}", task_name(trace, activity), culprit,
@@ -112,11 +132,13 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
     case Kind::kCompute: text = actor(trace, activity, "computed"); break;
     case Kind::kSlice:
       text +=
-          fmt::format(" on {}; no scheduler data says why", label(name_of(trace, activity.thread)));
+          fmt::format(" on {}; no scheduler data says why", thread_label(trace, activity.thread));
       break;
     case Kind::kDevice:
     case Kind::kTransfer:
-      if (activity.slice && activity.task) text += ", in task " + task_name(trace, activity);
+      if (activity.task && trace.tasks[activity.task].name != activity.culprit_name) {
+        text += ", in task " + task_name(trace, activity);
+      }
       break;
     case Kind::kQueue:
       if (const ProcessId process = culprit_process(trace, activity);
@@ -128,7 +150,7 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
   }
   const std::vector<Waiter> chain = explanation.chain_of(activity);
   for (const Waiter& waiter : std::views::reverse(chain)) {
-    text += fmt::format(", which {} waited for{}", label(name_of(trace, waiter.thread)),
+    text += fmt::format(", which {} waited for{}", thread_label(trace, waiter.thread),
                         waiter.slice ? " in " + label(name_of(trace, waiter.slice)) : "");
   }
   return text;

@@ -116,6 +116,7 @@ struct Visits {
   double offsets = 0;
   size_t count = 0;
   std::set<ThreadId> threads;
+  double in_turns = 0;
 
   void add(const Unit& unit, Timestamp ts) {
     offsets += real(ts - unit.ts);
@@ -142,6 +143,8 @@ class Survey {
       resource.running += use.running / real(resource.members);
       resource.asleep += use.asleep / real(resource.members);
     }
+    resource.is_minor =
+        visits.in_turns < resource.used * real(resource.members) * spell_.span() / 4;
     return resource;
   }
 
@@ -202,7 +205,7 @@ void put_bottleneck_first(std::vector<Resource>& resources) {
   if (resources.empty() || resources.front().used < kSaturated) return;
   const double full = std::max(kSaturated, 0.93 * resources.front().used);
   const auto bottleneck = std::ranges::max_element(resources, {}, [&](const Resource& resource) {
-    return std::pair(resource.used >= full, resource.position);
+    return std::tuple(resource.used >= full, !resource.is_minor, resource.position);
   });
   std::rotate(resources.begin(), bottleneck, bottleneck + 1);
 }
@@ -236,6 +239,7 @@ Throughput survey_stream(const Index& index, const Spell& spell) {
       if (work.turn) {
         Visits& visits = stages[index.stage_number(work.turn)];
         visits.add(units[id], units.turns[work.turn].ts);
+        visits.in_turns += real(units.turns[work.turn].dur);
         visits.threads.insert(units.turns[work.turn].thread);
       }
       for (const Id<TaskRun> run : index.task_runs.all(work.task.index())) {

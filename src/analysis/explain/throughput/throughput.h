@@ -23,6 +23,8 @@ struct Resource {
   double asleep = 0;
   /// How long after a frame's begin it gets the frame, on average.
   double position = 0;
+  /// Of a stage: its threads spend most of their time in others.
+  bool is_minor = false;
 };
 
 enum class Limit : uint8_t {

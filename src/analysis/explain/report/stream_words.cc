@@ -1,0 +1,194 @@
+#include "analysis/explain/report/stream_words.h"
+
+#include <fmt/core.h>
+
+#include "analysis/explain/report/words.h"
+
+namespace weft::explain {
+namespace {
+
+constexpr size_t kMostRanges = 6;
+
+/// "3, 7-9 and 12 more"
+std::string list_numbers(std::span<const int64_t> numbers) {
+  std::string text;
+  size_t next = 0;
+  for (size_t ranges = 0; next < numbers.size() && ranges < kMostRanges; ++ranges) {
+    const size_t first = next++;
+    while (next < numbers.size() && numbers[next] > numbers[next - 1] &&
+           numbers[next] - 1 == numbers[next - 1])
+      ++next;
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", numbers[first]);
+    if (next - first > 1) text += fmt::format("-{}", numbers[next - 1]);
+  }
+  if (next < numbers.size())
+    text += fmt::format(" and {} more", format_count(numbers.size() - next));
+  return text;
+}
+
+std::string count_or_none(size_t count) { return count == 0 ? "none" : format_count(count); }
+
+}  // namespace
+
+std::string format_excess(Duration excess) {
+  return (excess < 0 ? "" : "+") + format_duration(excess);
+}
+
+std::string describe_unit(const Index& index) {
+  if (index.units.all.empty()) {
+    return "The trace has no frames, and no slice that repeats. Mark frames with weft_frame_begin, "
+           "or use --per SLICE.";
+  }
+  const std::string name = label(index.trace.strings[index.units.all.front().stream]);
+  switch (index.units.source) {
+    case UnitSource::kChosenSlice:
+      return fmt::format(
+          "The trace has no frames, so each slice \"{}\" counts as one; --per SLICE picks "
+          "another.",
+          name);
+    case UnitSource::kChosenRound:
+      return fmt::format(
+          "The trace has no frames, so each round of the loop that begins with \"{}\" counts as "
+          "one; "
+          "--per SLICE picks a slice.",
+          name);
+    default: return "";
+  }
+}
+
+std::string StreamWords::heading() const {
+  std::string text = fmt::format("{}: {}", label(trace_.strings[stream_.name]),
+                                 format_count(stream_.frames, "frame"));
+  if (stream_.typical) text += ", typical " + format_duration(*stream_.typical);
+  if (stream_.typical && stream_.is_saturated) text += " before queueing";
+  if (stream_.deadline) {
+    text += fmt::format(", {} missed the {} deadline", count_or_none(stream_.missed),
+                        format_duration(*stream_.deadline));
+  } else if (stream_.missed != 0) {
+    text += fmt::format(", {} missed a deadline", format_count(stream_.missed));
+  } else if (stream_.typical && !explanation_.options().frame) {
+    text += fmt::format(", {} over 1.5 times that", count_or_none(stream_.slow.size()));
+  }
+  if (stream_.dropped != 0) text += fmt::format(", {} dropped", format_count(stream_.dropped));
+  if (stream_.incomplete != 0)
+    text += fmt::format(", {} incomplete", format_count(stream_.incomplete));
+  return text;
+}
+
+int64_t StreamWords::number_of(size_t position) const {
+  return units_[stream_.slow[position].unit].number;
+}
+
+std::string StreamWords::took(const SlowFrame& frame) const {
+  const Unit& unit = units_[frame.unit];
+  return fmt::format("Frame {} took {} ({})", unit.number, format_duration(unit.dur),
+                     format_excess(frame.excess));
+}
+
+std::string StreamWords::describe_spread(const SlowFrame& frame) const {
+  Duration alike = 0;
+  size_t count = 0;
+  for (const Cause& cause : explanation_.causes_of(frame)) {
+    if (cause.blame.kind != frame.cause.blame.kind || cause.excess <= 0) continue;
+    alike += cause.excess;
+    ++count;
+  }
+  if (alike < frame.excess / 3 * 2) return "no single cause stands out";
+  return fmt::format("no single culprit stands out, but {} of it is {}, spread over {}",
+                     format_duration(alike), name_of(frame.cause.blame.kind), format_count(count));
+}
+
+std::string StreamWords::verdict(const SlowFrame& frame) const {
+  const Cause& cause = frame.cause;
+  if (cause.excess < frame.excess / 3) return describe_spread(frame);
+  const std::string headline = headline_of(explanation_, cause);
+  return cause.blame.kind == Kind::kUnknown ? "the cause is " + headline : headline;
+}
+
+bool StreamWords::has_lasted(const SlowFrame& frame, const Cause& cause) const {
+  const Unit& unit = units_[frame.unit];
+  return cause.activity.is_behind_own_stream() ||
+         (units_[cause.origin].end() < unit.ts && cause.end > unit.ts);
+}
+
+std::string StreamWords::origin_note(const SlowFrame& frame, const Cause& cause) const {
+  if (cause.origin == frame.unit) return "";
+  return fmt::format(" ({} frame {})", has_lasted(frame, cause) ? "since" : "in",
+                     units_[cause.origin].number);
+}
+
+std::string StreamWords::describe_others(const Incident& incident) const {
+  std::vector<int64_t> others;
+  for (const size_t position : incident.frames) {
+    if (position != incident.lead) others.push_back(number_of(position));
+  }
+  if (others.empty()) return "";
+  const std::string frames =
+      fmt::format("frame{} {}", others.size() == 1 ? "" : "s", list_numbers(others));
+  const UnitId lead = stream_.slow[incident.lead].unit;
+  const bool is_origin = std::ranges::all_of(incident.frames, [&](size_t position) {
+    return stream_.slow[position].cause.origin == lead;
+  });
+  return is_origin
+             ? fmt::format(", and made {} late", frames)
+             : fmt::format(", and {} {} late with it", frames, others.size() == 1 ? "was" : "were");
+}
+
+std::string StreamWords::repeats(const Pattern& pattern) const {
+  if (pattern.incidents.size() == 1) return "";
+  const Cause& cause = lead_of(pattern).cause;
+  std::vector<int64_t> leads;
+  leads.reserve(pattern.incidents.size());
+  for (const Incident& incident : pattern.incidents) leads.push_back(number_of(incident.lead));
+  const std::string rhythm =
+      pattern.period ? fmt::format("Periodic, every {}, {}", format_duration(*pattern.period),
+                                   label(culprit_of(trace_, cause.activity)))
+                     : "It repeats";
+  return fmt::format("{}: {} times, at frames {}; {} late in all", rhythm,
+                     format_count(leads.size()), list_numbers(leads),
+                     format_count(pattern.frames, "frame"));
+}
+
+const SlowFrame& StreamWords::lead_of(const Pattern& pattern) const {
+  return stream_.slow[pattern.incidents[pattern.worst].lead];
+}
+
+std::string StreamWords::finding(const Pattern& pattern) const {
+  const SlowFrame& frame = lead_of(pattern);
+  if (pattern.is_overload) {
+    return fmt::format("The pipeline is overloaded: {} {} late from waiting for each other.",
+                       format_count(pattern.frames, "frame"), pattern.frames == 1 ? "was" : "were");
+  }
+  return fmt::format("{}{}: {}.", took(frame), describe_others(pattern.incidents[pattern.worst]),
+                     verdict(frame));
+}
+
+std::string StreamWords::finding(const SlowFrame& frame) const {
+  return stands_out(frame) ? fmt::format("{}: {}.", took(frame), verdict(frame))
+                           : took(frame) + ", which is about typical.";
+}
+
+bool StreamWords::stands_out(const SlowFrame& frame) const {
+  return frame.excess > units_[frame.unit].dur / 10;
+}
+
+const SlowFrame& StreamWords::most_typical_miss() const {
+  return stream_.slow[*std::ranges::min_element(stream_.typical_misses, {}, [&](size_t position) {
+    return std::abs(stream_.slow[position].excess);
+  })];
+}
+
+std::string StreamWords::unended() const {
+  const Unit& first = units_[stream_.unended.front()];
+  const size_t others = stream_.unended.size() - 1;
+  return fmt::format("Frame {} never ended, though the trace goes on for {}{}.", first.number,
+                     format_duration(trace_.end - first.ts),
+                     others == 0 ? "" : "; nor did " + format_count(others, "later frame"));
+}
+
+std::string StreamWords::typical_misses() const {
+  return fmt::format("The deadline is too short for a typical frame: {} missed it that way.",
+                     format_count(stream_.typical_misses.size(), "frame"));
+}
+
+}  // namespace weft::explain

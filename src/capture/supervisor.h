@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/child_process.h"
+
+namespace weft {
+
+class Capture;
+
+/// Returns whether the signal was a trigger of the capture, which may be null.
+bool take_trigger(Capture* capture, const HeldSignals::Received& signal);
+
+/// The command, and the signals that concern it.
+class Supervisor {
+ public:
+  Supervisor(const HeldSignals& signals, ChildProcess& child) : signals_(signals), child_(child) {}
+
+  /// Returns early when the command ends or a signal comes.
+  void wait(Duration timeout, Capture* capture);
+  /// A command that ignores one request to stop does not hold us beyond the next.
+  int wait_for_exit();
+
+  int interrupts() const { return interrupts_; }
+  /// The command's, or that of the signal that we gave up at.
+  int status() const { return child_.exit_status().value_or(128 + last_signal_); }
+  bool has_crashed() const;
+
+ private:
+  const HeldSignals& signals_;
+  ChildProcess& child_;
+  int interrupts_ = 0;
+  int last_signal_ = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,85 @@
+#include "cli/output_formats.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <filesystem>
+
+#include "analysis/explain/diagnose.h"
+#include "base/error.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "export/perfetto/writer.h"
+#include "export/text/writer.h"
+#include "export/vcd/writer.h"
+
+namespace weft {
+namespace {
+
+void write_perfetto(const Trace& trace, const OutputSettings& settings, const File& file) {
+  perfetto::write_trace(trace, explain::diagnose_frames(trace, settings.frames), file);
+}
+
+void write_chrome(const Trace& trace, const OutputSettings& settings, const File& file) {
+  chrome::write_trace(trace, settings.view, file);
+}
+
+void write_text(const Trace& trace, const OutputSettings&, const File& file) {
+  text::write_trace(trace, file);
+}
+
+void write_vcd(const Trace& trace, const OutputSettings& settings, const File& file) {
+  const vcd::Waves waves = vcd::waves_of(trace, settings.frame_bits);
+  vcd::write_dump(waves, file);
+
+  const std::filesystem::path dump = std::filesystem::absolute(settings.path);
+  if (std::error_code missing; std::filesystem::is_other(dump, missing)) return;
+  const std::string path = std::filesystem::path(dump).replace_extension(".gtkw");
+  if (const auto old = read_small_file(path); old && !vcd::is_our_save_file(*old)) {
+    return warn(path + " was not written by Weft, and stays as it is; remove it to get a new one");
+  }
+  OutputFile save_file(path);
+  vcd::write_save_file(waves, dump.string(), path, save_file.file());
+  save_file.commit();
+}
+
+constexpr std::string_view kInPerfetto = "open it at https://ui.perfetto.dev, or with weft open";
+
+std::vector<const OutputFormat*> all_formats() {
+  static constexpr std::array kFormats = {
+      OutputFormat{".pftrace", "Perfetto", kInPerfetto, write_perfetto, true},
+      OutputFormat{".perfetto-trace", "Perfetto", kInPerfetto, write_perfetto, true},
+      OutputFormat{".json", "Chrome JSON", kInPerfetto, write_chrome},
+      OutputFormat{".vcd", "GTKWave", "gtkwave {1}", write_vcd},
+      OutputFormat{".txt", "text log", "weft summary {0}", write_text},
+  };
+  std::vector<const OutputFormat*> all;
+  for (const OutputFormat& format : more_output_formats()) all.push_back(&format);
+  for (const OutputFormat& format : kFormats) all.push_back(&format);
+  return all;
+}
+
+}  // namespace
+
+const OutputFormat* find_output_format(std::string_view path) {
+  const std::string lower = to_lower(path);
+  for (const OutputFormat* format : all_formats()) {
+    if (lower.ends_with(format->extension)) return format;
+  }
+  return nullptr;
+}
+
+std::string output_extensions() {
+  const std::vector<const OutputFormat*> formats = all_formats();
+  std::string list;
+  for (size_t i = 0; i < formats.size(); ++i) {
+    const bool last = i + 1 == formats.size();
+    list += formats[i]->extension;
+    list += !last && formats[i + 1]->name == formats[i]->name
+                ? " or "
+                : fmt::format(" ({}){}", formats[i]->name, last ? "" : ", ");
+  }
+  return list;
+}
+
+}  // namespace weft

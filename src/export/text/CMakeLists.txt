@@ -1,1 +1,0 @@
-target_sources(weft_export PRIVATE line_writer.cc writer.cc)

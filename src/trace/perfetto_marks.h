@@ -1,0 +1,35 @@
+// What Weft adds to the Perfetto traces that it writes, so that it can read them back as they were.
+// The writer and the reader share these and nothing else. Perfetto skips fields that it does not
+// know.
+#pragma once
+
+#include <cstdint>
+
+namespace weft::perfetto_marks {
+
+// In a TrackDescriptor.
+/// The uuid of the track whose overlapping events this one holds.
+constexpr uint32_t kLaneOfField = 9901;
+/// The device that it belongs to.
+constexpr uint32_t kDeviceField = 9902;
+/// The thread's number, by which arguments refer to it.
+constexpr uint32_t kUtidField = 9903;
+constexpr uint32_t kIsEngineField = 9904;
+
+/// In one ClockSnapshot of every export: whether the times are not really of CLOCK_BOOTTIME.
+constexpr uint32_t kOtherClockField = 9901;
+/// Beside it: the true time of the file's 0, where that is negative, as Perfetto has no such times.
+constexpr uint32_t kZeroField = 9902;
+
+enum class FlowKind : uint8_t {
+  kProgram = 1,
+  /// Perfetto points each arrow from the event that starts first; this one goes the other way.
+  kProgramBackward,
+  kTaskLife,
+  kDependency
+};
+
+/// The upper half of a flow's id, which starts with "Wef".
+constexpr uint64_t flow_prefix(FlowKind kind) { return 0x57656600 | static_cast<uint64_t>(kind); }
+
+}  // namespace weft::perfetto_marks

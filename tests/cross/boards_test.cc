@@ -1,0 +1,108 @@
+// What ./dev board builds, under qemu-user.
+#include <fmt/core.h>
+
+#include "remote/remote_test.h"
+
+namespace weft::test {
+namespace {
+
+struct Architecture {
+  const char* name;
+  const char* triplet;
+  const char* emulator;
+  /// As uname says it.
+  const char* machine;
+  friend std::ostream& operator<<(std::ostream& out, const Architecture& architecture) {
+    return out << architecture.name;
+  }
+};
+
+class Cross : public RemoteTest, public testing::WithParamInterface<Architecture> {
+ protected:
+  /// Gives a script $kit, $programs, `cc`, `c++`, and `$emulate PROGRAM`.
+  static std::string with_tools(const std::string& script) {
+    return fmt::format(R"sh(
+      kit={0}/build/dev/lib/weft/boards/{1} programs={0}/tests/programs
+      cc() {{ {2}-gcc -O2 -I $kit/include -L $kit/lib "$@" -lweft; }}
+      c++() {{ {2}-g++ -std=c++20 -O2 -I $kit/include -L $kit/lib "$@" -lweft; }}
+      qemu=$(command -v {3}) libraries="-L /usr/{2} -E LD_LIBRARY_PATH=$kit/lib"
+      # The kernel names a thread after the emulator.
+      mkdir qemu; ln -s $qemu qemu/tour
+    )sh",
+                       WEFT_SOURCE_DIR, GetParam().name, GetParam().triplet, GetParam().emulator) +
+           script;
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(
+    For, Cross,
+    testing::Values(Architecture{"aarch64", "aarch64-linux-gnu", "qemu-aarch64", "aarch64"},
+                    Architecture{"armv7", "arm-linux-gnueabihf", "qemu-arm", "armv7l"}),
+    [](const auto& architecture) { return std::string(architecture.param.name); });
+
+TEST_P(Cross, TheAgentAndTheStaticLibraryRecordEveryKindOfEvent) {
+  output_of(with_tools(
+      "cc -static $programs/tour.c -o tour\n"
+      "$qemu $kit/bin/weft-agent record --no-adapters --clock system -- qemu/tour ./tour\n"
+      "$qemu $kit/bin/weft-agent convert trace.weft -o there.pftrace\n"
+      "weft convert trace.weft -o here.pftrace\n"
+      "weft record -o mixed.weft --clock system -- qemu/tour ./tour"));
+  expect_tour("trace.weft");
+  expect_tour("mixed.weft");
+  const std::string slices = "select ts, dur, name, depth from slice order by 1, 2, 3";
+  EXPECT_EQ(query(slices, "there.pftrace"), query(slices, "here.pftrace"));
+}
+
+TEST_P(Cross, TheSharedLibraryCountsExactlyOnItsHotPath) {
+  output_of(
+      with_tools("c++ $programs/*scenario*.cc -o scenario\n"
+                 "$qemu $kit/bin/weft-agent record --no-adapters --buffer 256K -- $qemu $libraries "
+                 "./scenario flood 4 100000"));
+  EXPECT_EQ(query("select (select count(*) from slice) + (select count(*) from instant) + (select "
+                  "ifnull(sum(events), 0) from loss)"),
+            "1200000");
+  EXPECT_EQ(query("select name from stats"), "");
+}
+
+TEST_P(Cross, TheAgentRecordsTheKernelsEvents) {
+  WEFT_REQUIRE(geteuid() == 0, "ftrace needs root");
+  output_of(with_tools(
+      "$qemu $kit/bin/weft-agent record --no-adapters --clock system --sources default -- "
+      "steps frames:20:1000"));
+  EXPECT_EQ(query("select count(*) >= 20 from sched join thread using (utid) where name = 'steps'"),
+            "1");
+}
+
+TEST_P(Cross, TheAdaptersLoad) {
+  write("load.c",
+        "#include <dlfcn.h>\nint main(int c, char** v) { while (--c) if (!dlopen(v[c], RTLD_NOW)) "
+        "return 1; }");
+  output_of(
+      with_tools("cc load.c -o load; $qemu $libraries ./load "
+                 "$kit/lib/weft/{libweft-opencl,libweft-onnx,preload/*}.so"));
+}
+
+TEST_P(Cross, RemoteChoosesItsAgent) {
+  WEFT_REQUIRE_BOARD();
+  // The agent is a script here, since the kernel may know no emulator.
+  networked(with_tools(fmt::format(R"sh(
+    start_board dropbear; cc -static $programs/tour.c -o tour
+    rm board/bin/uname; echo 'echo {0}' >board/bin/uname; cp $qemu qemu/copy; ln -sf copy qemu/tour
+    mkdir -p kits/{1}/bin; echo "exec $PWD/qemu/copy $kit/bin/weft-agent \"\$@\"" >kits/{1}/bin/weft-agent
+    chmod +x board/bin/uname
+    WEFT_BOARDS=kits remote --clock system -- qemu/tour ./tour; await_clean_board)sh",
+                                   GetParam().machine, GetParam().name)));
+  expect_tour("trace.weft");
+}
+
+using Kits = ShellTest;
+
+TEST_F(Kits, EveryAgentIsStaticAndUnder8MB) {
+  EXPECT_EQ(output_of("cd " WEFT_SOURCE_DIR "/build/dev/lib/weft/boards\n"
+                      "for agent in $(find . -name weft-agent -size -8000000c | sort); do\n"
+                      "  grep -q INTERP <(readelf -l $agent) || echo $agent; done"),
+            "./aarch64/bin/weft-agent\n./armv7/bin/weft-agent\n./x86_64/bin/weft-agent");
+}
+
+}  // namespace
+}  // namespace weft::test
