@@ -1,0 +1,2 @@
+weft_add_test(json SOURCES format_test.cc producers_test.cc answers_test.cc
+              LIBRARIES weft_foreign NEEDS weft_cli)
