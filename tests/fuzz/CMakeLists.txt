@@ -1,0 +1,21 @@
+add_library(weft_fuzz_targets STATIC
+  forms.cc messages.cc settings.cc targets.cc traces.cc
+  ${PROJECT_SOURCE_DIR}/src/adapters/onnx/profile_event.cc)
+target_include_directories(weft_fuzz_targets PUBLIC ..)
+target_link_libraries(weft_fuzz_targets
+  PUBLIC weft_base
+  PRIVATE weft_capture weft_diff weft_explain_report weft_export weft_foreign weft_remote
+          weft_report zstd)
+
+add_executable(fuzz-seeds seeds.cc)
+target_link_libraries(fuzz-seeds PRIVATE weft_fuzz_targets)
+
+# Other builds only compile it.
+add_library(weft_fuzzer_entry OBJECT fuzzer.cc)
+target_link_libraries(weft_fuzzer_entry PUBLIC weft_fuzz_targets)
+if(WEFT_SANITIZER STREQUAL fuzzer)
+  add_executable(fuzzer $<TARGET_OBJECTS:weft_fuzzer_entry>)
+  target_link_libraries(fuzzer PRIVATE weft_fuzz_targets -fsanitize=fuzzer)
+endif()
+
+weft_add_test(fuzz SOURCES targets_test.cc LIBRARIES weft_fuzz_targets NEEDS fuzz-seeds weft_cli)
