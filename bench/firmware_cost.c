@@ -76,8 +76,8 @@ static __attribute__((used)) void measure_all(void) {
     report("instructions ", task_start, 1, " A task's start or finish\n");
     report("instructions ", stall, 1, " A stall's begin or end\n");
     report("instructions ", plain_log, 1, " A log\n");
+    report("instructions ", log_with_numbers, 1, " A log with two numbers\n");
 
-    report("more ", log_with_numbers, 1, " A log with two numbers\n");
     report("more ", log_with_text, 1, " A log with 8 bytes of text\n");
   }
   __asm__ volatile("ldr x0, =0x84000008; hvc #0"); /* power off */

@@ -150,7 +150,7 @@ extern const weft_site_ __start_weft_sites[] __attribute__((visibility("hidden")
 /* Writes one ring of chunks. Sizes are powers of two where that saves instructions. */
 typedef struct weft_lane_ {
   uint64_t* next;
-  uint64_t* end;
+  uintptr_t end;
   uint64_t* records; /* of the open chunk */
   uintptr_t epoch;
   uint64_t* slots;

@@ -28,7 +28,7 @@ enum {
   LEAST_SLOTS = 2,
   MAX_SKEW_TICKS = 1024,
   /* An open scope holds room for its end, and for an epoch before that. */
-  END_WORDS = 2,
+  END_BYTES = 2 * sizeof(uint64_t),
 };
 
 enum {
@@ -215,8 +215,9 @@ SLOW bool open_chunk(weft_core_* core, weft_lane_* lane) {
   }
   uint64_t* const words = lane->slots + (uintptr_t)slot * SLOT_WORDS;
   lane->next = lane->records = words + CHUNK_WORDS;
-  /* Beyond it is room for an epoch, and for the end that a begin would need. */
-  lane->end = words + SLOT_WORDS - 1 - END_WORDS;
+  /* Beyond it is room for an epoch, for the open scopes' ends, and for that of one more. */
+  const uintptr_t depth = is_trace ? core->depth : 0;
+  lane->end = (uintptr_t)(words + SLOT_WORDS - 1) - (depth + 1) * END_BYTES;
   lane->epoch = (uintptr_t)(core->time >> 32);
 
   /* First, so that a host which is copying the old chunk notices. */
@@ -224,14 +225,17 @@ SLOW bool open_chunk(weft_core_* core, weft_lane_* lane) {
   chunk->sequence = sequence;
   CLEAN(chunk->sequence);
   *(word*)words = 0;
-  for (unsigned i = 2; i < CHUNK_WORDS; ++i) ((word*)words)[i] = 0;
-  chunk->header_words = CHUNK_WORDS;
+  chunk->end_time = 0;
+  chunk->lost = 0;
+  chunk->lost_begin_time = 0;
+  chunk->lost_end_time = 0;
   chunk->writer = core->number;
   chunk->boot = status->boot;
   chunk->begin_time = core->time;
+  chunk->header_words = CHUNK_WORDS;
   weft_port_clean(chunk, CHUNK_WORDS * sizeof(word));
 
-  for (uintptr_t i = 0; is_trace && i < core->depth; ++i) {
+  for (uintptr_t i = 0; i < depth; ++i) {
     const uint32_t head = (uint32_t)core->open[i].head;
     const uint64_t values[] = {core->open[i].time, core->subjects[i]};
     append_any(lane, STILL_OPEN | 2 << 8 | (head & 0xffff0000), head & 0xff, values);
@@ -241,9 +245,8 @@ SLOW bool open_chunk(weft_core_* core, weft_lane_* lane) {
   return true;
 }
 
-WEFT_INLINE_ bool has_room(const weft_core_* core, const weft_lane_* lane, uintptr_t count) {
-  return (uintptr_t)lane->next + (count + END_WORDS * core->depth) * sizeof(word) <
-         (uintptr_t)lane->end;
+WEFT_INLINE_ bool has_room(const weft_lane_* lane, uintptr_t count) {
+  return (uintptr_t)lane->next + (1 + count) * sizeof(word) <= lane->end;
 }
 
 WEFT_INLINE_ weft_scope push_scope(weft_core_* core, uintptr_t head, const uint64_t* values,
@@ -255,12 +258,18 @@ WEFT_INLINE_ weft_scope push_scope(weft_core_* core, uintptr_t head, const uint6
   /* NOLINTNEXTLINE(clang-analyzer-core.*): a head counts its values. */
   if (count != 0) core->subjects[depth] = values[0];
   core->depth = depth + 1;
+  core->lanes[TRACE].end -= END_BYTES;
   return scope;
+}
+
+WEFT_INLINE_ void pop_scope(weft_core_* core) {
+  --core->depth;
+  core->lanes[TRACE].end += END_BYTES;
 }
 
 static void count_loss(const weft_core_* core, weft_lane_* lane) {
   volatile struct chunk* const chunk = chunk_of(lane);
-  lane->end = NULL; /* no smaller event may slip in */
+  lane->end = 0; /* no smaller event may slip in */
   /* Without `next`, the chunk is from before a reset, and on another clock. */
   if (lane->next != NULL) {
     if (chunk->lost == 0) chunk->lost_begin_time = core->time;
@@ -279,7 +288,7 @@ weft_scope weft_record_(weft_core_* core, weft_lane_* lane, uintptr_t head,
   if (begins_scope(head) && core->depth == WEFT_MAX_DEPTH_) {
     status_of(core)->too_deep = status_of(core)->too_deep + 1;
     CLEAN(status_of(core)->too_deep);
-  } else if (has_room(core, lane, words_of(head)) || open_chunk(core, lane)) {
+  } else if (has_room(lane, words_of(head)) || open_chunk(core, lane)) {
     note_epoch(core, lane);
     append_any(lane, head, (uint32_t)core->time, values);
     if (begins_scope(head)) scope = push_scope(core, head, values, words_of(head));
@@ -293,7 +302,7 @@ weft_scope weft_record_(weft_core_* core, weft_lane_* lane, uintptr_t head,
 SLOW void end_scopes(weft_core_* core, uintptr_t depth) {
   const uintptr_t interrupts = weft_port_mask();
   read_time(core);
-  for (; depth != 0 && core->depth >= depth; --core->depth) {
+  for (; depth != 0 && core->depth >= depth; pop_scope(core)) {
     note_epoch(core, &core->lanes[TRACE]);
     append_any(&core->lanes[TRACE], core->depth == depth ? END : ABANDON, (uint32_t)core->time,
                NULL);
@@ -316,7 +325,7 @@ WEFT_INLINE_ weft_scope record_quickly(weft_core_* core, weft_lane_* lane, uintp
                                        uint64_t c) {
   const uintptr_t interrupts = weft_port_mask();
   const uint64_t time = read_time(core);
-  if (__builtin_expect(!has_room(core, lane, count) || time >> 32 != lane->epoch ||
+  if (__builtin_expect(!has_room(lane, count) || time >> 32 != lane->epoch ||
                            (begins && core->depth == WEFT_MAX_DEPTH_),
                        0)) {
     weft_port_unmask(interrupts);
@@ -370,7 +379,7 @@ void weft_scope_end(weft_scope scope) {
     end_scopes(core, scope.depth_);
     return;
   }
-  --core->depth;
+  pop_scope(core);
   append(lane, END, (uint32_t)time, NULL, 0);
   weft_port_unmask(interrupts);
 }
@@ -708,8 +717,8 @@ static bool start(weft_core_* core, const volatile struct header* header, const 
   core->most_slots = slots - core->lanes[LIVE].slot_count;
   core->lanes[TRACE].slots =
       core->lanes[LIVE].slots + (uintptr_t)core->lanes[LIVE].slot_count * SLOT_WORDS;
-  core->lanes[LIVE].next = core->lanes[LIVE].end = core->lanes[TRACE].next =
-      core->lanes[TRACE].end = NULL;
+  core->lanes[LIVE].next = core->lanes[TRACE].next = NULL;
+  core->lanes[LIVE].end = core->lanes[TRACE].end = 0;
   core->depth = 0;
   core->gates = gates;
   join_time(core, header);
