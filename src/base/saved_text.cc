@@ -31,4 +31,12 @@ std::string decode_saved_text(std::string_view bytes, const std::string& path) {
   return text;
 }
 
+std::string with_plain_line_ends(std::string_view text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (!text.substr(i).starts_with("\r\n")) plain += text[i] == '\r' ? '\n' : text[i];
+  }
+  return plain;
+}
+
 }  // namespace weft

@@ -12,4 +12,7 @@ bool has_utf16_mark(std::string_view bytes);
 /// guessed: without a mark, they stay as they are. `path` is for the Error.
 std::string decode_saved_text(std::string_view bytes, const std::string& path);
 
+/// With LF for each CRLF and each lone CR.
+std::string with_plain_line_ends(std::string_view text);
+
 }  // namespace weft

@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include <iostream>
-#include <sstream>
 
 #include "base/error.h"
 #include "cli/command.h"
@@ -34,14 +33,11 @@ class QueryCommand final : public Command {
     using enum SqlShell::Format;
     SqlShell shell(trace, frames_.options(), csv_ ? kCsv : json_ ? kJson : kTable);
     if (!scripts_.empty()) {
-      for (const std::string& script : scripts_) {
-        std::istringstream lines(script);
-        shell.run_script(lines);
-      }
+      for (const std::string& script : scripts_) shell.run_script(script);
     } else if (isatty(STDIN_FILENO) != 0) {
       shell.run_interactively();
     } else {
-      shell.run_script(std::cin);
+      shell.run_saved_script(std::cin);
     }
     return 0;
   }

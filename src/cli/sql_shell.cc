@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <iterator>
+#include <sstream>
 #include <utility>
 
 #include "analysis/sql/printers.h"
 #include "base/error.h"
+#include "base/saved_text.h"
 #include "base/text.h"
 #include "cli/line_editor.h"
 
@@ -44,12 +47,18 @@ std::unique_ptr<sql::ResultSink> SqlShell::make_printer() {
   return sql::make_table_printer(write);
 }
 
-void SqlShell::run_script(std::istream& script) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+void SqlShell::run_script(const std::string& script) {
   lines_taken_ = 0;
-  for (std::string line; !has_quit_ && std::getline(script, line);) {
-    if (lines_taken_ == 0 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-    take_line(line);
+  take_lines(script);
+  run_pending();
+}
+
+// By the line, so that a program at the other end of a pipe gets each answer at once.
+void SqlShell::run_saved_script(std::istream& script) {
+  for (std::string bytes; !has_quit_ && std::getline(script, bytes);) {
+    if (!script.eof()) bytes += '\n';
+    if (has_utf16_mark(bytes)) bytes.append(std::istreambuf_iterator(script), {});
+    take_lines(with_plain_line_ends(decode_saved_text(bytes, "the script")));
   }
   run_pending();
 }
@@ -82,6 +91,11 @@ void SqlShell::run_interactively() {
   }
 }
 
+void SqlShell::take_lines(const std::string& text) {
+  std::istringstream lines(text);
+  for (std::string line; !has_quit_ && std::getline(lines, line);) take_line(line);
+}
+
 void SqlShell::take_line(std::string_view line) {
   ++lines_taken_;
   const bool is_first = pending_.empty();
@@ -108,7 +122,7 @@ void SqlShell::run_pending() {
 
 void SqlShell::run_dot_command(std::string_view line) {
   if (line.ends_with(';')) line.remove_suffix(1);
-  const std::string_view command = line.substr(0, line.find_first_of(" \t"));
+  const std::string command = to_lower(line.substr(0, line.find_first_of(" \t")));
   if (command == ".tables") {
     for (const auto& table : database_.describe_tables()) print(printable(table.name) + '\n');
   } else if (command == ".schema") {

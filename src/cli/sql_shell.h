@@ -20,12 +20,15 @@ class SqlShell {
   SqlShell(const Trace& trace, const explain::Options& frames, Format format);
 
   /// Throws at the first error. The last statement needs no semicolon.
-  void run_script(std::istream& script);
+  void run_script(const std::string& script);
+  /// The same for a file, as an editor has saved it.
+  void run_saved_script(std::istream& script);
   /// Prompts on the terminal until the user leaves. Errors and Ctrl-C end only a statement.
   void run_interactively();
 
  private:
   std::unique_ptr<sql::ResultSink> make_printer();
+  void take_lines(const std::string& text);
   void take_line(std::string_view line);
   void run_pending();
   void run_dot_command(std::string_view line);

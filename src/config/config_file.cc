@@ -8,17 +8,6 @@
 #include "base/saved_text.h"
 
 namespace weft {
-namespace {
-
-std::string with_plain_line_ends(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (!text.substr(i).starts_with("\r\n")) plain += text[i] == '\r' ? '\n' : text[i];
-  }
-  return plain;
-}
-
-}  // namespace
 
 ConfigFile ConfigFile::read(const std::string& path) {
   std::string bytes(kMaxBytes + 1, '\0');

@@ -5,12 +5,25 @@
 #include "config/values.h"
 
 namespace weft {
+namespace {
+
+/// From the first thing that is no comment in any dialect.
+std::string_view after_comments(std::string_view text) {
+  for (;;) {
+    text = trim(text);
+    const bool is_block = text.starts_with("/*");
+    if (!is_block && !text.starts_with('#') && !text.starts_with(';') && !text.starts_with("//"))
+      return text;
+    const std::string_view closer = is_block ? "*/" : "\n";
+    const size_t end = text.find(closer, closer.size());
+    text = end == text.npos ? "" : text.substr(end + closer.size());
+  }
+}
+
+}  // namespace
 
 Dialect dialect_of(const ConfigFile& file) {
-  std::vector<std::string_view> lines = split(file.text(), '\n');
-  std::erase_if(lines, [](std::string_view line) {
-    return line.starts_with('#') || line.starts_with(';') || line.starts_with("//");
-  });
+  const std::vector<std::string_view> lines = split(after_comments(file.text()), '\n');
   if (lines.empty()) throw UsageError(file.path() + " holds no settings");
   if (lines.front().starts_with('{')) return Dialect::kUcp;
   // No name of a section looks like these.

@@ -36,12 +36,16 @@ TEST_F(QueryCommand, WrongSqlGetsOneMessage) {
             "weft: SQL line 1, column 8: no such column: duration; did you mean dur?\n");
 }
 
-TEST_F(QueryCommand, ReadsAScriptFromWindows) {
-  write("script.sql",
-        "\xef\xbb\xbf-- report\r\n.schema flow\r\nselect 'a;\r\n.b' as x;\r\n\r\nselect\r\n2 as y");
-  EXPECT_EQ(output_of("weft query trace.weft --csv < script.sql"),
-            "flow(slice_out INTEGER, slice_in INTEGER, instant_out INTEGER, instant_in INTEGER, "
-            "trace_id INTEGER)\nx\n\"a;\r\n.b\"\n\ny\n2");
+TEST_F(QueryCommand, ReadsAScriptHoweverItWasSaved) {
+  write("script.sql", "-- report\n.schema flow\nselect 'a;\n.b' as x;\n\nselect\n2 as y");
+  for (const std::string saved :
+       {"cat", R"(sed 's/$/\r/; 1s/^/\xef\xbb\xbf/')", R"(tr '\n' '\r')", "iconv -t UTF-16",
+        R"({ printf '\xfe\xff'; iconv -t UTF-16BE; })", "sed s/.schema/.SCHEMA/"}) {
+    EXPECT_EQ(output_of(saved + " < script.sql | weft query trace.weft --csv"),
+              "flow(slice_out INTEGER, slice_in INTEGER, instant_out INTEGER, instant_in INTEGER, "
+              "trace_id INTEGER)\nx\n\"a;\n.b\"\n\ny\n2")
+        << saved;
+  }
 }
 
 TEST_F(QueryCommand, AScriptStopsAtItsFirstError) {

@@ -5,6 +5,7 @@
 
 #include "base/shell_words.h"
 #include "base/text.h"
+#include "config/dialects.h"
 #include "config_test.h"
 
 namespace weft::test {
@@ -45,6 +46,12 @@ TEST_F(ConfigFiles, ReadAlikeHoweverTheyWereSaved) {
       EXPECT_EQ(settings(config) + warnings(config), expected) << saved;
     }
   }
+}
+
+TEST_F(ConfigFiles, JsonMayBeginWithABlockComment) {
+  const std::string comments = "/* a\n[b] */ // c\n/**/";
+  EXPECT_EQ(settings(from_file(comments + kSamples[1])), settings(from_file(kSamples[1])));
+  EXPECT_EQ(dialect_of(ConfigFile::of("c", comments + "[{}]")), Dialect::kQaic);
 }
 
 TEST_F(ConfigFiles, WhatIsNoConfigIsRefused) {
