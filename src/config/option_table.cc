@@ -24,6 +24,7 @@ Duration parse_period(std::string_view text) {
 }
 
 void set_output(Draft& draft, Text text) {
+  if (text.empty()) throw UsageError("the file's name is empty");
   draft.config.output = text;
   // What a file said about its own output does not hold for this one.
   draft.config.text_log = draft.config.perfetto_output = false;

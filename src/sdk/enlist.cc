@@ -63,8 +63,11 @@ void read_buffer_size() {
     bytes *= *power == 'K' || *power == 'k'   ? 0x1p10
              : *power == 'M' || *power == 'm' ? 0x1p20
                                               : 0x1p30;
+    unit += strncasecmp(unit + 1, "ib", 2) == 0 ? 2 : 1;
   }
-  if (bytes >= kMinSlots * kSlotBytes && bytes <= double{kMaxSlots} * kSlotBytes) {
+  if (*unit == 'B' || *unit == 'b') ++unit;
+  if (unit[strspn(unit, " \t\r\n")] == '\0' && bytes >= kMinSlots * kSlotBytes &&
+      bytes <= double{kMaxSlots} * kSlotBytes) {
     reusable_slots = static_cast<uint32_t>(bytes / kSlotBytes);
   } else {
     say("weft: WEFT_BUFFER is no size from 64K to 16G, so it is ignored\n");

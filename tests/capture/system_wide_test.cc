@@ -110,6 +110,13 @@ TEST_F(SystemWide, ListShowsProgramsCategoriesAndEvents) {
   expect_nothing_left();
 }
 
+TEST_F(SystemWide, AProgramsBufferIsASizeAsInOptions) {
+  for (const std::string size : {"1048576", "1024k", "1 MB", "1MiB "})
+    EXPECT_EQ(script("WEFT_BUFFER='" + size + "' steps frames:1 2>&1"), "") << size;
+  for (const std::string size : {"64Mbit", "100000x", "1K"})
+    EXPECT_TRUE(contains(script("WEFT_BUFFER=" + size + " steps frames:1 2>&1"), "is no size"));
+}
+
 TEST_F(SystemWide, ASecondCaptureIsRefused) {
   EXPECT_TRUE(contains(script("begin; weft record -o b.weft 2>&1 || echo $?; end"),
                        "is recording the system already; end that first\n125"));

@@ -24,6 +24,7 @@ TEST_F(Environment, BadWeftOptionsAreNamed) {
   for (const auto& [text, message] :
        {std::pair{"--mode x", "--mode: \"x\" is not known; use stream, ring or fill"},
         {"--colour", "unknown option --colour; see weft record --help"},
+        {"-o ''", "--output: the file's name is empty"},
         {"--keep", "--keep needs N"},
         {"--no-adapters=1", "--no-adapters takes no value"},
         {"-o 'a", "a ' is not closed"}}) {
