@@ -110,8 +110,9 @@ Finding check_opencl() {
 Finding check_onnx() {
   const std::string preload = onnx_preload_path();
   if (!fs::exists(preload)) {
-    return {"ONNX adapter", Finding::kFine,
-            "not built, since ONNX Runtime's headers were not found"};
+    return {"ONNX adapter", Finding::kLimited,
+            "not built, since ONNX Runtime's headers were not found",
+            "build Weft again, with micromamba installed or WEFT_ONNXRUNTIME_DIR set"};
   }
   if (!can_preload(preload)) {
     return {"ONNX adapter", Finding::kLimited, "LD_PRELOAD cannot name " + preload,
