@@ -42,6 +42,10 @@ void set_deadline(Trace& trace, Duration deadline) {
 class ConvertCommand final : public Command {
  public:
   Help help() const override {
+    if (find_output_format(".html") == nullptr) {
+      return {"convert", "Write a trace in another format",
+              "weft convert trace.weft -o trace.pftrace"};
+    }
     return {"convert", "Write a trace as a report, or for Perfetto, Chrome or GTKWave",
             "weft convert trace.weft -o trace.html"};
   }
@@ -62,7 +66,7 @@ class ConvertCommand final : public Command {
                       special_uses_.emplace_back(names.substr(names.find("--")), extension);
                     });
     };
-    only_for(".json", "-m,--mode", "task|thread",
+    only_for(".json", "-m,--view", "task|thread",
              "a row for each task (the default), or each thread",
              [this](const std::string& text) { settings_.view = parse_view(text); });
     only_for(".vcd", "--frame-bits", "N", "how many low bits of the frame number a bus carries (4)",
@@ -79,7 +83,7 @@ class ConvertCommand final : public Command {
     settings_.inputs = input_.paths();
     settings_.frames = frames_.options();
     refuse_to_replace(settings_.inputs, settings_.path);
-    if (settings_.inputs.empty()) throw UsageError("name a trace to read; see weft convert --help");
+    if (settings_.inputs.empty()) throw UsageError("name a trace to read");
     OutputFile output(settings_.path);
     Trace trace = input_.load();
     if (!format.explains && settings_.frames.deadline)

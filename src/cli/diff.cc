@@ -11,7 +11,6 @@
 #include "cli/command.h"
 #include "cli/report_format.h"
 #include "cli/trace_input.h"
-#include "import/load.h"
 #include "report/report.h"
 
 namespace weft {
@@ -50,6 +49,7 @@ class DiffCommand final : public Command {
 
   void declare(Options& options) override {
     options.operands("TRACE", "Two recordings: OLD, then NEW", paths_, /*required=*/true);
+    window_.declare(options);
     options.value("--fail-over", "PERCENT",
                   "Exit with 3 if an operator, stage or frame is slower by more than this",
                   [this](const std::string& text) { fail_over_ = parse_percentage(text); });
@@ -65,8 +65,8 @@ class DiffCommand final : public Command {
     refuse_to_replace(paths_, report_path_);
     std::optional<OutputFile> page;
     if (!report_path_.empty()) page.emplace(report_path_);
-    const Trace old_trace = load_trace({&paths_.front(), 1}, {}, readable_formats());
-    const Trace new_trace = load_trace({&paths_.back(), 1}, {}, readable_formats());
+    const Trace old_trace = window_.load({&paths_.front(), 1});
+    const Trace new_trace = window_.load({&paths_.back(), 1});
     const diff::Diff result = diff::compare(old_trace, new_trace, fail_over_);
     for (const std::string& warning : result.warnings) warn(warning);
     std::fputs((json_ ? diff::as_json(result) : diff::as_text(result)).c_str(), stdout);
@@ -87,6 +87,7 @@ class DiffCommand final : public Command {
 
  private:
   std::vector<std::string> paths_;
+  WindowChoice window_;
   std::optional<double> fail_over_;
   std::string report_path_;
   bool json_ = false;

@@ -36,13 +36,18 @@ class HelpFormatter final : public CLI::Formatter {
   std::string operands_;
 };
 
+/// "weft record"
+std::string full_name(const CLI::App& command) {
+  return command.get_parent()->get_name() + ' ' + command.get_name();
+}
+
 /// One command, bound to the parser.
 class Subcommand final : public Options {
  public:
   Subcommand(CLI::App& root, std::unique_ptr<Command> command) : command_(std::move(command)) {
     const Command::Help help = command_->help();
     app_ = root.add_subcommand(help.name, help.purpose);
-    app_->footer("Example:\n  " + help.example);
+    app_->footer("Example:\n  " + root.get_name() + help.example.substr(help.example.find(' ')));
     app_->formatter(std::make_shared<HelpFormatter>(help.operands));
 
     command_->declare(*this);
@@ -87,11 +92,11 @@ class Subcommand final : public Options {
     }
     if (command_line_ != nullptr) {
       if (const auto stray = app_->remaining(); !stray.empty()) {
-        throw UsageError(stray.front().starts_with('-')
-                             ? fmt::format("unknown option {}; see weft {} --help", stray.front(),
-                                           app_->get_name())
-                             : fmt::format("put -- before the command: weft {} -- {}",
-                                           app_->get_name(), stray.front()));
+        throw UsageError(
+            stray.front().starts_with('-')
+                ? fmt::format("unknown option {}; see {} --help", stray.front(), full_name(*app_))
+                : fmt::format("put -- before the command: {} -- {}", full_name(*app_),
+                              stray.front()));
       }
       command_line_->assign(after_separator.begin(), after_separator.end());
     }
@@ -114,8 +119,9 @@ UsageError unknown_command(const CLI::App& app, std::string_view given) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
   const auto nearest = nearest_name(given, names);
-  return UsageError(fmt::format("unknown command {}; {}", given,
-                                nearest ? "did you mean " + *nearest + "?" : "see weft --help"));
+  return UsageError(fmt::format(
+      "unknown command {}; {}", given,
+      nearest ? "did you mean " + *nearest + "?" : "see " + app.get_name() + " --help"));
 }
 
 int run(const Program& program, std::span<char*> arguments, int& failure_status) {
@@ -151,8 +157,8 @@ int run(const Program& program, std::span<char*> arguments, int& failure_status)
     if (chosen.empty() && arguments.size() > 1 && arguments[1][0] != '-') {
       throw unknown_command(app, arguments[1]);
     }
-    throw UsageError(fmt::format("{}; see weft {}--help", error.what(),
-                                 chosen.empty() ? "" : chosen.front()->get_name() + " "));
+    throw UsageError(fmt::format("{}; see {} --help", error.what(),
+                                 chosen.empty() ? app.get_name() : full_name(*chosen.front())));
   }
 
   for (const auto& command : commands) {

@@ -18,7 +18,7 @@ class ServeCommand final : public Command {
     options.value("--output-dir", "DIR", "Where QID_<n>/ goes (" + server_.output_folder + ")",
                   stored_in(server_.output_folder));
     options.value(
-        "-H,--host,--listen", "ADDRESS", "Where to listen (localhost); any other needs TLS",
+        "-H,--host", "ADDRESS", "Where to listen (localhost); any other needs TLS",
         [this](const std::string& text) { server_.endpoint.host = control::parse_host(text); });
     options.value("-p,--port", "PORT", "62472 by default; 0 takes any that is free",
                   [this](const std::string& text) { server_.endpoint.port = parse_port(text); });

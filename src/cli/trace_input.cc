@@ -19,6 +19,32 @@ void refuse_to_replace(std::span<const std::string> inputs, const std::string& o
   }
 }
 
+void WindowChoice::declare(Options& options) {
+  options.value("--from", "TIME", "Read from this long after the start, such as 1.5s",
+                [this](const std::string& text) {
+                  window_.from = parse_duration(text);
+                  as_typed_ += " --from " + shell_quote(text);
+                });
+  options.value("--to", "TIME", "Read up to this long after the start",
+                [this](const std::string& text) {
+                  window_.to = parse_duration(text);
+                  as_typed_ += " --to " + shell_quote(text);
+                });
+}
+
+Trace WindowChoice::load(std::span<const std::string> paths,
+                         std::span<const std::string> alignments) const {
+  if (window_.from && window_.to && *window_.from > *window_.to) {
+    throw UsageError("--from is later than --to");
+  }
+  Trace trace = load_trace(paths, window_, readable_formats(), alignments);
+  if (window_.from && trace.origin + *window_.from > trace.end) {
+    warn("--from is after the end of the trace, which lasts " +
+         format_duration(trace.end - trace.origin));
+  }
+  return trace;
+}
+
 void TraceInput::declare(Options& options, Naming naming) {
   options.operands("TRACE", "Recordings, or other tracers' files; several share one timeline",
                    paths_, /*required=*/naming == kByOperand);
@@ -26,35 +52,19 @@ void TraceInput::declare(Options& options, Naming naming) {
     options.value("-i,--input", "TRACE", "The same as naming it without -i",
                   [this](const std::string& path) { paths_.push_back(path); });
   }
-  options.value("--from", "TIME", "Read from this long after the start, such as 1.5s",
-                [this](const std::string& text) {
-                  window_.from = parse_duration(text);
-                  window_as_typed_ += " --from " + shell_quote(text);
-                });
-  options.value("--to", "TIME", "Read up to this long after the start",
-                [this](const std::string& text) {
-                  window_.to = parse_duration(text);
-                  window_as_typed_ += " --to " + shell_quote(text);
-                });
+  window_.declare(options);
   options.value("--align", "[TRACE=]HOW",
                 "Move a trace that shares no clock: by an offset such as -1.5ms, to the others' "
                 "start, or to an event that both have (NAME, or NAME@OTHER_NAME)",
                 [this](const std::string& text) {
                   alignments_.push_back(text);
-                  window_as_typed_ += " --align " + shell_quote(text);
+                  alignments_as_typed_ += " --align " + shell_quote(text);
                 });
 }
 
 Trace TraceInput::load() const {
-  if (window_.from && window_.to && *window_.from > *window_.to) {
-    throw UsageError("--from is later than --to");
-  }
-  Trace trace = load_trace(paths_, window_, readable_formats(), alignments_);
+  Trace trace = window_.load(paths_, alignments_);
   for (const std::string& warning : trace.warnings) warn(warning);
-  if (window_.from && trace.origin + *window_.from > trace.end) {
-    warn("--from is after the end of the trace, which lasts " +
-         format_duration(trace.end - trace.origin));
-  }
   return trace;
 }
 

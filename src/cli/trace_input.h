@@ -16,6 +16,19 @@ std::span<const ImportFormat> readable_formats();
 /// Throws if `output` is one of the `inputs`, under any name.
 void refuse_to_replace(std::span<const std::string> inputs, const std::string& output);
 
+/// `[--from TIME] [--to TIME]`
+class WindowChoice {
+ public:
+  void declare(Options& options);
+  Trace load(std::span<const std::string> paths,
+             std::span<const std::string> alignments = {}) const;
+  const std::string& as_typed() const { return as_typed_; }
+
+ private:
+  Window window_;
+  std::string as_typed_;
+};
+
 /// `TRACE... [--from TIME] [--to TIME] [--align HOW]...`, as every command that reads traces takes
 /// them.
 class TraceInput {
@@ -30,13 +43,13 @@ class TraceInput {
   const std::vector<std::string>& paths() const { return paths_; }
 
   /// For a command that we suggest; each option has a space before it.
-  const std::string& window_as_typed() const { return window_as_typed_; }
+  std::string window_as_typed() const { return window_.as_typed() + alignments_as_typed_; }
 
  private:
   std::vector<std::string> paths_;
   std::vector<std::string> alignments_;
-  Window window_;
-  std::string window_as_typed_;
+  std::string alignments_as_typed_;
+  WindowChoice window_;
 };
 
 }  // namespace weft

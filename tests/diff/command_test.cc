@@ -76,6 +76,11 @@ TEST_F(DiffCommand, TakesALimitAsPeopleTypeIt) {
   }
 }
 
+TEST_F(DiffCommand, ComparesAWindowOfBoth) {
+  EXPECT_TRUE(contains(output_of("weft diff old.txt new.txt --from 4.5s --to 34.5s"),
+                       "camera: 30 -> 30 frames"));
+}
+
 TEST_F(DiffCommand, NeedsTwoReadableTraces) {
   EXPECT_EQ(run("weft diff old.txt").status, 2);
   EXPECT_EQ(run("weft diff old.txt new.txt new.txt").status, 2);

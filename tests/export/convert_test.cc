@@ -37,7 +37,7 @@ TEST_F(Convert, RefusesOptionsThatItCannotHonour) {
   write("in.json", "[]");
   for (const auto& [words, message] :
        {std::pair{"in.json -o a.json -m tasks", "use task or thread"},
-        {"in.json -o a.vcd -m thread", "--mode is only for a .json file"},
+        {"in.json -o a.vcd -m thread", "--view is only for a .json file"},
         {"in.json -o a.vcd --frame-bits 0", "from 1 to 63"},
         {"in.json -o a.vcd --frame-bits 64", "from 1 to 63"},
         {"in.json -o a.html -t 33333", "--threshold"},

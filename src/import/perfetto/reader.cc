@@ -80,7 +80,7 @@ class Pass {
       } else {
         const std::string name = "machine " + std::to_string(id);
         place.prefix = name + " ";
-        context_.add_metadata("first cpu of " + name, std::to_string(place.first_cpu));
+        context_.add_metadata("first CPU of " + name, std::to_string(place.first_cpu));
       }
       const Machine::Outcome outcome = machine.finish(place);
       place.first_cpu += outcome.cpus;
