@@ -1,6 +1,7 @@
 add_library(weft_fuzz_targets STATIC
   forms.cc messages.cc settings.cc targets.cc traces.cc
-  ${PROJECT_SOURCE_DIR}/src/adapters/onnx/profile_event.cc)
+  ${PROJECT_SOURCE_DIR}/src/adapters/onnx/profile_event.cc
+  ${PROJECT_SOURCE_DIR}/src/control/live_logs.cc)
 target_include_directories(weft_fuzz_targets PUBLIC ..)
 target_link_libraries(weft_fuzz_targets
   PUBLIC weft_base

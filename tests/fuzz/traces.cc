@@ -15,6 +15,7 @@
 #include "capture/files/block_writer.h"
 #include "capture/programs/buffer_notes.h"
 #include "capture/programs/slot_reader.h"
+#include "control/live_logs.h"
 #include "export/chrome/writer.h"
 #include "export/perfetto/writer.h"
 #include "export/text/writer.h"
@@ -46,9 +47,18 @@ void explain_all(const Trace& trace) {
   as_text(explanation, {}, true);
 }
 
+/// Mostly whole. At times a window of it, or merged with a copy of itself.
+Trace load(const std::string& path, size_t choice, std::span<const ImportFormat> formats) {
+  if (choice % 11 == 0) return load_trace(std::vector{path}, {kMicrosecond, kMillisecond}, formats);
+  if (choice % 11 != 1) return load_trace(std::vector{path}, {}, formats);
+  const std::string copy = path + "-copy";
+  std::filesystem::copy(path, copy, std::filesystem::copy_options::recursive);
+  return load_trace(std::vector{path, copy}, {}, formats, std::vector<std::string>{"start"});
+}
+
 /// Only one command an input, and often none, leaves most of the time to the reader.
 void load_and_use(const std::string& path, size_t choice, std::span<const ImportFormat> formats) {
-  const Trace trace = load_trace(std::vector{path}, {}, formats);
+  const Trace trace = load(path, choice, formats);
   static const File kNowhere = File::open("/dev/null", O_WRONLY);
   switch (choice % 13) {
     case 0: summary_as_text(trace); break;
@@ -94,9 +104,10 @@ void read_buffer(std::string_view input) {
   read_own(bytes, input.size());
 }
 
-/// As a recorder does, while the device runs.
+/// As a recorder and `weft ctl logs` do, while the device runs.
 void follow_device(const std::string& path) {
-  DeviceLink link({.path = path}, nullptr);
+  const auto shared_link = std::make_shared<DeviceLink>(DeviceAddress{.path = path}, nullptr);
+  DeviceLink& link = *shared_link;
   HostClock clock;
   CaptureReport report;
   CoreFeed::Context context{link, clock, report};
@@ -110,6 +121,7 @@ void follow_device(const std::string& path) {
     }
     feed.flush();
   }
+  control::LiveLogs(shared_link).read();
 }
 
 void read_region(std::string_view input) {
@@ -157,7 +169,8 @@ std::string foreign_seed(const Path& path) {
 }
 
 void read_run(std::string_view input) {
-  const Path folder = scratch_folder();
+  const Path folder = scratch_folder() / "run";
+  create_directory(folder);
   unpack_folder(input, folder);
   load_and_use(folder, input.size(), std::array{xrt::import_format()});
 }
