@@ -2,11 +2,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <sstream>
 
-#include "base/file.h"
 #include "base/text.h"
+#include "manual/pages.h"
 #include "remote/remote_test.h"
 #include "support/shared_data.h"
 
@@ -22,24 +23,6 @@ std::vector<std::string> pages() {
   }
   std::ranges::sort(names);
   return names;
-}
-
-std::string text_of(const std::string& page) {
-  return read_small_file(WEFT_SOURCE_DIR "/" + page).value();
-}
-
-std::vector<std::string> passages(const std::string& text, const std::string& open,
-                                  std::string_view close) {
-  std::vector<std::string> found;
-  for (size_t at = text.find(open); at != text.npos; at = text.find(open, at)) {
-    at += open.size();
-    found.push_back(text.substr(at, text.find(close, at) - at));
-  }
-  return found;
-}
-
-std::vector<std::string> blocks(const std::string& page, const std::string& language) {
-  return passages(text_of(page), "\n```" + language + "\n", "```");
 }
 
 std::vector<std::string> pages_with(const std::string& language) {
@@ -99,6 +82,16 @@ TEST_P(Code, Compiles) {
   }
 }
 
+class Queries : public ShellTest, public testing::WithParamInterface<std::string> {};
+INSTANTIATE_TEST_SUITE_P(Of, Queries, testing::ValuesIn(pages_with("sql")), test_name);
+
+TEST_P(Queries, Run) {
+  for (const std::string& block : blocks(GetParam(), "sql")) {
+    write("shown.sql", block);
+    EXPECT_NE(output_of("weft query --csv " WEFT_SOURCE_DIR "/tests/data/v1.weft <shown.sql"), "");
+  }
+}
+
 // A sanitized library needs its runtime.
 #ifndef __SANITIZE_ADDRESS__
 class Reader : public RemoteTest {
@@ -113,13 +106,23 @@ class Reader : public RemoteTest {
   }
 };
 
+bool names_a_vendors_file(const std::string& commands) {
+  return std::ranges::any_of(
+      std::array{".gz", "_profile.json", "log_0.bin", "log.bin", "dsp.bin", "run/", "ucp_",
+                 "trace_config.json", "xrt.ini"},
+      [&](const char* part) { return commands.find(part) != commands.npos; });
+}
+
 class Commands : public Reader, public testing::WithParamInterface<std::string> {};
 INSTANTIATE_TEST_SUITE_P(Of, Commands, testing::ValuesIn(pages_with("sh")), test_name);
 
 TEST_P(Commands, Succeed) {
   WEFT_REQUIRE_BOARD();
-  WEFT_REQUIRE_SHARED_DATA();
-  follow(blocks(GetParam(), "sh"));
+  const std::vector<std::string> commands = blocks(GetParam(), "sh");
+  if (std::ranges::any_of(commands, names_a_vendors_file)) {
+    WEFT_REQUIRE_SHARED_DATA();
+  }
+  follow(commands);
 }
 
 /// The code in the last column of a page's tables that has arguments, and names a file.

@@ -6,6 +6,9 @@ add_executable(tour tour.c)
 target_link_libraries(tour PRIVATE weft::weft_static)
 set_target_properties(tour PROPERTIES LINKER_LANGUAGE C)
 
+add_executable(own_capture own_capture.c)
+target_link_libraries(own_capture PRIVATE weft::weft)
+
 add_library(horizon SHARED horizon.c)
 add_executable(with_horizon tour.c)
 target_link_libraries(with_horizon PRIVATE weft::weft horizon)

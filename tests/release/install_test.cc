@@ -1,6 +1,7 @@
 // Weft outside its checkout: the packages, other people's builds, the man page and completion.
 #include <fmt/core.h>
 
+#include "manual/pages.h"
 #include "support/tour.h"
 
 namespace weft::test {
@@ -20,9 +21,14 @@ class Installed : public TourTest {
   }
 
   void write_project(const std::string& finding) const {
-    write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.16)\nproject(user C)\n" + finding +
-                                "\nadd_executable(tour " TOUR_SOURCE
-                                ")\ntarget_link_libraries(tour weft::weft)\n");
+    write("CMakeLists.txt", fmt::format(R"(cmake_minimum_required(VERSION 3.16)
+      project(user C)
+      add_executable(app {0})
+      {1}
+      add_executable(tour {0})
+      target_link_libraries(tour PRIVATE weft::weft_static)
+      set_target_properties(app PROPERTIES OUTPUT_NAME tour RUNTIME_OUTPUT_DIRECTORY shared))",
+                                        TOUR_SOURCE, finding));
   }
 };
 
@@ -36,6 +42,13 @@ TEST_F(Installed, BashCompletesCommandsOptionsAndValues) {
                             "weft record -- ./app --st", "weft nonsense -"}) {
     EXPECT_EQ(completions(files), "") << files;
   }
+}
+
+TEST_F(Installed, TheAgentSpeaksOfItselfAndOfWhatItCanDo) {
+  EXPECT_TRUE(contains(output_of("weft-agent convert --help"),
+                       "weft-agent convert trace.weft -o trace.pftrace"));
+  for (const std::string mistake : {"record --colour", "list --colour", "nonsense"})
+    EXPECT_TRUE(contains(run("weft-agent " + mistake).err, "see weft-agent "));
 }
 
 TEST_F(Installed, EveryCommandHasAnExampleAndASectionInTheManPage) {
@@ -68,14 +81,15 @@ TEST_F(Installed, ThePackageWorksWhereverItIsUnpacked) {
     return output_of("PATH=$PWD/usr/bin:/usr/bin:/bin\n" + script);
   };
 
-  write_project("find_package(weft REQUIRED)");
+  write_project(blocks("docs/install.md", "cmake").at(0));
   installed(
       "export PKG_CONFIG_PATH=$PWD/usr/lib/pkgconfig\n"
       "cc -static " TOUR_SOURCE
       " $(pkg-config --static --cflags --libs weft) -o tour\n"
       "cmake -G Ninja -B build -DCMAKE_PREFIX_PATH=$PWD/usr && cmake --build build");
-  for (const char* recording : {"weft record -- ./tour", "weft record -- build/tour",
-                                "PATH= WEFT_OUTPUT=trace.weft build/tour"}) {
+  for (const char* recording :
+       {"weft record -- ./tour", "weft record -- build/tour", "weft record -- build/shared/tour",
+        "PATH= WEFT_OUTPUT=trace.weft build/shared/tour"}) {
     installed(fmt::format("rm -f trace.weft; {}", recording));
     expect_tour("trace.weft");
   }
@@ -89,13 +103,18 @@ TEST_F(Installed, ThePackageWorksWhereverItIsUnpacked) {
 }
 
 TEST_F(Installed, FetchContentNeedsNoOtherLibrary) {
-  write_project("include(FetchContent)\nFetchContent_Declare(weft SOURCE_DIR " WEFT_SOURCE_DIR
-                ")\nFetchContent_MakeAvailable(weft)");
+  const std::vector<std::string> shown = blocks("docs/install.md", "cmake");
+  write_project(shown.at(1) + shown.at(0).substr(shown.at(0).find('\n')));
+  // Of the files as they are now, committed or not.
+  output_of("git init -qb main weft; cd weft; cp -r " WEFT_SOURCE_DIR
+            "/{CMakeLists.txt,cmake,include,src} .\n"
+            "git add .; git -c user.name=test -c user.email=test@invalid commit -qm all");
   // With nowhere to look, any search for a package, library or header would fail.
   output_of(
       "cmake -G Ninja -B build -DCMAKE_FIND_ROOT_PATH=$PWD/nothing "
-      "-DCMAKE_FIND_ROOT_PATH_MODE_{PACKAGE,LIBRARY,INCLUDE}=ONLY\n"
-      "cmake --build build -j 2 --target tour; weft record -- build/tour");
+      "-DCMAKE_FIND_ROOT_PATH_MODE_{PACKAGE,LIBRARY,INCLUDE}=ONLY "
+      "-DWEFT_REPOSITORY=file://$PWD/weft -DWEFT_COMMIT=main\n"
+      "cmake --build build -j 2 --target app; weft record -- build/shared/tour");
   expect_tour("trace.weft");
 }
 #endif

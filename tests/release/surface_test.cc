@@ -28,6 +28,39 @@ TEST_F(Surface, AProgramBuiltAgainstTheHeaderOfVersion1) {
     expect_tour("trace.weft");
   }
 }
+
+TEST_F(Surface, TheRestOfVersion1sFunctionsWithItsHeaderAndTodays) {
+  output_of("tar -xf " RELEASED "/v1.sdk.tar.gz");
+  for (const std::string headers : {"include", WEFT_SOURCE_DIR "/include"}) {
+    output_of("rm -f own*; cc -Werror -I " + headers +
+              " tests/programs/own_capture.c -L " WEFT_LIBRARY_DIR
+              " -lweft\n"
+              "LD_LIBRARY_PATH=" WEFT_LIBRARY_DIR " ./a.out");
+    EXPECT_EQ(query("select (select count(*) from task_frame), (select count(*) from flow), "
+                    "(select count(*) from slice where name = 'told'), "
+                    "(select count(*) from instant where category = 'noise')",
+                    "own-001.weft"),
+              "2,1,1,0");
+  }
+}
+
+// Those who link statically carry the old library itself to a later recorder and agent.
+TEST_F(Surface, TheLibraryOfVersion1IsRecordedInEveryWay) {
+  output_of("tar -xf " RELEASED
+            "/v1.sdk.tar.gz\n"
+            "c++ -std=c++20 -fno-exceptions -fno-rtti -fno-threadsafe-statics -I include -I src "
+            "-DWEFT_BUILDING_STATIC_ -DWEFT_LIB_TO_BIN='\".\"' -c src/sdk/*.cc\n"
+            "cc -I include tests/programs/tour.c *.o -o tour\n"
+            "cc -I include tests/programs/own_capture.c *.o; ./a.out");
+  EXPECT_EQ(query("select count(*) from task_frame", "own-001.weft"), "2");
+  for (const std::string recording :
+       {"weft record -- ./tour", "WEFT_OUTPUT=trace.weft ./tour",
+        "weft record 2>said & until grep -qs recording said; do sleep 0.02; done\n"
+        "WEFT_SYSTEM=1 ./tour; kill $!; wait $!"}) {
+    output_of("rm -f trace.weft; " + recording);
+    expect_tour("trace.weft");
+  }
+}
 #endif
 
 using ReleasedFirmware = DeviceTest;
