@@ -108,7 +108,7 @@ class Reader : public RemoteTest {
 
 bool names_a_vendors_file(const std::string& commands) {
   return std::ranges::any_of(
-      std::array{".gz", "_profile.json", "log_0.bin", "log.bin", "dsp.bin", "run/", "ucp_",
+      std::array{".gz", "_profile.json", "log_", "log.bin", "dsp.bin", "run/", "ucp_",
                  "trace_config.json", "xrt.ini"},
       [&](const char* part) { return commands.find(part) != commands.npos; });
 }
