@@ -331,6 +331,18 @@ TEST_F(JsonRepairs, ACutFileKeepsExactlyItsWholeEvents) {
   }
 }
 
+TEST_F(JsonRepairs, AFileMayEndAnywhereInAnEventThatHasLostItsBrace) {
+  const std::string list = R"({"traceEvents":[{"name":"a","ph":"X","ts":0,"dur":1}],)";
+  const std::string rest = R"("name":"b","ph":"X","ts":2)";
+  for (size_t size = 0; size <= rest.size(); ++size) {
+    const Trace trace = load(list + rest.substr(0, size));
+    ASSERT_EQ(trace.slices.size(), 1) << size;
+    ASSERT_TRUE(std::ranges::any_of(trace.warnings, [](const std::string& text) {
+      return text.find("cut short") != text.npos;
+    })) << size;
+  }
+}
+
 TEST_F(JsonRepairs, AChangedByteCostsAtMostTwoEvents) {
   std::vector<size_t> ends;
   const std::string whole = tricky_trace(40, ends);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,8 +34,8 @@ class Input {
     }
     return {buffer_.data() + next_, end_ - next_};
   }
-  /// Of the bytes that `peek` has shown.
-  void skip(size_t bytes) { next_ += bytes; }
+  /// Of the bytes that `peek` has shown, and never past them.
+  void skip(size_t bytes) { next_ += std::min(bytes, end_ - next_); }
   /// Of the next byte, in the decompressed content.
   uint64_t offset() const { return dropped_ + next_; }
 
