@@ -59,6 +59,8 @@ Trace load(const std::string& path, size_t choice, std::span<const ImportFormat>
 /// Only one command an input, and often none, leaves most of the time to the reader.
 void load_and_use(const std::string& path, size_t choice, std::span<const ImportFormat> formats) {
   const Trace trace = load(path, choice, formats);
+  // A few bytes of AI Engine trace may stand for a million slices, which take minutes here.
+  if (trace.slices.size() > 50'000) return;
   static const File kNowhere = File::open("/dev/null", O_WRONLY);
   switch (choice % 13) {
     case 0: summary_as_text(trace); break;

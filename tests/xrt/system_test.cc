@@ -232,5 +232,16 @@ TEST_F(XrtSystem, SurvivesDamageToAnyFile) {
   }
 }
 
+TEST_F(XrtSystem, RepeatsPastTheLimitAreFoldedAndStillCounted) {
+  // A start, one pulse, and 1,410 frames that each repeat it 1,023 times.
+  output_of(
+      "printf '0x%s\\n' >trace.txt 80220000 f0000000 0 1dbffdb ffdbffdb{,,,} "
+      "$(for _ in {1..100}; do echo 80220000 ffdbffdb{,,,,,,}; done) "
+      "80220000 fffefefe fefefefe{,,,,,}");
+  EXPECT_EQ(rows("select count(*) < 1010000, sum(coalesce(extract_arg(arg_set_id, 'pulses'), 1)), "
+                 "(select value from stats where name = 'xrt_aie_repeats_folded') from slice"),
+            "1," + std::to_string(1 + 1410 * 1023) + ",1");
+}
+
 }  // namespace
 }  // namespace weft::test
