@@ -45,6 +45,12 @@ size_t File::read_at(uint64_t offset, std::span<std::byte> bytes) const {
   return done;
 }
 
+std::string File::read_first(size_t count) const {
+  std::string bytes(count, '\0');
+  bytes.resize(read_at(0, std::as_writable_bytes(std::span(bytes))));
+  return bytes;
+}
+
 void File::write(std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));

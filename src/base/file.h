@@ -29,6 +29,8 @@ class File {
 
   /// Fills `bytes`, unless the file ends first. Returns how many it read.
   size_t read_at(uint64_t offset, std::span<std::byte> bytes) const;
+  /// The first `count` bytes, or all that there are.
+  std::string read_first(size_t count) const;
   void write(std::span<const std::byte> bytes) const;
   void write(std::string_view text) const { write(std::as_bytes(std::span(text))); }
 

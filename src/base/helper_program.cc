@@ -70,9 +70,7 @@ HelperResult run_helper(std::vector<std::string> words, std::string_view input) 
        std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
     if (now() > limit) kill(pid, SIGKILL);
   }
-  HelperResult result{shell_status(status), std::string(std::min(out.size(), kMiB), '\0')};
-  out.read_at(0, std::as_writable_bytes(std::span(result.output)));
-  return result;
+  return {shell_status(status), out.read_first(std::min(out.size(), kMiB))};
 }
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <iterator>
+#include <ranges>
 
 namespace weft {
 
@@ -46,6 +47,15 @@ std::string_view trim(std::string_view text) {
   const size_t first = text.find_first_not_of(kSpace);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> items;
+  for (const auto part : std::views::split(text, separator)) {
+    const std::string_view item = trim(std::string_view(part.begin(), part.end()));
+    if (!item.empty()) items.push_back(item);
+  }
+  return items;
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft {
 
@@ -16,5 +17,8 @@ std::string printable(std::string_view text);
 std::string to_lower(std::string_view text);
 
 std::string_view trim(std::string_view text);
+
+/// The parts, trimmed, and without the empty ones.
+std::vector<std::string_view> split(std::string_view text, char separator);
 
 }  // namespace weft

@@ -40,9 +40,7 @@ bool take(const File& file) {
 }
 
 std::vector<std::string> read_values(const File& file, Ledger::Key key) {
-  std::string text(file.size(), '\0');
-  text.resize(file.read_at(0, std::as_writable_bytes(std::span(text))));
-  return Ledger::values_in(text, key);
+  return Ledger::values_in(file.read_first(file.size()), key);
 }
 
 }  // namespace

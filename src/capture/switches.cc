@@ -22,10 +22,9 @@ void write_value(const std::string& path, const std::string& value) {
 }
 
 std::string read_value(const std::string& path) {
-  std::string value(kMaxValueBytes + 1, '\0');
+  std::string value;
   try {
-    const File file = File::open(path, O_RDONLY | O_NONBLOCK);
-    value.resize(file.read_at(0, std::as_writable_bytes(std::span(value))));
+    value = File::open(path, O_RDONLY | O_NONBLOCK).read_first(kMaxValueBytes + 1);
   } catch (const Error& error) {
     throw Error(fmt::format("{}; say what it is to hold afterwards, with --restore {}=VALUE",
                             error.what(), shell_quote(path)));

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <ranges>
-
 #include "base/number.h"
 
 namespace weft {
@@ -19,15 +17,6 @@ std::string list_choices(std::span<const std::string_view> names) {
     list += names[i];
   }
   return list;
-}
-
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> items;
-  for (const auto part : std::views::split(text, separator)) {
-    const std::string_view item = trim(std::string_view(part.begin(), part.end()));
-    if (!item.empty()) items.push_back(item);
-  }
-  return items;
 }
 
 std::vector<std::string_view> split_list(std::string_view list) {

@@ -34,8 +34,6 @@ Value choose(std::string_view text,
 /// "a, b or c"
 std::string list_choices(std::span<const std::string_view> names);
 
-/// Trimmed, and without the empty ones.
-std::vector<std::string_view> split(std::string_view text, char separator);
 /// The items between commas. Throws UsageError if there are none.
 std::vector<std::string_view> split_list(std::string_view list);
 

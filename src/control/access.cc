@@ -33,8 +33,7 @@ std::string own_state_folder() {
 }
 
 std::string token_in(const File& file) {
-  std::string bytes(4 * kLongestToken, '\0');
-  bytes.resize(file.read_at(0, std::as_writable_bytes(std::span(bytes))));
+  const std::string bytes = file.read_first(4 * kLongestToken);
   std::string token(trim(decode_saved_text(bytes, file.name())));
   if (token.size() < kShortestToken || token.size() > kLongestToken ||
       !std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {

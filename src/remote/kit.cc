@@ -26,9 +26,7 @@ std::string architecture_of(const std::string& machine) {
 
 std::string content_of(const fs::path& path) {
   const File file = File::open(path, O_RDONLY);
-  std::string bytes(file.size(), '\0');
-  file.read_at(0, std::as_writable_bytes(std::span(bytes)));
-  return bytes;
+  return file.read_first(file.size());
 }
 
 Kit read_kit(const fs::path& root, const fs::path& adapters) {

@@ -15,7 +15,8 @@
 
 #include "base/helper_program.h"
 #include "base/shell_words.h"
-#include "config/values.h"
+#include "base/text.h"
+#include "base/units.h"
 
 namespace weft::remote {
 namespace {
@@ -117,9 +118,7 @@ Ssh::Ssh(const SshTarget& target, const HeldSignals& signals)
 Ssh::~Ssh() { end(); }
 
 std::string Ssh::said() const {
-  std::string text(std::min<uint64_t>(errors_.size(), kMiB), '\0');
-  errors_.read_at(0, std::as_writable_bytes(std::span(text)));
-  return text;
+  return errors_.read_first(std::min<uint64_t>(errors_.size(), kMiB));
 }
 
 void Ssh::end() {
