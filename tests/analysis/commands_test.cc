@@ -90,12 +90,10 @@ TEST_F(SummaryCommand, SaysThatATraceIsEmpty) {
 
 TEST_F(SummaryCommand, AgreesWithSqlOnARealRecording) {
   WEFT_REQUIRE(std::filesystem::exists("/etc/OpenCL/vendors/pocl.icd"), "needs pocl-opencl-icd");
-  // PoCL leaks, and would otherwise cache its kernels in the user's home.
-  output_of(
-      "OCL_ICD_VENDORS=pocl.icd ASAN_OPTIONS=detect_leaks=0"
-      " POCL_CACHE_DIR='" WEFT_BINARY_DIR
-      "/tests/pocl-cache'"
-      " weft record -- infer --frame-count 12");
+  // PoCL would otherwise cache its kernels in the user's home.
+  output_of("OCL_ICD_VENDORS=pocl.icd POCL_CACHE_DIR='" WEFT_BINARY_DIR
+            "/tests/pocl-cache'"
+            " weft record -- infer --frame-count 12");
   output_of("weft summary trace.weft --json > summary.json");
   const auto figures = [&](const std::string& list) {
     return output_of("jq -r '" + list + " | map(tostring) | join(\",\")' summary.json");

@@ -86,10 +86,9 @@ class ConvertInfer : public PerfettoTest {
     PerfettoTest::SetUp();
   }
 
-  // PoCL's compiler leaks.
   void record(const std::string& output) const {
     output_of(
-        fmt::format("OCL_ICD_VENDORS=pocl.icd POCL_CACHE_DIR={} ASAN_OPTIONS=detect_leaks=0 "
+        fmt::format("OCL_ICD_VENDORS=pocl.icd POCL_CACHE_DIR={} "
                     "weft record -o {} -- infer --frame-count 20 --fps 0",
                     shell_quote(WEFT_BINARY_DIR "/tests/pocl-cache"), output));
   }

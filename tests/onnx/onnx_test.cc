@@ -14,8 +14,6 @@ void OnnxTest::SetUp() {
   fs::create_symlink(ONNX_MODELS "/light_resnet50.onnx", path("resnet50.onnx"));
   fs::create_symlink(ONNXRUNTIME_LIBRARY, path("runtime.so"));
   fs::create_directory(path("tmp"));
-  setenv("LSAN_OPTIONS",
-         "print_suppressions=0:suppressions=" WEFT_SOURCE_DIR "/tests/onnx/runtime_leaks.txt", 1);
 }
 
 std::string OnnxTest::recorded(const std::string& command, const std::string& options) {

@@ -14,6 +14,7 @@ void OpenClTest::SetUp() {
   WEFT_REQUIRE(std::filesystem::exists("/etc/OpenCL/vendors/pocl.icd"), "needs pocl-opencl-icd");
 }
 
+// The sanitizer is preloaded into programs that leak, such as the linker that PoCL runs.
 std::string OpenClTest::plain(const std::string& command, const std::string& preload) {
   return fmt::format(
       "env OCL_ICD_VENDORS=pocl.icd POCL_CACHE_DIR={} ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD={} {}",
