@@ -10,6 +10,8 @@ constexpr Duration kSpinReaction = 20 * kMicrosecond;
 constexpr Duration kWakeReaction = 150 * kMicrosecond;
 /// A thread that polls runs for less than this between its sleeps.
 constexpr Duration kLongestPoll = 100 * kMicrosecond;
+/// On a busy machine, uneven spells come in runs of up to so many thread states.
+constexpr int kMostUnevenStates = 32;
 
 /// A walk may leave the thread at any wake-up, so a search of all the frame's work would be wasted.
 constexpr int kJoinsAtOnce = 16;
@@ -31,7 +33,7 @@ bool is_prompt(Duration waited, Duration reaction, Duration allowed) {
 }
 
 /// Whether the thread had been sleeping in equal spells, with next to no work between.
-bool was_polling(const Index& index, const Turn& turn, Timestamp ts) {
+bool slept_evenly(const Index& index, const Turn& turn, Timestamp ts) {
   Duration last_sleep = 0;
   for (const Id<ThreadState> id :
        std::views::reverse(index.states.before(turn.thread.index(), ts)) | std::views::take(10)) {
@@ -42,6 +44,22 @@ bool was_polling(const Index& index, const Turn& turn, Timestamp ts) {
     if (state != State::kAsleep) continue;
     if (last_sleep != 0) return row.dur / 3 < last_sleep && last_sleep / 3 < row.dur;
     last_sleep = row.dur;
+  }
+  return false;
+}
+
+/// A late timer or an interrupt stretches a spell now and then. That does not end the polling, as
+/// long as it is a small part of the wait in that slice.
+bool was_polling(const Index& index, const Turn& turn, Timestamp ts) {
+  if (slept_evenly(index, turn, ts)) return true;
+  const std::span<const Id<ThreadState>> states = index.states.before(turn.thread.index(), ts);
+  const Timestamp since = std::max(turn.ts, index.slice_at(turn.thread, ts).from);
+  for (const Id<ThreadState> id :
+       std::views::reverse(states) | std::views::take(kMostUnevenStates)) {
+    const ThreadState row = index.trace.thread_states[id];
+    const Duration uneven = index.states.end_of(states.back()) - row.ts;
+    if (index.state_of(row) == State::kInIo || uneven > (row.ts - since) / 4) return false;
+    if (slept_evenly(index, turn, row.ts)) return true;
   }
   return false;
 }
