@@ -181,6 +181,15 @@ WEFT_API_ void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind
 #define WEFT_THREAD_SLICE_AT(tid, frame, clock, begin_ticks, end_ticks, category, ...) \
   WEFT_THREAD_SLICE_AT_(tid, frame, clock, begin_ticks, end_ticks, category, __VA_ARGS__)
 
+/* ---- Events that a library does not report ---- */
+
+/* It cannot tell all that happened between two trace times. The trace marks that as a loss. */
+WEFT_API_ void weft_events_missed(uint64_t begin_ns, uint64_t end_ns);
+/* Between these two, it keeps events back to report them later. A file that ends meanwhile, as after
+ * a kill, marks them as a loss. Pairs may overlap, and be on any threads. */
+WEFT_API_ void weft_deferral_begin(void);
+WEFT_API_ void weft_deferral_end(void);
+
 /* ---- Controlling the capture ----
  *
  * All but weft_trigger may wait for the recorder, for seconds at most, and are not for signal

@@ -325,6 +325,7 @@ Duration Capture::poll() {
     next_system_poll_ = std::min(next_system_poll_, source->poll(time));
 
   if (time >= flight_.earliest_end().value_or(INT64_MAX)) {
+    for (ProgramSource& program : programs_) program.note_deferrals();
     flush_everything();
     write_snapshots(time);
   }
@@ -375,6 +376,7 @@ void Capture::finish() {
   if (!report_.started) recording_.start(end);
   for (const auto& source : system_) source->finish();
   if (flight_.earliest_end()) {
+    for (ProgramSource& program : programs_) program.note_deferrals();
     flush_everything();
     write_snapshots(INT64_MAX);
   }

@@ -54,6 +54,8 @@ void describe_losses(const CaptureReport& report, const CaptureConfig& config,
   describe(report.loss(LossKind::kSignalHandler),
            "they came from signal handlers that interrupted another event");
   describe(report.loss(LossKind::kTooDeep), fmt::format("scopes nest at most {} deep", kMaxDepth));
+  describe(report.loss(LossKind::kNotReported),
+           "a library, such as ONNX Runtime, did not report them");
   describe(report.kernel_overruns, "try a larger --kernel-buffer, or fewer --sources");
   describe(report.left_out, report.reached_cap ? "the file had reached its size cap"
                                                : "try " + larger_buffer(config));

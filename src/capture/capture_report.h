@@ -35,7 +35,7 @@ struct CaptureReport {
   uint64_t processes = 0;  // one that calls exec counts again
   uint64_t cores = 0;      // of devices
   Duration duration = 0;
-  std::array<Loss, format::kTallies> losses;  // by LossKind
+  std::array<Loss, format::kLossKinds> losses;  // by LossKind
   Loss kernel_overruns;
   Loss dropped_on_cores;
   Loss overwritten_on_cores;

@@ -74,19 +74,6 @@ struct Announcement {
   Orders orders;
 };
 
-/// Losses that no chunk can hold.
-struct Tally {
-  uint64_t count;
-  uint64_t begin_ticks;  // the recorder zeroes it when it takes the count
-  uint64_t end_ticks;
-
-  void add(uint64_t ticks) {
-    if (load<kRelaxed>(begin_ticks) == 0) replace(begin_ticks, 0, ticks);
-    if (load<kRelaxed>(end_ticks) < ticks) store<kRelaxed>(end_ticks, ticks);
-    fetch_add(count, 1);
-  }
-};
-
 constexpr size_t kTallies = 8;
 
 constexpr uint64_t kSyncInProgress = UINT64_MAX;

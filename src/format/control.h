@@ -72,6 +72,20 @@ struct Request {
 
 constexpr size_t kRequests = 64;
 
+/// Losses that no chunk can hold.
+struct Tally {
+  uint64_t count;
+  uint64_t begin_ticks;  // the recorder zeroes it when it takes the count
+  uint64_t end_ticks;
+
+  void add(uint64_t begin, uint64_t end) {
+    if (load<kRelaxed>(begin_ticks) == 0) replace(begin_ticks, 0, begin);
+    if (load<kRelaxed>(end_ticks) < end) store<kRelaxed>(end_ticks, end);
+    fetch_add(count, 1);
+  }
+  void add(uint64_t ticks) { add(ticks, ticks); }
+};
+
 struct Control {
   Orders orders;
 
@@ -102,8 +116,13 @@ struct Control {
   // Written before `orders.recorder` is cleared.
   uint32_t succeeded;
   char farewell[2044];
+
+  // Of weft_events_missed and weft_deferral_begin. These are in trace time.
+  Tally missed;
+  uint64_t deferrals;
+  uint64_t deferred_since_ns;
 };
 
-static_assert(sizeof(Orders) == 4920 && sizeof(Request) == 128 && sizeof(Control) == 15752);
+static_assert(sizeof(Orders) == 4920 && sizeof(Request) == 128 && sizeof(Control) == 15792);
 
 }  // namespace weft::format

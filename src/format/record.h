@@ -19,6 +19,7 @@ enum class RecordType : uint8_t {
   // Context. The head's `ticks` is no time here.
   kEpoch = 1,      // `ticks` is the high half of the times that follow
   kStillOpen = 2,  // [name] begin ticks, frame or task; `ticks` is the type that began it
+  kForked = 3,     // a ForkedProcess; first in each chunk of a process that was forked from the source's
 
   // What a thread does.
   kBegin = 16,          // [name] args
@@ -141,6 +142,12 @@ struct Sync {
   uint64_t after_ns;
 };
 
+/// A process that goes on in the buffer of the one that forked it.
+struct ForkedProcess {
+  uint64_t pid;
+  uint64_t forked_ns;
+};
+
 enum class LossKind : uint16_t {
   kBufferFull = 0,
   kOverwritten = 1,  // the number of events is unknown
@@ -150,10 +157,14 @@ enum class LossKind : uint16_t {
   kKernelOverrun = 5,
   kRecorderKilled = 6,  // events that it had not written yet; their number is unknown
   kDeviceWiped = 7,     // by a reset, before they were read; likewise
+  kNotReported = 8,     // by a library that had them; likewise
 };
 
+constexpr size_t kLossKinds = 9;
+
 constexpr bool counts_events(LossKind kind) {
-  return kind != LossKind::kOverwritten && kind != LossKind::kNoBuffer;
+  return kind != LossKind::kOverwritten && kind != LossKind::kNoBuffer &&
+         kind != LossKind::kNotReported;
 }
 
 /// FNV-1a. It makes the ids of streams, devices, engines and clocks, which every process and

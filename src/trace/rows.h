@@ -36,8 +36,16 @@ enum class LossReason : uint8_t {
   kNoBuffer,
   kDamaged,
   kCut,
-  kKernelOverrun
+  kKernelOverrun,
+  kNotReported
 };
+
+/// Whether all events of its interval are gone. The others take some from one that is otherwise
+/// whole.
+constexpr bool takes_a_stretch(LossReason reason) {
+  return reason != LossReason::kSignalHandler && reason != LossReason::kTooDeep &&
+         reason != LossReason::kNotReported;
+}
 
 // As SQL shows them: "buffer_full". Empty for kUnknown, which is NULL there.
 std::string_view name_of(TrackKind kind);

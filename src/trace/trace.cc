@@ -30,7 +30,7 @@ std::string_view name_of(StallKind kind) { return pick(kind, {"", "memory", "str
 
 std::string_view name_of(LossReason reason) {
   return pick(reason, {"", "buffer_full", "overwritten", "signal_handler", "too_deep", "no_buffer",
-                       "damaged", "cut", "kernel_overrun"});
+                       "damaged", "cut", "kernel_overrun", "not_reported"});
 }
 
 std::string_view name_of(WakeSource source) {

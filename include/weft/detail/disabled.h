@@ -68,6 +68,9 @@ WEFT_API_ void weft_task_run_at(weft_task task, weft_engine engine, weft_clock c
                                 uint64_t start_ticks, uint64_t finish_ticks) {}
 WEFT_API_ void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind kind,
                              weft_clock clock, uint64_t begin_ticks, uint64_t end_ticks) {}
+WEFT_API_ void weft_events_missed(uint64_t begin_ns, uint64_t end_ns) {}
+WEFT_API_ void weft_deferral_begin(void) {}
+WEFT_API_ void weft_deferral_end(void) {}
 WEFT_API_ void weft_trigger(const char* reason) {}
 WEFT_API_ bool weft_start(const char* output) { return false; }
 WEFT_API_ bool weft_stop(void) { return false; }

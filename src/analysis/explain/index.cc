@@ -159,10 +159,8 @@ void Index::index_tasks() {
 }
 
 void Index::index_losses() {
-  // The others take single events from a stretch that is otherwise whole.
   const auto is_stretch = [](const Loss& loss) {
-    return !loss.kernel_only && loss.reason != LossReason::kSignalHandler &&
-           loss.reason != LossReason::kTooDeep;
+    return !loss.kernel_only && takes_a_stretch(loss.reason);
   };
   const size_t threads = trace.threads.size();
   losses =

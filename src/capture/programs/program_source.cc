@@ -110,6 +110,7 @@ void ProgramSource::flush() {
 void ProgramSource::finish() {
   take_slots(SlotReader::Take::kAllSlotsForTheLastTime);
   note_tallies(flushed_ticks_);
+  note_deferrals();
   if (!buffer_.is_whole()) {
     ++context_.report.unreadable_buffers;
     stream_.add_loss(LossKind::kNoBuffer, 0, clock_, flushed_ticks_, flushed_ticks_);
@@ -210,6 +211,27 @@ void ProgramSource::note_tallies(uint64_t earlier_flush_ticks) {
       note_loss(kind, 0, earlier_flush_ticks, end);
     }
   }
+  if (Tally& missed = buffer_->control().missed; exchange(missed.count, 0) != 0) {
+    const uint64_t begin = exchange(missed.begin_ticks, 0);
+    const uint64_t end = load<kRelaxed>(missed.end_ticks);
+    note_unreported(begin != 0 ? begin : end, end);
+  }
+}
+
+void ProgramSource::note_deferrals() {
+  const Control& control = buffer_->control();
+  if (load<kOrdered>(control.deferrals) == 0) return;
+  note_unreported(load<kRelaxed>(control.deferred_since_ns), read_ticks(kTraceClock));
+}
+
+void ProgramSource::note_unreported(uint64_t begin_ns, uint64_t end_ns) {
+  const uint64_t launch_ns = context_.clock.first_sync().before_ns;
+  end_ns = std::max(launch_ns, std::min(end_ns, read_ticks(kTraceClock)));
+  begin_ns = std::clamp(begin_ns, launch_ns, end_ns);
+  stream_.add_loss(LossKind::kNotReported, 0, kTraceClock, begin_ns, end_ns);
+  context_.report.loss(LossKind::kNotReported)
+      .add("in process " + name(), 0, static_cast<Timestamp>(begin_ns),
+           static_cast<Timestamp>(end_ns));
 }
 
 void ProgramSource::note_loss(LossKind kind, uint64_t events, uint64_t begin_ticks,

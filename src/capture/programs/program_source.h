@@ -58,6 +58,8 @@ class ProgramSource {
   double take_full_slots();
   /// Also takes what has been published in open slots, and writes all that is waiting.
   void flush();
+  /// A file ends here, and lacks the events that a library is still keeping back.
+  void note_deferrals();
   /// Writes what has been taken.
   void write_batch();
   void release_taken() { slots_.release_taken(); }
@@ -71,6 +73,7 @@ class ProgramSource {
                  ChunkSplitter::Words records);
   void note_thread_name(const format::ChunkHeader& chunk);
   void note_tallies(uint64_t earlier_flush_ticks);
+  void note_unreported(uint64_t begin_ns, uint64_t end_ns);
   void note_loss(format::LossKind kind, uint64_t events, uint64_t begin_ticks, uint64_t end_ticks);
 
   CaptureContext context_;

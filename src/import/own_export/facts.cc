@@ -98,7 +98,7 @@ bool add_loss(const Drawn& event, const Renumbering<Thread>& threads, Trace& tra
                     .ts = event.ts,
                     .dur = event.dur,
                     .events = event.number("events"),
-                    .reason = named(event.text("reason"), LossReason::kKernelOverrun),
+                    .reason = named(event.text("reason"), LossReason::kNotReported),
                     .utid = thread,
                     .upid = thread ? trace.threads[thread].upid : ProcessId(),
                     .kernel_only = static_cast<bool>(event.number("kernel_only"))});

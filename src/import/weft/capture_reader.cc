@@ -26,6 +26,7 @@ LossReason reason_for(LossKind kind) {
     case LossKind::kDeviceWiped: return LossReason::kCut;
     case LossKind::kNoBuffer: return LossReason::kNoBuffer;
     case LossKind::kKernelOverrun: return LossReason::kKernelOverrun;
+    case LossKind::kNotReported: return LossReason::kNotReported;
   }
   return LossReason::kUnknown;
 }
