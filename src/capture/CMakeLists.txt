@@ -8,6 +8,8 @@ weft_add_library(capture
           programs/listing.cc programs/lobby.cc
           programs/mapped_buffer.cc programs/program_set.cc programs/program_source.cc
           programs/slot_reader.cc programs/user_folders.cc
+          courtesy.cc programs/beacon.cc programs/doorbell.cc programs/family.cc
+          programs/spare_memory.cc programs/strays.cc programs/thread_names.cc
   PUBLIC weft_config weft_device weft_format
   PRIVATE zstd z)
 # Apart, since it loads libraries, which the static agent cannot.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <filesystem>
 
@@ -20,6 +21,8 @@ using namespace format;
 
 constexpr Duration kShortestPause = kMillisecond / 2;
 constexpr Duration kLongestPause = 50 * kMillisecond;
+/// How long a recorder that gives way may be kept waiting. A program whose buffer fills ends that.
+constexpr Duration kLongestWait = 50 * kMillisecond;
 /// The event that stops a recording is written just after it has done so: we wait for that, and for
 /// its scope to end, but keep little else of that time.
 constexpr Duration kStopLinger = 200 * kMillisecond;
@@ -86,7 +89,11 @@ Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
       programs_(
           *lobby_,
           {announcement_, clock_, recording_, report_, plan_.subject == CapturePlan::kSystem},
-          [this] { return recording_.new_source(); }, plan_.tell),
+          [this] { return recording_.new_source(); }, plan_.tell,
+          [this] {
+            courtesy_.hurry();
+            kill(getpid(), SIGURG);
+          }),
       flight_(config_.triggers),
       ready_(now()),
       next_flush_(ready_ + config_.flush_period) {
@@ -158,7 +165,17 @@ std::unique_ptr<Lobby> Capture::open_lobby() {
 
 void Capture::watch_command(pid_t pid) {
   command_ = pid;
+  watch_process(pid);
+  if (config_.adapters) strays_.emplace();
+}
+
+void Capture::watch_process(pid_t pid) {
   for (const auto& source : system_) source->watch_process(pid);
+}
+
+void Capture::give_way_from_now() {
+  // A device's ring is small, and its clock is synced by how fast we answer.
+  if (config_.devices.addresses.empty()) courtesy_.begin();
 }
 
 std::optional<Timestamp> Capture::start_time() const {
@@ -219,16 +236,22 @@ void Capture::add_trigger(const Trigger& trigger) {
   if (outcome == FlightRecorder::Outcome::kRefused) ++report_.triggers_ignored;
 }
 
+void Capture::hear_family(const ProgramSource& program, const Family::News& news) {
+  for (const pid_t pid : news.newcomers) watch_process(pid);
+  for (const std::optional<pid_t> pid : news.crashed) {
+    if (config_.triggers.crash && !ends_are_expected_ && !(pid && pid == command_))
+      trigger(fmt::format("{} ended without calling exit", program.name()));
+  }
+}
+
 void Capture::hear_programs() {
   programs_.admit_arrivals([this](const ProgramSource& program) {
-    for (const auto& source : system_) {
-      if (const auto pid = program.pid()) source->watch_process(*pid);
-    }
+    if (const auto pid = program.pid()) watch_process(*pid);
   });
 
   std::vector<std::pair<const ProgramSource*, Request>> wishes;
   for (ProgramSource& program : programs_) {
-    program.check();
+    hear_family(program, program.check());
     hear_watches(program);
     for (const Request& request : program.read_requests()) {
       if (request.kind <= Request::kFurtherMiss) {
@@ -237,18 +260,17 @@ void Capture::hear_programs() {
         wishes.emplace_back(&program, request);
       }
     }
-    // After exec, the process is still running.
-    const auto pid = program.pid();
-    if (config_.triggers.crash && !program.is_alive() && !program.has_exited() &&
-        !ends_are_expected_ && !(pid && (pid == command_ || process_is_running(*pid)))) {
-      trigger(fmt::format("{} ended without calling exit", program.name()));
-    }
   }
 
   if (std::exchange(has_new_trigger_, false)) {
     for (ProgramSource& program : programs_) program.flush();
   }
   for (const auto& [program, request] : wishes) {
+    if (request.kind == Request::kLeave) {
+      // Otherwise it waits, and the capture ends.
+      if (!std::ranges::all_of(programs_, &ProgramSource::is_leaving)) program->answer(request, 0);
+      continue;
+    }
     // Another user may not fill our disk.
     const bool permitted =
         plan_.subject != CapturePlan::kSystem || program->buffer().owner() == geteuid();
@@ -319,7 +341,11 @@ Duration Capture::poll() {
 
   hear_programs();
   programs_.remove_ended();
+  if (strays_) {
+    for (const Lobby::Failure& stray : strays_->look(time)) programs_.note_failure(stray);
+  }
   const double fullest = move_programs(time);
+  programs_.provide_memory(time);
   next_system_poll_ = INT64_MAX;
   for (const auto& source : system_)
     next_system_poll_ = std::min(next_system_poll_, source->poll(time));
@@ -341,15 +367,22 @@ Duration Capture::poll() {
   }
   recording_.trim_history(flight_.earliest_begin());
   if (fullest > 1.0 / 32) busy_until_ = time + kSecond;
-  return fullest > 0.25 ? 0 : pause_after(now());
+  const Duration pause = fullest > 0.25 ? 0 : pause_after(now());
+  give_way_for(pause, time);
+  return pause;
 }
 
-Duration Capture::pause_after(Timestamp time) const {
+void Capture::give_way_for(Duration pause, Timestamp time) {
+  const Timestamp cue = std::min(start_time().value_or(INT64_MAX), stop_time().value_or(INT64_MAX));
+  if (time < busy_until_ || time + pause + kLongestWait > cue) return courtesy_.hurry();
+  courtesy_.give_way(pause + kLongestWait);
+}
+
+Duration Capture::pause_after(Timestamp time) {
   Duration pause = kLongestPause;
   if (config_.mode != BufferMode::kFill) {
-    const uint64_t smallest =
-        std::min({config_.buffer_bytes, report_.shrunk_buffer_bytes.value_or(UINT64_MAX),
-                  report_.dormant_buffer_bytes.value_or(UINT64_MAX)});
+    uint64_t smallest = config_.buffer_bytes;
+    for (const ProgramSource& program : programs_) smallest = std::min(smallest, uint64_t{program.capacity()} * kSlotBytes);
     pause = std::clamp(
         std::min(pause_for(smallest, time > busy_until_), config_.drain_period.value_or(pause)),
         kShortestPause, pause);
@@ -363,6 +396,7 @@ Duration Capture::pause_after(Timestamp time) const {
 
 void Capture::stop() {
   if (end_) return;
+  courtesy_.end();
   lobby_->close();
   hear_programs();
   programs_.stop();

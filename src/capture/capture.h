@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "capture/capture_report.h"
+#include "capture/courtesy.h"
 #include "capture/devices/link.h"
 #include "capture/files/local_files.h"
 #include "capture/files/recording.h"
@@ -15,6 +16,7 @@
 #include "capture/ledger.h"
 #include "capture/programs/capture_folder.h"
 #include "capture/programs/program_set.h"
+#include "capture/programs/strays.h"
 #include "capture/switches.h"
 #include "capture/system/system_source.h"
 #include "config/capture_config.h"
@@ -43,8 +45,8 @@ struct CapturePlan {
   Destination* destination = nullptr;
 };
 
-/// One recording, from the moment programs can join until its file is complete. It has no thread:
-/// whoever drives it calls `poll`. Any call throws if the file cannot be written. When it is
+/// One recording, from the moment programs can join until its file is complete. Whoever drives it
+/// calls `poll`, and does so at once on SIGURG. Any call throws if the file cannot be written. When it is
 /// destroyed, programs stop tracing, and the machine is as it was.
 class Capture {
  public:
@@ -65,6 +67,8 @@ class Capture {
   /// Keeps a snapshot around now, in ring mode.
   void trigger(const std::string& reason) { add_trigger({.time = now(), .reason = reason}); }
 
+  /// The calling thread, which polls, gives way to the programs until `stop`. It must start no process.
+  void give_way_from_now();
   /// Moves what is ready, and returns how soon to call again.
   Duration poll();
   /// It has lasted as long as it was to.
@@ -92,6 +96,8 @@ class Capture {
   std::optional<Timestamp> stop_time() const;
 
   void hear_programs();
+  void watch_process(pid_t pid);
+  void hear_family(const ProgramSource& program, const Family::News& news);
   void hear_watches(const ProgramSource& program);
   void add_trigger(const Trigger& trigger);
   uint32_t grant(format::Request::Kind wish);
@@ -99,7 +105,8 @@ class Capture {
 
   double move_programs(Timestamp time);
   void flush_everything();
-  Duration pause_after(Timestamp time) const;
+  Duration pause_after(Timestamp time);
+  void give_way_for(Duration pause, Timestamp time);
 
   // The ledger goes last, and the switches after whatever they may affect.
   Ledger ledger_;
@@ -113,7 +120,9 @@ class Capture {
   Switches switches_;
   std::vector<std::unique_ptr<SystemSource>> system_;
   std::unique_ptr<Lobby> lobby_;
+  Courtesy courtesy_;
   ProgramSet programs_;
+  std::optional<StraySearch> strays_;
   FlightRecorder flight_;
 
   std::optional<pid_t> command_;

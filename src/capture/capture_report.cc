@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <system_error>
 
 #include "capture/adapters.h"
 
@@ -71,11 +70,8 @@ void describe_losses(const CaptureReport& report, const CaptureConfig& config,
   };
   describe_ring(report.loss(LossKind::kOverwritten), larger_buffer(config) + " keeps more");
   describe_ring(report.overwritten_on_cores, more_on_cores(config));
-  if (const auto& loss = report.loss(LossKind::kNoBuffer); loss.happened()) {
-    lines.push_back(
-        fmt::format("lost all events {}: no buffer could be made in /dev/shm ({}); make room "
-                    "there, or use a smaller --buffer",
-                    place_of(loss), std::generic_category().message(report.no_buffer_error)));
+  for (const std::string& reason : report.absence_reasons) {
+    lines.push_back(fmt::format("lost all events {}: {}", place_of(report.loss(LossKind::kNoBuffer)), reason));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -47,7 +48,8 @@ struct CaptureReport {
   uint64_t triggers_ignored = 0;
   /// The least that a process got, when that is less than asked for.
   std::optional<uint64_t> shrunk_buffer_bytes;
-  int no_buffer_error = 0;
+  /// Why processes took no part, each with its remedy.
+  std::set<std::string> absence_reasons;
   uint64_t unreadable_buffers = 0;
   /// A dormant program had room for less than was asked for.
   std::optional<uint64_t> dormant_buffer_bytes;

@@ -49,9 +49,12 @@ void ChunkSplitter::take_chunk(ChunkHeader header, Words records, uint64_t alive
   const uint64_t lost = header.lost;
   if (!sealed && !last && news.empty() && lost == taken_.lost) return;
 
-  std::vector<Word> context(taken_.scopes.size() * kOpenScopeWords);
-  for (size_t i = 0; i < taken_.scopes.size(); ++i) {
-    write_still_open(taken_.scopes[i], &context[i * kOpenScopeWords]);
+  std::vector<Word> context;
+  if (taken_.words >= kForkedWords && Head::unpack(records[0]).type == RecordType::kForked)
+    context.assign(records.begin(), records.begin() + kForkedWords);
+  for (const OpenScope& scope : taken_.scopes) {
+    context.resize(context.size() + kOpenScopeWords);
+    write_still_open(scope, &context[context.size() - kOpenScopeWords]);
   }
   if (taken_.pieces == 0) taken_.ticks = header.begin_ticks;
   header.piece = taken_.pieces++;

@@ -54,6 +54,7 @@ void follow_command(Capture& capture, const std::string& name, ChildProcess& chi
 Conclusion conclude(Capture& capture, const std::function<void()>& record, const Deliver& deliver) {
   allow_many_descriptors();
   try {
+    capture.give_way_from_now();
     record();
     capture.finish();
     return {!capture.report().switch_is_stuck, deliver(capture)};
@@ -75,6 +76,7 @@ int record_command(std::unique_ptr<Capture> capture, const std::vector<std::stri
   auto variables =
       capture->config().adapters ? adapter_variables() : std::map<std::string, std::string>();
   variables[format::kCaptureVariable] = capture->folder()->path();
+  capture->folder()->beacon().light_in(0);
   ChildProcess child(command, variables, signals);
   Supervisor supervisor(signals, child);
   const Conclusion conclusion = conclude(

@@ -76,8 +76,10 @@ class Vigil {
   bool is_over() {
     const CaptureFolder* folder = capture_.folder();
     ProgramSet& programs = capture_.programs();
-    if (!std::ranges::all_of(programs, &ProgramSource::has_exited) ||
-        (folder != nullptr && folder->has_presence())) {
+    // If it was killed, it has not said so itself.
+    if (folder != nullptr && !process_is_running(caller_))
+      format::store<format::kOrdered>(folder->commons()->caller, 0);
+    if (!std::ranges::all_of(programs, &ProgramSource::is_leaving)) {
       last_seen_ = now();
       return false;
     }
@@ -138,6 +140,8 @@ void record_caller(const CaptureConfig& config, pid_t caller, const std::string&
   Variables variables;
   if (const CaptureFolder* folder = capture.folder()) {
     variables[format::kCaptureVariable] = folder->path();
+    folder->commons()->caller = static_cast<uint32_t>(caller);
+    folder->beacon().light_in(caller);
     capture.ledger().note(Ledger::kReady, folder->path());
   } else {
     capture.poll();
@@ -158,13 +162,18 @@ void record_caller(const CaptureConfig& config, pid_t caller, const std::string&
 }  // namespace
 
 int attach(std::span<char*> arguments) {
+  if (arguments.empty() || arguments[0] != std::to_string(format::kBufferVersion)) {
+    warn("this program's libweft is of another version than weft-agent, so nothing is recorded; link it again");
+    return 1;
+  }
+  arguments = arguments.subspan(1);
   const std::string_view kind = arguments.empty() ? "" : arguments[0];
   const bool from_code = kind == "--buffer" && arguments.size() == 4;
   const pid_t caller = getppid();
   try {
     if (!from_code &&
         (arguments.size() > 1 || (!kind.empty() && kind != "--ucp" && kind != "--dormant"))) {
-      throw UsageError("attach is for libweft, whose version differs from that of weft-agent");
+      throw UsageError("attach is for libweft");
     }
     detach();
     const CaptureConfig config =

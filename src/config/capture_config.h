@@ -101,7 +101,10 @@ struct CaptureConfig {
 
   BufferMode mode = BufferMode::kStream;
   /// For each process.
+  /// The most that a program takes, with the children that it forks.
   uint64_t buffer_bytes = 32 * kMiB;
+  /// It takes all of that as it starts.
+  bool reserves_buffers = false;
   /// No streamed event waits longer than this for the file.
   Duration flush_period = kSecond;
   /// Full chunks are taken from the buffers at least this often.

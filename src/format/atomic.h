@@ -48,6 +48,13 @@ bool replace(T& place, typename Same<T>::Type expected, typename Same<T>::Type d
   return __atomic_compare_exchange_n(&place, &expected, desired, false, kOrdered, kOrdered);
 }
 
+/// Stores `value` unless `place` holds more.
+template <typename T>
+void raise_to(T& place, typename Same<T>::Type value) {
+  for (T seen{}; (seen = load<kRelaxed>(place)) < value && !replace(place, seen, value);) {
+  }
+}
+
 template <Order order>
 void fence() {
   __atomic_thread_fence(order);

@@ -8,7 +8,7 @@ namespace weft::format {
 
 constexpr char kBlockMagic[6] = {'\x89', 'W', 'E', 'F', 'T', '\n'};
 /// It rises only when an older reader would misread a file. New kinds and types leave it alone.
-constexpr uint16_t kFileVersion = 1;
+constexpr uint16_t kFileVersion = 2;
 
 enum class BlockKind : uint8_t { kNotes = 1, kChunks = 2 };
 

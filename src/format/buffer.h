@@ -1,10 +1,14 @@
-// The shared memory between one traced process and the recorder.
+// The shared memory between a traced program and the recorder.
 //
 //   BufferHeader | Control | gates | name offsets | names | Slot[slot_count] | slots of 16 KiB
 //
-// A capture is a folder, named by WEFT_CAPTURE, that holds an Announcement. A process creates its
-// buffer there and holds a shared flock on it through its mapping, so the lock goes exactly when
-// the process exits, execs or is killed. All that it had published stays readable.
+// A capture is a folder, named by WEFT_CAPTURE, that holds an Announcement and the Commons. A program
+// creates its buffer there as it starts, and the children that it forks go on in that buffer. Their
+// mappings hold a shared flock on it, so the lock goes exactly when the last of them exits, execs or
+// is killed. All that they had published stays readable.
+//
+// The file is sparse, and gets memory as it is written. Touching a hole raises SIGBUS when the
+// folder is full, so a program touches only what it knows to have memory.
 //
 // A reusable buffer lies in its user's folder instead, and serves one capture after another. In
 // between it is dormant: its slots are parked, and take no memory.
@@ -28,6 +32,7 @@ constexpr char kAnnouncementSuffix[] = ".capture";
 
 constexpr char kCaptureVariable[] = "WEFT_CAPTURE";
 constexpr char kSettingsFile[] = "settings";
+constexpr char kCommonsFile[] = "commons";
 /// A buffer takes this ending once it is ready. Without memory for one, a process leaves an empty
 /// file that ends in kFailureSuffix: "PID-TIME-ERRNO.failed", with TIME in hex.
 constexpr char kBufferSuffix[] = ".buffer";
@@ -37,7 +42,8 @@ constexpr char kPrivateSuffix[] = ".private";
 
 constexpr uint64_t kSettingsMagic = 0x5445535446455789;  // "\x89WEFTSET"
 constexpr uint64_t kBufferMagic = 0x4655425446455789;    // "\x89WEFTBUF"
-constexpr uint32_t kBufferVersion = 1;
+/// Version 1 has the same layout, with zeros for what came later. It can be read, but not driven.
+constexpr uint32_t kBufferVersion = 2;
 
 enum class Mode : uint32_t { kStream, kRing, kFill };
 
@@ -98,12 +104,12 @@ struct ProcessInfo {
 struct BufferHeader {
   uint64_t magic;
   uint32_t version;
-  uint32_t slot_count;  // fewer than asked for when memory was short
+  uint32_t slot_count;  // fewer than asked for when address space was short
   // After a change to `recording` or the rules, call reset_gates.
   uint32_t recording;
   uint32_t generation;
   uint32_t name_count;    // no name has this id or a higher one
-  uint32_t slots_in_use;  // the first so many; 0 for all
+  uint32_t slots_in_use;  // the first so many
   ProcessInfo process;
   Settings settings;
 
@@ -118,7 +124,6 @@ struct BufferHeader {
 };
 
 constexpr size_t kLargestPage = 65536;
-constexpr size_t kMaxNames = 16384;
 constexpr size_t kNameWords = 65536;
 
 struct BufferPrefix {
@@ -144,12 +149,33 @@ struct Slot {
 constexpr size_t kSlotWords = 2048;
 constexpr size_t kSlotBytes = kSlotWords * sizeof(Word);
 constexpr uint32_t kMinSlots = 4;
+/// So many have memory from the start, and the recorder keeps so many ahead of the program.
+constexpr uint32_t kLeadSlots = 8;
 constexpr uint32_t kMaxSlots = 1 << 20;
+
+/// The last words of a slot. They tell when a forked process that has the slot is gone, in any pid
+/// namespace: it holds a robust mutex, which the kernel marks as its thread dies or execs.
+struct Lease {
+  static constexpr uint32_t kOwnerDied = 0x40000000;
+
+  uint32_t mutex[12];
+  uint32_t pid;  // 0 for the process that made the buffer, which takes no lease
+  uint32_t exited;
+
+  /// The kernel's word is the first in glibc's mutex, and the second in musl's.
+  bool has_lapsed() const {
+    return load<kRelaxed>(pid) != 0 &&
+           ((load<kAcquire>(mutex[0]) | load<kAcquire>(mutex[1])) & kOwnerDied) != 0;
+  }
+};
+
+/// What a slot has for its writer.
+constexpr size_t kWritableWords = kSlotWords - sizeof(Lease) / sizeof(Word);
 
 static_assert(sizeof(Settings) == 16416 && sizeof(BufferHeader) == 28416);
 static_assert(sizeof(BufferPrefix) == 720896 && sizeof(Slot) == 32);
-static_assert(kChunkHeaderWords + 2 * kMaxDepth * kOpenScopeWords + 2 * kMaxRecordWords + 8 <=
-              kSlotWords);
+static_assert(kChunkHeaderWords + kForkedWords + 2 * kMaxDepth * kOpenScopeWords + 2 * kMaxRecordWords + 8 <=
+              kWritableWords);
 
 /// Where things are in a mapped buffer. The geometry is a private copy, which nobody can change.
 class Buffer {
@@ -164,9 +190,11 @@ class Buffer {
 
   void* base() const { return base_; }
   uint32_t slot_count() const { return slot_count_; }
-  uint32_t slots_in_use() const {
-    const uint32_t count = load<kRelaxed>(header().slots_in_use);
-    return count != 0 && count < slot_count_ ? count : slot_count_;
+  uint32_t slots_in_use() const { return bounded(header().slots_in_use); }
+  uint32_t slot_limit() const { return bounded(control().slot_limit); }
+  uint32_t slots_reserved() const { return bounded(control().slots_reserved); }
+  uint32_t slots_touched() const {
+    return load<kRelaxed>(header().version) == 1 ? slot_count_ : bounded(control().slots_touched);
   }
   /// Where the words of a slot begin in the file.
   uint64_t offset_of(uint32_t index) const {
@@ -182,6 +210,9 @@ class Buffer {
   Word* slot_words(uint32_t index) const {
     return reinterpret_cast<Word*>(base_ + slots_offset(slot_count_)) + index * kSlotWords;
   }
+  Lease& lease(uint32_t index) const {
+    return *reinterpret_cast<Lease*>(slot_words(index) + kWritableWords);
+  }
   uint32_t slot_of(const void* inside) const {
     return static_cast<uint32_t>(
         static_cast<size_t>(static_cast<const Word*>(inside) - slot_words(0)) / kSlotWords);
@@ -190,6 +221,11 @@ class Buffer {
  private:
   static constexpr uint64_t slots_offset(uint32_t slot_count) {
     return (sizeof(BufferPrefix) + uint64_t{slot_count} * sizeof(Slot) + 4095) / 4096 * 4096;
+  }
+
+  uint32_t bounded(const uint32_t& slots) const {
+    const uint32_t count = load<kAcquire>(slots);
+    return count < slot_count_ ? count : slot_count_;
   }
 
   char* base_ = nullptr;

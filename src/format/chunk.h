@@ -1,5 +1,6 @@
 // A chunk is a header and then the records of one writer. It can be read without those before it:
-// the header gives the epoch, and kStillOpen records come first, outermost first.
+// the header gives the epoch, and its first records the context: any kForked, and then the
+// kStillOpen ones, outermost first.
 #pragma once
 
 #include "format/record.h"
@@ -33,7 +34,7 @@ struct ChunkHeader {
   uint64_t lost_end_ticks;
   uint32_t thread;  // tid, or the number of a device's core
   uint32_t piece;   // a chunk that is saved while open goes into a file in pieces, counted from 0
-  char thread_name[16];
+  char thread_name[16];  // empty if the writer does not know it
 };
 
 constexpr size_t kChunkHeaderWords = 11;
@@ -50,6 +51,10 @@ inline uint64_t last_ticks_of(uint64_t ticks, const Word* records, size_t words)
   }
   return ticks;
 }
+
+constexpr size_t kForkedWords = 1 + sizeof(ForkedProcess) / sizeof(Word);
+/// The id in the head of a kForked whose pid is not of its source's pid namespace.
+constexpr uint16_t kInOtherNamespace = 1;
 
 /// Scopes nested deeper than this are counted as lost.
 constexpr uint32_t kMaxDepth = 256;

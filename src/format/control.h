@@ -35,6 +35,7 @@ enum OrderFlag : uint32_t {
   kTakesTriggers = 1 << 1,  // the recorder keeps snapshots
   kTriggerOnMiss = 1 << 2,
   kAwaitAtExit = 1 << 3,  // the last program to exit waits for the file
+  kReserveAll = 1 << 4,   // a buffer gets all its memory at the start
 };
 
 /// From the recorder.
@@ -57,6 +58,7 @@ struct Request {
     kFurtherMiss = 3,  // the frame before it missed too
     kSnapshot = 4,
     kRotate = 5,
+    kLeave = 6,  // it is about to exit; answered only if the capture goes on without it
   };
   static constexpr uint64_t kUnknownFrame = UINT64_MAX;
 
@@ -86,12 +88,33 @@ struct Tally {
   void add(uint64_t ticks) { add(ticks, ticks); }
 };
 
+/// What all buffers of a capture share. A reusable buffer has its own.
+struct Commons {
+  /// How many more slots may get memory. A new buffer may overdraw it by `overdraft_slots`.
+  int32_t spare_slots;
+  int32_t overdraft_slots;
+  /// A futex. Programs count it up to wake the recorder, which copies it to `rings_heard`.
+  uint32_t rings;
+  uint32_t rings_heard;
+  /// The program that started an agent, for as long as it runs. Its children do not wait at exit.
+  uint32_t caller;
+  uint32_t reserved;
+};
+
+/// How much of a catalogue has been given out.
+struct CatalogueUse {
+  uint32_t words;
+  uint32_t ids;
+};
+
+constexpr size_t kMaxNames = 16384;
+
 struct Control {
   Orders orders;
 
   uint32_t reusable;  // it outlasts a capture, and its slots are parked in between
-  uint32_t exited;    // through exit(), and so did not crash
-  uint32_t paused;    // by weft_stop
+  uint32_t exited;    // the process that made it, through exit(), and so did not crash
+  uint32_t pause_differs;  // a process has paused or resumed since a fork
   uint32_t triggered_in_vain;
 
   // The progress of the two watches.
@@ -121,8 +144,25 @@ struct Control {
   Tally missed;
   uint64_t deferrals;
   uint64_t deferred_since_ns;
+
+  // Memory; see ring.h.
+  uint32_t slot_limit;
+  uint32_t slots_reserved;  // the first so many have memory
+  uint32_t slots_touched;   // no slot beyond these has been used, in any capture
+  uint32_t starved;         // a slot below the limit got no memory
+  uint32_t has_confined;    // a process may make no system call, and so cannot get memory itself
+  uint32_t wakings;         // of a reusable buffer; each ends the pauses of the capture before
+  Commons commons;
+
+  // What the processes in a buffer must agree on.
+  uint32_t has_forked;
+  uint32_t last_forked;  // its pid
+  uint32_t writers;
+  CatalogueUse catalogue;
+  /// By the id of a kCategory note, a bit for each that has been switched since a fork.
+  uint8_t category_differs[kMaxNames / 8];
 };
 
-static_assert(sizeof(Orders) == 4920 && sizeof(Request) == 128 && sizeof(Control) == 15792);
+static_assert(sizeof(Orders) == 4920 && sizeof(Request) == 128 && sizeof(Control) == 17912);
 
 }  // namespace weft::format

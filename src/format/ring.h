@@ -13,6 +13,9 @@
 // beforehand meets each thread's chunks in order. In ring mode a slot can be claimed while it is
 // being copied: the reader compares the stamp before and after, as with a seqlock.
 //
+// Only the first `slots_in_use` go round. When none of them is free, a writer adds the next, up to
+// `slot_limit`; a ring does so before it overwrites. So memory follows what waits to be read.
+//
 // A parked slot is claimed by nobody's thread. It keeps writers out of memory that is not reserved.
 #pragma once
 
@@ -30,14 +33,18 @@ constexpr uint32_t kNoSlot = UINT32_MAX;
 
 constexpr uint64_t kParked = slot_state(UINT64_MAX >> 2, kClaimed);
 
-/// Prepares zeroed memory. The slots from `in_use` on are parked.
-inline void init_slots(const Buffer& buffer, uint32_t in_use) {
+/// Prepares zeroed memory.
+inline void init_slots(const Buffer& buffer, uint32_t limit, uint32_t reserved) {
   buffer.header().stamps = 1;
-  buffer.header().available = in_use;
-  buffer.header().slots_in_use = in_use;
-  for (uint32_t index = in_use; index < buffer.slot_count(); ++index) {
-    buffer.slot(index).state = kParked;
-  }
+  buffer.control().slot_limit = limit;
+  buffer.control().slots_reserved = reserved;
+}
+
+/// Those that are open, or full and not yet released.
+inline uint32_t slots_waiting(const Buffer& buffer) {
+  const int64_t in_use = buffer.slots_in_use();
+  const int64_t available = load<kRelaxed>(buffer.header().available);
+  return static_cast<uint32_t>(available <= 0 ? in_use : available >= in_use ? 0 : in_use - available);
 }
 
 /// For the writer. A reader knows the mode for itself.
@@ -55,7 +62,7 @@ inline bool is_pinned(const Buffer& buffer, const Slot& slot) {
 inline void pin_newest_slots(const Buffer& buffer, uint32_t serial) {
   const uint32_t reach = buffer.slots_in_use() / 8 + 1;
   const uint64_t cursor = load<kRelaxed>(buffer.header().cursor);
-  for (uint32_t index = 0; index < buffer.slot_count(); ++index) {
+  for (uint32_t index = 0; index < buffer.slots_touched(); ++index) {
     Slot& slot = buffer.slot(index);
     const SlotPhase phase = phase_of(load<kAcquire>(slot.state));
     if (phase == kOpen || (phase == kFull && load<kRelaxed>(slot.sealed_at) + reach > cursor)) {
@@ -64,7 +71,7 @@ inline void pin_newest_slots(const Buffer& buffer, uint32_t serial) {
   }
 }
 
-inline uint32_t claim_slot(const Buffer& buffer) {
+inline uint32_t claim_used_slot(const Buffer& buffer) {
   BufferHeader& header = buffer.header();
   const uint32_t count = buffer.slots_in_use();
   for (uint32_t tries = 0; tries < 2 * count && load<kRelaxed>(header.available) > 0; ++tries) {
@@ -85,6 +92,35 @@ inline uint32_t claim_slot(const Buffer& buffer) {
   return kNoSlot;
 }
 
+template <typename GiveMemory>
+uint32_t claim_new_slot(const Buffer& buffer, GiveMemory give_memory) {
+  BufferHeader& header = buffer.header();
+  for (uint32_t index = 0; (index = buffer.slots_in_use()) < buffer.slot_limit();) {
+    if (index >= buffer.slots_reserved() && !give_memory(index)) break;
+    raise_to(buffer.control().slots_touched, index + 1);
+    // A thread may still have it from an earlier capture.
+    const SlotPhase phase = phase_of(load<kAcquire>(buffer.slot(index).state));
+    if (!replace(header.slots_in_use, index, index + 1)) continue;
+    fetch_add(header.cursor, 1);
+    if (phase == kFree && replace(buffer.slot(index).state, kFree, kClaimed)) return index;
+    if (phase == kFree || (phase == kFull && is_ring(buffer))) fetch_add(header.available, 1);
+  }
+  return kNoSlot;
+}
+
+/// `give_memory` gets the index of a slot that has none, and returns whether it now has.
+template <typename GiveMemory>
+uint32_t claim_slot(const Buffer& buffer, GiveMemory give_memory) {
+  const bool grows_first = is_ring(buffer);
+  const uint32_t index = grows_first ? claim_new_slot(buffer, give_memory) : claim_used_slot(buffer);
+  if (index != kNoSlot) return index;
+  return grows_first ? claim_used_slot(buffer) : claim_new_slot(buffer, give_memory);
+}
+
+inline void count_as_available(const Buffer& buffer, uint32_t index) {
+  if (index < buffer.slots_in_use()) fetch_add(buffer.header().available, 1);
+}
+
 /// Once the slot holds a chunk header.
 inline void publish_slot(const Buffer& buffer, uint32_t index) {
   store<kRelease>(buffer.slot(index).state,
@@ -96,13 +132,33 @@ inline void seal_slot(const Buffer& buffer, uint32_t index, uint64_t ticks) {
   store<kRelaxed>(slot.sealed_at, load<kRelaxed>(buffer.header().cursor));
   slot.end_ticks = ticks;
   store<kRelease>(slot.state, slot_state(stamp_of(load<kRelaxed>(slot.state)), kFull));
-  if (is_ring(buffer)) fetch_add(buffer.header().available, 1);
+  if (is_ring(buffer)) count_as_available(buffer, index);
+}
+
+/// For an open slot whose writer is gone, and was last seen at `alive_ticks`.
+inline void seal_abandoned_slot(const Buffer& buffer, uint32_t index, uint64_t alive_ticks) {
+  Word* words = buffer.slot_words(index);
+  for (size_t at = 0; at + kChunkHeaderWords <= kSlotWords;) {
+    auto& chunk = *reinterpret_cast<ChunkHeader*>(words + at);
+    const uint32_t length = load<kRelaxed>(chunk.words);
+    at += kChunkHeaderWords;
+    if (length > kSlotWords - at) break;
+    if ((chunk.flags & kSealed) == 0) {
+      raise_to(alive_ticks, last_ticks_of(chunk.begin_ticks, words + at, length));
+      raise_to(alive_ticks, chunk.lost_end_ticks);
+      chunk.end_ticks = alive_ticks;
+      store<kRelease>(chunk.flags, chunk.flags | kSealed);
+    }
+    if ((chunk.flags & kFollowed) == 0) break;
+    at += length;
+  }
+  seal_slot(buffer, index, alive_ticks);
 }
 
 /// The reader has done with a full slot, in any mode but ring.
 inline void release_slot(const Buffer& buffer, uint32_t index) {
   store<kRelease>(buffer.slot(index).state, kFree);
-  fetch_add(buffer.header().available, 1);
+  count_as_available(buffer, index);
 }
 
 /// False if a thread has the slot.

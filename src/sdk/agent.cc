@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "format/buffer.h"
 #include "sdk/system.h"
 
 extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
@@ -49,8 +50,9 @@ const char* find_agent() {
 }
 
 pid_t spawn_agent(std::initializer_list<const char*> arguments, int reply_pipe) {
-  const char* words[7] = {kAgent, "attach"};
-  const char** next = words + 2;
+  static_assert(format::kBufferVersion == 2);
+  const char* words[8] = {kAgent, "attach", "2"};
+  const char** next = words + 3;
   for (const char* argument : arguments) *next++ = argument;
 
   posix_spawn_file_actions_t actions;

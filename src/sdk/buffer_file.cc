@@ -8,14 +8,12 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 #include <weft/weft.h>
 
 #include "format/counter.h"
-#include "format/ring.h"
+#include "sdk/buffer_memory.h"
 #include "sdk/gates.h"
 #include "sdk/requests.h"
 #include "sdk/system.h"
@@ -31,18 +29,14 @@ constexpr uint32_t kRingFileSlots = 512;
 Announcement announcement;
 Path scratch_path;
 
-size_t read_file(int folder, const char* name, void* bytes, size_t size) {
-  const Descriptor file(folder, name, O_RDONLY);
-  const ssize_t count = file < 0 ? 0 : read(file, bytes, size);
-  return count < 0 ? 0 : static_cast<size_t>(count);
-}
+void* presence;
 
 void describe_process(ProcessInfo& process) {
   process.pid = static_cast<uint64_t>(getpid());
   strncpy(process.name, program_invocation_short_name, sizeof process.name - 1);
 
   const size_t length =
-      read_file(AT_FDCWD, "/proc/self/cmdline", process.command, sizeof process.command - 1);
+      read_file("/proc/self/cmdline", process.command, sizeof process.command - 1);
   for (size_t i = 0; i + 1 < length; ++i) {
     if (process.command[i] == '\0') process.command[i] = ' ';
   }
@@ -51,56 +45,19 @@ void describe_process(ProcessInfo& process) {
 
   // The start time is the 20th field after the name, which may itself hold spaces.
   char fields[512] = {};
-  read_file(AT_FDCWD, "/proc/self/stat", fields, sizeof fields - 1);
+  read_file("/proc/self/stat", fields, sizeof fields - 1);
   const char* field = strrchr(fields, ')');
   for (int skipped = 0; skipped < 20 && field != nullptr; ++skipped) field = strchr(field + 1, ' ');
   if (field != nullptr) process.start_time = strtoull(field, nullptr, 10);
 }
 
-/// Not all that is free, because the program may need shared memory of its own.
-uint64_t affordable_bytes(int file) {
-  struct statvfs space{};
-  if (fstatvfs(file, &space) != 0 || space.f_blocks == 0) return UINT64_MAX;
-  return uint64_t{space.f_bavail} * space.f_frsize / 4 * 3;
-}
-
-uint32_t halved(uint32_t slots) {
-  return slots == kMinSlots || slots / 2 > kMinSlots ? slots / 2 : kMinSlots;
-}
-
-/// Maps `slots`, of which the first `in_use` are reserved and present from now on, so that no
-/// event meets a page fault or SIGBUS.
-bool map_buffer(int file, uint32_t slots, uint32_t in_use, Buffer& buffer) {
-  const uint64_t bytes = Buffer::bytes_for(slots);
-  const uint64_t reserved = Buffer(nullptr, slots).offset_of(in_use);
-  // Going past this limit raises SIGXFSZ.
-  rlimit limit{};
-  errno = ENOSPC;
-  if ((getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes) || bytes > SIZE_MAX / 4 ||
-      reserved > affordable_bytes(file) || ftruncate(file, static_cast<off_t>(bytes)) != 0 ||
-      fallocate(file, 0, 0, static_cast<off_t>(reserved)) != 0) {
-    return false;
-  }
-  constexpr int kAccess = PROT_READ | PROT_WRITE;
-  void* base = mmap(nullptr, bytes, kAccess, MAP_SHARED, file, 0);
-  if (base == MAP_FAILED) return false;
-  if (in_use != 0 &&
-      mmap(base, reserved, kAccess, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, 0) == MAP_FAILED) {
-    munmap(base, bytes);
-    return false;
-  }
-  buffer = Buffer(base, slots);
-  init_slots(buffer, in_use);
-  return true;
-}
-
-/// With as many of the announced slots as there is room for, and parked ones up to `least_slots`.
-bool map_largest(int file, uint32_t least_slots, Buffer& buffer) {
-  for (uint32_t slots = announcement.settings.slot_count; slots >= kMinSlots;
-       slots = halved(slots)) {
-    if (map_buffer(file, slots < least_slots ? least_slots : slots, slots, buffer)) return true;
-  }
-  return false;
+/// As announced, and with parked slots up to `least_slots`.
+bool map_announced(int file, int commons, uint32_t least_slots, Buffer& buffer) {
+  const uint32_t slots = announcement.settings.slot_count;
+  return map_buffer(file, commons,
+                    {slots < least_slots ? least_slots : slots, slots,
+                     (announcement.orders.flags & kReserveAll) != 0},
+                    buffer);
 }
 
 void init_header(const Buffer& buffer, bool recording) {
@@ -120,19 +77,27 @@ void init_header(const Buffer& buffer, bool recording) {
 /// Gives a finished buffer its name, under which others look for it.
 bool publish(int file, int folder, const char* name, const char* final_name, const Buffer& buffer) {
   if (share_gates(file) && renameat(folder, name, folder, final_name) == 0) {
-    wake_recorder(buffer);
+    wake_recorder();
     return true;
   }
   unshare_gates();
-  munmap(buffer.base(), Buffer::bytes_for(buffer.slot_count()));
+  unmap_buffer(buffer);
   return false;
+}
+
+void show_presence(int folder, const char* name) {
+  const Descriptor file(folder, name, O_RDONLY);
+  struct flock lock{.l_type = F_RDLCK};
+  if (syscall(kFcntlCall, int{file}, F_OFD_SETLK, &lock) != 0) return;
+  void* mapping = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, file, 0);
+  if (mapping != MAP_FAILED) presence = mapping;
 }
 
 bool is_understood(ssize_t announcement_size) {
   const Settings& settings = announcement.settings;
   return announcement_size >= static_cast<ssize_t>(sizeof settings) &&
          settings.magic == kSettingsMagic && settings.version == kBufferVersion &&
-         settings.slot_count <= kMaxSlots;
+         settings.slot_count >= kMinSlots && settings.slot_count <= kMaxSlots;
 }
 
 ssize_t read_announcement(int file) {
@@ -142,7 +107,7 @@ ssize_t read_announcement(int file) {
 
 bool belongs_to(int file, uid_t user, mode_t forbidden) {
   struct stat status{};
-  return file >= 0 && fstat(file, &status) == 0 && status.st_uid == user &&
+  return file >= 0 && syscall(kFstatCall, file, &status) == 0 && status.st_uid == user &&
          (status.st_mode & forbidden) == 0;
 }
 
@@ -165,25 +130,34 @@ struct FileName {
   }
 
   char stem[40];
-  char whole[80];
+  char whole[kFileNameBytes];
 };
 
-/// A process that ends without exit() leaves its buffer, and a server may fork very many such.
+/// As the kernel lists it.
+struct FolderEntry {
+  uint64_t inode;
+  int64_t offset;
+  uint16_t bytes;
+  uint8_t type;
+  char name[256];
+};
+
+/// A program cannot remove its buffer as it exits: a sandbox may forbid that by then. The next does.
 void remove_orphaned_buffers(int folder) {
   const Descriptor listing(folder, ".", O_RDONLY);
-  alignas(dirent64) char entries[1024];
-  for (ssize_t size = 0; (size = getdents64(listing, entries, sizeof entries)) > 0;) {
+  alignas(FolderEntry) char entries[1024];
+  for (long size = 0; (size = syscall(SYS_getdents64, int{listing}, entries, sizeof entries)) > 0;) {
     for (const char* next = entries; next < entries + size;) {
-      const auto& entry = *reinterpret_cast<const dirent64*>(next);
-      next += entry.d_reclen;
-      if (entry.d_type != DT_REG || strchr(entry.d_name, '.') == nullptr) continue;
-      const Descriptor file(folder, entry.d_name, O_RDONLY);
+      const auto& entry = *reinterpret_cast<const FolderEntry*>(next);
+      next += entry.bytes;
+      if (entry.type != DT_REG || strchr(entry.name, '.') == nullptr) continue;
+      const Descriptor file(folder, entry.name, O_RDONLY);
       uint32_t recorder = 0;
       if (flock(file, LOCK_EX | LOCK_NB) == 0 &&
           pread(file, &recorder, sizeof recorder, offsetof(BufferPrefix, control.orders.recorder)) >
               0 &&
           recorder == 0) {
-        unlinkat(folder, entry.d_name, 0);
+        unlinkat(folder, entry.name, 0);
       }
     }
   }
@@ -198,16 +172,18 @@ bool create_in_users_folder(int folder, const ReusableBuffer& wanted, FileName& 
   const bool announced = mapped && wanted.is_public &&
                          (hear_system_capture(wanted.runtime_folder, geteuid()) ||
                           hear_system_capture(wanted.runtime_folder, 0)) &&
-                         map_largest(file, wanted.slot_count, buffer);
+                         map_announced(file, -1, wanted.slot_count, buffer);
   if (!announced) {
     memset(&announcement, 0, sizeof announcement);
-    mapped = mapped && map_buffer(file, wanted.slot_count, 0, buffer);
+    mapped = mapped && map_buffer(file, -1, {wanted.slot_count, 0, false}, buffer);
   }
   if (mapped) {
     init_header(buffer, announced);
     buffer.control().reusable = 1;
     const char* suffix = wanted.is_public ? kBufferSuffix : kPrivateSuffix;
     if (publish(file, folder, name.stem, name.with(suffix), buffer)) {
+      // It has no thread that waits for this buffer's bell yet.
+      signal_recorder(buffer.control().orders, buffer.header().process.pid_namespace, SIGURG);
       // A recorder looks a last time after it has withdrawn its announcement, and may have missed
       // us.
       if (announced && access(scratch_path.text, F_OK) != 0) {
@@ -225,53 +201,50 @@ bool create_in_users_folder(int folder, const ReusableBuffer& wanted, FileName& 
 
 }  // namespace
 
-void map_private(void* address, size_t bytes) {
-  // Replacing a whole mapping needs no new resources.
-  [[maybe_unused]] const void* same =
-      mmap(address, bytes, PROT_READ | PROT_WRITE,
-           MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-}
-
-bool create_buffer(const char* capture_folder, Buffer& buffer) {
+Joining create_buffer(const char* capture_folder, Buffer& buffer) {
   const Descriptor folder(AT_FDCWD, capture_folder, O_PATH | O_DIRECTORY);
-  const ssize_t size =
-      folder < 0 ? 0 : read_announcement(Descriptor(folder, kSettingsFile, O_RDONLY));
-  if (size <= 0) return false;
-
+  if (folder < 0) return Joining::kUnreachable;
+  ssize_t size = 0;
+  if (const Descriptor settings(folder, kSettingsFile, O_RDONLY); settings >= 0)
+    size = read_announcement(settings);
   FileName name;
-  const Descriptor file(folder, name.stem, O_RDWR | O_CREAT | O_EXCL);
-  if (file < 0) return false;
+  const Descriptor file(size > 0 ? openat(folder, name.stem, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1);
+  if (file < 0) return Joining::kUnreachable;
+
   errno = EPROTONOSUPPORT;
-  if (is_understood(size) && flock(file, LOCK_SH) == 0 && map_largest(file, 0, buffer)) {
+  if (is_understood(size) && flock(file, LOCK_SH) == 0 &&
+      map_announced(file, Descriptor(folder, kCommonsFile, O_RDWR), 0, buffer)) {
     init_header(buffer, true);
-    if (publish(file, folder, name.stem, name.with(kBufferSuffix), buffer)) return true;
+    if (is_ordered(buffer, kAwaitAtExit)) show_presence(folder, name.stem);
+    if (publish(file, folder, name.stem, name.with(kBufferSuffix), buffer)) return Joining::kJoined;
   }
   char suffix[24];
   snprintf(suffix, sizeof suffix, "-%d%s", errno, kFailureSuffix);
   [[maybe_unused]] const int emptied = ftruncate(file, 0);
   renameat(folder, name.stem, folder, name.with(suffix));
-  return false;
+  return Joining::kRefused;
 }
 
-bool create_reusable_buffer(const ReusableBuffer& wanted, Buffer& buffer, char* path) {
+void withdraw_presence() {
+  if (void* mapping = exchange(presence, nullptr)) munmap(mapping, 1);
+}
+
+bool create_reusable_buffer(const ReusableBuffer& wanted, Buffer& buffer, char* file_name) {
+  static Path path;
+  path.set("%s/%s%u", wanted.runtime_folder, kUserPrefix, geteuid());
   // Whoever empties the folder removes it, which may happen under our hands.
   for (int attempt = 0; attempt < 4; ++attempt) {
-    const int length =
-        snprintf(path, PATH_MAX, "%s/%s%u", wanted.runtime_folder, kUserPrefix, geteuid());
-    FileName name;
-    if (length + sizeof name.whole >= PATH_MAX || (mkdir(path, 0700) != 0 && errno != EEXIST))
-      break;
-    const Descriptor folder(AT_FDCWD, path, O_PATH | O_DIRECTORY | O_NOFOLLOW);
+    if (mkdir(path.text, 0700) != 0 && errno != EEXIST) break;
+    const Descriptor folder(AT_FDCWD, path.text, O_PATH | O_DIRECTORY | O_NOFOLLOW);
     if (folder >= 0) errno = EACCES;
-    if (belongs_to(folder, geteuid(), 077) &&
-        create_in_users_folder(folder, wanted, name, buffer)) {
-      snprintf(path + length, sizeof name.whole + 1, "/%s", name.whole);
+    if (FileName name; belongs_to(folder, geteuid(), 077) &&
+                       create_in_users_folder(folder, wanted, name, buffer)) {
+      memcpy(file_name, name.whole, sizeof name.whole);
       return true;
     }
     // NOLINTNEXTLINE(clang-analyzer-unix.Errno): each way to fail sets it.
     if (errno != ENOENT) break;
   }
-  *path = '\0';
   return false;
 }
 
@@ -281,11 +254,13 @@ bool create_ring_file(const char* path, Buffer& buffer) {
   announcement.settings.mode = Mode::kRing;
   announcement.settings.clock = kTraceClock;
   announcement.settings.slot_count = kRingFileSlots;
+  // Nobody would tell it how much of the disk it may take later.
+  announcement.orders.flags = kReserveAll;
 
   scratch_path.set("%s.%d.partial", path, getpid());
   const Descriptor file(AT_FDCWD, scratch_path.text, O_RDWR | O_CREAT | O_EXCL, 0666);
   if (file < 0) return false;
-  if (flock(file, LOCK_SH) == 0 && map_largest(file, 0, buffer)) {
+  if (flock(file, LOCK_SH) == 0 && map_announced(file, -1, 0, buffer)) {
     init_header(buffer, true);
     if (publish(file, AT_FDCWD, scratch_path.text, path, buffer)) return true;
   }

@@ -1,5 +1,6 @@
-// The notes that give names to ids. They are kept in private memory, which a forked child inherits,
-// and copied to a part of the buffer that is never overwritten. Lock-free.
+// The notes that give names to ids. They are kept in private memory, and copied to a part of the
+// buffer that is never overwritten. Processes that share a buffer take their ids from it, and adopt
+// each other's notes. Lock-free.
 #pragma once
 
 #include "format/buffer.h"
@@ -21,6 +22,7 @@ const format::Word* note_of(uint16_t id);
 
 /// No note has this id or a higher one.
 uint32_t catalogue_size();
+size_t catalogue_bytes();
 
 /// Puts a note into the trace: through the catalogue if there is room, else among the events.
 /// Returns what `intern` does.
@@ -28,5 +30,10 @@ uint16_t declare(format::Draft& note, Share share);
 
 /// Copies all notes so far to a new buffer.
 void publish_catalogue(const format::Buffer& buffer);
+
+/// From the first of these until the second, ids come from the buffer. No other thread may be adding
+/// a note during the first.
+void share_catalogue(const format::Buffer& buffer);
+void unshare_catalogue();
 
 }  // namespace weft::sdk

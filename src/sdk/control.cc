@@ -2,7 +2,9 @@
 #include <weft/weft.h>
 
 #include "sdk/enlist.h"
+#include "sdk/futex.h"
 #include "sdk/gates.h"
+#include "sdk/prctl.h"
 #include "sdk/process.h"
 #include "sdk/requests.h"
 #include "sdk/system.h"
@@ -14,31 +16,35 @@ using namespace weft::sdk;
 namespace {
 
 /// The pid of the process in which a thread has its turn. A mutex would stay locked after fork.
-pid_t turn;
+uint32_t turn;
 
 /// One thread at a time starts or stops.
 class Turn {
  public:
   Turn() {
-    while (exchange(turn, getpid()) == getpid()) usleep(1000);
+    joined_buffer();
+    while (exchange(turn, own_pid()) == own_pid()) {
+      if (!is_confined()) nap_for_a_millisecond();
+    }
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() { store<kRelease>(turn, 0); }
-
- private:
-  Undisturbed undisturbed_;
 };
 
-void set_paused(const Buffer& buffer, bool paused) {
-  store<kOrdered>(buffer.control().paused, paused ? 1 : 0);
-  reset_own_gates();
+/// Has an agent record this process, unless a recorder does already. It makes many system calls.
+const Buffer* begin_capture(const char* output) {
+  const Undisturbed undisturbed;
+  const Buffer* buffer = join_privately();
+  if (buffer == nullptr) return nullptr;
+  // The last capture's agent may still be at work.
+  if (load<kOrdered>(buffer->control().stopped_ns) != 0) await_recorder(*buffer);
+  return has_recorder(*buffer) || start_own_capture(output) ? buffer : nullptr;
 }
 
 unsigned ask_for_file(Request::Kind kind) {
-  const Undisturbed undisturbed;
   const Buffer* buffer = joined_buffer();
-  if (buffer == nullptr || !has_recorder(*buffer)) return 0;
+  if (buffer == nullptr || load<kAcquire>(buffer->control().orders.recorder) == 0) return 0;
   const uint32_t serial = post_request(*buffer, {.kind = kind, .time_ns = weft_now_ns()});
   return serial != 0 ? await_answer(*buffer, serial) : 0;
 }
@@ -59,13 +65,9 @@ void weft_trigger(const char* reason) {
 
 bool weft_start(const char* output) {
   const Turn ours;
-  const Buffer* buffer = join_privately();
+  const Buffer* buffer = joined_buffer();
+  if (buffer == nullptr || buffer->control().reusable != 0) buffer = begin_capture(output);
   if (buffer == nullptr) return false;
-  if (buffer->control().reusable != 0) {
-    // The last capture's agent may still be at work.
-    if (load<kOrdered>(buffer->control().stopped_ns) != 0) await_recorder(*buffer);
-    if (!has_recorder(*buffer) && !start_own_capture(output)) return false;
-  }
   set_paused(*buffer, false);
   if (load<kAcquire>(buffer->control().orders.start.kind) == Watch::kCall) reach_start(*buffer);
   return load<kOrdered>(buffer->control().stopped_ns) == 0;

@@ -2,11 +2,15 @@
 
 #include <strings.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <weft/weft.h>
 
 #include "sdk/agent.h"
+#include "sdk/beacon.h"
 #include "sdk/buffer_file.h"
+#include "sdk/buffer_memory.h"
+#include "sdk/lease.h"
+#include "sdk/prctl.h"
+#include "sdk/process.h"
 #include "sdk/requests.h"
 #include "sdk/system.h"
 
@@ -23,16 +27,13 @@ constexpr uint32_t kDefaultReusableSlots = 2048;
 Path runtime_folder;
 Path capture_folder;
 Path ring_file;
-bool system_wide;
 uint32_t reusable_slots = kDefaultReusableSlots;
 
-Path reusable_file;
+char reusable_file[kFileNameBytes];
 /// This process called the agent, and so passes on its last words.
 bool called_agent;
-
-/// A mapping of the capture's settings, which holds a lock on them. Forked children inherit it, so
-/// the agent knows whether any process is left that may yet trace.
-void* presence;
+/// It did so from weft_start.
+bool began_capture;
 
 bool is_true(const char* name) {
   const char* value = variable(name);
@@ -101,35 +102,16 @@ bool enlist_in_ring_file(Buffer& buffer) {
 
 bool enlist_reusably(bool is_public, Buffer& buffer) {
   if (create_reusable_buffer({runtime_folder.text, reusable_slots, is_public}, buffer,
-                             reusable_file.text)) {
+                             reusable_file)) {
     return true;
   }
   say("weft: cannot make a buffer in %s: %m; see weft doctor\n", runtime_folder.text);
   return false;
 }
 
-int open_settings() {
-  const Descriptor folder(AT_FDCWD, capture_folder.text, O_PATH | O_DIRECTORY);
-  return folder < 0 ? -1 : openat(folder, kSettingsFile, O_RDONLY | O_CLOEXEC);
-}
-
-void show_presence() {
-  const Descriptor settings(open_settings());
-  struct flock lock{.l_type = F_RDLCK};
-  if (fcntl(settings, F_OFD_SETLK, &lock) != 0) return;
-  void* mapping = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, settings, 0);
-  if (mapping != MAP_FAILED) presence = mapping;
-}
-
-/// Returns whether any other process is present.
-bool withdraw_presence() {
-  if (presence != nullptr) munmap(presence, 1);
-  presence = nullptr;
-  struct flock lock{.l_type = F_WRLCK};
-  return fcntl(Descriptor(open_settings()), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
 void pass_on_farewell(const Buffer& buffer) {
+  if (is_confined()) return;
+  const Undisturbed undisturbed;
   Control& control = buffer.control();
   if (load<kAcquire>(control.orders.recorder) != 0) {
     say(has_recorder(buffer) ? "weft: weft-agent is still writing the trace\n"
@@ -139,7 +121,20 @@ void pass_on_farewell(const Buffer& buffer) {
   }
 }
 
-}  // namespace
+/// The last process to exit waits for the file, and passes on the agent's last words.
+void leave_callers_capture(const Buffer& buffer) {
+  // Each process of a capture that ended early has its last words, and one is enough.
+  if (load<kAcquire>(buffer.control().orders.recorder) == 0) {
+    if (called_agent) pass_on_farewell(buffer);
+    return;
+  }
+  const bool has_forked = load<kOrdered>(buffer.control().has_forked) != 0;
+  // It cannot show that it is the last.
+  if (has_forked && is_confined()) return;
+  if (has_forked) withdraw_presence();
+  replace(commons().caller, own_pid(), 0);
+  if (load<kOrdered>(commons().caller) == 0 && take_leave(buffer)) pass_on_farewell(buffer);
+}
 
 void read_environment() {
   const char* runtime = variable(kRuntimeVariable);
@@ -157,33 +152,43 @@ void read_environment() {
       call_agent({"--dormant"}, true);
     }
   }
-  if (const char* folder = variable(kCaptureVariable)) capture_folder.set("%s", folder);
-  system_wide = is_true("WEFT_SYSTEM");
 }
 
+bool enlist_in_capture(Buffer& buffer) {
+  const Joining joining = capture_folder.empty() ? Joining::kUnreachable
+                                                 : create_buffer(capture_folder.text, buffer);
+  if (joining == Joining::kUnreachable) report_absence(errno);
+  return joining == Joining::kJoined;
+}
+
+}  // namespace
+
 bool enlist(Buffer& buffer) {
-  if (!capture_folder.empty() && create_buffer(capture_folder.text, buffer)) {
-    if (presence == nullptr && is_ordered(buffer, kAwaitAtExit)) show_presence();
-    return true;
+  read_environment();
+  if (const char* folder = variable(kCaptureVariable)) {
+    capture_folder.set("%s", folder);
+    if (enlist_in_capture(buffer)) return true;
   }
   if (!ring_file.empty()) return enlist_in_ring_file(buffer);
-  return system_wide && enlist_reusably(true, buffer);
+  if (is_true("WEFT_SYSTEM")) return enlist_reusably(true, buffer);
+  return capture_folder.empty() && follow_beacon(capture_folder) && enlist_in_capture(buffer);
 }
 
 bool enlist_privately(Buffer& buffer) { return enlist_reusably(false, buffer); }
 
 bool start_own_capture(const char* output) {
-  if (reusable_file.empty()) return false;
-  const AgentReply reply = call_agent({"--buffer", strrchr(reusable_file.text, '/') + 1, "--output",
+  if (reusable_file[0] == '\0') return false;
+  const AgentReply reply = call_agent({"--buffer", reusable_file, "--output",
                                        output != nullptr ? output : ""},
                                       false);
   if (reply == AgentReply::kMissing)
     say("weft: found no weft-agent %s, so nothing is recorded\n", where_the_agent_was_sought());
-  return reply == AgentReply::kReady;
+  began_capture = reply == AgentReply::kReady;
+  return began_capture;
 }
 
 bool has_own_capture(const Buffer& buffer) {
-  return is_ordered(buffer, kAwaitAtExit) && buffer.control().reusable != 0;
+  return began_capture && is_ordered(buffer, kAwaitAtExit);
 }
 
 bool end_own_capture(const Buffer& buffer) {
@@ -194,30 +199,19 @@ bool end_own_capture(const Buffer& buffer) {
   return complete;
 }
 
-void sign_off(const Buffer* buffer) {
-  if (buffer == nullptr) return;
-  store<kOrdered>(buffer->control().exited, 1);
-  if (has_own_capture(*buffer)) {
-    end_own_capture(*buffer);
-  } else if (is_ordered(*buffer, kAwaitAtExit)) {
-    // Each process of a capture that ended early has its last words, and one is enough.
-    const bool under_way = load<kAcquire>(buffer->control().orders.recorder) != 0;
-    const bool last = !withdraw_presence();
-    if (under_way && last) await_recorder(*buffer);
-    if (under_way ? last : called_agent) pass_on_farewell(*buffer);
+void sign_off(const Buffer& buffer) {
+  if (lineage() != nullptr) {
+    mark_leases_as_exited(buffer);
+  } else {
+    store<kOrdered>(buffer.control().exited, 1);
   }
-  // A recorder removes it once it has read it.
-  if (!reusable_file.empty() && load<kOrdered>(buffer->control().orders.recorder) == 0) {
-    unlink(reusable_file.text);
-    *strrchr(reusable_file.text, '/') = '\0';
-    rmdir(reusable_file.text);
+  if (has_own_capture(buffer)) {
+    end_own_capture(buffer);
+  } else if (is_ordered(buffer, kAwaitAtExit) && buffer.control().reusable == 0) {
+    leave_callers_capture(buffer);
   }
-  reusable_file.text[0] = '\0';
 }
 
-void forget_parents_enlistment() {
-  reusable_file.text[0] = '\0';
-  called_agent = false;
-}
+void forget_parents_enlistment() { called_agent = began_capture = false; }
 
 }  // namespace weft::sdk

@@ -5,11 +5,7 @@
 
 namespace weft::sdk {
 
-/// Reads the variables, and calls the agent if they ask for it. A child may be forked after the
-/// program has cleared its environment, so this is done once.
-void read_environment();
-
-/// Makes the buffer that the environment asks for, if any.
+/// Makes the buffer that the environment asks for, if any, and calls the agent if that needs one.
 bool enlist(format::Buffer& buffer);
 /// Makes a dormant one, for weft_start.
 bool enlist_privately(format::Buffer& buffer);
@@ -21,8 +17,8 @@ bool has_own_capture(const format::Buffer& buffer);
 /// Returns whether the file is complete.
 bool end_own_capture(const format::Buffer& buffer);
 
-/// `buffer` is null if there is none.
-void sign_off(const format::Buffer* buffer);
+/// At exit.
+void sign_off(const format::Buffer& buffer);
 /// In the child of a fork.
 void forget_parents_enlistment();
 

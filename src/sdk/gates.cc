@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "format/rules.h"
-#include "sdk/buffer_file.h"
+#include "sdk/buffer_memory.h"
 #include "sdk/catalogue.h"
 #include "sdk/process.h"
 #include "sdk/watch.h"
@@ -18,6 +18,8 @@ using namespace format;
 char gate_space[2 * kLargestPage];
 bool switched_off[kMaxNames];  // by the id of a kCategory note
 uint32_t switches;
+/// 1 + Control::wakings at weft_stop, or 0.
+uint32_t paused_in;
 
 /// The gate of is_recording. Others but kListeningGate belong to the name with their id.
 constexpr size_t kRecordingGate = kInlineName;
@@ -26,16 +28,24 @@ char* gates() {
   return gate_space + (-reinterpret_cast<uintptr_t>(gate_space) & (kLargestPage - 1));
 }
 
-bool is_switched_off(const char* category) {
-  if (load<kOrdered>(switches) == 0) return false;
+bool has_forked(const Buffer& buffer) { return load<kOrdered>(buffer.control().has_forked) != 0; }
+
+// The processes in a buffer share its gates, but each switches and pauses by itself. Once they may
+// differ, these two clear `lasting`: the gate then stays undecided, and its site asks each time.
+bool is_switched_off(const Buffer& buffer, const char* category, bool& lasting) {
+  if (load<kOrdered>(switches) == 0 && !has_forked(buffer)) return false;
   Draft note(RecordType::kCategory);
   note.payload().text(category);
-  return load<kOrdered>(switched_off[find_note(note)]);
+  const uint16_t id = find_note(note);
+  if ((load<kOrdered>(buffer.control().category_differs[id / 8]) >> id % 8 & 1) != 0) lasting = false;
+  return load<kOrdered>(switched_off[id]);
 }
 
-bool records(const Buffer* buffer) {
-  return buffer != nullptr && load<kOrdered>(buffer->header().recording) != 0 &&
-         load<kOrdered>(buffer->control().paused) == 0;
+bool records(const Buffer* buffer, bool& lasting) {
+  if (buffer == nullptr || load<kOrdered>(buffer->header().recording) == 0) return false;
+  const Control& control = buffer->control();
+  if (load<kOrdered>(control.pause_differs) != 0) lasting = false;
+  return load<kOrdered>(paused_in) != 1 + load<kRelaxed>(control.wakings);
 }
 
 char gate_for(bool on) { return on ? kGateOn : kGateOff; }
@@ -44,20 +54,19 @@ char gate_for(bool on) { return on ? kGateOn : kGateOff; }
 char evaluate(const Buffer* buffer, const weft_site_& site, bool& lasting) {
   if (buffer == nullptr) return kGateOff;
   const bool watching = watches_events(*buffer);
-  if (!watching && !records(buffer)) return kGateOff;
-  if (site.kind == WEFT_SITE_TASK_ARGS_) return gate_for(records(buffer));
+  if (!watching && !records(buffer, lasting)) return kGateOff;
+  if (site.kind == WEFT_SITE_TASK_ARGS_) return gate_for(records(buffer, lasting));
   const char* category = site.category != nullptr ? site.category : "";
   const char* name = site.name != nullptr ? site.name : "";
   Settings& settings = buffer->header().settings;
-  const char wanted = is_switched_off(category)     ? kGateOff
+  const char wanted = is_switched_off(*buffer, category, lasting)     ? kGateOff
                       : site.kind == WEFT_SITE_LOG_ ? log_gate(settings, category, WEFT_INFO)
                                                     : event_gate(settings, category, name);
   // The event that starts the recording is in it, and so is the one that stops it.
-  const bool recorded_before = records(buffer);
-  if (watching && site.kind != WEFT_SITE_LOG_) {
-    lasting = !count_event(*buffer, category, name, wanted == kGateOn);
-  }
-  return recorded_before || records(buffer) ? wanted : kGateOff;
+  const bool recorded_before = records(buffer, lasting);
+  if (watching && site.kind != WEFT_SITE_LOG_ && count_event(*buffer, category, name, wanted == kGateOn))
+    lasting = false;
+  return recorded_before || records(buffer, lasting) ? wanted : kGateOff;
 }
 
 /// Whoever changes the answer counts a generation, and then resets the gates. If that overlaps
@@ -106,7 +115,7 @@ uint32_t begin_head_start(const weft_site_& site, uint16_t id) {
 }  // namespace
 
 bool share_gates(int buffer_file) {
-  return mmap(gates(), kLargestPage, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_SHARED | MAP_POPULATE,
+  return mmap(gates(), kLargestPage, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_SHARED,
               buffer_file, offsetof(BufferPrefix, gates)) != MAP_FAILED;
 }
 
@@ -114,14 +123,22 @@ void unshare_gates() { map_private(gates(), kLargestPage); }
 
 void reset_own_gates() {
   fetch_add(switches, 1);
+  if (const Buffer* buffer = buffer_if_joined()) fetch_add(buffer->header().generation, 1);
   fence<kOrdered>();
   for (uint32_t id = catalogue_size(); id-- > 0;) store<kRelaxed>(gates()[id], kGateUndecided);
   store<kRelaxed>(gates()[kListeningGate], kGateUndecided);
 }
 
+void set_paused(const Buffer& buffer, bool paused) {
+  const uint32_t mark = paused ? 1 + load<kRelaxed>(buffer.control().wakings) : 0;
+  if (exchange(paused_in, mark) == mark) return;
+  if (has_forked(buffer)) store<kOrdered>(buffer.control().pause_differs, 1);
+  reset_own_gates();
+}
+
 bool is_recording() {
   return consult(kRecordingGate,
-                 [](const Buffer* buffer, bool&) { return gate_for(records(buffer)); }) == kGateOn;
+                 [](const Buffer* buffer, bool& lasting) { return gate_for(records(buffer, lasting)); }) == kGateOn;
 }
 
 bool engine_is_on(uint16_t id) {
@@ -158,8 +175,8 @@ int weft_site_decide_(weft_site_* site) {
 }
 
 bool weft_recording() {
-  return consult(kListeningGate, [](const Buffer* buffer, bool&) {
-           return gate_for(records(buffer) || (buffer != nullptr && awaits_event(*buffer)));
+  return consult(kListeningGate, [](const Buffer* buffer, bool& lasting) {
+           return gate_for(records(buffer, lasting) || (buffer != nullptr && awaits_event(*buffer)));
          }) == kGateOn;
 }
 
@@ -167,5 +184,8 @@ void weft_category_enable(const char* category, bool enabled) {
   Draft note(RecordType::kCategory);
   note.payload().text(category);
   const uint16_t id = intern(note, Share::kHandle);
-  if (id != kInlineName && exchange(switched_off[id], !enabled) == enabled) reset_own_gates();
+  if (id == kInlineName || exchange(switched_off[id], !enabled) != enabled) return;
+  if (const Buffer* buffer = joined_buffer(); buffer != nullptr && has_forked(*buffer))
+    __atomic_or_fetch(&buffer->control().category_differs[id / 8], 1 << id % 8, kOrdered);
+  reset_own_gates();
 }

@@ -4,6 +4,7 @@
 
 #include <weft/weft.h>
 
+#include "format/buffer.h"
 #include "format/packer.h"
 
 namespace weft::sdk {
@@ -14,6 +15,9 @@ void unshare_gates();
 
 /// After a change that only this process knows of: every site decides anew.
 void reset_own_gates();
+
+/// For this process, until the capture ends.
+void set_paused(const format::Buffer& buffer, bool paused);
 
 /// Whether records without a name are written. weft_recording is also true while the start waits
 /// for an event, because events with names made at run time ask that first.

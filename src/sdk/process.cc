@@ -1,21 +1,19 @@
 #include "sdk/process.h"
 
 #include <elf.h>
-
 #include <link.h>
 #include <pthread.h>
-
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <time.h>
-#include <unistd.h>
 #include <weft/weft.h>
 
 #include "format/counter.h"
-#include "sdk/buffer_file.h"
+#include "sdk/buffer_memory.h"
 #include "sdk/catalogue.h"
 #include "sdk/enlist.h"
+#include "sdk/futex.h"
 #include "sdk/gates.h"
+#include "sdk/lease.h"
+#include "sdk/prctl.h"
 #include "sdk/system.h"
 #include "sdk/writer.h"
 
@@ -31,8 +29,12 @@ enum Membership : uint32_t { kUntried, kJoining, kOutside, kJoined };
 uint32_t membership = kUntried;
 Buffer buffer;
 
+/// That of weft_start, which leaves out the program's children.
+bool is_private;
+Lineage own_lineage;
+
+uint32_t pid;
 uint64_t next_id;
-bool prepared;
 bool watching_exits;
 
 /// The finaliser of SplitMix64.
@@ -44,47 +46,55 @@ uint64_t scramble(uint64_t value) {
 
 void seed_ids() {
   const uint64_t instance =
-      scramble(reinterpret_cast<uintptr_t>(&next_id)) + static_cast<uint64_t>(getpid());
+      scramble(reinterpret_cast<uintptr_t>(&next_id)) + pid;
   // Even, and far from the ids that cores make.
   next_id = scramble(scramble(instance) + weft_now_ns()) & ~(uint64_t{1} << 62 | 1);
 }
 
-/// Lets go of the buffer, but leaves memory at its address for whoever is still writing there.
 void abandon_buffer() {
-  map_private(buffer.base(), Buffer::bytes_for(buffer.slot_count()));
+  unshare_catalogue();
+  replace_buffer(buffer);
   unshare_gates();
 }
 
-/// Most children exec at once, so a child gets its own buffer only at its first event.
-void leave_parents_buffer() {
-  forget_parents_enlistment();
-  if (membership == kOutside) return seed_ids();
-  const Undisturbed undisturbed;
+void before_fork() {
+  if (buffer_if_joined() != nullptr && !is_private) store<kOrdered>(buffer.control().has_forked, 1);
+}
+
+/// The child goes on in its parent's buffer. That takes no system call, so it works in any sandbox
+/// or chroot, and costs the child no time.
+void after_fork_in_child() {
+  pid = tid_of(pthread_self());
   seed_ids();
-  if (membership == kJoined && is_writing()) {
+  forget_parents_enlistment();
+  if (membership == kJoined && !is_private && !is_writing()) {
+    own_lineage = {{pid, weft_now_ns()}, own_lineage.in_other_namespace || pid == 1};
+    store<kRelaxed>(buffer.control().last_forked, pid);
+    return forget_parents_threads();
+  }
+  const int saved_errno = errno;
+  const bool had_buffer = exchange(membership, kOutside) == kJoined;
+  if (had_buffer && is_writing()) {
     // fork was called by a handler that interrupted an event, which goes on when that returns.
     abandon_buffer();
-    membership = kOutside;
-    return;
+  } else if (had_buffer) {
+    unmap_buffer(buffer);
+    unshare_gates();
+    forget_parents_threads();
   }
-  if (membership == kJoined) munmap(buffer.base(), Buffer::bytes_for(buffer.slot_count()));
-  unshare_gates();
-  forget_parents_threads();
-  membership = kUntried;
-}
-
-void prepare() {
-  prepared = true;
-  seed_ids();
-  if (pthread_atfork(nullptr, nullptr, leave_parents_buffer) != 0) return;
-  watching_exits = watch_thread_exits();
-  if (watching_exits) read_environment();
+  errno = saved_errno;
 }
 
 bool join() {
-  if (!prepared) prepare();
+  pid = static_cast<uint32_t>(getpid());
+  seed_ids();
+  watching_exits =
+      pthread_atfork(before_fork, nullptr, after_fork_in_child) == 0 && watch_thread_exits();
   if (!watching_exits || !enlist(buffer)) return false;
+  learn_own_thread_name();
+  prepare_leases();
   publish_catalogue(buffer);
+  share_catalogue(buffer);
   return true;
 }
 
@@ -93,8 +103,8 @@ bool join() {
   if (replace(membership, kUntried, kJoining)) {
     store<kRelease>(membership, join() ? kJoined : kOutside);
   }
-  // Another thread of a forked child came first. Waiting, once, is better than losing its start.
-  while (load<kAcquire>(membership) == kJoining) usleep(100);
+  // Another thread came first. Waiting, once, is better than losing this one's start.
+  while (load<kAcquire>(membership) == kJoining) nap_for_a_millisecond();
   return load<kAcquire>(membership);
 }
 
@@ -110,13 +120,15 @@ bool can_be_unloaded() {
 [[gnu::constructor(101)]] void at_load() { joined_buffer(); }
 
 [[gnu::destructor(101)]] void at_unload() {
-  const Undisturbed undisturbed;
+  const int saved_errno = errno;
   refresh_thread_name();
-  sign_off(load<kAcquire>(membership) == kJoined ? &buffer : nullptr);
+  if (const Buffer* joined = buffer_if_joined()) sign_off(*joined);
+  errno = saved_errno;
   if (!can_be_unloaded()) return;
   // The static library, in a plugin: nothing may outlive its code.
   if (watching_exits) stop_watching_thread_exits();
-  if (exchange(membership, kOutside) == kJoined) abandon_buffer();
+  // It may as well be the exit, and a sandbox may forbid the calls. The mapping is harmless then.
+  if (!is_confined() && exchange(membership, kOutside) == kJoined) abandon_buffer();
 }
 
 }  // namespace
@@ -127,9 +139,18 @@ const Buffer* joined_buffer() {
   return state == kJoined ? &buffer : nullptr;
 }
 
+const Buffer* buffer_if_joined() { return load<kAcquire>(membership) == kJoined ? &buffer : nullptr; }
+
+const Lineage* lineage() { return own_lineage.process.pid != 0 ? &own_lineage : nullptr; }
+
+uint32_t own_pid() { return pid; }
+
 const Buffer* join_privately() {
   if (joined_buffer() != nullptr || !watching_exits || !enlist_privately(buffer))
     return joined_buffer();
+  is_private = true;
+  own_lineage = {};
+  learn_own_thread_name();
   // Other threads trace meanwhile, and must not wait: what they have decided or named is redone.
   store<kOrdered>(membership, kJoined);
   publish_catalogue(buffer);

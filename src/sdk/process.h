@@ -1,4 +1,4 @@
-// This process's part in a capture: joining it, and leaving it at fork or unload.
+// This process's part in a capture: joining it, going on in it after fork, and leaving it.
 #pragma once
 
 #include <stdint.h>
@@ -7,9 +7,18 @@
 
 namespace weft::sdk {
 
-/// The buffer, or null if the process is in no capture. The first call joins, which may take
-/// milliseconds: that is before `main`, or at the first event of a forked child.
+/// The buffer, or null if the process is in no capture. The first call joins, before `main`.
 const format::Buffer* joined_buffer();
+/// The same, but it never joins.
+const format::Buffer* buffer_if_joined();
+
+/// For a process that shares the buffer of the one that forked it; null for any other.
+struct Lineage {
+  format::ForkedProcess process;
+  bool in_other_namespace;
+};
+const Lineage* lineage();
+uint32_t own_pid();
 
 /// Gives a process that is in no capture a dormant buffer. For one Undisturbed thread at a time.
 const format::Buffer* join_privately();

@@ -7,6 +7,9 @@
 #include <weft/weft.h>
 
 #include "format/ring.h"
+#include "sdk/buffer_memory.h"
+#include "sdk/futex.h"
+#include "sdk/prctl.h"
 
 namespace weft::sdk {
 namespace {
@@ -16,11 +19,24 @@ using namespace format;
 /// Each pins an eighth of the ring, and the program needs the rest.
 constexpr uint32_t kMaxPins = 4;
 
+/// A recorder that has not heard its bell for so long may be dead.
+constexpr uint64_t kSilenceNs = 100'000'000;
+
 template <typename Done>
 void await(const Buffer& buffer, Done done) {
-  wake_recorder(buffer);
-  const uint64_t limit = weft_now_ns() + kPatienceNs;
-  while (!done() && has_recorder(buffer) && weft_now_ns() < limit) usleep(1000);
+  const uint32_t heard_before = load<kOrdered>(commons().rings_heard);
+  wake_recorder();
+  const uint64_t start = weft_now_ns();
+  for (uint64_t waited = 0; waited < kPatienceNs; waited = weft_now_ns() - start) {
+    if (done() || load<kAcquire>(buffer.control().orders.recorder) == 0) return;
+    const bool is_silent = waited > kSilenceNs && load<kRelaxed>(commons().rings_heard) == heard_before;
+    if (is_silent && !has_recorder(buffer)) return;
+    if (!is_confined()) nap_for_a_millisecond();
+  }
+}
+
+bool is_answered(const Buffer& buffer, uint32_t serial) {
+  return serial != 0 && load<kAcquire>(buffer.control().answers[(serial - 1) % kRequests]) >> 32 == serial;
 }
 
 }  // namespace
@@ -47,13 +63,13 @@ void post_trigger(const Buffer& buffer, const Request& request) {
   const uint32_t serial = post_request(buffer, request);
   if (serial != 0 && serial - load<kRelaxed>(buffer.control().requests_taken) <= kMaxPins) {
     pin_newest_slots(buffer, serial);
-    wake_recorder(buffer);
+    wake_recorder();
   }
 }
 
 bool signal_recorder(const Orders& orders, uint64_t own_pid_namespace, int signal) {
   const auto recorder = static_cast<pid_t>(load<kAcquire>(orders.recorder));
-  if (recorder <= 0 || orders.pid_namespace != own_pid_namespace) return recorder > 0;
+  if (recorder <= 0 || orders.pid_namespace != own_pid_namespace || is_confined()) return recorder > 0;
   const int saved_errno = errno;
   const bool present = kill(recorder, signal) == 0 || errno == EPERM;
   errno = saved_errno;
@@ -64,16 +80,21 @@ bool has_recorder(const Buffer& buffer) {
   return signal_recorder(buffer.control().orders, buffer.header().process.pid_namespace, 0);
 }
 
-// Any other process that has got its pid ignores this signal.
-void wake_recorder(const Buffer& buffer) {
-  signal_recorder(buffer.control().orders, buffer.header().process.pid_namespace, SIGURG);
+void wake_recorder() {
+  fetch_add(commons().rings, 1);
+  if (!is_confined()) wake_futex(&commons().rings, 1);
 }
 
 uint32_t await_answer(const Buffer& buffer, uint32_t serial) {
-  const uint64_t& answer = buffer.control().answers[(serial - 1) % kRequests];
-  const auto answered = [&] { return load<kAcquire>(answer) >> 32 == serial; };
-  await(buffer, answered);
-  return answered() ? static_cast<uint32_t>(load<kRelaxed>(answer)) : 0;
+  await(buffer, [&] { return is_answered(buffer, serial); });
+  const uint64_t answer = load<kAcquire>(buffer.control().answers[(serial - 1) % kRequests]);
+  return answer >> 32 == serial ? static_cast<uint32_t>(answer) : 0;
+}
+
+bool take_leave(const Buffer& buffer) {
+  const uint32_t serial = post_request(buffer, {.kind = Request::kLeave});
+  await(buffer, [&] { return is_answered(buffer, serial); });
+  return !is_answered(buffer, serial);
 }
 
 bool await_recorder(const Buffer& buffer) {

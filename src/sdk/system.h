@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 namespace weft::sdk {
@@ -72,9 +74,34 @@ struct Path {
   char text[PATH_MAX];
 };
 
+// The wrappers of these two have had other names in older C libraries.
+#ifdef SYS_fstat64
+constexpr long kFstatCall = SYS_fstat64;
+constexpr long kFcntlCall = SYS_fcntl64;
+#else
+constexpr long kFstatCall = SYS_fstat;
+constexpr long kFcntlCall = SYS_fcntl;
+#endif
+
+/// Returns the number of bytes: none if it fails.
+inline size_t read_file(const char* path, void* bytes, size_t size) {
+  const Descriptor file(AT_FDCWD, path, O_RDONLY);
+  const ssize_t count = file < 0 ? 0 : read(file, bytes, size);
+  return count < 0 ? 0 : static_cast<size_t>(count);
+}
+
 inline uint64_t own_pid_namespace() {
-  struct stat status{};
-  return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+  char link[32] = {};
+  constexpr size_t kNumberAt = sizeof "pid:[" - 1;
+  return readlink("/proc/self/ns/pid", link, sizeof link - 1) > 0
+             ? strtoull(link + kNumberAt, nullptr, 10)
+             : 0;
+}
+
+/// With no system call: the C library knows it, and the id of a thread's CPU clock holds it.
+inline uint32_t tid_of(pthread_t thread) {
+  clockid_t clock = 0;
+  return pthread_getcpuclockid(thread, &clock) == 0 ? static_cast<uint32_t>(~(clock >> 3)) : 0;
 }
 
 /// Null if it is unset or empty, or if the program has more privileges than its caller.

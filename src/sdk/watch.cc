@@ -59,7 +59,7 @@ void watch_frame_end(const Buffer& buffer, uint64_t id) {
 
 void reach_start(const Buffer& buffer) {
   start_recording(buffer, weft_now_ns());
-  wake_recorder(buffer);
+  wake_recorder();
 }
 
 // Woken now, the recorder might take the CPU before the last event is written.

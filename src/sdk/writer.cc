@@ -1,15 +1,13 @@
 #include "sdk/writer.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "format/ring.h"
+#include "sdk/buffer_memory.h"
 #include "sdk/gates.h"
+#include "sdk/lease.h"
+#include "sdk/prctl.h"
 #include "sdk/process.h"
+#include "sdk/requests.h"
+#include "sdk/system.h"
 
 namespace weft::sdk {
 
@@ -25,8 +23,10 @@ constexpr size_t kMaxLeftovers = 64;
 constexpr uint32_t kMinLeftoverWords = kChunkHeaderWords + 2 * kMaxRecordWords + 8;
 ChunkHeader* leftovers[kMaxLeftovers];  // the last chunk in each
 
+/// The recorder is woken each time that so many more slots wait for it, or a quarter of all.
+constexpr uint32_t kSlotsPerCall = 128;
+
 pthread_key_t exit_key;
-uint32_t writers;
 
 Word* records_of(ChunkHeader* chunk) { return reinterpret_cast<Word*>(chunk + 1); }
 
@@ -55,8 +55,10 @@ ChunkHeader* take_leftover() {
 }
 
 bool offer_leftover(const Buffer& buffer, ChunkHeader* chunk) {
+  // No thread would hold its lease.
+  if (lineage() != nullptr) return false;
   // They are out of everyone else's reach, so they must stay a small part of the buffer.
-  for (size_t i = 0; i < kMaxLeftovers && i < buffer.slot_count() / 8; ++i) {
+  for (size_t i = 0; i < kMaxLeftovers && i < buffer.slot_limit() / 8; ++i) {
     if (replace(leftovers[i], nullptr, chunk)) return true;
   }
   return false;
@@ -69,31 +71,48 @@ void update_epoch(uint64_t ticks) {
   writer.write(Head{RecordType::kEpoch, 0, 0, writer.epoch}.pack());
 }
 
-/// The only system calls that a thread's events make.
-void introduce_thread(ChunkHeader& chunk) {
-  const int saved_errno = errno;
-  chunk.writer = fetch_add(writers, 1) + 1;
+void introduce_thread(const Buffer& buffer, ChunkHeader& chunk) {
+  chunk.writer = fetch_add(buffer.control().writers, 1) + 1;
   if (writer.ended) chunk.flags = kResumed;
-  chunk.thread = static_cast<uint32_t>(syscall(SYS_gettid));
-  prctl(PR_GET_NAME, chunk.thread_name);
+  chunk.thread = tid_of(pthread_self());
+  const int saved_errno = errno;
   pthread_setspecific(exit_key, &writer);
   errno = saved_errno;
 }
 
+void copy_thread_name(ChunkHeader& chunk) {
+  const char* name = own_thread_name();
+  for (char& letter : chunk.thread_name) letter = load<kRelaxed>(*name++);
+}
+
+/// Returns the number of words.
+uint32_t write_lineage(Word* record) {
+  const Lineage* forked = lineage();
+  if (forked == nullptr) return 0;
+  record[0] = Head{RecordType::kForked, kForkedWords - 1,
+                   forked->in_other_namespace ? kInOtherNamespace : uint16_t{0}, 0}
+                  .pack();
+  memcpy(record + 1, &forked->process, sizeof forked->process);
+  return kForkedWords;
+}
+
 /// Makes `chunk` this thread's, with the context of the old one. Nobody else can see it yet.
-uint64_t move_to(ChunkHeader* chunk, Word* slot) {
-  ChunkHeader header{.header_words = kChunkHeaderWords, .clock = clock_id()};
+uint64_t move_to(const Buffer& buffer, ChunkHeader* chunk) {
+  ChunkHeader header{.words = write_lineage(records_of(chunk)),
+                     .header_words = kChunkHeaderWords,
+                     .clock = clock_id()};
   if (const ChunkHeader* old = writer.chunk) {
     header.writer = old->writer;
     header.sequence = old->sequence + 1;
     header.thread = old->thread;
-    memcpy(header.thread_name, old->thread_name, sizeof header.thread_name);
   } else {
-    introduce_thread(header);
+    introduce_thread(buffer, header);
   }
+  copy_thread_name(header);
   header.begin_ticks = read_ticks();
-  slot[kSlotWords - 1] = kNoScope;
-  auto* const scopes_end = reinterpret_cast<OpenScope*>(slot + kSlotWords - 1);
+  Word* const last_word = buffer.slot_words(buffer.slot_of(chunk)) + kWritableWords - 1;
+  *last_word = kNoScope;
+  auto* const scopes_end = reinterpret_cast<OpenScope*>(last_word);
   OpenScope* scope = scopes_end;
   if (writer.chunk != nullptr) {
     for (const OpenScope* old = writer.scopes_end(); old != writer.innermost;
@@ -116,23 +135,45 @@ void seal_chunk(ChunkHeader& chunk, uint64_t ticks, uint16_t flags) {
   add_flags(chunk, kSealed | flags);
 }
 
+void give_up_slot(const Buffer& buffer, const ChunkHeader* chunk, uint64_t ticks) {
+  end_lease(buffer.lease(buffer.slot_of(chunk)));
+  seal_slot(buffer, buffer.slot_of(chunk), ticks);
+}
+
+/// The recorder sleeps long, and gives way to the program, unless it is told that it is needed.
+void call_recorder_if_filling(const Buffer& buffer) {
+  if (load<kRelaxed>(buffer.header().settings.mode) != Mode::kStream) return;
+  const uint32_t quarter = buffer.slot_limit() / 4 + 1;
+  if (slots_waiting(buffer) % (quarter < kSlotsPerCall ? quarter : kSlotsPerCall) == 0 &&
+      !is_ordered(buffer, kReserveAll)) {
+    wake_recorder();
+  }
+}
+
 bool switch_chunk(const Buffer& buffer, uint64_t& ticks) {
   // Only for a first chunk: a later one must have a higher stamp than those before it.
   if (ChunkHeader* leftover = writer.chunk == nullptr ? take_leftover() : nullptr) {
     auto* chunk = reinterpret_cast<ChunkHeader*>(records_of(leftover) + leftover->words);
-    ticks = move_to(chunk, buffer.slot_words(buffer.slot_of(leftover)));
+    ticks = move_to(buffer, chunk);
     add_flags(*leftover, kFollowed);
     return true;
   }
 
+  if (writer.chunk == nullptr && lineage() != nullptr &&
+      load<kRelaxed>(buffer.control().orders.recorder) == 0) {
+    seal_lapsed_slots(buffer);
+  }
   // The old chunk stays until there is a new one: it holds the room for ends, and counts losses.
-  const uint32_t slot = claim_slot(buffer);
+  const uint32_t slot =
+      claim_slot(buffer, [&](uint32_t index) { return give_memory_to_slot(buffer, index); });
   if (slot == kNoSlot) return false;
+  take_lease(buffer.lease(slot));
+  call_recorder_if_filling(buffer);
   ChunkHeader* old = writer.chunk;
-  ticks = move_to(reinterpret_cast<ChunkHeader*>(buffer.slot_words(slot)), buffer.slot_words(slot));
+  ticks = move_to(buffer, reinterpret_cast<ChunkHeader*>(buffer.slot_words(slot)));
   if (old != nullptr) {
     seal_chunk(*old, ticks, 0);
-    seal_slot(buffer, buffer.slot_of(old), ticks);
+    give_up_slot(buffer, old, ticks);
   }
   publish_slot(buffer, slot);
   return true;
@@ -146,7 +187,7 @@ void at_thread_exit(void*) {
   const uint64_t ticks = read_ticks();
   seal_chunk(*writer.chunk, ticks, kThreadEnded);
   if (!writer.has_room(kMinLeftoverWords) || !offer_leftover(*buffer, writer.chunk)) {
-    seal_slot(*buffer, buffer->slot_of(writer.chunk), ticks);
+    give_up_slot(*buffer, writer.chunk, ticks);
   }
   // A later destructor may trace too. It does so as a new writer, because nothing orders its chunk
   // after a leftover.
@@ -226,7 +267,7 @@ void forget_parents_threads() {
 }
 
 void refresh_thread_name() {
-  if (writer.chunk != nullptr) prctl(PR_GET_NAME, writer.chunk->thread_name);
+  if (writer.chunk != nullptr) copy_thread_name(*writer.chunk);
 }
 
 }  // namespace weft::sdk

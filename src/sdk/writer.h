@@ -1,6 +1,6 @@
 // Each thread writes to a chunk of its own:
 //
-//   ChunkHeader | records ->      free      <- open scopes, innermost first | kNoScope
+//   ChunkHeader | records ->      free      <- open scopes, innermost first | kNoScope | Lease
 //
 // The open scopes give the next chunk its context, and hold the room for their own ends. So a
 // scope is either kept whole or counted as one lost event, and an end never looks for room.
@@ -26,7 +26,7 @@ constexpr uint64_t kBusy = UINT64_MAX - 1;
 constexpr uint32_t kMaxArguments = 8;
 
 /// A scope's handle is the head of its begin, which holds its name and time: one that is stale, or
-/// from another thread, matches no open scope. This, the last word of a slot, matches no handle.
+/// from another thread, matches no open scope. This, the word after the outermost, matches no handle.
 constexpr format::Word kNoScope = UINT64_MAX;
 
 struct Writer {

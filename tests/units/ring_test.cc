@@ -18,7 +18,7 @@ class Ring : public testing::Test {
     std::fill_n(static_cast<char*>(memory_.get()), Buffer::bytes_for(slots), 0);
     const Buffer buffer(memory_.get(), slots);
     buffer.header().settings.mode = mode;
-    init_slots(buffer, slots);
+    init_slots(buffer, slots, slots);
     return buffer;
   }
 
@@ -26,10 +26,14 @@ class Ring : public testing::Test {
   std::unique_ptr<void, void (*)(void*)> memory_{nullptr, std::free};
 };
 
+uint32_t claim(const Buffer& buffer) {
+  return claim_slot(buffer, [](uint32_t) { return false; });
+}
+
 /// Fills slots with chunks whose every word is the chunk's own number.
 void write_chunks(const Buffer& buffer, uint64_t number, const std::atomic<bool>& stop) {
   for (; !stop; number += 2) {
-    const uint32_t slot = claim_slot(buffer);
+    const uint32_t slot = claim(buffer);
     if (slot == kNoSlot) continue;
     auto* chunk = reinterpret_cast<ChunkHeader*>(buffer.slot_words(slot));
     *chunk = {.begin_ticks = number};
@@ -69,20 +73,20 @@ TEST_F(Ring, ACopyMadeWhileItIsOverwrittenIsWholeOrRefused) {
 
 TEST_F(Ring, NeverTakesAnIdleThreadsSlotOrOneJustSealed) {
   const Buffer buffer = make(16, Mode::kRing);
-  const auto claim = [&] {
-    const uint32_t slot = claim_slot(buffer);
+  const auto open = [&] {
+    const uint32_t slot = claim(buffer);
     publish_slot(buffer, slot);
     return slot;
   };
-  const uint32_t idle = claim();
+  const uint32_t idle = open();
   for (int i = 0; i < 100; ++i) {
-    const uint32_t slot = claim();
+    const uint32_t slot = open();
     ASSERT_NE(slot, idle);
     seal_slot(buffer, slot, 0);
     if (i < 80 || slot != 15) continue;
     // The cursor is right before it now.
     seal_slot(buffer, idle, 0);
-    EXPECT_NE(claim(), idle);
+    EXPECT_NE(open(), idle);
     return;
   }
   FAIL();
@@ -91,13 +95,13 @@ TEST_F(Ring, NeverTakesAnIdleThreadsSlotOrOneJustSealed) {
 TEST_F(Ring, AStreamGetsASlotBackOnlyFromItsReader) {
   const Buffer buffer = make(4, Mode::kStream);
   for (uint32_t slot = 0; slot < 4; ++slot) {
-    ASSERT_EQ(claim_slot(buffer), slot);
+    ASSERT_EQ(claim(buffer), slot);
     publish_slot(buffer, slot);
     seal_slot(buffer, slot, 0);
   }
-  EXPECT_EQ(claim_slot(buffer), kNoSlot);
+  EXPECT_EQ(claim(buffer), kNoSlot);
   release_slot(buffer, 2);
-  EXPECT_EQ(claim_slot(buffer), 2);
+  EXPECT_EQ(claim(buffer), 2);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,11 +11,27 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "capture/programs/mapped_buffer.h"
+#include "capture/programs/spare_memory.h"
 
 namespace weft {
 
 using namespace format;
 namespace fs = std::filesystem;
+
+namespace {
+
+std::shared_ptr<Commons> create_commons(const std::string& path) {
+  const File file = File::open(path, O_RDWR | O_CREAT | O_EXCL);
+  fchmod(file.descriptor(), 0666);
+  Commons commons{};
+  allot_memory(commons, free_shared_memory(memory_cgroups_of(getpid())), 0, 1);
+  file.write(std::as_bytes(std::span(&commons, 1)));
+  return {static_cast<Commons*>(map_shared(file, sizeof commons)),
+          [](Commons* mapping) { munmap(mapping, sizeof(Commons)); }};
+}
+
+}  // namespace
 
 void require_room_for_a_buffer() {
   // A program leaves some of what is free. A size of zero means that there is no limit.
@@ -43,7 +60,9 @@ CaptureFolder::CaptureFolder(const Announcement& announcement, const Ledger& led
         chmod(path_.c_str(), 01733) != 0) {
       throw system_error("cannot create " + path_);
     }
-    folder_ = open_folder(path_);
+    folder_ = std::make_shared<const File>(File::open(path_, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+    beacon_.emplace(*folder_);
+    commons_ = create_commons(path_ + "/" + kCommonsFile);
     settings_ = File::open(path_ + "/" + kSettingsFile, O_RDWR | O_CREAT | O_EXCL);
     fchmod(settings_.descriptor(), 0644);
     announce(announcement);
@@ -51,11 +70,6 @@ CaptureFolder::CaptureFolder(const Announcement& announcement, const Ledger& led
     remove(path_);
     throw;
   }
-}
-
-bool CaptureFolder::has_presence() const {
-  struct flock lock{.l_type = F_WRLCK};
-  return fcntl(settings_.descriptor(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 bool CaptureFolder::may_have_changed() {

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "base/units.h"
 #include "capture/ledger.h"
+#include "capture/programs/beacon.h"
 #include "capture/programs/lobby.h"
 
 namespace weft {
@@ -20,10 +23,10 @@ class CaptureFolder final : public Lobby {
   ~CaptureFolder() override { remove(path_); }
 
   const std::string& path() const { return path_; }
-  /// Whether any process is left that awaits the file at its exit, or was forked from such a one.
-  bool has_presence() const;
+  const CaptureBeacon& beacon() const { return *beacon_; }
 
   bool has_reusable_buffers() const override { return false; }
+  format::Commons* commons() const override { return commons_.get(); }
   void announce(const format::Announcement& announcement) override;
   void close() override { close(path_); }
 
@@ -35,11 +38,14 @@ class CaptureFolder final : public Lobby {
 
  private:
   bool may_have_changed() override;
+  std::vector<Failure> take_absences() override { return beacon_->take_absences(); }
   Arrivals look() override { return look_in(folder_, format::kBufferSuffix); }
 
   std::string path_;
   std::shared_ptr<const File> folder_;
   File settings_;
+  std::shared_ptr<format::Commons> commons_;
+  std::optional<CaptureBeacon> beacon_;
   timespec modified_{};
   Timestamp modified_seen_ = 0;
   Timestamp looked_ = 0;

@@ -55,7 +55,12 @@ std::vector<ListedProgram> list_programs() {
     try {
       const MappedBuffer buffer(place);
       if (!buffer.has_writer()) continue;
-      const ProcessInfo process = buffer->header().process;
+      ProcessInfo process = buffer->header().process;
+      // A daemon goes on in the buffer of the process that started it.
+      if (const uint32_t child = load<kRelaxed>(buffer->control().last_forked);
+          child != 0 && !process_is_running(static_cast<pid_t>(process.pid))) {
+        process.pid = child;
+      }
       ListedProgram& program = programs[{process.pid, buffer.owner()}];
       program.pid = process.pid;
       program.uid = buffer.owner();

@@ -42,8 +42,9 @@ bool BufferPlace::exists() const {
 void BufferPlace::remove() const { unlinkat(folder->descriptor(), name.c_str(), 0); }
 
 Lobby::Arrivals Lobby::take_arrivals() {
-  if (!may_have_changed()) return {};
+  if (!may_have_changed()) return {.failures = take_absences()};
   Arrivals arrivals = look();
+  std::ranges::move(take_absences(), std::back_inserter(arrivals.failures));
   std::set<std::string> present;
   std::erase_if(arrivals.buffers, [&](const BufferPlace& place) {
     return known_.contains(*present.insert(place.folder->name() + "/" + place.name).first);

@@ -22,10 +22,14 @@ struct BufferPlace {
 /// Where programs join a capture; see format/buffer.h.
 class Lobby {
  public:
-  /// A process that found no memory for a buffer.
+  /// A process whose events we do not get.
   struct Failure {
+    enum Cause { kNoBuffer, kUnreachable, kNoAdapters };
+
     uint64_t pid = 0;
     int error = 0;
+    Cause cause = kNoBuffer;
+    std::string name;
   };
 
   struct Arrivals {
@@ -39,6 +43,8 @@ class Lobby {
   Arrivals take_arrivals();
 
   virtual bool has_reusable_buffers() const = 0;
+  /// Null where each buffer has its own.
+  virtual format::Commons* commons() const { return nullptr; }
   /// For the programs that start from now on.
   virtual void announce(const format::Announcement& announcement) = 0;
   /// No more programs join.
@@ -48,6 +54,8 @@ class Lobby {
 
  private:
   virtual bool may_have_changed() { return true; }
+  /// Of processes that have left nothing in the lobby.
+  virtual std::vector<Failure> take_absences() { return {}; }
   /// All that is there.
   virtual Arrivals look() = 0;
 

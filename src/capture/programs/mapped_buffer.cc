@@ -4,7 +4,6 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,7 +21,7 @@ namespace {
 
 using namespace format;
 
-/// Buffers are the only files that we map, so it is one of them that has no such page any more.
+/// We map only what programs share with us, so it is such a file that has no such page.
 void replace_missing_page(int /*signal*/, siginfo_t* fault, void* /*context*/) {
   const int saved_errno = errno;
   const auto page_bytes = static_cast<uintptr_t>(getpagesize());
@@ -37,14 +36,17 @@ void replace_missing_page(int /*signal*/, siginfo_t* fault, void* /*context*/) {
   errno = saved_errno;
 }
 
-void survive_truncation() {
+}  // namespace
+
+void* map_shared(const File& file, size_t bytes) {
   struct sigaction action{};
   action.sa_sigaction = replace_missing_page;
   action.sa_flags = SA_SIGINFO;
   sigaction(SIGBUS, &action, nullptr);
+  void* base = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
+  if (base == MAP_FAILED) throw system_error("cannot map " + file.name());
+  return base;
 }
-
-}  // namespace
 
 MappedBuffer::MappedBuffer(BufferPlace place) : place_(std::move(place)) {
   const std::string path = place_.folder->name() + "/" + place_.name;
@@ -61,17 +63,13 @@ MappedBuffer::MappedBuffer(BufferPlace place) : place_(std::move(place)) {
   std::byte start[offsetof(BufferHeader, recording)] = {};
   ByteCursor cursor(std::span(start, file_.read_at(0, start)));
   const bool known =
-      cursor.read<uint64_t>() == kBufferMagic && cursor.read<uint32_t>() == kBufferVersion;
+      cursor.read<uint64_t>() == kBufferMagic && cursor.read<uint32_t>() <= kBufferVersion;
   const auto slots = cursor.read<uint32_t>();
   if (!known || slots < kMinSlots || slots > kMaxSlots ||
       file_.size() != Buffer::bytes_for(slots)) {
     throw Error(path + " is no buffer");
   }
-  survive_truncation();
-  void* base = mmap(nullptr, Buffer::bytes_for(slots), PROT_READ | PROT_WRITE, MAP_SHARED,
-                    file_.descriptor(), 0);
-  if (base == MAP_FAILED) throw system_error("cannot map " + path);
-  buffer_ = Buffer(base, slots);
+  buffer_ = Buffer(map_shared(file_, Buffer::bytes_for(slots)), slots);
 }
 
 MappedBuffer::MappedBuffer(MappedBuffer&& other) noexcept
@@ -90,6 +88,16 @@ bool MappedBuffer::has_writer() const {
          flock(file_.descriptor(), LOCK_UN) != 0;
 }
 
+bool MappedBuffer::has_presence() const {
+  struct flock lock{.l_type = F_WRLCK};
+  return fcntl(file_.descriptor(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+uint64_t MappedBuffer::bytes_taken() const {
+  struct stat status{};
+  return fstat(file_.descriptor(), &status) == 0 ? static_cast<uint64_t>(status.st_blocks) * S_BLKSIZE : 0;
+}
+
 bool MappedBuffer::is_whole() const {
   return file_.size() >= Buffer::bytes_for(buffer_.slot_count());
 }
@@ -101,31 +109,32 @@ bool MappedBuffer::claim() const {
          replace(recorder, other, static_cast<uint32_t>(getpid()));
 }
 
-bool MappedBuffer::reserve(uint32_t slots) const {
-  // As a program does, we leave a quarter of what is free.
-  const uint64_t bytes = uint64_t{slots} * kSlotBytes;
-  struct statvfs space{};
-  if (fstatvfs(file_.descriptor(), &space) == 0 && space.f_blocks != 0 &&
-      bytes > uint64_t{space.f_bavail} * space.f_frsize / 4 * 3) {
-    return false;
+void MappedBuffer::reserve(uint32_t slots, Commons& commons) const {
+  const uint32_t reserved = buffer_.slots_reserved();
+  const uint32_t present = std::max(reserved, buffer_.slots_in_use());
+  const auto spare = static_cast<uint32_t>(std::clamp<int32_t>(load<kRelaxed>(commons.spare_slots), 0, kMaxSlots));
+  slots = std::min({slots, buffer_.slot_limit(), present + spare});
+  const auto allocate = [this](uint64_t from, uint64_t to) {
+    return fallocate(file_.descriptor(), 0, static_cast<off_t>(from), static_cast<off_t>(to - from)) == 0;
+  };
+  if (slots <= present ||
+      !allocate(sizeof(BufferPrefix) + reserved * sizeof(Slot), sizeof(BufferPrefix) + slots * sizeof(Slot)) ||
+      !allocate(buffer_.offset_of(reserved), buffer_.offset_of(slots))) {
+    return;
   }
-  if (fallocate(file_.descriptor(), 0, 0, static_cast<off_t>(buffer_.offset_of(slots))) != 0)
-    return false;
+  fetch_add(commons.spare_slots, -static_cast<int32_t>(slots - present));
   // Clears the pages, which leaves the program only the mapping of each. Old kernels lack it.
-  madvise(buffer_.base(), buffer_.offset_of(slots), MADV_POPULATE_WRITE);
-  return true;
+  const auto page_bytes = static_cast<uint64_t>(getpagesize());
+  const uint64_t from = buffer_.offset_of(present) / page_bytes * page_bytes;
+  madvise(static_cast<char*>(buffer_.base()) + from, buffer_.offset_of(slots) - from, MADV_POPULATE_WRITE);
+  raise_to(buffer_.control().slots_reserved, slots);
 }
 
 void MappedBuffer::wake(const Announcement& announcement) const {
   BufferHeader& header = buffer_.header();
   Control& control = buffer_.control();
   stop_recording(buffer_, static_cast<uint64_t>(now()));
-  for (uint32_t index = 0; index < buffer_.slot_count(); ++index) park_slot(buffer_, index);
-
-  uint32_t slots = std::min(announcement.settings.slot_count, buffer_.slot_count());
-  for (; !reserve(slots); slots = std::max(slots / 2, kMinSlots)) {
-    if (slots == kMinSlots) throw system_error("cannot reserve memory for " + file_.name(), ENOSPC);
-  }
+  put_to_sleep();
 
   // Its threads still have chunks on the clock of an earlier capture.
   const uint64_t earlier_clock = load<kRelaxed>(header.settings.clock);
@@ -135,24 +144,31 @@ void MappedBuffer::wake(const Announcement& announcement) const {
   std::ranges::fill(header.tallies, Tally{});
   control.orders = announcement.orders;
   control.start_events = control.stop_events = control.stop_frame = control.requests_refused = 0;
-  control.paused = control.succeeded = control.triggered_in_vain = 0;
+  control.pause_differs = control.succeeded = control.triggered_in_vain = control.starved = 0;
+  control.missed = {};
+  ++control.wakings;
   control.farewell[0] = '\0';
   store<kOrdered>(control.requests_taken, load<kOrdered>(control.requests_made));
 
-  int64_t available = 0;
-  for (uint32_t index = 0; index < buffer_.slot_count(); ++index) {
+  store<kOrdered>(header.slots_in_use, 0);
+  store<kOrdered>(header.cursor, 0);
+  store<kOrdered>(header.available, 0);
+  for (uint32_t index = 0; index < buffer_.slots_touched(); ++index) {
     Slot& slot = buffer_.slot(index);
     slot.saved_words = slot.staged_words = 0;
-    if (index < slots && replace(slot.state, kParked, kFree)) ++available;
+    replace(slot.state, kParked, kFree);
   }
-  store<kOrdered>(header.slots_in_use, slots);
-  store<kOrdered>(header.available, available);
+  store<kOrdered>(control.slot_limit, announcement.settings.slot_count);
 }
 
 void MappedBuffer::put_to_sleep() const {
+  Control& control = buffer_.control();
+  store<kOrdered>(control.slot_limit, 0);
   store<kOrdered>(buffer_.header().available, 0);
-  for (uint32_t first = 0, end = 0; first < buffer_.slot_count(); first = ++end) {
-    while (end < buffer_.slot_count() && park_slot(buffer_, end)) ++end;
+  raise_to(control.slots_touched, exchange(control.slots_reserved, 0));
+  const uint32_t slots = buffer_.slots_touched();
+  for (uint32_t first = 0, end = 0; first < slots; first = ++end) {
+    while (end < slots && park_slot(buffer_, end)) ++end;
     if (end == first) continue;
     fallocate(file_.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
               static_cast<off_t>(buffer_.offset_of(first)),
@@ -165,9 +181,9 @@ void MappedBuffer::release(bool succeeded, std::string_view farewell) const {
   control.farewell[farewell.copy(control.farewell, sizeof control.farewell - 1)] = '\0';
   control.succeeded = succeeded ? 1 : 0;
   store<kOrdered>(control.orders.recorder, 0);
-  // A program that exits from here on removes the file itself.
   const bool reusable = load<kRelaxed>(control.reusable) != 0;
-  if (reusable && load<kOrdered>(control.exited) == 0 && has_writer()) return;
+  const bool is_exiting = load<kOrdered>(control.exited) != 0 && load<kOrdered>(control.has_forked) == 0;
+  if (reusable && !is_exiting && has_writer()) return;
   place_.remove();
   if (reusable) rmdir(place_.folder->name().c_str());
 }

@@ -1,20 +1,50 @@
 #include "capture/programs/program_set.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <system_error>
 
 #include "base/error.h"
+#include "capture/ledger.h"
+#include "capture/programs/spare_memory.h"
 
 namespace weft {
 
 using namespace format;
 
+namespace {
+
+std::string reason_for(const Lobby::Failure& failure) {
+  if (failure.cause == Lobby::Failure::kNoAdapters) {
+    return "it uses OpenCL or ONNX Runtime, and was started without the LD_PRELOAD that loads the adapters";
+  }
+  const std::string error = std::generic_category().message(std::clamp(failure.error, 0, 255));
+  if (failure.cause == Lobby::Failure::kUnreachable) {
+    return fmt::format("it could not reach {} ({}), as in a chroot; mount that there, and keep WEFT_CAPTURE", runtime_folder(), error);
+  }
+  switch (failure.error) {
+    case EPROTONOSUPPORT: return "its libweft is of another version; link it again with this one";
+    case ENOMEM:
+    case EFBIG: return "a limit of its own left no room for a buffer; raise its ulimit -v, -l or -f";
+    default: return fmt::format("no buffer could be made in {} ({}); make room there, or in its cgroup", runtime_folder(), error);
+  }
+}
+
+}  // namespace
+
 ProgramSet::ProgramSet(Lobby& lobby, const CaptureContext& context,
                        std::function<uint32_t()> new_source,
-                       std::function<void(const std::string&)> tell)
+                       std::function<void(const std::string&)> tell, std::function<void()> on_ring)
     : lobby_(lobby),
       context_(context),
       new_source_(std::move(new_source)),
-      tell_(std::move(tell)) {}
+      tell_(std::move(tell)),
+      on_ring_(std::move(on_ring)) {
+  context_.commons = lobby.commons();
+  if (context_.commons != nullptr) doorbell_.emplace(*context_.commons, on_ring_);
+}
 
 void ProgramSet::admit_arrivals(const std::function<void(ProgramSource&)>& joined) {
   const Lobby::Arrivals arrivals = lobby_.take_arrivals();
@@ -49,22 +79,30 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
   if (dormant) {
     const uint64_t pid = load<kRelaxed>((*buffer)->header().process.pid);
     if (!buffer->has_writer()) return nullptr;
+    if (load<kRelaxed>((*buffer)->header().version) != kBufferVersion) {
+      note_failure({pid, EPROTONOSUPPORT});
+      return nullptr;
+    }
     if (!buffer->claim()) {
       context_.report.met_busy_program = true;
       tell_(fmt::format("process {} is left out, since process {} is recording it", pid, recorder));
       return nullptr;
     }
-    try {
-      buffer->wake(context_.announcement);
-    } catch (const Error&) {
-      buffer->release(false, "");
-      note_failure({pid, ENOSPC});
-      return nullptr;
-    }
+    buffer->wake(context_.announcement);
   }
 
   ProgramSource& program = programs_.emplace_back(std::move(*buffer), new_source_(), context_);
-  if (dormant) program.begin_anew();
+  next_measure_ = 0;
+  if (context_.commons == nullptr) {
+    // As if it had rung, since the new thread would inherit the policy of one that gives way.
+    on_ring_();
+    program.listen(on_ring_);
+  }
+  if (dormant) {
+    measure_memory();
+    program.buffer().reserve((orders.flags & kReserveAll) != 0 ? kMaxSlots : kLeadSlots, program.commons());
+    program.begin_anew();
+  }
   // It may have read the announcement just before the start.
   if ((orders.flags & kNotStarted) == 0 &&
       load<kOrdered>(program.buffer()->header().recording) == 0) {
@@ -74,7 +112,7 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
 }
 
 void ProgramSet::note_failure(const Lobby::Failure& failure) {
-  const std::string name = std::to_string(failure.pid);
+  const std::string name = failure.name.empty() ? std::to_string(failure.pid) : failure.name;
   const Timestamp time = now();
   SourceStream stream(context_.sink, new_source_());
   Draft process(RecordType::kProcess);
@@ -84,16 +122,37 @@ void ProgramSet::note_failure(const Lobby::Failure& failure) {
                   static_cast<uint64_t>(time));
   stream.flush();
   context_.report.loss(LossKind::kNoBuffer).add("in process " + name, 0, time, time);
-  context_.report.no_buffer_error = failure.error;
+  context_.report.absence_reasons.insert(reason_for(failure));
+}
+
+void ProgramSet::measure_memory() {
+  std::set<std::string> cgroups = memory_cgroups_of(getpid());
+  uint64_t taken = 0;
+  for (const ProgramSource& program : programs_) {
+    taken += program.buffer().bytes_taken();
+    if (const auto pid = program.pid()) cgroups.merge(memory_cgroups_of(*pid));
+  }
+  const uint64_t free = free_shared_memory(cgroups);
+  if (context_.commons != nullptr) return allot_memory(*context_.commons, free, taken, 1);
+  for (const ProgramSource& program : programs_) allot_memory(program.commons(), free, taken, programs_.size());
+}
+
+void ProgramSet::provide_memory(Timestamp time) {
+  if (time >= next_measure_) {
+    measure_memory();
+    next_measure_ = time + kSecond;
+  }
+  for (ProgramSource& program : programs_) program.reserve_ahead();
 }
 
 void ProgramSet::remove_ended() {
-  programs_.remove_if([](ProgramSource& program) {
+  const size_t removed = programs_.remove_if([](ProgramSource& program) {
     if (program.is_alive()) return false;
     program.finish();
     program.buffer().release(true, "");
     return true;
   });
+  if (removed != 0) next_measure_ = 0;
 }
 
 void ProgramSet::stop() {

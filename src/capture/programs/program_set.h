@@ -14,8 +14,9 @@ namespace weft {
 /// The programs of a capture, from their arrival in its lobby until they are let go.
 class ProgramSet {
  public:
+  /// `on_ring` is called on another thread, when a program needs the recorder.
   ProgramSet(Lobby& lobby, const CaptureContext& context, std::function<uint32_t()> new_source,
-             std::function<void(const std::string&)> tell);
+             std::function<void(const std::string&)> tell, std::function<void()> on_ring);
   ProgramSet(const ProgramSet&) = delete;
   ProgramSet& operator=(const ProgramSet&) = delete;
   ~ProgramSet() { release(false, ""); }
@@ -25,6 +26,10 @@ class ProgramSet {
 
   /// Calls `joined` for each.
   void admit_arrivals(const std::function<void(ProgramSource&)>& joined);
+  /// Marks that process's events as lost.
+  void note_failure(const Lobby::Failure& failure);
+  /// Keeps the buffers ahead of their programs, and within the capture's share of what is free.
+  void provide_memory(Timestamp time);
   /// Finishes with those that `check` has found to have ended.
   void remove_ended();
 
@@ -37,13 +42,16 @@ class ProgramSet {
 
  private:
   ProgramSource* admit(const BufferPlace& place);
-  void note_failure(const Lobby::Failure& failure);
+  void measure_memory();
 
   Lobby& lobby_;
   CaptureContext context_;
   std::function<uint32_t()> new_source_;
   std::function<void(const std::string&)> tell_;
+  std::function<void()> on_ring_;
+  std::optional<Doorbell> doorbell_;
   std::list<ProgramSource> programs_;
+  Timestamp next_measure_ = 0;
 };
 
 }  // namespace weft

@@ -1,7 +1,5 @@
 #include "capture/programs/program_source.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -12,6 +10,9 @@ namespace weft {
 namespace {
 
 using namespace format;
+
+/// A process in a sandbox cannot get memory by itself, nor call us.
+constexpr uint32_t kConfinedLeadSlots = 256;
 
 template <size_t size>
 std::string text_of(const char (&field)[size]) {
@@ -33,19 +34,13 @@ ProgramSource::ProgramSource(MappedBuffer buffer, uint32_t source, const Capture
       shares_our_pids_(process_.pid_namespace == context.announcement.orders.pid_namespace),
       stream_(context.sink, source),
       slots_(*buffer_, context.announcement.settings.mode),
+      family_(buffer_, pid()),
       requests_read_(load<kAcquire>(buffer_->control().requests_taken)),
       flushed_ticks_(process_.join_ticks) {
   store<kRelaxed>(buffer_->control().source, source);
   Draft note(RecordType::kProcess);
   pack_process(process_, note.payload());
   stream_.add_definition(note);
-
-  if (const uint32_t slots = buffer_->slots_in_use();
-      slots < context.announcement.settings.slot_count) {
-    const bool by_choice = buffer_->control().reusable != 0 && slots == buffer_->slot_count();
-    keep_least(by_choice ? context.report.dormant_buffer_bytes : context.report.shrunk_buffer_bytes,
-               slots);
-  }
 }
 
 std::optional<pid_t> ProgramSource::pid() const {
@@ -62,13 +57,38 @@ void ProgramSource::begin_anew() {
   reset_gates(*buffer_);
 }
 
-void ProgramSource::check() {
-  const uint64_t ticks = read_ticks(clock_);
-  alive_ = alive_ && buffer_.has_writer();
-  if (alive_) alive_ticks_ = ticks;
+Commons& ProgramSource::commons() const {
+  return context_.commons != nullptr ? *context_.commons : buffer_->control().commons;
 }
 
-bool ProgramSource::has_exited() const { return load<kOrdered>(buffer_->control().exited) != 0; }
+Family::News ProgramSource::check() {
+  const uint64_t ticks = read_ticks(clock_);
+  Family::News news = family_.look(alive_ticks_);
+  if (is_alive()) alive_ticks_ = ticks;
+  thread_names_.look(*buffer_, family_, false, stream_);
+  return news;
+}
+
+bool ProgramSource::is_leaving() const {
+  const Control& control = buffer_->control();
+  const bool tells_presence = load<kOrdered>(control.has_forked) != 0 && load<kRelaxed>(control.reusable) == 0;
+  return tells_presence ? !buffer_.has_presence() : load<kOrdered>(control.exited) != 0;
+}
+
+uint32_t ProgramSource::capacity() const {
+  const int64_t slots = int64_t{std::max(buffer_->slots_in_use(), buffer_->slots_reserved())} +
+                        std::max(0, load<kRelaxed>(commons().spare_slots));
+  return static_cast<uint32_t>(std::max<int64_t>(std::min<int64_t>(slots, buffer_->slot_limit()), 1));
+}
+
+void ProgramSource::reserve_ahead() {
+  const uint32_t in_use = buffer_->slots_in_use();
+  const uint32_t growth = in_use - std::min(in_use, std::exchange(slots_in_use_seen_, in_use));
+  const uint32_t lead = load<kRelaxed>(buffer_->control().has_confined) != 0
+                            ? std::max(kConfinedLeadSlots, 2 * in_use)
+                            : kLeadSlots + std::min(2 * growth, kConfinedLeadSlots);
+  if (buffer_->slots_reserved() < in_use + lead / 2) buffer_.reserve(in_use + lead, commons());
+}
 
 std::vector<Request> ProgramSource::read_requests() {
   Control& control = buffer_->control();
@@ -95,11 +115,12 @@ void ProgramSource::answer(const Request& request, uint32_t file_number) const {
 }
 
 double ProgramSource::take_full_slots() {
-  return static_cast<double>(take_slots(SlotReader::Take::kFullSlots)) / buffer_->slots_in_use();
+  return static_cast<double>(take_slots(SlotReader::Take::kFullSlots)) / capacity();
 }
 
 void ProgramSource::flush() {
   const uint64_t earlier = std::exchange(flushed_ticks_, read_ticks(clock_));
+  thread_names_.look(*buffer_, family_, true, stream_);
   take_slots(SlotReader::Take::kAllSlots);
   note_tallies(earlier);
   syncs_.copy_new(*buffer_, stream_);
@@ -108,7 +129,9 @@ void ProgramSource::flush() {
 }
 
 void ProgramSource::finish() {
+  thread_names_.look(*buffer_, family_, true, stream_);
   take_slots(SlotReader::Take::kAllSlotsForTheLastTime);
+  note_shortage();
   note_tallies(flushed_ticks_);
   note_deferrals();
   if (!buffer_.is_whole()) {
@@ -138,9 +161,9 @@ size_t ProgramSource::take_slots(SlotReader::Take take) {
     add_chunk(chunk, context, records);
   };
   const auto write_if_due = [&] {
-    if (!stream_.batch_is_full() && !slots_.holds_too_many()) return;
+    if (!stream_.batch_is_full() && !slots_.holds_too_many(capacity())) return;
     const bool behind = streaming && take != SlotReader::Take::kAllSlotsForTheLastTime &&
-                        load<kRelaxed>(buffer_->header().available) < buffer_->slots_in_use() / 2;
+                        slots_waiting(*buffer_) > capacity() / 2;
     context_.sink.set_hurry(behind);
     write_batch();
     context_.sink.set_hurry(false);
@@ -168,33 +191,23 @@ void ProgramSource::add_chunk(ChunkHeader chunk, ChunkSplitter::Words context,
     *ticks = plausible(*ticks);
   }
   stream_.add_chunk(chunk, context, records);
-  if ((chunk.flags & kSealed) == 0) note_thread_name(chunk);
-  if ((chunk.flags & kThreadEnded) != 0) thread_names_.erase(chunk.writer);
+  thread_names_.hear(chunk, stream_);
   if (chunk.lost == 0) return;
   context_.report.loss(LossKind::kBufferFull)
-      .add("on thread " + text_of(chunk.thread_name), chunk.lost,
+      .add(chunk.thread_name[0] != '\0' ? "on thread " + text_of(chunk.thread_name) : "in process " + name(), chunk.lost,
            context_.clock.time_of(clock_, chunk.lost_begin_ticks),
            context_.clock.time_of(clock_, chunk.lost_end_ticks));
 }
 
-/// A thread reads its own name only at its first event and its exit.
-void ProgramSource::note_thread_name(const ChunkHeader& chunk) {
-  if (!shares_our_pids_) return;
-  std::string name =
-      read_small_file(fmt::format("/proc/{}/task/{}/comm", process_.pid, chunk.thread))
-          .value_or("");
-  if (name.ends_with('\n')) name.pop_back();
-  const auto known = thread_names_.find(chunk.writer);
-  if (name.empty() ||
-      name == (known == thread_names_.end() ? text_of(chunk.thread_name) : known->second) ||
-      !buffer_.has_writer()) {
-    return;
-  }
-  Draft note(RecordType::kThreadName);
-  note.payload().word(chunk.writer).text(name.c_str());
-  stream_.add_definition(note);
-  if (thread_names_.size() >= buffer_->slot_count()) thread_names_.clear();
-  thread_names_[chunk.writer] = std::move(name);
+/// If it has filled all that it could get, and that was less than --buffer.
+void ProgramSource::note_shortage() {
+  const Control& control = buffer_->control();
+  const uint32_t slots = buffer_->slots_in_use();
+  const uint32_t wanted = context_.announcement.settings.slot_count;
+  const bool is_at_limit = slots == buffer_->slot_limit();
+  if (slots >= wanted || !(is_at_limit || load<kRelaxed>(control.starved) != 0)) return;
+  const bool by_choice = control.reusable != 0 && slots == buffer_->slot_count();
+  keep_least(by_choice ? context_.report.dormant_buffer_bytes : context_.report.shrunk_buffer_bytes, slots);
 }
 
 void ProgramSource::note_tallies(uint64_t earlier_flush_ticks) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,8 +8,11 @@
 #include "capture/capture_report.h"
 #include "capture/host_clock.h"
 #include "capture/programs/buffer_notes.h"
+#include "capture/programs/doorbell.h"
+#include "capture/programs/family.h"
 #include "capture/programs/mapped_buffer.h"
 #include "capture/programs/slot_reader.h"
+#include "capture/programs/thread_names.h"
 #include "capture/source_stream.h"
 
 namespace weft {
@@ -22,9 +24,12 @@ struct CaptureContext {
   BlockSink& sink;
   CaptureReport& report;
   bool is_system_wide = false;
+  /// Null where each buffer has its own.
+  format::Commons* commons = nullptr;
 };
 
-/// One traced process: moves its events from its buffer to the file, and hears its requests.
+/// One traced program, with the children that it forks: moves their events from its buffer to the
+/// file, and hears their requests.
 class ProgramSource {
  public:
   ProgramSource(MappedBuffer buffer, uint32_t source, const CaptureContext& context);
@@ -39,10 +44,20 @@ class ProgramSource {
   /// For one of a killed recorder.
   void resume(uint32_t last_crc) { slots_.resume(last_crc); }
 
-  /// Looks whether the process can still write.
-  void check();
-  bool is_alive() const { return alive_; }
-  bool has_exited() const;
+  /// For a buffer that has its own commons.
+  void listen(const std::function<void()>& on_ring) { doorbell_.emplace(commons(), on_ring); }
+  format::Commons& commons() const;
+
+  /// Looks which of its processes can still write.
+  Family::News check();
+  bool is_alive() const { return family_.is_alive(); }
+  /// Each of them has ended, or is in exit(). Only where the last of them waits for the file.
+  bool is_leaving() const;
+
+  /// How many slots it can get memory for.
+  uint32_t capacity() const;
+  /// Gives memory to the slots that it will need next, so that it need not ask the kernel.
+  void reserve_ahead();
 
   /// Those that have come. The ring keeps their moments until `acknowledge`.
   std::vector<format::Request> read_requests();
@@ -53,7 +68,7 @@ class ProgramSource {
   void take_syncs() {
     if (syncs_.has_backlog(*buffer_)) syncs_.copy_new(*buffer_, stream_);
   }
-  bool has_backlog() const { return slots_.has_backlog(); }
+  bool has_backlog() const { return slots_.has_backlog(capacity()); }
   /// Takes the full slots. Returns the share of the buffer that they were.
   double take_full_slots();
   /// Also takes what has been published in open slots, and writes all that is waiting.
@@ -71,7 +86,7 @@ class ProgramSource {
   uint64_t plausible(uint64_t ticks) const;
   void add_chunk(format::ChunkHeader chunk, ChunkSplitter::Words context,
                  ChunkSplitter::Words records);
-  void note_thread_name(const format::ChunkHeader& chunk);
+  void note_shortage();
   void note_tallies(uint64_t earlier_flush_ticks);
   void note_unreported(uint64_t begin_ns, uint64_t end_ns);
   void note_loss(format::LossKind kind, uint64_t events, uint64_t begin_ticks, uint64_t end_ticks);
@@ -85,11 +100,12 @@ class ProgramSource {
   SlotReader slots_;
   NameCopier names_;
   SyncCopier syncs_;
-  /// By writer, as last seen in /proc.
-  std::map<uint32_t, std::string> thread_names_;
+  Family family_;
+  ThreadNames thread_names_;
+  std::optional<Doorbell> doorbell_;
+  uint32_t slots_in_use_seen_ = 0;
   std::array<uint64_t, format::kTallies> tallied_until_{};
   uint32_t requests_read_;
-  bool alive_ = true;
   uint64_t alive_ticks_ = 0;
   /// All that was published before this has been taken.
   uint64_t flushed_ticks_;

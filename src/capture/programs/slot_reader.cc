@@ -13,12 +13,15 @@ using namespace format;
 /// In place of a number of words: the slot is full, and nothing more will come.
 constexpr uint16_t kWholeSlot = UINT16_MAX;
 
+/// Slots that wait take memory, so even a large buffer has few of them.
+constexpr uint32_t kBacklogSlots = 16;
+
 bool has_chunks(uint64_t state) { return phase_of(state) == kOpen || phase_of(state) == kFull; }
 
 }  // namespace
 
 SlotReader::SlotReader(const Buffer& buffer, Mode mode)
-    : buffer_(buffer), mode_(mode), taken_(buffer.slot_count()) {}
+    : buffer_(buffer), mode_(mode) {}
 
 void SlotReader::skip(uint32_t index, size_t words, uint64_t now_ticks) {
   const uint64_t state = load<kAcquire>(buffer_.slot(index).state);
@@ -31,13 +34,13 @@ void SlotReader::skip(uint32_t index, size_t words, uint64_t now_ticks) {
 }
 
 void SlotReader::skip_everything(uint64_t now_ticks) {
-  for (uint32_t index = 0; index < buffer_.slot_count(); ++index)
+  for (uint32_t index = 0; index < buffer_.slots_touched(); ++index)
     skip(index, kWholeSlot, now_ticks);
 }
 
 void SlotReader::resume(uint32_t last_crc) {
   const bool written = load<kRelaxed>(buffer_.control().staged_crc) == last_crc;
-  for (uint32_t index = 0; index < buffer_.slot_count(); ++index) {
+  for (uint32_t index = 0; index < buffer_.slots_touched(); ++index) {
     const Slot& slot = buffer_.slot(index);
     skip(index, written ? slot.staged_words : slot.saved_words, 0);
   }
@@ -47,8 +50,9 @@ size_t SlotReader::take(Take take, uint64_t alive_ticks, const ChunkSplitter::Em
                         const std::function<void()>& after_slot) {
   const uint64_t stamps = load<kAcquire>(buffer_.header().stamps);
   stamps_seen_ = stamps;
+  taken_.resize(std::max<size_t>(taken_.size(), buffer_.slots_touched()));
   std::vector<std::pair<uint64_t, uint32_t>> slots;
-  for (uint32_t index = 0; index < buffer_.slot_count(); ++index) {
+  for (uint32_t index = 0; index < taken_.size(); ++index) {
     const uint64_t state = load<kAcquire>(buffer_.slot(index).state);
     const bool wanted = take == Take::kFullSlots ? phase_of(state) == kFull : has_chunks(state);
     if (wanted && stamp_of(state) < stamps && stamp_of(state) != taken_[index]) {
@@ -79,18 +83,16 @@ size_t SlotReader::take(Take take, uint64_t alive_ticks, const ChunkSplitter::Em
   return slots.size();
 }
 
-bool SlotReader::has_backlog() const {
+bool SlotReader::has_backlog(uint32_t capacity) const {
   // A thread that ends fills a slot without a new stamp.
-  const uint32_t slots = buffer_.slots_in_use();
-  return load<kRelaxed>(buffer_.header().stamps) - stamps_seen_ >= slots / 128 ||
-         load<kRelaxed>(buffer_.header().available) < slots / 2;
+  return load<kRelaxed>(buffer_.header().stamps) - stamps_seen_ >= std::min(capacity / 128, kBacklogSlots) ||
+         slots_waiting(buffer_) > open_.size() + uncommitted_.size() + std::min(capacity / 2, kBacklogSlots);
 }
 
-bool SlotReader::holds_too_many() const {
-  const uint32_t slots = buffer_.slots_in_use();
+bool SlotReader::holds_too_many(uint32_t capacity) const {
   return mode_ == Mode::kStream && !uncommitted_.empty() &&
-         (uncommitted_.size() > slots / 8 ||
-          load<kRelaxed>(buffer_.header().available) < slots / 8 + 1);
+         (uncommitted_.size() > std::min(capacity / 8, 4 * kBacklogSlots) ||
+          slots_waiting(buffer_) + capacity / 8 >= capacity);
 }
 
 void SlotReader::stage(uint32_t crc) const {
@@ -112,7 +114,7 @@ void SlotReader::release(uint32_t index) const {
 }
 
 void SlotReader::release_taken() {
-  for (uint32_t index = 0; mode_ == Mode::kFill && index < buffer_.slot_count(); ++index) {
+  for (uint32_t index = 0; mode_ == Mode::kFill && index < taken_.size(); ++index) {
     if (load<kAcquire>(buffer_.slot(index).state) == slot_state(taken_[index], kFull))
       release(index);
   }

@@ -31,10 +31,11 @@ class SlotReader {
   size_t take(Take take, uint64_t alive_ticks, const ChunkSplitter::Emit& emit,
               const std::function<void()>& after_slot);
 
+  // `capacity` is how many slots the buffer can get memory for.
   /// Whether so many slots have filled since the last `take` that it is worth going through all.
-  bool has_backlog() const;
+  bool has_backlog(uint32_t capacity) const;
   /// Whether the program may soon need the slots that wait for `commit`.
-  bool holds_too_many() const;
+  bool holds_too_many(uint32_t capacity) const;
   /// Before and after what has been taken is written, as a block with that checksum.
   void stage(uint32_t crc) const;
   void commit();

@@ -46,6 +46,7 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
   const ClockFit& fit = clock.fit(Ticks{header.begin_ticks}, capture_start_);
   clock.note_use(Ticks{header.begin_ticks});
   clock.note_use(Ticks{header.end_ticks});
+  process_ = read_process(records);
   Writer& writer = writer_of(header, fit.to_trace_time(Ticks{header.begin_ticks}));
   adopt_context(writer, records, fit);
 
@@ -80,7 +81,7 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
     } else if (type == RecordType::kEventName) {
       inline_name_ = EventName::read(record, builder_);
     } else {
-      known = !writer.core && names_.read(record, source_->process);
+      known = !writer.core && names_.read(record, process_);
     }
     if (!known) [[unlikely]] {
       builder_.count("record_unknown");
@@ -104,8 +105,18 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
   }
   if ((header.flags & format::kThreadEnded) != 0) {
     close_scopes_from(writer, 0);
-    threads_[{source_->process, header.thread}] = {writer.thread, writer.chunk_end};
+    threads_[{process_, header.thread}] = {writer.thread, writer.chunk_end};
   }
+}
+
+ProcessId ChunkDecoder::read_process(ByteCursor& records) {
+  ByteCursor ahead = records;
+  Record record = Record::read(ahead);
+  if (ahead.failed() || record.head.type != RecordType::kForked || !source_->process) return source_->process;
+  records = ahead;
+  const auto pid = static_cast<uint32_t>(record.word());
+  return system_threads_.forked_process(source_->process, pid, record.time(),
+                                        record.head.id == format::kInOtherNamespace);
 }
 
 ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timestamp begin) {
@@ -116,12 +127,12 @@ ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timesta
   } else if (is_new) {
     // A thread has another writer after exec, or for a second copy of the library. But once it has
     // ended, its tid may go to a new thread.
-    ThreadLife& life = threads_[{source_->process, header.thread}];
-    if (const ThreadId seen = system_threads_.claim(source_->process, header.thread, begin)) {
+    ThreadLife& life = threads_[{process_, header.thread}];
+    if (const ThreadId seen = system_threads_.claim(process_, header.thread, begin)) {
       life = {seen, {}};
     } else if (!life.thread ||
                (life.ended && *life.ended <= begin && (header.flags & format::kResumed) == 0)) {
-      life = {builder_.add_thread({source_->process, int64_t{header.thread}}), {}};
+      life = {builder_.add_thread({process_, int64_t{header.thread}}), {}};
     }
     writer.thread = life.thread;
     writer.track = builder_.track_of(life.thread);
@@ -134,14 +145,22 @@ ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timesta
     return writer;
   }
 
-  // Later chunks repeat the name that the thread had at first, and so are no news.
-  const auto renamed = source_->threads.find(header.writer);
-  if (is_new && renamed != source_->threads.end()) {
-    trace_.threads.at<&Thread::name>(writer.thread) = renamed->second;
-  } else if (is_new || thread_name_of(header) != thread_name_of(writer.chunk)) {
-    trace_.threads.at<&Thread::name>(writer.thread) = builder_.text(thread_name_of(header));
-  }
+  name_thread(writer, header, is_new);
   return writer;
+}
+
+/// By the recorder's word, or else its own, the kernel's, or that of its process, which it inherits.
+void ChunkDecoder::name_thread(const Writer& writer, const ChunkHeader& header, bool is_new) {
+  StringId& name = trace_.threads.at<&Thread::name>(writer.thread);
+  const std::string_view own = thread_name_of(header);
+  if (const auto noted = source_->threads.find(header.writer); is_new && noted != source_->threads.end()) {
+    name = noted->second;
+  } else if (!own.empty() && (is_new || own != thread_name_of(writer.chunk))) {
+    name = builder_.text(own);
+  } else if (!name) {
+    const std::string program(process_ ? trace_.strings[trace_.processes[process_].name] : "");
+    name = builder_.text(program.substr(0, sizeof header.thread_name - 1));
+  }
 }
 
 void ChunkDecoder::note_gap(const Writer& writer, const ChunkHeader& header, Timestamp begin) {
@@ -357,10 +376,10 @@ inline EventName& ChunkDecoder::name_of(const Record& record) {
 
 void ChunkDecoder::read_counter(Writer& writer, Record& record, Number value) {
   EventName& name = name_of(record);
-  if (!name.counter_track) {
-    name.counter_track = builder_.counter_track(source_->process, name.category, name.name);
-  }
-  trace_.counters.add({writer.ts, name.counter_track, value});
+  TrackId of_forked_process;
+  TrackId& track = process_ == source_->process ? name.counter_track : of_forked_process;
+  if (!track) track = builder_.counter_track(process_, name.category, name.name);
+  trace_.counters.add({writer.ts, track, value});
 }
 
 void ChunkDecoder::read_log(Writer& writer, Record& record) {
@@ -382,7 +401,7 @@ void ChunkDecoder::read_thread_slice(const Writer& writer, Record& record) {
   const Ticks begin = record.ticks();
   const auto [ts, dur] = clock.place(begin, record.ticks(), writer.ts);
   if (dur < 0) builder_.count("negative_duration_clamped");
-  reported_slices_.push_back({source_->process,
+  reported_slices_.push_back({process_,
                               tid,
                               frame,
                               {.ts = ts,

@@ -79,6 +79,8 @@ class ChunkDecoder {
   };
 
   void read_chunk(const format::ChunkHeader& header, ByteCursor records);
+  ProcessId read_process(ByteCursor& records);
+  void name_thread(const Writer& writer, const format::ChunkHeader& header, bool is_new);
   Writer& writer_of(const format::ChunkHeader& header, Timestamp begin);
   void note_gap(const Writer& writer, const format::ChunkHeader& header, Timestamp begin);
   void adopt_context(Writer& writer, ByteCursor& records, const ClockFit& fit);
@@ -108,6 +110,8 @@ class ChunkDecoder {
   SystemThreads& system_threads_;
   Timestamp capture_start_;
   SourceNames* source_ = nullptr;
+  /// Of the current chunk: its source's, or one that was forked from that.
+  ProcessId process_;
   EventName inline_name_;
   std::map<std::pair<SourceNames*, uint32_t>, Writer> writers_;
   std::map<std::pair<ProcessId, uint32_t>, ThreadLife> threads_;

@@ -123,6 +123,30 @@ void SystemThreads::bury(uint32_t tid, Timestamp ts) {
   if (!lives.empty()) lives.back().died = std::min(lives.back().died, ts);
 }
 
+ProcessId SystemThreads::program_started_at(uint32_t pid, Timestamp start) const {
+  for (auto entry = traced_.lower_bound({pid, 0}); entry != traced_.end() && entry->first.first == pid; ++entry) {
+    const Duration lag = start - static_cast<uint32_t>(entry->first.second) * kStartTick;
+    if (lag >= 0 && lag <= kLongestFork) return entry->second.first;
+  }
+  return {};
+}
+
+ProcessId SystemThreads::forked_process(ProcessId founder, uint32_t pid, Timestamp ts, bool in_other_namespace) {
+  ProcessId& child = forked_[{founder, pid, ts}];
+  if (child) return child;
+  if (!in_other_namespace) child = program_started_at(pid, ts);
+  if (child) return child;
+
+  if (in_other_namespace || unjoined_.contains(founder)) {
+    unjoined_.insert(child = trace_.processes.add({int64_t{pid}}));
+  } else {
+    child = process(&forked_, pid, ts, {});
+  }
+  trace_.processes.at<&Process::name>(child) = trace_.processes[founder].name;
+  trace_.processes.at<&Process::cmdline>(child) = trace_.processes[founder].cmdline;
+  return child;
+}
+
 ThreadId SystemThreads::claim(ProcessId process, uint32_t tid, Timestamp ts) {
   const auto lives = threads_.find(tid);
   if (lives == threads_.end() || unjoined_.contains(process)) return {};

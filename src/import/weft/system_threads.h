@@ -38,6 +38,10 @@ class SystemThreads {
   void add_child(uint32_t tid, ThreadId parent, Timestamp ts);
   void bury(uint32_t tid, Timestamp ts);
 
+  /// The row for a process that `founder`, or a child of it, forked at `ts`. It is the same as that of
+  /// a program that it later execs.
+  ProcessId forked_process(ProcessId founder, uint32_t pid, Timestamp ts, bool in_other_namespace);
+
   /// The row for a thread that a program recorded at `ts`, if the kernel told of it.
   ThreadId claim(ProcessId process, uint32_t tid, Timestamp ts);
 
@@ -57,6 +61,7 @@ class SystemThreads {
   /// given one row for two starts.
   ProcessId process(const void* source, uint32_t pid, Timestamp start, StringId name);
   ThreadId add_thread(uint32_t tid);
+  ProcessId program_started_at(uint32_t pid, Timestamp start) const;
 
   TraceBuilder& builder_;
   Trace& trace_;
@@ -66,6 +71,7 @@ class SystemThreads {
   /// By pid.
   std::unordered_map<uint32_t, std::vector<ProcessLife>> processes_;
   std::map<std::tuple<const void*, uint32_t, Timestamp>, ProcessId> matches_;
+  std::map<std::tuple<ProcessId, uint32_t, Timestamp>, ProcessId> forked_;
   /// By tid, in order of time.
   std::unordered_map<uint32_t, std::vector<ThreadLife>> threads_;
   std::set<ProcessId> named_by_program_;
