@@ -7,6 +7,9 @@ add_compile_definitions(NDEBUG)
 add_executable(workload EXCLUDE_FROM_ALL workload.cc)
 target_link_libraries(workload PRIVATE weft::weft)
 
+add_executable(start_cost EXCLUDE_FROM_ALL start_cost.cc)
+target_link_libraries(start_cost PRIVATE weft::weft)
+
 add_executable(diff_workload EXCLUDE_FROM_ALL diff_workload.cc)
 target_link_libraries(diff_workload PRIVATE weft::weft OpenCL::OpenCL Threads::Threads)
 
@@ -31,4 +34,7 @@ if(WEFT_TRACY_DIR AND EXISTS ${WEFT_TRACY_DIR}/lib/libTracyClient.so)
 endif()
 
 add_custom_target(benchmarks)
-add_dependencies(benchmarks workload diff_workload foreign_trace scope_cost)
+add_dependencies(benchmarks workload diff_workload foreign_trace scope_cost start_cost)
+if(TARGET ordinary)
+  add_dependencies(benchmarks ordinary)
+endif()

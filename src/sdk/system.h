@@ -114,10 +114,12 @@ inline const char* variable(const char* name) {
 [[gnu::format(printf, 1, 2)]] inline void say(const char* format, ...) {
   va_list values;
   va_start(values, format);
+  // Not vdprintf, which makes further system calls.
+  char line[2048];
   // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): likewise.
-  const bool broken = vdprintf(STDERR_FILENO, format, values) < 0 && errno == EPIPE;
+  vsnprintf(line, sizeof line, format, values);
   va_end(values);
-  if (!broken) return;
+  if (line[0] == '\0' || write(STDERR_FILENO, line, strlen(line)) >= 0 || errno != EPIPE) return;
   sigset_t pipe;
   sigemptyset(&pipe);
   sigaddset(&pipe, SIGPIPE);

@@ -204,7 +204,7 @@ TEST_F(XrtIni, TileRangesAndStalls) {
 
 TEST_F(XrtIni, BufferSizes) {
   const auto mebibytes = [&](const std::string& config) {
-    record(config, "'shell:du -m $WEFT_CAPTURE/*.buffer | cut -f1 >size'");
+    record(config, "'shell:du -m --apparent-size $WEFT_CAPTURE/*.buffer | cut -f1 >size'");
     return read("size");
   };
   // Names take the rest.

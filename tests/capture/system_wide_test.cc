@@ -17,6 +17,12 @@ class SystemWide : public CaptureTest {
         "end() { kill $recorder; wait $recorder; }\n" +
         text);
   }
+
+  /// A dormant program leaves its buffer for the next to remove.
+  void expect_only_dormant_buffers_left() const {
+    EXPECT_FALSE(contains(output_of("weft recover"), "killed"));
+    expect_nothing_left();
+  }
 };
 
 TEST_F(SystemWide, RecordsProgramsFromBeforeAndAfterItsStart) {
@@ -31,7 +37,7 @@ TEST_F(SystemWide, RecordsProgramsFromBeforeAndAfterItsStart) {
             "6,3,1");
   EXPECT_EQ(query("select count(*) from instant"), "0");
   EXPECT_EQ(flaws(), "");
-  expect_nothing_left();
+  expect_only_dormant_buffers_left();
 }
 
 TEST_F(SystemWide, CapturesRepeatEachWithItsOwnSettings) {
@@ -54,7 +60,7 @@ TEST_F(SystemWide, CapturesRepeatEachWithItsOwnSettings) {
   EXPECT_EQ(flaws("a.weft") + flaws("e.weft"), "");
   EXPECT_EQ(query("select count(*) from clock where error_ns > 100000", "e.weft"), "0");
   EXPECT_EQ(read("last"), "0\n");
-  expect_nothing_left();
+  expect_only_dormant_buffers_left();
 }
 
 TEST_F(SystemWide, ABusyProgramSurvivesCaptureAfterCapture) {
@@ -76,12 +82,12 @@ TEST_F(SystemWide, ABusyProgramSurvivesCaptureAfterCapture) {
 TEST_F(SystemWide, ADormantBufferTakesLittleMemoryBeforeAndAfter) {
   EXPECT_EQ(script("steps touch:ready until:stop & await 'test -e ready'\n"
                    "size() { du -sm $WEFT_RUNTIME_DIR | cut -f1; }\n"
-                   "size; begin; size; end; size; touch stop; wait"),
+                   "size; begin --reserve; size; end; size; touch stop; wait"),
             "1\n33\n1");
 }
 
 TEST_F(SystemWide, ForkedWorkersDoNotPileUpBuffers) {
-  EXPECT_EQ(script("steps workers:50 'shell:ls $WEFT_RUNTIME_DIR/* | wc -l'"), "2");
+  EXPECT_EQ(script("steps workers:50 'shell:ls $WEFT_RUNTIME_DIR/* | wc -l'"), "1");
 }
 
 TEST_F(SystemWide, AWildTimeInOneBufferDoesNotStretchTheTrace) {
@@ -107,7 +113,7 @@ TEST_F(SystemWide, ListShowsProgramsCategoriesAndEvents) {
       output_of(
           "jq -c '.programs[0] | [.name, .categories.dnn, .devices.npu, .recorder_pid]' json"),
       R"(["steps",["work"],["core"],null])");
-  expect_nothing_left();
+  expect_only_dormant_buffers_left();
 }
 
 TEST_F(SystemWide, AProgramsBufferIsASizeAsInOptions) {
@@ -137,7 +143,7 @@ TEST_F(SystemWide, AUserReachesOnlyTheirOwnProgramsAndRootReachesAll) {
   EXPECT_EQ(query("select count(distinct upid) from task"), "4");
   EXPECT_EQ(read("asked"), "0\n0\n1\n");
   EXPECT_EQ(files(), "trace.weft user.weft");
-  expect_nothing_left();
+  expect_only_dormant_buffers_left();
 }
 
 TEST_F(SystemWide, BuffersThatAreCutOrScribbledOnHarmNobodyElse) {

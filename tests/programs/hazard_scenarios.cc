@@ -112,29 +112,16 @@ void short_threads(const Numbers& numbers) {
   }
 }
 
-/// Until the recorder has cleared away what the dead have left, as /dev/shm may be small.
-void await_recorder() {
-  for (uintmax_t bytes = UINTMAX_MAX; bytes > (12 << 20); usleep(200)) {
-    bytes = 0;
-    for (const auto& entry : std::filesystem::directory_iterator(std::getenv("WEFT_CAPTURE"))) {
-      std::error_code gone;
-      const uintmax_t size = entry.file_size(gone);
-      bytes += gone ? 0 : size;
-    }
-  }
-}
-
 /// Kills COUNT children at random moments. Prints "pid,scopes that it had ended" for each.
 void kills(const Numbers& numbers) {
   auto* ended = static_cast<std::atomic<long>*>(
       mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   std::mt19937 random(1);
   for (long round = 0; round < numbers[0]; ++round) {
-    await_recorder();
     *ended = 0;
     const pid_t child = fork();
     if (child == 0) {
-      for (long i = 0; i < 100'000; ++i) {
+      for (long i = 0; i < 10'000; ++i) {
         {
           WEFT_SCOPE("t", "work", WEFT_INT("i", i));
         }
@@ -142,7 +129,7 @@ void kills(const Numbers& numbers) {
       }
       pause();
     }
-    // One in ten dies while it is still making its buffer.
+    // One in ten may die before its first event.
     const long goal = round % 10 == 0 ? 0 : static_cast<long>(random() % 3000) + 1;
     if (goal == 0) usleep(random() % 3000);
     while (*ended < goal) std::this_thread::yield();

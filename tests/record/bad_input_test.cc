@@ -102,7 +102,7 @@ TEST_F(BadInput, SharedMemoryIsShort) {
   WEFT_REQUIRE(can_mount(), kNoMount);
   const Outcome outcome = run(with_small("/dev/shm", "8M", "weft record -- tour"));
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_TRUE(contains(outcome.err, "a buffer of only 4.0 MiB, not 32.0 MiB"));
+  EXPECT_TRUE(contains(outcome.err, "none lost"));
   EXPECT_EQ(query("select count(*) from task"), "4");
 }
 
@@ -117,8 +117,8 @@ TEST_F(BadInput, SharedMemoryFillsWhileRecording) {
 }
 
 TEST_F(BadInput, AFileSizeLimitShrinksTheBuffer) {
-  EXPECT_TRUE(contains(output_of("weft record -- bash -c 'ulimit -f 2048; tour' 2>&1"),
-                       "a buffer of only 1.0 MiB"));
+  EXPECT_TRUE(contains(output_of("weft record --mode fill -- bash -c 'ulimit -f 2048; tour; scenario flood 1 100000' 2>&1"),
+                       "a buffer of only 1.3 MiB"));
   EXPECT_EQ(query("select count(*) from task"), "4");
 }
 

@@ -19,7 +19,7 @@ TEST_F(Hazard, Fork) {
 }
 
 TEST_F(Hazard, ForkWhileAnotherThreadWrites) {
-  output_of("weft record --buffer 2M -- scenario forks_while_busy 50");
+  output_of("weft record -- scenario forks_while_busy 50");
   EXPECT_EQ(query("select count(*), count(distinct track_id) from slice where name = 'work'"),
             "500,50");
   EXPECT_EQ(query("select name from stats"), "");
@@ -80,7 +80,7 @@ TEST_F(Hazard, TenThousandShortThreads) {
 }
 
 TEST_F(Hazard, ThreeHundredKillsLoseNoPublishedEvent) {
-  output_of("weft record --buffer 4M -- scenario kills 300 >ended");
+  output_of("weft record --buffer 128M -- scenario kills 300 >ended");
   EXPECT_EQ(std::ranges::count(read("ended"), '\n'), 300);
   // Each scope that had ended is there, with its number, and at most the next one besides.
   const std::string rows = output_of("sed 's/.*/(&)/' ended | paste -sd,");

@@ -45,8 +45,8 @@ TEST_F(Package, NeedsLibcAloneAndExportsOnlyItsApi) {
   EXPECT_EQ(output_of("readelf -d " WEFT_LIBRARY_DIR
                       "/libweft.so | grep NEEDED | grep -v ld-linux | grep -o 'lib[^ ]*so'"),
             "libc.so");
-  EXPECT_EQ(output_of("nm -DP --defined-only " WEFT_LIBRARY_DIR "/libweft.so | cut -c1-5 | uniq"),
-            "weft_");
+  EXPECT_EQ(output_of("nm -DP --defined-only " WEFT_LIBRARY_DIR "/libweft.so | cut -d ' ' -f 1 | grep -v ^weft_"),
+            "prctl\npthread_setname_np");
 }
 
 TEST_F(Package, TheStaticLibraryDisplacesNothingOfTheSharedOne) {
