@@ -61,7 +61,7 @@ TEST_F(Sandbox, AProgramWithNoEnvironmentIsRecorded) {
 }
 
 TEST_F(Sandbox, OpenClWithNoEnvironmentIsCounted) {
-  const std::string told = output_of("weft record -- env -i POCL_CACHE_DIR=$PWD $(which infer) --frame-count 100 --picture-side 256 2>&1");
+  const std::string told = output_of("weft record -- env -i PATH=/usr/bin POCL_CACHE_DIR=$PWD $(which infer) --frame-count 100 --picture-side 256 2>&1");
   EXPECT_TRUE(contains(told, "lost all events in process infer: it uses OpenCL"));
   EXPECT_EQ(query("select reason from loss"), "no_buffer");
 }

@@ -100,7 +100,7 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
   }
   if (dormant) {
     measure_memory();
-    program.buffer().reserve((orders.flags & kReserveAll) != 0 ? kMaxSlots : kLeadSlots, program.commons());
+    program.buffer().reserve((orders.flags & kReserveAll) != 0 ? context_.announcement.settings.slot_count : kLeadSlots, program.commons());
     program.begin_anew();
   }
   // It may have read the announcement just before the start.

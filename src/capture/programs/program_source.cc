@@ -87,7 +87,8 @@ void ProgramSource::reserve_ahead() {
   const uint32_t lead = load<kRelaxed>(buffer_->control().has_confined) != 0
                             ? std::max(kConfinedLeadSlots, 2 * in_use)
                             : kLeadSlots + std::min(2 * growth, kConfinedLeadSlots);
-  if (buffer_->slots_reserved() < in_use + lead / 2) buffer_.reserve(in_use + lead, commons());
+  if (buffer_->slots_reserved() >= in_use + lead / 2) return;
+  buffer_.reserve(std::min(in_use + lead, context_.announcement.settings.slot_count), commons());
 }
 
 std::vector<Request> ProgramSource::read_requests() {
