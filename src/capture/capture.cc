@@ -166,7 +166,7 @@ std::unique_ptr<Lobby> Capture::open_lobby() {
 void Capture::watch_command(pid_t pid) {
   command_ = pid;
   watch_process(pid);
-  if (config_.adapters) strays_.emplace();
+  strays_.emplace(config_.adapters);
 }
 
 void Capture::watch_process(pid_t pid) {
@@ -323,6 +323,7 @@ double Capture::move_programs(Timestamp time) {
   double fullest = 0;
   for (ProgramSource& program : programs_) {
     program.take_syncs();
+    if (config_.mode != BufferMode::kStream) program.take_short_lives();
     if (!draining || !(drain_is_due || program.has_backlog())) continue;
     fullest = std::max(fullest, program.take_full_slots());
     if (drain_is_due) program.write_batch();
@@ -374,7 +375,9 @@ Duration Capture::poll() {
 
 void Capture::give_way_for(Duration pause, Timestamp time) {
   const Timestamp cue = std::min(start_time().value_or(INT64_MAX), stop_time().value_or(INT64_MAX));
-  if (time < busy_until_ || time + pause + kLongestWait > cue) return courtesy_.hurry();
+  // These programs never call us when their buffers fill.
+  const bool must_keep_watch = config_.reserves_buffers || std::ranges::any_of(programs_, &ProgramSource::is_confined);
+  if (must_keep_watch || time < busy_until_ || time + pause + kLongestWait > cue) return courtesy_.hurry();
   courtesy_.give_way(pause + kLongestWait);
 }
 

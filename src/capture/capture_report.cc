@@ -156,6 +156,8 @@ std::vector<std::string> describe_problems(const CaptureReport& report,
         "a program that was waiting had a buffer of at most {}; start it with a larger WEFT_BUFFER",
         format_size(*report.dormant_buffer_bytes)));
   }
+  if (report.has_confined_program && report.loss(LossKind::kBufferFull).happened())
+    lines.emplace_back("a program in a sandbox cannot grow its buffer by itself; try --reserve");
   if (!report.started)
     lines.emplace_back("the recording never started: what --start-on names did not come");
   if (report.reached_cap && !report.left_out.happened())

@@ -53,6 +53,7 @@ struct CaptureReport {
   uint64_t unreadable_buffers = 0;
   /// A dormant program had room for less than was asked for.
   std::optional<uint64_t> dormant_buffer_bytes;
+  bool has_confined_program = false;
   bool met_busy_program = false;
   bool triggered_in_vain = false;
   bool switch_is_stuck = false;

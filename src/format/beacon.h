@@ -12,12 +12,14 @@ struct Beacon {
   /// The recorder, and its descriptor of the capture's folder: /proc gives the path to its own user.
   uint32_t pid = 0;
   uint32_t descriptor = 0;
+  /// The recorder has a seccomp filter itself, as in a container, and that allows its socket.
+  bool is_filtered = false;
 
-  uint64_t pack() const { return kMark << 44 | uint64_t{descriptor} << 24 | pid; }
+  uint64_t pack() const { return kMark << 44 | uint64_t{descriptor} << 24 | (is_filtered ? 1 << 23 : 0) | pid; }
   /// Its pid is 0 if the limit is no beacon.
   static Beacon unpack(uint64_t limit) {
     if (limit >> 44 != kMark) return {};
-    return {static_cast<uint32_t>(limit & 0xffffff), static_cast<uint32_t>(limit >> 24 & 0xfffff)};
+    return {static_cast<uint32_t>(limit & 0x7fffff), static_cast<uint32_t>(limit >> 24 & 0xfffff), (limit >> 23 & 1) != 0};
   }
 
  private:

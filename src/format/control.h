@@ -151,6 +151,8 @@ struct Control {
   uint32_t slots_touched;   // no slot beyond these has been used, in any capture
   uint32_t starved;         // a slot below the limit got no memory
   uint32_t has_confined;    // a process may make no system call, and so cannot get memory itself
+  uint32_t may_lock;        // a process calls mlockall, which gives memory to all of the buffer
+  uint32_t slots_freed;     // so many of a ring are free, and not merely old
   uint32_t wakings;         // of a reusable buffer; each ends the pauses of the capture before
   Commons commons;
 
@@ -163,6 +165,6 @@ struct Control {
   uint8_t category_differs[kMaxNames / 8];
 };
 
-static_assert(sizeof(Orders) == 4920 && sizeof(Request) == 128 && sizeof(Control) == 17912);
+static_assert(sizeof(Orders) == 4920 && sizeof(Request) == 128 && sizeof(Control) == 17920);
 
 }  // namespace weft::format

@@ -92,6 +92,20 @@ inline uint32_t claim_used_slot(const Buffer& buffer) {
   return kNoSlot;
 }
 
+/// In a ring, one that the reader has freed.
+inline uint32_t claim_freed_slot(const Buffer& buffer) {
+  uint32_t& freed = buffer.control().slots_freed;
+  const uint32_t count = load<kRelaxed>(freed);
+  if (count == 0 || !replace(freed, count, count - 1)) return kNoSlot;
+  for (uint32_t index = 0; index < buffer.slots_in_use(); ++index) {
+    uint64_t& state = buffer.slot(index).state;
+    if (load<kRelaxed>(state) != kFree || !replace(state, kFree, kClaimed)) continue;
+    fetch_add(buffer.header().available, -1);
+    return index;
+  }
+  return kNoSlot;
+}
+
 template <typename GiveMemory>
 uint32_t claim_new_slot(const Buffer& buffer, GiveMemory give_memory) {
   BufferHeader& header = buffer.header();
@@ -111,10 +125,10 @@ uint32_t claim_new_slot(const Buffer& buffer, GiveMemory give_memory) {
 /// `give_memory` gets the index of a slot that has none, and returns whether it now has.
 template <typename GiveMemory>
 uint32_t claim_slot(const Buffer& buffer, GiveMemory give_memory) {
-  const bool grows_first = is_ring(buffer);
-  const uint32_t index = grows_first ? claim_new_slot(buffer, give_memory) : claim_used_slot(buffer);
-  if (index != kNoSlot) return index;
-  return grows_first ? claim_used_slot(buffer) : claim_new_slot(buffer, give_memory);
+  const bool ring = is_ring(buffer);
+  uint32_t index = ring ? claim_freed_slot(buffer) : claim_used_slot(buffer);
+  if (index == kNoSlot) index = claim_new_slot(buffer, give_memory);
+  return index == kNoSlot && ring ? claim_used_slot(buffer) : index;
 }
 
 inline void count_as_available(const Buffer& buffer, uint32_t index) {
@@ -159,6 +173,11 @@ inline void seal_abandoned_slot(const Buffer& buffer, uint32_t index, uint64_t a
 inline void release_slot(const Buffer& buffer, uint32_t index) {
   store<kRelease>(buffer.slot(index).state, kFree);
   count_as_available(buffer, index);
+}
+
+/// The same in a ring, where a writer may have claimed it first.
+inline void free_ring_slot(const Buffer& buffer, uint32_t index, uint64_t stamp) {
+  if (replace(buffer.slot(index).state, slot_state(stamp, kFull), kFree)) fetch_add(buffer.control().slots_freed, 1);
 }
 
 /// False if a thread has the slot.

@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -35,7 +36,8 @@ bool follow_beacon(Path& capture_folder) {
 
 void report_absence(int error) {
   const Beacon beacon = inherited_beacon();
-  if (beacon.pid == 0) return;
+  // A filter that has come since may well kill for a socket. The recorder also looks for itself.
+  if (beacon.pid == 0 || (!beacon.is_filtered && syscall(SYS_prctl, PR_GET_SECCOMP, 0L, 0L, 0L, 0L) > 0)) return;
   Absence absence{static_cast<uint32_t>(getpid()), error};
   strncpy(absence.name, program_invocation_short_name, sizeof absence.name - 1);
   sockaddr_un address{AF_UNIX};

@@ -52,11 +52,11 @@ void describe_process(ProcessInfo& process) {
 }
 
 /// As announced, and with parked slots up to `least_slots`.
-bool map_announced(int file, int commons, uint32_t least_slots, Buffer& buffer) {
+bool map_announced(int file, int commons, uint32_t least_slots, uint32_t neighbours, Buffer& buffer) {
   const uint32_t slots = announcement.settings.slot_count;
   return map_buffer(file, commons,
                     {slots < least_slots ? least_slots : slots, slots,
-                     (announcement.orders.flags & kReserveAll) != 0},
+                     (announcement.orders.flags & kReserveAll) != 0, neighbours},
                     buffer);
 }
 
@@ -143,14 +143,18 @@ struct FolderEntry {
 };
 
 /// A program cannot remove its buffer as it exits: a sandbox may forbid that by then. The next does.
-void remove_orphaned_buffers(int folder) {
+/// Returns how many files stay.
+uint32_t remove_orphaned_buffers(int folder) {
+  uint32_t files = 0;
   const Descriptor listing(folder, ".", O_RDONLY);
   alignas(FolderEntry) char entries[1024];
   for (long size = 0; (size = syscall(SYS_getdents64, int{listing}, entries, sizeof entries)) > 0;) {
     for (const char* next = entries; next < entries + size;) {
       const auto& entry = *reinterpret_cast<const FolderEntry*>(next);
       next += entry.bytes;
-      if (entry.type != DT_REG || strchr(entry.name, '.') == nullptr) continue;
+      if (entry.type != DT_REG) continue;
+      ++files;
+      if (strchr(entry.name, '.') == nullptr) continue;
       const Descriptor file(folder, entry.name, O_RDONLY);
       uint32_t recorder = 0;
       if (flock(file, LOCK_EX | LOCK_NB) == 0 &&
@@ -158,24 +162,27 @@ void remove_orphaned_buffers(int folder) {
               0 &&
           recorder == 0) {
         unlinkat(folder, entry.name, 0);
+        --files;
       }
     }
   }
+  return files;
 }
 
 bool create_in_users_folder(int folder, const ReusableBuffer& wanted, FileName& name,
                             Buffer& buffer) {
-  remove_orphaned_buffers(folder);
   const Descriptor file(folder, name.stem, O_RDWR | O_CREAT | O_EXCL);
   if (file < 0) return false;
+  const uint32_t files = remove_orphaned_buffers(folder);
+  const uint32_t neighbours = files != 0 ? files - 1 : 0;
   bool mapped = flock(file, LOCK_SH) == 0;
   const bool announced = mapped && wanted.is_public &&
                          (hear_system_capture(wanted.runtime_folder, geteuid()) ||
                           hear_system_capture(wanted.runtime_folder, 0)) &&
-                         map_announced(file, -1, wanted.slot_count, buffer);
+                         map_announced(file, -1, wanted.slot_count, neighbours, buffer);
   if (!announced) {
     memset(&announcement, 0, sizeof announcement);
-    mapped = mapped && map_buffer(file, -1, {wanted.slot_count, 0, false}, buffer);
+    mapped = mapped && map_buffer(file, -1, {wanted.slot_count, 0, false, neighbours}, buffer);
   }
   if (mapped) {
     init_header(buffer, announced);
@@ -213,7 +220,7 @@ Joining create_buffer(const char* capture_folder, Buffer& buffer) {
 
   errno = EPROTONOSUPPORT;
   if (is_understood(size) && flock(file, LOCK_SH) == 0 &&
-      map_announced(file, Descriptor(folder, kCommonsFile, O_RDWR), 0, buffer)) {
+      map_announced(file, Descriptor(folder, kCommonsFile, O_RDWR), 0, 0, buffer)) {
     init_header(buffer, true);
     if (is_ordered(buffer, kAwaitAtExit)) show_presence(folder, name.stem);
     if (publish(file, folder, name.stem, name.with(kBufferSuffix), buffer)) return Joining::kJoined;
@@ -260,7 +267,7 @@ bool create_ring_file(const char* path, Buffer& buffer) {
   scratch_path.set("%s.%d.partial", path, getpid());
   const Descriptor file(AT_FDCWD, scratch_path.text, O_RDWR | O_CREAT | O_EXCL, 0666);
   if (file < 0) return false;
-  if (flock(file, LOCK_SH) == 0 && map_announced(file, -1, 0, buffer)) {
+  if (flock(file, LOCK_SH) == 0 && map_announced(file, -1, 0, 0, buffer)) {
     init_header(buffer, true);
     if (publish(file, AT_FDCWD, scratch_path.text, path, buffer)) return true;
   }

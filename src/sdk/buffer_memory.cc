@@ -58,13 +58,12 @@ uint32_t slots_within(uint64_t bytes, uint32_t most) {
 }
 
 /// How large the file may be, and how much of its names we map. False if nothing fits.
-bool fit_limits(uint64_t spare_bytes, uint32_t& slots) {
-  const bool locks = may_lock_memory();
-  // Locking gives memory to all that is mapped.
-  if (locks) slots = slots_within(spare_bytes / 2, slots);
+bool fit_limits(uint64_t lockable_bytes, bool locks, uint32_t& slots) {
+  if (locks) slots = slots_within(lockable_bytes, slots);
   const uint64_t room = spare_address_space(locks);
   slots = slots_within(least<uint64_t>(room / 16, SIZE_MAX / 4), slots);
-  mapped_name_bytes = room / 16 < sizeof(BufferPrefix) ? kFewNameBytes : sizeof BufferPrefix::names;
+  const bool is_tight = least(room / 16, locks ? lockable_bytes / 4 : UINT64_MAX) < sizeof(BufferPrefix);
+  mapped_name_bytes = is_tight ? kFewNameBytes : sizeof BufferPrefix::names;
   const uint64_t unmapped = sizeof BufferPrefix::names - mapped_name_bytes;
   errno = ENOMEM;
   if (Buffer::bytes_for(slots) - unmapped > room / 4 * 3) return false;
@@ -84,7 +83,7 @@ struct Stretch {
 };
 
 /// Gives memory to what is touched unasked, and to the first `reserved` slots.
-bool reserve(int file, uint32_t slots, uint32_t reserved, bool takes_all) {
+bool reserve(int file, uint32_t slots, uint32_t reserved, bool takes_all, bool locks) {
   present_name_bytes = takes_all ? mapped_name_bytes
                                  : least(catalogue_bytes() + kFirstNameBytes, mapped_name_bytes);
   const Stretch stretches[] = {
@@ -96,10 +95,13 @@ bool reserve(int file, uint32_t slots, uint32_t reserved, bool takes_all) {
   uint64_t total = 0;
   for (const Stretch& stretch : stretches) total += stretch.bytes;
 
-  // A program that asks for all of it has chosen for itself.
+  // Locking gives memory to all that is mapped, so such a program pays for all of it now.
+  if (locks) total = Buffer::bytes_for(slots) - (sizeof BufferPrefix::names - mapped_name_bytes);
+
   const auto cost = static_cast<int32_t>(total / kSlotBytes + 1);
   const int32_t left = fetch_add(commons().spare_slots, -cost) - cost;
   errno = ENOSPC;
+  // A program that asks for all of it has chosen for itself.
   bool has_memory = takes_all || (left >= -load<kRelaxed>(commons().overdraft_slots) &&
                                   total <= free_bytes(file) / 3);
   for (const auto [offset, bytes] : stretches) {
@@ -124,13 +126,37 @@ bool map_file(int file, uint32_t slots, uint32_t populated, Buffer& buffer) {
   return true;
 }
 
-void choose_commons(int file, int commons_file) {
+bool size_and_map(int file, BufferSize wanted, bool locks, Buffer& buffer) {
+  // All that a program may ask for; it might need shared memory of its own.
+  const uint64_t most_bytes = free_bytes(file) / 4 * 3;
+  const int32_t spare = load<kRelaxed>(commons().spare_slots);
+  const uint64_t share_bytes = spare > 0 ? static_cast<uint64_t>(spare) * kSlotBytes / 4 : 0;
+  uint32_t slots = wanted.slot_count;
+  if (!fit_limits(wanted.reserves_all ? most_bytes : share_bytes, locks, slots)) return false;
+
+  uint32_t limit = least(wanted.slot_limit, slots);
+  if (wanted.reserves_all)
+    limit = slots_within(most_bytes - least<uint64_t>(most_bytes, sizeof(BufferPrefix)), limit);
+  const uint32_t reserved = wanted.reserves_all ? limit : least(limit, kLeadSlots);
+  if (ftruncate(file, static_cast<off_t>(Buffer::bytes_for(slots))) != 0 ||
+      !reserve(file, slots, reserved, wanted.reserves_all, locks) ||
+      !map_file(file, slots, wanted.reserves_all ? reserved : 0, buffer)) {
+    return false;
+  }
+  init_slots(buffer, limit, reserved);
+  buffer.control().may_lock = locks ? 1 : 0;
+  return true;
+}
+
+void choose_commons(int file, int commons_file, uint32_t neighbours) {
   void* shared = commons_file < 0
                      ? MAP_FAILED
                      : mmap(nullptr, sizeof(Commons), kAccess, MAP_SHARED, commons_file, 0);
   commons_is_mapped = shared != MAP_FAILED;
-  // This lasts until a recorder has looked, which knows better.
-  const auto spare = static_cast<int32_t>(slots_within(free_bytes(file) / 8, kMaxSlots));
+  // Without the capture's commons, a buffer has its own, which a recorder sets once it has seen it.
+  // Until then it gets 1/2 of an eighth of what is free, the next 1/6, then 1/12: an eighth in all.
+  const uint64_t place = uint64_t{neighbours} + 1;
+  const auto spare = static_cast<int32_t>(least<uint64_t>(free_bytes(file) / 8 / (place * (place + 1)) / kSlotBytes, kMaxSlots));
   unused_commons = {.spare_slots = spare, .overdraft_slots = kMaxSlots};
   current_commons = commons_is_mapped ? static_cast<Commons*>(shared) : &unused_commons;
 }
@@ -152,31 +178,20 @@ bool give_memory(const void* start, size_t bytes) {
 }  // namespace
 
 bool map_buffer(int file, int commons_file, BufferSize wanted, Buffer& buffer) {
-  choose_commons(file, commons_file);
-  const int32_t spare = load<kRelaxed>(commons().spare_slots);
-  // All that a program may ask for; it might need shared memory of its own.
-  const uint64_t most_bytes = free_bytes(file) / 4 * 3;
-  uint32_t slots = wanted.slot_count;
-  const bool fits =
-      fit_limits(wanted.reserves_all ? 2 * least(most_bytes, UINT64_MAX / 2)
-                                     : uint64_t{kSlotBytes} * static_cast<uint32_t>(spare > 0 ? spare : 0),
-                 slots);
-  const uint32_t limit = least(wanted.slot_limit, slots);
-  const uint32_t reserved =
-      least(limit, wanted.reserves_all
-                       ? slots_within(most_bytes - least<uint64_t>(most_bytes, sizeof(BufferPrefix)), limit)
-                       : kLeadSlots);
-  if (!fits || ftruncate(file, static_cast<off_t>(Buffer::bytes_for(slots))) != 0 ||
-      !reserve(file, slots, reserved, wanted.reserves_all) ||
-      !map_file(file, slots, wanted.reserves_all ? reserved : 0, buffer)) {
+  choose_commons(file, commons_file, wanted.neighbours);
+  const bool locks = may_lock_memory();
+  // Others that start at the same moment may have taken the share that it was sized for.
+  bool is_mapped = false;
+  for (int attempts = locks ? 8 : 1; attempts > 0 && !is_mapped; --attempts)
+    is_mapped = size_and_map(file, wanted, locks, buffer);
+  if (!is_mapped) {
     const int error = errno;
     if (Commons* mapping = leave_commons()) munmap(mapping, sizeof(Commons));
     errno = error;
-    return false;
+  } else if (!commons_is_mapped) {
+    current_commons = &(buffer.control().commons = unused_commons);
   }
-  init_slots(buffer, wanted.reserves_all ? reserved : limit, reserved);
-  if (!commons_is_mapped) current_commons = &(buffer.control().commons = unused_commons);
-  return true;
+  return is_mapped;
 }
 
 void unmap_buffer(const Buffer& buffer) {
@@ -199,7 +214,9 @@ Commons& commons() { return *load<kRelaxed>(current_commons); }
 
 bool give_memory_to_slot(const Buffer& buffer, uint32_t index) {
   int32_t& spare = commons().spare_slots;
-  if (!is_confined() && load<kRelaxed>(spare) > 0) {
+  if (is_confined()) return false;
+  // One that may lock has paid for all its slots.
+  if (load<kRelaxed>(spare) > 0 || load<kRelaxed>(buffer.control().may_lock) != 0) {
     fetch_add(spare, -1);
     if (give_memory(&buffer.slot(index), sizeof(Slot)) &&
         give_memory(buffer.slot_words(index), kSlotBytes)) {

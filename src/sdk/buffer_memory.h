@@ -10,6 +10,8 @@ struct BufferSize {
   /// How many of them this capture may use; none if it is dormant.
   uint32_t slot_limit;
   bool reserves_all;
+  /// How many other buffers share the folder, if they share no commons.
+  uint32_t neighbours;
 };
 
 /// Makes an empty file a buffer, with as much of `wanted` as leaves the program its room. `commons`

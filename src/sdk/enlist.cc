@@ -129,7 +129,7 @@ void leave_callers_capture(const Buffer& buffer) {
     return;
   }
   const bool has_forked = load<kOrdered>(buffer.control().has_forked) != 0;
-  // It cannot show that it is the last.
+  // Only the loss of its presence tells the agent that no forked process is left, and that takes munmap.
   if (has_forked && is_confined()) return;
   if (has_forked) withdraw_presence();
   replace(commons().caller, own_pid(), 0);
@@ -165,13 +165,11 @@ bool enlist_in_capture(Buffer& buffer) {
 
 bool enlist(Buffer& buffer) {
   read_environment();
-  if (const char* folder = variable(kCaptureVariable)) {
-    capture_folder.set("%s", folder);
-    if (enlist_in_capture(buffer)) return true;
-  }
   if (!ring_file.empty()) return enlist_in_ring_file(buffer);
-  if (is_true("WEFT_SYSTEM")) return enlist_reusably(true, buffer);
-  return capture_folder.empty() && follow_beacon(capture_folder) && enlist_in_capture(buffer);
+  const char* folder = variable(kCaptureVariable);
+  if (folder != nullptr) capture_folder.set("%s", folder);
+  if ((folder != nullptr || follow_beacon(capture_folder)) && enlist_in_capture(buffer)) return true;
+  return is_true("WEFT_SYSTEM") && enlist_reusably(true, buffer);
 }
 
 bool enlist_privately(Buffer& buffer) { return enlist_reusably(false, buffer); }

@@ -3,6 +3,8 @@
 #include <sys/prctl.h>
 
 #include "sdk/buffer_memory.h"
+#include "sdk/gates.h"
+#include "sdk/loaded_objects.h"
 #include "sdk/process.h"
 #include "sdk/system.h"
 #include "sdk/writer.h"
@@ -38,6 +40,14 @@ void prepare_for_sandbox() {
   store<kOrdered>(confined, true);
 }
 
+/// Reading the cycle counter is about to raise SIGSEGV, so the rest of the process is marked as lost.
+void give_up_tracing() {
+  const Buffer* buffer = buffer_if_joined();
+  if (buffer == nullptr) return;
+  weft_deferral_begin();
+  set_paused(*buffer, true);
+}
+
 int rename_other_thread(pthread_t thread, const char* name) {
   char path[48];
   snprintf(path, sizeof path, "/proc/self/task/%u/comm", tid_of(thread));
@@ -54,6 +64,10 @@ int rename_other_thread(pthread_t thread, const char* name) {
 }  // namespace
 
 bool is_confined() { return load<kRelaxed>(confined); }
+
+void foresee_sandbox() {
+  if (is_imported("seccomp_load")) prepare_for_sandbox();
+}
 
 const char* own_thread_name() { return thread_name; }
 
@@ -77,6 +91,9 @@ WEFT_STAND_IN int prctl(int option, ...) noexcept(noexcept(prctl(0))) {
   for (unsigned long& value : values) value = va_arg(rest, unsigned long);
   va_end(rest);
   if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP) prepare_for_sandbox();
+  constexpr unsigned long kStrictMode = 1;
+  if ((option == PR_SET_SECCOMP && values[0] == kStrictMode) || (option == PR_SET_TSC && values[0] == PR_TSC_SIGSEGV))
+    give_up_tracing();
   const long result = syscall(SYS_prctl, option, values[0], values[1], values[2], values[3]);
   if (option == PR_SET_NAME && result == 0)
     remember_name(pthread_self(), reinterpret_cast<const char*>(values[0]));

@@ -8,6 +8,9 @@ namespace weft::sdk {
 /// The program has begun to put itself in a sandbox, so we make no more system calls.
 bool is_confined();
 
+/// A program that uses libseccomp counts as confined from its start, since its call may pass us by.
+void foresee_sandbox();
+
 /// 16 bytes; empty if it is not known.
 const char* own_thread_name();
 /// Asks the kernel. For the thread that joins a capture.

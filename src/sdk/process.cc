@@ -1,9 +1,6 @@
 #include "sdk/process.h"
 
-#include <elf.h>
-#include <link.h>
 #include <pthread.h>
-#include <sys/auxv.h>
 #include <weft/weft.h>
 
 #include "format/counter.h"
@@ -13,11 +10,10 @@
 #include "sdk/futex.h"
 #include "sdk/gates.h"
 #include "sdk/lease.h"
+#include "sdk/loaded_objects.h"
 #include "sdk/prctl.h"
 #include "sdk/system.h"
 #include "sdk/writer.h"
-
-extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
 
 namespace weft::sdk {
 namespace {
@@ -95,6 +91,7 @@ bool join() {
   prepare_leases();
   publish_catalogue(buffer);
   share_catalogue(buffer);
+  foresee_sandbox();
   return true;
 }
 
@@ -108,27 +105,28 @@ bool join() {
   return load<kAcquire>(membership);
 }
 
-bool can_be_unloaded() {
-#ifdef WEFT_NEVER_UNLOADED
-  return false;
-#else
-  const uintptr_t own_headers = reinterpret_cast<uintptr_t>(&__ehdr_start) + __ehdr_start.e_phoff;
-  return own_headers != getauxval(AT_PHDR);
-#endif
+// The static library may be in a plugin, whose destructors run at dlclose as they do at the exit.
+// Only at the exit does a handler of atexit come before them.
+bool awaits_dlclose;
+bool is_in_dlclose;
+
+[[gnu::constructor(101)]] void at_load() {
+  awaits_dlclose = can_be_unloaded() && atexit([] { awaits_dlclose = false; }) == 0;
+  joined_buffer();
 }
 
-[[gnu::constructor(101)]] void at_load() { joined_buffer(); }
+[[gnu::destructor]] void before_unload() { is_in_dlclose = awaits_dlclose; }
 
 [[gnu::destructor(101)]] void at_unload() {
   const int saved_errno = errno;
   refresh_thread_name();
   if (const Buffer* joined = buffer_if_joined()) sign_off(*joined);
   errno = saved_errno;
-  if (!can_be_unloaded()) return;
-  // The static library, in a plugin: nothing may outlive its code.
+  if (!is_in_dlclose) return;
+  // Nothing may outlive the plugin's code. But the C library has the leases of a forked process in
+  // its list of robust mutexes, so that keeps its mapping.
   if (watching_exits) stop_watching_thread_exits();
-  // It may as well be the exit, and a sandbox may forbid the calls. The mapping is harmless then.
-  if (!is_confined() && exchange(membership, kOutside) == kJoined) abandon_buffer();
+  if (exchange(membership, kOutside) == kJoined && lineage() == nullptr) abandon_buffer();
 }
 
 }  // namespace

@@ -40,6 +40,19 @@ TEST_F(Family, AServerThatForksForEachRequestNeedsNoMoreRoom) {
   EXPECT_LT(std::stol(output_of("stat -c %s trace.weft")), 400'000);
 }
 
+TEST_F(Family, NorDoesItInARingOrWhenFilling) {
+  for (const std::string mode : {"ring", "fill"}) {
+    output_of("weft record --buffer 8M --mode " + mode + " -- ordinary scopes:5000 " +
+              "$(for _ in {1..8}; do echo 'each(:50 scopes thread:n ) shell:sleep${IFS}0.2'; done)");
+    EXPECT_EQ(scopes(), "5800,0") << mode;
+  }
+}
+
+TEST_F(Family, ADormantDaemonsParentIsNoCrash) {
+  EXPECT_EQ(output_of("WEFT_SYSTEM=1 ordinary '(' idle:stop ')' quit\n"
+                      "weft record --trigger crash --after 0 --duration 0.3s; touch stop; echo *.weft"), "trace.weft");
+}
+
 TEST_F(Family, ARingWithNoRecorderGetsItsSlotsBackToo) {
   output_of("WEFT_AGENT=/none WEFT_OUTPUT=trace.weft ordinary 'each(:700' scopes quit ')' '(' mark:last ')' wait");
   EXPECT_EQ(marks(), "last");

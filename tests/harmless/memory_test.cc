@@ -92,5 +92,37 @@ TEST_F(Memory, AnOrdinaryUserCanLockIt) {
   EXPECT_EQ(scopes(), "1000,0");
 }
 
+TEST_F(Memory, SoCanOneThatWasRootAtFirst) {
+  WEFT_REQUIRE(geteuid() == 0 && run("ulimit -l 8192").status == 0, "needs root");
+  compare("ulimit -l 8192; $record dropping_locker", "mlockall 0, malloc 1\n");
+  EXPECT_EQ(scopes(), "1000,0");
+}
+
+TEST_F(Memory, ProgramsThatLockItKeepToTheCapturesShare) {
+  WEFT_REQUIRE(geteuid() == 0 && can_mount(), "needs root");
+  write("lockers", "for i in {1..16}; do locker stop >>said & done; await '[ $(wc -l <said) = 16 ]'\n"
+        "du -sk /dev/shm | cut -f1 >taken; touch stop; wait; rm said stop");
+  for (const std::string recorder : {"weft record --", "env WEFT_SYSTEM=1"}) {
+    output_of("unshare -m env -u WEFT_RUNTIME_DIR bash -c 'mount -t tmpfs -o size=64M tmpfs /dev/shm && " + recorder + " bash lockers'");
+    EXPECT_LT(taken(), 65536 * 3 / 8) << recorder;
+  }
+  EXPECT_EQ(scopes(), "16000,0");
+}
+
+TEST_F(Memory, SoDoThoseThatStartInASystemWideCapture) {
+  WEFT_REQUIRE(can_mount(), kNoMount);
+  output_of(with_shared_memory("64M",
+      "weft record --mode ring 2>told & recorder=$!; await 'grep -qs recording told'; kill -STOP $recorder\n"
+      "for i in {1..16}; do WEFT_SYSTEM=1 ordinary scopes:500000 & programs+=\" $!\"; done; wait $programs\n"
+      "du -sk /dev/shm | cut -f1 >taken; kill $recorder; kill -CONT $recorder; wait"));
+  EXPECT_LT(taken(), 65536 * 3 / 8);
+}
+
+TEST_F(Memory, ItComesBackWhenTheRecordingEnds) {
+  output_of("weft record --mode fill --stop-on event:stop -- ordinary scopes:1000000 mark:stop idle:trace.weft "
+            "'shell:until [ $(sed -n \"s/^RssShmem:\\(.*\\)kB/\\1/p\" /proc/$PPID/status) -lt 500 ]; do sleep 0.01; done'");
+  EXPECT_EQ(scopes(), "1000000,0");
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -1,6 +1,7 @@
 /* `ordinary STEP[:VALUE]...` does what programs do, one step after another. `(` forks a child that
  * does the steps up to the next `)`, and `(:N` that many. */
 #define _GNU_SOURCE
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -68,6 +69,22 @@ static void use_heap(size_t bytes) {
   memset(memory, 1, bytes);
 }
 
+static pthread_mutex_t* robust;
+
+/* The first call makes it, in memory that children share. */
+static void hold_robust_mutex(void) {
+  if (robust != NULL) {
+    check(pthread_mutex_lock(robust) == 0);
+    return;
+  }
+  robust = mmap(NULL, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  check(robust != MAP_FAILED && pthread_mutex_init(robust, &attributes) == 0);
+}
+
 static long page_faults(void) {
   struct rusage usage;
   getrusage(RUSAGE_THREAD, &usage);
@@ -101,6 +118,12 @@ static void take_step(const char* step, const char* value, long number) {
   if (is(step, "heap")) use_heap((size_t)number << 20);
   if (is(step, "shared")) use_shared_memory((size_t)number << 20);
   if (is(step, "sandbox")) enter_sandbox(strcmp(value, "unseen") != 0, strcmp(value, "tight") != 0);
+  if (is(step, "no_privileges")) check(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0);
+  if (is(step, "no_sockets")) forbid_sockets();
+  if (is(step, "strict")) check(prctl(PR_SET_SECCOMP, 1L, 0L, 0L, 0L) == 0);
+  if (is(step, "end_thread")) syscall(SYS_exit, 0);
+  if (is(step, "hold")) hold_robust_mutex();
+  if (is(step, "inherit")) say(pthread_mutex_trylock(robust) == EOWNERDEAD ? "inherited" : "stuck");
   if (is(step, "chroot")) check(chroot(value) == 0 && chdir("/") == 0);
   if (is(step, "namespace")) check(unshare(CLONE_NEWPID) == 0);
   if (is(step, "say")) say(value);

@@ -19,22 +19,33 @@ static const int kForThreads[] = {SYS_futex,   SYS_clone3, SYS_mmap,         SYS
 static struct sock_filter rules[64];
 static unsigned short count;
 
-static void allow(int call) {
+static void add_rule(int call, unsigned verdict) {
+  if (count == 0) {
+    rules[count++] =
+        (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
+  }
   rules[count++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)call, 0, 1);
-  rules[count++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+  rules[count++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, verdict);
 }
 
-void enter_sandbox(bool openly, bool has_threads) {
-  rules[count++] =
-      (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
-  for (size_t i = 0; i < sizeof kAlways / sizeof *kAlways; ++i) allow(kAlways[i]);
-  for (size_t i = 0; has_threads && i < sizeof kForThreads / sizeof *kForThreads; ++i)
-    allow(kForThreads[i]);
-  rules[count++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS);
+static void install(bool openly, unsigned verdict_for_the_rest) {
+  rules[count++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, verdict_for_the_rest);
   const struct sock_fprog filter = {count, rules};
   const bool failed = openly ? prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) != 0 ||
                                    prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &filter) != 0
                              : syscall(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) != 0 ||
                                    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0L, &filter) != 0;
   if (failed) abort();
+}
+
+void enter_sandbox(bool openly, bool has_threads) {
+  for (size_t i = 0; i < sizeof kAlways / sizeof *kAlways; ++i) add_rule(kAlways[i], SECCOMP_RET_ALLOW);
+  for (size_t i = 0; has_threads && i < sizeof kForThreads / sizeof *kForThreads; ++i)
+    add_rule(kForThreads[i], SECCOMP_RET_ALLOW);
+  install(openly, SECCOMP_RET_KILL_PROCESS);
+}
+
+void forbid_sockets(void) {
+  add_rule(SYS_socket, SECCOMP_RET_KILL_PROCESS);
+  install(true, SECCOMP_RET_ALLOW);
 }

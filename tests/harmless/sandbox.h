@@ -6,3 +6,6 @@
  * children needs; without `has_threads`, not even futex is left. With `openly` this goes through
  * prctl. Otherwise it uses bare system calls, which no library can see. */
 void enter_sandbox(bool openly, bool has_threads);
+
+/* From now on, making a socket kills the process. */
+void forbid_sockets(void);

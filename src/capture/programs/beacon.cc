@@ -1,6 +1,7 @@
 #include "capture/programs/beacon.h"
 
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -17,7 +18,7 @@ constexpr size_t kMostAbsences = 4096;
 }  // namespace
 
 CaptureBeacon::CaptureBeacon(const File& folder)
-    : beacon_{static_cast<uint32_t>(getpid()), static_cast<uint32_t>(folder.descriptor())},
+    : beacon_{static_cast<uint32_t>(getpid()), static_cast<uint32_t>(folder.descriptor()), prctl(PR_GET_SECCOMP) > 0},
       socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "the beacon") {
   const std::string name = fmt::format("{}{:x}", format::kBeaconSocketPrefix, beacon_.pack());
   sockaddr_un address{AF_UNIX};

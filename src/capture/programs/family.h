@@ -26,6 +26,8 @@ class Family {
 
   /// They were all last looked at when the buffer's clock showed `earlier_ticks`.
   News look(uint64_t earlier_ticks);
+  /// They are newcomers again at the next look.
+  void forget_children() { children_.clear(); }
   bool is_alive() const { return is_alive_; }
 
   /// Whose open slot that is, if that pid means anything to us.

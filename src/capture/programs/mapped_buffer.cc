@@ -94,6 +94,7 @@ bool MappedBuffer::has_presence() const {
 }
 
 uint64_t MappedBuffer::bytes_taken() const {
+  if (load<kRelaxed>(buffer_.control().may_lock) != 0) return Buffer::bytes_for(buffer_.slot_count());
   struct stat status{};
   return fstat(file_.descriptor(), &status) == 0 ? static_cast<uint64_t>(status.st_blocks) * S_BLKSIZE : 0;
 }
@@ -123,11 +124,12 @@ void MappedBuffer::reserve(uint32_t slots, Commons& commons) const {
     return;
   }
   fetch_add(commons.spare_slots, -static_cast<int32_t>(slots - present));
-  // Clears the pages, which leaves the program only the mapping of each. Old kernels lack it.
-  const auto page_bytes = static_cast<uint64_t>(getpagesize());
-  const uint64_t from = buffer_.offset_of(present) / page_bytes * page_bytes;
-  madvise(static_cast<char*>(buffer_.base()) + from, buffer_.offset_of(slots) - from, MADV_POPULATE_WRITE);
   raise_to(buffer_.control().slots_reserved, slots);
+}
+
+void MappedBuffer::clear_reserved_pages() const {
+  // Old kernels lack this, and the program then clears each page as it first touches it.
+  madvise(buffer_.base(), buffer_.offset_of(buffer_.slots_reserved()), MADV_POPULATE_WRITE);
 }
 
 void MappedBuffer::wake(const Announcement& announcement) const {
@@ -145,6 +147,7 @@ void MappedBuffer::wake(const Announcement& announcement) const {
   control.orders = announcement.orders;
   control.start_events = control.stop_events = control.stop_frame = control.requests_refused = 0;
   control.pause_differs = control.succeeded = control.triggered_in_vain = control.starved = 0;
+  control.slots_freed = 0;
   control.missed = {};
   ++control.wakings;
   control.farewell[0] = '\0';

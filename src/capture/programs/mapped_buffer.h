@@ -30,7 +30,7 @@ class MappedBuffer {
   bool has_writer() const;
   /// Whether any of them is not even in exit(). Only where the last of them waits for the file.
   bool has_presence() const;
-  /// The memory that it takes.
+  /// The memory that it takes, or will when its program locks that.
   uint64_t bytes_taken() const;
   bool is_whole() const;
 
@@ -40,7 +40,9 @@ class MappedBuffer {
   void wake(const format::Announcement& announcement) const;
   /// Gives memory to the first `slots`, or as many of them as its commons can spare.
   void reserve(uint32_t slots, format::Commons& commons) const;
-  /// Gives back the memory of a reusable buffer that has stopped.
+  /// That leaves the program only a minor fault for each.
+  void clear_reserved_pages() const;
+  /// Gives back the memory of a buffer that has stopped.
   void put_to_sleep() const;
   /// We have finished with it. Removes the file, unless its program may use it again.
   void release(bool succeeded, std::string_view farewell) const;

@@ -62,7 +62,7 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
   try {
     buffer.emplace(place);
   } catch (const Error&) {
-    // A dormant program that exits removes its buffer.
+    // Its program has ended, and another has swept it up.
     if (!place.exists()) return nullptr;
     ++context_.report.unreadable_buffers;
     SourceStream notes(context_.sink, kCaptureSource);
@@ -93,14 +93,16 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
 
   ProgramSource& program = programs_.emplace_back(std::move(*buffer), new_source_(), context_);
   next_measure_ = 0;
+  has_newcomer_ = true;
   if (context_.commons == nullptr) {
-    // As if it had rung, since the new thread would inherit the policy of one that gives way.
+    // A ring ends our giving way. The listening thread would otherwise inherit SCHED_IDLE from us.
     on_ring_();
     program.listen(on_ring_);
   }
   if (dormant) {
     measure_memory();
     program.buffer().reserve((orders.flags & kReserveAll) != 0 ? context_.announcement.settings.slot_count : kLeadSlots, program.commons());
+    if ((orders.flags & kReserveAll) != 0) program.buffer().clear_reserved_pages();
     program.begin_anew();
   }
   // It may have read the announcement just before the start.
@@ -112,6 +114,8 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
 }
 
 void ProgramSet::note_failure(const Lobby::Failure& failure) {
+  // One that has told us may also be found by a search.
+  if (failure.cause == Lobby::Failure::kUnreachable && !unreachable_.insert(failure.pid).second) return;
   const std::string name = failure.name.empty() ? std::to_string(failure.pid) : failure.name;
   const Timestamp time = now();
   SourceStream stream(context_.sink, new_source_());
@@ -133,7 +137,10 @@ void ProgramSet::measure_memory() {
     if (const auto pid = program.pid()) cgroups.merge(memory_cgroups_of(*pid));
   }
   const uint64_t free = free_shared_memory(cgroups);
-  if (context_.commons != nullptr) return allot_memory(*context_.commons, free, taken, 1);
+  if (context_.commons != nullptr) {
+    // Where one has just come, more may have taken their share that we have not counted yet.
+    return allot_memory(*context_.commons, free, taken, 1, !std::exchange(has_newcomer_, false));
+  }
   for (const ProgramSource& program : programs_) allot_memory(program.commons(), free, taken, programs_.size());
 }
 
@@ -152,7 +159,9 @@ void ProgramSet::remove_ended() {
     program.buffer().release(true, "");
     return true;
   });
-  if (removed != 0) next_measure_ = 0;
+  if (removed == 0) return;
+  next_measure_ = 0;
+  has_newcomer_ = false;
 }
 
 void ProgramSet::stop() {
@@ -167,7 +176,7 @@ void ProgramSet::finish() {
 void ProgramSet::release(bool succeeded, std::string_view farewell) {
   stop();
   for (const ProgramSource& program : programs_) {
-    if (lobby_.has_reusable_buffers()) program.buffer().put_to_sleep();
+    program.buffer().put_to_sleep();
     program.buffer().release(succeeded, farewell);
   }
   programs_.clear();

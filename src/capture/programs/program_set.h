@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <list>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,6 +52,8 @@ class ProgramSet {
   std::function<void()> on_ring_;
   std::optional<Doorbell> doorbell_;
   std::list<ProgramSource> programs_;
+  std::set<uint64_t> unreachable_;
+  bool has_newcomer_ = false;
   Timestamp next_measure_ = 0;
 };
 

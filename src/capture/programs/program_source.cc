@@ -11,8 +11,8 @@ namespace {
 
 using namespace format;
 
-/// A process in a sandbox cannot get memory by itself, nor call us.
-constexpr uint32_t kConfinedLeadSlots = 256;
+/// How far ahead we reserve at most, unless the program cannot get memory by itself.
+constexpr uint32_t kLongLeadSlots = 256;
 
 template <size_t size>
 std::string text_of(const char (&field)[size]) {
@@ -50,6 +50,9 @@ std::optional<pid_t> ProgramSource::pid() const {
 std::string ProgramSource::name() const { return text_of(process_.name); }
 
 void ProgramSource::begin_anew() {
+  // Those that ended while it was dormant are no news.
+  family_.look(0);
+  family_.forget_children();
   flushed_ticks_ = read_ticks(clock_);
   slots_.skip_everything(flushed_ticks_);
   store<kOrdered>(buffer_->control().started_ns, 0);
@@ -75,6 +78,8 @@ bool ProgramSource::is_leaving() const {
   return tells_presence ? !buffer_.has_presence() : load<kOrdered>(control.exited) != 0;
 }
 
+bool ProgramSource::is_confined() const { return load<kRelaxed>(buffer_->control().has_confined) != 0; }
+
 uint32_t ProgramSource::capacity() const {
   const int64_t slots = int64_t{std::max(buffer_->slots_in_use(), buffer_->slots_reserved())} +
                         std::max(0, load<kRelaxed>(commons().spare_slots));
@@ -84,11 +89,21 @@ uint32_t ProgramSource::capacity() const {
 void ProgramSource::reserve_ahead() {
   const uint32_t in_use = buffer_->slots_in_use();
   const uint32_t growth = in_use - std::min(in_use, std::exchange(slots_in_use_seen_, in_use));
-  const uint32_t lead = load<kRelaxed>(buffer_->control().has_confined) != 0
-                            ? std::max(kConfinedLeadSlots, 2 * in_use)
-                            : kLeadSlots + std::min(2 * growth, kConfinedLeadSlots);
+  const auto spare = static_cast<uint32_t>(std::max(0, load<kRelaxed>(commons().spare_slots)));
+  const uint32_t lead = is_confined() ? std::max({kLongLeadSlots, spare / 16, 2 * in_use})
+                                      : kLeadSlots + std::min(2 * growth, kLongLeadSlots);
   if (buffer_->slots_reserved() >= in_use + lead / 2) return;
-  buffer_.reserve(std::min(in_use + lead, context_.announcement.settings.slot_count), commons());
+  // In steps, so that a program which is already writing can use each at once.
+  const uint32_t goal = std::min(in_use + lead, context_.announcement.settings.slot_count);
+  for (uint32_t slots = std::max(in_use, buffer_->slots_reserved()); slots < goal;)
+    buffer_.reserve(slots = std::min(slots + kLongLeadSlots / 4, goal), commons());
+}
+
+/// A process that is killed as it posts one must not block the queue for the rest of its family.
+bool ProgramSource::next_request_is_abandoned() {
+  if (load<kRelaxed>(buffer_->control().requests_made) == requests_read_) return false;
+  if (!request_missing_since_) request_missing_since_ = now();
+  return now() - *request_missing_since_ > kSecond && std::exchange(request_missing_since_, {});
 }
 
 std::vector<Request> ProgramSource::read_requests() {
@@ -96,7 +111,12 @@ std::vector<Request> ProgramSource::read_requests() {
   std::vector<Request> requests;
   while (requests.size() < kRequests) {
     const Request& next = control.requests[requests_read_ % kRequests];
-    if (load<kAcquire>(next.serial) != requests_read_ + 1) break;
+    if (load<kAcquire>(next.serial) != requests_read_ + 1) {
+      if (!next_request_is_abandoned()) break;
+      ++requests_read_;
+      continue;
+    }
+    request_missing_since_.reset();
     requests.push_back(next);
     requests.back().serial = ++requests_read_;
   }
@@ -117,6 +137,11 @@ void ProgramSource::answer(const Request& request, uint32_t file_number) const {
 
 double ProgramSource::take_full_slots() {
   return static_cast<double>(take_slots(SlotReader::Take::kFullSlots)) / capacity();
+}
+
+void ProgramSource::take_short_lives() {
+  if (load<kRelaxed>(buffer_->control().has_forked) != 0 && take_slots(SlotReader::Take::kShortLives) != 0)
+    write_batch();
 }
 
 void ProgramSource::flush() {
@@ -205,6 +230,7 @@ void ProgramSource::note_shortage() {
   const Control& control = buffer_->control();
   const uint32_t slots = buffer_->slots_in_use();
   const uint32_t wanted = context_.announcement.settings.slot_count;
+  if (is_confined() && (context_.announcement.orders.flags & kReserveAll) == 0) context_.report.has_confined_program = true;
   const bool is_at_limit = slots == buffer_->slot_limit();
   if (slots >= wanted || !(is_at_limit || load<kRelaxed>(control.starved) != 0)) return;
   const bool by_choice = control.reusable != 0 && slots == buffer_->slot_count();

@@ -54,6 +54,8 @@ class ProgramSource {
   /// Each of them has ended, or is in exit(). Only where the last of them waits for the file.
   bool is_leaving() const;
 
+  /// One of them is in a sandbox, where it can neither get memory by itself nor call us.
+  bool is_confined() const;
   /// How many slots it can get memory for.
   uint32_t capacity() const;
   /// Gives memory to the slots that it will need next, so that it need not ask the kernel.
@@ -71,6 +73,8 @@ class ProgramSource {
   bool has_backlog() const { return slots_.has_backlog(capacity()); }
   /// Takes the full slots. Returns the share of the buffer that they were.
   double take_full_slots();
+  /// Frees the slots of forked writers that have ended in their first, which they mostly left empty.
+  void take_short_lives();
   /// Also takes what has been published in open slots, and writes all that is waiting.
   void flush();
   /// A file ends here, and lacks the events that a library is still keeping back.
@@ -86,6 +90,7 @@ class ProgramSource {
   uint64_t plausible(uint64_t ticks) const;
   void add_chunk(format::ChunkHeader chunk, ChunkSplitter::Words context,
                  ChunkSplitter::Words records);
+  bool next_request_is_abandoned();
   void note_shortage();
   void note_tallies(uint64_t earlier_flush_ticks);
   void note_unreported(uint64_t begin_ns, uint64_t end_ns);
@@ -106,6 +111,7 @@ class ProgramSource {
   uint32_t slots_in_use_seen_ = 0;
   std::array<uint64_t, format::kTallies> tallied_until_{};
   uint32_t requests_read_;
+  std::optional<Timestamp> request_missing_since_;
   uint64_t alive_ticks_ = 0;
   /// All that was published before this has been taken.
   uint64_t flushed_ticks_;

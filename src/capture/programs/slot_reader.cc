@@ -46,16 +46,27 @@ void SlotReader::resume(uint32_t last_crc) {
   }
 }
 
+bool SlotReader::is_wanted(Take take, uint32_t index, uint64_t state) {
+  if (take != Take::kShortLives) return take == Take::kFullSlots ? phase_of(state) == kFull : has_chunks(state);
+  passed_over_.resize(taken_.size());
+  if (phase_of(state) != kFull || passed_over_[index] == stamp_of(state)) return false;
+  const Lease& lease = buffer_.lease(index);
+  const auto& chunk = *reinterpret_cast<const ChunkHeader*>(buffer_.slot_words(index));
+  const bool is_short = acquire_racing(lease.pid) != 0 && acquire_racing(chunk.sequence) == 0 &&
+                        ((acquire_racing(chunk.flags) & kThreadEnded) != 0 || lease.has_lapsed());
+  if (!is_short) passed_over_[index] = stamp_of(state);
+  return is_short;
+}
+
 size_t SlotReader::take(Take take, uint64_t alive_ticks, const ChunkSplitter::Emit& emit,
                         const std::function<void()>& after_slot) {
   const uint64_t stamps = load<kAcquire>(buffer_.header().stamps);
-  stamps_seen_ = stamps;
+  if (take != Take::kShortLives) stamps_seen_ = stamps;
   taken_.resize(std::max<size_t>(taken_.size(), buffer_.slots_touched()));
   std::vector<std::pair<uint64_t, uint32_t>> slots;
   for (uint32_t index = 0; index < taken_.size(); ++index) {
     const uint64_t state = load<kAcquire>(buffer_.slot(index).state);
-    const bool wanted = take == Take::kFullSlots ? phase_of(state) == kFull : has_chunks(state);
-    if (wanted && stamp_of(state) < stamps && stamp_of(state) != taken_[index]) {
+    if (stamp_of(state) < stamps && stamp_of(state) != taken_[index] && is_wanted(take, index, state)) {
       slots.emplace_back(stamp_of(state), index);
     }
   }
@@ -72,7 +83,10 @@ size_t SlotReader::take(Take take, uint64_t alive_ticks, const ChunkSplitter::Em
     // A ring's chunks go to no file yet.
     if (mode_ != Mode::kRing) {
       uncommitted_.push_back(
-          {index, full ? kWholeSlot : static_cast<uint16_t>(slot.splitter.words_taken())});
+          {index, full ? kWholeSlot : static_cast<uint16_t>(slot.splitter.words_taken()),
+           full && (mode_ == Mode::kStream || take == Take::kShortLives)});
+    } else if (take == Take::kShortLives) {
+      free_ring_slot(buffer_, index, stamp);
     }
     if (full) {
       taken_[index] = stamp;
@@ -97,13 +111,13 @@ bool SlotReader::holds_too_many(uint32_t capacity) const {
 
 void SlotReader::stage(uint32_t crc) const {
   store<kOrdered>(buffer_.control().staged_crc, crc);
-  for (const auto [index, words] : uncommitted_) buffer_.slot(index).staged_words = words;
+  for (const Progress& slot : uncommitted_) buffer_.slot(slot.index).staged_words = slot.words;
 }
 
 void SlotReader::commit() {
-  for (const auto [index, words] : uncommitted_) {
+  for (const auto [index, words, frees_slot] : uncommitted_) {
     buffer_.slot(index).saved_words = buffer_.slot(index).staged_words = words;
-    if (words == kWholeSlot && mode_ == Mode::kStream) release(index);
+    if (frees_slot) release(index);
   }
   uncommitted_.clear();
 }

@@ -16,7 +16,7 @@ namespace weft {
 /// has come. So a killed recorder takes none of the program's events with it.
 class SlotReader {
  public:
-  enum class Take { kFullSlots, kAllSlots, kAllSlotsForTheLastTime };
+  enum class Take { kShortLives, kFullSlots, kAllSlots, kAllSlotsForTheLastTime };
 
   /// `mode` is the recorder's word for it.
   SlotReader(const format::Buffer& buffer, format::Mode mode);
@@ -51,8 +51,10 @@ class SlotReader {
   struct Progress {
     uint32_t index;
     uint16_t words;
+    bool frees_slot;
   };
 
+  bool is_wanted(Take take, uint32_t index, uint64_t state);
   void skip(uint32_t index, size_t words, uint64_t now_ticks);
   void release(uint32_t index) const;
 
@@ -60,6 +62,8 @@ class SlotReader {
   format::Mode mode_;
   /// By slot: the stamp that it had when it was last taken whole.
   std::vector<uint64_t> taken_;
+  /// By slot: the stamp that it had when it was found to hold no short life.
+  std::vector<uint64_t> passed_over_;
   std::map<uint32_t, OpenSlot> open_;
   std::vector<Progress> uncommitted_;
   uint64_t stamps_seen_ = 0;

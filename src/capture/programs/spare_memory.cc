@@ -41,13 +41,14 @@ uint64_t free_in_cgroup(const std::string& folder) {
 
 }  // namespace
 
-void allot_memory(format::Commons& commons, uint64_t free_bytes, uint64_t taken_bytes, size_t sharers) {
+void allot_memory(format::Commons& commons, uint64_t free_bytes, uint64_t taken_bytes, size_t sharers, bool may_raise) {
   using namespace format;
   const auto slots = [](uint64_t bytes) {
     return static_cast<int32_t>(std::min<uint64_t>(bytes / kSlotBytes, INT32_MAX / 4));
   };
   const int32_t quarter = (slots(free_bytes) + slots(taken_bytes)) / 4;
-  store<kRelaxed>(commons.spare_slots, (quarter - slots(taken_bytes)) / static_cast<int32_t>(sharers));
+  const int32_t spare = (quarter - slots(taken_bytes)) / static_cast<int32_t>(sharers);
+  if (may_raise || spare < load<kRelaxed>(commons.spare_slots)) store<kRelaxed>(commons.spare_slots, spare);
   store<kRelaxed>(commons.overdraft_slots, quarter / 2);
 }
 

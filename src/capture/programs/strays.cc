@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "base/processes.h"
+#include "capture/ledger.h"
 
 namespace weft {
 namespace {
@@ -25,15 +26,28 @@ void add_children(pid_t pid, std::vector<pid_t>& processes) {
   }
 }
 
-bool is_stray(pid_t pid) {
-  // Reading the maps holds up the process, so the environment comes first.
-  if (read_proc(pid, "environ").find("/libweft-") != std::string::npos) return false;
-  const std::string maps = read_proc(pid, "maps");
-  const auto has = [&](const char* library) { return maps.find(library) != std::string::npos; };
-  return !has("/libweft-") && (has("/libOpenCL.so") || has("/libonnxruntime.so"));
-}
+/// A program that is only starting has libweft before it has its buffer.
+constexpr Duration kLongestStart = 200 * kMillisecond;
 
 }  // namespace
+
+std::optional<Lobby::Failure::Cause> StraySearch::examine(pid_t pid) const {
+  // Reading the maps holds up the process, so those that have what they need are passed over.
+  const std::string variables = read_proc(pid, "environ");
+  const bool lacks_adapters = expects_adapters_ && variables.find("/libweft-") == std::string::npos;
+  std::error_code gone;
+  if (!lacks_adapters && variables.find(format::kCaptureVariable) != std::string::npos &&
+      std::filesystem::exists(fmt::format("/proc/{}/root{}", pid, runtime_folder()), gone)) {
+    return std::nullopt;
+  }
+  const std::string maps = read_proc(pid, "maps");
+  const auto has = [&](const char* name) { return maps.find(name) != std::string::npos; };
+  if (has("/libweft.so") && !has(format::kBufferSuffix) && !has(format::kPrivateSuffix))
+    return Lobby::Failure::kUnreachable;
+  if (lacks_adapters && !has("/libweft-") && (has("/libOpenCL.so") || has("/libonnxruntime.so")))
+    return Lobby::Failure::kNoAdapters;
+  return std::nullopt;
+}
 
 std::vector<Lobby::Failure> StraySearch::look(Timestamp time) {
   if (time < next_look_) return {};
@@ -43,17 +57,23 @@ std::vector<Lobby::Failure> StraySearch::look(Timestamp time) {
   for (size_t next = 0; next < descendants.size(); ++next) add_children(descendants[next], descendants);
 
   std::vector<Lobby::Failure> strays;
-  std::set<pid_t> present;
+  std::map<pid_t, Timestamp> suspects;
   for (const pid_t pid : descendants) {
-    if (!known_.contains(pid)) {
-      if (!is_stray(pid)) continue;
-      strays.push_back({.pid = static_cast<uint64_t>(pid),
-                        .cause = Lobby::Failure::kNoAdapters,
-                        .name = read_process_stat(pid).value_or(ProcessStat()).name});
+    const auto known = suspects_.find(pid);
+    Timestamp since = known != suspects_.end() ? known->second : time;
+    if (since != kReported) {
+      const auto cause = examine(pid);
+      if (!cause) continue;
+      if (*cause == Lobby::Failure::kNoAdapters || time - since >= kLongestStart) {
+        strays.push_back({static_cast<uint64_t>(pid), ENOENT, *cause, read_process_stat(pid).value_or(ProcessStat()).name});
+        since = kReported;
+      } else {
+        next_look_ = std::min(next_look_, since + kLongestStart);
+      }
     }
-    present.insert(pid);
+    suspects[pid] = since;
   }
-  known_ = std::move(present);
+  suspects_ = std::move(suspects);
   return strays;
 }
 
