@@ -94,9 +94,13 @@ bool MappedBuffer::has_presence() const {
 }
 
 uint64_t MappedBuffer::bytes_taken() const {
-  if (load<kRelaxed>(buffer_.control().may_lock) != 0) return Buffer::bytes_for(buffer_.slot_count());
   struct stat status{};
   return fstat(file_.descriptor(), &status) == 0 ? static_cast<uint64_t>(status.st_blocks) * S_BLKSIZE : 0;
+}
+
+uint64_t MappedBuffer::bytes_promised() const {
+  const uint64_t all = Buffer::bytes_for(buffer_.slot_count());
+  return load<kRelaxed>(buffer_.control().may_lock) != 0 ? all - std::min(all, bytes_taken()) : 0;
 }
 
 bool MappedBuffer::is_whole() const {

@@ -30,8 +30,9 @@ class MappedBuffer {
   bool has_writer() const;
   /// Whether any of them is not even in exit(). Only where the last of them waits for the file.
   bool has_presence() const;
-  /// The memory that it takes, or will when its program locks that.
+  /// The memory that it has; and what more it will get when its program calls mlockall.
   uint64_t bytes_taken() const;
+  uint64_t bytes_promised() const;
   bool is_whole() const;
 
   /// Makes a dormant buffer ours. False if another recorder has it.

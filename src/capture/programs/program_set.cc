@@ -132,11 +132,15 @@ void ProgramSet::note_failure(const Lobby::Failure& failure) {
 void ProgramSet::measure_memory() {
   std::set<std::string> cgroups = memory_cgroups_of(getpid());
   uint64_t taken = 0;
+  uint64_t promised = 0;
   for (const ProgramSource& program : programs_) {
     taken += program.buffer().bytes_taken();
+    promised += program.buffer().bytes_promised();
     if (const auto pid = program.pid()) cgroups.merge(memory_cgroups_of(*pid));
   }
-  const uint64_t free = free_shared_memory(cgroups);
+  uint64_t free = free_shared_memory(cgroups);
+  free -= std::min(free, promised);
+  taken += promised;
   if (context_.commons != nullptr) {
     // Where one has just come, more may have taken their share that we have not counted yet.
     return allot_memory(*context_.commons, free, taken, 1, !std::exchange(has_newcomer_, false));
