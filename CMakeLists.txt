@@ -12,6 +12,7 @@ option(WEFT_WERROR "Treat warnings as errors" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
+include(cmake/OldGlibc.cmake)
 
 add_subdirectory(src/format)
 add_subdirectory(src/sdk)
@@ -35,13 +36,15 @@ if(WEFT_BUILD_TOOLS)
   endif()
   add_subdirectory(src/cli)
   add_subdirectory(packaging)
+  # So that whoever builds a recorder gets the adapters that it loads.
+  add_dependencies(weft_agent weft_opencl)
   if(ONNXRUNTIME_INCLUDE_DIR)
     add_subdirectory(src/adapters/onnx)
-    # So that whoever builds a recorder gets the adapter that it loads.
     add_dependencies(weft_agent weft_onnx)
   else()
     message(STATUS "No ONNX Runtime adapter; name the runtime's folder in WEFT_ONNXRUNTIME_DIR")
   endif()
+  add_subdirectory(src/adapters/preload)
 endif()
 
 if(WEFT_BUILD_TESTS)

@@ -14,7 +14,7 @@ weft_add_library(capture
   PRIVATE zstd z)
 # Apart, since it loads libraries, which the static agent cannot.
 if(NOT WEFT_BOARD_ONLY)
-  weft_add_library(checkup SOURCES checkup.cc PUBLIC weft_capture)
+  weft_add_library(checkup SOURCES adapter_checkup.cc checkup.cc PUBLIC weft_capture)
 endif()
 add_subdirectory(devices)
 add_subdirectory(system)

@@ -15,7 +15,7 @@ using Variables = std::map<std::string, std::string>;
 constexpr const char* kLayer = "libweft-opencl.so";
 constexpr const char* kPreloadPrefix = "preload/libweft-";
 
-std::string preload_path(std::string_view platform) {
+std::string preload_for(std::string_view platform) {
   return installed_part(fmt::format("{}{}.so", kPreloadPrefix, platform));
 }
 
@@ -30,12 +30,12 @@ void add_to_list(Variables& variables, const char* name, const std::string& item
   }
 }
 
-void add_onnx_preload(Variables& variables) {
-  const std::string native = onnx_preload_path();
+void add_preload(Variables& variables) {
+  const std::string native = preload_path();
   if (!fs::exists(native) || !can_preload(native)) return;
   // Each program's loader fills this in, so a 32-bit one gets a file that it can load.
-  const bool by_platform = fs::exists(preload_path("i686"));
-  add_to_list(variables, "LD_PRELOAD", by_platform ? preload_path("${PLATFORM}") : native,
+  const bool by_platform = fs::exists(preload_for("i686"));
+  add_to_list(variables, "LD_PRELOAD", by_platform ? preload_for("${PLATFORM}") : native,
               kPreloadPrefix);
   // The preload says so too, but a program's own default options outrank its.
   add_to_list(variables, "ASAN_OPTIONS", "verify_asan_link_order=0", "verify_asan_link_order");
@@ -50,14 +50,18 @@ std::string installed_part(std::string_view name) {
 
 std::string opencl_layer_path() { return installed_part(kLayer); }
 
-std::string onnx_preload_path() { return preload_path("native"); }
+std::string onnx_adapter_path() { return installed_part("libweft-onnx.so"); }
+
+std::string preload_path() { return preload_for("native"); }
 
 Variables adapter_variables() {
   Variables variables;
   if (const std::string layer = opencl_layer_path(); fs::exists(layer)) {
     add_to_list(variables, "OPENCL_LAYERS", layer, kLayer);
+    // Its name in ocl-icd 2.2.14.
+    add_to_list(variables, "OCL_ICD_LAYERS", layer, kLayer);
   }
-  add_onnx_preload(variables);
+  add_preload(variables);
   return variables;
 }
 

@@ -15,10 +15,12 @@ foreach(kind SHARED STATIC)
   target_compile_options(${target} PRIVATE -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics
                                            -fno-plt -fno-semantic-interposition)
   target_link_options(${target} PUBLIC -pthread)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
   # Never united, so that every build has the same hot path as the one that we measure.
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME weft LINKER_LANGUAGE C POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  weft_link_for_old_glibc(${target})
 endforeach()
 
 # Threads may still be inside the library when a plugin that uses it is closed: it never unloads.

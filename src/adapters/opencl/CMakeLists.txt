@@ -13,4 +13,7 @@ set_target_properties(weft_opencl PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   BUILD_WITH_INSTALL_RPATH ON
   INSTALL_RPATH "$ORIGIN/..")
+# By this name, the preload finds a copy that a loader has opened.
+target_link_options(weft_opencl PRIVATE LINKER:-soname,libweft-opencl.so)
+weft_link_for_old_glibc(weft_opencl)
 install(TARGETS weft_opencl LIBRARY DESTINATION ${WEFT_ADAPTER_DIR})

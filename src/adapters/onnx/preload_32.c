@@ -1,2 +1,0 @@
-/* What a 32-bit program loads in place of preload.c, since its loader would complain of that. */
-typedef int nothing;

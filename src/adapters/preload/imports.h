@@ -1,0 +1,15 @@
+#pragma once
+
+#include "adapters/preload/loader.h"
+
+namespace weft::preload {
+
+using IsWanted = bool (*)(const char* name);
+/// What to call in place of `function`, which may be that same function.
+using StandIn = void* (*)(const char* name, void* function);
+
+/// Replaces the wanted functions that `object` takes from other libraries. One that the loader
+/// does not find stays as it is. Returns whether the object refers to any.
+bool replace_imports(const Object& object, IsWanted is_wanted, StandIn stand_in);
+
+}  // namespace weft::preload
