@@ -82,6 +82,34 @@ TEST_P(Cross, TheAdaptersLoad) {
                  "$kit/lib/weft/{libweft-opencl,libweft-onnx,preload/*}.so"));
 }
 
+TEST_P(Cross, ThePreloadRecordsAVendorsOpenCl) {
+  output_of(with_tools(R"sh(
+    sources=$programs/../portable; mkdir include; ln -s /usr/include/CL include
+    cc -I include -shared -fPIC $sources/tiny_driver.c -o libtiny.so
+    cc -I include $sources/client.c ./libtiny.so -o lazy
+    cc -I include $sources/client.c ./libtiny.so -Wl,-z,now -o now
+    cc -I include $sources/client.c -DBY_DLSYM -o opens
+    cc -I include $sources/client.c -DAS_PLUGIN -shared -fPIC ./libtiny.so -o plugin.so
+    cc $sources/host.c -o host)sh"));
+  for (const std::string command :
+       {"./lazy", "./now", "./opens ./libtiny.so", "./host lazy ./plugin.so"}) {
+    output_of("rm -rf trace.weft qemu");
+    EXPECT_EQ(output_of(with_tools(
+                  "$qemu $kit/bin/weft-agent record --no-adapters --clock system -- $qemu "
+                  "$libraries -E LD_PRELOAD=$kit/lib/weft/preload/libweft-native.so " +
+                  command)),
+              "value 3, queue flags 0");
+    EXPECT_EQ(query("select count(finish_ts) from task"), "4") << command;
+  }
+}
+
+TEST_P(Cross, NothingNeedsALaterGlibcThan227) {
+  EXPECT_EQ(output_of(with_tools("{ echo GLIBC_2.27; readelf -W --dyn-syms $kit/lib/libweft.so "
+                                 "$kit/lib/weft/{*,preload/*}.so | grep UND | grep -o "
+                                 "'GLIBC_[0-9.]*'; } | sort -V | tail -n 1")),
+            "GLIBC_2.27");
+}
+
 TEST_P(Cross, RemoteChoosesItsAgent) {
   WEFT_REQUIRE_BOARD();
   // The agent is a script here, since the kernel may know no emulator.
