@@ -15,7 +15,6 @@ std::string opencl_layer_path();
 /// The same for the ONNX Runtime adapter, and for the preload that brings both into a program.
 std::string onnx_adapter_path();
 std::string preload_path();
-inline std::string onnx_preload_path() { return preload_path(); }
 /// LD_PRELOAD has no way to quote.
 inline bool can_preload(const std::string& path) {
   return path.find_first_of(" :$") == std::string::npos;

@@ -1,6 +1,5 @@
 #include "capture/checkup.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,7 +9,7 @@
 #include "base/error.h"
 #include "base/shell_words.h"
 #include "base/text.h"
-#include "capture/adapters.h"
+#include "capture/adapter_checkup.h"
 #include "capture/host_clock.h"
 #include "capture/ledger.h"
 #include "capture/programs/user_folders.h"
@@ -84,43 +83,6 @@ Finding check_user_folder() {
                          : "your own can be recorded; root reaches all"};
 }
 
-Finding check_opencl() {
-  const std::string layer = opencl_layer_path();
-  if (!fs::exists(layer))
-    return {"OpenCL adapter", Finding::kLimited, layer + " is missing",
-            "install Weft whole, with ./dev install"};
-  // Never closed: a library may not be made for that.
-  if (dlopen(layer.c_str(), RTLD_NOW) == nullptr) {
-    return {"OpenCL adapter", Finding::kLimited, dlerror(),
-            "build Weft on this machine, with ./dev install"};
-  }
-  void* loader = dlopen("libOpenCL.so.1", RTLD_LAZY);
-  Dl_info place{};
-  if (loader == nullptr || dladdr(dlsym(loader, "clGetPlatformIDs"), &place) == 0) {
-    return {"OpenCL adapter", Finding::kFine, "installed; this machine has no OpenCL"};
-  }
-  if (read_small_file(place.dli_fname).value_or("").find("OPENCL_LAYERS") == std::string::npos) {
-    return {"OpenCL adapter", Finding::kLimited, fmt::format("{} loads no layers", place.dli_fname),
-            "use a loader that does, such as Debian's ocl-icd-libopencl1"};
-  }
-  return {"OpenCL adapter", Finding::kFine,
-          fmt::format("installed, and {} loads layers", place.dli_fname)};
-}
-
-Finding check_onnx() {
-  const std::string preload = onnx_preload_path();
-  if (!fs::exists(preload)) {
-    return {"ONNX adapter", Finding::kLimited,
-            "not built, since ONNX Runtime's headers were not found",
-            "build Weft again, with micromamba installed or WEFT_ONNXRUNTIME_DIR set"};
-  }
-  if (!can_preload(preload)) {
-    return {"ONNX adapter", Finding::kLimited, "LD_PRELOAD cannot name " + preload,
-            "install Weft in a folder whose path has no space, colon or $"};
-  }
-  return {"ONNX adapter", Finding::kFine, "installed"};
-}
-
 Finding check_agent() {
   const char* chosen = std::getenv("WEFT_AGENT");
   const std::string agent =
@@ -143,8 +105,8 @@ Finding check_leftovers() {
 }  // namespace
 
 std::vector<Finding> check_machine() {
-  return {check_kernel(), check_user_folder(), check_clock(), check_shared_memory(),
-          check_opencl(), check_onnx(),        check_agent(), check_leftovers()};
+  return {check_kernel(),         check_user_folder(),  check_clock(), check_shared_memory(),
+          check_opencl_adapter(), check_onnx_adapter(), check_agent(), check_leftovers()};
 }
 
 }  // namespace weft

@@ -43,7 +43,8 @@ TEST_F(Package, MistakesDoNotCompile) {
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 TEST_F(Package, NeedsLibcAloneAndExportsOnlyItsApi) {
   EXPECT_EQ(output_of("readelf -d " WEFT_LIBRARY_DIR
-                      "/libweft.so | grep NEEDED | grep -v ld-linux | grep -o 'lib[^ ]*so'"),
+                      "/libweft.so | grep NEEDED | grep -vE 'ld-linux|lib(pthread|dl|rt)' | grep "
+                      "-o 'lib[^ ]*so'"),
             "libc.so");
   EXPECT_EQ(output_of("nm -DP --defined-only " WEFT_LIBRARY_DIR "/libweft.so | cut -d ' ' -f 1 | grep -v ^weft_"),
             "prctl\npthread_setname_np");

@@ -59,7 +59,7 @@ class RemoteFiles final : public Destination {
 
 /// The board's own loader is asked, since a preload that fails would stop the command.
 std::optional<std::string> why_no_adapters() {
-  for (const std::string& adapter : {opencl_layer_path(), onnx_preload_path()}) {
+  for (const std::string& adapter : {opencl_layer_path(), onnx_adapter_path(), preload_path()}) {
     if (!std::filesystem::exists(adapter)) continue;
     if (!std::filesystem::exists(kLoader)) return fmt::format("it has no {}", kLoader);
     const HelperResult listing = run_helper({kLoader, "--list", adapter});
