@@ -1,34 +1,50 @@
 set(WEFT_ONNX_MODELS_DIR "" CACHE PATH "A folder in which the Python package onnx is installed")
+set(WEFT_OLD_ONNXRUNTIME_DIR "" CACHE PATH "As WEFT_ONNXRUNTIME_DIR, for a runtime before 1.25")
 file(GLOB models ${WEFT_ONNX_MODELS_DIR}/lib/python3*/site-packages/onnx/backend/test/data/light)
-find_library(ONNXRUNTIME_LIBRARY onnxruntime HINTS ${WEFT_ONNXRUNTIME_DIR}/lib)
+find_library(runtime onnxruntime HINTS ${WEFT_ONNXRUNTIME_DIR}/lib NO_CACHE)
+find_library(old_runtime onnxruntime PATHS ${WEFT_OLD_ONNXRUNTIME_DIR}/lib NO_DEFAULT_PATH NO_CACHE)
+find_path(old_headers onnxruntime_c_api.h PATHS ${WEFT_OLD_ONNXRUNTIME_DIR}/include
+          PATH_SUFFIXES onnxruntime onnxruntime/core/session NO_DEFAULT_PATH NO_CACHE)
 
-weft_add_test(onnx SOURCES adapter_test.cc loading_test.cc onnx_test.cc NEEDS weft_cli)
+weft_add_test(onnx SOURCES adapter_test.cc loading_test.cc onnx_test.cc service_test.cc
+              NEEDS weft_cli)
 
-if(NOT TARGET weft_onnx OR NOT ONNXRUNTIME_LIBRARY OR NOT models)
+if(NOT TARGET weft_onnx OR NOT runtime OR NOT old_runtime OR NOT old_headers OR NOT models)
   target_compile_definitions(onnx_test PRIVATE ONNXRUNTIME_LIBRARY="" ONNX_MODELS="")
   return()
 endif()
 list(GET models 0 models)
 target_compile_definitions(onnx_test PRIVATE
-  ONNXRUNTIME_LIBRARY="${ONNXRUNTIME_LIBRARY}" ONNX_MODELS="${models}")
+  ONNXRUNTIME_LIBRARY="${runtime}" ONNX_MODELS="${models}")
 
-add_executable(onnx_run run.cc)
-add_executable(onnx_scenario scenario.cc)
+function(weft_link_onnxruntime target headers library)
+  target_include_directories(${target} SYSTEM PRIVATE ${headers})
+  # By -L, so that the linker takes the libstdc++ beside the runtime, which is newer than Debian's.
+  cmake_path(GET library PARENT_PATH folder)
+  target_link_directories(${target} PRIVATE ${folder})
+  target_link_libraries(${target} PRIVATE onnxruntime)
+endfunction()
+
+# onnx_NAME and old_onnx_NAME: the same program, with each runtime.
+foreach(name run scenario service)
+  add_executable(onnx_${name} ${name}.cc)
+  add_executable(old_onnx_${name} ${name}.cc)
+  weft_link_onnxruntime(onnx_${name} ${ONNXRUNTIME_INCLUDE_DIR} ${runtime})
+  weft_link_onnxruntime(old_onnx_${name} ${old_headers} ${old_runtime})
+  add_dependencies(onnx_test onnx_${name} old_onnx_${name})
+endforeach()
+foreach(target onnx_scenario old_onnx_scenario)
+  target_link_libraries(${target} PRIVATE weft::weft Threads::Threads)
+endforeach()
+
 add_executable(onnx_loader loader.c)
 add_library(onnx_plugin MODULE plugin.c)
 add_library(onnx_wrapper MODULE wrapper.c)
-foreach(target onnx_run onnx_scenario onnx_loader onnx_plugin)
-  target_include_directories(${target} SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
-endforeach()
-# By -L, so that the linker takes the libstdc++ beside the runtime, which is newer than Debian's.
-cmake_path(GET ONNXRUNTIME_LIBRARY PARENT_PATH library_dir)
-foreach(target onnx_run onnx_scenario onnx_plugin)
-  target_link_directories(${target} PRIVATE ${library_dir})
-  target_link_libraries(${target} PRIVATE onnxruntime)
-endforeach()
+target_include_directories(onnx_loader SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+weft_link_onnxruntime(onnx_plugin ${ONNXRUNTIME_INCLUDE_DIR} ${runtime})
+cmake_path(GET runtime PARENT_PATH library_dir)
 # Also when a sanitizer asks for libstdc++ first.
 target_link_options(onnx_loader PRIVATE LINKER:--disable-new-dtags,-rpath,${library_dir})
-target_link_libraries(onnx_scenario PRIVATE weft::weft Threads::Threads)
 target_compile_options(onnx_plugin PRIVATE -O2)
 
 # The same in every preset, whatever its sanitizer.
@@ -44,4 +60,4 @@ weft_add_bystander(asan -fsanitize=address)
 weft_add_bystander(asan_options -fsanitize=address -DOWN_ASAN_OPTIONS)
 weft_add_bystander(tsan -fsanitize=thread)
 
-add_dependencies(onnx_test onnx_run onnx_scenario onnx_loader onnx_plugin onnx_wrapper)
+add_dependencies(onnx_test onnx_loader onnx_plugin onnx_wrapper)

@@ -3,16 +3,41 @@
 namespace weft::test {
 namespace {
 
-class Onnx : public OnnxTest {
+class Onnx : public OnnxRuntimesTest {
  protected:
-  static std::string scenario(const std::string& name) {
-    return recorded("onnx_scenario " + name + " squeezenet.onnx");
+  /// The first `runs` get operators, however slow the machine is.
+  static std::string profiled(const std::string& command, const std::string& options = "",
+                              int runs = 10'000) {
+    return "WEFT_ONNX_RUNS=" + std::to_string(runs) + " " + recorded(program(command), options);
+  }
+
+  static std::string scenario(const std::string& name, int runs = 10'000) {
+    return profiled("onnx_scenario " + name + " squeezenet.onnx", "", runs);
+  }
+
+  /// The program has ended in its fourth run, with a session's profile still open.
+  void expect_three_runs_kept_or_lost() const {
+    EXPECT_EQ(streams(), is_old() ? "witness,4,0" : "witness,4,3");
+    EXPECT_EQ(query("select reason from loss"), is_old() ? "not_reported" : "");
+    EXPECT_EQ(unaccounted_runs(), "0");
+    EXPECT_EQ(output_of("ls -A tmp $WEFT_RUNTIME_DIR | grep -c onnx || true"), "0");
+  }
+
+  /// A run's own profile does not say when it began, so a few are misplaced when the thread is held
+  /// up just then.
+  void expect_witnessed(int runs) const {
+    EXPECT_EQ(query_operators("select count(*) from op join slice w using (track_id, frame_id) "
+                              "where w.name = 'witness' and op_type = 'Witness'"),
+              std::to_string(runs));
+    EXPECT_GE(std::stoi(witnessed()), is_old() ? runs : runs / 2);
   }
 };
 
-TEST_F(Onnx, RecordsSqueezeNet) {
+WEFT_FOR_EACH_RUNTIME(Onnx);
+
+TEST_P(Onnx, RecordsSqueezeNet) {
   const std::string command = "onnx_run squeezenet.onnx 5 2 | grep result";
-  EXPECT_EQ(output_of(recorded(command)), output_of(command));
+  EXPECT_EQ(output_of(profiled(command)), output_of(program(command)));
   EXPECT_EQ(streams(), "squeezenet,5,5");
   EXPECT_EQ(query("select group_concat(number, ' '), min(status) from frame"), "0 1 2 3 4,ok");
   EXPECT_EQ(query_operators("select distinct provider from op"), "CPUExecutionProvider");
@@ -25,44 +50,45 @@ TEST_F(Onnx, RecordsSqueezeNet) {
             "resnet50.onnx runtime.so squeezenet.onnx tmp trace.weft");
 }
 
-TEST_F(Onnx, RecordsResNet50) {
-  output_of(recorded("onnx_run resnet50.onnx 3"));
+TEST_P(Onnx, RecordsResNet50) {
+  output_of(profiled("onnx_run resnet50.onnx 3"));
   EXPECT_EQ(streams(), "resnet50,3,3");
   EXPECT_EQ(query_operators("select count(*) from op where op_type like '%Conv' group by frame_id"),
             "53\n53\n53");
   expect_operators_in_runs();
 }
 
-TEST_F(Onnx, TellsVersionsOfAModelApartByContent) {
+TEST_P(Onnx, TellsVersionsOfAModelApartByContent) {
   const auto describe = [&](const std::string& folder, const std::string& edit) {
     output_of("mkdir " + folder + "; LC_ALL=C sed '" + edit + "' squeezenet.onnx >" + folder +
-              "/net.onnx; " + recorded("onnx_run " + folder + "/net.onnx 1"));
+              "/net.onnx; " + profiled("onnx_run " + folder + "/net.onnx 1"));
     return query("select value from metadata where name = 'onnx model net'");
   };
   const std::string original = describe("a", "");
   EXPECT_TRUE(contains(original, "graph squeezenet_old, 15618 bytes, hash "));
   EXPECT_EQ(describe("b", ""), original);
   EXPECT_NE(describe("c", "s/softmaxout_1/softmaxout_2/g"), original);
-  output_of("ls $(realpath runtime.so)." +
+  output_of("ls $(ldd $(which " + program("onnx_run") + ") | grep -o '/.*libonnxruntime.so')." +
             query("select value from metadata where name = 'onnxruntime' and value like '%.%.%'"));
 }
 
-TEST_F(Onnx, PutsOperatorsWhereAndWhenTheyRan) {
+TEST_P(Onnx, PutsOperatorsWhereAndWhenTheyRan) {
   output_of(scenario("witness"));
-  EXPECT_EQ(witnessed(), "1000");
+  expect_witnessed(1000);
   EXPECT_EQ(query_operators("select distinct hex(name), op_type from op order by 2"),
             "6669727374,Relu\n6120226222205C,Witness");
-  EXPECT_EQ(query("select error_ns between 1500 and 2000 from clock where name like 'onnx%'"), "1")
+  EXPECT_EQ(query("select error_ns >= 1500, error_ns <= 2000 from clock where name like 'onnx%'"),
+            is_old() ? "1,1" : "1,0")
       << query("select * from clock");
 }
 
-TEST_F(Onnx, KeepsThreadsOfOneSessionApart) {
+TEST_P(Onnx, KeepsThreadsOfOneSessionApart) {
   output_of(scenario("threads"));
-  EXPECT_EQ(witnessed(), "1000");
+  expect_witnessed(1000);
   EXPECT_EQ(query_operators("select count(*) from op group by track_id"), "1000\n1000");
 }
 
-TEST_F(Onnx, FollowsTheParallelExecutorToItsThreads) {
+TEST_P(Onnx, FollowsTheParallelExecutorToItsThreads) {
   output_of(scenario("parallel"));
   EXPECT_EQ(query_operators(R"(
       select count(*), sum(op.track_id != run.track_id) > 0 from op join slice run using (frame_id)
@@ -74,33 +100,36 @@ TEST_F(Onnx, FollowsTheParallelExecutorToItsThreads) {
                   "order by track_id"));
 }
 
-TEST_F(Onnx, GuessesNoFrameWhenTheParallelExecutorServesSeveralRuns) {
+TEST_P(Onnx, GuessesNoFrameWhenTheParallelExecutorServesSeveralRuns) {
   output_of(scenario("parallel_overlapping"));
   EXPECT_EQ(query_operators("select count(*) from op"), "2000");
   EXPECT_EQ(query_operators("select count(*) from op where frame_id not null "
                             "group by frame_id, op_type having count(*) > 1"),
             "");
+  if (!is_old()) {
+    EXPECT_EQ(query_operators("select count(frame_id) from op"), "2000");
+  }
   EXPECT_EQ(query_operators("select count(*) from op where frame_id is null"),
             query("select coalesce(max(cast(substr(message, instr(message, ':') + 1) as int)), 0) "
                   "from log where message like '%no frame%'"));
 }
 
-TEST_F(Onnx, RecordsRunWithBinding) {
+TEST_P(Onnx, RecordsRunWithBinding) {
   output_of(scenario("binding"));
   EXPECT_EQ(streams(), "squeezenet,3,3");
   expect_operators_in_runs();
 }
 
-TEST_F(Onnx, RecordsRunAsync) {
+TEST_P(Onnx, RecordsRunAsync) {
   output_of(scenario("async"));
-  EXPECT_EQ(witnessed(), "100");
+  expect_witnessed(100);
   expect_operators_in_runs();
   EXPECT_EQ(query("select count(*) from slice call join slice run using (frame_id) where "
                   "call.name = 'RunAsync' and run.name = 'Run' and call.track_id != run.track_id"),
             "100");
 }
 
-TEST_F(Onnx, GivesAStreamToEachSessionHoweverItIsMade) {
+TEST_P(Onnx, GivesAStreamToEachSessionHoweverItIsMade) {
   output_of(scenario("all_creations"));
   EXPECT_EQ(streams(),
             "squeezenet,2,2\nsqueezenet 2,1,1\nsqueezenet 3,1,1\n"
@@ -109,7 +138,7 @@ TEST_F(Onnx, GivesAStreamToEachSessionHoweverItIsMade) {
   expect_operators_in_runs();
 }
 
-TEST_F(Onnx, LeavesOperatorsInTheProgramsOwnFrame) {
+TEST_P(Onnx, LeavesOperatorsInTheProgramsOwnFrame) {
   output_of(scenario("own_frames"));
   EXPECT_EQ(query_operators("select stream, number, count(*) from op left join frame "
                             "on frame.id = frame_id group by 1, 2"),
@@ -117,15 +146,16 @@ TEST_F(Onnx, LeavesOperatorsInTheProgramsOwnFrame) {
   EXPECT_EQ(query("select count(*) from frame where stream != 'camera'"), "3");
 }
 
-TEST_F(Onnx, LeavesTheProgramItsOwnProfile) {
-  const std::string named = output_of("WEFT_ONNX_RUNS=1 " + scenario("own_profile"));
+TEST_P(Onnx, LeavesTheProgramItsOwnProfile) {
+  const std::string named = output_of(scenario("own_profile", 1));
   EXPECT_EQ(output_of("ls ended*"), named);
   EXPECT_EQ(output_of("jq 'map(select(.name == \"model_run\")) | length' *.json"), "2\n2");
   EXPECT_EQ(streams(), "squeezenet,2,2\nsqueezenet 2,2,2\nsqueezenet 3,2,1");
+  EXPECT_EQ(unaccounted_runs(), "0");
 }
 
-TEST_F(Onnx, PassesErrorsOnAndDropsTheirFrames) {
-  const std::string errors = output_of("onnx_scenario failures squeezenet.onnx");
+TEST_P(Onnx, PassesErrorsOnAndDropsTheirFrames) {
+  const std::string errors = output_of(program("onnx_scenario failures squeezenet.onnx"));
   EXPECT_TRUE(contains(errors, "absent.onnx"));
   EXPECT_EQ(output_of(scenario("failures") + "; ls -A tmp"), errors);
   EXPECT_EQ(query("select status from frame"), "dropped\ndropped\nok");
@@ -133,35 +163,36 @@ TEST_F(Onnx, PassesErrorsOnAndDropsTheirFrames) {
   EXPECT_TRUE(contains(query("select message from log where level = 'error'"), "no such name"));
 }
 
-TEST_F(Onnx, ReadsTheProfileOfASessionThatIsNeverReleased) {
+TEST_P(Onnx, ReadsTheProfileOfASessionThatIsNeverReleased) {
   output_of(scenario("never_released"));
   EXPECT_EQ(streams(), "squeezenet,3,3");
   EXPECT_EQ(run(scenario("exit")).status, 7);
   EXPECT_EQ(streams(), "squeezenet,3,3");
 }
 
-TEST_F(Onnx, ExitsFromWithinARun) {
+TEST_P(Onnx, ExitsFromWithinARun) {
   EXPECT_EQ(run(scenario("exit_in_run")).status, 7);
-  EXPECT_TRUE(contains(query("select message from log"), "exits within a run"));
+  expect_three_runs_kept_or_lost();
 }
 
-TEST_F(Onnx, ExitsWhileARunHangs) {
+TEST_P(Onnx, ExitsWhileARunHangs) {
   EXPECT_EQ(run(scenario("exit_beside_run")).status, 7);
-  EXPECT_TRUE(contains(query("select message from log"), "a run did not finish"));
+  expect_three_runs_kept_or_lost();
 }
 
-TEST_F(Onnx, KeepsFramesThroughSigkill) {
+TEST_P(Onnx, KeepsFramesThroughSigkill) {
   EXPECT_EQ(run(scenario("killed")).status, 137);
   EXPECT_EQ(query("select status from frame"), "ok\nok\nok\nincomplete");
   EXPECT_EQ(query("select count(*), sum(incomplete) from slice where name = 'Run'"), "4,1");
-  EXPECT_EQ(query_operators("select count(*) from op"), "0");
+  expect_three_runs_kept_or_lost();
   EXPECT_EQ(output_of("ls -A tmp"), "");
 
-  EXPECT_EQ(run("WEFT_ONNX_RUNS=2 " + scenario("killed")).status, 137);
-  EXPECT_EQ(witnessed(), "2");
+  EXPECT_EQ(run(scenario("killed", 2)).status, 137);
+  EXPECT_EQ(query_operators("select count(*) from op"), "4");
+  EXPECT_EQ(unaccounted_runs(), "0");
 }
 
-TEST_F(Onnx, GivesAForkedChildItsOwnOperators) {
+TEST_P(Onnx, GivesAForkedChildItsOwnOperators) {
   output_of(scenario("forks"));
   EXPECT_EQ(query_operators(R"(
       select count(*) from op join track on track.id = track_id where op_type = 'Softmax'
@@ -170,37 +201,87 @@ TEST_F(Onnx, GivesAForkedChildItsOwnOperators) {
   expect_operators_in_runs();
 }
 
-TEST_F(Onnx, WritesToNoFileOfTheProgram) {
+TEST_P(Onnx, WritesToNoFileOfTheProgram) {
   output_of(scenario("reused_descriptors"));
   EXPECT_EQ(read("own"), std::string(20, 'x'));
   EXPECT_EQ(streams(), "squeezenet,1,1");
 }
 
-TEST_F(Onnx, EndsTheProfileAtItsLimitAndSaysSo) {
-  output_of("WEFT_ONNX_RUNS=3 " + recorded("onnx_run squeezenet.onnx 5"));
+TEST_P(Onnx, ProfilesAsManyRunsAsAskedAndCountsTheRest) {
+  output_of(profiled("onnx_run squeezenet.onnx 5", "", 3));
   EXPECT_EQ(streams(), "squeezenet,5,3");
   EXPECT_EQ(query("select message from log"),
-            "squeezenet: no operators after 3 runs; see WEFT_ONNX_RUNS");
+            "\"squeezenet: some runs have no operators, since they came after WEFT_ONNX_RUNS\"");
+  expect_operators_in_runs(false);
 
-  output_of("WEFT_ONNX_RUNS=5 " + scenario("overlapping"));
+  output_of(scenario("overlapping", 5));
   EXPECT_EQ(streams(), "squeezenet,20,5");
-  expect_operators_in_runs();
+  expect_operators_in_runs(false);
 
-  output_of("WEFT_ONNX_RUNS=0 " + recorded("onnx_run squeezenet.onnx 2"));
+  output_of(profiled("onnx_run squeezenet.onnx 2", "", 0));
   EXPECT_EQ(streams(), "squeezenet,2,0");
+  EXPECT_EQ(query("select count(*) from loss"), "0");
 
-  EXPECT_TRUE(contains(run("WEFT_ONNX_RUNS=-1 " + recorded("onnx_run squeezenet.onnx 2")).err,
+  EXPECT_TRUE(contains(run("WEFT_ONNX_RUNS=-1 " + recorded(program("onnx_run squeezenet.onnx 2"))).err,
                        "WEFT_ONNX_RUNS is no whole number"));
   EXPECT_EQ(streams(), "squeezenet,2,2");
 }
 
-TEST_F(Onnx, FollowsTheCaptureOptions) {
-  output_of(recorded("onnx_run squeezenet.onnx 5", "--start-on frame:3"));
+TEST_P(Onnx, LeavesSharedRunOptionsTheirEffect) {
+  const std::string outcomes = output_of(program("onnx_scenario shared_options"));
+  EXPECT_TRUE(contains(outcomes, "ok\nExiting due to terminate flag being set to true.\n"
+                                 "Exiting due to terminate flag being set to true.\nok\n"));
+  EXPECT_TRUE(contains(outcomes, "no such device"));
+  for (const int runs : {1, 10}) EXPECT_EQ(output_of(scenario("shared_options", runs)), outcomes);
+  EXPECT_EQ(query_operators("select count(*) from op join frame on frame.id = frame_id "
+                            "where status = 'ok' group by frame_id"),
+            "3\n3\n3");
+}
+
+TEST_P(Onnx, KeepsThreadsWithTheSameRunOptionsApart) {
+  output_of(scenario("threads_share_options"));
+  expect_witnessed(1000);
+  expect_operators_in_runs();
+}
+
+TEST_F(OnnxTest, LeavesTheProgramItsProfileOfARun) {
+  output_of(recorded("onnx_scenario own_run_profile"));
+  EXPECT_EQ(output_of("grep -c _kernel_time own_*.json"), "2");
+  EXPECT_EQ(streams(), "witness,3,2");
+  expect_operators_in_runs(false);
+}
+
+TEST_P(Onnx, SurvivesASandbox) {
+  output_of(program("onnx_scenario sandboxed"));
+  output_of(scenario("sandboxed"));
+  EXPECT_EQ(streams(), is_old() ? "witness,5,0" : "witness,5,2");
+  EXPECT_EQ(unaccounted_runs(), "0");
+}
+
+TEST_P(Onnx, SurvivesALimitOnTheSizeOfFiles) {
+  // Only for the program, and large enough for its buffer.
+  output_of(recorded("prlimit --fsize=1000000000 " + program("onnx_run squeezenet.onnx 2")));
+  EXPECT_EQ(streams(), "squeezenet,2,0");
+  EXPECT_EQ(unaccounted_runs(), "0");
+}
+
+TEST_P(Onnx, SaysWhenTimesAreOnlyThoseOfLaunches) {
+  const std::string facts = "select name from metadata where value like '%only launch times'";
+  output_of(scenario("on_gpu"));
+  EXPECT_EQ(query(facts), "onnx provider CUDAExecutionProvider");
+  EXPECT_EQ(query("select count(*) from log where message like 'gpu: CUDA% is asynchronous%'"), "1");
+  output_of(scenario("binding"));
+  EXPECT_EQ(query(facts), "");
+}
+
+TEST_P(Onnx, FollowsTheCaptureOptions) {
+  output_of(profiled("onnx_run squeezenet.onnx 5", "--start-on frame:3"));
   EXPECT_EQ(streams(), "squeezenet,2,2");
   expect_operators_in_runs();
 
-  output_of(recorded("onnx_run squeezenet.onnx 2", "--disable onnx"));
+  output_of(profiled("onnx_run squeezenet.onnx 2", "--disable onnx"));
   EXPECT_EQ(query("select count(*), (select count(*) from slice) from frame"), "2,0");
+  EXPECT_EQ(query("select count(*) from loss"), "0");
 }
 
 }  // namespace

@@ -28,12 +28,12 @@ class Network {
   const Ort::Value& input() const { return input_; }
 
   /// Returns the first number of the last output.
-  float run(long times = 1) {
+  float run(long times = 1, const Ort::RunOptions& options = {}) {
     const char* input = input_name();
     const char* output = output_name();
     float first = 0;
     for (long i = 0; i < times; ++i) {
-      first = *session_.Run({}, &input, &input_, 1, &output, 1)[0].GetTensorData<float>();
+      first = *session_.Run(options, &input, &input_, 1, &output, 1)[0].GetTensorData<float>();
     }
     return first;
   }

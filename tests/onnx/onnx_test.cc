@@ -20,14 +20,14 @@ std::string OnnxTest::recorded(const std::string& command, const std::string& op
   return fmt::format("TMPDIR=$PWD/tmp weft record {} -- {}", options, command);
 }
 
-std::string OnnxTest::query_operators(const std::string& sql) const {
+std::string OnnxTest::query_operators(const std::string& sql, const std::string& trace) const {
   return query(R"(
       with op as materialized (
         select s.*, t.string_value op_type, p.string_value provider from slice s
         join args t on t.arg_set_id = s.arg_set_id and t.key = 'op_type'
         join args p on p.arg_set_id = s.arg_set_id and p.key = 'provider'
         where category = 'onnx') )" +
-               sql);
+               sql, trace);
 }
 
 std::string OnnxTest::streams() const {
@@ -36,14 +36,24 @@ std::string OnnxTest::streams() const {
       "from frame group by 1 order by 1");
 }
 
-void OnnxTest::expect_operators_in_runs() const {
+std::string OnnxTest::unaccounted_runs(const std::string& trace) const {
+  return query_operators(R"(
+      select count(*) from frame f where status = 'ok'
+        and id not in (select frame_id from op where frame_id not null)
+        and not exists (select 1 from loss where reason = 'not_reported'
+                        and loss.ts <= f.ts + f.dur and loss.ts + loss.dur >= f.ts))",
+                         trace);
+}
+
+void OnnxTest::expect_operators_in_runs(bool in_all) const {
   EXPECT_EQ(query_operators(R"(
       select min(coalesce(run.name = 'Run' and run.frame_id = op.frame_id and
                           op.ts >= frame.ts and op.ts + op.dur <= frame.ts + frame.dur, 0)) fits
       from op left join slice run on run.id = op.parent_id
         left join frame on frame.id = op.frame_id)"),
             "1");
-  EXPECT_EQ(query("select count(*) from loss"), "0");
+  EXPECT_EQ(query("select distinct reason from loss"), in_all ? "" : "not_reported");
+  EXPECT_EQ(unaccounted_runs(), "0");
   EXPECT_EQ(query("select * from stats"), "");
 }
 

@@ -1,9 +1,15 @@
 // onnx_scenario NAME [MODEL]: the ways in which programs use the runtime.
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <weft/weft.h>
 
+#include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <fstream>
@@ -12,6 +18,7 @@
 #include <map>
 #include <thread>
 
+#include "made_up_model.h"
 #include "network.h"
 
 namespace {
@@ -59,32 +66,19 @@ struct Witness : Ort::CustomOpBase<Witness, Witness> {
   static inline void (*action)() = nullptr;
 };
 
-/// Fields of a protobuf message, each shorter than 16 KiB and numbered below 16.
-std::string number_field(int field, char value) { return {static_cast<char>(field << 3), value}; }
-std::string field(int number, const std::string& value) {
-  return std::string{static_cast<char>(number << 3 | 2), static_cast<char>(value.size() | 0x80),
-                     static_cast<char>(value.size() >> 7)} +
-         value;
+/// A Relu, and then a Witness with a name that needs escapes. If it `goes_on`, a Cos follows.
+std::string witness_model(bool goes_on) {
+  return model_of("witness",
+                  node("x", "a", "first", "Relu") +
+                      node("a", goes_on ? "b" : "y", R"(a "b" \)", "Witness", "test") +
+                      (goes_on ? node("b", "y", "last", "Cos") : ""));
 }
 
-/// A Relu, and then a Witness with a name that needs escapes. The numbers are those of onnx.proto.
-std::string witness_model() {
-  const auto node = [](const char* input, const char* output, const char* name, const char* type,
-                       const char* domain) {
-    return field(
-        1, field(1, input) + field(2, output) + field(3, name) + field(4, type) + field(7, domain));
-  };
-  const std::string one_float =
-      field(2, field(1, number_field(1, 1) + field(2, field(1, number_field(1, 1)))));
-  const std::string graph = node("x", "y", "first", "Relu", "") +
-                            node("y", "z", R"(a "b" \)", "Witness", "test") + field(2, "witness") +
-                            field(11, field(1, "x") + one_float) +
-                            field(12, field(1, "z") + one_float);
-  return number_field(1, 8) + field(7, graph) + field(8, number_field(2, 17)) +
-         field(8, field(1, "test") + number_field(2, 1));
+Network build(const std::string& model, const Ort::SessionOptions& options = with_threads(1)) {
+  return Network({environment(), model.data(), model.size(), options});
 }
 
-Network build_witness(Ort::SessionOptions options = with_threads(1)) {
+Network build_witness(Ort::SessionOptions options = with_threads(1), bool goes_on = false) {
   static const Witness witness;
   static Ort::CustomOpDomain domain = [] {
     Ort::CustomOpDomain created("test");
@@ -92,8 +86,7 @@ Network build_witness(Ort::SessionOptions options = with_threads(1)) {
     return created;
   }();
   options.Add(domain);
-  const std::string model = witness_model();
-  return Network({environment(), model.data(), model.size(), options});
+  return build(witness_model(goes_on), options);
 }
 
 Ort::Session build_with_editor() {
@@ -287,6 +280,114 @@ void reused_descriptors() {
   for (const int descriptor : descriptors) check(write(descriptor, "x", 1) == 1, "write");
 }
 
+/// Its error, if it fails.
+std::string try_run(Network& network, const Ort::RunOptions& options) {
+  try {
+    network.run(1, options);
+    return "ok";
+  } catch (const Ort::Exception& error) {
+    return error.what();
+  }
+}
+
+/// Runs `during` while another thread's run with the same options stands in its Witness.
+void beside_a_run(Network& network, const Ort::RunOptions& options, const auto& during) {
+  static std::promise<void> stands;
+  static std::promise<void> may_go;
+  Witness::action = [] {
+    Witness::action = nullptr;
+    stands.set_value();
+    may_go.get_future().wait();
+  };
+  const std::jthread other([&] { try_run(network, options); });
+  stands.get_future().wait();
+  during();
+  may_go.set_value();
+}
+
+/// Prints what each setting does to a run whose options are in use already.
+void shared_options() {
+  Network network = build_witness(with_threads(1), /*goes_on=*/true);
+  static Ort::RunOptions options;
+  options.SetRunTag("tagged").SetRunLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
+  beside_a_run(network, options, [&] {
+    std::puts(try_run(network, options).c_str());
+    // From a signal handler, in the middle of the run.
+    std::signal(SIGUSR1, [](int) { options.SetTerminate(); });
+    Witness::action = [] { raise(SIGUSR1); };
+    std::puts(try_run(network, options).c_str());
+    Witness::action = nullptr;
+    std::puts(try_run(network, options).c_str());
+    options.UnsetTerminate();
+    std::puts(try_run(network, options).c_str());
+  });
+  options.AddConfigEntry("memory.enable_memory_arena_shrinkage", "no such device");
+  std::puts(try_run(network, options).c_str());
+}
+
+void threads_share_options() {
+  Network network = build_witness();
+  const Ort::RunOptions options;
+  const std::jthread other([&] { network.run(500, options); });
+  network.run(500, options);
+}
+
+#if ORT_API_VERSION >= 25
+void own_run_profile() {
+  Network network = build_witness();
+  Ort::RunOptions options;
+  network.run(1, options);
+  options.EnableProfiling("own");
+  network.run(1, options);
+  options.DisableProfiling();
+  network.run(1, options);
+}
+#endif
+
+/// From here on, opening or removing a file kills the process.
+void forbid_files() {
+  std::array<sock_filter, 5> filter{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 2, 0),
+                                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_unlinkat, 1, 0),
+                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)}};
+  const sock_fprog program{filter.size(), filter.data()};
+  check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0,
+        "seccomp");
+}
+
+void sandboxed() {
+  Network network = build_witness();
+  network.run(2);
+  forbid_files();
+  network.run(3);
+  _exit(0);
+}
+
+/// The runtime escapes nothing in its profile. So with this name, the operator's line reads as it
+/// does on a GPU, which the tests do not have.
+void on_gpu() {
+  const char* name =
+      R"(conv_kernel_time","args" : {"op_name" : "Conv","provider" : "CUDAExecutionProvider"})";
+  build(model_of("gpu", node("x", "y", name, "Relu"))).run(3);
+}
+
+void snapshot_early() {
+  Network network = build(chain_model(100));
+  network.run(2);
+  check(weft_snapshot() == 1, "a snapshot");
+}
+
+void snapshot_late() {
+  Network network = build(chain_model(100));
+  network.run(3000);
+  // Time enough to pay for a profile.
+  usleep(500'000);
+  network.run();
+  check(weft_snapshot() == 1, "a snapshot");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -300,6 +401,15 @@ int main(int argc, char** argv) try {
       {"forks", forks},
       {"exit_beside_run", exit_beside_run},
       {"reused_descriptors", reused_descriptors},
+      {"shared_options", shared_options},
+      {"threads_share_options", threads_share_options},
+#if ORT_API_VERSION >= 25
+      {"own_run_profile", own_run_profile},
+#endif
+      {"sandboxed", sandboxed},
+      {"snapshot_early", snapshot_early},
+      {"snapshot_late", snapshot_late},
+      {"on_gpu", on_gpu},
       {"witness", [] { build_witness().run(1000); }},
       {"threads", [] { run_on_two_threads(build_witness(), 500); }},
       {"overlapping", [] { run_on_two_threads(load(), 10); }},

@@ -13,20 +13,22 @@ namespace {
 
 /// Release 1.N has version N of the API. This one has all that the adapter calls.
 constexpr uint32_t kOldestApi = 7;
+constexpr uint32_t kApiWithRunProfiles = 25;
 
 const OrtApiBase* runtime_base;
 const OrtApi* hooked;
 OrtApiBase hooked_base;
 
 /// Asking a runtime for a version that it lacks would make it print an error.
-bool is_too_old(std::string_view version) {
+bool is_older(std::string_view version, uint32_t api) {
   return version.starts_with("0.") ||
-         (version.starts_with("1.") && std::strtoul(&version[2], nullptr, 10) < kOldestApi);
+         (version.starts_with("1.") && std::strtoul(&version[2], nullptr, 10) < api);
 }
 
 const OrtApi* get_api(uint32_t version) noexcept {
   // All versions share one table, which only grows.
   const OrtApi* api = runtime_base->GetApi(version);
+  if (api != nullptr && version > ORT_API_VERSION) program_has_newer_api = true;
   return api == runtime ? hooked : api;
 }
 
@@ -34,13 +36,16 @@ void install(const OrtApiBase* base) {
   runtime_base = base;
   runtime_version = base->GetVersionString();
   weft_metadata("onnxruntime", runtime_version);
-  runtime = is_too_old(runtime_version) ? nullptr : base->GetApi(kOldestApi);
+  runtime = is_older(runtime_version, kOldestApi) ? nullptr : base->GetApi(kOldestApi);
   static TableCopy copy;
   OrtApi* api = copy.fill(runtime);
   if (api == nullptr) {
     WEFT_LOG("onnx", WEFT_WARNING, "cannot record ONNX Runtime %s", runtime_version);
     return;
   }
+  profiles_single_runs =
+      ORT_API_VERSION >= kApiWithRunProfiles && !is_older(runtime_version, kApiWithRunProfiles);
+  if (profiles_single_runs) hook_run_options(*api);
   hook_options(*api);
   hook_sessions(*api);
   hook_runs(*api);

@@ -1,6 +1,5 @@
 #include "adapters/onnx/hidden_profile.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -10,17 +9,6 @@
 
 namespace weft::onnx {
 namespace {
-
-/// Calls `visit` with the folder's descriptor and each name in it.
-void for_each_entry(const char* path, const auto& visit) {
-  DIR* folder = opendir(path);
-  if (folder == nullptr) return;
-  const int descriptor = dirfd(folder);
-  while (const dirent* entry = readdir(folder)) {
-    if (descriptor >= 0 && entry->d_name[0] != '.') visit(descriptor, entry->d_name);
-  }
-  closedir(folder);
-}
 
 bool refers_to(int descriptor, dev_t device, ino_t inode) {
   struct stat status{};
@@ -53,26 +41,11 @@ StdioFile HiddenProfile::intercept(const std::function<void()>& end_profile) con
   return std::fseek(file.get(), 0, SEEK_SET) == 0 ? std::move(file) : nullptr;
 }
 
-ProfileFolder::ProfileFolder() {
-  for (const char* parent :
-       std::initializer_list<const char*>{std::getenv("TMPDIR"), "/tmp", "/dev/shm"}) {
-    if (parent == nullptr || *parent != '/') continue;
-    path_ = std::string(parent) + "/weft-onnx-XXXXXX";
-    if (mkdtemp(path_.data()) != nullptr) return;
-  }
-  path_.clear();
-}
-
-ProfileFolder::~ProfileFolder() {
-  for_each_entry(path_.c_str(), [](int folder, const char* name) { unlinkat(folder, name, 0); });
-  rmdir(path_.c_str());
-}
-
-std::optional<HiddenProfile> ProfileFolder::find_profile() const {
+std::optional<HiddenProfile> HiddenProfile::find_in(const ProfileFolder& folder) {
   std::optional<HiddenProfile> profile;
-  for_each_entry(path_.c_str(), [&](int folder, const char* name) {
+  for_each_entry(folder.path(), [&](int parent, const char* name) {
     struct stat file{};
-    if (fstatat(folder, name, &file, 0) != 0) return;
+    if (fstatat(parent, name, &file, 0) != 0) return;
     for_each_entry("/proc/self/fd", [&](int, const char* number) {
       const int descriptor = std::atoi(number);
       if (!refers_to(descriptor, file.st_dev, file.st_ino)) return;

@@ -6,8 +6,8 @@
 
 #include <functional>
 #include <optional>
-#include <string>
 
+#include "adapters/onnx/profile_folder.h"
 #include "adapters/onnx/stdio_file.h"
 
 namespace weft::onnx {
@@ -18,6 +18,9 @@ class HiddenProfile {
   HiddenProfile(int descriptor, dev_t device, ino_t inode)
       : descriptor_(descriptor), device_(device), inode_(inode) {}
 
+  /// The file that the runtime has opened there.
+  static std::optional<HiddenProfile> find_in(const ProfileFolder& folder);
+
   /// What the runtime writes during `end_profile` goes to a file in memory, which this returns. So
   /// no disk fills, and a forked child does not write over its parent. Null if it was not called.
   StdioFile intercept(const std::function<void()>& end_profile) const;
@@ -26,24 +29,6 @@ class HiddenProfile {
   int descriptor_;
   dev_t device_;
   ino_t inode_;
-};
-
-/// A private folder, for as long as the runtime makes a session.
-class ProfileFolder {
- public:
-  ProfileFolder();
-  ProfileFolder(const ProfileFolder&) = delete;
-  ProfileFolder& operator=(const ProfileFolder&) = delete;
-  ~ProfileFolder();
-
-  explicit operator bool() const { return !path_.empty(); }
-  std::string prefix() const { return path_ + "/profile"; }
-
-  /// The file that the runtime has opened in here.
-  std::optional<HiddenProfile> find_profile() const;
-
- private:
-  std::string path_;
 };
 
 }  // namespace weft::onnx

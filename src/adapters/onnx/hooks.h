@@ -6,6 +6,7 @@
 namespace weft::onnx {
 
 void hook_options(OrtApi& api);
+void hook_run_options(OrtApi& api);
 void hook_sessions(OrtApi& api);
 void hook_runs(OrtApi& api);
 

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "adapters/onnx/node_count.h"
 #include "adapters/onnx/stdio_file.h"
 
 namespace weft::onnx {
@@ -40,20 +41,24 @@ class Fingerprint {
   uint64_t hash_ = 1;
 };
 
-Fingerprint fingerprint_of(const ModelSource& source) {
-  Fingerprint fingerprint;
-  fingerprint.add(source.bytes);
-  struct stat status{};
-  // A pipe cannot be read twice.
-  if (source.path == nullptr || stat(source.path, &status) != 0 || !S_ISREG(status.st_mode)) {
-    return fingerprint;
+/// Null if there is nothing to read again, as with a pipe.
+StdioFile open_model(const ModelSource& source) {
+  if (!source.bytes.empty()) {
+    return StdioFile(fmemopen(const_cast<char*>(source.bytes.data()), source.bytes.size(), "r"));
   }
-  if (const StdioFile file{std::fopen(source.path, "re")}) {
-    std::string part(size_t{1} << 16, '\0');
-    while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-      const size_t size = std::fread(part.data(), 1, part.size(), file.get());
-      fingerprint.add({part.data(), size});
-    }
+  struct stat status{};
+  if (source.path == nullptr || stat(source.path, &status) != 0 || !S_ISREG(status.st_mode)) {
+    return nullptr;
+  }
+  return StdioFile(std::fopen(source.path, "re"));
+}
+
+Fingerprint fingerprint_of(std::FILE* file) {
+  Fingerprint fingerprint;
+  std::string part(size_t{1} << 16, '\0');
+  while (file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0) {
+    const size_t size = std::fread(part.data(), 1, part.size(), file);
+    fingerprint.add({part.data(), size});
   }
   return fingerprint;
 }
@@ -77,8 +82,10 @@ Model Model::of(const OrtSession* session, const ModelSource& source) {
   std::string graph = graph_name(session);
   if (graph.empty()) graph = "unnamed";
   const std::string_view stem = source.path != nullptr ? stem_of(source.path) : "";
+  const StdioFile file = open_model(source);
   return {stem.empty() ? graph : std::string(stem),
-          "graph " + graph + fingerprint_of(source).text()};
+          "graph " + graph + fingerprint_of(file.get()).text(),
+          file && !profiles_single_runs ? count_operators(file.get()) : std::nullopt};
 }
 
 }  // namespace weft::onnx

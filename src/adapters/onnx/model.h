@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +20,8 @@ struct Model {
   std::string name;
   /// Changes with the model's content, and not with its place.
   std::string description;
+  /// About how many a run has, if a session's profile of ours needs that, and it can be told.
+  std::optional<uint64_t> operators;
 
   static Model of(const OrtSession* session, const ModelSource& source);
 };

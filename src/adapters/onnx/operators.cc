@@ -1,16 +1,16 @@
 #include "adapters/onnx/operators.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <ranges>
+#include <unordered_set>
+#include <vector>
 
-#include "adapters/onnx/profile_event.h"
+#include "adapters/onnx/profile_reader.h"
 
 namespace weft::onnx {
 namespace {
 
-constexpr int64_t kMicrosecond = 1000;
 /// We put a begin in the middle of its microsecond. An end has the duration's rounding besides.
 constexpr int64_t kRoundingErrorNs = 1500;
 
@@ -23,7 +23,7 @@ class RunIndex {
     bool is_certain = true;
   };
 
-  explicit RunIndex(const std::vector<Run>& runs) {
+  explicit RunIndex(const std::deque<Run>& runs) {
     for (const Run& run : runs) {
       by_thread_[run.tid].push_back(&run);
       by_begin_.push_back({&run, 0});
@@ -73,40 +73,18 @@ class RunIndex {
   std::vector<Entry> by_begin_;
 };
 
-/// Its ticks are trace time already. It is there to give the rounding a row in the table `clock`.
-weft_clock open_clock(const std::vector<Run>& runs) {
-  const weft_clock clock = weft_clock_open("onnxruntime profile", 1'000'000'000, 64);
-  for (const int64_t ns :
-       {std::ranges::min(runs, {}, &Run::begin_ns).begin_ns, runs.back().end_ns}) {
-    weft_clock_sync(clock, ns - kRoundingErrorNs, ns, ns + kRoundingErrorNs);
-  }
-  return clock;
-}
-
-void for_each_event(std::FILE* profile, const auto& visit) {
-  struct Line {
-    char* text = nullptr;
-    size_t capacity = 0;
-    ~Line() { std::free(text); }
-  } line;
-  for (ssize_t size = 0; (size = getline(&line.text, &line.capacity, profile)) > 0;) {
-    if (const auto event = ProfileEvent::parse({line.text, static_cast<size_t>(size)})) {
-      visit(*event);
-    }
-  }
-}
-
 }  // namespace
 
-void record_operators(std::FILE* profile, int64_t origin_ns, const std::vector<Run>& runs,
-                      const std::string& model) {
-  const auto is_expected = [](const Run& run) { return run.is_recorded && run.succeeded; };
-  auto missing_runs = std::ranges::count_if(runs, is_expected);
+void record_operators(std::FILE* profile, int64_t origin_ns, const std::deque<Run>& runs,
+                      Caveats& caveats) {
+  std::unordered_set<const Run*> found;
   long frameless_operators = 0;
   const RunIndex index(runs);
-  const weft_clock clock = open_clock(runs);
+  const weft_clock clock =
+      open_clock("onnxruntime profile", std::ranges::min(runs, {}, &Run::begin_ns).begin_ns,
+                 runs.back().end_ns, kRoundingErrorNs);
 
-  for_each_event(profile, [&](const ProfileEvent& event) {
+  const auto record = [&](const ProfileEvent& event) {
     const int64_t wall_ns = origin_ns + event.ts_us * kMicrosecond + kMicrosecond / 2;
     const int64_t dur_ns = event.dur_us * kMicrosecond;
     // By its middle, where rounding cannot make it the neighbour's.
@@ -114,7 +92,7 @@ void record_operators(std::FILE* profile, int64_t origin_ns, const std::vector<R
     const auto [run, is_certain] = event.is_run
                                        ? RunIndex::Match{index.find_own(event.tid, middle_ns)}
                                        : index.find(event.tid, middle_ns);
-    if (run == nullptr || !run->is_recorded) return;
+    if (run == nullptr || !run->wants_operators) return;
     int64_t begin_ns = wall_ns - run->wall_lead_ns;
     int64_t end_ns = begin_ns + dur_ns;
     if (is_certain) {
@@ -123,32 +101,29 @@ void record_operators(std::FILE* profile, int64_t origin_ns, const std::vector<R
     }
 
     if (event.is_run) {
-      if (is_expected(*run)) --missing_runs;
+      found.insert(run);
       // Only the profile tells when a pool took it up.
       if (run->is_async) {
         WEFT_THREAD_SLICE_AT(event.tid, run->owner, clock, begin_ns, run->end_ns, "onnx", "Run",
-                             WEFT_STR("model", model.c_str()));
+                             WEFT_STR("model", caveats.stream()));
       }
       return;
     }
     if (!is_certain) ++frameless_operators;
     const bool needs_scope = is_certain && event.tid != run->tid;
-    WEFT_THREAD_SLICE_AT(event.tid, needs_scope ? run->owner : weft_frame{}, clock, begin_ns,
-                         end_ns, "onnx", event.node.c_str(),
-                         WEFT_STR("op_type", event.op_type.c_str()),
-                         WEFT_STR("provider", event.provider.c_str()));
-  });
+    record_operator(event, needs_scope ? run->owner : weft_frame{}, clock, begin_ns, end_ns, caveats);
+  };
+  const bool is_complete = profile != nullptr && read_profile(profile, record);
 
-  if (missing_runs > 0) {
-    WEFT_LOG(
-        "onnx", WEFT_WARNING,
-        "%s: %ld runs lack operators; the runtime's profile was full, or the wall clock was set",
-        model.c_str(), static_cast<long>(missing_runs));
+  for (const Run& run : runs) {
+    if (!is_complete || (run.succeeded && !found.contains(&run))) {
+      caveats.note_gap(run, Gap::kUnreadable);
+    }
   }
   if (frameless_operators > 0) {
     WEFT_LOG("onnx", WEFT_WARNING,
              "%s: %ld operators have no frame; the parallel executor served several runs at once",
-             model.c_str(), frameless_operators);
+             caveats.stream(), frameless_operators);
   }
 }
 

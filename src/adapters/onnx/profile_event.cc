@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 namespace weft::onnx {
 namespace {
@@ -11,8 +12,10 @@ constexpr std::string_view kEndOfName = R"(","args")";
 
 /// What follows `key` and its colon, to the end of `fields`.
 std::string_view after(std::string_view fields, std::string_view key) {
-  const size_t at = fields.find(key);
-  if (at == std::string_view::npos) return {};
+  // Quicker than `find`, which would stop at every quote.
+  const void* found = memmem(fields.data(), fields.size(), key.data(), key.size());
+  if (found == nullptr) return {};
+  const size_t at = static_cast<const char*>(found) - fields.data();
   return fields.substr(std::min(fields.find_first_not_of(": ", at + key.size()), fields.size()));
 }
 

@@ -1,84 +1,95 @@
-// Each run is a frame, which is recorded as it happens.
-#include <unistd.h>
-
-#include <ctime>
+// Each run is a frame, which is recorded as it happens. Whatever we add to it lies within it.
 #include <tuple>
 
 #include "adapters/onnx/hooks.h"
+#include "adapters/onnx/run_limit.h"
+#include "adapters/onnx/run_profile.h"
 #include "adapters/onnx/sessions.h"
 
 namespace weft::onnx {
 namespace {
 
-int64_t now_ns() { return static_cast<int64_t>(weft_now_ns()); }
-
-/// From the narrowest of a few brackets, since the thread may be interrupted in one.
-int64_t measure_wall_lead_ns() {
-  int64_t lead_ns = 0;
-  int64_t narrowest_ns = INT64_MAX;
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    timespec wall{};
-    const int64_t before_ns = now_ns();
-    clock_gettime(CLOCK_REALTIME, &wall);
-    const int64_t width_ns = now_ns() - before_ns;
-    if (width_ns >= narrowest_ns) continue;
-    narrowest_ns = width_ns;
-    lead_ns = int64_t{wall.tv_sec} * 1'000'000'000 + wall.tv_nsec - (before_ns + width_ns / 2);
+/// A run, from the program's call until it has the result.
+class TracedRun {
+ public:
+  TracedRun(std::shared_ptr<Session> session, bool is_async)
+      : session_(std::move(session)), run_{.owner = weft_frame_current(), .is_async = is_async} {
+    run_.frame = weft_frame_begin(session_->stream->handle, session_->stream->frames++);
+    if (run_.owner.id == 0) run_.owner = run_.frame;
   }
-  return lead_ns;
-}
 
-Run begin_run(Session& session, bool is_async) {
-  if (session.profiler) session.profiler->enter(!is_async);
-  Run run{
-      .owner = weft_frame_current(), .is_async = is_async, .wall_lead_ns = measure_wall_lead_ns()};
-  run.frame = weft_frame_begin(session.stream->handle, session.stream->frames++);
-  if (run.owner.id == 0) run.owner = run.frame;
-  run.is_recorded = weft_recording();
-  return run;
-}
-
-void end_run(Session& session, Run& run, const OrtStatus* status) {
-  run.succeeded = status == nullptr;
-  if (run.succeeded) {
-    weft_frame_end(run.frame);
-  } else {
-    WEFT_LOG("onnx", WEFT_ERROR, "%s: %s", session.stream->name.c_str(),
-             runtime->GetErrorMessage(status));
-    weft_frame_drop(run.frame);
+  weft_frame frame() const { return run_.frame; }
+  /// Its scope is opened again inside ours, so that the slices stay in it. Zeroed if there is none.
+  weft_frame callers_frame() const {
+    return run_.owner.id != run_.frame.id ? run_.owner : weft_frame{};
   }
-  run.tid = static_cast<uint32_t>(gettid());
-  if (session.profiler) session.profiler->leave(run);
-}
 
-/// Its scope is opened again inside ours, so that the slices stay in it. Zeroed if there is none.
-weft_frame callers_frame(const Run& run) {
-  return run.owner.id != run.frame.id ? run.owner : weft_frame{};
-}
+  /// For the argument of the run's slice, which is worked out only if our category is recorded.
+  const char* want_operators() {
+    run_.wants_operators = run_limit() != 0;
+    return session_->stream->name.c_str();
+  }
+
+  /// Returns the options for the runtime.
+  const OrtRunOptions* begin(const OrtRunOptions* options) {
+    if (session_->profile) session_->profile->enter(run_);
+    if (profiles_single_runs) {
+      Budget* budget = session_->profile ? nullptr : &session_->budget;
+      options = own_profile_.emplace(run_, options, budget, session_->caveats).options();
+    }
+    run_.begin_ns = now_ns();
+    return options;
+  }
+
+  void end(const OrtStatus* status) {
+    run_.end_ns = now_ns();
+    run_.succeeded = status == nullptr;
+    if (status != nullptr) {
+      WEFT_LOG("onnx", WEFT_ERROR, "%s: %s", session_->stream->name.c_str(),
+               runtime->GetErrorMessage(status));
+    }
+    if (own_profile_) own_profile_->finish(run_);
+    own_profile_.reset();
+    if (session_->profile) {
+      session_->profile->leave(run_);
+    } else if (!profiles_single_runs) {
+      session_->caveats.note_gap(run_, Gap::kNoProfile);
+    }
+  }
+
+  void end_frame() const { (run_.succeeded ? weft_frame_end : weft_frame_drop)(run_.frame); }
+
+ private:
+  std::shared_ptr<Session> session_;
+  Run run_;
+  std::optional<RunProfile> own_profile_;
+};
 
 template <auto entry, typename... Arguments>
-OrtStatus* run_here(OrtSession* handle, Arguments... arguments) noexcept {
+OrtStatus* run_here(OrtSession* handle, const OrtRunOptions* options,
+                    Arguments... arguments) noexcept {
   const InRun in_run;
-  const auto session = find_session(handle);
-  if (!session) return (runtime->*entry)(handle, arguments...);
-  Run run = begin_run(*session, false);
+  auto session = find_session(handle);
+  if (!session) return (runtime->*entry)(handle, OptionsOfRun(options).get(), arguments...);
+  TracedRun run(std::move(session), false);
   OrtStatus* status = nullptr;
   {
-    WEFT_FRAME_SCOPE(run.frame);
-    WEFT_FRAME_SCOPE(callers_frame(run));
-    WEFT_SCOPE("onnx", "Run", WEFT_STR("model", session->stream->name.c_str()));
-    run.begin_ns = now_ns();
-    status = (runtime->*entry)(handle, arguments...);
-    run.end_ns = now_ns();
+    WEFT_FRAME_SCOPE(run.frame());
+    WEFT_FRAME_SCOPE(run.callers_frame());
+    WEFT_SCOPE("onnx", "Run", WEFT_STR("model", run.want_operators()));
+    status = (runtime->*entry)(handle, run.begin(options), arguments...);
+    run.end(status);
   }
-  end_run(*session, run, status);
+  run.end_frame();
   return status;
 }
 
 #if ORT_API_VERSION >= 16
 struct PendingRun {
-  std::shared_ptr<Session> session;
-  Run run;
+  PendingRun(std::shared_ptr<Session> session, RunAsyncCallbackFn function, void* data)
+      : run(std::move(session), true), callback(function), user_data(data) {}
+
+  TracedRun run;
   RunAsyncCallbackFn callback;
   void* user_data;
 };
@@ -86,11 +97,13 @@ struct PendingRun {
 /// The runtime calls this on the thread that ran it.
 void finish_async(void* data, OrtValue** outputs, size_t count, OrtStatus* status) {
   const std::unique_ptr<PendingRun> pending(static_cast<PendingRun*>(data));
-  pending->run.end_ns = now_ns();
   {
     const InRun in_run;
-    end_run(*pending->session, pending->run, status);
+    WEFT_FRAME_SCOPE(pending->run.frame());
+    WEFT_FRAME_SCOPE(pending->run.callers_frame());
+    pending->run.end(status);
   }
+  pending->run.end_frame();
   pending->callback(pending->user_data, outputs, count, status);
 }
 
@@ -98,25 +111,28 @@ OrtStatus* run_async(OrtSession* handle, const OrtRunOptions* options,
                      const char* const* input_names, const OrtValue* const* inputs,
                      size_t input_count, const char* const* output_names, size_t output_count,
                      OrtValue** outputs, RunAsyncCallbackFn callback, void* user_data) noexcept {
-  const auto submit = [&](RunAsyncCallbackFn function, void* data) {
-    return runtime->RunAsync(handle, options, input_names, inputs, input_count, output_names,
+  const auto submit = [&](const OrtRunOptions* chosen, RunAsyncCallbackFn function, void* data) {
+    return runtime->RunAsync(handle, chosen, input_names, inputs, input_count, output_names,
                              output_count, outputs, function, data);
   };
   const InRun in_run;
-  const auto session = find_session(handle);
-  if (!session) return submit(callback, user_data);
-  Run run = begin_run(*session, true);
+  auto session = find_session(handle);
+  if (!session) return submit(options, callback, user_data);
+  auto pending = std::make_unique<PendingRun>(std::move(session), callback, user_data);
+  TracedRun& run = pending->run;
   OrtStatus* status = nullptr;
   {
-    WEFT_FRAME_SCOPE(run.frame);
-    WEFT_FRAME_SCOPE(callers_frame(run));
-    WEFT_SCOPE("onnx", "RunAsync", WEFT_STR("model", session->stream->name.c_str()));
-    run.end_ns = run.begin_ns = now_ns();
-    auto pending = std::make_unique<PendingRun>(session, run, callback, user_data);
-    status = submit(finish_async, pending.get());
-    if (status == nullptr) std::ignore = pending.release();
+    WEFT_FRAME_SCOPE(run.frame());
+    WEFT_FRAME_SCOPE(run.callers_frame());
+    WEFT_SCOPE("onnx", "RunAsync", WEFT_STR("model", run.want_operators()));
+    status = submit(run.begin(options), finish_async, pending.get());
+    if (status == nullptr) {
+      std::ignore = pending.release();
+      return nullptr;
+    }
+    run.end(status);
   }
-  if (status != nullptr) end_run(*session, run, status);
+  run.end_frame();
   return status;
 }
 #endif

@@ -2,6 +2,7 @@
 
 #include <onnxruntime_c_api.h>
 
+#include <atomic>
 #include <string>
 
 namespace weft::onnx {
@@ -10,6 +11,10 @@ namespace weft::onnx {
 // NOLINTBEGIN(bugprone-dynamic-static-initializers): they are constinit.
 inline constinit const OrtApi* runtime = nullptr;
 inline constinit const char* runtime_version = "";
+/// Whether the runtime can, and our headers know how.
+inline constinit bool profiles_single_runs = false;
+/// Whether the program has asked for a newer API than our headers have.
+inline constinit std::atomic<bool> program_has_newer_api = false;
 // NOLINTEND(bugprone-dynamic-static-initializers)
 
 /// For calls of our own, whose errors the program must not see.

@@ -1,11 +1,13 @@
-// Making and releasing sessions. We switch the profiler on in a copy of the program's options.
-#include <sys/resource.h>
+// Making and releasing sessions. With a runtime that cannot profile single runs, we switch the
+// session's profile on, in a copy of the program's options.
 #include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
 
 #include "adapters/onnx/hooks.h"
+#include "adapters/onnx/run_limit.h"
+#include "adapters/onnx/sandbox.h"
 #include "adapters/onnx/sessions.h"
 #include "adapters/onnx/table_copy.h"
 
@@ -20,17 +22,11 @@ bool is_in_a_capture() {
   return weft_recording() || (folder != nullptr && access(folder, F_OK) == 0);
 }
 
-/// Writing the profile could then end the program with SIGXFSZ.
-bool file_size_is_limited() {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
-
 /// `create` calls the runtime with the options that it is given. False if no session came of it.
 bool create_profiled(Options options, const auto& create, std::optional<HiddenProfile>& hidden) {
   const ProfileFolder folder;
   OrtSessionOptions* copy = nullptr;
-  if (!folder || file_size_is_limited() ||
+  if (!folder ||
       !succeeds(options != nullptr ? runtime->CloneSessionOptions(options, &copy)
                                    : runtime->CreateSessionOptions(&copy))) {
     return false;
@@ -38,7 +34,7 @@ bool create_profiled(Options options, const auto& create, std::optional<HiddenPr
   const bool created =
       succeeds(runtime->EnableProfiling(copy, folder.prefix().c_str())) && succeeds(create(copy));
   runtime->ReleaseSessionOptions(copy);
-  if (created) hidden = folder.find_profile();
+  if (created) hidden = HiddenProfile::find_in(folder);
   return created;
 }
 
@@ -46,18 +42,14 @@ OrtStatus* create_session(const ModelSource& source, Options options, OrtSession
                           const auto& create) {
   WEFT_SCOPE("onnx", "CreateSession");
   const bool by_program = program_profiles(options);
-  const bool by_us = !by_program && run_limit() != 0 && is_in_a_capture();
+  const bool by_us = !by_program && !profiles_single_runs && run_limit() != 0 && is_in_a_capture();
   std::optional<HiddenProfile> hidden;
   // The program must get no error that is ours, so it has the last try with its own options.
   if (!by_us || !create_profiled(options, create, hidden)) {
     if (OrtStatus* status = create(options)) return status;
   }
-  const Model model = Model::of(*out, source);
-  if (by_us && !hidden) {
-    WEFT_LOG("onnx", WEFT_WARNING, "%s: no operators, since the profiler could not be used",
-             model.name.c_str());
-  }
-  add_session(*out, model, by_program, hidden);
+  if (profiles_single_runs) watch_for_sandbox();
+  add_session(*out, Model::of(*out, source), by_program, hidden);
   return nullptr;
 }
 
@@ -104,14 +96,14 @@ const OrtModelEditorApi* hook_editor() {
 
 void release_session(OrtSession* handle) noexcept {
   const auto session = remove_session(handle);
-  if (session && session->profiler) session->profiler->end();
+  if (session && session->profile) session->profile->end();
   runtime->ReleaseSession(handle);
 }
 
 OrtStatus* end_profiling(OrtSession* handle, OrtAllocator* allocator, char** out) noexcept {
   const auto session = find_session(handle);
-  if (!session || !session->profiler) return runtime->SessionEndProfiling(handle, allocator, out);
-  const std::string file = session->profiler->end_for_program();
+  if (!session || !session->profile) return runtime->SessionEndProfiling(handle, allocator, out);
+  const std::string file = session->profile->end_for_program();
   *out = static_cast<char*>(allocator->Alloc(allocator, file.size() + 1));
   if (*out == nullptr) return runtime->CreateStatus(ORT_FAIL, "out of memory");
   std::memcpy(*out, file.c_str(), file.size() + 1);
@@ -121,7 +113,7 @@ OrtStatus* end_profiling(OrtSession* handle, OrtAllocator* allocator, char** out
 OrtStatus* get_profiling_start(const OrtSession* handle, uint64_t* out) noexcept {
   OrtStatus* status = runtime->SessionGetProfilingStartTimeNs(handle, out);
   const auto session = find_session(handle);
-  if (status == nullptr && session && session->profiler && session->profiler->is_hidden()) *out = 0;
+  if (status == nullptr && session && session->profile && session->profile->is_hidden()) *out = 0;
   return status;
 }
 

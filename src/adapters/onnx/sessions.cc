@@ -28,23 +28,24 @@ struct Registry {
   std::vector<std::shared_ptr<Session>> profiled_sessions() const {
     std::vector<std::shared_ptr<Session>> profiled;
     for (const auto& [handle, session] : sessions) {
-      if (session->profiler) profiled.push_back(session);
+      if (session->profile) profiled.push_back(session);
     }
     return profiled;
   }
 };
 
-template <void (Profiler::*act)()>
-void tell_profilers() {
+template <void (SessionProfile::*act)()>
+void tell_profiles() {
   const auto sessions = ProcessWide<Registry>()->profiled_sessions();
-  for (const auto& session : sessions) (*session->profiler.*act)();
+  for (const auto& session : sessions) (*session->profile.*act)();
 }
 
 // The leak checker of GCC 12 can crash on thread-local memory that is allocated on demand.
 [[gnu::tls_model("initial-exec")]] thread_local int runs_of_this_thread = 0;
 
 void end_profiles_at_exit() {
-  if (runs_of_this_thread == 0) return tell_profilers<&Profiler::end_at_exit>();
+  if (runs_of_this_thread == 0) return tell_profiles<&SessionProfile::end_at_exit>();
+  if (profiles_single_runs) return;
   WEFT_LOG("onnx", WEFT_WARNING, "open profiles are lost, since the program exits within a run");
 }
 
@@ -55,16 +56,15 @@ InRun::~InRun() { --runs_of_this_thread; }
 
 void add_session(OrtSession* handle, const Model& model, bool program_profiles,
                  std::optional<HiddenProfile> hidden) {
-  const auto session = std::make_shared<Session>();
-  session->stream = &ProcessWide<Registry>()->take_stream(model);
-  if (program_profiles || hidden) session->profiler.emplace(handle, session->stream->name, hidden);
+  const auto session = std::make_shared<Session>(ProcessWide<Registry>()->take_stream(model));
+  if (program_profiles || hidden) session->profile.emplace(handle, session->caveats, hidden, model.operators);
   ProcessWide<Registry>()->sessions[handle] = session;
 
   // Only now, so that these run before the runtime's destructors, and after the registry's unlock.
   static std::once_flag once;
   std::call_once(once, [] {
     std::atexit(end_profiles_at_exit);
-    pthread_atfork(nullptr, nullptr, tell_profilers<&Profiler::forget_parent>);
+    pthread_atfork(nullptr, nullptr, tell_profiles<&SessionProfile::forget_parent>);
   });
 }
 

@@ -8,8 +8,9 @@
 #include <optional>
 #include <string>
 
+#include "adapters/onnx/budget.h"
 #include "adapters/onnx/model.h"
-#include "adapters/onnx/profiler.h"
+#include "adapters/onnx/session_profile.h"
 
 namespace weft::onnx {
 
@@ -23,8 +24,13 @@ struct Stream {
 };
 
 struct Session {
-  Stream* stream = nullptr;
-  std::optional<Profiler> profiler;
+  explicit Session(Stream& taken) : stream(&taken), caveats(taken.name) {}
+
+  Stream* stream;
+  Caveats caveats;
+  std::optional<SessionProfile> profile;
+  /// Without that, for the profiles of single runs.
+  Budget budget;
 };
 
 /// Marks its thread as being in a run. An exit from there, as by a signal handler, may find any
@@ -37,7 +43,7 @@ class InRun {
   ~InRun();
 };
 
-/// Gives the session a stream, and a profiler if the runtime's is on: by the program, or by us.
+/// Gives the session a stream, and a profile if the runtime's is on: by the program, or by us.
 void add_session(OrtSession* handle, const Model& model, bool program_profiles,
                  std::optional<HiddenProfile> hidden);
 /// Null for one that was made behind our back.

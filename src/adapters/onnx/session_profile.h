@@ -1,33 +1,32 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "adapters/onnx/caveats.h"
 #include "adapters/onnx/hidden_profile.h"
-#include "adapters/onnx/run.h"
 #include "adapters/onnx/runtime.h"
 
 namespace weft::onnx {
 
-/// For how many runs of a session we keep the profiler on: WEFT_ONNX_RUNS.
-uint64_t run_limit();
-
-/// The runtime's profiler of one session. It gives up its events only when it ends, cannot start
-/// again, and may fail a run that it ends under. So this knows which runs are under way.
-class Profiler {
+/// The profile of a whole session: the program's own, or ours with a runtime before 1.25. It gives
+/// up its events only when it ends, cannot start again, and may fail a run that it ends under. So
+/// this knows which runs are under way, and ends ours while it is still small.
+class SessionProfile {
  public:
-  /// Without `hidden`, it is the program that switched the profiler on.
-  Profiler(OrtSession* session, std::string model, std::optional<HiddenProfile> hidden);
+  /// Without `hidden`, it is the program that switched it on. `operators` is per run, if known.
+  SessionProfile(OrtSession* session, Caveats& caveats, std::optional<HiddenProfile> hidden,
+                 std::optional<uint64_t> operators);
 
   bool is_hidden() const { return hidden_.has_value(); }
 
-  /// If the end is due, a run that `may_wait` lets those under way finish first.
-  void enter(bool may_wait);
-  void leave(const Run& run);
+  /// If the end is due, this may let the runs under way finish first.
+  void enter(Run& run);
+  void leave(Run& run);
 
   /// Ends the profile and records its operators, unless a run takes too long to finish.
   void end();
@@ -40,29 +39,40 @@ class Profiler {
   void forget_parent();
 
  private:
+  using Lock = std::unique_lock<std::mutex>;
+
   struct Activity {
     std::mutex mutex;
     std::condition_variable ended;
     uint64_t entered = 0;
     uint64_t under_way = 0;
+    bool has_overlapped = false;
     bool end_is_due = false;
     bool has_waited_in_vain = false;
-    std::vector<Run> runs;
+    /// The trace has been told that operators are kept back.
+    bool is_deferring = false;
+    std::deque<Run> runs;
     const Activity* abandoned_before = nullptr;
   };
 
-  void await_end(std::unique_lock<std::mutex>& lock);
-  void end_locked();
+  uint64_t events_of(const Run& run) const;
+  bool must_wait(const Run& run) const;
+  void await_end(Lock& lock);
+  /// Unlocks while it reads the profile.
+  void end_now(Lock& lock);
   StdioFile write_profile();
 
   OrtSession* session_;
-  std::string model_;
+  Caveats& caveats_;
   std::optional<HiddenProfile> hidden_;
+  std::optional<uint64_t> operators_;
   /// The program's file is named relative to this.
   std::string first_folder_;
   uint64_t origin_ns_ = 0;
+  /// About how many the runtime holds, with those that a forked child has inherited.
+  uint64_t events_ = 0;
   OrtEnv* environment_ = nullptr;
-  bool has_ended_ = false;
+  std::atomic<bool> has_ended_ = false;
   std::string program_file_;
   std::unique_ptr<Activity> activity_ = std::make_unique<Activity>();
 };

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <optional>
+
+namespace weft::onnx {
+
+/// About how many operators a run of this model has. Unknown if it is not in ONNX's format, or has
+/// loops, branches or functions.
+std::optional<uint64_t> count_operators(std::FILE* model);
+
+}  // namespace weft::onnx

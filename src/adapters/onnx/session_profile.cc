@@ -1,0 +1,186 @@
+#include "adapters/onnx/session_profile.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <climits>
+#include <ctime>
+#include <utility>
+
+#include "adapters/onnx/operators.h"
+#include "adapters/onnx/run_limit.h"
+
+namespace weft::onnx {
+namespace {
+
+/// Writing and reading a profile takes 2 to 3 µs an event, in one piece.
+constexpr uint64_t kMostEvents = 1100;
+/// RunAsync should not wait, and does so only when memory would otherwise grow without end.
+constexpr uint64_t kMostEventsBeforeAsyncWaits = 10'000;
+/// Besides its operators.
+constexpr uint64_t kEventsOfARun = 2;
+/// No profiled operator takes less.
+constexpr int64_t kQuickestOperatorNs = 2 * kMicrosecond;
+/// The runtime keeps a million events.
+constexpr size_t kMostRunsInAProfile = 1'000'000 / (kEventsOfARun + 1);
+constexpr std::chrono::seconds kPatience{2};
+
+std::string current_folder() {
+  std::array<char, PATH_MAX> path{};
+  return getcwd(path.data(), path.size()) != nullptr ? path.data() : ".";
+}
+
+/// From the narrowest of a few brackets, since the thread may be interrupted in one.
+int64_t measure_wall_lead_ns() {
+  int64_t lead_ns = 0;
+  int64_t narrowest_ns = INT64_MAX;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    timespec wall{};
+    const int64_t before_ns = now_ns();
+    clock_gettime(CLOCK_REALTIME, &wall);
+    const int64_t width_ns = now_ns() - before_ns;
+    if (width_ns >= narrowest_ns) continue;
+    narrowest_ns = width_ns;
+    lead_ns = int64_t{wall.tv_sec} * 1'000'000'000 + wall.tv_nsec - (before_ns + width_ns / 2);
+  }
+  return lead_ns;
+}
+
+}  // namespace
+
+SessionProfile::SessionProfile(OrtSession* session, Caveats& caveats,
+                               std::optional<HiddenProfile> hidden,
+                               std::optional<uint64_t> operators)
+    : session_(session),
+      caveats_(caveats),
+      hidden_(hidden),
+      operators_(operators),
+      first_folder_(current_folder()) {
+  succeeds(runtime->SessionGetProfilingStartTimeNs(session, &origin_ns_));
+  // One more reference to the only environment. Ending logs to it, perhaps after the program has
+  // released its own.
+  succeeds(runtime->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "weft", &environment_));
+}
+
+uint64_t SessionProfile::events_of(const Run& run) const {
+  return kEventsOfARun + operators_.value_or((run.end_ns - run.begin_ns) / kQuickestOperatorNs);
+}
+
+bool SessionProfile::must_wait(const Run& run) const {
+  return activity_->end_is_due && !activity_->has_waited_in_vain &&
+         (!run.is_async || (is_hidden() && !run_limit() && events_ > kMostEventsBeforeAsyncWaits));
+}
+
+void SessionProfile::enter(Run& run) {
+  if (has_ended_) return;
+  Activity& activity = *activity_;
+  Lock lock(activity.mutex);
+  if (must_wait(run)) {
+    WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
+    await_end(lock);
+  }
+  if (has_ended_) return;
+  run.is_in_profile = true;
+  if (++activity.under_way > 1) activity.has_overlapped = true;
+  if (is_hidden() && ++activity.entered == run_limit()) activity.end_is_due = true;
+  if (run.wants_operators && !std::exchange(activity.is_deferring, true)) weft_deferral_begin();
+  run.wall_lead_ns = measure_wall_lead_ns();
+}
+
+void SessionProfile::leave(Run& run) {
+  if (!run.is_in_profile) {
+    return caveats_.note_gap(run, is_hidden() && run_limit() ? Gap::kRunLimit : Gap::kProfileEnded);
+  }
+  run.tid = static_cast<uint32_t>(syscall(SYS_gettid));
+  Activity& activity = *activity_;
+  Lock lock(activity.mutex);
+  --activity.under_way;
+  if (has_ended_ || activity.runs.size() == kMostRunsInAProfile) {
+    caveats_.note_gap(run, Gap::kUnreadable);
+  } else {
+    activity.runs.push_back(run);
+  }
+  const bool is_bounded = is_hidden() && !run_limit();
+  events_ += events_of(run);
+  if (is_bounded && events_ + events_of(run) > kMostEvents) activity.end_is_due = true;
+  // Where runs overlap, the next quiet moment may come only if we hold them up.
+  const bool is_last_chance = is_bounded && activity.has_overlapped;
+  if (activity.under_way != 0 || !(activity.end_is_due || is_last_chance)) return;
+  WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
+  end_now(lock);
+}
+
+void SessionProfile::end() {
+  if (has_ended_) return;
+  WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
+  Lock lock(activity_->mutex);
+  activity_->end_is_due = true;
+  await_end(lock);
+  if (has_ended_) return;
+  WEFT_LOG("onnx", WEFT_WARNING, "%s: no operators, since a run did not finish", caveats_.stream());
+}
+
+void SessionProfile::end_at_exit() {
+  if (const Lock lock(activity_->mutex); activity_->runs.empty()) return;
+  end();
+}
+
+std::string SessionProfile::end_for_program() {
+  if (is_hidden()) return {};
+  WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
+  Lock lock(activity_->mutex);
+  activity_->end_is_due = true;
+  await_end(lock);
+  end_now(lock);
+  return std::exchange(program_file_, {});
+}
+
+void SessionProfile::forget_parent() {
+  // Another thread may have been in the middle of it, so it is not freed. It stays within reach,
+  // or a leak checker would fail the program.
+  static const Activity* volatile abandoned = nullptr;
+  activity_->abandoned_before = abandoned;
+  abandoned = activity_.release();
+  activity_ = std::make_unique<Activity>();
+}
+
+void SessionProfile::await_end(Lock& lock) {
+  if (activity_->under_way == 0) end_now(lock);
+  // By the wall clock, since waiting by the steady one needs glibc 2.30.
+  const auto deadline = std::chrono::system_clock::now() + kPatience;
+  if (!activity_->ended.wait_until(lock, deadline, [&] { return has_ended_.load(); })) {
+    activity_->has_waited_in_vain = true;
+  }
+}
+
+void SessionProfile::end_now(Lock& lock) {
+  if (has_ended_) return;
+  const StdioFile profile = write_profile();
+  if (environment_ != nullptr) runtime->ReleaseEnv(environment_);
+  has_ended_ = true;
+  activity_->ended.notify_all();
+  const std::deque<Run> runs = std::exchange(activity_->runs, {});
+  const bool was_deferring = std::exchange(activity_->is_deferring, false);
+  if (!was_deferring) return;
+
+  lock.unlock();
+  if (!runs.empty() && weft_recording()) {
+    record_operators(profile.get(), static_cast<int64_t>(origin_ns_), runs, caveats_);
+  }
+  // While the recording is paused, they cannot be delivered.
+  if (runs.empty() || weft_recording()) weft_deferral_end();
+  lock.lock();
+}
+
+StdioFile SessionProfile::write_profile() {
+  if (hidden_)
+    return hidden_->intercept([&] { text_from(runtime->SessionEndProfiling, session_); });
+  program_file_ = text_from(runtime->SessionEndProfiling, session_);
+  if (program_file_.empty()) return nullptr;
+  const std::string folder = program_file_.starts_with('/') ? "" : first_folder_ + "/";
+  return StdioFile(std::fopen((folder + program_file_).c_str(), "re"));
+}
+
+}  // namespace weft::onnx

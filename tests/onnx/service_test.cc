@@ -1,0 +1,95 @@
+// A program that runs a model for ever, recorded with default settings.
+#include <fmt/core.h>
+
+#include "onnx/onnx_test.h"
+
+namespace weft::test {
+namespace {
+
+class OnnxService : public OnnxRuntimesTest {
+ protected:
+  /// It has 100 operators, and makes the file `warm` after 200 runs.
+  static std::string endless() { return program("onnx_service 100 1000000000 1000"); }
+
+  /// Has whole runs of operators, and every other run is a loss.
+  void expect_operators_or_losses(const std::string& trace = "trace.weft") const {
+    EXPECT_EQ(query_operators("select distinct count(*) from op join frame on frame.id = frame_id "
+                              "where status = 'ok' group by frame_id",
+                              trace),
+              "100");
+    EXPECT_EQ(unaccounted_runs(trace), "0");
+  }
+
+  long figure(const std::string& file, const std::string& name) const {
+    return std::stol(output_of(fmt::format("sed -n 's/^{} //p' {}", name, file)));
+  }
+};
+
+WEFT_FOR_EACH_RUNTIME(OnnxService);
+
+TEST_P(OnnxService, AddsLittleMemoryAndChangesNoResult) {
+  const std::string command = program("onnx_service 100 5000");
+  output_of(command + " >plain; " + recorded(command, "--buffer 4M") + " >recorded");
+  EXPECT_EQ(output_of("grep result recorded"), output_of("grep result plain"));
+  // A sanitizer holds on to what is freed.
+  if (std::string_view(WEFT_SANITIZER).empty()) {
+    EXPECT_LT(figure("recorded", "peak_kb") - figure("plain", "peak_kb"), 16'000);
+  }
+  expect_operators_or_losses();
+  EXPECT_EQ(query_operators("select count(distinct frame_id) < 2500 from op"), "1");
+}
+
+TEST_P(OnnxService, KeepsOperatorsThroughCtrlC) {
+  // As a terminal does, to the job's whole group.
+  const Outcome outcome = run("set -m; " + recorded(endless()) +
+                              " & await '[ -e warm ]'; kill -INT -- -$!; wait $!");
+  EXPECT_EQ(outcome.status, 130);
+  expect_operators_or_losses();
+  EXPECT_EQ(output_of("ls -A tmp $WEFT_RUNTIME_DIR | grep -c onnx || true"), "0");
+}
+
+TEST_P(OnnxService, KeepsOperatorsWhenTheRecordingEndsFirst) {
+  output_of(recorded(program("onnx_service 100 600 1000"), "--stop-on frame:200"));
+  expect_operators_or_losses();
+}
+
+TEST_P(OnnxService, PutsItsOwnTimeInTheFrameAndUnderItsName) {
+  output_of(recorded(program("onnx_service 100 3000")));
+  EXPECT_EQ(query(R"(
+      select count(*) > 0, min(coalesce(s.ts >= f.ts and s.ts + s.dur <= f.ts + f.dur, 0))
+      from slice s left join frame f on f.id = s.frame_id where s.name = 'weft profiling')"),
+            "1,1");
+  // The runs that read a profile: all that have one, or else the last in the session's.
+  const std::string read = query(
+      "select json_group_array(distinct number) from frame join slice on frame_id = frame.id "
+      "where name = 'weft profiling'");
+  EXPECT_EQ(output_of("weft explain --json trace.weft | jq --argjson read $(echo '" + read +
+                      "' | tr -d '\"') '[.streams[0].slow[] | select(.frame | IN($read[]))"
+                      " | any(.causes[]; .culprit == \"weft profiling\" and .excess_ns > 0)] | any'"),
+            "true");
+}
+
+TEST_F(OnnxTest, HasOperatorsInALateSnapshot) {
+  output_of(recorded("onnx_scenario snapshot_late", "--mode ring"));
+  EXPECT_EQ(query_operators("select count(*) from op join frame on frame.id = frame_id "
+                            "where number = 3000",
+                            "trace-001.weft"),
+            "100");
+  EXPECT_EQ(unaccounted_runs("trace-001.weft"), "0");
+}
+
+TEST_P(OnnxService, MarksWhatASnapshotLacks) {
+  output_of(recorded(program("onnx_scenario snapshot_early"), "--mode ring"));
+  EXPECT_EQ(query_operators("select count(*) from op", "trace-001.weft"), is_old() ? "0" : "200");
+  EXPECT_EQ(query("select reason from loss", "trace-001.weft"), is_old() ? "not_reported" : "");
+  EXPECT_EQ(unaccounted_runs("trace-001.weft"), "0");
+}
+
+TEST_P(OnnxService, StopsProfilingAModelWhoseRunsAreHuge) {
+  output_of(recorded(program("onnx_service 10001 4")));
+  EXPECT_EQ(streams(), "chain,4,1");
+  EXPECT_EQ(unaccounted_runs(), "0");
+}
+
+}  // namespace
+}  // namespace weft::test
