@@ -1,17 +1,20 @@
-// The readers of what a board, the kernel, a ledger and ONNX Runtime say. The first byte tells
-// which.
+// The readers of what a board, the kernel, a ledger and ONNX Runtime say, and of a model. The first
+// byte tells which.
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 
 #include <array>
 
+#include "adapters/onnx/node_count.h"
 #include "adapters/onnx/profile_event.h"
+#include "adapters/onnx/stdio_file.h"
 #include "capture/files/block_writer.h"
 #include "capture/ledger.h"
 #include "capture/system/ftrace_decoder.h"
 #include "capture/system/perf_decoder.h"
 #include "capture/system/proc.h"
 #include "fuzz/targets.h"
+#include "onnx/made_up_model.h"
 #include "remote/protocol.h"
 
 namespace weft::fuzz {
@@ -109,6 +112,11 @@ void read_frames(std::string_view bytes) {
   }
 }
 
+void read_model(std::string bytes) {
+  const onnx::StdioFile file(fmemopen(bytes.data(), bytes.size(), "r"));
+  if (file) onnx::count_operators(file.get());
+}
+
 void read_message(std::string_view input) {
   if (input.empty()) return;
   const std::string rest(input.substr(1));
@@ -122,6 +130,7 @@ void read_message(std::string_view input) {
     case 's': StateBits(rest).state_of(std::ssize(rest)); break;
     case 'p': number_after(rest, "VmRSS"); break;
     case 'o': onnx::ProfileEvent::parse(rest); break;
+    case 'm': read_model(rest); break;
     default: break;
   }
 }
@@ -145,6 +154,7 @@ std::vector<std::string> message_seeds() {
           std::string("s") + kStates,
           "pName:\tapp\nVmRSS:\t  1024 kB\n",
           profile,
+          "m" + chain_model(3),
           perf_seed(),
           "ccpu 1\ncpu0 1 2 3 4 5 6 7 8\n",
           "t7 (a b) S 1 7 7 0 -1 4 0 0 0 0 0 0 0 0 20 0 1 0 99",

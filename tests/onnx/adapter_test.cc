@@ -26,9 +26,11 @@ class Onnx : public OnnxRuntimesTest {
   /// A run's own profile does not say when it began, so a few are misplaced when the thread is held
   /// up just then.
   void expect_witnessed(int runs) const {
-    EXPECT_EQ(query_operators("select count(*) from op join slice w using (track_id, frame_id) "
-                              "where w.name = 'witness' and op_type = 'Witness'"),
+    EXPECT_EQ(query_operators("select count(distinct frame_id) from op where op_type = 'Witness'"),
               std::to_string(runs));
+    EXPECT_EQ(
+        query_operators("select track_id, count(*) from op where op_type = 'Witness' group by 1"),
+        query("select track_id, count(*) from slice where name = 'witness' group by 1"));
     EXPECT_GE(std::stoi(witnessed()), is_old() ? runs : runs / 2);
   }
 };
@@ -44,6 +46,9 @@ TEST_P(Onnx, RecordsSqueezeNet) {
   EXPECT_EQ(
       query_operators("select count(*), count(distinct name) from op where op_type like '%Conv'"),
       "130,26");
+  EXPECT_EQ(query_operators("select distinct run.name from op left join slice run "
+                            "on run.id = op.parent_id where op_type like '%Conv'"),
+            "Run");
   expect_operators_in_runs();
   EXPECT_EQ(query("select count(*) from log"), "0");
   EXPECT_EQ(output_of("ls -A tmp; ls -A | xargs"),
@@ -222,15 +227,17 @@ TEST_P(Onnx, ProfilesAsManyRunsAsAskedAndCountsTheRest) {
   EXPECT_EQ(streams(), "squeezenet,2,0");
   EXPECT_EQ(query("select count(*) from loss"), "0");
 
-  EXPECT_TRUE(contains(run("WEFT_ONNX_RUNS=-1 " + recorded(program("onnx_run squeezenet.onnx 2"))).err,
-                       "WEFT_ONNX_RUNS is no whole number"));
+  EXPECT_TRUE(
+      contains(run("WEFT_ONNX_RUNS=-1 " + recorded(program("onnx_run squeezenet.onnx 2"))).err,
+               "WEFT_ONNX_RUNS is no whole number"));
   EXPECT_EQ(streams(), "squeezenet,2,2");
 }
 
 TEST_P(Onnx, LeavesSharedRunOptionsTheirEffect) {
   const std::string outcomes = output_of(program("onnx_scenario shared_options"));
-  EXPECT_TRUE(contains(outcomes, "ok\nExiting due to terminate flag being set to true.\n"
-                                 "Exiting due to terminate flag being set to true.\nok\n"));
+  EXPECT_TRUE(contains(outcomes,
+                       "ok\nExiting due to terminate flag being set to true.\n"
+                       "Exiting due to terminate flag being set to true.\nok\n"));
   EXPECT_TRUE(contains(outcomes, "no such device"));
   for (const int runs : {1, 10}) EXPECT_EQ(output_of(scenario("shared_options", runs)), outcomes);
   EXPECT_EQ(query_operators("select count(*) from op join frame on frame.id = frame_id "
@@ -269,7 +276,8 @@ TEST_P(Onnx, SaysWhenTimesAreOnlyThoseOfLaunches) {
   const std::string facts = "select name from metadata where value like '%only launch times'";
   output_of(scenario("on_gpu"));
   EXPECT_EQ(query(facts), "onnx provider CUDAExecutionProvider");
-  EXPECT_EQ(query("select count(*) from log where message like 'gpu: CUDA% is asynchronous%'"), "1");
+  EXPECT_EQ(query("select count(*) from log where message like 'gpu: CUDA% is asynchronous%'"),
+            "1");
   output_of(scenario("binding"));
   EXPECT_EQ(query(facts), "");
 }

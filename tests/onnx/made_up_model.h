@@ -37,8 +37,9 @@ inline std::string model_of(const char* name, const std::string& nodes) {
 inline std::string chain_model(long operators) {
   std::string nodes;
   for (long i = 0; i < operators; ++i) {
-    nodes += node(i == 0 ? "x" : std::to_string(i), i + 1 == operators ? "y" : std::to_string(i + 1),
-                  "step " + std::to_string(i), "Cos");
+    nodes +=
+        node(i == 0 ? "x" : std::to_string(i), i + 1 == operators ? "y" : std::to_string(i + 1),
+             "step " + std::to_string(i), "Cos");
   }
   return model_of("chain", nodes);
 }

@@ -27,7 +27,8 @@ std::string OnnxTest::query_operators(const std::string& sql, const std::string&
         join args t on t.arg_set_id = s.arg_set_id and t.key = 'op_type'
         join args p on p.arg_set_id = s.arg_set_id and p.key = 'provider'
         where category = 'onnx') )" +
-               sql, trace);
+                   sql,
+               trace);
 }
 
 std::string OnnxTest::streams() const {
@@ -47,10 +48,11 @@ std::string OnnxTest::unaccounted_runs(const std::string& trace) const {
 
 void OnnxTest::expect_operators_in_runs(bool in_all) const {
   EXPECT_EQ(query_operators(R"(
-      select min(coalesce(run.name = 'Run' and run.frame_id = op.frame_id and
+      select min(coalesce(op.ts >= run.ts and op.ts + op.dur <= run.ts + run.dur and
                           op.ts >= frame.ts and op.ts + op.dur <= frame.ts + frame.dur, 0)) fits
-      from op left join slice run on run.id = op.parent_id
-        left join frame on frame.id = op.frame_id)"),
+      from op left join frame on frame.id = op.frame_id
+        left join slice run on run.name = 'Run' and run.frame_id = op.frame_id and
+                               run.track_id = op.track_id)"),
             "1");
   EXPECT_EQ(query("select distinct reason from loss"), in_all ? "" : "not_reported");
   EXPECT_EQ(unaccounted_runs(), "0");

@@ -15,7 +15,8 @@ class OnnxTest : public ShellTest {
   static std::string recorded(const std::string& command, const std::string& options = "");
 
   /// `sql` may use the table `op`, of the slices that are operators, with op_type and provider.
-  std::string query_operators(const std::string& sql, const std::string& trace = "trace.weft") const;
+  std::string query_operators(const std::string& sql,
+                              const std::string& trace = "trace.weft") const;
   /// A row for each stream: its name, its frames, and how many of those have operators.
   std::string streams() const;
   /// How many runs that ended have neither operators nor a row of `loss` around them.
@@ -36,9 +37,9 @@ class OnnxRuntimesTest : public OnnxTest, public testing::WithParamInterface<std
   static std::string program(const std::string& command) { return GetParam() + command; }
 };
 
-#define WEFT_FOR_EACH_RUNTIME(suite)                                       \
+#define WEFT_FOR_EACH_RUNTIME(suite)                                                       \
   INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("", "old_"), [](const auto& runtime) { \
-    return runtime.param.empty() ? "New" : "Old";                          \
+    return runtime.param.empty() ? "New" : "Old";                                          \
   })
 
 }  // namespace weft::test

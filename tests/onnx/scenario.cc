@@ -68,10 +68,9 @@ struct Witness : Ort::CustomOpBase<Witness, Witness> {
 
 /// A Relu, and then a Witness with a name that needs escapes. If it `goes_on`, a Cos follows.
 std::string witness_model(bool goes_on) {
-  return model_of("witness",
-                  node("x", "a", "first", "Relu") +
-                      node("a", goes_on ? "b" : "y", R"(a "b" \)", "Witness", "test") +
-                      (goes_on ? node("b", "y", "last", "Cos") : ""));
+  return model_of("witness", node("x", "a", "first", "Relu") +
+                                 node("a", goes_on ? "b" : "y", R"(a "b" \)", "Witness", "test") +
+                                 (goes_on ? node("b", "y", "last", "Cos") : ""));
 }
 
 Network build(const std::string& model, const Ort::SessionOptions& options = with_threads(1)) {
@@ -344,10 +343,11 @@ void own_run_profile() {
 }
 #endif
 
-/// From here on, opening or removing a file kills the process.
+/// From here on, opening, making or removing a file kills the process.
 void forbid_files() {
-  std::array<sock_filter, 5> filter{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-                                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 2, 0),
+  std::array<sock_filter, 6> filter{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 3, 0),
+                                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_memfd_create, 2, 0),
                                      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_unlinkat, 1, 0),
                                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
                                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)}};
@@ -358,10 +358,13 @@ void forbid_files() {
 }
 
 void sandboxed() {
-  Network network = build_witness();
-  network.run(2);
-  forbid_files();
-  network.run(3);
+  {
+    Network network = build_witness();
+    network.run(2);
+    forbid_files();
+    network.run(3);
+  }
+  // A leak checker would open files.
   _exit(0);
 }
 
@@ -371,6 +374,39 @@ void on_gpu() {
   const char* name =
       R"(conv_kernel_time","args" : {"op_name" : "Conv","provider" : "CUDAExecutionProvider"})";
   build(model_of("gpu", node("x", "y", name, "Relu"))).run(3);
+}
+
+/// Each of two requests submits itself again from its callback, on the pool's only thread. So one
+/// of them is always under way.
+void async_chains() {
+  static Network* network = nullptr;
+  struct Chain {
+    const char* input = network->input_name();
+    const char* output_name = network->output_name();
+    Ort::RunOptions options;
+    Ort::Value output{nullptr};
+    int runs_left = 200;
+    std::promise<void> done;
+
+    void submit() {
+      network->session().RunAsync(
+          options, &input, &network->input(), 1, &output_name, &output, 1,
+          [](void* data, OrtValue**, size_t, OrtStatus* status) {
+            check(status == nullptr, "a run's status");
+            Chain& chain = *static_cast<Chain*>(data);
+            if (--chain.runs_left > 0) return chain.submit();
+            std::promise<void>(std::move(chain.done)).set_value();
+          },
+          this);
+    }
+  };
+  Network own = build(chain_model(100), with_threads(2));
+  network = &own;
+  std::array<Chain, 2> chains;
+  const std::array ends{chains[0].done.get_future(), chains[1].done.get_future()};
+  for (Chain& chain : chains) chain.submit();
+  for (const auto& end : ends) end.wait();
+  network = nullptr;
 }
 
 void snapshot_early() {
@@ -409,6 +445,7 @@ int main(int argc, char** argv) try {
       {"sandboxed", sandboxed},
       {"snapshot_early", snapshot_early},
       {"snapshot_late", snapshot_late},
+      {"async_chains", async_chains},
       {"on_gpu", on_gpu},
       {"witness", [] { build_witness().run(1000); }},
       {"threads", [] { run_on_two_threads(build_witness(), 500); }},

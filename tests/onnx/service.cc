@@ -58,7 +58,8 @@ int main(int argc, char** argv) try {
     const auto begin = std::chrono::steady_clock::now();
     result = network.run();
     const auto end = std::chrono::steady_clock::now();
-    const Microseconds took = std::max<Microseconds>(end - begin - (time_preempted() - preempted), Microseconds{});
+    const Microseconds took =
+        std::max<Microseconds>(end - begin - (time_preempted() - preempted), Microseconds{});
     total += took;
     longest = std::max(longest, took);
     // A sign of life, for tests that interrupt it.

@@ -41,8 +41,8 @@ TEST_P(OnnxService, AddsLittleMemoryAndChangesNoResult) {
 
 TEST_P(OnnxService, KeepsOperatorsThroughCtrlC) {
   // As a terminal does, to the job's whole group.
-  const Outcome outcome = run("set -m; " + recorded(endless()) +
-                              " & await '[ -e warm ]'; kill -INT -- -$!; wait $!");
+  const Outcome outcome =
+      run("set -m; " + recorded(endless()) + " & await '[ -e warm ]'; kill -INT -- -$!; wait $!");
   EXPECT_EQ(outcome.status, 130);
   expect_operators_or_losses();
   EXPECT_EQ(output_of("ls -A tmp $WEFT_RUNTIME_DIR | grep -c onnx || true"), "0");
@@ -59,14 +59,44 @@ TEST_P(OnnxService, PutsItsOwnTimeInTheFrameAndUnderItsName) {
       select count(*) > 0, min(coalesce(s.ts >= f.ts and s.ts + s.dur <= f.ts + f.dur, 0))
       from slice s left join frame f on f.id = s.frame_id where s.name = 'weft profiling')"),
             "1,1");
-  // The runs that read a profile: all that have one, or else the last in the session's.
-  const std::string read = query(
-      "select json_group_array(distinct number) from frame join slice on frame_id = frame.id "
-      "where name = 'weft profiling'");
-  EXPECT_EQ(output_of("weft explain --json trace.weft | jq --argjson read $(echo '" + read +
-                      "' | tr -d '\"') '[.streams[0].slow[] | select(.frame | IN($read[]))"
-                      " | any(.causes[]; .culprit == \"weft profiling\" and .excess_ns > 0)] | any'"),
+  write("frames", query("select distinct number from frame join slice on frame_id = frame.id "
+                        "where name = 'weft profiling'"));
+  // A frame may also have been preempted, and then has a greater cause.
+  EXPECT_EQ(output_of(R"(weft explain --json trace.weft | jq --slurpfile ours frames '
+      [.streams[0].slow[] | select(.frame | IN($ours[])) | .causes
+       | any(.culprit == "weft profiling" and .excess_ns > 0)] | any')"),
             "true");
+  if (is_old()) return;
+  EXPECT_EQ(query(R"(
+      select max(own) > 10 from (select count(*) own from slice where name = 'weft profiling'
+                                 group by frame_id))"),
+            "1")
+      << "the time between small operators is ours too";
+}
+
+TEST_F(OnnxTest, SizesTheProfileOfAnOldRuntimeByTheModel) {
+  for (const auto& [operators, runs] : {std::pair{100, 10}, {20, 50}}) {
+    output_of(recorded(fmt::format("old_onnx_service {} 100", operators)));
+    EXPECT_EQ(streams(), fmt::format("chain,100,{}", runs));
+    expect_operators_in_runs(false);
+  }
+}
+
+TEST_P(OnnxService, AccountsForRunsThatOverlap) {
+  for (const char* name : {"threads_share_options", "async", "forks"}) {
+    SCOPED_TRACE(name);
+    output_of(recorded(program(fmt::format("onnx_scenario {} squeezenet.onnx", name))));
+    EXPECT_EQ(query_operators("select count(*) > 0 from op"), "1");
+    EXPECT_EQ(unaccounted_runs(), "0");
+  }
+}
+
+TEST_P(OnnxService, BoundsAProfileUnderRunsThatNeverRest) {
+  output_of(recorded(program("onnx_scenario async_chains")));
+  EXPECT_EQ(query("select count(*) from frame where status = 'ok'"), "400");
+  expect_operators_or_losses();
+  if (!is_old()) return;
+  EXPECT_EQ(query_operators("select count(*) <= 1200 from op"), "1");
 }
 
 TEST_F(OnnxTest, HasOperatorsInALateSnapshot) {

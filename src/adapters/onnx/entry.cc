@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "adapters/onnx/hooks.h"
+#include "adapters/onnx/sandbox.h"
 #include "adapters/onnx/table_copy.h"
 
 namespace weft::onnx {
@@ -46,6 +47,7 @@ void install(const OrtApiBase* base) {
   profiles_single_runs =
       ORT_API_VERSION >= kApiWithRunProfiles && !is_older(runtime_version, kApiWithRunProfiles);
   if (profiles_single_runs) hook_run_options(*api);
+  watch_for_sandbox();
   hook_options(*api);
   hook_sessions(*api);
   hook_runs(*api);

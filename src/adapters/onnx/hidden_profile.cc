@@ -7,6 +7,8 @@
 
 #include <cstdlib>
 
+#include "adapters/onnx/sandbox.h"
+
 namespace weft::onnx {
 namespace {
 
@@ -18,6 +20,11 @@ bool refers_to(int descriptor, dev_t device, ino_t inode) {
 }  // namespace
 
 StdioFile HiddenProfile::intercept(const std::function<void()>& end_profile) const {
+  if (has_entered_sandbox() && refers_to(descriptor_, device_, inode_)) {
+    // That only writes and closes, which a sandbox allows if it allows anything.
+    end_profile();
+    return nullptr;
+  }
   // A daemon closes all descriptors, and may by now have a file of its own under this number.
   const int flags = fcntl(descriptor_, F_GETFD);
   const bool is_the_programs = flags >= 0 && !refers_to(descriptor_, device_, inode_);

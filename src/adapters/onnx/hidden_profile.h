@@ -22,7 +22,7 @@ class HiddenProfile {
   static std::optional<HiddenProfile> find_in(const ProfileFolder& folder);
 
   /// What the runtime writes during `end_profile` goes to a file in memory, which this returns. So
-  /// no disk fills, and a forked child does not write over its parent. Null if it was not called.
+  /// no disk fills, and a forked child does not write over its parent. Null if that fails.
   StdioFile intercept(const std::function<void()>& end_profile) const;
 
  private:

@@ -25,8 +25,8 @@ std::optional<uint64_t> read_varint(std::FILE* file) {
 }
 
 /// Calls `visit` with the number and end of each field that has a length, in a protobuf message
-/// that reaches to `end`. It seeks past their content, so weights cost nothing. False if the message
-/// is damaged, or `visit` says so.
+/// that reaches to `end`. It seeks past their content, so weights cost nothing. False if the
+/// message is damaged, or `visit` says so.
 bool for_each_field(std::FILE* file, long end, const auto& visit) {
   constexpr uint64_t kVarint = 0;
   constexpr uint64_t kWithLength = 2;

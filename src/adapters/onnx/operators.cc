@@ -111,7 +111,8 @@ void record_operators(std::FILE* profile, int64_t origin_ns, const std::deque<Ru
     }
     if (!is_certain) ++frameless_operators;
     const bool needs_scope = is_certain && event.tid != run->tid;
-    record_operator(event, needs_scope ? run->owner : weft_frame{}, clock, begin_ns, end_ns, caveats);
+    record_operator(event, needs_scope ? run->owner : weft_frame{}, clock, begin_ns, end_ns,
+                    caveats);
   };
   const bool is_complete = profile != nullptr && read_profile(profile, record);
 

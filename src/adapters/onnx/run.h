@@ -30,6 +30,8 @@ struct Run {
   /// In trace time.
   int64_t begin_ns = 0;
   int64_t end_ns = 0;
+  /// If it is asynchronous: its thread was still busy with another run until then.
+  int64_t queued_until_ns = 0;
   /// A session's profile is on CLOCK_REALTIME. That ticks as trace time does, but may be set at any
   /// time, so each run measures how far ahead it is.
   int64_t wall_lead_ns = 0;

@@ -24,7 +24,8 @@ class TracedRun {
     return run_.owner.id != run_.frame.id ? run_.owner : weft_frame{};
   }
 
-  /// For the argument of the run's slice, which is worked out only if our category is recorded.
+  /// Returns the model's name. Use it as an argument of the run's slice, so that it is called only
+  /// if our category is being recorded.
   const char* want_operators() {
     run_.wants_operators = run_limit() != 0;
     return session_->stream->name.c_str();
@@ -41,7 +42,8 @@ class TracedRun {
     return options;
   }
 
-  void end(const OrtStatus* status) {
+  void end(const OrtStatus* status, int64_t queued_until_ns = 0) {
+    run_.queued_until_ns = queued_until_ns;
     run_.end_ns = now_ns();
     run_.succeeded = status == nullptr;
     if (status != nullptr) {
@@ -94,6 +96,8 @@ struct PendingRun {
   void* user_data;
 };
 
+[[gnu::tls_model("initial-exec")]] thread_local int64_t last_callback_end_ns = 0;
+
 /// The runtime calls this on the thread that ran it.
 void finish_async(void* data, OrtValue** outputs, size_t count, OrtStatus* status) {
   const std::unique_ptr<PendingRun> pending(static_cast<PendingRun*>(data));
@@ -101,31 +105,38 @@ void finish_async(void* data, OrtValue** outputs, size_t count, OrtStatus* statu
     const InRun in_run;
     WEFT_FRAME_SCOPE(pending->run.frame());
     WEFT_FRAME_SCOPE(pending->run.callers_frame());
-    pending->run.end(status);
+    pending->run.end(status, last_callback_end_ns);
   }
   pending->run.end_frame();
   pending->callback(pending->user_data, outputs, count, status);
+  last_callback_end_ns = now_ns();
 }
 
 OrtStatus* run_async(OrtSession* handle, const OrtRunOptions* options,
                      const char* const* input_names, const OrtValue* const* inputs,
                      size_t input_count, const char* const* output_names, size_t output_count,
                      OrtValue** outputs, RunAsyncCallbackFn callback, void* user_data) noexcept {
-  const auto submit = [&](const OrtRunOptions* chosen, RunAsyncCallbackFn function, void* data) {
+  const auto submit = [=](const OrtRunOptions* chosen, RunAsyncCallbackFn function, void* data) {
     return runtime->RunAsync(handle, chosen, input_names, inputs, input_count, output_names,
                              output_count, outputs, function, data);
   };
   const InRun in_run;
-  auto session = find_session(handle);
+  const auto session = find_session(handle);
   if (!session) return submit(options, callback, user_data);
-  auto pending = std::make_unique<PendingRun>(std::move(session), callback, user_data);
+  auto pending = std::make_unique<PendingRun>(session, callback, user_data);
   TracedRun& run = pending->run;
   OrtStatus* status = nullptr;
   {
     WEFT_FRAME_SCOPE(run.frame());
     WEFT_FRAME_SCOPE(run.callers_frame());
     WEFT_SCOPE("onnx", "RunAsync", WEFT_STR("model", run.want_operators()));
-    status = submit(run.begin(options), finish_async, pending.get());
+    const auto start = [=, data = pending.get()] {
+      return submit(data->run.begin(options), finish_async, data);
+    };
+    const auto start_later = [=, data = pending.get()] {
+      if (OrtStatus* error = start()) finish_async(data, outputs, 0, error);
+    };
+    if (!session->profile || !session->profile->postpone(start_later)) status = start();
     if (status == nullptr) {
       std::ignore = pending.release();
       return nullptr;

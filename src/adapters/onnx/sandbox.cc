@@ -8,7 +8,6 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
-#include <mutex>
 
 namespace weft::onnx {
 namespace {
@@ -43,12 +42,9 @@ void watch_child() {
 }  // namespace
 
 void watch_for_sandbox() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    open_status();
-    first_filters = count_filters();
-    pthread_atfork(nullptr, nullptr, watch_child);
-  });
+  open_status();
+  first_filters = count_filters();
+  pthread_atfork(nullptr, nullptr, watch_child);
 }
 
 bool has_entered_sandbox() {

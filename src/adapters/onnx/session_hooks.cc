@@ -24,11 +24,11 @@ bool is_in_a_capture() {
 
 /// `create` calls the runtime with the options that it is given. False if no session came of it.
 bool create_profiled(Options options, const auto& create, std::optional<HiddenProfile>& hidden) {
+  if (has_entered_sandbox()) return false;
   const ProfileFolder folder;
   OrtSessionOptions* copy = nullptr;
-  if (!folder ||
-      !succeeds(options != nullptr ? runtime->CloneSessionOptions(options, &copy)
-                                   : runtime->CreateSessionOptions(&copy))) {
+  if (!folder || !succeeds(options != nullptr ? runtime->CloneSessionOptions(options, &copy)
+                                              : runtime->CreateSessionOptions(&copy))) {
     return false;
   }
   const bool created =
@@ -48,7 +48,6 @@ OrtStatus* create_session(const ModelSource& source, Options options, OrtSession
   if (!by_us || !create_profiled(options, create, hidden)) {
     if (OrtStatus* status = create(options)) return status;
   }
-  if (profiles_single_runs) watch_for_sandbox();
   add_session(*out, Model::of(*out, source), by_program, hidden);
   return nullptr;
 }

@@ -17,8 +17,6 @@ namespace {
 
 /// Writing and reading a profile takes 2 to 3 µs an event, in one piece.
 constexpr uint64_t kMostEvents = 1100;
-/// RunAsync should not wait, and does so only when memory would otherwise grow without end.
-constexpr uint64_t kMostEventsBeforeAsyncWaits = 10'000;
 /// Besides its operators.
 constexpr uint64_t kEventsOfARun = 2;
 /// No profiled operator takes less.
@@ -64,20 +62,25 @@ SessionProfile::SessionProfile(OrtSession* session, Caveats& caveats,
   succeeds(runtime->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "weft", &environment_));
 }
 
+bool SessionProfile::is_bounded() const { return is_hidden() && !run_limit(); }
+
 uint64_t SessionProfile::events_of(const Run& run) const {
   return kEventsOfARun + operators_.value_or((run.end_ns - run.begin_ns) / kQuickestOperatorNs);
 }
 
-bool SessionProfile::must_wait(const Run& run) const {
-  return activity_->end_is_due && !activity_->has_waited_in_vain &&
-         (!run.is_async || (is_hidden() && !run_limit() && events_ > kMostEventsBeforeAsyncWaits));
+bool SessionProfile::postpone(std::function<void()> submit) {
+  if (has_ended_ || !is_hidden()) return false;
+  const Lock lock(activity_->mutex);
+  if (has_ended_ || !activity_->end_is_due || activity_->has_waited_in_vain) return false;
+  activity_->postponed.push_back(std::move(submit));
+  return true;
 }
 
 void SessionProfile::enter(Run& run) {
   if (has_ended_) return;
   Activity& activity = *activity_;
   Lock lock(activity.mutex);
-  if (must_wait(run)) {
+  if (activity.end_is_due && !run.is_async && !activity.has_waited_in_vain) {
     WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
     await_end(lock);
   }
@@ -85,6 +88,9 @@ void SessionProfile::enter(Run& run) {
   run.is_in_profile = true;
   if (++activity.under_way > 1) activity.has_overlapped = true;
   if (is_hidden() && ++activity.entered == run_limit()) activity.end_is_due = true;
+  // RunAsync may queue any number of runs before the first one ends.
+  const uint64_t coming = activity.under_way * (kEventsOfARun + operators_.value_or(kMostEvents));
+  if (is_bounded() && run.is_async && events_ + coming > kMostEvents) activity.end_is_due = true;
   if (run.wants_operators && !std::exchange(activity.is_deferring, true)) weft_deferral_begin();
   run.wall_lead_ns = measure_wall_lead_ns();
 }
@@ -102,11 +108,10 @@ void SessionProfile::leave(Run& run) {
   } else {
     activity.runs.push_back(run);
   }
-  const bool is_bounded = is_hidden() && !run_limit();
   events_ += events_of(run);
-  if (is_bounded && events_ + events_of(run) > kMostEvents) activity.end_is_due = true;
+  if (is_bounded() && events_ + events_of(run) > kMostEvents) activity.end_is_due = true;
   // Where runs overlap, the next quiet moment may come only if we hold them up.
-  const bool is_last_chance = is_bounded && activity.has_overlapped;
+  const bool is_last_chance = is_bounded() && activity.has_overlapped;
   if (activity.under_way != 0 || !(activity.end_is_due || is_last_chance)) return;
   WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
   end_now(lock);
@@ -163,14 +168,15 @@ void SessionProfile::end_now(Lock& lock) {
   activity_->ended.notify_all();
   const std::deque<Run> runs = std::exchange(activity_->runs, {});
   const bool was_deferring = std::exchange(activity_->is_deferring, false);
-  if (!was_deferring) return;
+  const auto postponed = std::exchange(activity_->postponed, {});
 
   lock.unlock();
-  if (!runs.empty() && weft_recording()) {
+  for (const auto& submit : postponed) submit();
+  if (was_deferring && !runs.empty() && weft_recording()) {
     record_operators(profile.get(), static_cast<int64_t>(origin_ns_), runs, caveats_);
   }
-  // While the recording is paused, they cannot be delivered.
-  if (runs.empty() || weft_recording()) weft_deferral_end();
+  // While the recording is paused they cannot be delivered, and so remain a loss.
+  if (was_deferring && weft_recording()) weft_deferral_end();
   lock.lock();
 }
 

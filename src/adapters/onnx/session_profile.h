@@ -2,10 +2,12 @@
 
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "adapters/onnx/caveats.h"
 #include "adapters/onnx/hidden_profile.h"
@@ -27,6 +29,9 @@ class SessionProfile {
   /// If the end is due, this may let the runs under way finish first.
   void enter(Run& run);
   void leave(Run& run);
+  /// RunAsync must not wait, since its caller may be the very thread that the other runs need. So
+  /// if the end is due, this keeps `submit` until then, and returns true.
+  bool postpone(std::function<void()> submit);
 
   /// Ends the profile and records its operators, unless a run takes too long to finish.
   void end();
@@ -52,11 +57,12 @@ class SessionProfile {
     /// The trace has been told that operators are kept back.
     bool is_deferring = false;
     std::deque<Run> runs;
+    std::vector<std::function<void()>> postponed;
     const Activity* abandoned_before = nullptr;
   };
 
+  bool is_bounded() const;
   uint64_t events_of(const Run& run) const;
-  bool must_wait(const Run& run) const;
   void await_end(Lock& lock);
   /// Unlocks while it reads the profile.
   void end_now(Lock& lock);

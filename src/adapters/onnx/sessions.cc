@@ -45,6 +45,7 @@ void tell_profiles() {
 
 void end_profiles_at_exit() {
   if (runs_of_this_thread == 0) return tell_profiles<&SessionProfile::end_at_exit>();
+  // Nothing of ours is open then.
   if (profiles_single_runs) return;
   WEFT_LOG("onnx", WEFT_WARNING, "open profiles are lost, since the program exits within a run");
 }
@@ -57,7 +58,8 @@ InRun::~InRun() { --runs_of_this_thread; }
 void add_session(OrtSession* handle, const Model& model, bool program_profiles,
                  std::optional<HiddenProfile> hidden) {
   const auto session = std::make_shared<Session>(ProcessWide<Registry>()->take_stream(model));
-  if (program_profiles || hidden) session->profile.emplace(handle, session->caveats, hidden, model.operators);
+  if (program_profiles || hidden)
+    session->profile.emplace(handle, session->caveats, hidden, model.operators);
   ProcessWide<Registry>()->sessions[handle] = session;
 
   // Only now, so that these run before the runtime's destructors, and after the registry's unlock.
