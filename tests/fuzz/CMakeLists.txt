@@ -1,5 +1,6 @@
 add_library(weft_fuzz_targets STATIC
   forms.cc messages.cc settings.cc targets.cc traces.cc
+  ${PROJECT_SOURCE_DIR}/src/adapters/onnx/node_count.cc
   ${PROJECT_SOURCE_DIR}/src/adapters/onnx/profile_event.cc
   ${PROJECT_SOURCE_DIR}/src/control/live_logs.cc)
 target_include_directories(weft_fuzz_targets PUBLIC ..)
