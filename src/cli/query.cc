@@ -24,14 +24,21 @@ class QueryCommand final : public Command {
     options.value("-e,--execute", "SQL", "Run this, and not a shell or standard input",
                   [this](const std::string& script) { scripts_.push_back(script); });
     options.flag("--csv", "Print CSV, with a header row", csv_);
+    options.flag("--exact", "With --csv: leave text as it is, even if it looks like a formula",
+                 exact_);
     options.flag("--json", "Print a JSON array of objects", json_);
   }
 
   int run() override {
     if (csv_ && json_) throw UsageError("choose one of --csv and --json");
+    if (exact_ && !csv_) throw UsageError("--exact is only for --csv");
     const Trace trace = input_.load();
     using enum SqlShell::Format;
-    SqlShell shell(trace, frames_.options(), csv_ ? kCsv : json_ ? kJson : kTable);
+    SqlShell shell(trace, frames_.options(),
+                   exact_  ? kExactCsv
+                   : csv_  ? kCsv
+                   : json_ ? kJson
+                           : kTable);
     if (!scripts_.empty()) {
       for (const std::string& script : scripts_) shell.run_script(script);
     } else if (isatty(STDIN_FILENO) != 0) {
@@ -47,6 +54,7 @@ class QueryCommand final : public Command {
   FrameChoice frames_;
   std::vector<std::string> scripts_;
   bool csv_ = false;
+  bool exact_ = false;
   bool json_ = false;
 };
 

@@ -40,7 +40,10 @@ SqlShell::SqlShell(const Trace& trace, const explain::Options& frames, Format fo
 std::unique_ptr<sql::ResultSink> SqlShell::make_printer() {
   const auto write = [this](std::string_view text) { print(text); };
   switch (format_) {
-    case Format::kCsv: return sql::make_csv_printer(write, isatty(STDOUT_FILENO) != 0);
+    case Format::kCsv:
+    case Format::kExactCsv:
+      return sql::make_csv_printer(write, {.to_terminal = isatty(STDOUT_FILENO) != 0,
+                                           .exact = format_ == Format::kExactCsv});
     case Format::kJson: return sql::make_json_printer(write);
     case Format::kTable: break;
   }

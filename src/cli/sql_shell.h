@@ -15,7 +15,7 @@ namespace weft {
 /// Gathers lines into SQL statements and dot commands, runs them, and prints results on stdout.
 class SqlShell {
  public:
-  enum class Format { kTable, kCsv, kJson };
+  enum class Format { kTable, kCsv, kExactCsv, kJson };
 
   SqlShell(const Trace& trace, const explain::Options& frames, Format format);
 

@@ -22,6 +22,14 @@ TEST_F(QueryCommand, PrintsEachFormat) {
   EXPECT_EQ(run(command + " --csv --json").status, 2);
 }
 
+TEST_F(QueryCommand, CsvIsExactOnlyOnRequest) {
+  const std::string command = "weft query trace.weft -e \"select '=1+1' as [@n], -1 as x\" ";
+  EXPECT_EQ(output_of(command + "--csv"), "'@n,x\n'=1+1,-1");
+  EXPECT_EQ(output_of(command + "--csv --exact"), "@n,x\n=1+1,-1");
+  EXPECT_EQ(output_of(command + "--json"), R"([{"@n": "=1+1", "x": -1}])");
+  EXPECT_EQ(run(command + "--exact").status, 2);
+}
+
 TEST_F(QueryCommand, LaterScriptsSeeEarlierViews) {
   EXPECT_EQ(output_of("weft query trace.weft --csv -e 'create view v as select 7 as x'"
                       " -e '-- a comment\nselect x from v'"),

@@ -42,8 +42,21 @@ TEST_F(Printers, CsvQuotesOnlyWhatItMust) {
             "\"x,y\",q,l,r,e,n,p\n\"a,b\",\"say \"\"hi\"\"\",\"l1\nl2\",\"\r\",\"\",,plain text\n");
 }
 
+TEST_F(Printers, CsvHoldsNoFormula) {
+  const auto safe = [&](const std::string& sql) {
+    return print(sql::make_csv_printer(write_, {}), sql);
+  };
+  EXPECT_EQ(safe("select '=1+1' as \"=a\", '@SUM(1)' as \"@b\", '+1' as \"+c\", '-2' as \"-d\""),
+            "'=a,'@b,'+c,'-d\n'=1+1,'@SUM(1),'+1,'-2\n");
+  EXPECT_EQ(safe("select char(9) || 'x' a, char(13) || 'x' b, ' =1' c, '=f(1,\"2\")' d, 'x;=1' e"),
+            "a,b,c,d,e\n'\tx,\"'\rx\",' =1,\"'=f(1,\"\"2\"\")\",x;'=1\n");
+  EXPECT_EQ(safe("select -2 a, -0.5 b, -1e999 c, 'a-b=c' d, ' ' e"),
+            "a,b,c,d,e\n-2,-0.5,'-Inf,a-b=c, \n");
+}
+
 TEST_F(Printers, CsvOnATerminalShowsControlCharacters) {
-  EXPECT_EQ(print(sql::make_csv_printer(write_, true), "select char(27) as c"), "c\n\\x1b\n");
+  EXPECT_EQ(print(sql::make_csv_printer(write_, {.to_terminal = true}), "select char(27) as c"),
+            "c\n\\x1b\n");
 }
 
 TEST_F(Printers, NumbersReadBackExactly) {
@@ -77,7 +90,7 @@ TEST_F(Printers, RowsAreWrittenBeforeTheQueryEnds) {
     text_ += part;
     if (text_.size() > 1000) throw Enough();
   };
-  for (const auto& printer : {sql::make_table_printer(write), sql::make_csv_printer(write, false),
+  for (const auto& printer : {sql::make_table_printer(write), sql::make_csv_printer(write, {}),
                               sql::make_json_printer(write)}) {
     EXPECT_THROW(
         print(printer,

@@ -200,7 +200,7 @@ Trace long_trace() {
 /// without a clock. Returns the result, or throws once `allowed` such steps are used up.
 std::string within_steps(sql::Database& database, const std::string& query, int allowed) {
   std::string text;
-  database.run(query, *sql::make_csv_printer([&](std::string_view row) { text = row; }, false), 1,
+  database.run(query, *sql::make_csv_printer([&](std::string_view row) { text = row; }, {}), 1,
                [&] { return allowed-- > 0; });
   return text;
 }

@@ -11,7 +11,8 @@ namespace weft::test {
 /// The result as CSV, header and all.
 inline std::string csv_of(sql::Database& database, const std::string& script) {
   std::string text;
-  database.run(script, *sql::make_csv_printer([&](std::string_view part) { text += part; }, false));
+  database.run(script, *sql::make_csv_printer([&](std::string_view part) { text += part; },
+                                              {.exact = true}));
   return text;
 }
 

@@ -66,9 +66,21 @@ class TablePrinter final : public ResultSink {
   std::optional<TextTable> table_;
 };
 
+/// A spreadsheet may trim the spaces first.
+bool starts_with_any(std::string_view cell, std::string_view characters) {
+  const size_t first = cell.find_first_not_of(' ');
+  return first != cell.npos && characters.find(cell[first]) != cell.npos;
+}
+
+bool may_begin_formula(std::string_view text, size_t at) {
+  if (at == 0) return starts_with_any(text, "=+-@\t\r\n");
+  // Some spreadsheets also begin a cell after these, and then disregard our quotes.
+  return (text[at - 1] == ';' || text[at - 1] == '\t') && starts_with_any(text.substr(at), "=+-@");
+}
+
 class CsvPrinter final : public ResultSink {
  public:
-  CsvPrinter(Write write, bool to_terminal) : write_(std::move(write)), to_terminal_(to_terminal) {}
+  CsvPrinter(Write write, CsvStyle style) : write_(std::move(write)), style_(style) {}
 
   void begin(std::span<const std::string> columns) override {
     if (std::exchange(has_printed_, true)) write_("\n");
@@ -79,7 +91,10 @@ class CsvPrinter final : public ResultSink {
     line_.clear();
     for (const Value& value : values) {
       if (const auto* text = std::get_if<std::string_view>(&value)) {
-        append_text(to_terminal_ ? printable(*text) : *text);
+        append_text(style_.to_terminal ? printable(*text) : *text);
+      } else if (const auto* real = std::get_if<double>(&value);
+                 real != nullptr && std::isinf(*real)) {
+        append_text(format_real(*real));
       } else if (!std::holds_alternative<Null>(value)) {
         line_ += to_text(value);
       }
@@ -93,17 +108,17 @@ class CsvPrinter final : public ResultSink {
 
  private:
   void append_text(std::string_view text) {
-    if (!text.empty() && text.find_first_of(",\"\r\n") == std::string_view::npos) {
-      line_ += text;
-      return;
+    const bool is_quoted = text.empty() || text.find_first_of(",\"\r\n") != std::string_view::npos;
+    if (is_quoted) line_ += '"';
+    for (size_t at = 0; at < text.size(); ++at) {
+      if (!style_.exact && may_begin_formula(text, at)) line_ += '\'';
+      line_.append(text[at] == '"' ? 2 : 1, text[at]);
     }
-    line_ += '"';
-    for (const char c : text) line_.append(c == '"' ? 2 : 1, c);
-    line_ += '"';
+    if (is_quoted) line_ += '"';
   }
 
   Write write_;
-  bool to_terminal_;
+  CsvStyle style_;
   bool has_printed_ = false;
   std::string line_;
 };
@@ -161,8 +176,8 @@ std::unique_ptr<ResultSink> make_table_printer(Write write) {
   return std::make_unique<TablePrinter>(std::move(write));
 }
 
-std::unique_ptr<ResultSink> make_csv_printer(Write write, bool to_terminal) {
-  return std::make_unique<CsvPrinter>(std::move(write), to_terminal);
+std::unique_ptr<ResultSink> make_csv_printer(Write write, CsvStyle style) {
+  return std::make_unique<CsvPrinter>(std::move(write), style);
 }
 
 std::unique_ptr<ResultSink> make_json_printer(Write write) {

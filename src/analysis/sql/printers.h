@@ -14,9 +14,15 @@ using Write = std::function<void(std::string_view)>;
 /// Aligned columns, for people.
 std::unique_ptr<ResultSink> make_table_printer(Write write);
 
-/// RFC 4180 with LF line ends. NULL is an empty field, and empty text is "". Text is exact, unless
-/// it goes `to_terminal`, where control characters are made visible.
-std::unique_ptr<ResultSink> make_csv_printer(Write write, bool to_terminal);
+struct CsvStyle {
+  /// Control characters are made visible.
+  bool to_terminal = false;
+  /// Without this, what a spreadsheet would take for a formula gets an apostrophe before it.
+  bool exact = false;
+};
+
+/// RFC 4180 with LF line ends. NULL is an empty field, and empty text is "".
+std::unique_ptr<ResultSink> make_csv_printer(Write write, CsvStyle style);
 
 /// An array of objects for each result, in ASCII.
 std::unique_ptr<ResultSink> make_json_printer(Write write);
