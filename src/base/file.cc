@@ -19,6 +19,7 @@ File File::open(const std::string& path, int flags, mode_t mode) {
 
 File& File::operator=(File&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
+  std::swap(content_, other.content_);
   std::swap(name_, other.name_);
   return *this;
 }
@@ -28,12 +29,14 @@ File::~File() {
 }
 
 uint64_t File::size() const {
+  if (content_) return content_->size();
   struct stat status{};
   if (fstat(descriptor_, &status) != 0) throw system_error("cannot read " + name_);
   return static_cast<uint64_t>(status.st_size);
 }
 
 size_t File::read_at(uint64_t offset, std::span<std::byte> bytes) const {
+  if (content_) return content_->read_at(offset, bytes);
   size_t done = 0;
   while (done < bytes.size()) {
     const ssize_t count = TEMP_FAILURE_RETRY(pread(

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,10 +16,20 @@ namespace weft {
 /// An open file that names itself in its errors. Programs that we start do not inherit it.
 class File {
  public:
+  /// The bytes of a file that holds no descriptor, and can only be read.
+  class Content {
+   public:
+    virtual ~Content() = default;
+    virtual uint64_t size() const = 0;
+    virtual size_t read_at(uint64_t offset, std::span<std::byte> bytes) const = 0;
+  };
+
   static File open(const std::string& path, int flags, mode_t mode = 0666);
 
   File() = default;
   File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+  File(std::unique_ptr<const Content> content, std::string name)
+      : content_(std::move(content)), name_(std::move(name)) {}
   File(File&& other) noexcept { *this = std::move(other); }
   File& operator=(File&& other) noexcept;
   ~File();
@@ -36,6 +47,7 @@ class File {
 
  private:
   int descriptor_ = -1;
+  std::unique_ptr<const Content> content_;
   std::string name_;
 };
 

@@ -15,6 +15,7 @@
 #include "capture/programs/user_folders.h"
 #include "capture/recovery.h"
 #include "capture/system/kernel_access.h"
+#include "capture/system/orphans.h"
 #include "format/counter.h"
 
 namespace weft {
@@ -97,7 +98,14 @@ Finding check_agent() {
 
 Finding check_leftovers() {
   const std::set<uid_t> owners = Ledger::owners_of_abandoned();
-  if (owners.empty()) return {"leftovers", Finding::kFine, "none"};
+  if (owners.empty()) {
+    const std::vector<std::string> orphans = find_orphaned_instances();
+    if (orphans.empty()) return {"leftovers", Finding::kFine, "none"};
+    return {
+        "leftovers", Finding::kLimited,
+        fmt::format("the ftrace instance {} runs on, and its recorder is gone", orphans.front()),
+        recovery_command(geteuid())};
+  }
   return {"leftovers", Finding::kLimited, "from a recorder that was killed",
           recovery_command(owners.contains(geteuid()) ? geteuid() : *owners.begin())};
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <random>
@@ -37,6 +38,10 @@ File open_ledger(const std::string& path, int flags) {
 /// Its last holder may have removed it just before we got the lock.
 bool take(const File& file) {
   return flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0 && is_ours(file);
+}
+
+bool is_named_as_ledger(const std::filesystem::path& path) {
+  return path.filename().string().starts_with("weft-") && path.extension() == kSuffix;
 }
 
 std::vector<std::string> read_values(const File& file, Ledger::Key key) {
@@ -101,9 +106,7 @@ std::set<uid_t> Ledger::owners_of_abandoned() {
   std::set<uid_t> owners;
   std::error_code unreadable;
   for (const auto& entry : std::filesystem::directory_iterator(runtime_folder(), unreadable)) {
-    if (!entry.path().filename().string().starts_with("weft-") ||
-        entry.path().extension() != kSuffix)
-      continue;
+    if (!is_named_as_ledger(entry.path())) continue;
     const File file = open_ledger(entry.path(), O_RDONLY);
     struct stat status{};
     if (fstat(file.descriptor(), &status) == 0 && status.st_size != 0 &&
@@ -112,6 +115,23 @@ std::set<uid_t> Ledger::owners_of_abandoned() {
     }
   }
   return owners;
+}
+
+bool Ledger::may_be_noted_in(const std::string& folder, Key key, const std::string& value) {
+  // Anybody can have put a file there, of any size.
+  constexpr size_t kMostBytes = 1 << 20;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
+    if (!is_named_as_ledger(entry.path())) continue;
+    const File file = open_ledger(entry.path(), O_RDONLY);
+    if (file.descriptor() < 0 && errno == EACCES) return true;
+    struct stat status{};
+    if (fstat(file.descriptor(), &status) == 0 && S_ISREG(status.st_mode) &&
+        std::ranges::count(values_in(file.read_first(kMostBytes), key), value) != 0) {
+      return true;
+    }
+  }
+  return unreadable == std::errc::permission_denied;
 }
 
 std::string Ledger::name_for(const std::string& output) {

@@ -24,6 +24,7 @@ class Ledger {
     kFlushPeriod = 'w',
     kStem = 'o',
     kPartial = 'f',
+    kPrivate = 'u',
     kScrap = 'x',
     kScrapFolder = 'y',
     kHeldEvents = 'h',
@@ -51,6 +52,8 @@ class Ledger {
   static std::vector<Ledger> take_abandoned();
   /// Whose they are: only this user, unless that is root.
   static std::set<uid_t> owners_of_abandoned();
+  /// Whether anybody's ledger in `folder` has that entry, or may have since it cannot be read.
+  static bool may_be_noted_in(const std::string& folder, Key key, const std::string& value);
   /// The name that recorders agree on for an output, so that they learn of each other.
   static std::string name_for(const std::string& output);
   /// Each entry of a ledger's text is its key, its value and a NUL.

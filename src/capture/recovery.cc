@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "base/output_file.h"
 #include "base/processes.h"
 #include "capture/devices/device_source.h"
 #include "capture/files/block_writer.h"
@@ -21,6 +22,7 @@
 #include "capture/programs/program_source.h"
 #include "capture/programs/user_folders.h"
 #include "capture/switches.h"
+#include "capture/system/orphans.h"
 #include "capture/system/system_source.h"
 
 namespace weft {
@@ -89,9 +91,14 @@ void Rescue::open_file() {
   if (!partial) {
     // It wrote to a pipe.
     if (!stem) return;
-    const std::string path = recovered_name(*stem) + ".partial";
-    file_ = File(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), path);
-    if (file_.descriptor() >= 0) writer_.emplace(file_);
+    try {
+      OutputFile fresh(recovered_name(*stem),
+                       ledger_.last(Ledger::kPrivate) ? Readers::kOwner : Readers::kUsual);
+      file_ = File(fcntl(fresh.file().descriptor(), F_DUPFD_CLOEXEC, 0), fresh.partial_path());
+      fresh.keep_partial();
+      writer_.emplace(file_);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): we must still clean up.
+    }
     return;
   }
 
@@ -281,7 +288,7 @@ void recover_from(const Ledger& ledger, std::vector<std::string>& lines) {
 
 std::string recovered_name(const std::string& stem, std::string_view extension) {
   std::string path = fmt::format("{}-recovered{}", stem, extension);
-  for (int number = 2; access(path.c_str(), F_OK) == 0; ++number)
+  for (int number = 2; name_is_taken(path); ++number)
     path = fmt::format("{}-recovered-{}{}", stem, number, extension);
   return path;
 }
@@ -293,6 +300,9 @@ std::string recovery_command(uid_t user) {
 std::vector<std::string> recover() {
   std::vector<std::string> lines;
   for (const Ledger& ledger : Ledger::take_abandoned()) recover_from(ledger, lines);
+  for (const std::string& instance : remove_orphaned_instances())
+    lines.push_back(
+        fmt::format("removed the ftrace instance {}, whose recorder is gone", instance));
   return lines;
 }
 

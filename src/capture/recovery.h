@@ -11,7 +11,8 @@ namespace weft {
 std::string recovered_name(const std::string& stem, std::string_view extension = ".weft");
 
 /// Cleans up after this user's recorders that were killed: restores their switches, removes their
-/// ftrace instances and buffers, and saves their events. Returns a line for each thing done.
+/// ftrace instances and buffers, and saves their events. Also removes the instances whose ledgers
+/// are gone. Returns a line for each thing done.
 std::vector<std::string> recover();
 
 /// What recovers that user's recorders. Root does not act on their word.

@@ -84,8 +84,10 @@ class ConvertCommand final : public Command {
     settings_.frames = frames_.options();
     refuse_to_replace(settings_.inputs, settings_.path);
     if (settings_.inputs.empty()) throw UsageError("name a trace to read");
-    OutputFile output(settings_.path);
+    OutputFile::check(settings_.path);
     Trace trace = input_.load();
+    settings_.readers = readers_of_conversion({&trace}, settings_.inputs);
+    OutputFile output(settings_.path, settings_.readers);
     if (!format.explains && settings_.frames.deadline)
       set_deadline(trace, *settings_.frames.deadline);
     format.write(trace, settings_, output.file());

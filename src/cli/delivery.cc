@@ -59,17 +59,20 @@ const OutputFormat* Delivery::choose_format() const {
       fmt::format("{} names no format; use .weft, {}", config_.output, output_extensions()));
 }
 
-std::optional<Duration> Delivery::convert(const std::string& recording, const Ledger& ledger) {
+std::optional<Duration> Delivery::convert(const std::string& recording, Readers readers,
+                                          const Ledger& ledger) {
   Trace trace = load_trace({&recording, 1}, {}, readable_formats());
-  const OutputSettings settings{
-      .path = config_.output, .inputs = {config_.output}, .most_bytes = config_.size_cap};
+  const OutputSettings settings{.path = config_.output,
+                                .inputs = {config_.output},
+                                .readers = readers,
+                                .most_bytes = config_.size_cap};
   if (terminal_.descriptor() >= 0) {
     format_->write(trace, settings, terminal_);
     return std::nullopt;
   }
 
   if (!output_) {
-    output_ = std::make_unique<OutputFile>(config_.output);
+    output_ = std::make_unique<OutputFile>(config_.output, readers);
     ledger.note(Ledger::kScrap, fs::absolute(output_->partial_path()));
   }
   format_->write(trace, settings, output_->file());
@@ -89,7 +92,7 @@ std::optional<Duration> Delivery::convert(const std::string& recording, const Le
     trace.losses.add(
         {.source = trace.strings.intern("file"), .ts = trace.end, .reason = LossReason::kCut});
     output_.reset();
-    output_ = std::make_unique<OutputFile>(config_.output);
+    output_ = std::make_unique<OutputFile>(config_.output, readers);
     format_->write(trace, settings, output_->file());
   }
   output_->commit();
@@ -117,9 +120,10 @@ Delivery::Saved Delivery::save(LocalFiles& files, const Ledger& ledger,
                                const std::string& contents) {
   std::optional<Duration> kept;
   if (format_ == nullptr) {
-    files.output().commit();
+    files.commit();
   } else {
-    kept = convert(files.output().partial_path(), ledger);
+    kept = convert(files.output().partial_path(), files.readers(), ledger);
+    if (output_ && output_->is_regular()) files.commit_beside_conversion();
   }
   Saved saved{files.describe(), kept.has_value()};
   if (terminal_.descriptor() >= 0) return saved;

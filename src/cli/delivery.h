@@ -38,7 +38,8 @@ class Delivery {
  private:
   const OutputFormat* choose_format() const;
   /// Returns how much of the recording fits within the size cap, unless all does.
-  std::optional<Duration> convert(const std::string& recording, const Ledger& ledger);
+  std::optional<Duration> convert(const std::string& recording, Readers readers,
+                                  const Ledger& ledger);
 
   const CaptureConfig& config_;
   std::string_view recorded_as_;

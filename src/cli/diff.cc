@@ -17,6 +17,7 @@ namespace weft {
 namespace {
 
 constexpr int kRegression = 3;
+constexpr int kUnclear = 4;
 
 /// "5%" is 0.05. A bare number other than 0 could be either, and is a UsageError.
 double parse_percentage(std::string_view text) {
@@ -51,7 +52,8 @@ class DiffCommand final : public Command {
     options.operands("TRACE", "Two recordings: OLD, then NEW", paths_, /*required=*/true);
     window_.declare(options);
     options.value("--fail-over", "PERCENT",
-                  "Exit with 3 if an operator, stage or frame is slower by more than this",
+                  "Exit with 3 if an operator, stage or frame is slower by more than this, and "
+                  "with 4 if that is unclear",
                   [this](const std::string& text) { fail_over_ = parse_percentage(text); });
     options.value("-o,--output", "FILE.html", "Also write a report with the two runs side by side",
                   [this](const std::string& path) { report_path_ = checked_report_path(path); });
@@ -63,25 +65,26 @@ class DiffCommand final : public Command {
       throw UsageError(fmt::format("give two traces, not {}: weft diff OLD NEW", paths_.size()));
     }
     refuse_to_replace(paths_, report_path_);
-    std::optional<OutputFile> page;
-    if (!report_path_.empty()) page.emplace(report_path_);
+    if (!report_path_.empty()) OutputFile::check(report_path_);
     const Trace old_trace = window_.load({&paths_.front(), 1});
     const Trace new_trace = window_.load({&paths_.back(), 1});
     const diff::Diff result = diff::compare(old_trace, new_trace, fail_over_);
     for (const std::string& warning : result.warnings) warn(warning);
     std::fputs((json_ ? diff::as_json(result) : diff::as_text(result)).c_str(), stdout);
-    if (page) {
+    if (!report_path_.empty()) {
+      OutputFile page(report_path_, readers_of_conversion({&old_trace, &new_trace}, paths_));
       const auto subject = [&](const Trace& trace, const std::string& path) {
         return report::Subject{trace, title_of({&path, 1})};
       };
       for (const std::string& note :
            write_comparison(subject(old_trace, paths_.front()), subject(new_trace, paths_.back()),
-                            result, page->file())) {
+                            result, page.file())) {
         warn(note);
       }
-      page->commit();
+      page.commit();
     }
     if (result.gate == diff::Gate::kRegression) return kRegression;
+    if (result.gate == diff::Gate::kUnclear) return kUnclear;
     return fail_over_ && result.gate == diff::Gate::kNothingCompared ? failure_status() : 0;
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -38,7 +39,7 @@ void write_vcd(const Trace& trace, const OutputSettings& settings, const File& f
   if (const auto old = read_small_file(path); old && !vcd::is_our_save_file(*old)) {
     return warn(path + " was not written by Weft, and stays as it is; remove it to get a new one");
   }
-  OutputFile save_file(path);
+  OutputFile save_file(path, settings.readers);
   vcd::write_save_file(waves, dump.string(), path, save_file.file());
   save_file.commit();
 }
@@ -59,7 +60,29 @@ std::vector<const OutputFormat*> all_formats() {
   return all;
 }
 
+bool holds_system_events(const Trace* trace) {
+  return !trace->sched.empty() || !trace->thread_states.empty() || !trace->interrupts.empty() ||
+         !trace->kernel_events.empty() ||
+         std::ranges::any_of(trace->metadata.rows(), [&](const Metadata& fact) {
+           return trace->strings[fact.name] == kKernelReleaseKey;
+         });
+}
+
+bool is_private(const std::string& path) {
+  using std::filesystem::perms;
+  std::error_code missing;
+  return (std::filesystem::status(path, missing).permissions() &
+          (perms::group_read | perms::others_read)) == perms::none;
+}
+
 }  // namespace
+
+Readers readers_of_conversion(std::initializer_list<const Trace*> traces,
+                              std::span<const std::string> inputs) {
+  return std::ranges::any_of(traces, holds_system_events) || std::ranges::any_of(inputs, is_private)
+             ? Readers::kOwner
+             : Readers::kUsual;
+}
 
 const OutputFormat* find_output_format(std::string_view path) {
   const std::string lower = to_lower(path);

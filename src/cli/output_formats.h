@@ -1,6 +1,7 @@
 // The formats that a Trace can be written in.
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "analysis/explain/options.h"
+#include "base/output_file.h"
 #include "export/chrome/writer.h"
 
 namespace weft {
@@ -16,6 +18,7 @@ struct OutputSettings {
   /// The name that the file will have, for what goes beside it.
   std::string path;
   std::vector<std::string> inputs;
+  Readers readers = Readers::kUsual;
   explain::Options frames;
   chrome::View view = chrome::View::kTask;
   int frame_bits = 4;
@@ -32,6 +35,11 @@ struct OutputFormat {
   /// Whether it shows critical paths, and so heeds `frames`.
   bool explains = false;
 };
+
+/// What is made of traces is private if one holds the system's events, or was read from a file that
+/// is private.
+Readers readers_of_conversion(std::initializer_list<const Trace*> traces,
+                              std::span<const std::string> inputs);
 
 /// Besides those in output_formats.cc. Each program defines this, as weft-agent has no report.
 std::span<const OutputFormat> more_output_formats();

@@ -88,10 +88,11 @@ class RemoteCommand final : public Command {
     for (const std::string& line : recover()) warn(line);
     const Ledger ledger = claim_output(config.output);
     ledger.note(Ledger::kFromBoard, std::string(extension()));
-    LocalFiles files(config, delivery.recording_path(), ledger);
+    LocalFiles files(config, delivery.recording_path(), ledger, job_.command.empty());
     job_.has_terminal = isatty(STDOUT_FILENO) != 0;
     job_.stem = stem_of(config.output);
     job_.next_number = files.next_number();
+    job_.taken_numbers = files.taken_numbers();
     job_.can_split = files.can_split();
 
     remote::Arrival arrival;
@@ -211,8 +212,9 @@ class RemoteCommand final : public Command {
     if (arrival.trace_bytes != 0 && status == kCaptureFailed && has_events(files)) {
       std::string path = config.output;
       if (delivery.would_replace_a_file()) {
-        path = recovered_name(job_.stem, extension());
-        files.output().commit_as(path);
+        do {
+          path = recovered_name(job_.stem, extension());
+        } while (!files.output().commit_as(path));
       } else {
         delivery.save(files, ledger, "");
       }

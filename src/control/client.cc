@@ -157,7 +157,7 @@ void Client::download_file(uint32_t qid, const std::string& name) {
   const std::string folder = TraceFolder(request_.output_folder, qid).path();
   std::error_code shows_in_the_file;
   std::filesystem::create_directories(folder, shows_in_the_file);
-  OutputFile output(folder + "/" + name);
+  OutputFile output(folder + "/" + name, Readers::kOwner);
   while (has_piece) {
     output.file().write(piece.data());
     has_piece = reader->Read(&piece);

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "import/common/input.h"
+#include "import/common/shelf.h"
 #include "import/text/reader.h"
 #include "import/unread_formats.h"
 #include "import/weft/dump_file.h"
@@ -59,11 +60,7 @@ Identity of_foreign(const std::string& path, const ImportFormat& format) {
 
 /// The reader of .weft files goes back and forth, so it gets a plain copy that has no name.
 File plain_copy(Input& input) {
-  const std::string folder = fs::temp_directory_path();
-  File copy(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600), input.name());
-  if (copy.descriptor() < 0) {
-    throw system_error(fmt::format("cannot decompress {} into {}", input.name(), folder));
-  }
+  File copy = nameless_file(input.name());
   for (std::string_view bytes = input.peek(1); !bytes.empty(); bytes = input.peek(1)) {
     copy.write(bytes);
     input.skip(bytes.size());

@@ -4,10 +4,13 @@
 #include <filesystem>
 #include <set>
 
+#include "import/common/shelf.h"
 #include "import/identify.h"
 
 namespace weft {
 namespace {
+
+bool is_weft_input(const Identity& input) { return !input.weft_file.name().empty(); }
 
 bool may_be_read_together(const Identity& left, const Identity& right) {
   return left.kind == right.kind &&
@@ -56,10 +59,12 @@ std::vector<RecordingFiles> gather_recordings(std::span<const std::string> paths
                                               const merge::Wishes& wishes) {
   std::vector<Identity> inputs;
   std::set<std::filesystem::path> seen;
+  Shelf shelf;
   for (const std::string& path : paths) {
     Identity input = identify(path, formats);
-    if (seen.insert(std::filesystem::weakly_canonical(path)).second)
-      inputs.push_back(std::move(input));
+    if (!seen.insert(std::filesystem::weakly_canonical(path)).second) continue;
+    if (is_weft_input(input)) input.weft_file = shelf.keep(std::move(input.weft_file));
+    inputs.push_back(std::move(input));
   }
   std::vector<size_t> series = find_series(inputs);
   const std::vector<Wish> wish_of = assign_wishes(inputs, series, wishes);
@@ -81,7 +86,7 @@ std::vector<RecordingFiles> gather_recordings(std::span<const std::string> paths
     if (!input.origin.empty()) members[position] = index;
     RecordingFiles& recording = recordings[position];
     recording.paths.push_back(input.path);
-    if (input.weft_file.descriptor() >= 0) {
+    if (is_weft_input(input)) {
       recording.weft_files.push_back(std::move(input.weft_file));
     } else if (input.format == nullptr) {
       recording.text_logs.push_back(input.path);

@@ -14,7 +14,7 @@
 namespace weft::remote {
 
 /// Of an agent that understands this build's frames.
-constexpr std::string_view kProtocol = "1";
+constexpr std::string_view kProtocol = "2";
 
 enum class FrameType : uint8_t {
   kPing,  // either way, while there is nothing else to say
@@ -78,6 +78,7 @@ struct Job {
   // Of the files on the workstation.
   std::string stem;
   uint32_t next_number = 1;
+  std::vector<uint32_t> taken_numbers;
   bool can_split = true;
 
   /// The vendor's tracebox, if that is to record in place of the agent.

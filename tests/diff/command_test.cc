@@ -57,6 +57,25 @@ Compared 3 timings; 1 had too few samples.
 )");
 }
 
+TEST_F(DiffCommand, AnUnclearOutcomeHasAStatusOfItsOwn) {
+  // Both operators wander a little, and take 22% longer, as they would on a slower machine.
+  for (const auto& [file, percent] : {std::pair{"old.txt", 100}, {"slow.txt", 122}}) {
+    std::string log = "weft 1.000000000 begin version=1 ;\n";
+    for (int number = 0; number < 200; ++number) {
+      log += fmt::format(
+          "weft {}.000000000 slice dur={} name=op{} track_id=thread/app/7/main/7 ;\n", number + 1,
+          percent * (20000 + 300 * (number / 10 % 4) + 50 * (number % 3)), number % 2);
+    }
+    write(file, log + "weft 201.000000000 end lines=202 ;\n");
+  }
+  const Outcome outcome = run("weft diff old.txt slow.txt --fail-over 5%");
+  EXPECT_TRUE(outcome.out.starts_with("Unclear: ")) << outcome.out;
+  EXPECT_EQ(outcome.status, 4);
+  EXPECT_EQ(run("weft diff old.txt slow.txt --fail-over 5% --json -o diff.html").status, 4);
+  EXPECT_EQ(run("weft diff old.txt slow.txt --fail-over 25%").status, 0);
+  EXPECT_EQ(run("weft diff old.txt slow.txt").status, 0);
+}
+
 TEST_F(DiffCommand, FailsOnlyOverTheLimit) {
   EXPECT_TRUE(output_of("weft diff old.txt new.txt").starts_with("Changed: conv is 10.0% slower"));
   EXPECT_TRUE(output_of("weft diff old.txt new.txt --fail-over 11%").starts_with("No regression"));

@@ -157,17 +157,29 @@ TEST_P(Board, ACrashIsRecordedWithItsSnapshot) {
 
 TEST_P(Board, PartsCopiesAndSignalsWorkAsInRecord) {
   EXPECT_EQ(on_board(R"sh(
-    touch a-007.weft; remote -o a.weft -- $steps frames:2 snapshot frames:3 rotate frames:4 2>/dev/null
-    remote -o b.weft --max-size 64K --keep 3 -- $steps frames:60000 2>err; ls b*.weft | wc -l
+    echo mine | tee a-003.weft b-001.weft >/dev/null; remote -o a.weft --max-size 1M -- $steps frames:1 2>/dev/null
+    remote -o a.weft -- $steps frames:2 snapshot frames:3 rotate frames:4 2>/dev/null
+    remote -o b.weft --max-size 64K --keep 3 -- $steps frames:60000 2>err; cat b-001.weft; rm b-001.weft; ls b*.weft | wc -l
     "${remote[@]}" -o c.weft --trigger signal --after 1ms -- $steps frames:6 touch:going idle:c-001.weft 2>/dev/null &
     await '[[ -e going ]]'; kill -USR1 $!; wait $!)sh"),
-            "8\n9\n3");
-  EXPECT_EQ(query("select count(*) from frame", "a-008.weft"), "2");
-  EXPECT_EQ(query("select count(*) from frame", "a-009.weft"), "5");
-  EXPECT_EQ(query("select count(*) from frame", "a-009.weft a.weft"), "9");
+            "2\n4\nmine\n3");
+  EXPECT_EQ(query("select count(*) from frame", "a-001.weft"), "1");
+  EXPECT_EQ(query("select count(*) from frame", "a-002.weft"), "2");
+  EXPECT_EQ(query("select count(*) from frame", "a-004.weft"), "5");
+  EXPECT_EQ(query("select count(*) from frame", "a-004.weft a.weft"), "9");
   EXPECT_EQ(query("select max(number), min(number) > 0 from frame", "b*.weft"), "59999,1");
   EXPECT_TRUE(contains(read("err"), "2 earlier parts: "));
   EXPECT_EQ(query("select count(*) from frame", "c-001.weft"), "6");
+}
+
+TEST_P(Board, TheSystemsEventsArriveInPrivateFiles) {
+  EXPECT_EQ(on_board(R"sh(
+    umask 022
+    remote -o a.weft --sources memory -- $steps snapshot rotate &>/dev/null
+    remote -o b.weft --sources none --duration 10ms &>/dev/null
+    remote -o c.weft --sources none -- $steps frames:1 &>/dev/null
+    stat -c %a a-001.weft a-002.weft a.weft b.weft c.weft | xargs)sh"),
+            "600 600 600 600 644");
 }
 
 TEST_P(Board, WithNoCommandItRecordsTheWholeSystem) {

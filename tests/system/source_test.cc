@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "capture/files/block_writer.h"
+#include "capture/ledger.h"
 #include "capture/system/chunk_writer.h"
 #include "capture/system/kernel_access.h"
 #include "capture/system/system_source.h"
@@ -88,12 +89,14 @@ TEST_F(SourceTest, TheEventsOfAKilledRecorderAreRescued) {
   WEFT_REQUIRE(has_ftrace(), "needs root and ftrace");
   Recorder recorder(path("trace.weft"));
   recorder.wanted.kernel_buffer_bytes = 32 * kMiB;
+  const Ledger ledger = Ledger::create();
+  ledger.note(Ledger::kInstance, recorder.context.instance);
   EXPECT_FALSE(holds_in_child([&] {
     const auto sources = start_system_sources(recorder.context);
     nap("last_words", 20);
     return raise(SIGKILL) == 0;
   }));
-  const std::string instance = "tracefs/instances/" + recorder.context.instance;
+  const std::string instance = "tracefs/instances/" + recorder.context.instance + "@*";
   output_of(with_tracefs("test -d " + instance));
   EXPECT_TRUE(rescue_kernel_events(recorder.context));
   EXPECT_GE(sleeps_of("last_words"), 15);
@@ -156,7 +159,7 @@ TEST_F(SourceTest, TheLevelOfAccessIsFound) {
   WEFT_REQUIRE(has_ftrace() && has_perf(), "needs root, ftrace and perf");
   using Level = KernelAccess::Level;
   EXPECT_EQ(check_kernel_access().level, Level::kFtrace);
-  output_of(with_tracefs(fmt::format("test ! -e tracefs/instances/weft-check-{}", getpid())));
+  output_of(with_tracefs(fmt::format("test ! -e tracefs/instances/weft-check-{}@*", getpid())));
   EXPECT_TRUE(holds_in_child([] {
     const KernelAccess access = become_ordinary() ? check_kernel_access() : KernelAccess();
     return access.level == Level::kOwnSwitches && access.fix == "run as root";

@@ -5,11 +5,15 @@
 #include <set>
 #include <string_view>
 
+#include "trace/parts.h"
+
 namespace weft::diff {
 namespace {
 
 /// The recorder writes these about one moment, and they say nothing of what ran.
-bool is_of_the_moment(std::string_view name) { return name == "trigger" || name == "trigger_ts"; }
+bool is_of_the_moment(std::string_view name) {
+  return name == "trigger" || name == "trigger_ts" || name == kPartsNotReadKey;
+}
 
 }  // namespace
 

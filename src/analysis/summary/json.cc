@@ -133,6 +133,7 @@ std::string summary_as_json(const Trace& trace) {
   json["devices"] = describe_each(summarise_devices(trace));
   json["threads"] = describe_each(summarise_threads(trace));
   json["losses"] = describe_each(summarise_losses(trace));
+  json["parts_not_read"] = parts_not_read(trace);
   json["clocks"] = list_clocks(trace);
   json["stats"] = list_stats(trace);
   json["row_counts"] = count_rows(trace);

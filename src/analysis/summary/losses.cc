@@ -3,6 +3,7 @@
 
 #include "analysis/groups.h"
 #include "analysis/summary/summary.h"
+#include "trace/parts.h"
 
 namespace weft {
 
@@ -27,7 +28,17 @@ std::vector<LossSummary> summarise_losses(const Trace& trace) {
   return summaries;
 }
 
+std::set<std::string_view> parts_not_read(const Trace& trace) {
+  std::set<std::string_view> sides;
+  for (const Metadata fact : trace.metadata.rows()) {
+    if (trace.strings[fact.name] == kPartsNotReadKey) sides.insert(trace.strings[fact.value]);
+  }
+  return sides;
+}
+
 std::string_view remedy_for(LossReason reason, std::string_view source) {
+  if (source == kMissingPartSource)
+    return "a part is not among the files; name all of them, with any that is recovered or partial";
   if (source.starts_with("core ") || source.starts_with("device ")) {
     if (reason == LossReason::kBufferFull || reason == LossReason::kOverwritten)
       return "the device's buffer was full; give it a larger one, stream it, or switch busy events "

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -90,6 +91,8 @@ std::vector<DeviceSummary> summarise_devices(const Trace& trace);
 std::vector<ThreadSummary> summarise_threads(const Trace& trace);
 /// Earliest first.
 std::vector<LossSummary> summarise_losses(const Trace& trace);
+/// "earlier" and "later", if a rotated recording has such parts that are not among the files.
+std::set<std::string_view> parts_not_read(const Trace& trace);
 
 /// Why events were lost, and how to keep them next time.
 std::string_view remedy_for(LossReason reason, std::string_view source);

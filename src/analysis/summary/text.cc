@@ -152,7 +152,10 @@ std::string describe(const LossSummary& loss, const Trace& trace) {
 
 std::string describe_losses(const Trace& trace) {
   std::vector<LossSummary> losses = summarise_losses(trace);
-  if (losses.empty()) return "Lost: none\n";
+  const std::string sides = printable(fmt::to_string(fmt::join(parts_not_read(trace), " and ")));
+  const std::string absent =
+      sides.empty() ? "" : fmt::format("Not among these files: {} parts of the recording\n", sides);
+  if (losses.empty()) return sides.empty() ? "Lost: none\n" : absent + "Lost within them: none\n";
 
   // Each reason is given once, with its largest losses, so that none hides behind another.
   std::ranges::stable_sort(losses, std::greater(), &LossSummary::events);
@@ -164,7 +167,8 @@ std::string describe_losses(const Trace& trace) {
     all.uncounted_gaps += loss.uncounted_gaps;
     all.events = saturating_add(all.events, loss.events);
   }
-  std::string text = fmt::format("Lost: {}, which the figures leave out\n", describe_amount(all));
+  std::string text =
+      absent + fmt::format("Lost: {}, which the figures leave out\n", describe_amount(all));
   for (const auto& [reason, sources] : by_reason) {
     for (const LossSummary& loss : top_of(sources)) text += "  " + describe(loss, trace) + '\n';
     text += fmt::format("{}    {}\n", note_the_rest(sources.size(), kLongestList),

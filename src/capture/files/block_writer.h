@@ -20,6 +20,7 @@ class BlockWriter : public BlockSink {
 
   void add(const EncodedBlock& block) override;
 
+  const format::BlockHeader& last_header() const { return last_; }
   uint64_t bytes_written() const { return bytes_written_; }
   /// The blocks that follow go to another file.
   void count_anew() { bytes_written_ = 0; }

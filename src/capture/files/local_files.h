@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,17 +13,15 @@
 
 namespace weft {
 
-/// What the numbered files beside `output` are called, up to their number.
-std::string stem_of(const std::string& output);
-
 /// A recording's files on this machine.
 class LocalFiles final : public Destination {
  public:
   /// `path` is where the recording goes, which need not be the config's output. `ledger` learns of
   /// what is unfinished.
-  LocalFiles(const CaptureConfig& config, std::string path, const Ledger& ledger);
+  LocalFiles(const CaptureConfig& config, std::string path, const Ledger& ledger,
+             bool is_system_wide = false);
 
-  void write(std::span<const std::byte> block) override { output_->file().write(block); }
+  void write(std::span<const std::byte> block) override;
   void hasten() override;
   bool can_split() const override { return output_->is_regular(); }
   uint32_t end_part() override;
@@ -31,22 +30,39 @@ class LocalFiles final : public Destination {
 
   /// The last part, which is still to be committed.
   OutputFile& output() { return *output_; }
-  /// Leaves that under its partial name. Returns the words to add to an error: where it is.
+  Readers readers() const { return readers_; }
+  /// Gives that the output's name. If an earlier run's last part has it, that gets a number.
+  void commit();
+  /// For an output in another format, which the next run will replace: if the recording is the last
+  /// of several parts, or may be, it stays as a numbered one.
+  void commit_beside_conversion();
+  /// Leaves it under its partial name. Returns the words to add to an error: where it is.
   std::string abandon();
 
   /// What the next numbered file will get, unless another comes first.
-  uint32_t next_number() const { return NumberedFiles(numbered_).next_number(); }
-  bool has_parts() const { return parts_.written != 0; }
+  uint32_t next_number() const;
+  std::vector<uint32_t> taken_numbers() const { return numbered_.taken_numbers(); }
+  bool has_parts() const { return has_parts_; }
   /// A line for the parts, and one for the snapshots, if there are any.
   std::vector<std::string> describe() const;
 
  private:
   void open_output();
+  bool ends_with_a_part() const;
+  /// Put off until a file of this run needs a name, so that a run which fails at once changes
+  /// nothing.
+  void number_earlier_last_part();
 
   std::string path_;
   std::string stem_;
   const Ledger& ledger_;
+  Readers readers_;
+  /// It has --max-size or --keep, and so its runs add to each other's files.
+  bool is_service_;
+  bool has_parts_ = false;
   std::unique_ptr<OutputFile> output_;
+  format::BlockHeader last_header_{};
+  std::optional<uint32_t> last_part_;
   std::string snapshot_partial_;
   NumberedFiles numbered_;
   NumberedFiles::Series parts_;

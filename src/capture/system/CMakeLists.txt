@@ -4,8 +4,9 @@ target_include_directories(weft_tracefs_calls SYSTEM PRIVATE ${TRACEFS_INCLUDE_D
 
 target_sources(weft_capture PRIVATE
   chunk_writer.cc event_format.cc file_samplers.cc ftrace_cpu.cc ftrace_decoder.cc
-  ftrace_instance.cc ftrace_source.cc kernel_access.cc kernel_writer.cc load_sampler.cc
-  memory_samplers.cc perf_decoder.cc perf_ring.cc perf_source.cc polled_source.cc proc.cc
-  system_source.cc thread_table.cc $<TARGET_OBJECTS:weft_tracefs_calls>)
+  ftrace_instance.cc ftrace_source.cc instance_names.cc kernel_access.cc kernel_writer.cc
+  load_sampler.cc memory_samplers.cc orphans.cc perf_decoder.cc perf_ring.cc perf_source.cc
+  polled_source.cc proc.cc system_source.cc thread_table.cc tracing_files.cc
+  $<TARGET_OBJECTS:weft_tracefs_calls>)
 target_include_directories(weft_capture SYSTEM PRIVATE ${TRACEFS_INCLUDE_DIR} ${TRACEEVENT_INCLUDE_DIR})
 target_link_libraries(weft_capture PRIVATE tracefs traceevent)

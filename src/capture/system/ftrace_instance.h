@@ -6,19 +6,18 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.h"
 #include "capture/system/tracefs_calls.h"
+#include "capture/system/tracing_files.h"
 
 namespace weft {
 
-/// A private ftrace instance, which goes when this does. Close its files before that. Where
-/// tracefs is not mounted, it uses a mount that is attached nowhere and ends with the process.
+/// A private ftrace instance, which goes when this does. Close its files before that.
 class FtraceInstance {
  public:
-  /// Throws an Error that says why it cannot be had.
-  static FtraceInstance create(const std::string& name);
+  /// Throws an Error that says why it cannot be had. `label` is the start of its InstanceName.
+  static FtraceInstance create(const std::string& label);
   /// Takes over one that exists.
-  static std::optional<FtraceInstance> adopt(const std::string& name);
+  static std::optional<FtraceInstance> adopt(const std::string& label);
 
   std::string path(std::string_view file) const { return folder_ + "/" + std::string(file); }
   /// Empty if it cannot be read.
@@ -31,10 +30,9 @@ class FtraceInstance {
   std::vector<std::string> enabled() const;
 
  private:
-  explicit FtraceInstance(const std::string& name);
+  FtraceInstance() = default;
 
-  File mount_;
-  std::string root_;
+  TracingFiles files_;
   std::string folder_;
   std::unique_ptr<tracefs_instance, void (*)(tracefs_instance*)> instance_{nullptr,
                                                                            weft_tracefs_remove};

@@ -17,10 +17,11 @@
 
 namespace weft {
 
-bool in_first_pid_namespace() {
+bool in_first_pid_namespace() { return is_first_pid_namespace(own_pid_namespace()); }
+
+bool is_first_pid_namespace(uint64_t inode) {
   constexpr uint64_t kFirst = 0xeffffffc;  // the kernel's PROC_PID_INIT_INO
-  const uint64_t own = own_pid_namespace();
-  return own == kFirst || own == 0;
+  return inode == kFirst || inode == 0;
 }
 
 std::optional<uint32_t> process_of(uint32_t tid) {

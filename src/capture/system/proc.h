@@ -15,6 +15,7 @@ namespace weft {
 
 /// Only in that namespace are the ids that ftrace gives the same as ours.
 bool in_first_pid_namespace();
+bool is_first_pid_namespace(uint64_t inode);
 
 std::optional<uint32_t> process_of(uint32_t tid);
 

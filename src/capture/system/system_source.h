@@ -37,7 +37,8 @@ struct SystemContext {
   const SystemSources& wanted;
   /// This process is about to start the command, and its descendants are what matters.
   bool launches_command = false;
-  /// A name for an ftrace instance, which `rescue_kernel_events` gets if we are killed.
+  /// A label for an ftrace instance, which `rescue_kernel_events` gets if we are killed. It must be
+  /// in a ledger by then, or the instance is taken for an orphan.
   std::string instance;
   /// Gives each source a stream of its own.
   std::function<std::unique_ptr<SourceStream>()> open_stream;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "trace/parts.h"
+
 namespace weft {
 
 void account_for_missing_blocks(std::span<const Block> blocks, std::span<const BlockFacts> facts,
@@ -21,8 +23,10 @@ void account_for_missing_blocks(std::span<const Block> blocks, std::span<const B
       const Timestamp start =
           std::max(complete_until, facts[index].file_start.value_or(complete_until));
       if (index != 0)
-        absent_parts.push_back(
-            {.ts = complete_until, .dur = start - complete_until, .reason = LossReason::kCut});
+        absent_parts.push_back({.source = builder.text(kMissingPartSource),
+                                .ts = complete_until,
+                                .dur = start - complete_until,
+                                .reason = LossReason::kCut});
       next_number = number;
     }
     const uint64_t lost_here = number - next_number + (facts[index].damaged ? 1 : 0);

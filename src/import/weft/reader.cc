@@ -9,6 +9,8 @@
 
 #include "base/error.h"
 #include "base/progress.h"
+#include "format/label.h"
+#include "import/weft/absent_parts.h"
 #include "import/weft/block_file.h"
 #include "import/weft/buffer_file.h"
 #include "import/weft/capture_reader.h"
@@ -19,15 +21,20 @@ namespace {
 
 bool is_dump(const File& file) { return !is_weft_file(file) && is_dump_file(file); }
 
+bool is_label(const Block& block) { return block.header.kind == format::kLabelBlock; }
+
 /// The blocks of each capture, in order and once each, however they were spread over the files.
 std::vector<std::vector<Block>> gather_captures(std::span<const File> files, TraceBuilder& builder,
-                                                std::map<const File*, uint64_t>& damage) {
+                                                std::map<const File*, uint64_t>& damage,
+                                                std::vector<Block>& labels) {
   std::vector<std::vector<Block>> captures;
   std::map<uint32_t, size_t> positions;
   for (const File& file : files) {
-    const BlockList list = is_buffer_file(file) ? BlockList{read_buffer_file(file)}
-                           : is_dump(file)      ? BlockList{read_dump_file(file, builder)}
-                                                : list_blocks(file);
+    BlockList list = is_buffer_file(file) ? BlockList{read_buffer_file(file)}
+                     : is_dump(file)      ? BlockList{read_dump_file(file, builder)}
+                                          : list_blocks(file);
+    std::ranges::copy_if(list.blocks, std::back_inserter(labels), is_label);
+    std::erase_if(list.blocks, is_label);
     builder.count("bytes_unreadable", static_cast<int64_t>(list.stray_bytes));
     if (list.stray_bytes != 0) damage[&file] = list.first_stray_offset;
     if (list.blocks.empty()) {
@@ -97,14 +104,18 @@ Window read_weft_files(std::span<const File> files, const Window& window, TraceB
   Trace& trace = builder.trace();
   BlockDecoder decoder;
   std::map<const File*, uint64_t> damage;
+  std::vector<Block> labels;
   std::list<CaptureReader> captures;
+  std::map<const CaptureReader*, AbsentParts> absent;
   uint64_t bytes = 0;
   trace.origin = kMaxTimestamp;
-  for (std::vector<Block>& blocks : gather_captures(files, builder, damage)) {
+  for (std::vector<Block>& blocks : gather_captures(files, builder, damage, labels)) {
+    const AbsentParts absent_here = AbsentParts::of(blocks, labels, decoder);
     const auto damaged = damage.find(blocks.front().file);
     CaptureReader& capture = captures.emplace_back(
         std::move(blocks), damaged == damage.end() ? std::nullopt : std::optional(damaged->second),
         decoder, builder);
+    absent[&capture] = absent_here;
     trace.origin = std::min(trace.origin, capture.start());
     if (trace.time_base.boot_id.empty()) trace.time_base = capture.time_base();
   }
@@ -131,12 +142,15 @@ Window read_weft_files(std::span<const File> files, const Window& window, TraceB
       &*std::ranges::max_element(captures.begin(), first_guest, {}, &CaptureReader::block_count);
   std::vector<CaptureReader*> guests;
   for (auto guest = first_guest; guest != captures.end(); ++guest) guests.push_back(&*guest);
+  std::vector<CaptureSpan> spans;
   for (; captures.begin() != first_guest; captures.pop_front()) {
     const Timestamp end = captures.front().read_chunks(
         [&](uint64_t block_bytes) { progress.update(done += block_bytes); },
         &captures.front() == host ? guests : std::vector<CaptureReader*>());
     trace.end = std::max(trace.end, end);
+    spans.push_back({captures.front().start(), end, absent[&captures.front()]});
   }
+  account_for_absent_parts(spans, files.size() > 1, builder);
   return kept;
 }
 

@@ -47,7 +47,7 @@ void KitFolder::add(std::string_view payload) const {
   fs::create_directories(path.parent_path(), shows_in_the_file);
   OutputFile file(path);
   file.file().write(payload.substr(end + 1));
-  file.commit_as(path);
+  file.commit();
 }
 
 void KitFolder::mark_complete() const {

@@ -1,6 +1,7 @@
 // `weft record`, with its files on the workstation.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/helper_program.h"
@@ -29,7 +30,7 @@ std::string_view as_text(std::span<const std::byte> bytes) {
 class RemoteFiles final : public Destination {
  public:
   explicit RemoteFiles(const Worker& worker)
-      : worker_(worker), names_(worker.job.stem), next_number_(worker.job.next_number) {}
+      : worker_(worker), next_number_(worker.job.next_number) {}
 
   void write(std::span<const std::byte> block) override {
     worker_.send(FrameType::kTraceBytes, as_text(block));
@@ -38,7 +39,7 @@ class RemoteFiles final : public Destination {
 
   uint32_t end_part() override {
     worker_.send(FrameType::kEndPart);
-    return next_number_++;
+    return take_number();
   }
 
   uint32_t add_snapshot(bool copies_output, const std::function<void(BlockSink&)>& fill) override {
@@ -46,14 +47,20 @@ class RemoteFiles final : public Destination {
         [this](auto block) { worker_.send(FrameType::kSnapshotBlock, as_text(block)); });
     fill(writer);
     worker_.send(FrameType::kEndSnapshot, copies_output ? "copy" : "");
+    return take_number();
+  }
+
+  std::string path_of(uint32_t number) const override {
+    return numbered_path(worker_.job.stem, number);
+  }
+
+ private:
+  uint32_t take_number() {
+    while (std::ranges::binary_search(worker_.job.taken_numbers, next_number_)) ++next_number_;
     return next_number_++;
   }
 
-  std::string path_of(uint32_t number) const override { return names_.path_of(number); }
-
- private:
   const Worker& worker_;
-  NumberedFiles names_;
   uint32_t next_number_;
 };
 

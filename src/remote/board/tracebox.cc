@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 
 #include <filesystem>
 
@@ -187,7 +188,11 @@ int record_with_tracebox(Worker& worker) {
                             what.substr(what.find(':'))));
   }
 
-  Pump pump(worker, worker.scratch_folder + "/ucp.pftrace");
+  // The scratch folder is open to all, for the configs.
+  const std::string private_folder = worker.scratch_folder + "/trace";
+  if (mkdir(private_folder.c_str(), 0700) != 0)
+    throw system_error("cannot create " + private_folder);
+  Pump pump(worker, private_folder + "/ucp.pftrace");
   const Ending ending = is_system ? record_whole_system(worker, *ledger, *switches, pump)
                                   : record_in_process(worker, pump);
   worker.send(FrameType::kOutcome,
