@@ -124,7 +124,10 @@ bool Ledger::may_be_noted_in(const std::string& folder, Key key, const std::stri
   for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
     if (!is_named_as_ledger(entry.path())) continue;
     const File file = open_ledger(entry.path(), O_RDONLY);
-    if (file.descriptor() < 0 && errno == EACCES) return true;
+    if (file.descriptor() < 0) {
+      if (errno == EACCES) return true;
+      continue;
+    }
     struct stat status{};
     if (fstat(file.descriptor(), &status) == 0 && S_ISREG(status.st_mode) &&
         std::ranges::count(values_in(file.read_first(kMostBytes), key), value) != 0) {
