@@ -181,6 +181,40 @@ WEFT_API_ void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind
 #define WEFT_THREAD_SLICE_AT(tid, frame, clock, begin_ticks, end_ticks, category, ...) \
   WEFT_THREAD_SLICE_AT_(tid, frame, clock, begin_ticks, end_ticks, category, __VA_ARGS__)
 
+/* ---- Queues of short commands ----
+ *
+ * These give the same tasks as the calls above, in fewer events.
+ */
+
+typedef struct weft_command {
+  const char* name;
+  weft_task_kind kind;
+  /* 1 to 3 gives the arguments work_items, global_size and local_size; 0 gives none. */
+  unsigned dimensions;
+  uint64_t global_size[3];
+  uint64_t local_size[3]; /* zeroed if the driver chooses */
+  uint64_t bytes;         /* an argument too, unless it is 0 */
+  weft_device device;
+  weft_task after; /* may be zeroed */
+} weft_command;
+
+/* Creates a task, describes it, makes it depend on `after` and submits it. */
+WEFT_API_ weft_task weft_task_enqueue(const weft_command* command);
+
+enum { WEFT_STAGE_WAIT = 1, WEFT_STAGE_DONE = 2, WEFT_STAGE_RELEASE = 4 };
+
+/* weft_task_wait, weft_task_done or weft_task_release for each task. Join `stages` with |. */
+WEFT_API_ void weft_tasks_reach(const weft_task* tasks, unsigned count, unsigned stages);
+
+typedef struct weft_run {
+  weft_task task;
+  uint64_t start_ticks, finish_ticks;
+} weft_run;
+
+/* weft_task_run_at for each run. */
+WEFT_API_ void weft_tasks_run_at(const weft_run* runs, unsigned count, weft_engine engine,
+                                 weft_clock clock);
+
 /* ---- Events that a library does not report ---- */
 
 /* It cannot tell all that happened between two trace times. The trace marks that as a loss. */

@@ -73,6 +73,12 @@ enum class RecordType : uint8_t {
   // Of a core. Its starts, finishes and stalls have the engine 0, which is the core.
   kTaskName = 74,  // task, text; unless a kTaskCreate names it
 
+  // Several of the task records above in one, for queues of many short commands.
+  kTaskEnqueue = 75,  // [an EnqueueId] task, device, the task that it comes after or 0, bytes or 0,
+                      // a global and a local size for each dimension, name text
+  kTaskStages = 76,   // [StageBits] tasks
+  kRunsAt = 77,       // engine, clock; then for each run: task, begin ticks, end ticks
+
   // Notes: facts without a time of their own. Repeating one changes nothing, except for kLoss.
   kEventName = 128,   // [name] category text, name text, then a text for each key
   kCategory = 129,    // text
@@ -126,6 +132,21 @@ constexpr size_t kMaxRecordWords = 1 + kMaxPayloadWords;
 
 /// An event with this name id is named by the kEventName record just before it.
 constexpr uint16_t kInlineName = 0;
+
+/// The head's id of a kTaskEnqueue.
+struct EnqueueId {
+  static constexpr uint8_t kMostDimensions = 3;
+
+  uint8_t kind;
+  uint8_t dimensions;
+
+  constexpr uint16_t pack() const { return static_cast<uint16_t>(kind | dimensions << 8); }
+  static constexpr EnqueueId unpack(uint16_t id) {
+    return {static_cast<uint8_t>(id), static_cast<uint8_t>(id >> 8)};
+  }
+};
+
+enum StageBits : uint16_t { kWaitBit = 1, kDoneBit = 2, kReleaseBit = 4 };
 
 /// Of a task's id. Those that programs make never are.
 constexpr bool is_made_on_core(uint64_t task) { return task >> 48 == 0xffff; }

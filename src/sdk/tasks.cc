@@ -1,3 +1,4 @@
+#include <string.h>
 #include <weft/weft.h>
 
 #include "sdk/catalogue.h"
@@ -18,6 +19,29 @@ void write_stage(RecordType type, weft_task task) {
 void write_link(RecordType type, weft_task task, uint64_t other, uint16_t kind = 0) {
   if (task.id != 0 && other != 0) write_event(type, kind, {task.id, other});
 }
+
+/// Writes `items` after the words of `first`, in as many records as that takes.
+template <class Item>
+void write_list(RecordType type, uint16_t id, std::initializer_list<Word> first, const Item* items,
+                size_t count) {
+  constexpr size_t kItemWords = sizeof(Item) / sizeof(Word);
+  const size_t most = (kMaxPayloadWords - first.size()) / kItemWords;
+  for (size_t written = 0; written < count; written += most) {
+    const size_t taken = count - written < most ? count - written : most;
+    const size_t words = first.size() + taken * kItemWords;
+    Event event(1 + words);
+    if (!event) continue;
+    Word* payload = event.payload();
+    for (const Word word : first) *payload++ = word;
+    memcpy(payload, items + written, taken * sizeof(Item));
+    event.add(type, id, words);
+    if (type == RecordType::kRunsAt) event.mark_backdated();
+  }
+}
+
+static_assert(WEFT_STAGE_WAIT == int{kWaitBit} && WEFT_STAGE_DONE == int{kDoneBit} &&
+              WEFT_STAGE_RELEASE == int{kReleaseBit});
+static_assert(sizeof(weft_task) == sizeof(Word) && sizeof(weft_run) == 3 * sizeof(Word));
 
 }  // namespace
 
@@ -122,4 +146,47 @@ void weft_slice_at_(const weft_site_* site, weft_task task, weft_engine engine, 
   event.add(RecordType::kSliceAt, {task.id, engine.id, clock.id, begin_ticks, end_ticks},
             arguments);
   event.mark_backdated();
+}
+
+weft_task weft_task_enqueue(const weft_command* command) {
+  if (command == nullptr) return {};
+  const weft_task task{unique_id()};
+  if (!is_recording()) return task;
+  const EnqueueId id{static_cast<uint8_t>(command->kind),
+                     static_cast<uint8_t>(command->dimensions <= EnqueueId::kMostDimensions
+                                              ? command->dimensions
+                                              : 0)};
+  Event event(kMaxRecordWords);
+  if (!event) return task;
+
+  Word* end = event.payload();
+  *end++ = task.id;
+  *end++ = command->device.id;
+  *end++ = command->after.id;
+  *end++ = command->bytes;
+  for (size_t i = 0; i < id.dimensions; ++i) {
+    *end++ = command->global_size[i];
+    *end++ = command->local_size[i];
+  }
+  // Packer goes byte by byte, which would be most of the cost here. It is for names that it must cut.
+  const size_t length = command->name != nullptr ? strlen(command->name) : SIZE_MAX;
+  if (length <= kMaxTextBytes) {
+    end[length / sizeof(Word)] = 0;
+    memcpy(end, command->name, length);
+    end += length / sizeof(Word) + 1;
+  } else {
+    end += Packer(end).text(command->name).words();
+  }
+  event.add(RecordType::kTaskEnqueue, id.pack(), end - event.payload());
+  return task;
+}
+
+void weft_tasks_reach(const weft_task* tasks, unsigned count, unsigned stages) {
+  if (tasks == nullptr || !is_recording()) return;
+  write_list(RecordType::kTaskStages, static_cast<uint16_t>(stages), {}, tasks, count);
+}
+
+void weft_tasks_run_at(const weft_run* runs, unsigned count, weft_engine engine, weft_clock clock) {
+  if (runs == nullptr || clock.id == 0 || !records_engine(engine)) return;
+  write_list(RecordType::kRunsAt, 0, {engine.id, clock.id}, runs, count);
 }

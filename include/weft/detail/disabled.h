@@ -68,6 +68,12 @@ WEFT_API_ void weft_task_run_at(weft_task task, weft_engine engine, weft_clock c
                                 uint64_t start_ticks, uint64_t finish_ticks) {}
 WEFT_API_ void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind kind,
                              weft_clock clock, uint64_t begin_ticks, uint64_t end_ticks) {}
+WEFT_API_ weft_task weft_task_enqueue(const weft_command* command) {
+  WEFT_RETURN_ZEROED_(weft_task);
+}
+WEFT_API_ void weft_tasks_reach(const weft_task* tasks, unsigned count, unsigned stages) {}
+WEFT_API_ void weft_tasks_run_at(const weft_run* runs, unsigned count, weft_engine engine,
+                                 weft_clock clock) {}
 WEFT_API_ void weft_events_missed(uint64_t begin_ns, uint64_t end_ns) {}
 WEFT_API_ void weft_deferral_begin(void) {}
 WEFT_API_ void weft_deferral_end(void) {}

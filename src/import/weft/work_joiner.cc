@@ -1,6 +1,7 @@
 #include "import/weft/work_joiner.h"
 
 #include <algorithm>
+#include <string>
 
 #include "trace/reorder.h"
 
@@ -14,6 +15,32 @@ template <auto last>
 auto kind_from(uint16_t number) {
   using Kind = decltype(last);
   return number < static_cast<uint16_t>(last) ? static_cast<Kind>(number + 1) : Kind::kUnknown;
+}
+
+/// The arguments of a kTaskEnqueue, from its bytes on. Sizes read like "640x480".
+ArgSetId read_sizes(Record& record, uint8_t dimensions, TraceBuilder& builder) {
+  const auto bytes = record.payload.read<int64_t>();
+  if (bytes == 0 && dimensions == 0) return {};
+  const ArgSetId args = builder.begin_args();
+  if (bytes != 0) builder.add_arg(builder.text("bytes"), bytes);
+  if (dimensions == 0) return args;
+
+  uint64_t work_items = 1;
+  std::string global;
+  std::string local;
+  bool has_local = false;
+  for (uint8_t i = 0; i < dimensions; ++i) {
+    const uint64_t global_size = record.word();
+    const uint64_t local_size = record.word();
+    work_items *= global_size;
+    has_local |= local_size != 0;
+    global.append(i == 0 ? "" : "x").append(std::to_string(global_size));
+    local.append(i == 0 ? "" : "x").append(std::to_string(local_size));
+  }
+  builder.add_arg(builder.text("work_items"), static_cast<int64_t>(work_items));
+  builder.add_arg(builder.text("global_size"), builder.text(global));
+  builder.add_arg(builder.text("local_size"), builder.text(has_local ? local : "auto"));
+  return args;
 }
 
 }  // namespace
@@ -38,7 +65,11 @@ bool WorkJoiner::read(Record& record, Moment moment) {
     case RecordType::kFrameBeginAt: begin_frame(record, moment); break;
     case RecordType::kFrameEnd:
     case RecordType::kFrameDrop: end_frame(record, moment); break;
-    case RecordType::kTaskCreate: create_task(record, moment); break;
+    case RecordType::kTaskCreate: {
+      const TaskId id = task(record.word());
+      create_task(id, record.text(), record.head.id, moment);
+      break;
+    }
     case RecordType::kTaskName: name_task(record); break;
     case RecordType::kTaskFrame:
       trace_.task_frames.add({task(record.word()), frame(record.word())});
@@ -46,20 +77,21 @@ bool WorkJoiner::read(Record& record, Moment moment) {
     case RecordType::kTaskDepend:
       trace_.task_deps.add({task(record.word()), task(record.word())});
       break;
-    case RecordType::kTaskSubmit:
-      if (const TaskId id = reach_stage<&Task::submit_ts, &Task::submit_utid>(record, moment)) {
-        task_devices_.emplace_back(id, record.word());
-      }
+    case RecordType::kTaskSubmit: {
+      const TaskId id = task(record.word());
+      submit_task(id, record.word(), moment);
       break;
-    case RecordType::kTaskWait:
-      reach_stage<&Task::wait_ts, &Task::wait_utid>(record, moment);
-      break;
-    case RecordType::kTaskDone:
-      reach_stage<&Task::done_ts, &Task::done_utid>(record, moment);
-      break;
+    }
+    case RecordType::kTaskWait: reach_stages(task(record.word()), format::kWaitBit, moment); break;
+    case RecordType::kTaskDone: reach_stages(task(record.word()), format::kDoneBit, moment); break;
     case RecordType::kTaskRelease:
-      reach_stage<&Task::release_ts, &Task::release_utid>(record, moment);
+      reach_stages(task(record.word()), format::kReleaseBit, moment);
       break;
+    case RecordType::kTaskEnqueue: enqueue_task(record, moment); break;
+    case RecordType::kTaskStages:
+      while (!record.payload.at_end()) reach_stages(task(record.word()), record.head.id, moment);
+      break;
+    case RecordType::kRunsAt: read_runs(record, moment); break;
     case RecordType::kTaskStart: add_mark(record, moment, false, false); break;
     case RecordType::kTaskFinish: add_mark(record, moment, false, true); break;
     case RecordType::kStallBegin: add_mark(record, moment, true, false); break;
@@ -102,12 +134,41 @@ void WorkJoiner::end_frame(Record& record, Moment moment) {
   }
 }
 
-void WorkJoiner::create_task(Record& record, Moment moment) {
-  const TaskId id = reach_stage<&Task::create_ts, &Task::create_utid>(record, moment);
+void WorkJoiner::create_task(TaskId id, std::string_view name, uint16_t kind, Moment moment) {
   if (!id) return;
-  trace_.tasks.at<&Task::name>(id) = builder_.text(record.text());
-  trace_.tasks.at<&Task::kind>(id) = kind_from<TaskKind::kTransfer>(record.head.id);
+  reach_stage<&Task::create_ts, &Task::create_utid>(id, moment);
+  trace_.tasks.at<&Task::name>(id) = builder_.text(name);
+  trace_.tasks.at<&Task::kind>(id) = kind_from<TaskKind::kTransfer>(kind);
   trace_.tasks.at<&Task::upid>(id) = trace_.threads[moment.thread].upid;
+}
+
+void WorkJoiner::submit_task(TaskId id, uint64_t device, Moment moment) {
+  if (!id || device == 0) return;
+  reach_stage<&Task::submit_ts, &Task::submit_utid>(id, moment);
+  task_devices_.emplace_back(id, device);
+}
+
+void WorkJoiner::enqueue_task(Record& record, Moment moment) {
+  const auto [kind, dimensions] = format::EnqueueId::unpack(record.head.id);
+  if (dimensions > format::EnqueueId::kMostDimensions) return builder_.count("record_malformed");
+  const TaskId id = task(record.word());
+  if (!id) return;
+  submit_task(id, record.word(), moment);
+  if (const TaskId after = task(record.word())) trace_.task_deps.add({id, after});
+  if (const ArgSetId args = read_sizes(record, dimensions, builder_)) {
+    trace_.tasks.at<&Task::arg_set_id>(id) = args;
+  }
+  create_task(id, record.text(), kind, moment);
+}
+
+void WorkJoiner::read_runs(Record& record, Moment moment) {
+  const uint64_t engine = record.word();
+  const uint64_t clock = record.word();
+  while (!record.payload.at_end()) {
+    const DeviceInterval run{task(record.word()), engine,         clock,
+                             record.ticks(),      record.ticks(), moment.ts};
+    if (run.task && !record.is_short()) device_activities_.emplace_back(run, std::nullopt);
+  }
 }
 
 void WorkJoiner::name_task(Record& record) {
@@ -117,16 +178,22 @@ void WorkJoiner::name_task(Record& record) {
 
 /// Of several, the earliest counts; but the latest of those that follow the runs.
 template <auto ts_column, auto thread_column>
-TaskId WorkJoiner::reach_stage(Record& record, Moment moment) {
-  const TaskId id = task(record.word());
-  if (!id) return id;
+void WorkJoiner::reach_stage(TaskId id, Moment moment) {
   MaybeInt& ts = trace_.tasks.at<ts_column>(id);
   constexpr bool kLatest = ts_column == &Task::done_ts || ts_column == &Task::release_ts;
   if (!ts || (moment.ts > *ts) == kLatest) {
     ts = moment.ts;
     trace_.tasks.at<thread_column>(id) = moment.thread;
   }
-  return id;
+}
+
+void WorkJoiner::reach_stages(TaskId id, uint16_t stages, Moment moment) {
+  if (!id) return;
+  if ((stages & format::kWaitBit) != 0) reach_stage<&Task::wait_ts, &Task::wait_utid>(id, moment);
+  if ((stages & format::kDoneBit) != 0) reach_stage<&Task::done_ts, &Task::done_utid>(id, moment);
+  if ((stages & format::kReleaseBit) != 0) {
+    reach_stage<&Task::release_ts, &Task::release_utid>(id, moment);
+  }
 }
 
 void WorkJoiner::add_mark(Record& record, Moment moment, bool is_stall, bool is_end) {

@@ -74,10 +74,14 @@ class WorkJoiner {
 
   void begin_frame(Record& record, Moment moment);
   void end_frame(Record& record, Moment moment);
-  void create_task(Record& record, Moment moment);
+  void create_task(TaskId id, std::string_view name, uint16_t kind, Moment moment);
+  void submit_task(TaskId id, uint64_t device, Moment moment);
+  void enqueue_task(Record& record, Moment moment);
+  void read_runs(Record& record, Moment moment);
   void name_task(Record& record);
   template <auto ts_column, auto thread_column>
-  TaskId reach_stage(Record& record, Moment moment);
+  void reach_stage(TaskId id, Moment moment);
+  void reach_stages(TaskId id, uint16_t stages, Moment moment);
   void add_mark(Record& record, Moment moment, bool is_stall, bool is_end);
 
   void pair_marks(std::span<const Mark> marks, Timestamp from, Timestamp end);
