@@ -3,8 +3,6 @@
 namespace weft::test {
 namespace {
 
-constexpr const char* kLayer = WEFT_LIBRARY_DIR "/weft/libweft-opencl.so";
-
 class OpenClAdapter : public OpenClTest {
  protected:
   /// Records a scenario, whose output must be what it is without Weft. Returns that output.
@@ -130,8 +128,11 @@ TEST_F(OpenClAdapter, AFailedCommandHasNoRunAndIsLogged) {
 TEST_F(OpenClAdapter, RunsThatNobodyWaitedForSurviveExitAndKill) {
   record("leave_in_flight");
   EXPECT_EQ(stages(), "1f\n2");
+  EXPECT_EQ(query("select count(*) from loss"), "0");
   EXPECT_EQ(run(recorded("opencl_scenario killed")).status, 128 + 9);
   EXPECT_EQ(stages(), "1f\n2");
+  // The second may have run, for all that the layer knows.
+  EXPECT_EQ(query("select reason from loss"), "not_reported");
 }
 
 TEST_F(OpenClAdapter, AQueueFromAnExtensionHasRunsIfItProfiles) {
@@ -143,9 +144,8 @@ TEST_F(OpenClAdapter, AQueueFromAnExtensionHasRunsIfItProfiles) {
 TEST_F(OpenClAdapter, ShortLivedQueuesShareEngines) {
   record("short_lived_queues");
   expect_runs_in_place();
-  // A callback that is still under way keeps its engine, on each of the driver's threads.
-  EXPECT_LE(std::stoi(query("select count(*) from track where kind = 'engine'")),
-            std::stoi(output_of("getconf _NPROCESSORS_ONLN")) + 1);
+  // A queue keeps its engine while the layer's thread is asking about it.
+  EXPECT_LE(std::stoi(query("select count(*) from track where kind = 'engine'")), 2);
 }
 
 TEST_F(OpenClAdapter, ThreadsThatShareAQueueGetOnlyTrueDependencies) {
@@ -173,14 +173,6 @@ TEST_F(OpenClAdapter, BlockingCallsAloneTieTheClock) {
   expect_runs_in_place();
 }
 
-TEST_F(OpenClAdapter, UsesTheDevicesTimerWhereThereIsOne) {
-  // The loader puts the first of the list next to the driver.
-  output_of(counted(std::string("OPENCL_LAYERS=" WEFT_BINARY_DIR "/tests/libtimer_layer.so:") +
-                    kLayer + " opencl_scenario short_lived_queues"));
-  expect_a_task_for_each_enqueue();
-  expect_runs_in_place();
-}
-
 TEST_F(OpenClAdapter, ListedTwiceItRecordsOnce) {
   output_of(counted(std::string("OPENCL_LAYERS=") + kLayer + ":" + kLayer +
                     " opencl_scenario in_order_dependencies"));
@@ -191,8 +183,8 @@ TEST_F(OpenClAdapter, MemoryIsBoundedWithoutWaitsOrReleases) {
   for (const std::string scenario : {"never_wait", "never_release"}) {
     const long growth = std::stol(output_of(recorded("opencl_scenario " + scenario))) -
                         std::stol(output_of(plain("opencl_scenario " + scenario)));
-    // PoCL keeps 48 bytes for a callback in each event that lives on. A task takes over 100.
-    EXPECT_LT(growth / 40'960, scenario == "never_wait" ? 10 : 58) << scenario;
+    // A task takes over 100 bytes.
+    EXPECT_LT(growth / 40'960, 10) << scenario;
     EXPECT_EQ(query("select count(*), count(finish_ts) from task"), "81920,81920") << scenario;
   }
 }

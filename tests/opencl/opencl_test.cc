@@ -31,6 +31,12 @@ std::string OpenClTest::counted(const std::string& command) {
          plain(command, WEFT_BINARY_DIR "/tests/libcount_enqueues.so");
 }
 
+// The loader puts the first of the list next to the driver.
+std::string OpenClTest::over(const std::string& layer, const std::string& command) {
+  return fmt::format("OPENCL_LAYERS={}/tests/lib{}.so:{} {}", WEFT_BINARY_DIR, layer, kLayer,
+                     command);
+}
+
 void OpenClTest::expect_a_task_for_each_enqueue() const {
   const std::string count = output_of("wc -l <enqueues.txt");
   ASSERT_NE(count, "0");

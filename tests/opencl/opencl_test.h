@@ -6,6 +6,8 @@
 
 namespace weft::test {
 
+constexpr const char* kLayer = WEFT_LIBRARY_DIR "/weft/libweft-opencl.so";
+
 /// Runs OpenCL programs on PoCL, with and without `weft record`.
 class OpenClTest : public ShellTest {
  protected:
@@ -15,6 +17,8 @@ class OpenClTest : public ShellTest {
   static std::string plain(const std::string& command, const std::string& preload = "");
   static std::string recorded(const std::string& command);
   static std::string counted(const std::string& command);
+  /// `command`, with Weft's layer over one of the tests' own.
+  static std::string over(const std::string& layer, const std::string& command);
 
   /// Holds the trace against enqueues.txt. The program must enqueue from one thread at a time.
   void expect_a_task_for_each_enqueue() const;

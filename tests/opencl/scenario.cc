@@ -3,6 +3,8 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl_icd.h>
 #include <malloc.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -63,15 +65,22 @@ cl_int status_of(cl_event event) {
 // Calls through this are hidden from layers, like those through an extension's pointers.
 const cl_icd_dispatch& driver() { return **reinterpret_cast<cl_icd_dispatch**>(context); }
 
-// The command is held back until the callback is set, which then comes after any layer's.
+// `gate` holds the command back until the callback is set, which then comes after any layer's.
+void open_and_await_callback(cl_event gate, cl_event command, cl_api_clSetEventCallback set_callback) {
+  std::promise<void> called;
+  std::future<void> call = called.get_future();
+  const auto callback = [](cl_event, cl_int, void* promise) {
+    std::promise<void>(std::move(*static_cast<std::promise<void>*>(promise))).set_value();
+  };
+  check(set_callback(command, CL_COMPLETE, callback, &called));
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  call.wait();
+}
+
 void fill_until_called_back(cl_command_queue queue, size_t bytes,
                             cl_api_clSetEventCallback set_callback) {
-  static std::promise<void> called;
-  const auto callback = [](cl_event, cl_int, void*) { called.set_value(); };
   cl_event gate = clCreateUserEvent(context, nullptr);
-  check(set_callback(fill(queue, bytes, {gate}), CL_COMPLETE, callback, nullptr));
-  check(clSetUserEventStatus(gate, CL_COMPLETE));
-  called.get_future().wait();
+  open_and_await_callback(gate, fill(queue, bytes, {gate}), set_callback);
 }
 
 #define ALONE 0, nullptr, nullptr  // no wait list and no event
@@ -275,6 +284,126 @@ void killed() {
   std::raise(SIGKILL);
 }
 
+// Five commands, none of which runs until the gate opens. Returns the last.
+cl_event fill_behind(cl_event gate, cl_command_queue queue) {
+  for (size_t bytes = 1; bytes < 5; ++bytes) fill(queue, bytes, {gate});
+  return fill(queue, 5, {gate});
+}
+
+void exit_unawaited() {
+  for (const cl_command_queue_properties flags : {0, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE}) {
+    cl_command_queue queue = new_queue(flags);
+    cl_event gate = clCreateUserEvent(context, nullptr);
+    fill_behind(gate, queue);
+    check(clSetUserEventStatus(gate, CL_COMPLETE));
+    await_unseen(queue);
+  }
+}
+
+void killed_after_flush() {
+  cl_command_queue queue = new_queue();
+  cl_event gate = clCreateUserEvent(context, nullptr);
+  cl_event last = fill_behind(gate, queue);
+  check(clFlush(queue));
+  open_and_await_callback(gate, last, driver().clSetEventCallback);
+  std::raise(SIGKILL);
+}
+
+// Prints its pid. The sixth of seven commands never runs.
+void hang() {
+  cl_command_queue queue = new_queue();
+  cl_event gate = clCreateUserEvent(context, nullptr);
+  fill_behind(gate, queue);
+  fill(queue, 6, {clCreateUserEvent(context, nullptr)});
+  fill(queue, 7);
+  std::printf("%d\n", getpid());
+  std::fflush(stdout);
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  check(clFinish(queue));
+}
+
+// The child exits while its parent has runs that are over, but not yet waited for.
+void forks() {
+  cl_command_queue queue = new_queue();
+  cl_event gate = clCreateUserEvent(context, nullptr);
+  fill_behind(gate, queue);
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  await_unseen(queue);
+  if (fork() == 0) std::exit(7);
+  int status = 0;
+  wait(&status);
+  std::printf("%d\n", status);
+  check(clFinish(queue));
+}
+
+/// Ten batches of 50 kernels, each held back by a gate. `end` gets the gate and the last kernel.
+template <void (*end)(cl_command_queue, cl_event gate, cl_event last)>
+void batches() {
+  cl_command_queue queue = new_queue();
+  cl_kernel kernel = new_kernel();
+  int count = 0;
+  check(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, sizeof count, &count, ALONE));
+  for (int batch = 0; batch < 10; ++batch) {
+    cl_event gate = clCreateUserEvent(context, nullptr);
+    cl_event last = nullptr;
+    for (int i = 1; i <= 50; ++i) {
+      check(clEnqueueTask(queue, kernel, 1, &gate, i == 50 ? &last : nullptr));
+    }
+    end(queue, gate, last);
+  }
+  check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof count, &count, ALONE));
+  std::printf("%d\n", count);
+}
+
+void by_finish(cl_command_queue queue, cl_event gate, cl_event) {
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  check(clFinish(queue));
+}
+
+void by_wait(cl_command_queue, cl_event gate, cl_event last) {
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  check(clWaitForEvents(1, &last));
+}
+
+void by_read(cl_command_queue queue, cl_event gate, cl_event) {
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  int count = 0;
+  check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof count, &count, ALONE));
+}
+
+// Once before the end and once after it, so that the number of polls is always the same.
+void by_poll(cl_command_queue queue, cl_event gate, cl_event last) {
+  std::printf("%d ", status_of(last) == CL_COMPLETE);
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  await_unseen(queue);
+  std::printf("%d ", status_of(last) == CL_COMPLETE);
+}
+
+void by_callback(cl_command_queue, cl_event gate, cl_event last) {
+  open_and_await_callback(gate, last, clSetEventCallback);
+}
+
+// A second flush has nothing new to tell of.
+void by_flush(cl_command_queue queue, cl_event gate, cl_event) {
+  check(clFlush(queue));
+  check(clFlush(queue));
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+}
+
+// The driver gives a new kernel the handle of the one before, sooner or later.
+void short_lived_kernels() {
+  const char* source = "kernel void a() {} kernel void b() {}";
+  cl_program program = clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
+  check(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
+  cl_command_queue queue = new_queue();
+  for (int round = 0; round < 20; ++round) {
+    cl_kernel kernel = clCreateKernel(program, round % 2 == 0 ? "a" : "b", nullptr);
+    check(clEnqueueTask(queue, kernel, ALONE));
+    check(clFinish(queue));
+    check(clReleaseKernel(kernel));
+  }
+}
+
 // As an extension's function would make it: the layer sees no creation.
 void unseen_queue() {
   for (const cl_command_queue_properties flags : {CL_QUEUE_PROFILING_ENABLE, 0}) {
@@ -348,6 +477,17 @@ int main(int argc, char** argv) {
       {"failed_command", failed_command},
       {"leave_in_flight", leave_in_flight},
       {"killed", killed},
+      {"exit_unawaited", exit_unawaited},
+      {"killed_after_flush", killed_after_flush},
+      {"hang", hang},
+      {"forks", forks},
+      {"batches_finished", batches<by_finish>},
+      {"batches_awaited", batches<by_wait>},
+      {"batches_read", batches<by_read>},
+      {"batches_polled", batches<by_poll>},
+      {"batches_called_back", batches<by_callback>},
+      {"batches_flushed", batches<by_flush>},
+      {"short_lived_kernels", short_lived_kernels},
       {"unseen_queue", unseen_queue},
       {"short_lived_queues", short_lived_queues},
       {"only_blocking", only_blocking},

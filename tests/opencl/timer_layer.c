@@ -1,12 +1,44 @@
 /* A layer that makes PoCL look like a card with a timer of its own: clGetDeviceAndHostTimer works,
- * the clock is a day ahead, and queued times are an hour out, so that nothing can rely on them. */
+ * and the clock is a day ahead. TIMER_ERROR_NS and QUEUED_ERROR_NS put the timer and the queued
+ * times out by that much. starts.txt gets each command's start: its stamp, and its true trace time. */
 #include <CL/cl_layer.h>
-#include <string.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
-static const cl_ulong hour_ns = 3600000000000;
-static const cl_icd_dispatch* below;
-static cl_icd_dispatch layer;
+#include "layer_entries.h"
+
+static const long long day_ns = 86400000000000;
+static const clockid_t pocl_clock = CLOCK_MONOTONIC_RAW;
+
+static long long now_ns(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static long long setting(const char* name) {
+  const char* text = getenv(name);
+  return text != NULL ? atoll(text) : 0;
+}
+
+static void note_start(long long stamp) {
+  long long narrowest = day_ns;
+  long long offset = 0;
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    const long long before = now_ns(CLOCK_BOOTTIME);
+    const long long reading = now_ns(pocl_clock);
+    const long long width = now_ns(CLOCK_BOOTTIME) - before;
+    if (width >= narrowest) continue;
+    narrowest = width;
+    offset = before + width / 2 - reading;
+  }
+  const int file = open("starts.txt", O_WRONLY | O_CREAT | O_APPEND, 0600);
+  dprintf(file, "%lld %lld\n", stamp, stamp + offset);
+  close(file);
+}
 
 static cl_int get_platform_info(cl_platform_id platform, cl_platform_info name, size_t room,
                                 void* value, size_t* size) {
@@ -19,39 +51,23 @@ static cl_int get_platform_info(cl_platform_id platform, cl_platform_info name, 
 
 static cl_int get_timers(cl_device_id device, cl_ulong* device_time, cl_ulong* host_time) {
   (void)device;
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-  *host_time = now.tv_sec * (cl_ulong)1000000000 + now.tv_nsec;
-  *device_time = *host_time + 24 * hour_ns;
+  *host_time = now_ns(pocl_clock);
+  *device_time = *host_time + day_ns + setting("TIMER_ERROR_NS");
   return CL_SUCCESS;
 }
 
 static cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t room, void* value,
                                  size_t* size) {
   const cl_int status = below->clGetEventProfilingInfo(event, name, room, value, size);
-  if (status == CL_SUCCESS) {
-    *(cl_ulong*)value += (name == CL_PROFILING_COMMAND_QUEUED ? 23 : 24) * hour_ns;
-  }
+  if (status != CL_SUCCESS) return status;
+  cl_ulong* stamp = value;
+  if (name == CL_PROFILING_COMMAND_START) note_start((long long)*stamp);
+  *stamp += day_ns + (name == CL_PROFILING_COMMAND_QUEUED ? setting("QUEUED_ERROR_NS") : 0);
   return status;
 }
 
-cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
-                      size_t* param_value_size_ret) {
-  const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
-  if (param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
-  if (param_value_size >= sizeof version) memcpy(param_value, &version, sizeof version);
-  if (param_value_size_ret != NULL) *param_value_size_ret = sizeof version;
-  return CL_SUCCESS;
-}
-
-cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
-                   cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
-  below = target_dispatch;
-  layer.clGetPlatformInfo = get_platform_info;
-  layer.clGetDeviceAndHostTimer = get_timers;
-  layer.clGetEventProfilingInfo = get_profiling_info;
-  const cl_uint own_entries = sizeof layer / sizeof(void*);
-  *num_entries_ret = num_entries < own_entries ? num_entries : own_entries;
-  *layer_dispatch_ret = &layer;
-  return CL_SUCCESS;
+static void fill_layer(cl_icd_dispatch* layer) {
+  layer->clGetPlatformInfo = get_platform_info;
+  layer->clGetDeviceAndHostTimer = get_timers;
+  layer->clGetEventProfilingInfo = get_profiling_info;
 }

@@ -1,13 +1,11 @@
 #include <weft/weft.h>
 
 #include <numeric>
-#include <optional>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include "adapters/opencl/hooks.h"
-#include "adapters/opencl/submission.h"
 #include "adapters/opencl/tracker.h"
 
 namespace weft::opencl {
@@ -25,14 +23,14 @@ Result enqueue_task(auto describe, Result (*enqueue)(cl_command_queue, Arguments
   constexpr size_t kEventAt = std::tuple_size_v<decltype(passed)> - (kMaps ? 2 : 1);
   const WaitList events = wait_list(std::get<kEventAt - 2>(passed), std::get<kEventAt - 1>(passed));
 
-  std::optional<Submission> submission;
-  unnoticed([&] {
-    if (!weft_recording()) return;
-    if (auto queue = tracker().queue(id)) {
-      submission.emplace(std::move(queue), events, describe(arguments...));
-    }
-  });
-  if (!submission) return enqueue(id, arguments...);
+  Submission submission;
+  if (weft_recording()) {
+    unnoticed([&] {
+      Command command = describe(arguments...);
+      submission = tracker().submit(id, events, command);
+    });
+  }
+  if (submission.task == nullptr) return enqueue(id, arguments...);
 
   // Times come only with an event, so ask for one if the program does not.
   cl_event own_event = nullptr;
@@ -50,15 +48,15 @@ Result enqueue_task(auto describe, Result (*enqueue)(cl_command_queue, Arguments
   if constexpr (!kMaps) own_status = result;
   unnoticed([&] {
     if (*status == CL_SUCCESS) {
-      submission->accepted(*event, event != &own_event);
+      tracker().accepted(submission, *event, event != &own_event);
     } else {
-      submission->refused(*status);
+      tracker().refused(submission, *status);
     }
   });
   return result;
 }
 
-/// `Describe` gets the function's arguments after the queue, and returns a Kernel or a Transfer.
+/// `Describe` gets the function's arguments after the queue, and returns a Command.
 template <auto kFunction, class Describe>
 void as_task(Table& table, Describe) {
   table.*kFunction = [](cl_command_queue id, auto... arguments) {
@@ -69,16 +67,12 @@ void as_task(Table& table, Describe) {
 /// Calls `enqueue` for a command that is no task, and passes its dependencies on.
 cl_int enqueue_other(cl_command_queue id, Ordering ordering, WaitList events, const cl_event* event,
                      auto enqueue) {
-  std::shared_ptr<Queue> queue;
   TaskList after;
-  unnoticed([&] {
-    queue = tracker().queue(id);
-    if (queue) after = tracker().predecessors(*queue, ordering, events);
-  });
+  unnoticed([&] { after = tracker().predecessors(id, ordering, events); });
   const cl_int status = enqueue();
-  if (status != CL_SUCCESS || !queue) return status;
+  if (status != CL_SUCCESS) return status;
   unnoticed([&] {
-    tracker().add_other(*queue, ordering, std::move(after), event != nullptr ? *event : nullptr);
+    tracker().add_other(id, ordering, std::move(after), event != nullptr ? *event : nullptr);
   });
   return status;
 }
@@ -112,107 +106,125 @@ size_t total_bytes(cl_uint count, const cl_mem* objects) {
   return bytes;
 }
 
-std::string name_of(cl_kernel kernel) {
-  std::string name = text_info(driver.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
-  if (name.empty()) name = "invalid kernel";
-  return name;
+/// `bytes` is 0 if the call does not tell.
+Command transfer(const char* name, size_t bytes = 0, cl_bool blocking = CL_FALSE) {
+  return {.description = {.name = name, .kind = WEFT_TASK_TRANSFER, .bytes = bytes},
+          .blocking = blocking != CL_FALSE};
+}
+
+Command launch(cl_kernel kernel, cl_uint dimensions = 0, Region global = nullptr,
+               Region local = nullptr) {
+  Command command{.description = {.kind = WEFT_TASK_COMPUTE}, .kernel = kernel};
+  weft_command& description = command.description;
+  if (global == nullptr || dimensions > std::size(description.global_size)) return command;
+  description.dimensions = dimensions;
+  for (cl_uint i = 0; i < dimensions; ++i) {
+    description.global_size[i] = global[i];
+    description.local_size[i] = local != nullptr ? local[i] : 0;
+  }
+  return command;
 }
 
 void hook_kernels(Table& table) {
   as_task<&Table::clEnqueueNDRangeKernel>(
       table, [](cl_kernel kernel, cl_uint dimensions, Origin, Region global, Region local,
-                auto...) { return Kernel{name_of(kernel), dimensions, global, local}; });
-  as_task<&Table::clEnqueueTask>(table,
-                                 [](cl_kernel kernel, auto...) { return Kernel{name_of(kernel)}; });
-  as_task<&Table::clEnqueueNativeKernel>(table, [](auto...) { return Kernel{"native kernel"}; });
+                auto...) { return launch(kernel, dimensions, global, local); });
+  as_task<&Table::clEnqueueTask>(table, [](cl_kernel kernel, auto...) { return launch(kernel); });
+  as_task<&Table::clEnqueueNativeKernel>(table, [](auto...) {
+    return Command{.description = {.name = "native kernel", .kind = WEFT_TASK_COMPUTE}};
+  });
+  table.clReleaseKernel = [](cl_kernel kernel) {
+    unnoticed([&] { tracker().release(kernel); });
+    return driver.clReleaseKernel(kernel);
+  };
 }
 
 void hook_buffer_transfers(Table& table) {
   as_task<&Table::clEnqueueReadBuffer>(table,
                                        [](cl_mem, cl_bool blocking, size_t, size_t bytes, auto...) {
-                                         return Transfer{"read buffer", bytes, blocking};
+                                         return transfer("read buffer", bytes, blocking);
                                        });
   as_task<&Table::clEnqueueWriteBuffer>(
       table, [](cl_mem, cl_bool blocking, size_t, size_t bytes, auto...) {
-        return Transfer{"write buffer", bytes, blocking};
+        return transfer("write buffer", bytes, blocking);
       });
   as_task<&Table::clEnqueueCopyBuffer>(table,
                                        [](cl_mem, cl_mem, size_t, size_t, size_t bytes, auto...) {
-                                         return Transfer{"copy buffer", bytes};
+                                         return transfer("copy buffer", bytes);
                                        });
   as_task<&Table::clEnqueueFillBuffer>(
       table, [](cl_mem, const void*, size_t, size_t, size_t bytes, auto...) {
-        return Transfer{"fill buffer", bytes};
+        return transfer("fill buffer", bytes);
       });
   as_task<&Table::clEnqueueMapBuffer>(
       table, [](cl_mem, cl_bool blocking, cl_map_flags, size_t, size_t bytes, auto...) {
-        return Transfer{"map buffer", bytes, blocking};
+        return transfer("map buffer", bytes, blocking);
       });
   as_task<&Table::clEnqueueReadBufferRect>(
       table, [](cl_mem, cl_bool blocking, Origin, Origin, Region region, auto...) {
-        return Transfer{"read buffer rect", volume(region), blocking};
+        return transfer("read buffer rect", volume(region), blocking);
       });
   as_task<&Table::clEnqueueWriteBufferRect>(
       table, [](cl_mem, cl_bool blocking, Origin, Origin, Region region, auto...) {
-        return Transfer{"write buffer rect", volume(region), blocking};
+        return transfer("write buffer rect", volume(region), blocking);
       });
   as_task<&Table::clEnqueueCopyBufferRect>(
       table, [](cl_mem, cl_mem, Origin, Origin, Region region, auto...) {
-        return Transfer{"copy buffer rect", volume(region)};
+        return transfer("copy buffer rect", volume(region));
       });
-  as_task<&Table::clEnqueueUnmapMemObject>(table, [](auto...) { return Transfer{"unmap"}; });
+  as_task<&Table::clEnqueueUnmapMemObject>(table, [](auto...) { return transfer("unmap"); });
   as_task<&Table::clEnqueueMigrateMemObjects>(
       table, [](cl_uint count, const cl_mem* objects, auto...) {
-        return Transfer{"migrate", total_bytes(count, objects)};
+        return transfer("migrate", total_bytes(count, objects));
       });
 }
 
 void hook_image_transfers(Table& table) {
   as_task<&Table::clEnqueueReadImage>(
       table, [](cl_mem image, cl_bool blocking, Origin, Region region, auto...) {
-        return Transfer{"read image", image_bytes(image, region), blocking};
+        return transfer("read image", image_bytes(image, region), blocking);
       });
   as_task<&Table::clEnqueueWriteImage>(
       table, [](cl_mem image, cl_bool blocking, Origin, Region region, auto...) {
-        return Transfer{"write image", image_bytes(image, region), blocking};
+        return transfer("write image", image_bytes(image, region), blocking);
       });
   as_task<&Table::clEnqueueCopyImage>(
       table, [](cl_mem image, cl_mem, Origin, Origin, Region region, auto...) {
-        return Transfer{"copy image", image_bytes(image, region)};
+        return transfer("copy image", image_bytes(image, region));
       });
   as_task<&Table::clEnqueueFillImage>(
       table, [](cl_mem image, const void*, Origin, Region region, auto...) {
-        return Transfer{"fill image", image_bytes(image, region)};
+        return transfer("fill image", image_bytes(image, region));
       });
   as_task<&Table::clEnqueueMapImage>(
       table, [](cl_mem image, cl_bool blocking, cl_map_flags, Origin, Region region, auto...) {
-        return Transfer{"map image", image_bytes(image, region), blocking};
+        return transfer("map image", image_bytes(image, region), blocking);
       });
   as_task<&Table::clEnqueueCopyImageToBuffer>(
       table, [](cl_mem image, cl_mem, Origin, Region region, auto...) {
-        return Transfer{"copy image to buffer", image_bytes(image, region)};
+        return transfer("copy image to buffer", image_bytes(image, region));
       });
   as_task<&Table::clEnqueueCopyBufferToImage>(
       table, [](cl_mem, cl_mem image, size_t, Origin, Region region, auto...) {
-        return Transfer{"copy buffer to image", image_bytes(image, region)};
+        return transfer("copy buffer to image", image_bytes(image, region));
       });
 }
 
 void hook_svm_transfers(Table& table) {
   as_task<&Table::clEnqueueSVMMemcpy>(
       table, [](cl_bool blocking, void*, const void*, size_t bytes, auto...) {
-        return Transfer{"copy svm", bytes, blocking};
+        return transfer("copy svm", bytes, blocking);
       });
   as_task<&Table::clEnqueueSVMMemFill>(table, [](void*, const void*, size_t, size_t bytes,
-                                                 auto...) { return Transfer{"fill svm", bytes}; });
+                                                 auto...) { return transfer("fill svm", bytes); });
   as_task<&Table::clEnqueueSVMMap>(
       table, [](cl_bool blocking, cl_map_flags, void*, size_t bytes, auto...) {
-        return Transfer{"map svm", bytes, blocking};
+        return transfer("map svm", bytes, blocking);
       });
-  as_task<&Table::clEnqueueSVMUnmap>(table, [](auto...) { return Transfer{"unmap svm"}; });
+  as_task<&Table::clEnqueueSVMUnmap>(table, [](auto...) { return transfer("unmap svm"); });
   as_task<&Table::clEnqueueSVMMigrateMem>(
       table, [](cl_uint count, const void**, const size_t* sizes, auto...) {
-        return Transfer{"migrate svm", sizes != nullptr ? std::reduce(sizes, sizes + count) : 0};
+        return transfer("migrate svm", sizes != nullptr ? std::reduce(sizes, sizes + count) : 0);
       });
 }
 

@@ -5,7 +5,7 @@
 
 namespace weft::opencl {
 
-/// Making queues, with profiling switched on and hidden; waiting for them.
+/// Making queues, with profiling switched on and hidden; flushing them and waiting for them.
 void hook_queues(cl_icd_dispatch& table);
 /// Commands: kernels and transfers become tasks, and the rest carry dependencies.
 void hook_enqueues(cl_icd_dispatch& table);

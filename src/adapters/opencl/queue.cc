@@ -3,48 +3,41 @@
 #include <algorithm>
 
 namespace weft::opencl {
-namespace {
 
-// Bounds the memory for a program that never waits.
-constexpr size_t kMostUnawaited = 4096;
-
-// Waiting for a task is also waiting for those that it depends on.
-void remove_implied(TaskList& list, const Task& by) {
-  std::erase_if(list, [&](const auto& task) {
-    return std::ranges::find(by.after(), task) != by.after().end();
-  });
-}
-
-}  // namespace
-
-TaskList Queue::predecessors(Ordering ordering, bool has_wait_list) const {
+const TaskList& Queue::predecessors(Ordering ordering, bool has_wait_list) const {
   const bool waits_for_all = in_order_ || (ordering != Ordering::kPlain && !has_wait_list);
   return waits_for_all ? last_ : barrier_;
 }
 
-void Queue::add_task(const std::shared_ptr<Task>& task) {
-  remove_implied(last_, *task);
-  last_.push_back(task);
-  keep_newest(last_);
+void Queue::add_task(Task& task) {
+  task.number = tasks_added_++;
+  unawaited.push_back(task);
 
-  unawaited_.push_back(task);
-  while (!unawaited_.empty() &&
-         (unawaited_.front()->is_done() || unawaited_.size() > kMostUnawaited)) {
-    unawaited_.front()->abandon();
-    unawaited_.pop_front();
+  // Waiting for a task is also waiting for those that it depends on.
+  if (last_.size() == 1 && !task.after.empty() && task.after.front() == last_.front()) {
+    last_.front() = task.ref();
+    return;
   }
+  std::erase_if(last_, [&](TaskRef other) { return std::ranges::count(task.after, other) != 0; });
+  last_.push_back(task.ref());
+  keep_newest(last_);
 }
 
 void Queue::add_other(Ordering ordering, const TaskList& after) {
   last_.insert(last_.end(), after.begin(), after.end());
-  Task::remove_repeats(last_);
+  remove_repeats(last_);
   keep_newest(last_);
   if (ordering == Ordering::kBarrier) barrier_ = after;
 }
 
-void Queue::abandon_tasks() {
-  for (const auto& task : unawaited_) task->abandon();
-  unawaited_.clear();
+bool Queue::times_next_call() {
+  // A prime, so that each command of a loop gets its turn.
+  constexpr uint64_t kOneIn = 31;
+  if (calls_to_time_ == 0) return tasks_added_ % kOneIn == 0;
+  --calls_to_time_;
+  return true;
 }
+
+void Queue::time_some_calls() { calls_to_time_ = std::max(calls_to_time_, 4U); }
 
 }  // namespace weft::opencl

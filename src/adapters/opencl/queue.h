@@ -1,10 +1,12 @@
 #pragma once
 
-#include <deque>
-#include <memory>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "adapters/opencl/containers.h"
 #include "adapters/opencl/device.h"
 #include "adapters/opencl/driver.h"
 #include "adapters/opencl/task.h"
@@ -28,29 +30,42 @@ enum class Ordering {
 class Queue {
  public:
   /// `asked_for` is set if profiling is the layer's doing.
-  Queue(std::shared_ptr<Engine> engine, bool in_order, std::optional<QueueProperties> asked_for)
-      : engine_(std::move(engine)), in_order_(in_order), asked_for_(std::move(asked_for)) {}
+  Queue(Device& device, bool in_order, std::optional<QueueProperties> asked_for)
+      : engine_(device), in_order_(in_order), asked_for_(std::move(asked_for)) {}
 
-  const std::shared_ptr<Engine>& engine() const { return engine_; }
+  const Engine& engine() const { return engine_; }
+  bool in_order() const { return in_order_; }
   const std::optional<QueueProperties>& asked_for() const { return asked_for_; }
   bool hides_profiling() const { return asked_for_.has_value(); }
 
-  TaskList predecessors(Ordering ordering, bool has_wait_list) const;
-  void add_task(const std::shared_ptr<Task>& task);
+  const TaskList& predecessors(Ordering ordering, bool has_wait_list) const;
+  void add_task(Task& task);
   /// A command that is no task passes on what it waited for.
   void add_other(Ordering ordering, const TaskList& after);
+  uint64_t tasks_added() const { return tasks_added_; }
 
-  /// What clFinish waits for.
-  TaskList unawaited() const { return {unawaited_.begin(), unawaited_.end()}; }
-  void abandon_tasks();
+  /// Whether to time the next enqueue call, to tie the device's clock. To time them all would cost
+  /// two readings of the host's clock for each command.
+  bool times_next_call();
+  /// Has a few more timed, so that a slow queue has some in each stretch of time.
+  void time_some_calls();
+
+  /// What clFinish waits for, oldest first.
+  List<Task> unawaited;
+  /// Those that are not known to have ended, oldest first.
+  List<Run> runs;
+  /// It lives on while the program has references, and while runs or calls of ours use it.
+  size_t references = 1;
+  size_t users = 0;
 
  private:
-  const std::shared_ptr<Engine> engine_;
+  const Engine engine_;
   const bool in_order_;
   const std::optional<QueueProperties> asked_for_;
   TaskList last_;     // when these have finished, all have
   TaskList barrier_;  // what the barriers so far wait for
-  std::deque<std::shared_ptr<Task>> unawaited_;
+  uint64_t tasks_added_ = 0;
+  unsigned calls_to_time_ = 32;
 };
 
 }  // namespace weft::opencl

@@ -60,11 +60,11 @@ cl_command_queue create_queue_with_properties(cl_context context, cl_device_id d
 
 cl_int get_queue_info(cl_command_queue id, cl_command_queue_info name, size_t room, void* value,
                       size_t* size_out) {
-  std::shared_ptr<Queue> queue;
+  std::optional<QueueProperties> asked_for;
   if (name == CL_QUEUE_PROPERTIES || name == CL_QUEUE_PROPERTIES_ARRAY) {
-    unnoticed([&] { queue = tracker().queue(id); });
+    unnoticed([&] { asked_for = tracker().asked_for(id); });
   }
-  if (!queue || !queue->hides_profiling()) {
+  if (!asked_for) {
     return driver.clGetCommandQueueInfo(id, name, room, value, size_out);
   }
   if (name == CL_QUEUE_PROPERTIES) {
@@ -76,7 +76,7 @@ cl_int get_queue_info(cl_command_queue id, cl_command_queue_info name, size_t ro
   size_t size = 0;
   const cl_int status = driver.clGetCommandQueueInfo(id, name, 0, nullptr, &size);
   if (status != CL_SUCCESS) return status;
-  const std::span list(*queue->asked_for());
+  const std::span list(*asked_for);
   return answer(list.data(), list.size_bytes(), room, value, size_out);
 }
 
@@ -90,14 +90,16 @@ cl_int release_queue(cl_command_queue id) {
   return driver.clReleaseCommandQueue(id);
 }
 
+cl_int flush(cl_command_queue id) {
+  unnoticed([&] { tracker().flush(id); });
+  return driver.clFlush(id);
+}
+
 cl_int finish(cl_command_queue id) {
-  TaskList tasks;
-  unnoticed([&] {
-    if (const auto queue = tracker().queue(id)) tasks = tracker().tasks_of(*queue);
-    tracker().begin_wait(tasks);
-  });
+  uint64_t tasks_before = 0;
+  unnoticed([&] { tasks_before = tracker().begin_finish(id); });
   const cl_int status = driver.clFinish(id);
-  unnoticed([&] { tracker().learn_of(std::move(tasks)); });
+  unnoticed([&] { tracker().end_finish(id, tasks_before, status); });
   return status;
 }
 
@@ -109,6 +111,7 @@ void hook_queues(cl_icd_dispatch& table) {
   table.clGetCommandQueueInfo = get_queue_info;
   table.clRetainCommandQueue = retain_queue;
   table.clReleaseCommandQueue = release_queue;
+  table.clFlush = flush;
   table.clFinish = finish;
 }
 

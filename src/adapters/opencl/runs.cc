@@ -1,150 +1,215 @@
 #include "adapters/opencl/runs.h"
 
 #include <algorithm>
-#include <bit>
-#include <optional>
+#include <span>
 #include <utility>
-#include <vector>
 
 namespace weft::opencl {
 namespace {
 
-struct DeviceTimes {
-  cl_ulong queued = 0;
-  cl_ulong start = 0;
-  cl_ulong end = 0;
-};
+/// Runs that are asked about between two takings of the lock.
+constexpr size_t kBatchSize = 64;
 
-std::optional<DeviceTimes> device_times(cl_event event) {
-  const auto time = [&](cl_profiling_info which) {
-    return info<cl_ulong>(driver.clGetEventProfilingInfo, event, which);
-  };
-  const DeviceTimes times{time(CL_PROFILING_COMMAND_QUEUED), time(CL_PROFILING_COMMAND_START),
-                          time(CL_PROFILING_COMMAND_END)};
-  return times.start != 0 && times.end >= times.start ? std::optional(times) : std::nullopt;
-}
-
-Bracket bracket_of_queueing(const Run& run, const DeviceTimes& times) {
-  Bracket bracket{run.enqueue_began_ns, times.queued, run.enqueue_returned_ns};
-  // A blocking call lasted past the command's end, so the queueing was at least that much earlier.
-  // A thousandth is left for the drift between the two clocks.
-  const uint64_t queued_to_end = times.end - times.queued;
-  const uint64_t earlier_ns = queued_to_end - queued_to_end / 1000;
-  if (run.blocking && earlier_ns < bracket.width_ns()) bracket.after_ns -= earlier_ns;
-  return bracket;
-}
-
-void record(const Run& run, cl_int status, const std::optional<DeviceTimes>& times) {
-  if (times) {
-    DeviceClock& clock = run.engine->device().clock();
-    if (times->queued != 0) clock.sync_with_enqueue(bracket_of_queueing(run, *times));
-    weft_task_run_at(run.task, run.engine->handle(), clock.handle(), times->start, times->end);
-  } else if (status == CL_COMPLETE) {
-    WEFT_LOG("opencl", WEFT_WARNING, "the driver gave no times for %s", run.name.c_str());
-  } else {
-    WEFT_LOG("opencl", WEFT_ERROR, "%s failed with status %d", run.name.c_str(), status);
-  }
-}
-
-/// A ticket is the place in the table, and above that how often the place has been used.
-constexpr unsigned kPlaceBits = sizeof(uintptr_t) == 8 ? 32 : 18;
-
-size_t place_of(Runs::Ticket ticket) {
-  return static_cast<uintptr_t>(ticket) % (uintptr_t{1} << kPlaceBits);
+cl_ulong profiled(cl_event event, cl_profiling_info which) {
+  return info<cl_ulong>(driver.clGetEventProfilingInfo, event, which);
 }
 
 }  // namespace
 
-Runs::Ticket Runs::watch(Run run) {
-  cl_event event = run.event.get();
-  std::unique_lock lock(mutex_);
-  if (unused_.empty()) {
-    // So that recycling cannot fail.
-    if (unused_.capacity() <= entries_.size()) unused_.reserve(2 * entries_.size() + 1);
-    entries_.emplace_back();
-    unused_.push_back(entries_.size() - 1);
-  }
-  Entry& entry = entries_[unused_.back()];
-  const auto ticket = entry.ticket =
-      static_cast<Ticket>((entry.uses++ * 2 + 1) << kPlaceBits | unused_.back());
-  unused_.pop_back();
-  entry.run = std::move(run);
-  const size_t watched = entries_.size() - unused_.size();
-  sweep_at_ = std::min(sweep_at_, std::max(kLeastToSweep, 2 * watched));
-  const bool crowded = watched >= sweep_at_;
-  if (crowded) sweep_at_ *= 2;
-  lock.unlock();
+/// What the driver says of a run. It is asked outside the lock, and uses only what never changes.
+struct Runs::Question {
+  Run* run;
+  cl_int status;
+  cl_ulong start;  // zero if there are no times
+  cl_ulong end;
 
-  // The callback owns nothing, so nothing leaks if it never comes.
-  driver.clSetEventCallback(event, CL_COMPLETE, on_end, std::bit_cast<void*>(ticket));
-  if (crowded) sweep();
-  return ticket;
+  bool has_ended() const { return status <= CL_COMPLETE; }
+
+  void ask(bool asks_status) {
+    status = CL_COMPLETE;
+    if (ask_times()) return;
+    status = asks_status ? info<cl_int>(driver.clGetEventInfo, run->event,
+                                        CL_EVENT_COMMAND_EXECUTION_STATUS)
+                         : CL_RUNNING;
+    if (status == CL_COMPLETE) ask_times();
+  }
+
+  [[gnu::always_inline]] bool ask_times() {
+    end = profiled(run->event, CL_PROFILING_COMMAND_END);
+    start = end != 0 ? profiled(run->event, CL_PROFILING_COMMAND_START) : 0;
+    if (start > end) start = 0;
+    if (start != 0 && run->call_began_ns != 0) tie_clock();
+    return start != 0;
+  }
+
+  void tie_clock() const {
+    run->queue->engine().device().clock().sync(
+        {.call_began_ns = run->call_began_ns,
+         .call_returned_ns = run->call_returned_ns,
+         .seen_ended_ns = run->blocking ? run->call_returned_ns : weft_now_ns(),
+         .queued = profiled(run->event, CL_PROFILING_COMMAND_QUEUED),
+         .start = start,
+         .end = end});
+  }
+};
+
+Run& Runs::create(Queue& queue, std::string_view name) {
+  Run& run = pool_.take();
+  if (run.name != name) run.name = name;
+  run.queue = &queue;
+  run.call_began_ns = 0;
+  run.recorded = run.has_callback = false;
+  ++queue.users;
+  // From before the call, since the command may run, and the process die, within it.
+  if (uncollected_++ == 0 && defers_) weft_deferral_begin();
+  return run;
 }
 
-void Runs::on_end(cl_event event, cl_int status, void* ticket) {
-  unnoticed([&] {
-    const auto times = status == CL_COMPLETE ? device_times(event) : std::nullopt;
-    // A driver may say CL_COMPLETE here for a command that failed.
-    Runs& runs = lasting<Runs>();
-    if (!times) return static_cast<void>(runs.record_if_ended(std::bit_cast<Ticket>(ticket)));
+void Runs::add(Run& run, cl_event event) {
+  run.event = event;
+  run.number = run.queue->tasks_added();
+  run.queue->runs.push_back(run);
+}
 
-    Run ended;
-    const std::lock_guard lock(runs.mutex_);
-    if (Entry* entry = runs.find_locked(std::bit_cast<Ticket>(ticket))) {
-      record(entry->run, status, times);
-      entry->ticket = Ticket::kNone;
-      ended = runs.recycle_locked(std::bit_cast<Ticket>(ticket));
+void Runs::discard(Run& run) {
+  if (--uncollected_ == 0 && defers_) weft_deferral_end();
+  --run.queue->users;
+  run.task = {};
+  pool_.give_back(run);
+}
+
+void Runs::move_to_ended(Run& run) {
+  run.list->remove(run);
+  ended_.push_back(run);
+}
+
+void Runs::note_end(Run& run) {
+  List<Run>& running = run.queue->runs;
+  if (run.list != &running) return;
+  while (run.queue->in_order() && running.front() != &run) move_to_ended(*running.front());
+  move_to_ended(run);
+}
+
+void Runs::note_ends(Queue& queue, uint64_t count) {
+  while (queue.runs.size() != 0 && queue.runs.front()->number < count) {
+    move_to_ended(*queue.runs.front());
+  }
+}
+
+void Runs::collect_ended(Lock& lock) {
+  if (ended_.size() != 0) collect(lock, ended_, {.most_unfinished = SIZE_MAX, .asks_status = true});
+}
+
+void Runs::collect(Lock& lock, Queue& queue, Effort effort) {
+  collect(lock, queue.runs, effort);
+  collect_ended(lock);
+}
+
+// Several threads may ask about one run. None may leave it to another: its program could exit first.
+void Runs::collect(Lock& lock, const List<Run>& list, Effort effort) {
+  Question questions[kBatchSize];
+  cl_event events[kBatchSize];
+  size_t to_release = 0;
+  size_t unfinished = 0;
+  // Where the first may well be the last, it comes alone.
+  size_t most = effort.most_unfinished == 1 ? 1 : kBatchSize;
+  for (Run* next = list.front(); next != nullptr || to_release != 0; most = kBatchSize) {
+    Question* taken = questions;
+    for (; next != nullptr && taken != questions + most; next = next->next) {
+      ++next->askers;
+      taken++->run = next;
     }
-  });
-}
 
-bool Runs::record_if_ended(Ticket ticket) {
-  Run ended;
-  std::unique_lock lock(mutex_);
-  Entry* entry = find_locked(ticket);
-  if (entry == nullptr) return true;
-  ++entry->askers;
-  cl_event event = entry->run.event.get();
-  lock.unlock();
+    lock.unlock();
+    for (cl_event event : std::span(events, std::exchange(to_release, 0))) {
+      driver.clReleaseEvent(event);
+    }
+    Question* asked = questions;
+    for (; asked != taken && unfinished < effort.most_unfinished; ++asked) {
+      asked->ask(effort.asks_status);
+      if (!asked->has_ended()) ++unfinished;
+    }
+    lock.lock();
+    if (taken == questions) return;
 
-  const auto status = info<cl_int>(driver.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
-  const auto times = status == CL_COMPLETE ? device_times(event) : std::nullopt;
-
-  lock.lock();
-  --entry->askers;
-  if (status <= CL_COMPLETE && std::exchange(entry->ticket, Ticket::kNone) == ticket)
-    record(entry->run, status, times);
-  ended = recycle_locked(ticket);
-  return status <= CL_COMPLETE;
-}
-
-bool Runs::holds(cl_event event) {
-  const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(entries_,
-                             [&](const Entry& entry) { return entry.run.event.get() == event; });
-}
-
-Runs::Entry* Runs::find_locked(Ticket ticket) {
-  if (ticket == Ticket::kNone) return nullptr;
-  Entry& entry = entries_[place_of(ticket)];
-  return entry.ticket == ticket ? &entry : nullptr;
-}
-
-Run Runs::recycle_locked(Ticket ticket) {
-  Entry& entry = entries_[place_of(ticket)];
-  if (entry.ticket != Ticket::kNone || entry.askers != 0) return {};
-  unused_.push_back(place_of(ticket));
-  return std::move(entry.run);
-}
-
-// Finds the runs that ended with neither a callback nor a wait, each time their number doubles.
-void Runs::sweep() {
-  std::vector<Ticket> all;
-  {
-    const std::lock_guard lock(mutex_);
-    for (const Entry& entry : entries_) all.push_back(entry.ticket);
+    const Run& last = *taken[-1].run;
+    next = unfinished < effort.most_unfinished && last.list == &list ? last.next : nullptr;
+    record(questions, asked);
+    for (const Question& question : std::span(questions, taken)) {
+      if (cl_event event = stop_asking(*question.run)) events[to_release++] = event;
+    }
   }
-  for (const Ticket ticket : all) record_if_ended(ticket);
+}
+
+void Runs::record(const Question* first, const Question* last) {
+  weft_run batch[kBatchSize];
+  unsigned count = 0;
+  const Queue* queue = nullptr;
+  const auto write = [&] {
+    if (count == 0) return;
+    const Engine& engine = queue->engine();
+    weft_tasks_run_at(batch, std::exchange(count, 0), engine.handle(),
+                      engine.device().clock().handle());
+  };
+
+  size_t recorded = 0;
+  for (const Question& answer : std::span(first, last)) {
+    Run& run = *answer.run;
+    if (!answer.has_ended() || std::exchange(run.recorded, true)) continue;
+    ++recorded;
+    // One before it that is still without times has failed.
+    if (run.previous != nullptr && !run.previous->recorded && run.queue->in_order()) note_end(run);
+    if (answer.start != 0) {
+      if (run.queue != queue) write();
+      queue = run.queue;
+      batch[count++] = {run.task, answer.start, answer.end};
+    } else if (answer.status == CL_COMPLETE) {
+      WEFT_LOG("opencl", WEFT_WARNING, "the driver gave no times for %s", run.name.c_str());
+    } else {
+      WEFT_LOG("opencl", WEFT_ERROR, "%s failed with status %d", run.name.c_str(), answer.status);
+    }
+  }
+  write();
+  uncollected_ -= recorded;
+  if (recorded != 0 && uncollected_ == 0 && defers_) weft_deferral_end();
+}
+
+cl_event Runs::stop_asking(Run& run) {
+  if (--run.askers != 0 || !run.recorded) return nullptr;
+  run.list->remove(run);
+  --run.queue->users;
+  run.task = {};
+  pool_.give_back(run);
+  return std::exchange(run.event, nullptr);
+}
+
+void Runs::call_back_at_end(Lock& lock, Queue& queue, Callback callback) {
+  Run* run = queue.runs.back();
+  if (run == nullptr || std::exchange(run->has_callback, true)) return;
+  ++run->askers;
+  lock.unlock();
+  // The callback owns nothing, so nothing leaks if it never comes.
+  driver.clSetEventCallback(run->event, CL_COMPLETE, callback, run);
+  lock.lock();
+  if (cl_event event = stop_asking(*run)) {
+    lock.unlock();
+    driver.clReleaseEvent(event);
+    lock.lock();
+  }
+}
+
+bool Runs::holds(cl_event event) const {
+  return std::ranges::any_of(pool_.items(), [&](const Run& run) { return run.event == event; });
+}
+
+void Runs::renew_deferral() const {
+  if (uncollected_ == 0 || !defers_) return;
+  weft_deferral_end();
+  weft_deferral_begin();
+}
+
+void Runs::end_deferral_for_good() {
+  if (std::exchange(defers_, false) && uncollected_ != 0) weft_deferral_end();
 }
 
 }  // namespace weft::opencl

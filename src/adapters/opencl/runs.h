@@ -1,73 +1,101 @@
+// A run is recorded by asking the driver for its event's times. That query has no side effect, and
+// fails until the command has completed. A callback has one, and so has a query of the status: for
+// an unfinished command, AMD's runtime enqueues a marker, and Intel's flushes its batch.
+//
+// So runs are collected in batches:
+// - when the program learns of an end, by a wait, a poll or a callback of its own;
+// - by one callback for each flush;
+// - now and then in an enqueue call, which bounds the events held for a program that never waits;
+// - by the watcher, for a program that hangs, sleeps or exits.
+// While any run is uncollected, the trace knows that events are deferred.
 #pragma once
 
 #include <weft/weft.h>
 
+#include <cstddef>
 #include <cstdint>
-#include <deque>
-#include <memory>
 #include <mutex>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "adapters/opencl/device.h"
+#include "adapters/opencl/containers.h"
 #include "adapters/opencl/driver.h"
+#include "adapters/opencl/queue.h"
 
 namespace weft::opencl {
 
-struct ReleaseEvent {
-  void operator()(cl_event event) const { driver.clReleaseEvent(event); }
-};
-using EventReference = std::unique_ptr<_cl_event, ReleaseEvent>;
-
-/// A command that the driver has accepted, until its times on the device are recorded.
+/// A command, from its submission until its times on the device are recorded.
 struct Run {
-  EventReference event;
   weft_task task{};
-  std::string name;
-  std::shared_ptr<Engine> engine;
+  cl_event event = nullptr;  // a reference of our own
+  Queue* queue = nullptr;
+  uint64_t number = 0;  // as its task's
+  /// The call that enqueued it; zero unless it was timed.
+  uint64_t call_began_ns = 0;
+  uint64_t call_returned_ns = 0;
+  /// Threads that use its event outside the lock.
+  uint32_t askers = 0;
   bool blocking = false;
-  uint64_t enqueue_began_ns = 0;
-  uint64_t enqueue_returned_ns = 0;
+  bool recorded = false;
+  bool has_callback = false;
+
+  // Among its queue's runs, or among those that have ended.
+  List<Run>* list = nullptr;
+  Run* previous = nullptr;
+  Run* next = nullptr;
+
+  std::string name;
 };
 
-/// Records each run once, as soon as anyone sees that it has ended. Mostly that is the driver's
-/// callback. But a callback may come after the program has woken and exited, and PoCL makes none
-/// for a command that failed, so threads that have waited look too. Thread-safe.
-///
-/// Runs lie in a table that is reused, since memory that one thread allocates and another frees
-/// was the largest cost of a task.
+/// Records each run once. The tracker's lock guards it. A function that takes the lock lets it go
+/// while it calls the driver.
 class Runs {
  public:
-  /// Small enough to be a callback's argument. It matches nothing once its run is recorded.
-  enum class Ticket : uintptr_t { kNone };
+  using Lock = std::unique_lock<std::mutex>;
+  using Callback = void (*)(cl_event, cl_int, void*);
 
-  Ticket watch(Run run);
-  /// Returns whether it has ended.
-  bool record_if_ended(Ticket ticket);
-  /// Whether one of the event's references is ours.
-  bool holds(cl_event event);
-
- private:
-  static constexpr size_t kLeastToSweep = 1024;
-
-  struct Entry {
-    Run run;
-    Ticket ticket = Ticket::kNone;
-    uintptr_t uses = 0;
-    /// Threads that are asking the driver about its event, which must stay until they have.
-    uint32_t askers = 0;
+  /// How far to go in a list.
+  struct Effort {
+    size_t most_unfinished;
+    /// Only the status tells a failed command from an unfinished one.
+    bool asks_status = false;
   };
 
-  static void on_end(cl_event event, cl_int status, void* ticket);
-  Entry* find_locked(Ticket ticket);
-  /// Returns what is to be let go outside the lock, if this was its last use.
-  Run recycle_locked(Ticket ticket);
-  void sweep();
+  Run& create(Queue& queue, std::string_view name);
+  /// The driver has accepted the command, or has refused it.
+  void add(Run& run, cl_event event);
+  void discard(Run& run);
 
-  std::mutex mutex_;
-  std::deque<Entry> entries_;
-  std::vector<size_t> unused_;
-  size_t sweep_at_ = kLeastToSweep;
+  /// This run has ended, and so have those before it if the queue is in order.
+  void note_end(Run& run);
+  /// All of the queue's first `count` runs have ended.
+  void note_ends(Queue& queue, uint64_t count);
+  void collect_ended(Lock& lock);
+  void collect(Lock& lock, Queue& queue, Effort effort);
+  /// Sets `callback` on the queue's newest run, unless that has one. Its argument is the run.
+  void call_back_at_end(Lock& lock, Queue& queue, Callback callback);
+
+  /// Whether one of the event's references is ours.
+  bool holds(cl_event event) const;
+  bool any_uncollected() const { return uncollected_ != 0; }
+  /// All queues have just been collected, so nothing that ended before now is missing.
+  void renew_deferral() const;
+  /// The same, as the process exits: the remaining commands do not end in its lifetime.
+  void end_deferral_for_good();
+
+ private:
+  struct Question;
+
+  void collect(Lock& lock, const List<Run>& list, Effort effort);
+  void record(const Question* first, const Question* last);
+  void move_to_ended(Run& run);
+  /// Returns the event, if it is now to be released.
+  cl_event stop_asking(Run& run);
+
+  Pool<Run> pool_;
+  List<Run> ended_;
+  size_t uncollected_ = 0;
+  bool defers_ = true;
 };
 
 }  // namespace weft::opencl

@@ -1,56 +1,59 @@
 #include "adapters/opencl/task.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace weft::opencl {
+
+void remove_repeats(TaskList& list) {
+  std::ranges::sort(list, {}, [](TaskRef task) { return task.handle.id; });
+  list.erase(std::unique(list.begin(), list.end()), list.end());
+}
 
 void keep_newest(TaskList& list) {
   constexpr ptrdiff_t kMostCarried = 64;
   if (std::ssize(list) > kMostCarried) list.erase(list.begin(), list.end() - kMostCarried);
 }
 
-void Task::remove_repeats(TaskList& tasks) {
-  ++walk_;
-  std::erase_if(tasks, [](const auto& task) { return task->seen_in_this_walk(); });
+Task& Tasks::create() {
+  Task& task = pool_.take();
+  task.waited = task.done = task.abandoned = task.held = false;
+  return task;
 }
 
-TaskList Task::outstanding(TaskList tasks) {
-  ++walk_;
-  TaskList found;
-  while (!tasks.empty()) {
-    std::shared_ptr<Task> task = std::move(tasks.back());
-    tasks.pop_back();
-    if (task->done_ || task->released_ || task->seen_in_this_walk()) continue;
-    tasks.insert(tasks.end(), task->after_.begin(), task->after_.end());
-    found.push_back(std::move(task));
-  }
-  std::ranges::reverse(found);
-  return found;
+void Tasks::wait(TaskRef task) {
+  walk(task, &Task::waited, [this](Task& awaited) {
+    awaited.waited = true;
+    waited_.add(awaited.handle);
+  });
 }
 
-void Task::wait() {
-  if (!std::exchange(waited_, true)) weft_task_wait(handle_);
+void Tasks::abandon(Task& task) {
+  stop_expecting_wait(task);
+  if (!task.held) release(task, released_);
 }
 
-void Task::done() {
-  if (!std::exchange(done_, true) && !released_) weft_task_done(handle_);
-  abandon();
+void Tasks::let_go(Task& task) {
+  task.held = false;
+  if (task.abandoned) release(task, released_);
 }
 
-void Task::abandon() {
-  abandoned_ = true;
-  after_ = TaskList();
-  release_if_unused();
+void Tasks::write() {
+  waited_.write();
+  done_.write();
+  done_and_released_.write();
+  released_.write();
 }
 
-void Task::set_held(bool held) {
-  held_ = held;
-  release_if_unused();
+void Tasks::stop_expecting_wait(Task& task) {
+  task.abandoned = true;
+  task.after.clear();
+  if (task.list != nullptr) task.list->remove(task);
 }
 
-void Task::release_if_unused() {
-  if (abandoned_ && !held_ && !std::exchange(released_, true)) weft_task_release(handle_);
+void Tasks::release(Task& task, Batch& batch) {
+  batch.add(task.handle);
+  task.handle = {};
+  pool_.give_back(task);
 }
 
 }  // namespace weft::opencl

@@ -1,13 +1,18 @@
 #pragma once
 
+#include <weft/weft.h>
+
 #include <cstdint>
-#include <memory>
+#include <list>
 #include <mutex>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "adapters/opencl/driver.h"
+#include "adapters/opencl/held_events.h"
 #include "adapters/opencl/queue.h"
 #include "adapters/opencl/runs.h"
 #include "adapters/opencl/task.h"
@@ -21,61 +26,90 @@ inline WaitList wait_list(cl_uint count, const cl_event* events) {
   return {events, events != nullptr ? count : 0};
 }
 
+/// A kernel or transfer, as the call that enqueues it describes it.
+struct Command {
+  /// Without a name, it is named as `kernel`.
+  weft_command description;
+  cl_kernel kernel = nullptr;
+  bool blocking = false;
+};
+
+/// A command that is on its way to the driver.
+struct Submission {
+  Task* task = nullptr;  // null if it is not recorded
+  Run* run = nullptr;
+};
+
 /// Knows which tasks the program's queues and events stand for. Thread-safe.
 ///
 /// It counts the program's references itself, and must hear of a release before the driver does:
 /// from then on, another thread may get the same handle for a new object.
 class Tracker {
  public:
-  static Runs& runs() { return lasting<Runs>(); }
-
-  std::shared_ptr<Queue> add_queue(cl_command_queue id, std::optional<QueueProperties> asked_for);
-  /// Also takes in a queue that an extension made. Null if `id` is no queue.
-  std::shared_ptr<Queue> queue(cl_command_queue id);
+  void add_queue(cl_command_queue id, std::optional<QueueProperties> asked_for);
+  /// What the program asked for, if profiling is the layer's doing.
+  std::optional<QueueProperties> asked_for(cl_command_queue id);
   void retain(cl_command_queue id);
   void release(cl_command_queue id);
+  void release(cl_kernel kernel);
 
-  /// Before an enqueue: the tasks that the command will wait for.
-  TaskList predecessors(const Queue& queue, Ordering ordering, WaitList events);
-  /// After an enqueue that succeeded. `event` is null unless the program asked for it.
-  void add_task(Queue& queue, const std::shared_ptr<Task>& task, cl_event event);
-  void add_other(Queue& queue, Ordering ordering, TaskList after, cl_event event);
+  /// Just before the driver is called, since the device may start before that call returns.
+  Submission submit(cl_command_queue id, WaitList events, Command& command);
+  /// The program has `event` too, if it asked for one.
+  void accepted(Submission submission, cl_event event, bool program_has_event);
+  void refused(Submission submission, cl_int status);
+
+  /// Before a command that is no task is enqueued: the tasks that it will wait for.
+  TaskList predecessors(cl_command_queue id, Ordering ordering, WaitList events);
+  /// After it was accepted. `event` is null unless the program asked for it.
+  void add_other(cl_command_queue id, Ordering ordering, TaskList after, cl_event event);
 
   void retain(cl_event event);
   void release(cl_event event);
+  /// It has no tasks if it is not known.
+  HeldEvent copy_of(cl_event event);
+  /// Whether one of the event's references is ours.
+  bool holds(cl_event event);
   bool hides_profiling(cl_event event);
 
-  TaskList tasks_of(WaitList events);
-  TaskList tasks_of(const Queue& queue);
-  /// The host begins to wait for `tasks`, and so for those that they depend on.
-  void begin_wait(TaskList tasks);
-  /// The host has learnt that `tasks` have ended. Those still running, after a wait that failed,
-  /// are left as they are.
-  void learn_of(TaskList tasks);
+  /// The host begins to wait for the events' tasks, and so for those that they depend on.
+  TaskList begin_wait(WaitList events);
+  /// The host has learnt that `tasks` have ended, with that status.
+  void learn_of(const TaskList& tasks, cl_int status);
+  void learn_of(cl_event event, cl_int status);
+
+  /// Around clFinish. The second takes the result of the first.
+  uint64_t begin_finish(cl_command_queue id);
+  void end_finish(cl_command_queue id, uint64_t tasks_before, cl_int status);
+  /// Before clFlush.
+  void flush(cl_command_queue id);
+
+  /// For the watcher. Returns whether there have been runs since the last time.
+  bool look_for_runs();
+  void look_for_last_runs();
 
  private:
-  struct HeldQueue {
-    std::shared_ptr<Queue> queue;
-    size_t references = 1;
-  };
-  struct HeldEvent {
-    TaskList tasks;  // its own task, or those that a marker waits for
-    bool is_task = false;
-    bool hides_profiling = false;
-    uint64_t serial = 0;
-    size_t references = 1;
+  using Lock = Runs::Lock;
 
-    void let_go() const;
-  };
+  static void on_flushed_end(cl_event event, cl_int status, void* run);
 
-  std::shared_ptr<Queue> find(cl_command_queue id);
-  void add_event_locked(cl_event event, HeldEvent held);
-  void merge_tasks_locked(TaskList& tasks, WaitList events) const;
+  Queue* find_locked(cl_command_queue id);
+  /// Also takes in a queue that an extension made. Null if `id` is no queue.
+  Queue* find_or_add(Lock& lock, cl_command_queue id);
+  std::string_view name_of(Lock& lock, cl_kernel kernel);
+  void merge_tasks_locked(TaskList& tasks, WaitList events);
+  void end_locked(TaskRef task, cl_int status);
+  void write_and_collect(Lock& lock);
+  void collect_all(Lock& lock, Runs::Effort effort);
 
   std::mutex mutex_;
-  std::unordered_map<cl_command_queue, HeldQueue> queues_;
-  std::unordered_map<cl_event, HeldEvent> events_;
-  uint64_t events_added_ = 0;
+  Tasks tasks_;
+  Runs runs_;
+  HeldEvents events_{tasks_};
+  std::list<Queue> queues_;
+  std::unordered_map<cl_command_queue, Queue*> queues_by_id_;
+  std::unordered_map<cl_kernel, std::string> kernel_names_;
+  bool submitted_since_look_ = false;
 };
 
 inline Tracker& tracker() { return lasting<Tracker>(); }

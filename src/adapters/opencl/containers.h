@@ -1,0 +1,68 @@
+// Containers that stop allocating once they have grown. None is thread-safe.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+
+namespace weft::opencl {
+
+/// A list through the `previous` and `next` of its items. An item's `list` is the one that it is in.
+template <class Item>
+class List {
+ public:
+  List() = default;
+  List(const List&) = delete;
+  List& operator=(const List&) = delete;
+
+  Item* front() const { return front_; }
+  Item* back() const { return back_; }
+  size_t size() const { return size_; }
+
+  void push_back(Item& item) {
+    item.list = this;
+    item.previous = back_;
+    item.next = nullptr;
+    (back_ != nullptr ? back_->next : front_) = &item;
+    back_ = &item;
+    ++size_;
+  }
+
+  void remove(Item& item) {
+    (item.previous != nullptr ? item.previous->next : front_) = item.next;
+    (item.next != nullptr ? item.next->previous : back_) = item.previous;
+    item.list = nullptr;
+    --size_;
+  }
+
+ private:
+  Item* front_ = nullptr;
+  Item* back_ = nullptr;
+  size_t size_ = 0;
+};
+
+/// Items that are used again, as they were given back. None is ever freed or moved, so a stale
+/// pointer can still be checked.
+template <class Item>
+class Pool {
+ public:
+  Item& take() {
+    if (spare_ == nullptr) return items_.emplace_back();
+    Item& item = *spare_;
+    spare_ = item.next;
+    return item;
+  }
+
+  void give_back(Item& item) {
+    item.next = spare_;
+    spare_ = &item;
+  }
+
+  /// Those in use, and the others.
+  const std::deque<Item>& items() const { return items_; }
+
+ private:
+  std::deque<Item> items_;
+  Item* spare_ = nullptr;
+};
+
+}  // namespace weft::opencl

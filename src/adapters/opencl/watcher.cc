@@ -1,0 +1,121 @@
+#include "adapters/opencl/watcher.h"
+
+#include <dlfcn.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <cstdlib>
+#include <ctime>
+
+#include "adapters/opencl/tracker.h"
+
+namespace weft::opencl {
+namespace {
+
+/// A program that is killed loses the runs of this long at most.
+constexpr timespec kLookInterval{.tv_nsec = 50'000'000};
+constexpr int kIdleLooksBeforeSleep = 20;
+/// An exit waits for the last look for up to this many intervals.
+constexpr int kIntervalsAtExit = 20;
+/// A program that locks its memory pays for all of it.
+constexpr size_t kStackBytes = 512 << 10;
+
+enum class Watcher : uint32_t { kNotStarted, kLooking, kAsleep, kExiting, kGone };
+
+/// A futex, since `exit` may be called by a signal handler, where no lock is safe.
+std::atomic<Watcher> watcher_state;
+
+bool change_state(Watcher from, Watcher to) {
+  return watcher_state.compare_exchange_strong(from, to);
+}
+
+void wait_while(Watcher state, const timespec* limit) {
+  syscall(SYS_futex, &watcher_state, FUTEX_WAIT_PRIVATE, state, limit);
+}
+
+void announce_state() { syscall(SYS_futex, &watcher_state, FUTEX_WAKE_PRIVATE, INT32_MAX); }
+
+bool look() {
+  bool busy = true;
+  unnoticed([&] { busy = tracker().look_for_runs(); });
+  return busy;
+}
+
+void* watch(void*) {
+  pthread_setname_np(pthread_self(), "weft-opencl");
+  for (int idle_looks = 0;;) {
+    wait_while(Watcher::kLooking, &kLookInterval);
+    if (watcher_state == Watcher::kExiting) break;
+    idle_looks = look() ? 0 : idle_looks + 1;
+    if (idle_looks < kIdleLooksBeforeSleep || !change_state(Watcher::kLooking, Watcher::kAsleep)) {
+      continue;
+    }
+    // A command may have come just before the change.
+    if (look()) change_state(Watcher::kAsleep, Watcher::kLooking);
+    while (watcher_state == Watcher::kAsleep) wait_while(Watcher::kAsleep, nullptr);
+    idle_looks = 0;
+  }
+  unnoticed([] { tracker().look_for_last_runs(); });
+  watcher_state = Watcher::kGone;
+  announce_state();
+  return nullptr;
+}
+
+// The thread that exits may hold a lock of ours or of the driver's, so it leaves the work to the
+// watcher. This runs before the destructors that the driver had registered by its first queue.
+void stop_watcher() {
+  Watcher state = watcher_state;
+  do {
+    if (state == Watcher::kGone) return;
+  } while (!watcher_state.compare_exchange_weak(state, Watcher::kExiting));
+  announce_state();
+  for (int i = 0; i < kIntervalsAtExit && watcher_state == Watcher::kExiting; ++i) {
+    wait_while(Watcher::kExiting, &kLookInterval);
+  }
+}
+
+// The program may close its OpenCL library while we hold events.
+void keep_driver_loaded() {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(driver.clGetEventProfilingInfo), &library) != 0) {
+    dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  }
+}
+
+bool start_thread() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  // It inherits this mask, and so takes none of the program's signals.
+  sigset_t all;
+  sigset_t programs;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &programs);
+  pthread_t thread{};
+  const bool started = pthread_create(&thread, &attributes, watch, nullptr) == 0;
+  pthread_sigmask(SIG_SETMASK, &programs, nullptr);
+  pthread_attr_destroy(&attributes);
+  return started;
+}
+
+}  // namespace
+
+void rouse_watcher() {
+  if (watcher_state == Watcher::kLooking) [[likely]] {
+    return;
+  }
+  if (change_state(Watcher::kAsleep, Watcher::kLooking)) return announce_state();
+  if (!change_state(Watcher::kNotStarted, Watcher::kLooking)) return;
+  keep_driver_loaded();
+  pthread_atfork(nullptr, nullptr, [] { watcher_state = Watcher::kGone; });
+  if (!start_thread()) watcher_state = Watcher::kGone;
+  std::atexit(stop_watcher);
+}
+
+}  // namespace weft::opencl
