@@ -9,6 +9,7 @@
 #define WEFT_WEFT_H_
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "detail/linkage.h"
@@ -189,11 +190,11 @@ WEFT_API_ void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind
 typedef struct weft_command {
   const char* name;
   weft_task_kind kind;
-  /* 1 to 3 gives the arguments work_items, global_size and local_size; 0 gives none. */
+  /* With 1 to 3, and a global size, it gets the arguments work_items, global_size and local_size. */
   unsigned dimensions;
-  uint64_t global_size[3];
-  uint64_t local_size[3]; /* zeroed if the driver chooses */
-  uint64_t bytes;         /* an argument too, unless it is 0 */
+  const size_t* global_size;
+  const size_t* local_size; /* NULL if the driver chooses */
+  uint64_t bytes;           /* an argument too, unless it is 0 */
   weft_device device;
   weft_task after; /* may be zeroed */
 } weft_command;

@@ -152,10 +152,10 @@ weft_task weft_task_enqueue(const weft_command* command) {
   if (command == nullptr) return {};
   const weft_task task{unique_id()};
   if (!is_recording()) return task;
+  const bool has_sizes =
+      command->global_size != nullptr && command->dimensions <= EnqueueId::kMostDimensions;
   const EnqueueId id{static_cast<uint8_t>(command->kind),
-                     static_cast<uint8_t>(command->dimensions <= EnqueueId::kMostDimensions
-                                              ? command->dimensions
-                                              : 0)};
+                     static_cast<uint8_t>(has_sizes ? command->dimensions : 0)};
   Event event(kMaxRecordWords);
   if (!event) return task;
 
@@ -166,7 +166,7 @@ weft_task weft_task_enqueue(const weft_command* command) {
   *end++ = command->bytes;
   for (size_t i = 0; i < id.dimensions; ++i) {
     *end++ = command->global_size[i];
-    *end++ = command->local_size[i];
+    *end++ = command->local_size != nullptr ? command->local_size[i] : 0;
   }
   // Packer goes byte by byte, which would be most of the cost here. It is for names that it must cut.
   const size_t length = command->name != nullptr ? strlen(command->name) : SIZE_MAX;

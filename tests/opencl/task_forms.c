@@ -10,7 +10,7 @@ static weft_task enqueue_in_steps(const weft_command* command) {
   if (command->bytes != 0) WEFT_TASK_ARGS(task, WEFT_INT("bytes", command->bytes));
   if (command->dimensions != 0) {
     WEFT_TASK_ARGS(task, WEFT_INT("work_items", 48), WEFT_STR("global_size", "8x3x2"),
-                   WEFT_STR("local_size", command->local_size[0] != 0 ? "4x1x2" : "auto"));
+                   WEFT_STR("local_size", command->local_size != NULL ? "4x1x2" : "auto"));
   }
   weft_task_depend(task, command->after);
   weft_task_submit(task, command->device);
@@ -21,11 +21,13 @@ int main(int argc, char** argv) {
   const bool is_short = argc == 2 && strcmp(argv[1], "short") == 0;
   const weft_device device = weft_device_open("npu");
   const weft_engine engine = weft_engine_open(device, "core");
+  const size_t global[] = {8, 3, 2};
+  const size_t local[] = {4, 1, 2};
   const weft_command shapes[] = {
       {.kind = WEFT_TASK_COMPUTE},
       {.kind = WEFT_TASK_TRANSFER, .bytes = 64},
-      {.dimensions = 3, .global_size = {8, 3, 2}},
-      {.dimensions = 3, .global_size = {8, 3, 2}, .local_size = {4, 1, 2}}};
+      {.dimensions = 3, .global_size = global},
+      {.dimensions = 3, .global_size = global, .local_size = local}};
   static char letters[2 * kCount + 1];
   memset(letters, 'n', sizeof letters - 1);
 

@@ -1,8 +1,10 @@
 // Containers that stop allocating once they have grown. None is thread-safe.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
-#include <deque>
+#include <forward_list>
 
 namespace weft::opencl {
 
@@ -46,7 +48,9 @@ template <class Item>
 class Pool {
  public:
   Item& take() {
-    if (spare_ == nullptr) return items_.emplace_back();
+    if (spare_ == nullptr) [[unlikely]] {
+      for (Item& fresh : blocks_.emplace_front()) give_back(fresh);
+    }
     Item& item = *spare_;
     spare_ = item.next;
     return item;
@@ -57,11 +61,15 @@ class Pool {
     spare_ = &item;
   }
 
-  /// Those in use, and the others.
-  const std::deque<Item>& items() const { return items_; }
+  /// Of those in use, and the others.
+  bool any_of(auto test) const {
+    return std::ranges::any_of(blocks_,
+                               [&](const auto& block) { return std::ranges::any_of(block, test); });
+  }
 
  private:
-  std::deque<Item> items_;
+  // Side by side, so that a pass over a long queue seldom misses the cache.
+  std::forward_list<std::array<Item, 128>> blocks_;
   Item* spare_ = nullptr;
 };
 

@@ -60,7 +60,7 @@ void unnoticed(Work work) {
 
 /// The process's one T. It is never destroyed: the driver's threads outlive static destructors.
 template <class T>
-T& lasting() {
+[[gnu::always_inline]] inline T& lasting() {
   static T* const instance = std::make_unique<T>().release();
   return *instance;
 }

@@ -114,15 +114,11 @@ Command transfer(const char* name, size_t bytes = 0, cl_bool blocking = CL_FALSE
 
 Command launch(cl_kernel kernel, cl_uint dimensions = 0, Region global = nullptr,
                Region local = nullptr) {
-  Command command{.description = {.kind = WEFT_TASK_COMPUTE}, .kernel = kernel};
-  weft_command& description = command.description;
-  if (global == nullptr || dimensions > std::size(description.global_size)) return command;
-  description.dimensions = dimensions;
-  for (cl_uint i = 0; i < dimensions; ++i) {
-    description.global_size[i] = global[i];
-    description.local_size[i] = local != nullptr ? local[i] : 0;
-  }
-  return command;
+  return {.description = {.kind = WEFT_TASK_COMPUTE,
+                          .dimensions = dimensions,
+                          .global_size = global,
+                          .local_size = local},
+          .kernel = kernel};
 }
 
 void hook_kernels(Table& table) {

@@ -14,11 +14,11 @@ void Queue::add_task(Task& task) {
   unawaited.push_back(task);
 
   // Waiting for a task is also waiting for those that it depends on.
-  if (last_.size() == 1 && !task.after.empty() && task.after.front() == last_.front()) {
+  if (last_.size() == 1 && task.after == last_.front()) {
     last_.front() = task.ref();
     return;
   }
-  std::erase_if(last_, [&](TaskRef other) { return std::ranges::count(task.after, other) != 0; });
+  std::erase_if(last_, [&](TaskRef other) { return task.depends_on(other); });
   last_.push_back(task.ref());
   keep_newest(last_);
 }

@@ -1,6 +1,5 @@
 #include "adapters/opencl/runs.h"
 
-#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -53,9 +52,9 @@ struct Runs::Question {
   }
 };
 
-Run& Runs::create(Queue& queue, std::string_view name) {
+Run& Runs::create(Queue& queue, const char* name) {
   Run& run = pool_.take();
-  if (run.name != name) run.name = name;
+  run.name = name;
   run.queue = &queue;
   run.call_began_ns = 0;
   run.recorded = run.has_callback = false;
@@ -164,9 +163,9 @@ void Runs::record(const Question* first, const Question* last) {
       queue = run.queue;
       batch[count++] = {run.task, answer.start, answer.end};
     } else if (answer.status == CL_COMPLETE) {
-      WEFT_LOG("opencl", WEFT_WARNING, "the driver gave no times for %s", run.name.c_str());
+      WEFT_LOG("opencl", WEFT_WARNING, "the driver gave no times for %s", run.name);
     } else {
-      WEFT_LOG("opencl", WEFT_ERROR, "%s failed with status %d", run.name.c_str(), answer.status);
+      WEFT_LOG("opencl", WEFT_ERROR, "%s failed with status %d", run.name, answer.status);
     }
   }
   write();
@@ -199,7 +198,7 @@ void Runs::call_back_at_end(Lock& lock, Queue& queue, Callback callback) {
 }
 
 bool Runs::holds(cl_event event) const {
-  return std::ranges::any_of(pool_.items(), [&](const Run& run) { return run.event == event; });
+  return pool_.any_of([&](const Run& run) { return run.event == event; });
 }
 
 void Runs::renew_deferral() const {

@@ -15,11 +15,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
-#include <string>
-#include <string_view>
 
 #include "adapters/opencl/containers.h"
 #include "adapters/opencl/driver.h"
+#include "adapters/opencl/futex.h"
 #include "adapters/opencl/queue.h"
 
 namespace weft::opencl {
@@ -29,6 +28,7 @@ struct Run {
   weft_task task{};
   cl_event event = nullptr;  // a reference of our own
   Queue* queue = nullptr;
+  const char* name = nullptr;
   uint64_t number = 0;  // as its task's
   /// The call that enqueued it; zero unless it was timed.
   uint64_t call_began_ns = 0;
@@ -43,15 +43,13 @@ struct Run {
   List<Run>* list = nullptr;
   Run* previous = nullptr;
   Run* next = nullptr;
-
-  std::string name;
 };
 
 /// Records each run once. The tracker's lock guards it. A function that takes the lock lets it go
 /// while it calls the driver.
 class Runs {
  public:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<LightMutex>;
   using Callback = void (*)(cl_event, cl_int, void*);
 
   /// How far to go in a list.
@@ -61,7 +59,7 @@ class Runs {
     bool asks_status = false;
   };
 
-  Run& create(Queue& queue, std::string_view name);
+  Run& create(Queue& queue, const char* name);
   /// The driver has accepted the command, or has refused it.
   void add(Run& run, cl_event event);
   void discard(Run& run);

@@ -14,9 +14,14 @@ void keep_newest(TaskList& list) {
   if (std::ssize(list) > kMostCarried) list.erase(list.begin(), list.end() - kMostCarried);
 }
 
-Task& Tasks::create() {
+Task& Tasks::create(weft_command& command, const TaskList& after) {
   Task& task = pool_.take();
   task.waited = task.done = task.abandoned = task.held = false;
+  if (!after.empty()) task.after = after.front();
+  if (after.size() > 1) task.also_after.assign(after.begin() + 1, after.end());
+  command.after = task.after.handle;
+  task.handle = weft_task_enqueue(&command);
+  for (const TaskRef earlier : task.also_after) weft_task_depend(task.handle, earlier.handle);
   return task;
 }
 
@@ -46,7 +51,8 @@ void Tasks::write() {
 
 void Tasks::stop_expecting_wait(Task& task) {
   task.abandoned = true;
-  task.after.clear();
+  task.after = {};
+  task.also_after.clear();
   if (task.list != nullptr) task.list->remove(task);
 }
 

@@ -2,6 +2,7 @@
 
 #include <weft/weft.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -18,7 +19,7 @@ struct TaskRef {
   Task* place = nullptr;
   weft_task handle{};
 
-  /// Null once it is released.
+  /// Null once it is released, or if this names none.
   Task* get() const;
   bool operator==(const TaskRef& other) const { return handle.id == other.handle.id; }
 };
@@ -33,7 +34,9 @@ void keep_newest(TaskList& list);
 /// The host's side of a kernel or transfer, from its submission to its release.
 struct Task {
   weft_task handle{};
-  TaskList after;
+  /// The tasks that it depends on. Most have one, which then needs no list.
+  TaskRef after;
+  TaskList also_after;
   Run* run = nullptr;  // which may serve another task by now
   /// Counts its queue's tasks.
   uint64_t number = 0;
@@ -50,17 +53,20 @@ struct Task {
   Task* next = nullptr;
 
   TaskRef ref() { return {this, handle}; }
+  bool depends_on(TaskRef other) const {
+    return other == after || std::ranges::find(also_after, other) != also_after.end();
+  }
 };
 
-inline Task* TaskRef::get() const { return place->handle.id == handle.id ? place : nullptr; }
+inline Task* TaskRef::get() const { return place != nullptr && place->handle.id == handle.id ? place : nullptr; }
 
 /// Records each stage of each task once and in order, whatever the order of the program's calls.
 /// Tasks that reach a stage together share an event, which `write` ends. The tracker's lock guards
 /// it.
 class Tasks {
  public:
-  /// The caller gives it its handle and its predecessors.
-  Task& create();
+  /// Records `command` as a task that depends on those in `after`.
+  Task& create(weft_command& command, const TaskList& after);
 
   /// The host begins to wait for this task, and so for those that it depends on.
   void wait(TaskRef task);
@@ -112,16 +118,9 @@ void Tasks::walk(TaskRef from, bool Task::* mark, auto visit) {
     Task* task = ref.get();
     return task != nullptr && !task->done && !(task->*mark) ? task : nullptr;
   };
-  // A chain needs no stack.
   for (Task* task = unvisited(from); task != nullptr;) {
-    Task* next = nullptr;
-    for (const TaskRef earlier : task->after) {
-      if (next == nullptr) {
-        next = unvisited(earlier);
-      } else {
-        to_visit_.push_back(earlier);
-      }
-    }
+    Task* next = unvisited(task->after);
+    for (const TaskRef earlier : task->also_after) to_visit_.push_back(earlier);
     visit(*task);
     for (; next == nullptr && !to_visit_.empty(); to_visit_.pop_back()) {
       next = unvisited(to_visit_.back());

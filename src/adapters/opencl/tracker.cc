@@ -78,7 +78,7 @@ void Tracker::release(cl_kernel kernel) {
   kernel_names_.erase(kernel);
 }
 
-std::string_view Tracker::name_of(Lock& lock, cl_kernel kernel) {
+const char* Tracker::name_of(Lock& lock, cl_kernel kernel) {
   if (const auto found = kernel_names_.find(kernel); found != kernel_names_.end()) {
     return found->second;
   }
@@ -86,7 +86,7 @@ std::string_view Tracker::name_of(Lock& lock, cl_kernel kernel) {
   std::string name = text_info(driver.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
   lock.lock();
   if (name.empty()) return "invalid kernel";
-  return kernel_names_.try_emplace(kernel, std::move(name)).first->second;
+  return kernel_names_[kernel] = names_.insert(std::move(name)).first->c_str();
 }
 
 Submission Tracker::submit(cl_command_queue id, WaitList events, Command& command) {
@@ -94,19 +94,18 @@ Submission Tracker::submit(cl_command_queue id, WaitList events, Command& comman
   Lock lock(mutex_);
   Queue* queue = find_or_add(lock, id);
   if (queue == nullptr) return {};
-  const std::string_view name =
-      description.name != nullptr ? description.name : name_of(lock, command.kernel);
-
-  Task& task = tasks_.create();
-  task.after = queue->predecessors(Ordering::kPlain, !events.empty());
-  if (!events.empty()) merge_tasks_locked(task.after, events);
-  Run& run = runs_.create(*queue, name);
-
-  description.name = run.name.c_str();
+  if (description.name == nullptr) description.name = name_of(lock, command.kernel);
   description.device = queue->engine().device().handle();
-  if (!task.after.empty()) description.after = task.after.front().handle;
-  task.handle = run.task = weft_task_enqueue(&description);
-  for (size_t i = 1; i < task.after.size(); ++i) weft_task_depend(task.handle, task.after[i].handle);
+
+  const TaskList* after = &queue->predecessors(Ordering::kPlain, !events.empty());
+  if (!events.empty()) {
+    predecessors_ = *after;
+    merge_tasks_locked(predecessors_, events);
+    after = &predecessors_;
+  }
+  Task& task = tasks_.create(description, *after);
+  Run& run = runs_.create(*queue, description.name);
+  run.task = task.handle;
   task.run = &run;
   run.blocking = command.blocking;
   if (command.blocking) {
@@ -149,7 +148,7 @@ void Tracker::accepted(Submission submission, cl_event event, bool program_has_e
 }
 
 void Tracker::refused(Submission submission, cl_int status) {
-  WEFT_LOG("opencl", WEFT_ERROR, "%s was refused with error %d", submission.run->name.c_str(),
+  WEFT_LOG("opencl", WEFT_ERROR, "%s was refused with error %d", submission.run->name,
            status);
   const std::lock_guard lock(mutex_);
   runs_.discard(*submission.run);
@@ -276,12 +275,11 @@ void Tracker::end_finish(cl_command_queue id, uint64_t tasks_before, cl_int stat
   if (queue == nullptr) return;
   if (status != CL_SUCCESS) return runs_.collect(lock, *queue, kOldestOrFailed);
 
-  // Runs first: some may belong to tasks that were abandoned.
-  runs_.note_ends(*queue, tasks_before);
   for (Task* task = nullptr;
        (task = queue->unawaited.front()) != nullptr && task->number < tasks_before;) {
     end_locked(task->ref(), CL_COMPLETE);
   }
+  runs_.note_ends(*queue, tasks_before);  // those of abandoned tasks
   write_and_collect(lock);
 }
 

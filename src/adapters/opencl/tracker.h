@@ -6,9 +6,9 @@
 #include <list>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
-#include <string_view>
 #include <unordered_map>
 
 #include "adapters/opencl/driver.h"
@@ -96,19 +96,21 @@ class Tracker {
   Queue* find_locked(cl_command_queue id);
   /// Also takes in a queue that an extension made. Null if `id` is no queue.
   Queue* find_or_add(Lock& lock, cl_command_queue id);
-  std::string_view name_of(Lock& lock, cl_kernel kernel);
+  const char* name_of(Lock& lock, cl_kernel kernel);
   void merge_tasks_locked(TaskList& tasks, WaitList events);
   void end_locked(TaskRef task, cl_int status);
   void write_and_collect(Lock& lock);
   void collect_all(Lock& lock, Runs::Effort effort);
 
-  std::mutex mutex_;
+  LightMutex mutex_;
   Tasks tasks_;
   Runs runs_;
   HeldEvents events_{tasks_};
   std::list<Queue> queues_;
   std::unordered_map<cl_command_queue, Queue*> queues_by_id_;
-  std::unordered_map<cl_kernel, std::string> kernel_names_;
+  std::set<std::string> names_;  // a run may outlive its kernel
+  std::unordered_map<cl_kernel, const char*> kernel_names_;
+  TaskList predecessors_;  // kept for its memory
   bool submitted_since_look_ = false;
 };
 

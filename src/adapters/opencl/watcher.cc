@@ -1,10 +1,7 @@
 #include "adapters/opencl/watcher.h"
 
 #include <dlfcn.h>
-#include <linux/futex.h>
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
@@ -12,6 +9,7 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "adapters/opencl/futex.h"
 #include "adapters/opencl/tracker.h"
 
 namespace weft::opencl {
@@ -34,12 +32,6 @@ bool change_state(Watcher from, Watcher to) {
   return watcher_state.compare_exchange_strong(from, to);
 }
 
-void wait_while(Watcher state, const timespec* limit) {
-  syscall(SYS_futex, &watcher_state, FUTEX_WAIT_PRIVATE, state, limit);
-}
-
-void announce_state() { syscall(SYS_futex, &watcher_state, FUTEX_WAKE_PRIVATE, INT32_MAX); }
-
 bool look() {
   bool busy = true;
   unnoticed([&] { busy = tracker().look_for_runs(); });
@@ -49,7 +41,7 @@ bool look() {
 void* watch(void*) {
   pthread_setname_np(pthread_self(), "weft-opencl");
   for (int idle_looks = 0;;) {
-    wait_while(Watcher::kLooking, &kLookInterval);
+    wait_while(watcher_state, Watcher::kLooking, &kLookInterval);
     if (watcher_state == Watcher::kExiting) break;
     idle_looks = look() ? 0 : idle_looks + 1;
     if (idle_looks < kIdleLooksBeforeSleep || !change_state(Watcher::kLooking, Watcher::kAsleep)) {
@@ -57,12 +49,12 @@ void* watch(void*) {
     }
     // A command may have come just before the change.
     if (look()) change_state(Watcher::kAsleep, Watcher::kLooking);
-    while (watcher_state == Watcher::kAsleep) wait_while(Watcher::kAsleep, nullptr);
+    while (watcher_state == Watcher::kAsleep) wait_while(watcher_state, Watcher::kAsleep, nullptr);
     idle_looks = 0;
   }
   unnoticed([] { tracker().look_for_last_runs(); });
   watcher_state = Watcher::kGone;
-  announce_state();
+  wake(watcher_state);
   return nullptr;
 }
 
@@ -73,9 +65,9 @@ void stop_watcher() {
   do {
     if (state == Watcher::kGone) return;
   } while (!watcher_state.compare_exchange_weak(state, Watcher::kExiting));
-  announce_state();
+  wake(watcher_state);
   for (int i = 0; i < kIntervalsAtExit && watcher_state == Watcher::kExiting; ++i) {
-    wait_while(Watcher::kExiting, &kLookInterval);
+    wait_while(watcher_state, Watcher::kExiting, &kLookInterval);
   }
 }
 
@@ -110,7 +102,7 @@ void rouse_watcher() {
   if (watcher_state == Watcher::kLooking) [[likely]] {
     return;
   }
-  if (change_state(Watcher::kAsleep, Watcher::kLooking)) return announce_state();
+  if (change_state(Watcher::kAsleep, Watcher::kLooking)) return wake(watcher_state);
   if (!change_state(Watcher::kNotStarted, Watcher::kLooking)) return;
   keep_driver_loaded();
   pthread_atfork(nullptr, nullptr, [] { watcher_state = Watcher::kGone; });
