@@ -190,7 +190,8 @@ WEFT_API_ void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind
 typedef struct weft_command {
   const char* name;
   weft_task_kind kind;
-  /* With 1 to 3, and a global size, it gets the arguments work_items, global_size and local_size. */
+  /* With 1 to 3, and a global size, it gets the arguments work_items, global_size and local_size.
+   */
   unsigned dimensions;
   const size_t* global_size;
   const size_t* local_size; /* NULL if the driver chooses */
@@ -220,8 +221,8 @@ WEFT_API_ void weft_tasks_run_at(const weft_run* runs, unsigned count, weft_engi
 
 /* It cannot tell all that happened between two trace times. The trace marks that as a loss. */
 WEFT_API_ void weft_events_missed(uint64_t begin_ns, uint64_t end_ns);
-/* Between these two, it keeps events back to report them later. A file that ends meanwhile, as after
- * a kill, marks them as a loss. Pairs may overlap, and be on any threads. */
+/* Between these two, it keeps events back to report them later. A file that ends meanwhile, as
+ * after a kill, marks them as a loss. Pairs may overlap, and be on any threads. */
 WEFT_API_ void weft_deferral_begin(void);
 WEFT_API_ void weft_deferral_end(void);
 

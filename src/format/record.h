@@ -19,7 +19,8 @@ enum class RecordType : uint8_t {
   // Context. The head's `ticks` is no time here.
   kEpoch = 1,      // `ticks` is the high half of the times that follow
   kStillOpen = 2,  // [name] begin ticks, frame or task; `ticks` is the type that began it
-  kForked = 3,     // a ForkedProcess; first in each chunk of a process that was forked from the source's
+  kForked =
+      3,  // a ForkedProcess; first in each chunk of a process that was forked from the source's
 
   // What a thread does.
   kBegin = 16,          // [name] args

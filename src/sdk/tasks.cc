@@ -168,7 +168,8 @@ weft_task weft_task_enqueue(const weft_command* command) {
     *end++ = command->global_size[i];
     *end++ = command->local_size != nullptr ? command->local_size[i] : 0;
   }
-  // Packer goes byte by byte, which would be most of the cost here. It is for names that it must cut.
+  // Packer goes byte by byte, which would be most of the cost here. It is for names that it must
+  // cut.
   const size_t length = command->name != nullptr ? strlen(command->name) : SIZE_MAX;
   if (length <= kMaxTextBytes) {
     end[length / sizeof(Word)] = 0;

@@ -3,7 +3,9 @@ add_library(timer_layer MODULE timer_layer.c)
 add_library(counting_layer MODULE counting_layer.c)
 add_executable(opencl_scenario scenario.cc)
 add_executable(opencl_empty_commands empty_commands.cc)
-foreach(target count_enqueues timer_layer counting_layer opencl_scenario opencl_empty_commands)
+add_executable(opencl_closes_library closes_library.c)
+foreach(target count_enqueues timer_layer counting_layer opencl_scenario opencl_empty_commands
+        opencl_closes_library)
   target_compile_definitions(${target} PRIVATE CL_TARGET_OPENCL_VERSION=300)
 endforeach()
 target_link_libraries(opencl_scenario PRIVATE OpenCL::OpenCL Threads::Threads)
@@ -15,7 +17,7 @@ weft_add_test(opencl
   SOURCES adapter_test.cc clock_test.cc collection_test.cc infer_test.cc opencl_test.cc
           programs_test.cc
   NEEDS weft_cli weft_opencl weft_infer count_enqueues timer_layer counting_layer opencl_scenario
-        opencl_empty_commands opencl_task_forms)
+        opencl_closes_library opencl_empty_commands opencl_task_forms)
 
 # A program built without a sanitizer must load its runtime first, to take in a layer built with one.
 if(WEFT_SANITIZER)

@@ -10,8 +10,8 @@ namespace weft::test {
 namespace {
 
 constexpr int64_t kHourNs = 3'600'000'000'000;
-constexpr int64_t kTimerErrorsNs[] = {0,       5'000'000'000, -5'000'000'000, 2'000'000, -100'000,
-                                      100'000, 3'000,         -3'000};
+constexpr int64_t kTimerErrorsNs[] = {0,        5'000'000'000, -5'000'000'000, 2'000'000,
+                                      -100'000, 100'000,       3'000,          -3'000};
 
 class OpenClClock : public OpenClTest {
  protected:

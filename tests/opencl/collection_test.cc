@@ -10,17 +10,19 @@ class OpenClCollection : public OpenClTest {
   std::string calls_added_to(const std::string& scenario) const {
     const std::string program = "opencl_scenario " + scenario;
     const std::string tally = "; sed /release/d calls.txt | sort >";
-    EXPECT_EQ(output_of(": >calls.txt; " + recorded(over("counting_layer", program)) + tally + "with"),
-              output_of(": >calls.txt; " +
-                        plain("OPENCL_LAYERS=" WEFT_BINARY_DIR "/tests/libcounting_layer.so " +
-                              program) +
-                        tally + "without"));
+    EXPECT_EQ(
+        output_of(": >calls.txt; " + recorded(over("counting_layer", program)) + tally + "with"),
+        output_of(": >calls.txt; " +
+                  plain("OPENCL_LAYERS=" WEFT_BINARY_DIR "/tests/libcounting_layer.so " + program) +
+                  tally + "without"));
     EXPECT_EQ(query("select count(*) from task where name = 'bump'"), "500");
     expect_runs_in_place();
     return output_of("comm -23 with without | uniq -c | sed 's/^ *//'");
   }
 
-  std::string runs_and_tasks() const { return query("select count(finish_ts), count(*) from task"); }
+  std::string runs_and_tasks() const {
+    return query("select count(finish_ts), count(*) from task");
+  }
   std::string losses() const { return query("select reason from loss"); }
 };
 
@@ -49,8 +51,8 @@ TEST_F(OpenClCollection, FlushedRunsSurviveAKillAtOnce) {
 
 TEST_F(OpenClCollection, AHangShowsWhichCommandNeverEnded) {
   // The layer releases an event once its run is in the trace.
-  const Outcome outcome = run(": >calls.txt; " +
-                              recorded(over("counting_layer", "opencl_scenario hang")) + R"sh( >pid &
+  const Outcome outcome =
+      run(": >calls.txt; " + recorded(over("counting_layer", "opencl_scenario hang")) + R"sh( >pid &
       five_runs() { (($(grep -c release calls.txt) == 5)) && [[ -s pid ]]; }
       await five_runs
       kill -KILL "$(<pid)"
@@ -62,9 +64,17 @@ TEST_F(OpenClCollection, AHangShowsWhichCommandNeverEnded) {
 }
 
 TEST_F(OpenClCollection, AForkedChildLeavesTheRunsToItsParent) {
-  EXPECT_EQ(output_of(recorded("opencl_scenario forks")), output_of(plain("opencl_scenario forks")));
+  EXPECT_EQ(output_of(recorded("opencl_scenario forks")),
+            output_of(plain("opencl_scenario forks")));
   EXPECT_EQ(query("select count(*) from task"), "5");
   expect_runs_in_place();
+}
+
+TEST_F(OpenClCollection, TheProgramMayCloseItsLibraryWithRunsUncollected) {
+  EXPECT_EQ(output_of(recorded("opencl_closes_library")),
+            output_of(plain("opencl_closes_library")));
+  EXPECT_EQ(runs_and_tasks(), "1,1");
+  EXPECT_EQ(losses(), "");
 }
 
 TEST_F(OpenClCollection, AKernelsNameGoesWithIt) {

@@ -66,7 +66,8 @@ cl_int status_of(cl_event event) {
 const cl_icd_dispatch& driver() { return **reinterpret_cast<cl_icd_dispatch**>(context); }
 
 // `gate` holds the command back until the callback is set, which then comes after any layer's.
-void open_and_await_callback(cl_event gate, cl_event command, cl_api_clSetEventCallback set_callback) {
+void open_and_await_callback(cl_event gate, cl_event command,
+                             cl_api_clSetEventCallback set_callback) {
   std::promise<void> called;
   std::future<void> call = called.get_future();
   const auto callback = [](cl_event, cl_int, void* promise) {

@@ -23,11 +23,10 @@ int main(int argc, char** argv) {
   const weft_engine engine = weft_engine_open(device, "core");
   const size_t global[] = {8, 3, 2};
   const size_t local[] = {4, 1, 2};
-  const weft_command shapes[] = {
-      {.kind = WEFT_TASK_COMPUTE},
-      {.kind = WEFT_TASK_TRANSFER, .bytes = 64},
-      {.dimensions = 3, .global_size = global},
-      {.dimensions = 3, .global_size = global, .local_size = local}};
+  const weft_command shapes[] = {{.kind = WEFT_TASK_COMPUTE},
+                                 {.kind = WEFT_TASK_TRANSFER, .bytes = 64},
+                                 {.dimensions = 3, .global_size = global},
+                                 {.dimensions = 3, .global_size = global, .local_size = local}};
   static char letters[2 * kCount + 1];
   memset(letters, 'n', sizeof letters - 1);
 
@@ -56,7 +55,8 @@ int main(int argc, char** argv) {
     return 0;
   }
   for (int i = 0; i < kCount; ++i) {
-    weft_task_run_at(tasks[i], engine, weft_clock_host(), runs[i].start_ticks, runs[i].finish_ticks);
+    weft_task_run_at(tasks[i], engine, weft_clock_host(), runs[i].start_ticks,
+                     runs[i].finish_ticks);
     weft_task_wait(tasks[i]);
     if (i < kDone) weft_task_done(tasks[i]);
     if (i < kReleased) weft_task_release(tasks[i]);

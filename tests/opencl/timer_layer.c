@@ -1,6 +1,7 @@
 /* A layer that makes PoCL look like a card with a timer of its own: clGetDeviceAndHostTimer works,
  * and the clock is a day ahead. TIMER_ERROR_NS and QUEUED_ERROR_NS put the timer and the queued
- * times out by that much. starts.txt gets each command's start: its stamp, and its true trace time. */
+ * times out by that much. starts.txt gets each command's start: its stamp, and its true trace time.
+ */
 #include <CL/cl_layer.h>
 #include <fcntl.h>
 #include <stdio.h>

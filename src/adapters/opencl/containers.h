@@ -5,10 +5,13 @@
 #include <array>
 #include <cstddef>
 #include <forward_list>
+#include <utility>
+#include <vector>
 
 namespace weft::opencl {
 
-/// A list through the `previous` and `next` of its items. An item's `list` is the one that it is in.
+/// A list through the `previous` and `next` of its items. An item's `list` is the one that it is
+/// in.
 template <class Item>
 class List {
  public:
@@ -71,6 +74,36 @@ class Pool {
   // Side by side, so that a pass over a long queue seldom misses the cache.
   std::forward_list<std::array<Item, 128>> blocks_;
   Item* spare_ = nullptr;
+};
+
+/// A pointer for each of a few handles. They lie side by side, since a program's own work empties
+/// the cache between two commands, and a hash table's nodes then cost a miss each.
+template <class Handle, class Value>
+class HandleMap {
+ public:
+  /// Null if there is none.
+  Value* find(Handle handle) {
+    const auto entry = place_of(handle);
+    return entry != entries_.end() && entry->first == handle ? entry->second : nullptr;
+  }
+
+  void set(Handle handle, Value* value) {
+    erase(handle);
+    entries_.emplace(place_of(handle), handle, value);
+  }
+
+  void erase(Handle handle) {
+    if (find(handle) != nullptr) entries_.erase(place_of(handle));
+  }
+
+ private:
+  using Entry = std::pair<Handle, Value*>;
+
+  auto place_of(Handle handle) {
+    return std::ranges::lower_bound(entries_, handle, {}, &Entry::first);
+  }
+
+  std::vector<Entry> entries_;
 };
 
 }  // namespace weft::opencl

@@ -35,8 +35,8 @@ struct TimedCommand {
 /// Runs are placed by the stamps on events, so only those stamps can tie the clock for certain:
 /// - A command's queued time lies within the call that enqueued it. That is the usual tie.
 /// - If the queued times prove impossible, its run still lies between that call and the moment at
-///   which the host saw it ended. That is a loose tie, and clGetDeviceAndHostTimer tells where in it
-///   the truth lies, unless it contradicts the tie.
+///   which the host saw it ended. That is a loose tie, and clGetDeviceAndHostTimer tells where in
+///   it the truth lies, unless it contradicts the tie.
 /// The timer may be another clock than that of the stamps, so it never narrows the stated error
 /// beyond what the commands confirm.
 class DeviceClock {

@@ -104,7 +104,8 @@ void Runs::collect(Lock& lock, Queue& queue, Effort effort) {
   collect_ended(lock);
 }
 
-// Several threads may ask about one run. None may leave it to another: its program could exit first.
+// Several threads may ask about one run. None may leave it to another: its program could exit
+// first.
 void Runs::collect(Lock& lock, const List<Run>& list, Effort effort) {
   Question questions[kBatchSize];
   cl_event events[kBatchSize];

@@ -58,7 +58,9 @@ struct Task {
   }
 };
 
-inline Task* TaskRef::get() const { return place != nullptr && place->handle.id == handle.id ? place : nullptr; }
+inline Task* TaskRef::get() const {
+  return place != nullptr && place->handle.id == handle.id ? place : nullptr;
+}
 
 /// Records each stage of each task once and in order, whatever the order of the program's calls.
 /// Tasks that reach a stage together share an event, which `write` ends. The tracker's lock guards

@@ -29,41 +29,36 @@ void Tracker::add_queue(cl_command_queue id, std::optional<QueueProperties> aske
   const bool in_order = (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
   Device& device = Device::of(device_id);
   // Not at the first command: by then, a program may have forbidden itself new threads.
-  if (weft_recording()) rouse_watcher();
+  rouse_watcher();
 
   const std::lock_guard lock(mutex_);
-  if (queues_by_id_.contains(id)) return;
+  if (queues_by_id_.find(id) != nullptr) return;
   queues_.remove_if([](const Queue& queue) { return queue.references + queue.users == 0; });
-  queues_by_id_.emplace(id, &queues_.emplace_back(device, in_order, std::move(asked_for)));
-}
-
-Queue* Tracker::find_locked(cl_command_queue id) {
-  const auto found = queues_by_id_.find(id);
-  return found != queues_by_id_.end() ? found->second : nullptr;
+  queues_by_id_.set(id, &queues_.emplace_back(device, in_order, std::move(asked_for)));
 }
 
 Queue* Tracker::find_or_add(Lock& lock, cl_command_queue id) {
-  if (Queue* known = find_locked(id)) return known;
+  if (Queue* known = queues_by_id_.find(id)) return known;
   lock.unlock();
   add_queue(id, std::nullopt);
   lock.lock();
-  return find_locked(id);
+  return queues_by_id_.find(id);
 }
 
 std::optional<QueueProperties> Tracker::asked_for(cl_command_queue id) {
   const std::lock_guard lock(mutex_);
-  const Queue* queue = find_locked(id);
+  const Queue* queue = queues_by_id_.find(id);
   return queue != nullptr ? queue->asked_for() : std::nullopt;
 }
 
 void Tracker::retain(cl_command_queue id) {
   Lock lock(mutex_);
-  if (Queue* queue = find_locked(id)) ++queue->references;
+  if (Queue* queue = queues_by_id_.find(id)) ++queue->references;
 }
 
 void Tracker::release(cl_command_queue id) {
   Lock lock(mutex_);
-  Queue* queue = find_locked(id);
+  Queue* queue = queues_by_id_.find(id);
   if (queue == nullptr || --queue->references > 0) return;
   queues_by_id_.erase(id);
   while (Task* task = queue->unawaited.front()) tasks_.abandon(*task);
@@ -79,14 +74,14 @@ void Tracker::release(cl_kernel kernel) {
 }
 
 const char* Tracker::name_of(Lock& lock, cl_kernel kernel) {
-  if (const auto found = kernel_names_.find(kernel); found != kernel_names_.end()) {
-    return found->second;
-  }
+  if (const char* known = kernel_names_.find(kernel)) return known;
   lock.unlock();
   std::string name = text_info(driver.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
   lock.lock();
   if (name.empty()) return "invalid kernel";
-  return kernel_names_[kernel] = names_.insert(std::move(name)).first->c_str();
+  const char* kept = names_.insert(std::move(name)).first->c_str();
+  kernel_names_.set(kernel, kept);
+  return kept;
 }
 
 Submission Tracker::submit(cl_command_queue id, WaitList events, Command& command) {
@@ -148,8 +143,7 @@ void Tracker::accepted(Submission submission, cl_event event, bool program_has_e
 }
 
 void Tracker::refused(Submission submission, cl_int status) {
-  WEFT_LOG("opencl", WEFT_ERROR, "%s was refused with error %d", submission.run->name,
-           status);
+  WEFT_LOG("opencl", WEFT_ERROR, "%s was refused with error %d", submission.run->name, status);
   const std::lock_guard lock(mutex_);
   runs_.discard(*submission.run);
   tasks_.abandon(*submission.task);
@@ -167,7 +161,7 @@ TaskList Tracker::predecessors(cl_command_queue id, Ordering ordering, WaitList 
 
 void Tracker::add_other(cl_command_queue id, Ordering ordering, TaskList after, cl_event event) {
   const std::lock_guard lock(mutex_);
-  Queue* queue = find_locked(id);
+  Queue* queue = queues_by_id_.find(id);
   if (queue == nullptr) return;
   keep_newest(after);
   queue->add_other(ordering, after);
@@ -204,7 +198,7 @@ bool Tracker::hides_profiling(cl_event event) {
   lock.unlock();
   const auto id = info<cl_command_queue>(driver.clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE);
   lock.lock();
-  const Queue* queue = find_locked(id);
+  const Queue* queue = queues_by_id_.find(id);
   return queue != nullptr && queue->hides_profiling();
 }
 
@@ -260,7 +254,7 @@ void Tracker::learn_of(cl_event event, cl_int status) {
 
 uint64_t Tracker::begin_finish(cl_command_queue id) {
   const std::lock_guard lock(mutex_);
-  Queue* queue = find_locked(id);
+  Queue* queue = queues_by_id_.find(id);
   if (queue == nullptr) return 0;
   for (Task* task = queue->unawaited.back(); task != nullptr; task = task->previous) {
     if (!task->waited) tasks_.wait(task->ref());
@@ -271,7 +265,7 @@ uint64_t Tracker::begin_finish(cl_command_queue id) {
 
 void Tracker::end_finish(cl_command_queue id, uint64_t tasks_before, cl_int status) {
   Lock lock(mutex_);
-  Queue* queue = find_locked(id);
+  Queue* queue = queues_by_id_.find(id);
   if (queue == nullptr) return;
   if (status != CL_SUCCESS) return runs_.collect(lock, *queue, kOldestOrFailed);
 
@@ -285,7 +279,7 @@ void Tracker::end_finish(cl_command_queue id, uint64_t tasks_before, cl_int stat
 
 void Tracker::flush(cl_command_queue id) {
   Lock lock(mutex_);
-  if (Queue* queue = find_locked(id)) runs_.call_back_at_end(lock, *queue, on_flushed_end);
+  if (Queue* queue = queues_by_id_.find(id)) runs_.call_back_at_end(lock, *queue, on_flushed_end);
 }
 
 void Tracker::on_flushed_end(cl_event event, cl_int, void* run) {

@@ -9,8 +9,8 @@
 #include <set>
 #include <span>
 #include <string>
-#include <unordered_map>
 
+#include "adapters/opencl/containers.h"
 #include "adapters/opencl/driver.h"
 #include "adapters/opencl/held_events.h"
 #include "adapters/opencl/queue.h"
@@ -93,7 +93,6 @@ class Tracker {
 
   static void on_flushed_end(cl_event event, cl_int status, void* run);
 
-  Queue* find_locked(cl_command_queue id);
   /// Also takes in a queue that an extension made. Null if `id` is no queue.
   Queue* find_or_add(Lock& lock, cl_command_queue id);
   const char* name_of(Lock& lock, cl_kernel kernel);
@@ -107,9 +106,9 @@ class Tracker {
   Runs runs_;
   HeldEvents events_{tasks_};
   std::list<Queue> queues_;
-  std::unordered_map<cl_command_queue, Queue*> queues_by_id_;
+  HandleMap<cl_command_queue, Queue> queues_by_id_;
   std::set<std::string> names_;  // a run may outlive its kernel
-  std::unordered_map<cl_kernel, const char*> kernel_names_;
+  HandleMap<cl_kernel, const char> kernel_names_;
   TaskList predecessors_;  // kept for its memory
   bool submitted_since_look_ = false;
 };
