@@ -1,6 +1,6 @@
 add_library(weft_opencl MODULE
-  device.cc device_clock.cc enqueue_hooks.cc event_hooks.cc layer.cc queue.cc queue_hooks.cc
-  runs.cc submission.cc task.cc tracker.cc)
+  device.cc device_clock.cc enqueue_hooks.cc event_hooks.cc held_events.cc layer.cc queue.cc
+  queue_hooks.cc runs.cc task.cc tracker.cc watcher.cc)
 target_compile_definitions(weft_opencl PRIVATE CL_TARGET_OPENCL_VERSION=300)
 target_include_directories(weft_opencl PRIVATE ${PROJECT_SOURCE_DIR}/src )
 target_link_libraries(weft_opencl PRIVATE weft::weft)
