@@ -35,7 +35,7 @@ endif()
 
 add_custom_target(benchmarks)
 add_dependencies(benchmarks workload diff_workload foreign_trace scope_cost start_cost)
-foreach(program ordinary onnx_service old_onnx_service)
+foreach(program ordinary opencl_empty_commands onnx_service old_onnx_service)
   if(TARGET ${program})
     add_dependencies(benchmarks ${program})
   endif()

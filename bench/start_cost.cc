@@ -1,5 +1,5 @@
-// start_cost fork|spawn: the median time, in ns, from a fork to the end of the child's first event; or
-// that of running this program to its end.
+// start_cost fork|spawn: the median time, in ns, from a fork to the end of the child's first event;
+// or that of running this program to its end.
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -40,7 +40,10 @@ void time_spawn(uint64_t& ns, char* program) {
 int main(int count, char** words) {
   WEFT_INSTANT("bench", "start");
   if (count < 2) return 0;
-  const std::span times(static_cast<uint64_t*>(mmap(nullptr, kRounds * sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)), kRounds);
+  const std::span times(
+      static_cast<uint64_t*>(mmap(nullptr, kRounds * sizeof(uint64_t), PROT_READ | PROT_WRITE,
+                                  MAP_SHARED | MAP_ANONYMOUS, -1, 0)),
+      kRounds);
   for (uint64_t& ns : times) {
     if (std::string_view(words[1]) == "fork") {
       time_fork(ns);

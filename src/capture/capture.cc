@@ -79,7 +79,8 @@ Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
                        : 0)),
       report_{.started = !config_.start_on},
       files_(plan_.destination == nullptr
-                 ? std::make_unique<LocalFiles>(config_, plan_.recording_path, ledger_)
+                 ? std::make_unique<LocalFiles>(config_, plan_.recording_path, ledger_,
+                                                plan_.subject == CapturePlan::kSystem)
                  : nullptr),
       recording_(config_, plan_.destination == nullptr ? *files_ : *plan_.destination, clock_,
                  ledger_, report_),
@@ -310,6 +311,11 @@ void Capture::write_snapshots(Timestamp ended_by) {
 }
 
 void Capture::flush_everything() {
+  // Asked first, since what is reported from here on may come too late for this flush.
+  Timestamp deferred_since = INT64_MAX;
+  for (const ProgramSource& program : programs_)
+    deferred_since = std::min(deferred_since, program.deferred_since().value_or(INT64_MAX));
+  recording_.set_deferred_since(deferred_since);
   for (ProgramSource& program : programs_) program.flush();
   for (const auto& source : system_) source->flush();
 }
@@ -352,7 +358,6 @@ Duration Capture::poll() {
     next_system_poll_ = std::min(next_system_poll_, source->poll(time));
 
   if (time >= flight_.earliest_end().value_or(INT64_MAX)) {
-    for (ProgramSource& program : programs_) program.note_deferrals();
     flush_everything();
     write_snapshots(time);
   }
@@ -376,8 +381,10 @@ Duration Capture::poll() {
 void Capture::give_way_for(Duration pause, Timestamp time) {
   const Timestamp cue = std::min(start_time().value_or(INT64_MAX), stop_time().value_or(INT64_MAX));
   // These programs never call us when their buffers fill.
-  const bool must_keep_watch = config_.reserves_buffers || std::ranges::any_of(programs_, &ProgramSource::is_confined);
-  if (must_keep_watch || time < busy_until_ || time + pause + kLongestWait > cue) return courtesy_.hurry();
+  const bool must_keep_watch =
+      config_.reserves_buffers || std::ranges::any_of(programs_, &ProgramSource::is_confined);
+  if (must_keep_watch || time < busy_until_ || time + pause + kLongestWait > cue)
+    return courtesy_.hurry();
   courtesy_.give_way(pause + kLongestWait);
 }
 
@@ -385,7 +392,8 @@ Duration Capture::pause_after(Timestamp time) {
   Duration pause = kLongestPause;
   if (config_.mode != BufferMode::kFill) {
     uint64_t smallest = config_.buffer_bytes;
-    for (const ProgramSource& program : programs_) smallest = std::min(smallest, uint64_t{program.capacity()} * kSlotBytes);
+    for (const ProgramSource& program : programs_)
+      smallest = std::min(smallest, uint64_t{program.capacity()} * kSlotBytes);
     pause = std::clamp(
         std::min(pause_for(smallest, time > busy_until_), config_.drain_period.value_or(pause)),
         kShortestPause, pause);
@@ -413,7 +421,6 @@ void Capture::finish() {
   if (!report_.started) recording_.start(end);
   for (const auto& source : system_) source->finish();
   if (flight_.earliest_end()) {
-    for (ProgramSource& program : programs_) program.note_deferrals();
     flush_everything();
     write_snapshots(INT64_MAX);
   }

@@ -46,8 +46,8 @@ struct CapturePlan {
 };
 
 /// One recording, from the moment programs can join until its file is complete. Whoever drives it
-/// calls `poll`, and does so at once on SIGURG. Any call throws if the file cannot be written. When it is
-/// destroyed, programs stop tracing, and the machine is as it was.
+/// calls `poll`, and does so at once on SIGURG. Any call throws if the file cannot be written. When
+/// it is destroyed, programs stop tracing, and the machine is as it was.
 class Capture {
  public:
   Capture(CaptureConfig config, CapturePlan plan, Ledger ledger);
@@ -67,7 +67,8 @@ class Capture {
   /// Keeps a snapshot around now, in ring mode.
   void trigger(const std::string& reason) { add_trigger({.time = now(), .reason = reason}); }
 
-  /// The calling thread, which polls, gives way to the programs until `stop`. It must start no process.
+  /// The calling thread, which polls, gives way to the programs until `stop`. It must start no
+  /// process.
   void give_way_from_now();
   /// Moves what is ready, and returns how soon to call again.
   Duration poll();

@@ -53,8 +53,9 @@ void describe_losses(const CaptureReport& report, const CaptureConfig& config,
   describe(report.loss(LossKind::kSignalHandler),
            "they came from signal handlers that interrupted another event");
   describe(report.loss(LossKind::kTooDeep), fmt::format("scopes nest at most {} deep", kMaxDepth));
-  describe(report.loss(LossKind::kNotReported),
-           "a library, such as ONNX Runtime, did not report them");
+  describe(
+      report.loss(LossKind::kNotReported),
+      "they are operators or tasks that ONNX Runtime, OpenCL or another library had not reported");
   describe(report.kernel_overruns, "try a larger --kernel-buffer, or fewer --sources");
   describe(report.left_out, report.reached_cap ? "the file had reached its size cap"
                                                : "try " + larger_buffer(config));
@@ -71,7 +72,8 @@ void describe_losses(const CaptureReport& report, const CaptureConfig& config,
   describe_ring(report.loss(LossKind::kOverwritten), larger_buffer(config) + " keeps more");
   describe_ring(report.overwritten_on_cores, more_on_cores(config));
   for (const std::string& reason : report.absence_reasons) {
-    lines.push_back(fmt::format("lost all events {}: {}", place_of(report.loss(LossKind::kNoBuffer)), reason));
+    lines.push_back(
+        fmt::format("lost all events {}: {}", place_of(report.loss(LossKind::kNoBuffer)), reason));
   }
 }
 

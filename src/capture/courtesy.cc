@@ -54,11 +54,13 @@ void Courtesy::give_way(Duration patience) {
 }
 
 void Courtesy::hurry() {
-  if (const pid_t recorder = recorder_; recorder != 0) sched_setscheduler(recorder, usual_policy_, &usual_priority_);
+  if (const pid_t recorder = recorder_; recorder != 0)
+    sched_setscheduler(recorder, usual_policy_, &usual_priority_);
 }
 
 void Courtesy::set_alarm(Duration delay) const {
-  const itimerspec once{{}, {static_cast<time_t>(delay / kSecond), static_cast<long>(delay % kSecond)}};
+  const itimerspec once{{},
+                        {static_cast<time_t>(delay / kSecond), static_cast<long>(delay % kSecond)}};
   timerfd_settime(alarm_.descriptor(), 0, &once, nullptr);
 }
 

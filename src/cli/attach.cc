@@ -163,7 +163,9 @@ void record_caller(const CaptureConfig& config, pid_t caller, const std::string&
 
 int attach(std::span<char*> arguments) {
   if (arguments.empty() || arguments[0] != std::to_string(format::kBufferVersion)) {
-    warn("this program's libweft is of another version than weft-agent, so nothing is recorded; link it again");
+    warn(
+        "this program's libweft is of another version than weft-agent, so nothing is recorded; "
+        "link it again");
     return 1;
   }
   arguments = arguments.subspan(1);

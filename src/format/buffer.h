@@ -2,10 +2,10 @@
 //
 //   BufferHeader | Control | gates | name offsets | names | Slot[slot_count] | slots of 16 KiB
 //
-// A capture is a folder, named by WEFT_CAPTURE, that holds an Announcement and the Commons. A program
-// creates its buffer there as it starts, and the children that it forks go on in that buffer. Their
-// mappings hold a shared flock on it, so the lock goes exactly when the last of them exits, execs or
-// is killed. All that they had published stays readable.
+// A capture is a folder, named by WEFT_CAPTURE, that holds an Announcement and the Commons. A
+// program creates its buffer there as it starts, and the children that it forks go on in that
+// buffer. Their mappings hold a shared flock on it, so the lock goes exactly when the last of them
+// exits, execs or is killed. All that they had published stays readable.
 //
 // The file is sparse, and gets memory as it is written. Touching a hole raises SIGBUS when the
 // folder is full, so a program touches only what it knows to have memory.
@@ -174,7 +174,8 @@ constexpr size_t kWritableWords = kSlotWords - sizeof(Lease) / sizeof(Word);
 
 static_assert(sizeof(Settings) == 16416 && sizeof(BufferHeader) == 28416);
 static_assert(sizeof(BufferPrefix) == 720896 && sizeof(Slot) == 32);
-static_assert(kChunkHeaderWords + kForkedWords + 2 * kMaxDepth * kOpenScopeWords + 2 * kMaxRecordWords + 8 <=
+static_assert(kChunkHeaderWords + kForkedWords + 2 * kMaxDepth * kOpenScopeWords +
+                  2 * kMaxRecordWords + 8 <=
               kWritableWords);
 
 /// Where things are in a mapped buffer. The geometry is a private copy, which nobody can change.

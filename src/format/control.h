@@ -112,8 +112,8 @@ constexpr size_t kMaxNames = 16384;
 struct Control {
   Orders orders;
 
-  uint32_t reusable;  // it outlasts a capture, and its slots are parked in between
-  uint32_t exited;    // the process that made it, through exit(), and so did not crash
+  uint32_t reusable;       // it outlasts a capture, and its slots are parked in between
+  uint32_t exited;         // the process that made it, through exit(), and so did not crash
   uint32_t pause_differs;  // a process has paused or resumed since a fork
   uint32_t triggered_in_vain;
 

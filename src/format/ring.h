@@ -44,7 +44,9 @@ inline void init_slots(const Buffer& buffer, uint32_t limit, uint32_t reserved) 
 inline uint32_t slots_waiting(const Buffer& buffer) {
   const int64_t in_use = buffer.slots_in_use();
   const int64_t available = load<kRelaxed>(buffer.header().available);
-  return static_cast<uint32_t>(available <= 0 ? in_use : available >= in_use ? 0 : in_use - available);
+  return static_cast<uint32_t>(available <= 0        ? in_use
+                               : available >= in_use ? 0
+                                                     : in_use - available);
 }
 
 /// For the writer. A reader knows the mode for itself.
@@ -177,7 +179,8 @@ inline void release_slot(const Buffer& buffer, uint32_t index) {
 
 /// The same in a ring, where a writer may have claimed it first.
 inline void free_ring_slot(const Buffer& buffer, uint32_t index, uint64_t stamp) {
-  if (replace(buffer.slot(index).state, slot_state(stamp, kFull), kFree)) fetch_add(buffer.control().slots_freed, 1);
+  if (replace(buffer.slot(index).state, slot_state(stamp, kFull), kFree))
+    fetch_add(buffer.control().slots_freed, 1);
 }
 
 /// False if a thread has the slot.

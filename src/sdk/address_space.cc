@@ -36,7 +36,9 @@ uint64_t room_under(int resource) {
 
 }  // namespace
 
-bool may_lock_memory() { return is_static_program() ? &mlockall != nullptr : is_imported("mlockall"); }
+bool may_lock_memory() {
+  return is_static_program() ? &mlockall != nullptr : is_imported("mlockall");
+}
 
 uint64_t spare_address_space(bool locks_memory) {
   const uint64_t mappable = room_under(RLIMIT_AS);

@@ -1,4 +1,5 @@
-// A mapping that has no memory still counts against `ulimit -v`, and against what mlockall may lock.
+// A mapping that has no memory still counts against `ulimit -v`, and against what mlockall may
+// lock.
 #pragma once
 
 #include <stdint.h>

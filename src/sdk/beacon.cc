@@ -37,7 +37,9 @@ bool follow_beacon(Path& capture_folder) {
 void report_absence(int error) {
   const Beacon beacon = inherited_beacon();
   // A filter that has come since may well kill for a socket. The recorder also looks for itself.
-  if (beacon.pid == 0 || (!beacon.is_filtered && syscall(SYS_prctl, PR_GET_SECCOMP, 0L, 0L, 0L, 0L) > 0)) return;
+  if (beacon.pid == 0 ||
+      (!beacon.is_filtered && syscall(SYS_prctl, PR_GET_SECCOMP, 0L, 0L, 0L, 0L) > 0))
+    return;
   Absence absence{static_cast<uint32_t>(getpid()), error};
   strncpy(absence.name, program_invocation_short_name, sizeof absence.name - 1);
   sockaddr_un address{AF_UNIX};
@@ -45,7 +47,8 @@ void report_absence(int error) {
                               kBeaconSocketPrefix, static_cast<unsigned long long>(beacon.pack()));
   const Descriptor sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (sender < 0) return;
-  sendto(sender, &absence, sizeof absence, MSG_NOSIGNAL, reinterpret_cast<const sockaddr*>(&address),
+  sendto(sender, &absence, sizeof absence, MSG_NOSIGNAL,
+         reinterpret_cast<const sockaddr*>(&address),
          static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length));
 }
 

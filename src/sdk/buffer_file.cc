@@ -52,7 +52,8 @@ void describe_process(ProcessInfo& process) {
 }
 
 /// As announced, and with parked slots up to `least_slots`.
-bool map_announced(int file, int commons, uint32_t least_slots, uint32_t neighbours, Buffer& buffer) {
+bool map_announced(int file, int commons, uint32_t least_slots, uint32_t neighbours,
+                   Buffer& buffer) {
   const uint32_t slots = announcement.settings.slot_count;
   return map_buffer(file, commons,
                     {slots < least_slots ? least_slots : slots, slots,
@@ -142,13 +143,14 @@ struct FolderEntry {
   char name[256];
 };
 
-/// A program cannot remove its buffer as it exits: a sandbox may forbid that by then. The next does.
-/// Returns how many files stay.
+/// A program cannot remove its buffer as it exits: a sandbox may forbid that by then. The next
+/// does. Returns how many files stay.
 uint32_t remove_orphaned_buffers(int folder) {
   uint32_t files = 0;
   const Descriptor listing(folder, ".", O_RDONLY);
   alignas(FolderEntry) char entries[1024];
-  for (long size = 0; (size = syscall(SYS_getdents64, int{listing}, entries, sizeof entries)) > 0;) {
+  for (long size = 0;
+       (size = syscall(SYS_getdents64, int{listing}, entries, sizeof entries)) > 0;) {
     for (const char* next = entries; next < entries + size;) {
       const auto& entry = *reinterpret_cast<const FolderEntry*>(next);
       next += entry.bytes;
@@ -215,7 +217,8 @@ Joining create_buffer(const char* capture_folder, Buffer& buffer) {
   if (const Descriptor settings(folder, kSettingsFile, O_RDONLY); settings >= 0)
     size = read_announcement(settings);
   FileName name;
-  const Descriptor file(size > 0 ? openat(folder, name.stem, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1);
+  const Descriptor file(
+      size > 0 ? openat(folder, name.stem, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1);
   if (file < 0) return Joining::kUnreachable;
 
   errno = EPROTONOSUPPORT;

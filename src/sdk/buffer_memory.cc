@@ -62,7 +62,8 @@ bool fit_limits(uint64_t lockable_bytes, bool locks, uint32_t& slots) {
   if (locks) slots = slots_within(lockable_bytes, slots);
   const uint64_t room = spare_address_space(locks);
   slots = slots_within(least<uint64_t>(room / 16, SIZE_MAX / 4), slots);
-  const bool is_tight = least(room / 16, locks ? lockable_bytes / 4 : UINT64_MAX) < sizeof(BufferPrefix);
+  const bool is_tight =
+      least(room / 16, locks ? lockable_bytes / 4 : UINT64_MAX) < sizeof(BufferPrefix);
   mapped_name_bytes = is_tight ? kFewNameBytes : sizeof BufferPrefix::names;
   const uint64_t unmapped = sizeof BufferPrefix::names - mapped_name_bytes;
   errno = ENOMEM;
@@ -84,12 +85,13 @@ struct Stretch {
 
 /// Gives memory to what is touched unasked, and to the first `reserved` slots.
 bool reserve(int file, uint32_t slots, uint32_t reserved, bool takes_all, bool locks) {
-  present_name_bytes = takes_all ? mapped_name_bytes
-                                 : least(catalogue_bytes() + kFirstNameBytes, mapped_name_bytes);
+  present_name_bytes =
+      takes_all ? mapped_name_bytes : least(catalogue_bytes() + kFirstNameBytes, mapped_name_bytes);
   const Stretch stretches[] = {
       {0, offsetof(BufferPrefix, padding)},
       {offsetof(BufferPrefix, gates), kListeningGate + 1},
-      {offsetof(BufferPrefix, name_offsets), sizeof BufferPrefix::name_offsets + present_name_bytes},
+      {offsetof(BufferPrefix, name_offsets),
+       sizeof BufferPrefix::name_offsets + present_name_bytes},
       {sizeof(BufferPrefix), uint64_t{reserved} * sizeof(Slot)},
       {Buffer(nullptr, slots).offset_of(0), uint64_t{reserved} * kSlotBytes}};
   uint64_t total = 0;
@@ -156,7 +158,8 @@ void choose_commons(int file, int commons_file, uint32_t neighbours) {
   // Without the capture's commons, a buffer has its own, which a recorder sets once it has seen it.
   // Until then it gets 1/2 of an eighth of what is free, the next 1/6, then 1/12: an eighth in all.
   const uint64_t place = uint64_t{neighbours} + 1;
-  const auto spare = static_cast<int32_t>(least<uint64_t>(free_bytes(file) / 8 / (place * (place + 1)) / kSlotBytes, kMaxSlots));
+  const auto spare = static_cast<int32_t>(
+      least<uint64_t>(free_bytes(file) / 8 / (place * (place + 1)) / kSlotBytes, kMaxSlots));
   unused_commons = {.spare_slots = spare, .overdraft_slots = kMaxSlots};
   current_commons = commons_is_mapped ? static_cast<Commons*>(shared) : &unused_commons;
 }
@@ -169,7 +172,8 @@ Commons* leave_commons() {
 
 bool give_memory(const void* start, size_t bytes) {
   const auto first = reinterpret_cast<uintptr_t>(start);
-  for (uintptr_t page = first - first % kSmallestPage; page < first + bytes; page += kSmallestPage) {
+  for (uintptr_t page = first - first % kSmallestPage; page < first + bytes;
+       page += kSmallestPage) {
     if (is_confined() || !wake_futex(reinterpret_cast<const void*>(page), 0)) return false;
   }
   return true;
@@ -206,8 +210,8 @@ void replace_buffer(const Buffer& buffer) {
 
 void map_private(void* address, size_t bytes) {
   // Replacing a whole mapping needs no new resources.
-  [[maybe_unused]] const void* same = mmap(
-      address, bytes, kAccess, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  [[maybe_unused]] const void* same =
+      mmap(address, bytes, kAccess, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
 Commons& commons() { return *load<kRelaxed>(current_commons); }
@@ -245,7 +249,8 @@ void stock_up(const Buffer& buffer) {
   give_memory_to_names(buffer, kFewNameBytes / sizeof(Word));
   const uint32_t end = least(buffer.slots_in_use() + kStockSlots, buffer.slot_limit());
   uint32_t index = buffer.slots_reserved();
-  while (index < end && (index < buffer.slots_in_use() || give_memory_to_slot(buffer, index))) ++index;
+  while (index < end && (index < buffer.slots_in_use() || give_memory_to_slot(buffer, index)))
+    ++index;
   raise_to(buffer.control().slots_reserved, index);
   wake_recorder();
 }

@@ -29,7 +29,8 @@ format::Commons& commons();
 bool give_memory_to_slot(const format::Buffer& buffer, uint32_t index);
 bool give_memory_to_names(const format::Buffer& buffer, size_t end_word);
 
-/// The process is about to lose its system calls. This gets what will last until the recorder comes.
+/// The process is about to lose its system calls. This gets what will last until the recorder
+/// comes.
 void stock_up(const format::Buffer& buffer);
 
 }  // namespace weft::sdk

@@ -112,7 +112,8 @@ uint16_t intern(Draft& note, Share share) {
   uint32_t offset = 0;
   uint32_t id = 0;
   if (catalogue_size() >= kMaxNames / 8 * eighths ||
-      (joined != nullptr && !give_memory_to_names(*joined, catalogue_bytes() / sizeof(Word) + note.size())) ||
+      (joined != nullptr &&
+       !give_memory_to_names(*joined, catalogue_bytes() / sizeof(Word) + note.size())) ||
       !reserve(use().words, note.size(), kNameWords / 8 * eighths, offset) ||
       !reserve(use().ids, 1, kMaxNames - 1, id)) {
     return kInlineName;

@@ -31,8 +31,8 @@ uint16_t declare(format::Draft& note, Share share);
 /// Copies all notes so far to a new buffer.
 void publish_catalogue(const format::Buffer& buffer);
 
-/// From the first of these until the second, ids come from the buffer. No other thread may be adding
-/// a note during the first.
+/// From the first of these until the second, ids come from the buffer. No other thread may be
+/// adding a note during the first.
 void share_catalogue(const format::Buffer& buffer);
 void unshare_catalogue();
 

@@ -129,7 +129,8 @@ void leave_callers_capture(const Buffer& buffer) {
     return;
   }
   const bool has_forked = load<kOrdered>(buffer.control().has_forked) != 0;
-  // Only the loss of its presence tells the agent that no forked process is left, and that takes munmap.
+  // Only the loss of its presence tells the agent that no forked process is left, and that takes
+  // munmap.
   if (has_forked && is_confined()) return;
   if (has_forked) withdraw_presence();
   replace(commons().caller, own_pid(), 0);
@@ -155,8 +156,8 @@ void read_environment() {
 }
 
 bool enlist_in_capture(Buffer& buffer) {
-  const Joining joining = capture_folder.empty() ? Joining::kUnreachable
-                                                 : create_buffer(capture_folder.text, buffer);
+  const Joining joining =
+      capture_folder.empty() ? Joining::kUnreachable : create_buffer(capture_folder.text, buffer);
   if (joining == Joining::kUnreachable) report_absence(errno);
   return joining == Joining::kJoined;
 }
@@ -168,7 +169,8 @@ bool enlist(Buffer& buffer) {
   if (!ring_file.empty()) return enlist_in_ring_file(buffer);
   const char* folder = variable(kCaptureVariable);
   if (folder != nullptr) capture_folder.set("%s", folder);
-  if ((folder != nullptr || follow_beacon(capture_folder)) && enlist_in_capture(buffer)) return true;
+  if ((folder != nullptr || follow_beacon(capture_folder)) && enlist_in_capture(buffer))
+    return true;
   return is_true("WEFT_SYSTEM") && enlist_reusably(true, buffer);
 }
 
@@ -176,9 +178,8 @@ bool enlist_privately(Buffer& buffer) { return enlist_reusably(false, buffer); }
 
 bool start_own_capture(const char* output) {
   if (reusable_file[0] == '\0') return false;
-  const AgentReply reply = call_agent({"--buffer", reusable_file, "--output",
-                                       output != nullptr ? output : ""},
-                                      false);
+  const AgentReply reply =
+      call_agent({"--buffer", reusable_file, "--output", output != nullptr ? output : ""}, false);
   if (reply == AgentReply::kMissing)
     say("weft: found no weft-agent %s, so nothing is recorded\n", where_the_agent_was_sought());
   began_capture = reply == AgentReply::kReady;

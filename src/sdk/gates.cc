@@ -37,7 +37,8 @@ bool is_switched_off(const Buffer& buffer, const char* category, bool& lasting) 
   Draft note(RecordType::kCategory);
   note.payload().text(category);
   const uint16_t id = find_note(note);
-  if ((load<kOrdered>(buffer.control().category_differs[id / 8]) >> id % 8 & 1) != 0) lasting = false;
+  if ((load<kOrdered>(buffer.control().category_differs[id / 8]) >> id % 8 & 1) != 0)
+    lasting = false;
   return load<kOrdered>(switched_off[id]);
 }
 
@@ -59,12 +60,13 @@ char evaluate(const Buffer* buffer, const weft_site_& site, bool& lasting) {
   const char* category = site.category != nullptr ? site.category : "";
   const char* name = site.name != nullptr ? site.name : "";
   Settings& settings = buffer->header().settings;
-  const char wanted = is_switched_off(*buffer, category, lasting)     ? kGateOff
+  const char wanted = is_switched_off(*buffer, category, lasting) ? kGateOff
                       : site.kind == WEFT_SITE_LOG_ ? log_gate(settings, category, WEFT_INFO)
                                                     : event_gate(settings, category, name);
   // The event that starts the recording is in it, and so is the one that stops it.
   const bool recorded_before = records(buffer, lasting);
-  if (watching && site.kind != WEFT_SITE_LOG_ && count_event(*buffer, category, name, wanted == kGateOn))
+  if (watching && site.kind != WEFT_SITE_LOG_ &&
+      count_event(*buffer, category, name, wanted == kGateOn))
     lasting = false;
   return recorded_before || records(buffer, lasting) ? wanted : kGateOff;
 }
@@ -115,8 +117,8 @@ uint32_t begin_head_start(const weft_site_& site, uint16_t id) {
 }  // namespace
 
 bool share_gates(int buffer_file) {
-  return mmap(gates(), kLargestPage, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_SHARED,
-              buffer_file, offsetof(BufferPrefix, gates)) != MAP_FAILED;
+  return mmap(gates(), kLargestPage, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_SHARED, buffer_file,
+              offsetof(BufferPrefix, gates)) != MAP_FAILED;
 }
 
 void unshare_gates() { map_private(gates(), kLargestPage); }
@@ -137,8 +139,9 @@ void set_paused(const Buffer& buffer, bool paused) {
 }
 
 bool is_recording() {
-  return consult(kRecordingGate,
-                 [](const Buffer* buffer, bool& lasting) { return gate_for(records(buffer, lasting)); }) == kGateOn;
+  return consult(kRecordingGate, [](const Buffer* buffer, bool& lasting) {
+           return gate_for(records(buffer, lasting));
+         }) == kGateOn;
 }
 
 bool engine_is_on(uint16_t id) {
@@ -176,7 +179,8 @@ int weft_site_decide_(weft_site_* site) {
 
 bool weft_recording() {
   return consult(kListeningGate, [](const Buffer* buffer, bool& lasting) {
-           return gate_for(records(buffer, lasting) || (buffer != nullptr && awaits_event(*buffer)));
+           return gate_for(records(buffer, lasting) ||
+                           (buffer != nullptr && awaits_event(*buffer)));
          }) == kGateOn;
 }
 

@@ -32,7 +32,8 @@ bool can_lock() {
 template <typename Visit>
 void for_each_open_slot(const Buffer& buffer, Visit visit) {
   for (uint32_t index = 0; index < buffer.slots_touched(); ++index) {
-    if (phase_of(load<kAcquire>(buffer.slot(index).state)) == kOpen) visit(index, buffer.lease(index));
+    if (phase_of(load<kAcquire>(buffer.slot(index).state)) == kOpen)
+      visit(index, buffer.lease(index));
   }
 }
 

@@ -88,7 +88,8 @@ bool is_imported(const char* function) {
 }
 
 bool is_static_program() {
-  return !any_object([](const dl_phdr_info& object) { return segment_of(object, PT_INTERP) != nullptr; });
+  return !any_object(
+      [](const dl_phdr_info& object) { return segment_of(object, PT_INTERP) != nullptr; });
 }
 
 bool can_be_unloaded() {

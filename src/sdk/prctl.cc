@@ -40,7 +40,8 @@ void prepare_for_sandbox() {
   store<kOrdered>(confined, true);
 }
 
-/// Reading the cycle counter is about to raise SIGSEGV, so the rest of the process is marked as lost.
+/// Reading the cycle counter is about to raise SIGSEGV, so the rest of the process is marked as
+/// lost.
 void give_up_tracing() {
   const Buffer* buffer = buffer_if_joined();
   if (buffer == nullptr) return;
@@ -54,7 +55,8 @@ int rename_other_thread(pthread_t thread, const char* name) {
   int cancel_state = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   int error = 0;
-  if (const Descriptor file(AT_FDCWD, path, O_RDWR); file < 0 || write(file, name, strlen(name)) < 0)
+  if (const Descriptor file(AT_FDCWD, path, O_RDWR);
+      file < 0 || write(file, name, strlen(name)) < 0)
     error = errno;
   pthread_setcancelstate(cancel_state, nullptr);
   if (error == 0) remember_name(thread, name);
@@ -92,7 +94,8 @@ WEFT_STAND_IN int prctl(int option, ...) noexcept(noexcept(prctl(0))) {
   va_end(rest);
   if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP) prepare_for_sandbox();
   constexpr unsigned long kStrictMode = 1;
-  if ((option == PR_SET_SECCOMP && values[0] == kStrictMode) || (option == PR_SET_TSC && values[0] == PR_TSC_SIGSEGV))
+  if ((option == PR_SET_SECCOMP && values[0] == kStrictMode) ||
+      (option == PR_SET_TSC && values[0] == PR_TSC_SIGSEGV))
     give_up_tracing();
   const long result = syscall(SYS_prctl, option, values[0], values[1], values[2], values[3]);
   if (option == PR_SET_NAME && result == 0)

@@ -41,8 +41,7 @@ uint64_t scramble(uint64_t value) {
 }
 
 void seed_ids() {
-  const uint64_t instance =
-      scramble(reinterpret_cast<uintptr_t>(&next_id)) + pid;
+  const uint64_t instance = scramble(reinterpret_cast<uintptr_t>(&next_id)) + pid;
   // Even, and far from the ids that cores make.
   next_id = scramble(scramble(instance) + weft_now_ns()) & ~(uint64_t{1} << 62 | 1);
 }
@@ -137,7 +136,9 @@ const Buffer* joined_buffer() {
   return state == kJoined ? &buffer : nullptr;
 }
 
-const Buffer* buffer_if_joined() { return load<kAcquire>(membership) == kJoined ? &buffer : nullptr; }
+const Buffer* buffer_if_joined() {
+  return load<kAcquire>(membership) == kJoined ? &buffer : nullptr;
+}
 
 const Lineage* lineage() { return own_lineage.process.pid != 0 ? &own_lineage : nullptr; }
 

@@ -29,14 +29,16 @@ void await(const Buffer& buffer, Done done) {
   const uint64_t start = weft_now_ns();
   for (uint64_t waited = 0; waited < kPatienceNs; waited = weft_now_ns() - start) {
     if (done() || load<kAcquire>(buffer.control().orders.recorder) == 0) return;
-    const bool is_silent = waited > kSilenceNs && load<kRelaxed>(commons().rings_heard) == heard_before;
+    const bool is_silent =
+        waited > kSilenceNs && load<kRelaxed>(commons().rings_heard) == heard_before;
     if (is_silent && !has_recorder(buffer)) return;
     if (!is_confined()) nap_for_a_millisecond();
   }
 }
 
 bool is_answered(const Buffer& buffer, uint32_t serial) {
-  return serial != 0 && load<kAcquire>(buffer.control().answers[(serial - 1) % kRequests]) >> 32 == serial;
+  return serial != 0 &&
+         load<kAcquire>(buffer.control().answers[(serial - 1) % kRequests]) >> 32 == serial;
 }
 
 }  // namespace
@@ -69,7 +71,8 @@ void post_trigger(const Buffer& buffer, const Request& request) {
 
 bool signal_recorder(const Orders& orders, uint64_t own_pid_namespace, int signal) {
   const auto recorder = static_cast<pid_t>(load<kAcquire>(orders.recorder));
-  if (recorder <= 0 || orders.pid_namespace != own_pid_namespace || is_confined()) return recorder > 0;
+  if (recorder <= 0 || orders.pid_namespace != own_pid_namespace || is_confined())
+    return recorder > 0;
   const int saved_errno = errno;
   const bool present = kill(recorder, signal) == 0 || errno == EPERM;
   errno = saved_errno;

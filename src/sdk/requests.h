@@ -21,7 +21,8 @@ void post_trigger(const format::Buffer& buffer, const format::Request& request);
 /// False if the recorder has certainly gone.
 bool signal_recorder(const format::Orders& orders, uint64_t own_pid_namespace, int signal);
 bool has_recorder(const format::Buffer& buffer);
-/// It sleeps long while little happens. For a process in a sandbox, it comes by itself a little later.
+/// It sleeps long while little happens. For a process in a sandbox, it comes by itself a little
+/// later.
 void wake_recorder();
 
 /// The number of the file that the recorder wrote for that request; 0 if none, or not in time.

@@ -26,7 +26,8 @@ constexpr uint64_t kBusy = UINT64_MAX - 1;
 constexpr uint32_t kMaxArguments = 8;
 
 /// A scope's handle is the head of its begin, which holds its name and time: one that is stale, or
-/// from another thread, matches no open scope. This, the word after the outermost, matches no handle.
+/// from another thread, matches no open scope. This, the word after the outermost, matches no
+/// handle.
 constexpr format::Word kNoScope = UINT64_MAX;
 
 struct Writer {

@@ -132,7 +132,7 @@ TEST_F(Leftovers, TheNextRunRecoversToo) {
       run("WEFT_SYSTEM=1 steps touch:ready until:stop & await 'test -e ready'\n"
           "weft record --set switch=1 2>told & await 'grep -qs recording told'; sleep 0.2; kill "
           "-KILL $!; wait $!\n"
-          "weft record --duration 0.3s; touch stop; wait");
+          "weft record --duration 0.3s; touch stop; wait; weft recover");
   EXPECT_TRUE(contains(outcome.err, "trace-recovered.weft"));
   EXPECT_EQ(read("switch"), "0\n");
   EXPECT_EQ(query("select count(*) > 0 from frame", "trace-recovered.weft"), "1");

@@ -10,7 +10,8 @@ class Cgroup : public HarmlessTest {
   static std::string with_limit(const std::string& script) {
     return "own=$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup); limit=memory.limit_in_bytes\n"
            "group=/sys/fs/cgroup/memory$own/weft-test-$$\n"
-           "[ -n \"$own\" ] || group=/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)/weft-test-$$ limit=memory.max\n"
+           "[ -n \"$own\" ] || group=/sys/fs/cgroup$(sed -n 's/^0:://p' "
+           "/proc/self/cgroup)/weft-test-$$ limit=memory.max\n"
            "mkdir $group || exit; trap 'rmdir $group' EXIT; echo 256000000 >$group/$limit || exit\n"
            "limited() { (echo $BASHPID >$group/cgroup.procs && exec \"$@\"); }\n" +
            script;
@@ -22,12 +23,15 @@ class Cgroup : public HarmlessTest {
 };
 
 TEST_F(Cgroup, SixteenWorkersFit) {
-  compare(with_limit("limited $record $program '(:16' scopes heap:8 'shell:sleep 0.5' ')' wait say:done"), "done\n");
+  compare(with_limit(
+              "limited $record $program '(:16' scopes heap:8 'shell:sleep 0.5' ')' wait say:done"),
+          "done\n");
   EXPECT_EQ(scopes(), "16,0");
 }
 
 TEST_F(Cgroup, SixteenBusyProgramsLeaveMostOfIt) {
-  compare(with_limit("limited $record bash -c 'for i in {1..16}; do $program scopes:2000000 heap:8 touch:$i.$program idle:$program & done\n"
+  compare(with_limit("limited $record bash -c 'for i in {1..16}; do $program scopes:2000000 heap:8 "
+                     "touch:$i.$program idle:$program & done\n"
                      "for i in {1..16}; do await \"test -e $i.$program\"; done; touch $program\n"
                      "for job in $(jobs -p); do wait $job || exit; done; echo done'"),
           "done\n", "weft record --mode fill --");

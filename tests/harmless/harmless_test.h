@@ -15,7 +15,8 @@ class HarmlessTest : public ShellTest {
   std::string compare(const std::string& script, const std::string& expected,
                       const std::string& recorder = "weft record --") const {
     const Outcome plain = run("export record= program=ordinary_plain\n" + script);
-    const Outcome traced = run(fmt::format("export record={} program=ordinary\n{}", shell_quote(recorder), script));
+    const Outcome traced =
+        run(fmt::format("export record={} program=ordinary\n{}", shell_quote(recorder), script));
     EXPECT_EQ(plain.out, expected) << plain.err;
     EXPECT_EQ(plain.status, 0);
     EXPECT_EQ(traced.out, plain.out) << recorder << ": " << traced.err;
@@ -25,7 +26,9 @@ class HarmlessTest : public ShellTest {
 
   /// "KEPT,LOST"
   std::string scopes() const {
-    return query("select count(*), (select ifnull(sum(events), 0) from loss) from slice where name = 'work'");
+    return query(
+        "select count(*), (select ifnull(sum(events), 0) from loss) from slice where name = "
+        "'work'");
   }
   std::string scopes_accounted_for() const {
     return query("select count(*) + (select ifnull(sum(events), 0) from loss) from slice");
@@ -34,7 +37,8 @@ class HarmlessTest : public ShellTest {
   /// Runs `script` in a mount namespace of its own, with a /dev/shm of that size.
   static std::string with_shared_memory(const std::string& size, const std::string& script) {
     return "unshare -rm env -u WEFT_RUNTIME_DIR bash -c " +
-           shell_quote(fmt::format("mount -t tmpfs -o size={} tmpfs /dev/shm && {{ {}\n}}", size, script));
+           shell_quote(
+               fmt::format("mount -t tmpfs -o size={} tmpfs /dev/shm && {{ {}\n}}", size, script));
   }
   bool can_mount() const { return run(with_shared_memory("1M", "true")).status == 0; }
 };

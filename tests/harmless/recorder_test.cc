@@ -8,12 +8,18 @@ using Recorder = HarmlessTest;
 
 TEST_F(Recorder, GivesWayAndTheCommandDoesNot) {
   const std::string policy = geteuid() == 0 ? "IDLE" : "\\(IDLE\\|BATCH\\)";
-  EXPECT_TRUE(contains(output_of("weft record -- bash -c 'await \"chrt -p $PPID | grep -q \\\"SCHED_" + policy + "\\\"\"; chrt -p $$'"), "SCHED_OTHER"));
+  EXPECT_TRUE(
+      contains(output_of("weft record -- bash -c 'await \"chrt -p $PPID | grep -q \\\"SCHED_" +
+                         policy + "\\\"\"; chrt -p $$'"),
+               "SCHED_OTHER"));
 }
 
 TEST_F(Recorder, KeepsUpOnACpuThatIsNeverFree) {
-  output_of("taskset -c 0 weft record --flush-period 50ms -- bash -c 'while :; do :; done & trap \"kill $!\" EXIT\n"
-            "ordinary mark:seen idle:stop & await \"weft query trace.weft.partial -e \\\"select name from instant\\\" 2>&1 | grep -q seen\"; touch stop; wait $!'");
+  output_of(
+      "taskset -c 0 weft record --flush-period 50ms -- bash -c 'while :; do :; done & trap \"kill "
+      "$!\" EXIT\n"
+      "ordinary mark:seen idle:stop & await \"weft query trace.weft.partial -e \\\"select name "
+      "from instant\\\" 2>&1 | grep -q seen\"; touch stop; wait $!'");
   EXPECT_EQ(query("select name from instant"), "seen");
 }
 
@@ -28,7 +34,8 @@ TEST_F(Recorder, MarksWhatALibraryDidNotReport) {
 }
 
 TEST_F(Recorder, ASnapshotLacksWhatIsStillDeferred) {
-  output_of("weft record --mode ring --after 0 -- ordinary defer trigger idle:trace-001.weft deliver");
+  output_of(
+      "weft record --mode ring --after 0 -- ordinary defer trigger idle:trace-001.weft deliver");
   EXPECT_EQ(query("select reason from loss", "trace-001.weft"), "not_reported");
   EXPECT_EQ(query("select reason from loss"), "");
   output_of("weft record -o s.weft -- ordinary defer snapshot deliver");

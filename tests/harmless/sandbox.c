@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 /* Reading the time is a call only on a machine whose timer the kernel keeps to itself. */
-static const int kAlways[] = {SYS_write, SYS_exit_group, SYS_clock_gettime,  SYS_clone,
-                              SYS_wait4, SYS_set_robust_list};
-static const int kForThreads[] = {SYS_futex,   SYS_clone3, SYS_mmap,         SYS_mprotect,
-                                  SYS_munmap,  SYS_brk,    SYS_madvise,      SYS_rseq,
-                                  SYS_exit,    SYS_getrandom, SYS_rt_sigaction, SYS_rt_sigprocmask};
+static const int kAlways[] = {SYS_write, SYS_exit_group, SYS_clock_gettime,
+                              SYS_clone, SYS_wait4,      SYS_set_robust_list};
+static const int kForThreads[] = {SYS_futex,  SYS_clone3,    SYS_mmap,         SYS_mprotect,
+                                  SYS_munmap, SYS_brk,       SYS_madvise,      SYS_rseq,
+                                  SYS_exit,   SYS_getrandom, SYS_rt_sigaction, SYS_rt_sigprocmask};
 
 static struct sock_filter rules[64];
 static unsigned short count;
@@ -39,7 +39,8 @@ static void install(bool openly, unsigned verdict_for_the_rest) {
 }
 
 void enter_sandbox(bool openly, bool has_threads) {
-  for (size_t i = 0; i < sizeof kAlways / sizeof *kAlways; ++i) add_rule(kAlways[i], SECCOMP_RET_ALLOW);
+  for (size_t i = 0; i < sizeof kAlways / sizeof *kAlways; ++i)
+    add_rule(kAlways[i], SECCOMP_RET_ALLOW);
   for (size_t i = 0; has_threads && i < sizeof kForThreads / sizeof *kForThreads; ++i)
     add_rule(kForThreads[i], SECCOMP_RET_ALLOW);
   install(openly, SECCOMP_RET_KILL_PROCESS);

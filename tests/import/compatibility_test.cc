@@ -28,6 +28,21 @@ TEST_F(Compatibility, BufferVersion1AsAFile) {
             query("select count(*), (select count(*) from frame) from task", SAMPLES "/v1.weft"));
 }
 
+TEST_F(Compatibility, FileAndBufferVersion2) {
+  output_of("zcat " SAMPLES "/v2.buffer.gz >buffer");
+  for (const char* sample : {SAMPLES "/v2.weft", "buffer"}) {
+    EXPECT_EQ(query("select count(*) from slice join track t on t.id = track_id where slice.name = "
+                    "'work' group by upid order by 1",
+                    sample),
+              "2\n2\n3");
+    EXPECT_EQ(query("select count(*) from stats", sample), "0");
+  }
+  EXPECT_EQ(query("select count(*), sum(submit_ts < start_ts and finish_ts < done_ts), (select "
+                  "reason from loss) from task",
+                  SAMPLES "/v2.weft"),
+            "80,80,not_reported");
+}
+
 TEST_F(Compatibility, TheSameRecordingTwiceIsReadOnce) {
   output_of("cat " SAMPLES "/v1.weft " SAMPLES "/v1.weft >twice.weft");
   expect_tour("twice.weft " SAMPLES "/v1.weft");
@@ -46,10 +61,10 @@ TEST_F(Compatibility, TwoRecordingsShareATimeline) {
 
 TEST_F(Compatibility, ANewerVersionIsNamedAsSuch) {
   FileBlock block = blocks_of(read_small_file(SAMPLES "/v1.weft").value()).front();
-  block.header.version = 2;
+  block.header.version = 3;
   write("new.weft", block.bytes());
   EXPECT_EQ(run("weft query new.weft -e 'select 1'").err,
-            "weft: new.weft has format version 2, and this Weft reads up to 1; use a newer one\n");
+            "weft: new.weft has format version 3, and this Weft reads up to 2; use a newer one\n");
 }
 
 TEST_F(Compatibility, UnknownRecordsFieldsAndBlocksAreSkipped) {

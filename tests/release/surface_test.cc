@@ -45,20 +45,18 @@ TEST_F(Surface, TheRestOfVersion1sFunctionsWithItsHeaderAndTodays) {
 }
 
 // Those who link statically carry the old library itself to a later recorder and agent.
-TEST_F(Surface, TheLibraryOfVersion1IsRecordedInEveryWay) {
-  output_of("tar -xf " RELEASED
-            "/v1.sdk.tar.gz\n"
-            "c++ -std=c++20 -fno-exceptions -fno-rtti -fno-threadsafe-statics -I include -I src "
-            "-DWEFT_BUILDING_STATIC_ -DWEFT_LIB_TO_BIN='\".\"' -c src/sdk/*.cc\n"
-            "cc -I include tests/programs/tour.c *.o -o tour\n"
-            "cc -I include tests/programs/own_capture.c *.o; ./a.out");
-  EXPECT_EQ(query("select count(*) from task_frame", "own-001.weft"), "2");
-  for (const std::string recording :
-       {"weft record -- ./tour", "WEFT_OUTPUT=trace.weft ./tour",
-        "weft record 2>said & until grep -qs recording said; do sleep 0.02; done\n"
-        "WEFT_SYSTEM=1 ./tour; kill $!; wait $!"}) {
-    output_of("rm -f trace.weft; " + recording);
-    expect_tour("trace.weft");
+TEST_F(Surface, TheLibraryOfVersion1RunsUnharmedAndIsToldToRelink) {
+  output_of(
+      "tar -xf " RELEASED
+      "/v1.sdk.tar.gz\n"
+      "c++ -std=c++20 -fno-exceptions -fno-rtti -fno-threadsafe-statics -I include -I src "
+      "-DWEFT_BUILDING_STATIC_ -DWEFT_LIB_TO_BIN='\".\"' -c src/sdk/*.cc\n"
+      "cc -I include tests/programs/tour.c *.o -o tour\n"
+      "printf '#include <unistd.h>\\n int main() { pause(); }' | cc -x c - -x none *.o -o waits");
+  for (const std::string recording : {"weft record -- ./tour", "WEFT_OUTPUT=trace.weft ./tour",
+                                      "WEFT_SYSTEM=1 ./waits & await 'weft list 2>&1 | grep -q "
+                                      "waits'; weft record --duration 0.1s; kill $!"}) {
+    EXPECT_TRUE(contains(output_of("{ " + recording + "; } 2>&1"), "link it again")) << recording;
   }
 }
 #endif

@@ -46,7 +46,8 @@ TEST_F(Package, NeedsLibcAloneAndExportsOnlyItsApi) {
                       "/libweft.so | grep NEEDED | grep -vE 'ld-linux|lib(pthread|dl|rt)' | grep "
                       "-o 'lib[^ ]*so'"),
             "libc.so");
-  EXPECT_EQ(output_of("nm -DP --defined-only " WEFT_LIBRARY_DIR "/libweft.so | cut -d ' ' -f 1 | grep -v ^weft_"),
+  EXPECT_EQ(output_of("nm -DP --defined-only " WEFT_LIBRARY_DIR
+                      "/libweft.so | cut -d ' ' -f 1 | grep -v ^weft_"),
             "prctl\npthread_setname_np");
 }
 

@@ -87,7 +87,8 @@ std::string ShellTest::output_of(const std::string& script) const {
 }
 
 std::string ShellTest::query(const std::string& sql, const std::string& trace) const {
-  return output_of(fmt::format("weft query {} --csv -e {} | tail -n +2", trace, shell_quote(sql)));
+  return output_of(
+      fmt::format("weft query {} --csv --exact -e {} | tail -n +2", trace, shell_quote(sql)));
 }
 
 testing::AssertionResult contains(std::string_view text, std::string_view part) {

@@ -36,10 +36,15 @@ void check_scheduler(const Index& index, Lines& lines) {
 
 void check_losses(const Explanation& explanation, Lines& lines) {
   const Index& index = explanation.index();
-  const auto is_unreported = [](const Loss& loss) { return loss.reason == LossReason::kNotReported; };
-  const auto unreported = static_cast<size_t>(std::ranges::count_if(index.trace.losses.rows(), is_unreported));
+  const auto is_unreported = [](const Loss& loss) {
+    return loss.reason == LossReason::kNotReported;
+  };
+  const auto unreported =
+      static_cast<size_t>(std::ranges::count_if(index.trace.losses.rows(), is_unreported));
   if (unreported != 0) {
-    lines.emplace_back("a library did not report all its events, such as operators, so a cause may name only the slice around them");
+    lines.emplace_back(
+        "a library did not report all its events, such as operators, so a cause may name only the "
+        "slice around them");
   }
   if (unreported == index.trace.losses.size()) return;
   size_t touched = 0;

@@ -11,8 +11,8 @@ class WatchedTime {
  public:
   explicit WatchedTime(const Trace& trace) {
     for (const Loss loss : trace.losses.rows()) {
-      const bool is_stretch = !loss.kernel_only && takes_a_stretch(loss.reason) &&
-                              loss.reason != LossReason::kNoBuffer;
+      const bool is_stretch =
+          !loss.kernel_only && takes_a_stretch(loss.reason) && loss.reason != LossReason::kNoBuffer;
       const Timestamp from = gaps_.empty() ? loss.ts : std::max(loss.ts, gaps_.back().to);
       if (is_stretch && loss.ts + loss.dur > from) {
         gaps_.push_back({from, loss.ts + loss.dur, lost_before(from)});

@@ -67,8 +67,9 @@ std::string_view remedy_for(LossReason reason, std::string_view source) {
       return "the kernel's buffer was full; with weft record, try a larger --kernel-buffer, or "
              "fewer --sources";
     case LossReason::kNotReported:
-      return "a library did not report its events, such as ONNX Runtime its operators; its log "
-             "lines say why";
+      return "a library had not reported them, such as ONNX Runtime its operators or OpenCL its "
+             "last "
+             "runs; any log lines of it say why";
     case LossReason::kUnknown: break;
   }
   return "the recording gives no reason";

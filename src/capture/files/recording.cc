@@ -84,6 +84,13 @@ void Recording::write_closing(BlockSink& writer, Timestamp start, Timestamp end)
   write_notes(writer, kCaptureSource, notes);
 }
 
+void Recording::write_deferral(BlockSink& writer, Timestamp from, Timestamp to) {
+  Notes notes;
+  if (deferred_since_ < to)
+    notes.add_loss(LossKind::kNotReported, 0, std::max(from, deferred_since_), to);
+  write_notes(writer, kCaptureSource, notes);
+}
+
 size_t Recording::batch_bytes() const {
   const uint64_t limit =
       std::min(config_.part_bytes.value_or(UINT64_MAX), config_.size_cap.value_or(UINT64_MAX));
@@ -224,6 +231,7 @@ uint32_t Recording::write_snapshot(Timestamp from, Timestamp to, Timestamp trigg
         write_definitions(writer, block.header.source);
       writer.add(block);
     });
+    write_deferral(writer, from, to);
     write_closing(writer, from, to);
   });
 }
@@ -231,8 +239,10 @@ uint32_t Recording::write_snapshot(Timestamp from, Timestamp to, Timestamp trigg
 uint32_t Recording::write_copy() {
   if (holding_) return write_snapshot(0, now(), now(), "weft_snapshot");
   if (!destination_.can_split()) throw Error("a snapshot needs an ordinary file as the output");
-  return destination_.add_snapshot(
-      true, [&](BlockSink& writer) { write_closing(writer, part_start_, now()); });
+  return destination_.add_snapshot(true, [&](BlockSink& writer) {
+    write_deferral(writer, part_start_, now());
+    write_closing(writer, part_start_, now());
+  });
 }
 
 bool Recording::wants_rotation() const {

@@ -18,12 +18,15 @@ constexpr size_t kMostAbsences = 4096;
 }  // namespace
 
 CaptureBeacon::CaptureBeacon(const File& folder)
-    : beacon_{static_cast<uint32_t>(getpid()), static_cast<uint32_t>(folder.descriptor()), prctl(PR_GET_SECCOMP) > 0},
+    : beacon_{static_cast<uint32_t>(getpid()), static_cast<uint32_t>(folder.descriptor()),
+              prctl(PR_GET_SECCOMP) > 0},
       socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "the beacon") {
   const std::string name = fmt::format("{}{:x}", format::kBeaconSocketPrefix, beacon_.pack());
   sockaddr_un address{AF_UNIX};
-  const size_t length = offsetof(sockaddr_un, sun_path) + 1 + name.copy(address.sun_path + 1, name.size());
-  if (socket_.descriptor() >= 0 && bind(socket_.descriptor(), reinterpret_cast<const sockaddr*>(&address),
+  const size_t length =
+      offsetof(sockaddr_un, sun_path) + 1 + name.copy(address.sun_path + 1, name.size());
+  if (socket_.descriptor() >= 0 &&
+      bind(socket_.descriptor(), reinterpret_cast<const sockaddr*>(&address),
            static_cast<socklen_t>(length)) != 0) {
     socket_ = {};
   }

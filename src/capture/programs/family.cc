@@ -11,22 +11,27 @@ using namespace format;
 
 std::optional<pid_t> Family::writer_of(uint32_t slot) const {
   const Word first = load<kRelaxed>(buffer_->slot_words(slot)[kChunkHeaderWords]);
-  const uint32_t child = load<kRelaxed>(buffer_->control().has_forked) != 0 ? load<kRelaxed>(buffer_->lease(slot).pid) : 0;
+  const uint32_t child = load<kRelaxed>(buffer_->control().has_forked) != 0
+                             ? load<kRelaxed>(buffer_->lease(slot).pid)
+                             : 0;
   if (child == 0 || !founder_) return founder_;
-  return Head::unpack(first).id == kInOtherNamespace ? std::nullopt : std::optional(static_cast<pid_t>(child));
+  return Head::unpack(first).id == kInOtherNamespace ? std::nullopt
+                                                     : std::optional(static_cast<pid_t>(child));
 }
 
 Family::News Family::look(uint64_t earlier_ticks) {
   News news;
   const auto note_end = [&](std::optional<pid_t> pid, const uint32_t& exited) {
     // After exec, the process is still running.
-    if (load<kOrdered>(exited) == 0 && !(pid && process_is_running(*pid))) news.crashed.push_back(pid);
+    if (load<kOrdered>(exited) == 0 && !(pid && process_is_running(*pid)))
+      news.crashed.push_back(pid);
   };
 
   is_alive_ = is_alive_ && buffer_.has_writer();
   const bool has_forked = load<kOrdered>(buffer_->control().has_forked) != 0;
   // Its children keep the buffer's lock, so then only the pid can tell.
-  if (founder_is_alive_ && (!is_alive_ || (has_forked && founder_ && kill(*founder_, 0) != 0 && errno == ESRCH))) {
+  if (founder_is_alive_ &&
+      (!is_alive_ || (has_forked && founder_ && kill(*founder_, 0) != 0 && errno == ESRCH))) {
     founder_is_alive_ = false;
     note_end(founder_, buffer_->control().exited);
   }

@@ -10,12 +10,13 @@
 
 namespace weft {
 
-/// The processes that write to one buffer: the one that made it, and those forked from that. It takes
-/// back the slots of those that are gone.
+/// The processes that write to one buffer: the one that made it, and those forked from that. It
+/// takes back the slots of those that are gone.
 class Family {
  public:
   /// `founder` is nothing if it is in another pid namespace.
-  Family(const MappedBuffer& buffer, std::optional<pid_t> founder) : buffer_(buffer), founder_(founder) {}
+  Family(const MappedBuffer& buffer, std::optional<pid_t> founder)
+      : buffer_(buffer), founder_(founder) {}
 
   struct News {
     /// Forked processes that have begun to trace.

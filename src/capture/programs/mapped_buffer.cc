@@ -95,7 +95,9 @@ bool MappedBuffer::has_presence() const {
 
 uint64_t MappedBuffer::bytes_taken() const {
   struct stat status{};
-  return fstat(file_.descriptor(), &status) == 0 ? static_cast<uint64_t>(status.st_blocks) * S_BLKSIZE : 0;
+  return fstat(file_.descriptor(), &status) == 0
+             ? static_cast<uint64_t>(status.st_blocks) * S_BLKSIZE
+             : 0;
 }
 
 uint64_t MappedBuffer::bytes_promised() const {
@@ -117,13 +119,16 @@ bool MappedBuffer::claim() const {
 void MappedBuffer::reserve(uint32_t slots, Commons& commons) const {
   const uint32_t reserved = buffer_.slots_reserved();
   const uint32_t present = std::max(reserved, buffer_.slots_in_use());
-  const auto spare = static_cast<uint32_t>(std::clamp<int32_t>(load<kRelaxed>(commons.spare_slots), 0, kMaxSlots));
+  const auto spare =
+      static_cast<uint32_t>(std::clamp<int32_t>(load<kRelaxed>(commons.spare_slots), 0, kMaxSlots));
   slots = std::min({slots, buffer_.slot_limit(), present + spare});
   const auto allocate = [this](uint64_t from, uint64_t to) {
-    return fallocate(file_.descriptor(), 0, static_cast<off_t>(from), static_cast<off_t>(to - from)) == 0;
+    return fallocate(file_.descriptor(), 0, static_cast<off_t>(from),
+                     static_cast<off_t>(to - from)) == 0;
   };
   if (slots <= present ||
-      !allocate(sizeof(BufferPrefix) + reserved * sizeof(Slot), sizeof(BufferPrefix) + slots * sizeof(Slot)) ||
+      !allocate(sizeof(BufferPrefix) + reserved * sizeof(Slot),
+                sizeof(BufferPrefix) + slots * sizeof(Slot)) ||
       !allocate(buffer_.offset_of(reserved), buffer_.offset_of(slots))) {
     return;
   }
@@ -189,7 +194,8 @@ void MappedBuffer::release(bool succeeded, std::string_view farewell) const {
   control.succeeded = succeeded ? 1 : 0;
   store<kOrdered>(control.orders.recorder, 0);
   const bool reusable = load<kRelaxed>(control.reusable) != 0;
-  const bool is_exiting = load<kOrdered>(control.exited) != 0 && load<kOrdered>(control.has_forked) == 0;
+  const bool is_exiting =
+      load<kOrdered>(control.exited) != 0 && load<kOrdered>(control.has_forked) == 0;
   if (reusable && !is_exiting && has_writer()) return;
   place_.remove();
   if (reusable) rmdir(place_.folder->name().c_str());

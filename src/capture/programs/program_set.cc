@@ -18,17 +18,23 @@ namespace {
 
 std::string reason_for(const Lobby::Failure& failure) {
   if (failure.cause == Lobby::Failure::kNoAdapters) {
-    return "it uses OpenCL or ONNX Runtime, and was started without the LD_PRELOAD that loads the adapters";
+    return "it uses OpenCL or ONNX Runtime, and was started without the LD_PRELOAD that loads the "
+           "adapters";
   }
   const std::string error = std::generic_category().message(std::clamp(failure.error, 0, 255));
   if (failure.cause == Lobby::Failure::kUnreachable) {
-    return fmt::format("it could not reach {} ({}), as in a chroot; mount that there, and keep WEFT_CAPTURE", runtime_folder(), error);
+    return fmt::format(
+        "it could not reach {} ({}), as in a chroot; mount that there, and keep WEFT_CAPTURE",
+        runtime_folder(), error);
   }
   switch (failure.error) {
     case EPROTONOSUPPORT: return "its libweft is of another version; link it again with this one";
     case ENOMEM:
-    case EFBIG: return "a limit of its own left no room for a buffer; raise its ulimit -v, -l or -f";
-    default: return fmt::format("no buffer could be made in {} ({}); make room there, or in its cgroup", runtime_folder(), error);
+    case EFBIG:
+      return "a limit of its own left no room for a buffer; raise its ulimit -v, -l or -f";
+    default:
+      return fmt::format("no buffer could be made in {} ({}); make room there, or in its cgroup",
+                         runtime_folder(), error);
   }
 }
 
@@ -101,7 +107,9 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
   }
   if (dormant) {
     measure_memory();
-    program.buffer().reserve((orders.flags & kReserveAll) != 0 ? context_.announcement.settings.slot_count : kLeadSlots, program.commons());
+    program.buffer().reserve(
+        (orders.flags & kReserveAll) != 0 ? context_.announcement.settings.slot_count : kLeadSlots,
+        program.commons());
     if ((orders.flags & kReserveAll) != 0) program.buffer().clear_reserved_pages();
     program.begin_anew();
   }
@@ -115,7 +123,8 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
 
 void ProgramSet::note_failure(const Lobby::Failure& failure) {
   // One that has told us may also be found by a search.
-  if (failure.cause == Lobby::Failure::kUnreachable && !unreachable_.insert(failure.pid).second) return;
+  if (failure.cause == Lobby::Failure::kUnreachable && !unreachable_.insert(failure.pid).second)
+    return;
   const std::string name = failure.name.empty() ? std::to_string(failure.pid) : failure.name;
   const Timestamp time = now();
   SourceStream stream(context_.sink, new_source_());
@@ -145,7 +154,8 @@ void ProgramSet::measure_memory() {
     // Where one has just come, more may have taken their share that we have not counted yet.
     return allot_memory(*context_.commons, free, taken, 1, !std::exchange(has_newcomer_, false));
   }
-  for (const ProgramSource& program : programs_) allot_memory(program.commons(), free, taken, programs_.size());
+  for (const ProgramSource& program : programs_)
+    allot_memory(program.commons(), free, taken, programs_.size());
 }
 
 void ProgramSet::provide_memory(Timestamp time) {

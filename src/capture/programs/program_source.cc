@@ -74,16 +74,20 @@ Family::News ProgramSource::check() {
 
 bool ProgramSource::is_leaving() const {
   const Control& control = buffer_->control();
-  const bool tells_presence = load<kOrdered>(control.has_forked) != 0 && load<kRelaxed>(control.reusable) == 0;
+  const bool tells_presence =
+      load<kOrdered>(control.has_forked) != 0 && load<kRelaxed>(control.reusable) == 0;
   return tells_presence ? !buffer_.has_presence() : load<kOrdered>(control.exited) != 0;
 }
 
-bool ProgramSource::is_confined() const { return load<kRelaxed>(buffer_->control().has_confined) != 0; }
+bool ProgramSource::is_confined() const {
+  return load<kRelaxed>(buffer_->control().has_confined) != 0;
+}
 
 uint32_t ProgramSource::capacity() const {
   const int64_t slots = int64_t{std::max(buffer_->slots_in_use(), buffer_->slots_reserved())} +
                         std::max(0, load<kRelaxed>(commons().spare_slots));
-  return static_cast<uint32_t>(std::max<int64_t>(std::min<int64_t>(slots, buffer_->slot_limit()), 1));
+  return static_cast<uint32_t>(
+      std::max<int64_t>(std::min<int64_t>(slots, buffer_->slot_limit()), 1));
 }
 
 void ProgramSource::reserve_ahead() {
@@ -140,7 +144,8 @@ double ProgramSource::take_full_slots() {
 }
 
 void ProgramSource::take_short_lives() {
-  if (load<kRelaxed>(buffer_->control().has_forked) != 0 && take_slots(SlotReader::Take::kShortLives) != 0)
+  if (load<kRelaxed>(buffer_->control().has_forked) != 0 &&
+      take_slots(SlotReader::Take::kShortLives) != 0)
     write_batch();
 }
 
@@ -159,7 +164,8 @@ void ProgramSource::finish() {
   take_slots(SlotReader::Take::kAllSlotsForTheLastTime);
   note_shortage();
   note_tallies(flushed_ticks_);
-  note_deferrals();
+  if (const auto since = deferred_since())
+    note_unreported(static_cast<uint64_t>(*since), read_ticks(kTraceClock));
   if (!buffer_.is_whole()) {
     ++context_.report.unreadable_buffers;
     stream_.add_loss(LossKind::kNoBuffer, 0, clock_, flushed_ticks_, flushed_ticks_);
@@ -220,8 +226,9 @@ void ProgramSource::add_chunk(ChunkHeader chunk, ChunkSplitter::Words context,
   thread_names_.hear(chunk, stream_);
   if (chunk.lost == 0) return;
   context_.report.loss(LossKind::kBufferFull)
-      .add(chunk.thread_name[0] != '\0' ? "on thread " + text_of(chunk.thread_name) : "in process " + name(), chunk.lost,
-           context_.clock.time_of(clock_, chunk.lost_begin_ticks),
+      .add(chunk.thread_name[0] != '\0' ? "on thread " + text_of(chunk.thread_name)
+                                        : "in process " + name(),
+           chunk.lost, context_.clock.time_of(clock_, chunk.lost_begin_ticks),
            context_.clock.time_of(clock_, chunk.lost_end_ticks));
 }
 
@@ -230,11 +237,13 @@ void ProgramSource::note_shortage() {
   const Control& control = buffer_->control();
   const uint32_t slots = buffer_->slots_in_use();
   const uint32_t wanted = context_.announcement.settings.slot_count;
-  if (is_confined() && (context_.announcement.orders.flags & kReserveAll) == 0) context_.report.has_confined_program = true;
+  if (is_confined() && (context_.announcement.orders.flags & kReserveAll) == 0)
+    context_.report.has_confined_program = true;
   const bool is_at_limit = slots == buffer_->slot_limit();
   if (slots >= wanted || !(is_at_limit || load<kRelaxed>(control.starved) != 0)) return;
   const bool by_choice = control.reusable != 0 && slots == buffer_->slot_count();
-  keep_least(by_choice ? context_.report.dormant_buffer_bytes : context_.report.shrunk_buffer_bytes, slots);
+  keep_least(by_choice ? context_.report.dormant_buffer_bytes : context_.report.shrunk_buffer_bytes,
+             slots);
 }
 
 void ProgramSource::note_tallies(uint64_t earlier_flush_ticks) {
@@ -258,10 +267,11 @@ void ProgramSource::note_tallies(uint64_t earlier_flush_ticks) {
   }
 }
 
-void ProgramSource::note_deferrals() {
+std::optional<Timestamp> ProgramSource::deferred_since() const {
   const Control& control = buffer_->control();
-  if (load<kOrdered>(control.deferrals) == 0) return;
-  note_unreported(load<kRelaxed>(control.deferred_since_ns), read_ticks(kTraceClock));
+  if (load<kOrdered>(control.deferrals) == 0) return std::nullopt;
+  return static_cast<Timestamp>(
+      std::min(load<kRelaxed>(control.deferred_since_ns), read_ticks(kTraceClock)));
 }
 
 void ProgramSource::note_unreported(uint64_t begin_ns, uint64_t end_ns) {

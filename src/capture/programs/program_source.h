@@ -73,12 +73,13 @@ class ProgramSource {
   bool has_backlog() const { return slots_.has_backlog(capacity()); }
   /// Takes the full slots. Returns the share of the buffer that they were.
   double take_full_slots();
-  /// Frees the slots of forked writers that have ended in their first, which they mostly left empty.
+  /// Frees the slots of forked writers that have ended in their first, which they mostly left
+  /// empty.
   void take_short_lives();
   /// Also takes what has been published in open slots, and writes all that is waiting.
   void flush();
-  /// A file ends here, and lacks the events that a library is still keeping back.
-  void note_deferrals();
+  /// If a library is keeping events back.
+  std::optional<Timestamp> deferred_since() const;
   /// Writes what has been taken.
   void write_batch();
   void release_taken() { slots_.release_taken(); }

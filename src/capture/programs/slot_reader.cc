@@ -20,8 +20,7 @@ bool has_chunks(uint64_t state) { return phase_of(state) == kOpen || phase_of(st
 
 }  // namespace
 
-SlotReader::SlotReader(const Buffer& buffer, Mode mode)
-    : buffer_(buffer), mode_(mode) {}
+SlotReader::SlotReader(const Buffer& buffer, Mode mode) : buffer_(buffer), mode_(mode) {}
 
 void SlotReader::skip(uint32_t index, size_t words, uint64_t now_ticks) {
   const uint64_t state = load<kAcquire>(buffer_.slot(index).state);
@@ -47,7 +46,8 @@ void SlotReader::resume(uint32_t last_crc) {
 }
 
 bool SlotReader::is_wanted(Take take, uint32_t index, uint64_t state) {
-  if (take != Take::kShortLives) return take == Take::kFullSlots ? phase_of(state) == kFull : has_chunks(state);
+  if (take != Take::kShortLives)
+    return take == Take::kFullSlots ? phase_of(state) == kFull : has_chunks(state);
   passed_over_.resize(taken_.size());
   if (phase_of(state) != kFull || passed_over_[index] == stamp_of(state)) return false;
   const Lease& lease = buffer_.lease(index);
@@ -66,7 +66,8 @@ size_t SlotReader::take(Take take, uint64_t alive_ticks, const ChunkSplitter::Em
   std::vector<std::pair<uint64_t, uint32_t>> slots;
   for (uint32_t index = 0; index < taken_.size(); ++index) {
     const uint64_t state = load<kAcquire>(buffer_.slot(index).state);
-    if (stamp_of(state) < stamps && stamp_of(state) != taken_[index] && is_wanted(take, index, state)) {
+    if (stamp_of(state) < stamps && stamp_of(state) != taken_[index] &&
+        is_wanted(take, index, state)) {
       slots.emplace_back(stamp_of(state), index);
     }
   }
@@ -99,8 +100,10 @@ size_t SlotReader::take(Take take, uint64_t alive_ticks, const ChunkSplitter::Em
 
 bool SlotReader::has_backlog(uint32_t capacity) const {
   // A thread that ends fills a slot without a new stamp.
-  return load<kRelaxed>(buffer_.header().stamps) - stamps_seen_ >= std::min(capacity / 128, kBacklogSlots) ||
-         slots_waiting(buffer_) > open_.size() + uncommitted_.size() + std::min(capacity / 2, kBacklogSlots);
+  return load<kRelaxed>(buffer_.header().stamps) - stamps_seen_ >=
+             std::min(capacity / 128, kBacklogSlots) ||
+         slots_waiting(buffer_) >
+             open_.size() + uncommitted_.size() + std::min(capacity / 2, kBacklogSlots);
 }
 
 bool SlotReader::holds_too_many(uint32_t capacity) const {

@@ -35,20 +35,23 @@ uint64_t free_in_cgroup(const std::string& folder) {
       number_after(read(is_v1 ? "memory.usage_in_bytes" : "memory.current")).value_or(0);
   // The kernel drops cached files that nobody is using, such as our own output.
   const uint64_t cached =
-      number_after(read("memory.stat"), is_v1 ? "total_inactive_file " : "inactive_file ").value_or(0);
+      number_after(read("memory.stat"), is_v1 ? "total_inactive_file " : "inactive_file ")
+          .value_or(0);
   return limit - std::min(limit, used - std::min(used, cached));
 }
 
 }  // namespace
 
-void allot_memory(format::Commons& commons, uint64_t free_bytes, uint64_t taken_bytes, size_t sharers, bool may_raise) {
+void allot_memory(format::Commons& commons, uint64_t free_bytes, uint64_t taken_bytes,
+                  size_t sharers, bool may_raise) {
   using namespace format;
   const auto slots = [](uint64_t bytes) {
     return static_cast<int32_t>(std::min<uint64_t>(bytes / kSlotBytes, INT32_MAX / 4));
   };
   const int32_t quarter = (slots(free_bytes) + slots(taken_bytes)) / 4;
   const int32_t spare = (quarter - slots(taken_bytes)) / static_cast<int32_t>(sharers);
-  if (may_raise || spare < load<kRelaxed>(commons.spare_slots)) store<kRelaxed>(commons.spare_slots, spare);
+  if (may_raise || spare < load<kRelaxed>(commons.spare_slots))
+    store<kRelaxed>(commons.spare_slots, spare);
   store<kRelaxed>(commons.overdraft_slots, quarter / 2);
 }
 
@@ -79,7 +82,8 @@ uint64_t free_shared_memory(const std::set<std::string>& cgroups) {
   std::error_code unknown;
   // A size of zero means that there is no limit.
   const std::filesystem::space_info space = std::filesystem::space(runtime_folder(), unknown);
-  return std::min<uint64_t>(free_memory(cgroups), space.capacity != 0 ? space.available : UINT64_MAX);
+  return std::min<uint64_t>(free_memory(cgroups),
+                            space.capacity != 0 ? space.available : UINT64_MAX);
 }
 
 }  // namespace weft

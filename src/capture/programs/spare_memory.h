@@ -13,7 +13,8 @@ namespace weft {
 
 /// Of what is free, together with what its buffers have taken already, a capture takes a quarter.
 /// Programs that start when that is gone may overdraw it by half.
-void allot_memory(format::Commons& commons, uint64_t free_bytes, uint64_t taken_bytes, size_t sharers, bool may_raise = true);
+void allot_memory(format::Commons& commons, uint64_t free_bytes, uint64_t taken_bytes,
+                  size_t sharers, bool may_raise = true);
 
 /// The folders of the cgroup that limits the memory of a process, and of those above it.
 std::set<std::string> memory_cgroups_of(pid_t pid);

@@ -54,7 +54,8 @@ std::vector<Lobby::Failure> StraySearch::look(Timestamp time) {
   next_look_ = time + std::min((time - start_) / 2, 2 * kSecond);
   std::vector<pid_t> descendants;
   add_children(getpid(), descendants);
-  for (size_t next = 0; next < descendants.size(); ++next) add_children(descendants[next], descendants);
+  for (size_t next = 0; next < descendants.size(); ++next)
+    add_children(descendants[next], descendants);
 
   std::vector<Lobby::Failure> strays;
   std::map<pid_t, Timestamp> suspects;
@@ -65,7 +66,8 @@ std::vector<Lobby::Failure> StraySearch::look(Timestamp time) {
       const auto cause = examine(pid);
       if (!cause) continue;
       if (*cause == Lobby::Failure::kNoAdapters || time - since >= kLongestStart) {
-        strays.push_back({static_cast<uint64_t>(pid), ENOENT, *cause, read_process_stat(pid).value_or(ProcessStat()).name});
+        strays.push_back({static_cast<uint64_t>(pid), ENOENT, *cause,
+                          read_process_stat(pid).value_or(ProcessStat()).name});
         since = kReported;
       } else {
         next_look_ = std::min(next_look_, since + kLongestStart);

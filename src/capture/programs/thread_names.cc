@@ -37,10 +37,13 @@ void note_thread_name(uint32_t writer, const std::string& name, SourceStream& st
 
 }  // namespace
 
-void ThreadNames::look(const Buffer& buffer, const Family& family, bool again, SourceStream& stream) {
+void ThreadNames::look(const Buffer& buffer, const Family& family, bool again,
+                       SourceStream& stream) {
   const uint64_t writers = load<kRelaxed>(buffer.control().writers);
   if (!family.is_alive() || (std::exchange(writers_seen_, writers) == writers && !again)) return;
-  const std::string usual(buffer.header().process.name, strnlen(buffer.header().process.name, sizeof ChunkHeader::thread_name - 1));
+  const std::string usual(
+      buffer.header().process.name,
+      strnlen(buffer.header().process.name, sizeof ChunkHeader::thread_name - 1));
   ++looks_;
   for (uint32_t slot = 0; slot < buffer.slots_touched(); ++slot) {
     if (phase_of(load<kAcquire>(buffer.slot(slot).state)) != kOpen) continue;
@@ -51,16 +54,20 @@ void ThreadNames::look(const Buffer& buffer, const Family& family, bool again, S
     Names& names = entry->second;
     names.last_look = looks_;
     if (!is_new && !again) continue;
-    std::string name = read_small_file(fmt::format("/proc/{}/task/{}/comm", *pid, chunk->thread)).value_or("");
+    std::string name =
+        read_small_file(fmt::format("/proc/{}/task/{}/comm", *pid, chunk->thread)).value_or("");
     if (name.ends_with('\n')) name.pop_back();
     if (name.empty()) continue;
     names.own = name_in(*chunk);
     names.sequence = chunk->sequence;
-    const std::string& known = !names.noted.empty() ? names.noted : !names.own.empty() ? names.own : usual;
+    const std::string& known = !names.noted.empty() ? names.noted
+                               : !names.own.empty() ? names.own
+                                                    : usual;
     if (name != known) note_thread_name(chunk->writer, names.noted = name, stream);
   }
   // One that is gone may still have a chunk for us to hear.
-  std::erase_if(threads_, [&](const auto& entry) { return entry.second.last_look + kLooksKept < looks_; });
+  std::erase_if(threads_,
+                [&](const auto& entry) { return entry.second.last_look + kLooksKept < looks_; });
 }
 
 void ThreadNames::hear(const ChunkHeader& chunk, SourceStream& stream) {

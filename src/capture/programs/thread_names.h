@@ -8,12 +8,14 @@
 
 namespace weft {
 
-/// Reads from /proc the names of threads that do not know their own: a program asks the kernel nothing.
+/// Reads from /proc the names of threads that do not know their own: a program asks the kernel
+/// nothing.
 class ThreadNames {
  public:
   /// Looks at threads that are new; with `again`, at all that have a slot.
   void look(const format::Buffer& buffer, const Family& family, bool again, SourceStream& stream);
-  /// A name that a thread has given itself since we looked takes the place of the one that we found.
+  /// A name that a thread has given itself since we looked takes the place of the one that we
+  /// found.
   void hear(const format::ChunkHeader& chunk, SourceStream& stream);
 
  private:

@@ -112,7 +112,8 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
 ProcessId ChunkDecoder::read_process(ByteCursor& records) {
   ByteCursor ahead = records;
   Record record = Record::read(ahead);
-  if (ahead.failed() || record.head.type != RecordType::kForked || !source_->process) return source_->process;
+  if (ahead.failed() || record.head.type != RecordType::kForked || !source_->process)
+    return source_->process;
   records = ahead;
   const auto pid = static_cast<uint32_t>(record.word());
   return system_threads_.forked_process(source_->process, pid, record.time(),
@@ -149,11 +150,13 @@ ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timesta
   return writer;
 }
 
-/// By the recorder's word, or else its own, the kernel's, or that of its process, which it inherits.
+/// By the recorder's word, or else its own, the kernel's, or that of its process, which it
+/// inherits.
 void ChunkDecoder::name_thread(const Writer& writer, const ChunkHeader& header, bool is_new) {
   StringId& name = trace_.threads.at<&Thread::name>(writer.thread);
   const std::string_view own = thread_name_of(header);
-  if (const auto noted = source_->threads.find(header.writer); is_new && noted != source_->threads.end()) {
+  if (const auto noted = source_->threads.find(header.writer);
+      is_new && noted != source_->threads.end()) {
     name = noted->second;
   } else if (!own.empty() && (is_new || own != thread_name_of(writer.chunk))) {
     name = builder_.text(own);

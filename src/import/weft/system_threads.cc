@@ -124,14 +124,16 @@ void SystemThreads::bury(uint32_t tid, Timestamp ts) {
 }
 
 ProcessId SystemThreads::program_started_at(uint32_t pid, Timestamp start) const {
-  for (auto entry = traced_.lower_bound({pid, 0}); entry != traced_.end() && entry->first.first == pid; ++entry) {
+  for (auto entry = traced_.lower_bound({pid, 0});
+       entry != traced_.end() && entry->first.first == pid; ++entry) {
     const Duration lag = start - static_cast<uint32_t>(entry->first.second) * kStartTick;
     if (lag >= 0 && lag <= kLongestFork) return entry->second.first;
   }
   return {};
 }
 
-ProcessId SystemThreads::forked_process(ProcessId founder, uint32_t pid, Timestamp ts, bool in_other_namespace) {
+ProcessId SystemThreads::forked_process(ProcessId founder, uint32_t pid, Timestamp ts,
+                                        bool in_other_namespace) {
   ProcessId& child = forked_[{founder, pid, ts}];
   if (child) return child;
   if (!in_other_namespace) child = program_started_at(pid, ts);

@@ -38,8 +38,8 @@ class SystemThreads {
   void add_child(uint32_t tid, ThreadId parent, Timestamp ts);
   void bury(uint32_t tid, Timestamp ts);
 
-  /// The row for a process that `founder`, or a child of it, forked at `ts`. It is the same as that of
-  /// a program that it later execs.
+  /// The row for a process that `founder`, or a child of it, forked at `ts`. It is the same as that
+  /// of a program that it later execs.
   ProcessId forked_process(ProcessId founder, uint32_t pid, Timestamp ts, bool in_other_namespace);
 
   /// The row for a thread that a program recorded at `ts`, if the kernel told of it.
