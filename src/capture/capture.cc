@@ -312,10 +312,11 @@ void Capture::write_snapshots(Timestamp ended_by) {
 
 void Capture::flush_everything() {
   // Asked first, since what is reported from here on may come too late for this flush.
-  Timestamp deferred_since = INT64_MAX;
-  for (const ProgramSource& program : programs_)
-    deferred_since = std::min(deferred_since, program.deferred_since().value_or(INT64_MAX));
-  recording_.set_deferred_since(deferred_since);
+  std::map<uint32_t, Timestamp> deferrals;
+  for (const ProgramSource& program : programs_) {
+    if (const auto since = program.deferred_since()) deferrals[program.source()] = *since;
+  }
+  recording_.set_deferrals(std::move(deferrals));
   for (ProgramSource& program : programs_) program.flush();
   for (const auto& source : system_) source->flush();
 }

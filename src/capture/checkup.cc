@@ -64,9 +64,9 @@ Finding check_shared_memory() {
   const uint64_t buffer_bytes = CaptureConfig().buffer_bytes;
   const std::string text = fmt::format("{} has {} free", folder, format_size(space.available));
   if (space.capacity == 0) return {"shared memory", Finding::kFine, folder + " has no limit"};
-  if (space.available >= 2 * buffer_bytes) return {"shared memory", Finding::kFine, text};
+  if (space.available >= 4 * buffer_bytes) return {"shared memory", Finding::kFine, text};
   return {"shared memory", space.available < 2 * kMiB ? Finding::kBroken : Finding::kLimited,
-          fmt::format("{}, and each process wants {}", text, format_size(buffer_bytes)),
+          fmt::format("{}, so all buffers together can grow to only {}", text, format_size(space.available / 4)),
           fmt::format("sudo mount -o remount,size=256M {}{}", shell_quote(folder), elsewhere)};
 }
 

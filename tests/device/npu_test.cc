@@ -13,10 +13,10 @@ class Npu : public DeviceTest {
         "'task_run_moved%'");
   }
 
-  /// "KIND,CULPRIT" of the first cause of the frames that `filter` selects.
-  std::string first_causes(const std::string& filter) const {
-    return output_of("weft explain trace.weft --json | jq -r '.streams[0].slow[] | select(" +
-                     filter + ") | .causes[0] | .kind + \",\" + .culprit'");
+  /// "KIND,CULPRIT" of the first cause of that frame. On a fast host, it may well meet its deadline.
+  std::string first_cause(const std::string& frame) const {
+    return output_of("weft explain trace.weft --json --frame " + frame +
+                     " | jq -r '.streams[0].slow[0].causes[0] | .kind + \",\" + .culprit'");
   }
 };
 
@@ -67,7 +67,7 @@ TEST_F(Npu, AWrappingDriftingTimerIsFitted) {
 
 TEST_F(Npu, ExplainNamesASlowOperator) {
   play("start_npu npu0; weft record --device npu0 -- npu-app --frames 40 --slow-frame 25 npu0");
-  EXPECT_EQ(first_causes(".frame == 25"), "device,maxpool");
+  EXPECT_EQ(first_cause("25"), "device,maxpool");
 }
 
 TEST_F(Npu, ExplainNamesAnotherProcesssTaskAheadInTheQueue) {
@@ -76,7 +76,7 @@ TEST_F(Npu, ExplainNamesAnotherProcesssTaskAheadInTheQueue) {
       "weft record --device npu0 -- bash -c 'npu-app --frames 60 --core 0 npu0 & sleep 0.5; "
       "./trainer --batch 400 --core 0 npu0; wait'");
   const std::string frame = query("select number from frame order by dur desc limit 1");
-  EXPECT_EQ(first_causes(".frame == " + frame), "queue,batch (trainer)");
+  EXPECT_EQ(first_cause(frame), "queue,batch (trainer)");
 }
 
 TEST_F(Npu, AResetKeepsWhatCameBefore) {

@@ -64,7 +64,7 @@ TEST_F(OldGlibc, OpenClIsRecorded) {
             "cc -shared -fPIC $here/client.c -DAS_PLUGIN -L . -ltiny -o plugin.so\n"
             "cc $here/host.c -ldl -o host");
   for (const char* command : {"./linked", "./opens libtiny.so", "./host lazy ./plugin.so"})
-    expect_client_recorded(std::string("LD_LIBRARY_PATH=" OLD_SYSTEMS "/glibc-2.28/lib ") +
+    expect_client_recorded(std::string("LD_LIBRARY_PATH=" OLD_SYSTEMS "/glibc-2.28/lib:$(echo " OLD_SYSTEMS "/glibc-2.28/*/sysroot/lib64) ") +
                            command);
 }
 

@@ -84,11 +84,14 @@ void Recording::write_closing(BlockSink& writer, Timestamp start, Timestamp end)
   write_notes(writer, kCaptureSource, notes);
 }
 
-void Recording::write_deferral(BlockSink& writer, Timestamp from, Timestamp to) {
-  Notes notes;
-  if (deferred_since_ < to)
-    notes.add_loss(LossKind::kNotReported, 0, std::max(from, deferred_since_), to);
-  write_notes(writer, kCaptureSource, notes);
+void Recording::write_deferrals(BlockSink& writer, Timestamp from, Timestamp to) {
+  for (const auto [source, since] : deferrals_) {
+    if (since >= to) continue;
+    write_definitions(writer, source);
+    Notes notes;
+    notes.add_loss(LossKind::kNotReported, 0, std::max(from, since), to);
+    write_notes(writer, source, notes);
+  }
 }
 
 size_t Recording::batch_bytes() const {
@@ -231,7 +234,7 @@ uint32_t Recording::write_snapshot(Timestamp from, Timestamp to, Timestamp trigg
         write_definitions(writer, block.header.source);
       writer.add(block);
     });
-    write_deferral(writer, from, to);
+    write_deferrals(writer, from, to);
     write_closing(writer, from, to);
   });
 }
@@ -240,7 +243,7 @@ uint32_t Recording::write_copy() {
   if (holding_) return write_snapshot(0, now(), now(), "weft_snapshot");
   if (!destination_.can_split()) throw Error("a snapshot needs an ordinary file as the output");
   return destination_.add_snapshot(true, [&](BlockSink& writer) {
-    write_deferral(writer, part_start_, now());
+    write_deferrals(writer, part_start_, now());
     write_closing(writer, part_start_, now());
   });
 }

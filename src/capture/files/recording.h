@@ -40,8 +40,8 @@ class Recording final : public BlockSink {
   /// Every event before `time` has been added.
   void note_complete(Timestamp time);
   void note_clock();
-  /// A library keeps its events back from then on, so a snapshot that is made now lacks them.
-  void set_deferred_since(Timestamp time) { deferred_since_ = time; }
+  /// By source: since when a library keeps its events back. A snapshot that is made now lacks them.
+  void set_deferrals(std::map<uint32_t, Timestamp> deferrals) { deferrals_ = std::move(deferrals); }
   void trim_history(std::optional<Timestamp> needed_from);
 
   /// Each of these writes a numbered file, and returns its number. A snapshot of a stretch is for
@@ -69,7 +69,7 @@ class Recording final : public BlockSink {
   Notes opening_notes(Timestamp start) const;
   void write_opening(BlockSink& writer, const Notes& notes);
   void write_closing(BlockSink& writer, Timestamp start, Timestamp end);
-  void write_deferral(BlockSink& writer, Timestamp from, Timestamp to);
+  void write_deferrals(BlockSink& writer, Timestamp from, Timestamp to);
   void write_definitions(BlockSink& writer, uint32_t source);
   void write_notes(BlockSink& writer, uint32_t source, const Notes& notes);
 
@@ -95,7 +95,7 @@ class Recording final : public BlockSink {
   History history_;
   std::optional<Timestamp> late_start_;
   std::optional<Timestamp> early_end_;
-  Timestamp deferred_since_ = INT64_MAX;
+  std::map<uint32_t, Timestamp> deferrals_;
 
   BlockWriter writer_;
   Timestamp part_start_;

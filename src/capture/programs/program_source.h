@@ -38,6 +38,7 @@ class ProgramSource {
   /// Nothing if it is in another pid namespace.
   std::optional<pid_t> pid() const;
   std::string name() const;
+  uint32_t source() const { return stream_.source(); }
 
   /// For a buffer that was dormant: forgets its past, and lets it heed its orders.
   void begin_anew();
