@@ -66,7 +66,8 @@ Finding check_shared_memory() {
   if (space.capacity == 0) return {"shared memory", Finding::kFine, folder + " has no limit"};
   if (space.available >= 4 * buffer_bytes) return {"shared memory", Finding::kFine, text};
   return {"shared memory", space.available < 2 * kMiB ? Finding::kBroken : Finding::kLimited,
-          fmt::format("{}, so all buffers together can grow to only {}", text, format_size(space.available / 4)),
+          fmt::format("{}, so all buffers together can grow to only {}", text,
+                      format_size(space.available / 4)),
           fmt::format("sudo mount -o remount,size=256M {}{}", shell_quote(folder), elsewhere)};
 }
 

@@ -46,6 +46,7 @@ TEST_F(Printers, CsvHoldsNoFormula) {
   const auto safe = [&](const std::string& sql) {
     return print(sql::make_csv_printer(write_, {}), sql);
   };
+  EXPECT_EQ(safe("select 'a' || char(10) || '=1' as x"), "x\n\"a\n'=1\"\n");
   EXPECT_EQ(safe("select '=1+1' as \"=a\", '@SUM(1)' as \"@b\", '+1' as \"+c\", '-2' as \"-d\""),
             "'=a,'@b,'+c,'-d\n'=1+1,'@SUM(1),'+1,'-2\n");
   EXPECT_EQ(safe("select char(9) || 'x' a, char(13) || 'x' b, ' =1' c, '=f(1,\"2\")' d, 'x;=1' e"),

@@ -13,7 +13,8 @@ class Npu : public DeviceTest {
         "'task_run_moved%'");
   }
 
-  /// "KIND,CULPRIT" of the first cause of that frame. On a fast host, it may well meet its deadline.
+  /// "KIND,CULPRIT" of the first cause of that frame. On a fast host, it may well meet its
+  /// deadline.
   std::string first_cause(const std::string& frame) const {
     return output_of("weft explain trace.weft --json --frame " + frame +
                      " | jq -r '.streams[0].slow[0].causes[0] | .kind + \",\" + .culprit'");

@@ -63,6 +63,26 @@ TEST_F(Restart, InAFolderThatHasMovedOrAfterAnEarlierRelease) {
             output_of("weft summary " WEFT_SOURCE_DIR "/tests/data/v1.weft 2>&1"));
 }
 
+TEST_F(Restart, AnOutputThatIsALinkStaysOne) {
+  output_of(
+      "mkdir data; touch data/t.weft; ln -s data/t.weft t.weft\n"
+      "for run in 1 2; do weft record -o t.weft --max-size 64K -- steps frames:20000 mark:crash; "
+      "done");
+  EXPECT_EQ(output_of("readlink t.weft; ls data"), "data/t.weft\nt.weft");
+  EXPECT_EQ(contents(), "40000,2,0");
+  output_of(
+      "touch $WEFT_RUNTIME_DIR/u.weft; ln -s $WEFT_RUNTIME_DIR/u.weft u.weft\n"
+      "for run in 1 2; do weft record -o u.weft --max-size 10M -- steps frames:3; done");
+  EXPECT_EQ(contents("u*.weft"), "6,0,0");
+}
+
+TEST_F(Restart, AConvertedOutputLeavesARecordingOfItsScratchNameAlone) {
+  output_of(
+      "weft record -o t.json.weft --keep 2 --max-size 1M -- steps mark:crash\n"
+      "weft record -o t.json --max-size 64K --keep 2 -- steps frames:20000");
+  EXPECT_EQ(contents("t.json.weft"), "0,1,0");
+}
+
 TEST_F(Restart, ARunThatFailsAtOnceChangesNothing) {
   output_of("weft record -o t.weft --max-size 1M --keep 2 -- steps rotate mark:crash");
   run("for command in no-such-command false; do weft record -o t.weft --max-size 1M --keep 2 -- "

@@ -36,7 +36,8 @@ TEST_F(Recorder, MarksWhatALibraryDidNotReport) {
 TEST_F(Recorder, ASnapshotLacksWhatIsStillDeferred) {
   output_of(
       "weft record --mode ring --after 0 -- ordinary defer trigger idle:trace-001.weft deliver");
-  EXPECT_EQ(query("select reason, name from loss join process using (upid)", "trace-001.weft"), "not_reported,ordinary");
+  EXPECT_EQ(query("select reason, name from loss join process using (upid)", "trace-001.weft"),
+            "not_reported,ordinary");
   EXPECT_EQ(query("select reason from loss"), "");
   output_of("weft record -o s.weft -- ordinary defer snapshot deliver");
   EXPECT_EQ(query("select reason from loss", "s-001.weft"), "not_reported");

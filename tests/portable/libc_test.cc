@@ -49,6 +49,20 @@ TEST_F(OldGlibc, AProgramThatUsesNoneOfWeftIsUnharmed) {
   expect_bystander_unharmed("2.17");
 }
 
+TEST_F(OldGlibc, NorIsOneThatWrapsMallocOrDlsym) {
+  for (const std::string wrapped : {"MALLOC", "DLSYM"}) {
+    const std::string build =
+        "cc -O2 -shared -fPIC -DWRAP_" + wrapped +
+        " $here/wrappers.c -ldl -o libwrapper.so\n"
+        "cc $here/wrappers.c -Wl,--no-as-needed,-rpath,$PWD -L . -lwrapper -ldl -o wrapped";
+    const std::string expected = wrapped == "DLSYM" ? "wrapped\n1" : "1";
+    build_for("2.28", build);
+    EXPECT_EQ(record_unharmed("./wrapped"), expected);
+    output_of(prepared(build));
+    EXPECT_EQ(record_unharmed("./wrapped"), expected);
+  }
+}
+
 TEST_F(OldGlibc, BothLibrariesRecordEveryKindOfEvent) {
   for (const std::string library : {"-L $lib -lweft", "$lib/libweft.a -pthread -ldl"}) {
     build_for("2.28", "cc $root/tests/programs/tour.c -o tour " + library);
@@ -64,7 +78,9 @@ TEST_F(OldGlibc, OpenClIsRecorded) {
             "cc -shared -fPIC $here/client.c -DAS_PLUGIN -L . -ltiny -o plugin.so\n"
             "cc $here/host.c -ldl -o host");
   for (const char* command : {"./linked", "./opens libtiny.so", "./host lazy ./plugin.so"})
-    expect_client_recorded(std::string("LD_LIBRARY_PATH=" OLD_SYSTEMS "/glibc-2.28/lib:$(echo " OLD_SYSTEMS "/glibc-2.28/*/sysroot/lib64) ") +
+    expect_client_recorded(std::string("LD_LIBRARY_PATH=" OLD_SYSTEMS
+                                       "/glibc-2.28/lib:$(echo " OLD_SYSTEMS
+                                       "/glibc-2.28/*/sysroot/lib64) ") +
                            command);
 }
 

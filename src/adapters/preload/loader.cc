@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "adapters/preload/imports.h"
+
 // musl has none, and would refuse to start a program whose preload needs it.
 #pragma weak dlvsym
 
@@ -17,6 +19,41 @@ std::atomic<LookUp> found_dlsym;
 
 Object own_object() { return Object::at(&found_dlsym); }
 
+/// The version that every glibc has of it. A look-up that fails calls malloc, and a program's own
+/// malloc may be what has called dlsym.
+LookUp glibcs_dlsym() {
+#if defined(__x86_64__)
+  constexpr const char* kVersion = "GLIBC_2.2.5";
+#elif defined(__aarch64__)
+  constexpr const char* kVersion = "GLIBC_2.17";
+#elif defined(__arm__)
+  constexpr const char* kVersion = "GLIBC_2.4";
+#elif defined(__riscv)
+  constexpr const char* kVersion = "GLIBC_2.27";
+#elif defined(__i386__)
+  constexpr const char* kVersion = "GLIBC_2.0";
+#else
+  constexpr const char* kVersion = "GLIBC_2.34";
+#endif
+  const auto found = reinterpret_cast<LookUp>(dlvsym(RTLD_NEXT, "dlsym", kVersion));
+  if (found == nullptr) __builtin_trap();
+  return found;
+}
+
+void* dlvsym_past_preload(void* handle, const char* name, const char* version) {
+  if (handle == RTLD_DEFAULT && same_text(name, "dlsym"))
+    return reinterpret_cast<void*>(glibcs_dlsym());
+  // A tail call, as that of dlsym is.
+  return dlvsym(handle, name, version);
+}
+
+/// A library that wraps dlsym may ask dlvsym for the real one. It would get ours, which calls it.
+void hide_from_wrapper(const Object& wrapper) {
+  replace_imports(
+      wrapper, [](const char* name) { return same_text(name, "dlvsym"); },
+      [](const char*, void*) { return reinterpret_cast<void*>(dlvsym_past_preload); });
+}
+
 }  // namespace
 
 bool is_glibc() { return dlvsym != nullptr; }
@@ -24,12 +61,14 @@ bool is_glibc() { return dlvsym != nullptr; }
 LookUp next_dlsym() {
   LookUp next = found_dlsym.load(std::memory_order_relaxed);
   if (next != nullptr) return next;
-#define WEFT_TRY_VERSION(version) \
-  if (next == nullptr) next = reinterpret_cast<LookUp>(dlvsym(RTLD_NEXT, "dlsym", version));
-  WEFT_DLSYM_VERSIONS(WEFT_TRY_VERSION)
-  if (next == nullptr) __builtin_trap();
+  const LookUp original = glibcs_dlsym();
   // A later library may wrap it too.
-  next = reinterpret_cast<LookUp>(next(RTLD_NEXT, "dlsym"));
+  next = reinterpret_cast<LookUp>(original(RTLD_NEXT, "dlsym"));
+  if (const Object wrapper = Object::at(reinterpret_cast<void*>(next));
+      !wrapper.contains(reinterpret_cast<void*>(original))) {
+    found_dlsym.store(original, std::memory_order_relaxed);
+    hide_from_wrapper(wrapper);
+  }
   found_dlsym.store(next, std::memory_order_relaxed);
   return next;
 }

@@ -75,7 +75,8 @@ bool starts_with_any(std::string_view cell, std::string_view characters) {
 bool may_begin_formula(std::string_view text, size_t at) {
   if (at == 0) return starts_with_any(text, "=+-@\t\r\n");
   // Some spreadsheets also begin a cell after these, and then disregard our quotes.
-  return (text[at - 1] == ';' || text[at - 1] == '\t') && starts_with_any(text.substr(at), "=+-@");
+  return std::string_view(";\t\r\n").find(text[at - 1]) != text.npos &&
+         starts_with_any(text.substr(at), "=+-@");
 }
 
 class CsvPrinter final : public ResultSink {

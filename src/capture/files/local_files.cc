@@ -38,6 +38,8 @@ LocalFiles::LocalFiles(const CaptureConfig& config, std::string path, const Ledg
       ledger_(ledger),
       readers_(readers_of(config, is_system_wide)),
       is_service_(config.part_bytes || config.keep),
+      // A recording that is converted never takes the place of `path`.
+      may_meet_last_part_(path_ == config.output),
       numbered_(config.output, config.part_bytes.has_value()),
       // The output is the last of the parts.
       parts_{.keep = config.keep ? *config.keep - 1 : SIZE_MAX},
@@ -69,13 +71,17 @@ void LocalFiles::hasten() {
 }
 
 void LocalFiles::number_earlier_last_part() {
-  if (const auto number = numbered_.add_last_part(output_->final_path()))
-    numbered_.add_to(parts_, *number);
+  if (!std::exchange(may_meet_last_part_, false)) return;
+  // What a link leads to stays where it is, until the new output replaces it.
+  const std::string& earlier = output_->final_path();
+  const auto number =
+      earlier == path_ ? numbered_.add_last_part(earlier) : numbered_.copy_last_part(earlier);
+  if (number) numbered_.add_to(parts_, *number);
 }
 
 uint32_t LocalFiles::next_number() const {
   NumberedFiles ahead = numbered_;
-  if (ahead.is_last_part(output_->final_path())) ahead.next_number();
+  if (may_meet_last_part_ && ahead.is_last_part(output_->final_path())) ahead.next_number();
   return ahead.next_number();
 }
 

@@ -59,6 +59,7 @@ class LocalFiles final : public Destination {
   Readers readers_;
   /// It has --max-size or --keep, and so its runs add to each other's files.
   bool is_service_;
+  bool may_meet_last_part_;
   bool has_parts_ = false;
   std::unique_ptr<OutputFile> output_;
   format::BlockHeader last_header_{};

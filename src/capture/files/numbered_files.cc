@@ -143,6 +143,21 @@ std::optional<uint32_t> NumberedFiles::add_last_part(const std::string& path) {
   return number;
 }
 
+std::optional<uint32_t> NumberedFiles::copy_last_part(const std::string& path) {
+  const File file = open_ordinary(path, O_RDONLY);
+  const auto last = end_of_last_part(file);
+  if (!last) return std::nullopt;
+  OutputFile copy(stem_ + "-copy.weft", Readers::kOwner);
+  const uint64_t end = file.size() - (label_of(file) ? sizeof *last : 0);
+  std::vector<std::byte> piece;
+  for (uint64_t offset = 0; offset < end; offset += piece.size()) {
+    piece.resize(std::min(end - offset, kMiB));
+    file.read_at(offset, piece);
+    copy.file().write(piece);
+  }
+  return add(copy, *last, Label::kLastPart);
+}
+
 void NumberedFiles::adopt_existing(Series& parts, Series& snapshots) const {
   for (const uint32_t number : taken_numbers()) {
     if (const auto label = own_label(number))

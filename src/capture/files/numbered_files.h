@@ -46,6 +46,8 @@ class NumberedFiles {
   bool is_last_part(const std::string& path) const;
   /// Gives that file a number, if it is one. Returns the number.
   std::optional<uint32_t> add_last_part(const std::string& path);
+  /// The same for a copy of it, which only its owner can read.
+  std::optional<uint32_t> copy_last_part(const std::string& path);
 
   /// Makes those of earlier runs count too.
   void adopt_existing(Series& parts, Series& snapshots) const;

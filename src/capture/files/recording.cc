@@ -85,7 +85,7 @@ void Recording::write_closing(BlockSink& writer, Timestamp start, Timestamp end)
 }
 
 void Recording::write_deferrals(BlockSink& writer, Timestamp from, Timestamp to) {
-  for (const auto [source, since] : deferrals_) {
+  for (const auto& [source, since] : deferrals_) {
     if (since >= to) continue;
     write_definitions(writer, source);
     Notes notes;

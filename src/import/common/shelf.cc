@@ -15,7 +15,7 @@
 namespace weft {
 namespace {
 
-constexpr size_t kMostKeptOpen = 128;
+constexpr size_t kMostKeptOpen = 32;
 
 struct stat status_of(const File& file) {
   struct stat status{};
