@@ -115,13 +115,15 @@ TEST_F(Memory, AnOrdinaryUserCanLockIt) {
 }
 
 TEST_F(Memory, SoCanOneThatWasRootAtFirst) {
-  WEFT_REQUIRE(geteuid() == 0 && run("ulimit -l 8192").status == 0, "needs root");
+  WEFT_REQUIRE(geteuid() == 0, "needs root");
+  WEFT_REQUIRE(run("ulimit -l 8192").status == 0, "needs a ulimit -l of 8 MiB");
   compare("ulimit -l 8192; $record dropping_locker", "mlockall 0, malloc 1\n");
   EXPECT_EQ(scopes(), "1000,0");
 }
 
 TEST_F(Memory, ProgramsThatLockItKeepToTheCapturesShare) {
-  WEFT_REQUIRE(geteuid() == 0 && can_mount(), "needs root");
+  WEFT_REQUIRE(geteuid() == 0, "needs root");
+  WEFT_REQUIRE(can_mount(), kNoMount);
   write("lockers",
         "for i in {1..16}; do locker stop >>said & done; await '[ $(wc -l <said) = 16 ]'\n"
         "du -sk /dev/shm | cut -f1 >taken; touch stop; wait; rm said stop");

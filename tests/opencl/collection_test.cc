@@ -107,5 +107,24 @@ TEST_F(OpenClCollection, TheShortFormsGiveTheSameTasks) {
   EXPECT_EQ(query("select name from stats"), "");
 }
 
+TEST_F(OpenClCollection, AForkedChildNeverFindsTheLockTaken) {
+  output_of(recorded("opencl_scenario forks_and_releases"));
+  EXPECT_EQ(query("select count(finish_ts), (select count(*) from loss) from task"), "300,0");
+}
+
+// That device has no threads of its own.
+TEST_F(OpenClCollection, TheLayersThreadKeepsNoProcessAlive) {
+  output_of("export POCL_DEVICES=basic; " +
+            recorded("timeout -s KILL 60 opencl_scenario main_thread_ends_alone"));
+  EXPECT_EQ(query("select count(finish_ts), (select count(*) from loss) from task"), "1,0");
+}
+
+TEST_F(OpenClCollection, ARunBehindManyBlockedOnesIsRecordedOrInALoss) {
+  EXPECT_EQ(run(recorded("opencl_scenario killed_behind_blocked_commands")).status, 128 + 9);
+  EXPECT_EQ(query("select finish_ts is not null or submit_ts > (select min(ts) from loss) from "
+                  "task order by submit_ts desc limit 1"),
+            "1");
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -324,6 +324,43 @@ void hang() {
 }
 
 // The child exits while its parent has runs that are over, but not yet waited for.
+void forks_and_releases() {
+  cl_command_queue queue = new_queue();
+  cl_event gate = clCreateUserEvent(context, nullptr);
+  // These keep the layer's thread busy.
+  for (int i = 0; i < 300; ++i) fill(queue, 1, {gate});
+  cl_kernel kernel = new_kernel();
+  check(clRetainKernel(kernel));
+  for (int i = 0; i < 1500; ++i) {
+    if (fork() == 0) {
+      alarm(60);
+      _exit(clReleaseKernel(kernel));
+    }
+    int status = 0;
+    wait(&status);
+    check(status);
+  }
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  check(clFinish(queue));
+}
+
+void main_thread_ends_alone() {
+  cl_command_queue queue = new_queue();
+  fill(queue, 1);
+  check(clFinish(queue));
+  pthread_exit(nullptr);
+}
+
+void killed_behind_blocked_commands() {
+  cl_command_queue queue = new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  cl_event gate = clCreateUserEvent(context, nullptr);
+  for (int i = 0; i < 300; ++i) fill(queue, 1, {gate});
+  buffer = new_buffer();
+  fill(queue, 2);
+  usleep(300'000);
+  std::raise(SIGKILL);
+}
+
 void forks() {
   cl_command_queue queue = new_queue();
   cl_event gate = clCreateUserEvent(context, nullptr);
@@ -482,6 +519,9 @@ int main(int argc, char** argv) {
       {"killed_after_flush", killed_after_flush},
       {"hang", hang},
       {"forks", forks},
+      {"forks_and_releases", forks_and_releases},
+      {"main_thread_ends_alone", main_thread_ends_alone},
+      {"killed_behind_blocked_commands", killed_behind_blocked_commands},
       {"batches_finished", batches<by_finish>},
       {"batches_awaited", batches<by_wait>},
       {"batches_read", batches<by_read>},

@@ -80,6 +80,7 @@ class Runs {
   void renew_deferral() const;
   /// The same, as the process exits: the remaining commands do not end in its lifetime.
   void end_deferral_for_good();
+  void leave_deferral_to_parent() { defers_ = false; }
 
  private:
   struct Question;

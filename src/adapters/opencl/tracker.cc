@@ -1,5 +1,6 @@
 #include "adapters/opencl/tracker.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "adapters/opencl/watcher.h"
@@ -305,10 +306,18 @@ void Tracker::collect_all(Lock& lock, Runs::Effort effort) {
   }
 }
 
+void Tracker::after_fork(bool in_child) {
+  if (in_child) runs_.leave_deferral_to_parent();
+  mutex_.unlock();
+}
+
 bool Tracker::look_for_runs() {
   Lock lock(mutex_);
   collect_all(lock, kThorough);
-  runs_.renew_deferral();
+  const auto may_hide_finished_runs = [](const Queue& queue) {
+    return !queue.in_order() && queue.runs.size() > kThorough.most_unfinished;
+  };
+  if (std::ranges::none_of(queues_, may_hide_finished_runs)) runs_.renew_deferral();
   return std::exchange(submitted_since_look_, false) || runs_.any_uncollected();
 }
 

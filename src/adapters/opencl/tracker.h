@@ -84,6 +84,10 @@ class Tracker {
   /// Before clFlush.
   void flush(cl_command_queue id);
 
+  /// The watcher may have the lock at any time, and a child would have no watcher to give it back.
+  void before_fork() { mutex_.lock(); }
+  void after_fork(bool in_child);
+
   /// For the watcher. Returns whether there have been runs since the last time.
   bool look_for_runs();
   void look_for_last_runs();

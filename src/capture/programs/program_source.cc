@@ -240,7 +240,7 @@ void ProgramSource::note_shortage() {
   if (is_confined() && (context_.announcement.orders.flags & kReserveAll) == 0)
     context_.report.has_confined_program = true;
   const bool is_at_limit = slots == buffer_->slot_limit();
-  if (slots >= wanted || !(is_at_limit || load<kRelaxed>(control.starved) != 0)) return;
+  if (slots >= wanted || (!is_at_limit && load<kRelaxed>(control.starved) == 0)) return;
   const bool by_choice = control.reusable != 0 && slots == buffer_->slot_count();
   keep_least(by_choice ? context_.report.dormant_buffer_bytes : context_.report.shrunk_buffer_bytes,
              slots);
