@@ -63,6 +63,15 @@ TEST_F(OldGlibc, NorIsOneThatWrapsMallocOrDlsym) {
   }
 }
 
+using Sanitized = PortableTest;
+
+TEST_F(Sanitized, AProgramIsUnharmed) {
+  for (const std::string sanitizer : {"address", "thread"}) {
+    output_of(prepared("cc -fsanitize=" + sanitizer + " $here/wrappers.c -ldl -o sanitized"));
+    EXPECT_EQ(record_unharmed("./sanitized"), "1") << sanitizer;
+  }
+}
+
 TEST_F(OldGlibc, BothLibrariesRecordEveryKindOfEvent) {
   for (const std::string library : {"-L $lib -lweft", "$lib/libweft.a -pthread -ldl"}) {
     build_for("2.28", "cc $root/tests/programs/tour.c -o tour " + library);

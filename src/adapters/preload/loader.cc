@@ -64,10 +64,10 @@ LookUp next_dlsym() {
   const LookUp original = glibcs_dlsym();
   // A later library may wrap it too.
   next = reinterpret_cast<LookUp>(original(RTLD_NEXT, "dlsym"));
-  if (const Object wrapper = Object::at(reinterpret_cast<void*>(next));
-      !wrapper.contains(reinterpret_cast<void*>(original))) {
+  // Only then, since a sanitizer calls dlsym before its own dl_iterate_phdr works.
+  if (next != original) {
     found_dlsym.store(original, std::memory_order_relaxed);
-    hide_from_wrapper(wrapper);
+    hide_from_wrapper(Object::at(reinterpret_cast<void*>(next)));
   }
   found_dlsym.store(next, std::memory_order_relaxed);
   return next;
