@@ -105,12 +105,16 @@ bool join() {
 }
 
 // The static library may be in a plugin, whose destructors run at dlclose as they do at the exit.
-// Only at the exit does a handler of atexit come before them.
+// Only at the exit are its static objects destroyed before them.
 bool awaits_dlclose;
 bool is_in_dlclose;
 
+const struct ExitWatch {
+  ~ExitWatch() { store<kRelaxed>(awaits_dlclose, false); }
+} kExitWatch;
+
 [[gnu::constructor(101)]] void at_load() {
-  awaits_dlclose = can_be_unloaded() && atexit([] { awaits_dlclose = false; }) == 0;
+  awaits_dlclose = can_be_unloaded();
   joined_buffer();
 }
 
