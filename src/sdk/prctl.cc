@@ -34,9 +34,8 @@ void remember_name(pthread_t thread, const char* name) {
 }
 
 /// Any filter is preceded by PR_SET_NO_NEW_PRIVS, unless the program is privileged.
-void prepare_for_sandbox() {
-  if (is_confined()) return;
-  if (const Buffer* buffer = buffer_if_joined()) stock_up(*buffer);
+void prepare_for_sandbox(const Buffer* buffer) {
+  if (buffer != nullptr) stock_up(*buffer);
   store<kOrdered>(confined, true);
 }
 
@@ -67,8 +66,8 @@ int rename_other_thread(pthread_t thread, const char* name) {
 
 bool is_confined() { return load<kRelaxed>(confined); }
 
-void foresee_sandbox() {
-  if (is_imported("seccomp_load")) prepare_for_sandbox();
+void foresee_sandbox(const Buffer& buffer) {
+  if (is_confined() || is_imported("seccomp_load")) prepare_for_sandbox(&buffer);
 }
 
 const char* own_thread_name() { return thread_name; }
@@ -92,7 +91,8 @@ WEFT_STAND_IN int prctl(int option, ...) noexcept(noexcept(prctl(0))) {
   // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it has just been started.
   for (unsigned long& value : values) value = va_arg(rest, unsigned long);
   va_end(rest);
-  if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP) prepare_for_sandbox();
+  if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP)
+    prepare_for_sandbox(buffer_if_joined());
   constexpr unsigned long kStrictMode = 1;
   if ((option == PR_SET_SECCOMP && values[0] == kStrictMode) ||
       (option == PR_SET_TSC && values[0] == PR_TSC_SIGSEGV))

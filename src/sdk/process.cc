@@ -90,7 +90,7 @@ bool join() {
   prepare_leases();
   publish_catalogue(buffer);
   share_catalogue(buffer);
-  foresee_sandbox();
+  foresee_sandbox(buffer);
   return true;
 }
 
@@ -154,6 +154,7 @@ const Buffer* join_privately() {
   is_private = true;
   own_lineage = {};
   learn_own_thread_name();
+  foresee_sandbox(buffer);
   // Other threads trace meanwhile, and must not wait: what they have decided or named is redone.
   store<kOrdered>(membership, kJoined);
   publish_catalogue(buffer);

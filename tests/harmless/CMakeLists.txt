@@ -26,7 +26,13 @@ add_executable(ordinary_opened host.c)
 target_compile_definitions(ordinary_opened PRIVATE LIBRARY="$<TARGET_FILE:ordinary_library>")
 target_link_libraries(ordinary_opened PRIVATE ${CMAKE_DL_LIBS})
 
-set(programs ordinary_linked ordinary_opened ordinary ordinary_plain ordinary_static locker
+add_library(ordinary_on_shared SHARED ordinary.c sandbox.c)
+target_compile_definitions(ordinary_on_shared PRIVATE main=take_steps)
+target_link_libraries(ordinary_on_shared PRIVATE weft::weft Threads::Threads)
+add_executable(with_libseccomp with_libseccomp.c)
+target_link_libraries(with_libseccomp PRIVATE ordinary_on_shared seccomp)
+
+set(programs with_libseccomp ordinary_linked ordinary_opened ordinary ordinary_plain ordinary_static locker
              dropping_locker weft_cli weft_infer weft_opencl)
 weft_add_test(harmless SOURCES family_test.cc recorder_test.cc NEEDS ${programs})
 # A sanitizer's runtime takes memory and makes system calls of its own.

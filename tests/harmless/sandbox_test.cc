@@ -32,6 +32,15 @@ TEST_F(Sandbox, NotEvenAFutexIsNeeded) {
   EXPECT_EQ(scopes_accounted_for(), "3000000");
 }
 
+TEST_F(Sandbox, LibseccompIsForeseenWhereLibweftCannotStandIn) {
+  for (const char* recorder : kWaysToRecord) {
+    compare("$record with_libseccomp scopes:100000 say:done", "done\n", recorder);
+    EXPECT_EQ(scopes(), "100000,0") << recorder;
+  }
+  compare("$record with_libseccomp scopes:3000000 say:done", "done\n");
+  EXPECT_EQ(scopes_accounted_for(), "3000000");
+}
+
 TEST_F(Sandbox, ALibraryWithTheStaticLibweftMakesNoCallAtTheExit) {
   for (const std::string host : {"ordinary_linked", "ordinary_opened"}) {
     compare("$record " + host + " sandbox:tight scopes:100 say:done", "done\n");
