@@ -1,8 +1,8 @@
 add_library(weft_onnx MODULE
   budget.cc caveats.cc entry.cc hidden_profile.cc model.cc node_count.cc operators.cc
-  option_hooks.cc profile_event.cc profile_folder.cc profile_reader.cc run_hooks.cc run_limit.cc
-  run_options.cc run_profile.cc sandbox.cc session_hooks.cc session_profile.cc sessions.cc
-  table_copy.cc)
+  option_hooks.cc pauses.cc profile_event.cc profile_folder.cc profile_reader.cc run_hooks.cc
+  run_limit.cc run_options.cc run_profile.cc sandbox.cc session_hooks.cc session_profile.cc
+  sessions.cc table_copy.cc thread_pool.cc tiny_session.cc)
 target_include_directories(weft_onnx PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(weft_onnx SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 target_link_libraries(weft_onnx PRIVATE weft::weft)

@@ -13,12 +13,23 @@ constexpr int64_t kTimePerCredit = 20;
 constexpr int64_t kMostCreditNs = 3 * kMillisecond;
 /// Until a profile has been measured.
 constexpr int64_t kFirstPriceNs = 500 * kMicrosecond;
-/// The runtime keeps about 1.5 kB for each, until the run ends.
-constexpr size_t kMostOperators = 10'000;
+/// Each adds about 6 µs to a profiled run.
+constexpr uint64_t kMostOperators = 600;
 
 std::atomic<int64_t> budgets = 0;
 
 }  // namespace
+
+std::optional<Gap> obstacle_to_profiles(std::optional<uint64_t> operators, const Settings& settings,
+                                        const ThreadPool* pool) {
+  if (settings.shares_pool && !pool->is_on()) return Gap::kSharedPool;
+  if (run_limit()) return std::nullopt;
+  if (!operators) return Gap::kUncountable;
+  if (*operators > kMostOperators) return Gap::kTooManyOperators;
+  // We never get to run on its threads, and so cannot sweep them.
+  if (settings.is_parallel && pool != nullptr) return Gap::kParallelExecutor;
+  return std::nullopt;
+}
 
 Budget::Budget()
     : credit_ns_(kMostCreditNs), price_ns_(kFirstPriceNs), last_cost_ns_(kFirstPriceNs) {
@@ -41,6 +52,7 @@ std::optional<Gap> Budget::admit() {
 }
 
 void Budget::note_cost(size_t operators, int64_t cost_ns) {
+  // The runtime may have made several of one node.
   if (operators > kMostOperators) is_too_large_ = true;
   // The lesser of the last two, since a thread that was preempted measures too much.
   price_ns_ = std::min(cost_ns, last_cost_ns_.exchange(cost_ns));

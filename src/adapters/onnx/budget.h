@@ -6,8 +6,13 @@
 #include <optional>
 
 #include "adapters/onnx/caveats.h"
+#include "adapters/onnx/thread_pool.h"
 
 namespace weft::onnx {
+
+/// Why no run of a session may be profiled, if that is so. `operators` is per run, if known.
+std::optional<Gap> obstacle_to_profiles(std::optional<uint64_t> operators, const Settings& settings,
+                                        const ThreadPool* pool);
 
 /// Chooses which runs of a session are profiled: as many as a small share of its time pays for.
 /// Threads may use it at once. It has no lock, so a race can only shift a choice by a run.

@@ -14,6 +14,10 @@ namespace weft::onnx {
 enum class Gap : uint8_t {
   kOverBudget,
   kTooManyOperators,
+  kUncountable,
+  kParallelExecutor,
+  kSharedPool,
+  kPoolBusy,
   kRunLimit,
   kProfileEnded,
   kOwnRunProfile,

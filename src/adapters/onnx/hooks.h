@@ -10,7 +10,4 @@ void hook_run_options(OrtApi& api);
 void hook_sessions(OrtApi& api);
 void hook_runs(OrtApi& api);
 
-/// Whether the program has switched the profiler on in these.
-bool program_profiles(const OrtSessionOptions* options);
-
 }  // namespace weft::onnx

@@ -78,14 +78,18 @@ std::string_view stem_of(std::string_view path) {
 
 }  // namespace
 
+std::optional<uint64_t> ModelSource::operators() const {
+  const StdioFile file = open_model(*this);
+  return file ? count_operators(file.get()) : std::nullopt;
+}
+
 Model Model::of(const OrtSession* session, const ModelSource& source) {
   std::string graph = graph_name(session);
   if (graph.empty()) graph = "unnamed";
   const std::string_view stem = source.path != nullptr ? stem_of(source.path) : "";
   const StdioFile file = open_model(source);
   return {stem.empty() ? graph : std::string(stem),
-          "graph " + graph + fingerprint_of(file.get()).text(),
-          file && !profiles_single_runs ? count_operators(file.get()) : std::nullopt};
+          "graph " + graph + fingerprint_of(file.get()).text()};
 }
 
 }  // namespace weft::onnx

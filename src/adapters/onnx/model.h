@@ -13,6 +13,9 @@ namespace weft::onnx {
 struct ModelSource {
   const char* path = nullptr;
   std::string_view bytes;
+
+  /// About how many a run has at most, if that can be told.
+  std::optional<uint64_t> operators() const;
 };
 
 struct Model {
@@ -20,8 +23,6 @@ struct Model {
   std::string name;
   /// Changes with the model's content, and not with its place.
   std::string description;
-  /// About how many a run has, if a session's profile of ours needs that, and it can be told.
-  std::optional<uint64_t> operators;
 
   static Model of(const OrtSession* session, const ModelSource& source);
 };

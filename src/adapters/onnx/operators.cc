@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "adapters/onnx/pauses.h"
 #include "adapters/onnx/profile_reader.h"
 
 namespace weft::onnx {
@@ -75,7 +76,7 @@ class RunIndex {
 
 }  // namespace
 
-void record_operators(std::FILE* profile, int64_t origin_ns, const std::deque<Run>& runs,
+void record_operators(std::FILE* profile, const ProfileFacts& facts, const std::deque<Run>& runs,
                       Caveats& caveats) {
   std::unordered_set<const Run*> found;
   long frameless_operators = 0;
@@ -84,12 +85,27 @@ void record_operators(std::FILE* profile, int64_t origin_ns, const std::deque<Ru
       open_clock("onnxruntime profile", std::ranges::min(runs, {}, &Run::begin_ns).begin_ns,
                  runs.back().end_ns, kRoundingErrorNs);
 
+  const auto wall_ns_of = [&](int64_t us) {
+    return facts.origin_ns + us * kMicrosecond + kMicrosecond / 2;
+  };
+  // A run's operators come before it in the profile.
+  std::map<const Run*, std::vector<ProfileEvent>> operators;
+  const auto claim_pauses = [&](const Run& run, const ProfileEvent& whole) {
+    const auto time_of = [&](int64_t us) {
+      return std::clamp(wall_ns_of(us) - run.wall_lead_ns, run.begin_ns, run.end_ns);
+    };
+    for (const Pause& pause : pauses_to_note(operators[&run], whole)) {
+      record_own_time(whole.tid, clock, time_of(pause.ts_us), time_of(pause.ts_us + pause.dur_us));
+    }
+    operators.erase(&run);
+  };
+
   const auto record = [&](const ProfileEvent& event) {
-    const int64_t wall_ns = origin_ns + event.ts_us * kMicrosecond + kMicrosecond / 2;
+    const int64_t wall_ns = wall_ns_of(event.ts_us);
     const int64_t dur_ns = event.dur_us * kMicrosecond;
     // By its middle, where rounding cannot make it the neighbour's.
     const int64_t middle_ns = wall_ns + dur_ns / 2;
-    const auto [run, is_certain] = event.is_run
+    const auto [run, is_certain] = event.is_run || !facts.is_parallel
                                        ? RunIndex::Match{index.find_own(event.tid, middle_ns)}
                                        : index.find(event.tid, middle_ns);
     if (run == nullptr || !run->wants_operators) return;
@@ -102,6 +118,7 @@ void record_operators(std::FILE* profile, int64_t origin_ns, const std::deque<Ru
 
     if (event.is_run) {
       found.insert(run);
+      claim_pauses(*run, event);
       // Only the profile tells when a pool took it up.
       if (run->is_async) {
         WEFT_THREAD_SLICE_AT(event.tid, run->owner, clock, begin_ns, run->end_ns, "onnx", "Run",
@@ -109,6 +126,7 @@ void record_operators(std::FILE* profile, int64_t origin_ns, const std::deque<Ru
       }
       return;
     }
+    if (facts.is_ours && event.tid == run->tid) operators[run].push_back(event);
     if (!is_certain) ++frameless_operators;
     const bool needs_scope = is_certain && event.tid != run->tid;
     record_operator(event, needs_scope ? run->owner : weft_frame{}, clock, begin_ns, end_ns,

@@ -1,35 +1,56 @@
-// Session options cannot be asked whether they switch the profiler on, so we keep track.
-#include <unordered_set>
+// Session options cannot be asked what is in them, so we keep track.
+#include <unordered_map>
 
 #include "adapters/onnx/hooks.h"
 #include "adapters/onnx/process_wide.h"
+#include "adapters/onnx/settings.h"
 
 namespace weft::onnx {
 namespace {
 
-using Profiled = ProcessWide<std::unordered_set<const OrtSessionOptions*>>;
+using Known = ProcessWide<std::unordered_map<const OrtSessionOptions*, Settings>>;
+
+/// After the program's call has given `status`.
+OrtStatus* note(OrtStatus* status, const OrtSessionOptions* options, bool Settings::* setting,
+                bool value) {
+  if (status == nullptr) Known()->operator[](options).*setting = value;
+  return status;
+}
 
 }  // namespace
 
-bool program_profiles(const OrtSessionOptions* options) { return Profiled()->contains(options); }
+Settings settings_of(const OrtSessionOptions* options) {
+  const Known known;
+  const auto entry = known->find(options);
+  return entry != known->end() ? entry->second : Settings{};
+}
 
 void hook_options(OrtApi& api) {
   api.EnableProfiling = [](OrtSessionOptions* options, const char* prefix) noexcept {
-    OrtStatus* status = runtime->EnableProfiling(options, prefix);
-    if (status == nullptr) Profiled()->insert(options);
-    return status;
+    return note(runtime->EnableProfiling(options, prefix), options, &Settings::profiles, true);
   };
   api.DisableProfiling = [](OrtSessionOptions* options) noexcept {
-    Profiled()->erase(options);
-    return runtime->DisableProfiling(options);
+    return note(runtime->DisableProfiling(options), options, &Settings::profiles, false);
+  };
+  api.SetIntraOpNumThreads = [](OrtSessionOptions* options, int count) noexcept {
+    return note(runtime->SetIntraOpNumThreads(options, count), options, &Settings::has_one_thread,
+                count == 1);
+  };
+  api.DisablePerSessionThreads = [](OrtSessionOptions* options) noexcept {
+    return note(runtime->DisablePerSessionThreads(options), options, &Settings::shares_pool, true);
+  };
+  api.SetSessionExecutionMode = [](OrtSessionOptions* options, ExecutionMode mode) noexcept {
+    return note(runtime->SetSessionExecutionMode(options, mode), options, &Settings::is_parallel,
+                mode == ORT_PARALLEL);
   };
   api.CloneSessionOptions = [](const OrtSessionOptions* from, OrtSessionOptions** to) noexcept {
     OrtStatus* status = runtime->CloneSessionOptions(from, to);
-    if (status == nullptr && program_profiles(from)) Profiled()->insert(*to);
+    const Settings settings = settings_of(from);
+    if (status == nullptr) Known()->insert_or_assign(*to, settings);
     return status;
   };
   api.ReleaseSessionOptions = [](OrtSessionOptions* options) noexcept {
-    Profiled()->erase(options);
+    Known()->erase(options);
     runtime->ReleaseSessionOptions(options);
   };
 }

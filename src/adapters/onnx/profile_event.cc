@@ -31,6 +31,10 @@ bool read_number(std::string_view fields, std::string_view key, auto& number) {
 
 }  // namespace
 
+bool ProfileEvent::is_whole(std::string_view entry) {
+  return (entry.ends_with("}},\n") || entry.ends_with("}}\n")) && !after(entry, kEndOfName).empty();
+}
+
 std::optional<ProfileEvent> ProfileEvent::parse(std::string_view line) {
   const std::string_view rest = after(line, R"("name")");
   const size_t name_end = rest.find(kEndOfName, 1);

@@ -7,7 +7,7 @@
 
 namespace weft::onnx {
 
-/// A line of the runtime's profile that tells of an operator, or of a whole run.
+/// An entry of the runtime's profile that tells of an operator, or of a whole run.
 struct ProfileEvent {
   bool is_run = false;
   uint32_t tid = 0;
@@ -21,6 +21,8 @@ struct ProfileEvent {
   /// The profile looks like JSON, but the runtime escapes nothing in it, so one quote in the name
   /// of a node would stop a JSON parser.
   static std::optional<ProfileEvent> parse(std::string_view line);
+  /// False if the entry goes on in the next line.
+  static bool is_whole(std::string_view entry);
 };
 
 }  // namespace weft::onnx

@@ -35,8 +35,7 @@ class TracedRun {
   const OrtRunOptions* begin(const OrtRunOptions* options) {
     if (session_->profile) session_->profile->enter(run_);
     if (profiles_single_runs) {
-      Budget* budget = session_->profile ? nullptr : &session_->budget;
-      options = own_profile_.emplace(run_, options, budget, session_->caveats).options();
+      options = own_profile_.emplace(run_, options, *session_).options();
     }
     run_.begin_ns = now_ns();
     return options;
@@ -50,13 +49,27 @@ class TracedRun {
       WEFT_LOG("onnx", WEFT_ERROR, "%s: %s", session_->stream->name.c_str(),
                runtime->GetErrorMessage(status));
     }
+    const bool was_profiled = own_profile_ ? own_profile_->is_profiled() : run_.is_in_profile;
     if (own_profile_) own_profile_->finish(run_);
     own_profile_.reset();
     if (session_->profile) {
       session_->profile->leave(run_);
     } else if (!profiles_single_runs) {
-      session_->caveats.note_gap(run_, Gap::kNoProfile);
+      session_->caveats.note_gap(run_, session_->obstacle.value_or(Gap::kNoProfile));
     }
+    if (session_->pool) session_->pool->sweep_if_due(run_, was_profiled);
+  }
+
+  /// Whether the run failed only because we ended the session's profile under it. It is then
+  /// tried again, and `status` is released.
+  bool forgives(OrtStatus* status) {
+    if (status == nullptr || was_forgiven_ || !run_.is_in_profile || !session_->profile ||
+        !session_->profile->has_caused(status)) {
+      return false;
+    }
+    runtime->ReleaseStatus(status);
+    was_forgiven_ = true;
+    return true;
   }
 
   void end_frame() const { (run_.succeeded ? weft_frame_end : weft_frame_drop)(run_.frame); }
@@ -65,6 +78,7 @@ class TracedRun {
   std::shared_ptr<Session> session_;
   Run run_;
   std::optional<RunProfile> own_profile_;
+  bool was_forgiven_ = false;
 };
 
 template <auto entry, typename... Arguments>
@@ -80,6 +94,7 @@ OrtStatus* run_here(OrtSession* handle, const OrtRunOptions* options,
     WEFT_FRAME_SCOPE(run.callers_frame());
     WEFT_SCOPE("onnx", "Run", WEFT_STR("model", run.want_operators()));
     status = (runtime->*entry)(handle, run.begin(options), arguments...);
+    if (run.forgives(status)) status = (runtime->*entry)(handle, options, arguments...);
     run.end(status);
   }
   run.end_frame();
@@ -94,12 +109,18 @@ struct PendingRun {
   TracedRun run;
   RunAsyncCallbackFn callback;
   void* user_data;
+  std::function<OrtStatus*()> submit_again;
 };
 
 [[gnu::tls_model("initial-exec")]] thread_local int64_t last_callback_end_ns = 0;
 
 /// The runtime calls this on the thread that ran it.
 void finish_async(void* data, OrtValue** outputs, size_t count, OrtStatus* status) {
+  if (auto* again = static_cast<PendingRun*>(data); again->run.forgives(status)) {
+    // A copy, since the run may end, and free the original, before this returns.
+    status = std::function(again->submit_again)();
+    if (status == nullptr) return;
+  }
   const std::unique_ptr<PendingRun> pending(static_cast<PendingRun*>(data));
   {
     const InRun in_run;
@@ -124,6 +145,9 @@ OrtStatus* run_async(OrtSession* handle, const OrtRunOptions* options,
   const auto session = find_session(handle);
   if (!session) return submit(options, callback, user_data);
   auto pending = std::make_unique<PendingRun>(session, callback, user_data);
+  if (session->profile) {
+    pending->submit_again = [=, data = pending.get()] { return submit(options, finish_async, data); };
+  }
   TracedRun& run = pending->run;
   OrtStatus* status = nullptr;
   {

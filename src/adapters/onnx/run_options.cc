@@ -211,7 +211,7 @@ std::optional<Gap> OptionsOfRun::profile_into(const std::string& prefix) {
       return has_borrowed_ ? std::nullopt : std::optional(Gap::kNoProfile);
     }
     // A copy would lack what such a program has set by calls that we do not know.
-    if (program_has_newer_api) return Gap::kUnknownOptions;
+    if (program_has_newer_api && copy_ == nullptr) return Gap::kUnknownOptions;
     if (copy_ == nullptr && !make_copy()) return Gap::kNoProfile;
   }
   return start_profiling(copy_, prefix) ? std::nullopt : std::optional(Gap::kNoProfile);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "adapters/onnx/pauses.h"
 #include "adapters/onnx/profile_reader.h"
 #include "adapters/onnx/sandbox.h"
 #include "adapters/onnx/stdio_file.h"
@@ -13,8 +14,8 @@
 namespace weft::onnx {
 namespace {
 
-/// Even on a slow board.
-constexpr int64_t kLongestNoteUs = 100;
+/// By then, a profiled run has long reached its first operator.
+constexpr int64_t kLongestWaitNs = 1000 * kMillisecond;
 
 StdioFile take_only_file(const ProfileFolder& folder) {
   StdioFile file;
@@ -28,62 +29,66 @@ StdioFile take_only_file(const ProfileFolder& folder) {
   return file;
 }
 
-struct Pause {
-  int64_t ts_us;
-  int64_t dur_us;
-};
-
-/// Between two operators, the runtime notes the first in its profile. Where operators are small,
-/// that is much of the run, and must not pass for the program's own work. Empty where it is little.
-std::vector<Pause> pauses_to_note(const std::vector<ProfileEvent>& operators,
-                                  const ProfileEvent& whole) {
-  std::vector<Pause> pauses;
-  std::optional<int64_t> end_us;
-  for (const ProfileEvent& event : operators) {
-    if (event.tid != whole.tid) continue;
-    if (end_us && event.ts_us > *end_us) pauses.push_back({*end_us, event.ts_us - *end_us});
-    end_us = std::max(end_us.value_or(0), event.ts_us + event.dur_us);
-  }
-  if (pauses.empty()) return {};
-
-  // What is far longer than most has another cause.
-  const auto middle = pauses.begin() + std::ssize(pauses) / 2;
-  std::ranges::nth_element(pauses, middle, {}, &Pause::dur_us);
-  const int64_t usual_us = middle->dur_us;
-  if (usual_us > kLongestNoteUs || usual_us * std::ssize(pauses) < whole.dur_us / 10) return {};
-  for (Pause& pause : pauses) pause.dur_us = std::min(pause.dur_us, 3 * usual_us);
-  return pauses;
-}
-
 }  // namespace
 
-RunProfile::RunProfile(const Run& run, const OrtRunOptions* programs, Budget* budget,
-                       Caveats& caveats)
-    : budget_(budget), caveats_(caveats), options_(programs) {
-  if (budget == nullptr || !run.wants_operators) return;
-  gap_ = budget->admit();
-  if (gap_) return;
-  WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
-  const int64_t begin_ns = now_ns();
-  gap_ = start();
-  start_took_ns_ = now_ns() - begin_ns;
+RunProfile::RunProfile(const Run& run, const OrtRunOptions* programs, Session& session)
+    : session_(session), options_(programs) {
+  if (session.profile) return;
+  if (run.wants_operators) gap_ = session.obstacle ? session.obstacle : session.budget.admit();
+  if (session.obstacle) return;
+  const bool is_wanted = run.wants_operators && !gap_;
+  if (session.pool && !session.pool->is_on()) {
+    enter_pool(*session.pool, is_wanted);
+  } else if (is_wanted) {
+    gap_ = start();
+  }
+}
+
+void RunProfile::enter_pool(ThreadPool& pool, bool is_wanted) {
+  bool needs_profile = (pool.wants_early_start() && !weft_recording()) || is_wanted;
+  std::optional<Gap> failure;
+  const int64_t deadline_ns = now_ns() + kLongestWaitNs;
+  for (;;) {
+    if (needs_profile && !failure && pool.try_enter(/*is_profiled=*/true)) {
+      failure = start();
+      is_in_pool_ = is_profiled_;
+      if (is_in_pool_) return;
+      pool.leave(/*is_profiled=*/true, /*succeeded=*/false);
+    }
+    is_in_pool_ = pool.try_enter(/*is_profiled=*/false);
+    // The program's own profile makes its run as safe as ours does.
+    if (is_in_pool_ || pool.is_on() || failure == Gap::kOwnRunProfile || now_ns() > deadline_ns) {
+      break;
+    }
+    // Beside a profiled run, this one is profiled too. Only if it cannot be does it wait.
+    needs_profile = true;
+    if (failure) usleep(100);
+  }
+  if (is_wanted) gap_ = failure.value_or(Gap::kPoolBusy);
 }
 
 std::optional<Gap> RunProfile::start() {
+  WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
+  const int64_t begin_ns = now_ns();
   if (has_entered_sandbox()) return Gap::kSandboxed;
   if (!folder_.emplace()) return Gap::kNoProfile;
-  return options_.profile_into(folder_->prefix());
+  if (const auto gap = options_.profile_into(folder_->prefix())) return gap;
+  is_profiled_ = true;
+  if (session_.pool) session_.pool->note_profile();
+  start_took_ns_ = now_ns() - begin_ns;
+  return std::nullopt;
 }
 
 void RunProfile::finish(const Run& run) {
-  if (budget_ != nullptr) budget_->note_run(run);
+  if (is_in_pool_) session_.pool->leave(is_profiled_, run.succeeded);
+  session_.budget.note_run(run);
   if (folder_) {
     WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
-    if (!gap_) gap_ = record(run);
+    if (run.wants_operators && !gap_) gap_ = record(run);
     folder_.reset();
   }
   // A run that was refused has run no operator.
-  if (gap_ && (run.succeeded || gap_ != Gap::kUnreadable)) caveats_.note_gap(run, *gap_);
+  if (gap_ && (run.succeeded || gap_ != Gap::kUnreadable)) session_.caveats.note_gap(run, *gap_);
 }
 
 std::optional<Gap> RunProfile::record(const Run& run) {
@@ -122,27 +127,21 @@ std::optional<Gap> RunProfile::record(const Run& run) {
 
   if (run.is_async) {
     WEFT_THREAD_SLICE_AT(whole->tid, run.owner, clock, origin_ns, run.end_ns, "onnx", "Run",
-                         WEFT_STR("model", caveats_.stream()));
+                         WEFT_STR("model", session_.caveats.stream()));
   }
   for (const ProfileEvent& event : operators) {
     record_operator(event, event.tid != whole->tid ? run.owner : weft_frame{}, clock,
-                    time_of(event.ts_us), time_of(event.ts_us + event.dur_us), caveats_);
+                    time_of(event.ts_us), time_of(event.ts_us + event.dur_us), session_.caveats);
   }
-  const auto claim = [&](int64_t begin_us, int64_t end_ns) {
-    // Just after, so that it does not hold an operator of no length.
-    const int64_t begin_ns = std::min(time_of(begin_us) + 1, end_ns);
-    WEFT_THREAD_SLICE_AT(whole->tid, weft_frame{}, clock, begin_ns, end_ns, "onnx",
-                         WEFT_ONNX_OWN_SLICE);
-  };
   for (const Pause& pause : pauses_to_note(operators, *whole)) {
-    claim(pause.ts_us, time_of(pause.ts_us + pause.dur_us));
+    record_own_time(whole->tid, clock, time_of(pause.ts_us), time_of(pause.ts_us + pause.dur_us));
   }
   // A little later, so that rounding leaves no operator in it.
-  claim(whole->ts_us + whole->dur_us + 1, run.end_ns);
+  record_own_time(whole->tid, clock, time_of(whole->ts_us + whole->dur_us + 1), run.end_ns);
 
   // Noting the operators as they ran has cost the runtime about as much again.
   const int64_t measured_ns = start_took_ns_ + opening_ns + writing_ns + now_ns() - opening_from_ns;
-  budget_->note_cost(operators.size(), 2 * measured_ns);
+  session_.budget.note_cost(operators.size(), 2 * measured_ns);
   return std::nullopt;
 }
 

@@ -2,10 +2,9 @@
 
 #include <optional>
 
-#include "adapters/onnx/budget.h"
-#include "adapters/onnx/caveats.h"
 #include "adapters/onnx/profile_folder.h"
 #include "adapters/onnx/run_options.h"
+#include "adapters/onnx/sessions.h"
 
 namespace weft::onnx {
 
@@ -15,22 +14,26 @@ class RunProfile {
  public:
   /// Switches it on, if the run wants operators and the budget allows. There is none if the
   /// session has a profile.
-  RunProfile(const Run& run, const OrtRunOptions* programs, Budget* budget, Caveats& caveats);
+  RunProfile(const Run& run, const OrtRunOptions* programs, Session& session);
 
   const OrtRunOptions* options() const { return options_.get(); }
+  bool is_profiled() const { return is_profiled_; }
 
   /// Records the operators, or that they are missing.
   void finish(const Run& run);
 
  private:
+  /// While the pool's profiler is off, the other runs under way have a say too.
+  void enter_pool(ThreadPool& pool, bool is_wanted);
   std::optional<Gap> start();
   std::optional<Gap> record(const Run& run);
 
-  Budget* budget_;
-  Caveats& caveats_;
+  Session& session_;
   std::optional<ProfileFolder> folder_;
   OptionsOfRun options_;
   std::optional<Gap> gap_;
+  bool is_profiled_ = false;
+  bool is_in_pool_ = false;
   int64_t start_took_ns_ = 0;
 };
 

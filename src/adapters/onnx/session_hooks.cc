@@ -41,14 +41,18 @@ bool create_profiled(Options options, const auto& create, std::optional<HiddenPr
 OrtStatus* create_session(const ModelSource& source, Options options, OrtSession** out,
                           const auto& create) {
   WEFT_SCOPE("onnx", "CreateSession");
-  const bool by_program = program_profiles(options);
-  const bool by_us = !by_program && !profiles_single_runs && run_limit() != 0 && is_in_a_capture();
+  const Settings settings = settings_of(options);
+  const bool expects_profiles = run_limit() != 0 && is_in_a_capture();
+  const auto operators = source.operators();
+  const auto pool = ThreadPool::of(settings, expects_profiles);
+  const Plan plan{settings, operators, pool, obstacle_to_profiles(operators, settings, pool.get())};
+  const bool by_us = expects_profiles && !profiles_single_runs && !settings.profiles && !plan.obstacle;
   std::optional<HiddenProfile> hidden;
   // The program must get no error that is ours, so it has the last try with its own options.
   if (!by_us || !create_profiled(options, create, hidden)) {
     if (OrtStatus* status = create(options)) return status;
   }
-  add_session(*out, Model::of(*out, source), by_program, hidden);
+  add_session(*out, Model::of(*out, source), plan, hidden);
   return nullptr;
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <chrono>
 #include <climits>
+#include <cstring>
 #include <ctime>
 #include <utility>
 
@@ -17,13 +18,15 @@ namespace {
 
 /// Writing and reading a profile takes 2 to 3 µs an event, in one piece.
 constexpr uint64_t kMostEvents = 1100;
+/// With those of runs that are under way, and have noted only some of theirs.
+constexpr uint64_t kMostEventsInSight = 1600;
 /// Besides its operators.
 constexpr uint64_t kEventsOfARun = 2;
-/// No profiled operator takes less.
-constexpr int64_t kQuickestOperatorNs = 2 * kMicrosecond;
 /// The runtime keeps a million events.
 constexpr size_t kMostRunsInAProfile = 1'000'000 / (kEventsOfARun + 1);
 constexpr std::chrono::seconds kPatience{2};
+/// Unless the user has asked for the profile, whatever it costs.
+constexpr std::chrono::milliseconds kShortPatience{1};
 
 std::string current_folder() {
   std::array<char, PATH_MAX> path{};
@@ -50,11 +53,12 @@ int64_t measure_wall_lead_ns() {
 
 SessionProfile::SessionProfile(OrtSession* session, Caveats& caveats,
                                std::optional<HiddenProfile> hidden,
-                               std::optional<uint64_t> operators)
+                               std::optional<uint64_t> operators, bool is_parallel)
     : session_(session),
       caveats_(caveats),
       hidden_(hidden),
       operators_(operators),
+      is_parallel_(is_parallel),
       first_folder_(current_folder()) {
   succeeds(runtime->SessionGetProfilingStartTimeNs(session, &origin_ns_));
   // One more reference to the only environment. Ending logs to it, perhaps after the program has
@@ -64,12 +68,14 @@ SessionProfile::SessionProfile(OrtSession* session, Caveats& caveats,
 
 bool SessionProfile::is_bounded() const { return is_hidden() && !run_limit(); }
 
-uint64_t SessionProfile::events_of(const Run& run) const {
-  return kEventsOfARun + operators_.value_or((run.end_ns - run.begin_ns) / kQuickestOperatorNs);
+uint64_t SessionProfile::events_per_run() const { return kEventsOfARun + operators_.value_or(0); }
+
+bool SessionProfile::has_caused(const OrtStatus* status) const {
+  return is_bounded() && std::strstr(runtime->GetErrorMessage(status), "enabled_ was false") != nullptr;
 }
 
 bool SessionProfile::postpone(std::function<void()> submit) {
-  if (has_ended_ || !is_hidden()) return false;
+  if (has_ended_ || !is_hidden() || is_bounded()) return false;
   const Lock lock(activity_->mutex);
   if (has_ended_ || !activity_->end_is_due || activity_->has_waited_in_vain) return false;
   activity_->postponed.push_back(std::move(submit));
@@ -80,6 +86,8 @@ void SessionProfile::enter(Run& run) {
   if (has_ended_) return;
   Activity& activity = *activity_;
   Lock lock(activity.mutex);
+  const uint64_t in_sight = events_ + (activity.under_way + 1) * events_per_run();
+  if (is_bounded() && !run.is_async && in_sight > kMostEventsInSight) activity.end_is_due = true;
   if (activity.end_is_due && !run.is_async && !activity.has_waited_in_vain) {
     WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
     await_end(lock);
@@ -88,9 +96,6 @@ void SessionProfile::enter(Run& run) {
   run.is_in_profile = true;
   if (++activity.under_way > 1) activity.has_overlapped = true;
   if (is_hidden() && ++activity.entered == run_limit()) activity.end_is_due = true;
-  // RunAsync may queue any number of runs before the first one ends.
-  const uint64_t coming = activity.under_way * (kEventsOfARun + operators_.value_or(kMostEvents));
-  if (is_bounded() && run.is_async && events_ + coming > kMostEvents) activity.end_is_due = true;
   if (run.wants_operators && !std::exchange(activity.is_deferring, true)) weft_deferral_begin();
   run.wall_lead_ns = measure_wall_lead_ns();
 }
@@ -104,15 +109,18 @@ void SessionProfile::leave(Run& run) {
   Lock lock(activity.mutex);
   --activity.under_way;
   if (has_ended_ || activity.runs.size() == kMostRunsInAProfile) {
-    caveats_.note_gap(run, Gap::kUnreadable);
+    caveats_.note_gap(run, is_bounded() ? Gap::kProfileEnded : Gap::kUnreadable);
   } else {
     activity.runs.push_back(run);
   }
-  events_ += events_of(run);
-  if (is_bounded() && events_ + events_of(run) > kMostEvents) activity.end_is_due = true;
+  events_ += events_per_run();
+  if (is_bounded() && events_ + events_per_run() > kMostEvents) activity.end_is_due = true;
   // Where runs overlap, the next quiet moment may come only if we hold them up.
   const bool is_last_chance = is_bounded() && activity.has_overlapped;
-  if (activity.under_way != 0 || !(activity.end_is_due || is_last_chance)) return;
+  const bool is_quiet = activity.under_way == 0 && (activity.end_is_due || is_last_chance);
+  // RunAsync may have queued any number of runs, which nothing holds back.
+  const bool cannot_wait = is_bounded() && run.is_async && activity.end_is_due;
+  if (has_ended_ || !(is_quiet || cannot_wait)) return;
   WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
   end_now(lock);
 }
@@ -154,10 +162,10 @@ void SessionProfile::forget_parent() {
 void SessionProfile::await_end(Lock& lock) {
   if (activity_->under_way == 0) end_now(lock);
   // By the wall clock, since waiting by the steady one needs glibc 2.30.
-  const auto deadline = std::chrono::system_clock::now() + kPatience;
-  if (!activity_->ended.wait_until(lock, deadline, [&] { return has_ended_.load(); })) {
-    activity_->has_waited_in_vain = true;
-  }
+  const auto deadline = std::chrono::system_clock::now() + (is_bounded() ? kShortPatience : kPatience);
+  if (activity_->ended.wait_until(lock, deadline, [&] { return has_ended_.load(); })) return;
+  if (is_bounded()) return end_now(lock);
+  activity_->has_waited_in_vain = true;
 }
 
 void SessionProfile::end_now(Lock& lock) {
@@ -168,12 +176,16 @@ void SessionProfile::end_now(Lock& lock) {
   activity_->ended.notify_all();
   const std::deque<Run> runs = std::exchange(activity_->runs, {});
   const bool was_deferring = std::exchange(activity_->is_deferring, false);
+  const bool is_cut_short = activity_->under_way != 0;
   const auto postponed = std::exchange(activity_->postponed, {});
 
   lock.unlock();
   for (const auto& submit : postponed) submit();
   if (was_deferring && !runs.empty() && weft_recording()) {
-    record_operators(profile.get(), static_cast<int64_t>(origin_ns_), runs, caveats_);
+    // Nothing would tell the operators of an unfinished run from those of the others.
+    const bool is_ambiguous = is_parallel_ && is_cut_short && is_hidden();
+    record_operators(is_ambiguous ? nullptr : profile.get(),
+                     {static_cast<int64_t>(origin_ns_), is_parallel_, is_hidden()}, runs, caveats_);
   }
   // While the recording is paused they cannot be delivered, and so remain a loss.
   if (was_deferring && weft_recording()) weft_deferral_end();

@@ -22,16 +22,18 @@ class SessionProfile {
  public:
   /// Without `hidden`, it is the program that switched it on. `operators` is per run, if known.
   SessionProfile(OrtSession* session, Caveats& caveats, std::optional<HiddenProfile> hidden,
-                 std::optional<uint64_t> operators);
+                 std::optional<uint64_t> operators, bool is_parallel);
 
   bool is_hidden() const { return hidden_.has_value(); }
 
-  /// If the end is due, this may let the runs under way finish first.
+  /// If the end is due, this gives the runs under way a moment to finish.
   void enter(Run& run);
   void leave(Run& run);
   /// RunAsync must not wait, since its caller may be the very thread that the other runs need. So
-  /// if the end is due, this keeps `submit` until then, and returns true.
+  /// if WEFT_ONNX_RUNS makes the end due, this keeps `submit` until then, and returns true.
   bool postpone(std::function<void()> submit);
+  /// Whether that error is what a run gets if our profile ends as it begins an operator.
+  bool has_caused(const OrtStatus* status) const;
 
   /// Ends the profile and records its operators, unless a run takes too long to finish.
   void end();
@@ -62,7 +64,8 @@ class SessionProfile {
   };
 
   bool is_bounded() const;
-  uint64_t events_of(const Run& run) const;
+  uint64_t events_per_run() const;
+  /// Ends it as soon as no run is under way; a bounded one soon in any case.
   void await_end(Lock& lock);
   /// Unlocks while it reads the profile.
   void end_now(Lock& lock);
@@ -72,6 +75,7 @@ class SessionProfile {
   Caveats& caveats_;
   std::optional<HiddenProfile> hidden_;
   std::optional<uint64_t> operators_;
+  bool is_parallel_;
   /// The program's file is named relative to this.
   std::string first_folder_;
   uint64_t origin_ns_ = 0;

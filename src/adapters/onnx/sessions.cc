@@ -55,11 +55,13 @@ void end_profiles_at_exit() {
 InRun::InRun() { ++runs_of_this_thread; }
 InRun::~InRun() { --runs_of_this_thread; }
 
-void add_session(OrtSession* handle, const Model& model, bool program_profiles,
+void add_session(OrtSession* handle, const Model& model, const Plan& plan,
                  std::optional<HiddenProfile> hidden) {
-  const auto session = std::make_shared<Session>(ProcessWide<Registry>()->take_stream(model));
-  if (program_profiles || hidden)
-    session->profile.emplace(handle, session->caveats, hidden, model.operators);
+  const auto session = std::make_shared<Session>(ProcessWide<Registry>()->take_stream(model), plan);
+  if (plan.settings.profiles || hidden) {
+    session->profile.emplace(handle, session->caveats, hidden, plan.operators, plan.settings.is_parallel);
+  }
+  if (hidden && plan.pool) plan.pool->note_profile();
   ProcessWide<Registry>()->sessions[handle] = session;
 
   // Only now, so that these run before the runtime's destructors, and after the registry's unlock.

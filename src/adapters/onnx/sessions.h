@@ -23,11 +23,24 @@ struct Stream {
   bool is_taken = false;
 };
 
+/// What is settled before the runtime makes a session.
+struct Plan {
+  Settings settings;
+  /// Per run, if known.
+  std::optional<uint64_t> operators;
+  /// Null if it has none.
+  std::shared_ptr<ThreadPool> pool;
+  /// Why we must not profile it.
+  std::optional<Gap> obstacle;
+};
+
 struct Session {
-  explicit Session(Stream& taken) : stream(&taken), caveats(taken.name) {}
+  Session(Stream& taken, const Plan& plan) : stream(&taken), caveats(taken.name), pool(plan.pool), obstacle(plan.obstacle) {}
 
   Stream* stream;
   Caveats caveats;
+  std::shared_ptr<ThreadPool> pool;
+  std::optional<Gap> obstacle;
   std::optional<SessionProfile> profile;
   /// Without that, for the profiles of single runs.
   Budget budget;
@@ -44,7 +57,7 @@ class InRun {
 };
 
 /// Gives the session a stream, and a profile if the runtime's is on: by the program, or by us.
-void add_session(OrtSession* handle, const Model& model, bool program_profiles,
+void add_session(OrtSession* handle, const Model& model, const Plan& plan,
                  std::optional<HiddenProfile> hidden);
 /// Null for one that was made behind our back.
 std::shared_ptr<Session> find_session(const OrtSession* handle);
