@@ -60,24 +60,27 @@ struct Witness : Ort::CustomOpBase<Witness, Witness> {
   static void Compute(OrtKernelContext* context) {
     WEFT_SCOPE("test", "witness");
     *Ort::KernelContext(context).GetOutput(0, {1}).GetTensorMutableData<float>() = 1;
-    if (action != nullptr) action();
+    // In a parallel loop, if the session has a pool.
+    const auto part = [](void*, size_t index) {
+      if (index == 0 && action != nullptr) action();
+    };
+    Ort::KernelContext(context).ParallelFor(part, 2, 0, nullptr);
   }
 
   static inline void (*action)() = nullptr;
 };
 
-/// A Relu, and then a Witness with a name that needs escapes. If it `goes_on`, a Cos follows.
-std::string witness_model(bool goes_on) {
+/// A Relu, a Witness with a name that needs escapes, and so many `more` operators.
+std::string witness_model(long more) {
   return model_of("witness", node("x", "a", "first", "Relu") +
-                                 node("a", goes_on ? "b" : "y", R"(a "b" \)", "Witness", "test") +
-                                 (goes_on ? node("b", "y", "last", "Cos") : ""));
+                                 node("a", more > 0 ? "b" : "y", R"(a "b" \)", "Witness", "test") + chain(more, "b"));
 }
 
 Network build(const std::string& model, const Ort::SessionOptions& options = with_threads(1)) {
   return Network({environment(), model.data(), model.size(), options});
 }
 
-Network build_witness(Ort::SessionOptions options = with_threads(1), bool goes_on = false) {
+Network build_witness(Ort::SessionOptions options = with_threads(1), long more = 0) {
   static const Witness witness;
   static Ort::CustomOpDomain domain = [] {
     Ort::CustomOpDomain created("test");
@@ -85,7 +88,7 @@ Network build_witness(Ort::SessionOptions options = with_threads(1), bool goes_o
     return created;
   }();
   options.Add(domain);
-  return build(witness_model(goes_on), options);
+  return build(witness_model(more), options);
 }
 
 Ort::Session build_with_editor() {
@@ -107,8 +110,8 @@ Ort::Session build_with_editor() {
   return {environment(), model, with_threads(1)};
 }
 
-Ort::SessionOptions parallel() {
-  Ort::SessionOptions options = with_threads(1);
+Ort::SessionOptions parallel(int threads_in_operators = 1) {
+  Ort::SessionOptions options = with_threads(threads_in_operators);
   options.SetExecutionMode(ORT_PARALLEL).SetInterOpNumThreads(3);
   return options;
 }
@@ -290,7 +293,8 @@ std::string try_run(Network& network, const Ort::RunOptions& options) {
 }
 
 /// Runs `during` while another thread's run with the same options stands in its Witness.
-void beside_a_run(Network& network, const Ort::RunOptions& options, const auto& during) {
+/// Returns how that run ended.
+std::string beside_a_run(Network& network, const Ort::RunOptions& options, const auto& during) {
   static std::promise<void> stands;
   static std::promise<void> may_go;
   Witness::action = [] {
@@ -298,15 +302,18 @@ void beside_a_run(Network& network, const Ort::RunOptions& options, const auto& 
     stands.set_value();
     may_go.get_future().wait();
   };
-  const std::jthread other([&] { try_run(network, options); });
+  std::string outcome;
+  std::jthread other([&] { outcome = try_run(network, options); });
   stands.get_future().wait();
   during();
   may_go.set_value();
+  other.join();
+  return outcome;
 }
 
 /// Prints what each setting does to a run whose options are in use already.
 void shared_options() {
-  Network network = build_witness(with_threads(1), /*goes_on=*/true);
+  Network network = build_witness(with_threads(1), /*more=*/1);
   static Ort::RunOptions options;
   options.SetRunTag("tagged").SetRunLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
   beside_a_run(network, options, [&] {
@@ -322,6 +329,58 @@ void shared_options() {
   });
   options.AddConfigEntry("memory.enable_memory_arena_shrinkage", "no such device");
   std::puts(try_run(network, options).c_str());
+}
+
+/// Run 2 begins while run 1 is using the pool. Run 0 `fails` before it has reached an operator.
+void beside_a_parallel_loop(bool fails) {
+  Network network = build_witness(with_threads(2));
+  Ort::RunOptions first;
+  if (fails) first.SetTerminate();
+  try_run(network, first);
+  std::puts(beside_a_run(network, {}, [&] { network.run(); }).c_str());
+  // Time enough to pay for a profile.
+  usleep(300'000);
+  network.run();
+}
+
+/// A model that is too large to be profiled is using the pool when a small one first runs.
+void shared_pool() {
+  const Ort::Env own(Ort::ThreadingOptions().SetGlobalIntraOpNumThreads(2), ORT_LOGGING_LEVEL_FATAL);
+  const auto sharing = [] {
+    Ort::SessionOptions options;
+    options.DisablePerSessionThreads();
+    return options;
+  };
+  Network large = build_witness(sharing(), 700);
+  std::puts(beside_a_run(large, {}, [&] { build(chain_model(3), sharing()).run(); }).c_str());
+}
+
+void beside_a_slow_run() {
+  Network network = build_witness();
+  std::puts(beside_a_run(network, {}, [&] { network.run(2000); }).c_str());
+}
+
+/// With more threads than CPUs, so that profiles end under runs that stand anywhere.
+void crowds() {
+  for (int session = 0; session < 40; ++session) {
+    Network network = build(chain_model(200));
+    const float expected = network.run();
+    std::array<std::jthread, 8> threads;
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] { check(network.run(5) == expected, "a result"); });
+    }
+  }
+}
+
+void shapes() {
+  for (const std::string& model : {loop_model(50), branch_model(10), branch_model(700),
+                                   function_model(10), function_model(700)}) {
+    build(model).run();
+  }
+}
+
+void odd_names() {
+  build(model_of("odd", node("x", "a", "two\nlines", "Cos") + node("a", "y", "}},\n]\n{", "Cos"))).run();
 }
 
 void threads_share_options() {
@@ -447,6 +506,14 @@ int main(int argc, char** argv) try {
       {"snapshot_late", snapshot_late},
       {"async_chains", async_chains},
       {"on_gpu", on_gpu},
+      {"beside_a_parallel_loop", [] { beside_a_parallel_loop(false); }},
+      {"beside_a_parallel_loop_after_failure", [] { beside_a_parallel_loop(true); }},
+      {"shared_pool", shared_pool},
+      {"beside_a_slow_run", beside_a_slow_run},
+      {"crowds", crowds},
+      {"shapes", shapes},
+      {"odd_names", odd_names},
+      {"parallel_with_pool", [] { build_witness(parallel(2)).run(); }},
       {"witness", [] { build_witness().run(1000); }},
       {"threads", [] { run_on_two_threads(build_witness(), 500); }},
       {"overlapping", [] { run_on_two_threads(load(), 10); }},

@@ -1,4 +1,5 @@
 // Runs a model of many small operators, knows nothing of Weft, and prints what that took.
+// With several threads, they are operators that use them.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -40,14 +41,15 @@ long kilobytes_of(const std::string& key) {
 int main(int argc, char** argv) try {
   const long runs = argc > 2 ? std::atol(argv[2]) : 0;
   if (runs < 1) {
-    std::fputs("usage: onnx_service OPERATORS RUNS [MICROSECONDS_OF_REST]\n", stderr);
+    std::fputs("usage: onnx_service OPERATORS RUNS [MICROSECONDS_OF_REST [THREADS]]\n", stderr);
     return 2;
   }
   const std::chrono::microseconds rest(argc > 3 ? std::atol(argv[3]) : 0);
   const Ort::Env environment(ORT_LOGGING_LEVEL_WARNING);
   Ort::SessionOptions options;
-  options.SetIntraOpNumThreads(1);
-  const std::string model = chain_model(std::atol(argv[1]));
+  const int threads = argc > 4 ? std::atoi(argv[4]) : 1;
+  options.SetIntraOpNumThreads(threads);
+  const std::string model = (threads == 1 ? chain_model : products_model)(std::atol(argv[1]));
   Network network({environment, model.data(), model.size(), options});
 
   Microseconds total{};

@@ -20,6 +20,12 @@ class OnnxService : public OnnxRuntimesTest {
     EXPECT_EQ(unaccounted_runs(trace), "0");
   }
 
+  void expect_no_profile(const std::string& reason) const {
+    EXPECT_EQ(query("select count(*) from slice where category = 'onnx' and name not in ('Run', 'CreateSession')"), "0");
+    EXPECT_EQ(unaccounted_runs(), "0");
+    EXPECT_TRUE(contains(query("select message from log"), reason));
+  }
+
   long figure(const std::string& file, const std::string& name) const {
     return std::stol(output_of(fmt::format("sed -n 's/^{} //p' {}", name, file)));
   }
@@ -66,7 +72,6 @@ TEST_P(OnnxService, PutsItsOwnTimeInTheFrameAndUnderItsName) {
       [.streams[0].slow[] | select(.frame | IN($ours[])) | .causes
        | any(.culprit == "weft profiling" and .excess_ns > 0)] | any')"),
             "true");
-  if (is_old()) return;
   EXPECT_EQ(query(R"(
       select max(own) > 10 from (select count(*) own from slice where name = 'weft profiling'
                                  group by frame_id))"),
@@ -115,10 +120,73 @@ TEST_P(OnnxService, MarksWhatASnapshotLacks) {
   EXPECT_EQ(unaccounted_runs("trace-001.weft"), "0");
 }
 
-TEST_P(OnnxService, StopsProfilingAModelWhoseRunsAreHuge) {
-  output_of(recorded(program("onnx_service 10001 4")));
+TEST_P(OnnxService, LeavesAModelOfManyOperatorsAloneUnlessAsked) {
+  output_of(recorded(program("onnx_service 1500 4")));
+  EXPECT_EQ(streams(), "chain,4,0");
+  expect_no_profile("a profile of so many would hold up the run; see WEFT_ONNX_RUNS");
+  output_of("WEFT_ONNX_RUNS=1 " + recorded(program("onnx_service 1500 4")));
   EXPECT_EQ(streams(), "chain,4,1");
+}
+
+TEST_P(OnnxService, LooksIntoLoopsBranchesAndFunctions) {
+  output_of(recorded(program("onnx_scenario shapes")));
+  EXPECT_EQ(streams(), "branch,1,1\nbranch 2,1,0\nfunction,1,1\nfunction 2,1,0\nloop,1,0");
   EXPECT_EQ(unaccounted_runs(), "0");
+  EXPECT_TRUE(contains(query("select message from log where message like 'loop:%'"), "has a loop"));
+}
+
+TEST_P(OnnxService, KeepsOperatorsWithLineBreaksInTheirNames) {
+  output_of(recorded(program("onnx_scenario odd_names")));
+  EXPECT_EQ(query_operators("select replace(replace(name, char(10), '/'), ',', ';') from op order by ts"),
+            "two/lines\n}};/]/{");
+  expect_operators_in_runs();
+}
+
+TEST_P(OnnxService, StartsToRecordWhileARunUsesThePool) {
+  const auto profiled_runs = [&](const std::string& scenario) {
+    EXPECT_EQ(output_of(recorded(program("onnx_scenario " + scenario), "--start-on frame:2")), "ok");
+    EXPECT_EQ(unaccounted_runs(), "0");
+    return query_operators("select distinct number from op join frame on frame.id = frame_id "
+                           "where number >= 2 order by 1");
+  };
+  // A session's profile ends as soon as runs have overlapped.
+  EXPECT_EQ(profiled_runs("beside_a_parallel_loop"), is_old() ? "2" : "2\n3");
+  EXPECT_EQ(profiled_runs("beside_a_parallel_loop_after_failure"), is_old() ? "2" : "3");
+}
+
+TEST_P(OnnxService, ProfilesOneSessionWhileAnotherUsesTheirPool) {
+  EXPECT_EQ(output_of(recorded(program("onnx_scenario shared_pool"))), "ok");
+  EXPECT_EQ(streams(), "chain,1,1\nwitness,1,0");
+  EXPECT_EQ(unaccounted_runs(), "0");
+}
+
+TEST_P(OnnxService, LeaksNothingInAThreadPoolOnceProfilesHaveStopped) {
+  // Unswept, the pool's notes of these runs take 12 MB.
+  output_of(program("onnx_service 100 10 0 2 >plain; ") +
+            recorded(program("onnx_service 100 15000 0 2"), "--stop-on frame:10") + " >recorded");
+  EXPECT_EQ(output_of("grep result recorded"), output_of("grep result plain"));
+  EXPECT_EQ(query_operators("select count(*) >= 100 from op"), "1");
+  if (std::string_view(WEFT_SANITIZER).empty()) {
+    EXPECT_LT(figure("recorded", "peak_kb") - figure("plain", "peak_kb"), 10'000);
+  }
+}
+
+TEST_P(OnnxService, LeavesAPoolAloneThatItCouldNotSweep) {
+  output_of(recorded(program("onnx_scenario parallel_with_pool")));
+  expect_no_profile("parallel executor");
+}
+
+TEST_F(OnnxTest, EndsAnOldProfileWithoutWaitingForASlowRun) {
+  EXPECT_EQ(output_of(recorded("old_onnx_scenario beside_a_slow_run")), "ok");
+  EXPECT_EQ(streams(), "witness,2001,275");
+  EXPECT_EQ(query_operators("select distinct count(*) from op group by frame_id"), "2");
+  expect_operators_in_runs(false);
+}
+
+TEST_F(OnnxTest, FailsNoRunThatAnOldProfileEndsUnder) {
+  output_of(recorded("old_onnx_scenario crowds"));
+  EXPECT_EQ(query("select status, count(*) from frame group by 1"), "ok,1640");
+  EXPECT_EQ(query_operators("select distinct count(*) from op group by frame_id"), "200");
 }
 
 }  // namespace

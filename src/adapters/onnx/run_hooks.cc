@@ -69,6 +69,8 @@ class TracedRun {
     }
     runtime->ReleaseStatus(status);
     was_forgiven_ = true;
+    WEFT_LOG("onnx", WEFT_WARNING, "%s: a run was repeated, since the profile ended under it",
+             session_->stream->name.c_str());
     return true;
   }
 
@@ -121,7 +123,7 @@ void finish_async(void* data, OrtValue** outputs, size_t count, OrtStatus* statu
     status = std::function(again->submit_again)();
     if (status == nullptr) return;
   }
-  const std::unique_ptr<PendingRun> pending(static_cast<PendingRun*>(data));
+  std::unique_ptr<PendingRun> pending(static_cast<PendingRun*>(data));
   {
     const InRun in_run;
     WEFT_FRAME_SCOPE(pending->run.frame());
@@ -129,7 +131,11 @@ void finish_async(void* data, OrtValue** outputs, size_t count, OrtStatus* statu
     pending->run.end(status, last_callback_end_ns);
   }
   pending->run.end_frame();
-  pending->callback(pending->user_data, outputs, count, status);
+  const RunAsyncCallbackFn callback = pending->callback;
+  void* user_data = pending->user_data;
+  // First, or our hold on the environment might be the last, and end this thread from within.
+  pending.reset();
+  callback(user_data, outputs, count, status);
   last_callback_end_ns = now_ns();
 }
 
