@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -73,7 +74,8 @@ struct Witness : Ort::CustomOpBase<Witness, Witness> {
 /// A Relu, a Witness with a name that needs escapes, and so many `more` operators.
 std::string witness_model(long more) {
   return model_of("witness", node("x", "a", "first", "Relu") +
-                                 node("a", more > 0 ? "b" : "y", R"(a "b" \)", "Witness", "test") + chain(more, "b"));
+                                 node("a", more > 0 ? "b" : "y", R"(a "b" \)", "Witness", "test") +
+                                 chain(more, "b"));
 }
 
 Network build(const std::string& model, const Ort::SessionOptions& options = with_threads(1)) {
@@ -345,13 +347,14 @@ void beside_a_parallel_loop(bool fails) {
 
 /// A model that is too large to be profiled is using the pool when a small one first runs.
 void shared_pool() {
-  const Ort::Env own(Ort::ThreadingOptions().SetGlobalIntraOpNumThreads(2), ORT_LOGGING_LEVEL_FATAL);
+  const Ort::Env own(Ort::ThreadingOptions().SetGlobalIntraOpNumThreads(2),
+                     ORT_LOGGING_LEVEL_FATAL);
   const auto sharing = [] {
     Ort::SessionOptions options;
     options.DisablePerSessionThreads();
     return options;
   };
-  Network large = build_witness(sharing(), 700);
+  Network large = build_witness(sharing(), 1000);
   std::puts(beside_a_run(large, {}, [&] { build(chain_model(3), sharing()).run(); }).c_str());
 }
 
@@ -360,27 +363,35 @@ void beside_a_slow_run() {
   std::puts(beside_a_run(network, {}, [&] { network.run(2000); }).c_str());
 }
 
-/// With more threads than CPUs, so that profiles end under runs that stand anywhere.
-void crowds() {
-  for (int session = 0; session < 40; ++session) {
-    Network network = build(chain_model(200));
+/// In each session, a run stalls at some point while others fill the profile.
+void stalls() {
+  std::signal(SIGUSR1, [](int) { poll(nullptr, 0, 8); });
+  const std::string model = chain_model(300);
+  for (int session = 0; session < 100; ++session) {
+    Network network = build(model);
     const float expected = network.run();
-    std::array<std::jthread, 8> threads;
-    for (std::jthread& thread : threads) {
-      thread = std::jthread([&] { check(network.run(5) == expected, "a result"); });
-    }
+    std::atomic<bool> has_begun = false;
+    std::jthread other([&] {
+      has_begun = true;
+      check(network.run() == expected, "the stalled run's result");
+    });
+    while (!has_begun) sched_yield();
+    usleep(100 + session);
+    pthread_kill(other.native_handle(), SIGUSR1);
+    check(network.run(4) == expected, "a result");
   }
 }
 
 void shapes() {
-  for (const std::string& model : {loop_model(50), branch_model(10), branch_model(700),
-                                   function_model(10), function_model(700)}) {
+  for (const std::string& model : {loop_model(50), branch_model(10), branch_model(1000),
+                                   function_model(10), function_model(1000)}) {
     build(model).run();
   }
 }
 
 void odd_names() {
-  build(model_of("odd", node("x", "a", "two\nlines", "Cos") + node("a", "y", "}},\n]\n{", "Cos"))).run();
+  build(model_of("odd", node("x", "a", "two\nlines", "Cos") + node("a", "y", "}},\n]\n{", "Cos")))
+      .run();
 }
 
 void threads_share_options() {
@@ -510,7 +521,7 @@ int main(int argc, char** argv) try {
       {"beside_a_parallel_loop_after_failure", [] { beside_a_parallel_loop(true); }},
       {"shared_pool", shared_pool},
       {"beside_a_slow_run", beside_a_slow_run},
-      {"crowds", crowds},
+      {"stalls", stalls},
       {"shapes", shapes},
       {"odd_names", odd_names},
       {"parallel_with_pool", [] { build_witness(parallel(2)).run(); }},

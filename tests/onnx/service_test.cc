@@ -21,7 +21,9 @@ class OnnxService : public OnnxRuntimesTest {
   }
 
   void expect_no_profile(const std::string& reason) const {
-    EXPECT_EQ(query("select count(*) from slice where category = 'onnx' and name not in ('Run', 'CreateSession')"), "0");
+    EXPECT_EQ(query("select count(*) from slice where category = 'onnx' and name not in ('Run', "
+                    "'CreateSession')"),
+              "0");
     EXPECT_EQ(unaccounted_runs(), "0");
     EXPECT_TRUE(contains(query("select message from log"), reason));
   }
@@ -128,6 +130,13 @@ TEST_P(OnnxService, LeavesAModelOfManyOperatorsAloneUnlessAsked) {
   EXPECT_EQ(streams(), "chain,4,1");
 }
 
+TEST_P(OnnxService, CountsOperatorsAsCostlierInALargePool) {
+  output_of(recorded(program("onnx_service 400 1 0 2")));
+  EXPECT_EQ(streams(), "products,1,1");
+  output_of(recorded(program("onnx_service 400 1 0 20")));
+  expect_no_profile("would hold up the run");
+}
+
 TEST_P(OnnxService, LooksIntoLoopsBranchesAndFunctions) {
   output_of(recorded(program("onnx_scenario shapes")));
   EXPECT_EQ(streams(), "branch,1,1\nbranch 2,1,0\nfunction,1,1\nfunction 2,1,0\nloop,1,0");
@@ -137,17 +146,20 @@ TEST_P(OnnxService, LooksIntoLoopsBranchesAndFunctions) {
 
 TEST_P(OnnxService, KeepsOperatorsWithLineBreaksInTheirNames) {
   output_of(recorded(program("onnx_scenario odd_names")));
-  EXPECT_EQ(query_operators("select replace(replace(name, char(10), '/'), ',', ';') from op order by ts"),
-            "two/lines\n}};/]/{");
+  EXPECT_EQ(
+      query_operators("select replace(replace(name, char(10), '/'), ',', ';') from op order by ts"),
+      "two/lines\n}};/]/{");
   expect_operators_in_runs();
 }
 
 TEST_P(OnnxService, StartsToRecordWhileARunUsesThePool) {
   const auto profiled_runs = [&](const std::string& scenario) {
-    EXPECT_EQ(output_of(recorded(program("onnx_scenario " + scenario), "--start-on frame:2")), "ok");
+    EXPECT_EQ(output_of(recorded(program("onnx_scenario " + scenario), "--start-on frame:2")),
+              "ok");
     EXPECT_EQ(unaccounted_runs(), "0");
-    return query_operators("select distinct number from op join frame on frame.id = frame_id "
-                           "where number >= 2 order by 1");
+    return query_operators(
+        "select distinct number from op join frame on frame.id = frame_id "
+        "where number >= 2 order by 1");
   };
   // A session's profile ends as soon as runs have overlapped.
   EXPECT_EQ(profiled_runs("beside_a_parallel_loop"), is_old() ? "2" : "2\n3");
@@ -184,9 +196,9 @@ TEST_F(OnnxTest, EndsAnOldProfileWithoutWaitingForASlowRun) {
 }
 
 TEST_F(OnnxTest, FailsNoRunThatAnOldProfileEndsUnder) {
-  output_of(recorded("old_onnx_scenario crowds"));
-  EXPECT_EQ(query("select status, count(*) from frame group by 1"), "ok,1640");
-  EXPECT_EQ(query_operators("select distinct count(*) from op group by frame_id"), "200");
+  output_of(recorded("old_onnx_scenario stalls"));
+  EXPECT_EQ(query("select status, count(*) from frame group by 1"), "ok,600");
+  EXPECT_EQ(query_operators("select distinct count(*) from op group by frame_id"), "300");
 }
 
 }  // namespace

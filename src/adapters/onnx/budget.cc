@@ -1,8 +1,11 @@
 #include "adapters/onnx/budget.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "adapters/onnx/run_limit.h"
+#include "adapters/onnx/stdio_file.h"
 
 namespace weft::onnx {
 namespace {
@@ -13,12 +16,25 @@ constexpr int64_t kTimePerCredit = 20;
 constexpr int64_t kMostCreditNs = 3 * kMillisecond;
 /// Until a profile has been measured.
 constexpr int64_t kFirstPriceNs = 500 * kMicrosecond;
-/// Each adds about 6 µs to a profiled run.
-constexpr uint64_t kMostOperators = 600;
+/// Each adds 4 to 6 µs to a profiled run.
+constexpr uint64_t kMostOperators = 750;
+/// An operator's entry lists every thread of the pool. So many double its cost.
+constexpr uint64_t kThreadsPerOperator = 16;
+
+uint64_t count_cores() {
+  const StdioFile smt(std::fopen("/sys/devices/system/cpu/smt/active", "re"));
+  return std::max(sysconf(_SC_NPROCESSORS_ONLN) / (smt && std::fgetc(smt.get()) == '1' ? 2 : 1),
+                  1L);
+}
 
 std::atomic<int64_t> budgets = 0;
 
 }  // namespace
+
+uint64_t weigh(uint64_t operators, const Settings& settings) {
+  const uint64_t threads = settings.threads > 0 ? settings.threads : count_cores();
+  return operators + operators * (threads - 1) / kThreadsPerOperator;
+}
 
 std::optional<Gap> obstacle_to_profiles(std::optional<uint64_t> operators, const Settings& settings,
                                         const ThreadPool* pool) {

@@ -10,7 +10,11 @@
 
 namespace weft::onnx {
 
-/// Why no run of a session may be profiled, if that is so. `operators` is per run, if known.
+/// As how many operators of a session with one thread these count in a profile.
+uint64_t weigh(uint64_t operators, const Settings& settings);
+
+/// Why no run of a session may be profiled, if that is so. `operators` is per run and weighed, if
+/// known.
 std::optional<Gap> obstacle_to_profiles(std::optional<uint64_t> operators, const Settings& settings,
                                         const ThreadPool* pool);
 

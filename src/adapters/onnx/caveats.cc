@@ -16,11 +16,17 @@ constexpr auto kAsynchronousProviders = std::to_array<std::string_view>(
 const char* text_for(Gap gap) {
   switch (gap) {
     case Gap::kOverBudget: return "profiling them all would slow the program; see WEFT_ONNX_RUNS";
-    case Gap::kTooManyOperators: return "a profile of so many would hold up the run; see WEFT_ONNX_RUNS";
-    case Gap::kUncountable: return "the model has a loop, or its nodes cannot be counted; see WEFT_ONNX_RUNS";
-    case Gap::kParallelExecutor: return "profiles leak memory with the parallel executor and a thread pool; see WEFT_ONNX_RUNS";
-    case Gap::kSharedPool: return "the shared thread pool may be in use; start the program with weft record";
-    case Gap::kPoolBusy: return "the first profile needs a moment with no other run; record from the start";
+    case Gap::kTooManyOperators:
+      return "a profile of so many would hold up the run; see WEFT_ONNX_RUNS";
+    case Gap::kUncountable:
+      return "the model has a loop, or its nodes cannot be counted; see WEFT_ONNX_RUNS";
+    case Gap::kParallelExecutor:
+      return "profiles leak memory with the parallel executor and a thread pool; see "
+             "WEFT_ONNX_RUNS";
+    case Gap::kSharedPool:
+      return "the shared thread pool may be in use; start the program with weft record";
+    case Gap::kPoolBusy:
+      return "the first profile needs a moment with no other run; record from the start";
     case Gap::kRunLimit: return "they came after WEFT_ONNX_RUNS";
     case Gap::kProfileEnded:
       return "the session's profile has ended; ONNX Runtime 1.25 can profile any run";

@@ -99,7 +99,8 @@ uint64_t total_of(const Census& census, const std::multimap<std::string, Census>
   uint64_t total = 0;
   for (const auto& [type, count] : census) {
     uint64_t each = 1;
-    for (auto [entry, end] = functions.equal_range(type); entry != end && each < kMostCounted; ++entry) {
+    for (auto [entry, end] = functions.equal_range(type); entry != end && each < kMostCounted;
+         ++entry) {
       each = std::max(each, total_of(entry->second, functions, depth + 1));
     }
     total += count * each;
@@ -128,8 +129,8 @@ std::optional<uint64_t> count_operators(std::FILE* model) {
   };
   if (std::fseek(model, 0, SEEK_END) != 0) return std::nullopt;
   const long size = std::ftell(model);
-  const bool is_known =
-      std::fseek(model, 0, SEEK_SET) == 0 && for_each_field(model, size, in_model) && !graph.empty();
+  const bool is_known = std::fseek(model, 0, SEEK_SET) == 0 &&
+                        for_each_field(model, size, in_model) && !graph.empty();
   return is_known ? std::optional(total_of(graph, functions, 0)) : std::nullopt;
 }
 

@@ -10,9 +10,12 @@ namespace {
 
 using Known = ProcessWide<std::unordered_map<const OrtSessionOptions*, Settings>>;
 
+std::atomic<int> shared_threads = 0;
+
 /// After the program's call has given `status`.
-OrtStatus* note(OrtStatus* status, const OrtSessionOptions* options, bool Settings::* setting,
-                bool value) {
+template <typename Value>
+OrtStatus* note(OrtStatus* status, const OrtSessionOptions* options, Value Settings::* setting,
+                Value value) {
   if (status == nullptr) Known()->operator[](options).*setting = value;
   return status;
 }
@@ -22,7 +25,9 @@ OrtStatus* note(OrtStatus* status, const OrtSessionOptions* options, bool Settin
 Settings settings_of(const OrtSessionOptions* options) {
   const Known known;
   const auto entry = known->find(options);
-  return entry != known->end() ? entry->second : Settings{};
+  Settings settings = entry != known->end() ? entry->second : Settings{};
+  if (settings.shares_pool) settings.threads = shared_threads;
+  return settings;
 }
 
 void hook_options(OrtApi& api) {
@@ -33,8 +38,11 @@ void hook_options(OrtApi& api) {
     return note(runtime->DisableProfiling(options), options, &Settings::profiles, false);
   };
   api.SetIntraOpNumThreads = [](OrtSessionOptions* options, int count) noexcept {
-    return note(runtime->SetIntraOpNumThreads(options, count), options, &Settings::has_one_thread,
-                count == 1);
+    return note(runtime->SetIntraOpNumThreads(options, count), options, &Settings::threads, count);
+  };
+  api.SetGlobalIntraOpNumThreads = [](OrtThreadingOptions* options, int count) noexcept {
+    shared_threads = count;
+    return runtime->SetGlobalIntraOpNumThreads(options, count);
   };
   api.DisablePerSessionThreads = [](OrtSessionOptions* options) noexcept {
     return note(runtime->DisablePerSessionThreads(options), options, &Settings::shares_pool, true);

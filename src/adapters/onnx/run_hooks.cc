@@ -152,7 +152,9 @@ OrtStatus* run_async(OrtSession* handle, const OrtRunOptions* options,
   if (!session) return submit(options, callback, user_data);
   auto pending = std::make_unique<PendingRun>(session, callback, user_data);
   if (session->profile) {
-    pending->submit_again = [=, data = pending.get()] { return submit(options, finish_async, data); };
+    pending->submit_again = [=, data = pending.get()] {
+      return submit(options, finish_async, data);
+    };
   }
   TracedRun& run = pending->run;
   OrtStatus* status = nullptr;

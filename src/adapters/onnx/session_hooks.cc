@@ -43,10 +43,12 @@ OrtStatus* create_session(const ModelSource& source, Options options, OrtSession
   WEFT_SCOPE("onnx", "CreateSession");
   const Settings settings = settings_of(options);
   const bool expects_profiles = run_limit() != 0 && is_in_a_capture();
-  const auto operators = source.operators();
+  auto operators = source.operators();
+  if (operators && !has_entered_sandbox()) operators = weigh(*operators, settings);
   const auto pool = ThreadPool::of(settings, expects_profiles);
   const Plan plan{settings, operators, pool, obstacle_to_profiles(operators, settings, pool.get())};
-  const bool by_us = expects_profiles && !profiles_single_runs && !settings.profiles && !plan.obstacle;
+  const bool by_us =
+      expects_profiles && !profiles_single_runs && !settings.profiles && !plan.obstacle;
   std::optional<HiddenProfile> hidden;
   // The program must get no error that is ours, so it has the last try with its own options.
   if (!by_us || !create_profiled(options, create, hidden)) {

@@ -71,7 +71,8 @@ bool SessionProfile::is_bounded() const { return is_hidden() && !run_limit(); }
 uint64_t SessionProfile::events_per_run() const { return kEventsOfARun + operators_.value_or(0); }
 
 bool SessionProfile::has_caused(const OrtStatus* status) const {
-  return is_bounded() && std::strstr(runtime->GetErrorMessage(status), "enabled_ was false") != nullptr;
+  return is_bounded() &&
+         std::strstr(runtime->GetErrorMessage(status), "enabled_ was false") != nullptr;
 }
 
 bool SessionProfile::postpone(std::function<void()> submit) {
@@ -162,7 +163,8 @@ void SessionProfile::forget_parent() {
 void SessionProfile::await_end(Lock& lock) {
   if (activity_->under_way == 0) end_now(lock);
   // By the wall clock, since waiting by the steady one needs glibc 2.30.
-  const auto deadline = std::chrono::system_clock::now() + (is_bounded() ? kShortPatience : kPatience);
+  const auto deadline =
+      std::chrono::system_clock::now() + (is_bounded() ? kShortPatience : kPatience);
   if (activity_->ended.wait_until(lock, deadline, [&] { return has_ended_.load(); })) return;
   if (is_bounded()) return end_now(lock);
   activity_->has_waited_in_vain = true;

@@ -59,7 +59,8 @@ void add_session(OrtSession* handle, const Model& model, const Plan& plan,
                  std::optional<HiddenProfile> hidden) {
   const auto session = std::make_shared<Session>(ProcessWide<Registry>()->take_stream(model), plan);
   if (plan.settings.profiles || hidden) {
-    session->profile.emplace(handle, session->caveats, hidden, plan.operators, plan.settings.is_parallel);
+    session->profile.emplace(handle, session->caveats, hidden, plan.operators,
+                             plan.settings.is_parallel);
   }
   if (hidden && plan.pool) plan.pool->note_profile();
   ProcessWide<Registry>()->sessions[handle] = session;

@@ -26,7 +26,7 @@ struct Stream {
 /// What is settled before the runtime makes a session.
 struct Plan {
   Settings settings;
-  /// Per run, if known.
+  /// Per run and weighed, if known.
   std::optional<uint64_t> operators;
   /// Null if it has none.
   std::shared_ptr<ThreadPool> pool;
@@ -35,7 +35,8 @@ struct Plan {
 };
 
 struct Session {
-  Session(Stream& taken, const Plan& plan) : stream(&taken), caveats(taken.name), pool(plan.pool), obstacle(plan.obstacle) {}
+  Session(Stream& taken, const Plan& plan)
+      : stream(&taken), caveats(taken.name), pool(plan.pool), obstacle(plan.obstacle) {}
 
   Stream* stream;
   Caveats caveats;

@@ -53,7 +53,7 @@ struct Shared {
 }  // namespace
 
 std::shared_ptr<ThreadPool> ThreadPool::of(const Settings& settings, bool expects_profiles) {
-  if (settings.has_one_thread && !settings.shares_pool) return nullptr;
+  if (settings.threads == 1 && !settings.shares_pool) return nullptr;
   const ProcessWide<Shared> shared;
   auto sweeper = shared->sweeper.lock();
   if (!sweeper) shared->sweeper = sweeper = std::make_shared<Sweeper>();

@@ -12,13 +12,13 @@ using namespace std::string_view_literals;
 
 /// y = Neg(x), in ONNX's format.
 constexpr std::string_view kModel =
-    "\x08\x06"                                              // ir_version
-    "\x42\x02\x10\x0b"                                      // opset_import
-    "\x3a\x26"                                              // graph
-    "\x0a\x0b\x0a\x01x\x12\x01y\x22\x03Neg"                 //   node
-    "\x12\x01w"                                             //   name
-    "\x5a\x09\x0a\x01x\x12\x04\x0a\x02\x08\x01"             //   input, of floats
-    "\x62\x09\x0a\x01y\x12\x04\x0a\x02\x08\x01"sv;          //   output
+    "\x08\x06"                                      // ir_version
+    "\x42\x02\x10\x0b"                              // opset_import
+    "\x3a\x26"                                      // graph
+    "\x0a\x0b\x0a\x01x\x12\x01y\x22\x03Neg"         //   node
+    "\x12\x01w"                                     //   name
+    "\x5a\x09\x0a\x01x\x12\x04\x0a\x02\x08\x01"     //   input, of floats
+    "\x62\x09\x0a\x01y\x12\x04\x0a\x02\x08\x01"sv;  //   output
 
 bool configure(OrtSessionOptions* options, bool shares_pool) {
   // No file can be made there.
@@ -26,7 +26,8 @@ bool configure(OrtSessionOptions* options, bool shares_pool) {
          succeeds(runtime->SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_FATAL)) &&
          succeeds(runtime->SetSessionGraphOptimizationLevel(options, ORT_DISABLE_ALL)) &&
          succeeds(runtime->DisableCpuMemArena(options)) &&
-         succeeds(runtime->AddSessionConfigEntry(options, "session.intra_op.allow_spinning", "0")) &&
+         succeeds(
+             runtime->AddSessionConfigEntry(options, "session.intra_op.allow_spinning", "0")) &&
          succeeds(shares_pool ? runtime->DisablePerSessionThreads(options)
                               : runtime->SetIntraOpNumThreads(options, 2));
 }
