@@ -82,7 +82,7 @@ Network build(const std::string& model, const Ort::SessionOptions& options = wit
   return Network({environment(), model.data(), model.size(), options});
 }
 
-Network build_witness(Ort::SessionOptions options = with_threads(1), long more = 0) {
+Network build_with_witness(const std::string& model, Ort::SessionOptions options) {
   static const Witness witness;
   static Ort::CustomOpDomain domain = [] {
     Ort::CustomOpDomain created("test");
@@ -90,7 +90,11 @@ Network build_witness(Ort::SessionOptions options = with_threads(1), long more =
     return created;
   }();
   options.Add(domain);
-  return build(witness_model(more), options);
+  return build(model, options);
+}
+
+Network build_witness(Ort::SessionOptions options = with_threads(1), long more = 0) {
+  return build_with_witness(witness_model(more), std::move(options));
 }
 
 Ort::Session build_with_editor() {
@@ -363,23 +367,37 @@ void beside_a_slow_run() {
   std::puts(beside_a_run(network, {}, [&] { network.run(2000); }).c_str());
 }
 
-/// In each session, a run stalls at some point while others fill the profile.
-void stalls() {
-  std::signal(SIGUSR1, [](int) { poll(nullptr, 0, 8); });
-  const std::string model = chain_model(300);
-  for (int session = 0; session < 100; ++session) {
-    Network network = build(model);
-    const float expected = network.run();
-    std::atomic<bool> has_begun = false;
-    std::jthread other([&] {
-      has_begun = true;
-      check(network.run() == expected, "the stalled run's result");
-    });
-    while (!has_begun) sched_yield();
-    usleep(100 + session);
-    pthread_kill(other.native_handle(), SIGUSR1);
-    check(network.run(4) == expected, "a result");
-  }
+void mask_alarm(int how) {
+  sigset_t alarm;
+  sigemptyset(&alarm);
+  sigaddset(&alarm, SIGALRM);
+  pthread_sigmask(how, &alarm, nullptr);
+}
+
+/// A run stalls just as the profiler takes up an operator, while other runs fill the profile. That
+/// moment is long here, since the runtime has to copy a huge name.
+void stalls(bool is_async) {
+  static std::atomic<bool> is_stalled = false;
+  static std::atomic<bool> may_go = false;
+  mask_alarm(SIG_BLOCK);
+  std::signal(SIGALRM, [](int) {
+    is_stalled = true;
+    // Not for ever, since it may have stalled elsewhere, with a lock.
+    for (int wait = 0; wait < 2000 && !may_go; ++wait) poll(nullptr, 0, 1);
+  });
+  Witness::action = [] {
+    Witness::action = nullptr;
+    mask_alarm(SIG_UNBLOCK);
+    ualarm(500, 0);
+  };
+  Network network = build_with_witness(
+      model_of("stalls", node("x", "a", "first", "Witness", "test") +
+                             node("a", "b", std::string(16 << 20, 'n'), "Cos") + chain(690, "b")),
+      with_threads(is_async ? 2 : 1));
+  const std::jthread other([&] { is_async ? run_async(network, 1) : void(network.run()); });
+  while (!is_stalled) usleep(100);
+  network.run(2);
+  may_go = true;
 }
 
 void shapes() {
@@ -521,7 +539,8 @@ int main(int argc, char** argv) try {
       {"beside_a_parallel_loop_after_failure", [] { beside_a_parallel_loop(true); }},
       {"shared_pool", shared_pool},
       {"beside_a_slow_run", beside_a_slow_run},
-      {"stalls", stalls},
+      {"stalls", [] { stalls(false); }},
+      {"stalls_async", [] { stalls(true); }},
       {"shapes", shapes},
       {"odd_names", odd_names},
       {"parallel_with_pool", [] { build_witness(parallel(2)).run(); }},

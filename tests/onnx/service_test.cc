@@ -196,9 +196,11 @@ TEST_F(OnnxTest, EndsAnOldProfileWithoutWaitingForASlowRun) {
 }
 
 TEST_F(OnnxTest, FailsNoRunThatAnOldProfileEndsUnder) {
-  output_of(recorded("old_onnx_scenario stalls"));
-  EXPECT_EQ(query("select status, count(*) from frame group by 1"), "ok,600");
-  EXPECT_EQ(query_operators("select distinct count(*) from op group by frame_id"), "300");
+  for (const char* name : {"stalls", "stalls_async"}) {
+    output_of(recorded(fmt::format("old_onnx_scenario {}", name)));
+    EXPECT_EQ(query("select status, count(*) from frame group by 1"), "ok,3") << name;
+    EXPECT_EQ(unaccounted_runs(), "0");
+  }
 }
 
 }  // namespace
