@@ -21,13 +21,13 @@ class Sweeper {
       sweeps_ = 0;
     }
     session_->run();
-    ++sweeps_;
+    if (!profiles_single_runs) ++sweeps_;
     user_ = 0;
     return true;
   }
 
  private:
-  /// Its profile keeps what it has swept.
+  /// A session's profile keeps what it has swept. Each new session waits for the last one's thread.
   static constexpr int kSweepsPerSession = 32;
 
   /// A lock that a forked child finds open.

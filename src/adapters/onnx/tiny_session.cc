@@ -20,9 +20,22 @@ constexpr std::string_view kModel =
     "\x5a\x09\x0a\x01x\x12\x04\x0a\x02\x08\x01"     //   input, of floats
     "\x62\x09\x0a\x01y\x12\x04\x0a\x02\x08\x01"sv;  //   output
 
+/// No file can be made there.
+constexpr const char* kNowhere = "/dev/null/weft";
+
+/// Null if the session has the profile.
+OrtRunOptions* make_run_options() {
+  OrtRunOptions* options = nullptr;
+#if ORT_API_VERSION >= 25
+  if (profiles_single_runs && succeeds(runtime->CreateRunOptions(&options))) {
+    succeeds(runtime->RunOptionsEnableProfiling(options, kNowhere));
+  }
+#endif
+  return options;
+}
+
 bool configure(OrtSessionOptions* options, bool shares_pool) {
-  // No file can be made there.
-  return succeeds(runtime->EnableProfiling(options, "/dev/null/weft")) &&
+  return (profiles_single_runs || succeeds(runtime->EnableProfiling(options, kNowhere))) &&
          succeeds(runtime->SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_FATAL)) &&
          succeeds(runtime->SetSessionGraphOptimizationLevel(options, ORT_DISABLE_ALL)) &&
          succeeds(runtime->DisableCpuMemArena(options)) &&
@@ -68,11 +81,13 @@ bool TinySession::run() const {
   OrtAllocator* allocator = nullptr;
   OrtValue* input = nullptr;
   OrtValue* output = nullptr;
+  OrtRunOptions* options = make_run_options();
   const bool has_run =
       session_ != nullptr && succeeds(runtime->GetAllocatorWithDefaultOptions(&allocator)) &&
       succeeds(runtime->CreateTensorAsOrtValue(allocator, &length, 1,
                                                ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &input)) &&
-      succeeds(runtime->Run(session_, nullptr, &input_name, &input, 1, &output_name, 1, &output));
+      succeeds(runtime->Run(session_, options, &input_name, &input, 1, &output_name, 1, &output));
+  runtime->ReleaseRunOptions(options);
   runtime->ReleaseValue(input);
   runtime->ReleaseValue(output);
   return has_run;
