@@ -14,10 +14,13 @@ void OpenClTest::SetUp() {
   WEFT_REQUIRE(std::filesystem::exists("/etc/OpenCL/vendors/pocl.icd"), "needs pocl-opencl-icd");
 }
 
-// The sanitizer is preloaded into programs that leak, such as the linker that PoCL runs.
+// The sanitizer is preloaded into programs that leak, such as the linker that PoCL runs. LLVM
+// replaces the signal stack, which the sanitizer would try to free as a thread ends.
 std::string OpenClTest::plain(const std::string& command, const std::string& preload) {
   return fmt::format(
-      "env OCL_ICD_VENDORS=pocl.icd POCL_CACHE_DIR={} ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD={} {}",
+      "env OCL_ICD_VENDORS=pocl.icd POCL_CACHE_DIR={} "
+      "ASAN_OPTIONS=detect_leaks=0:use_sigaltstack=0 "
+      "LD_PRELOAD={} {}",
       shell_quote(WEFT_BINARY_DIR "/tests/pocl-cache"),
       shell_quote(SANITIZER_RUNTIME ":" + preload), command);
 }

@@ -255,7 +255,7 @@ TEST_P(Board, AnAdapterThatItsLibcCannotLoadIsLeftOut) {
   const std::string said = on_board(R"sh(
     kit=kits/$(uname -m); mkdir -p $kit/{bin,lib/weft}; root=$(dirname $(which weft))/..
     cp $root/bin/weft-agent $kit/bin; cp $root/lib/libweft.so.0 $kit/lib
-    sed 's/GLIBC_2\.14/GLIBC_9.14/g; s/GLIBC_2\.17/GLIBC_9.14/g' $root/lib/weft/libweft-opencl.so >$kit/lib/weft/libweft-opencl.so
+    sed 's/GLIBC_2\.[1-9][0-9]/GLIBC_9.14/g' $root/lib/weft/libweft-opencl.so >$kit/lib/weft/libweft-opencl.so
     remote -- sh -c 'echo ${OPENCL_LAYERS##*/}' 2>/dev/null
     WEFT_BOARDS=kits remote -- sh -c 'echo none$OPENCL_LAYERS' 2>err)sh");
   EXPECT_EQ(said, "libweft-opencl.so\nnone");
