@@ -21,7 +21,7 @@ void ChunkSplitter::take(Words slot, uint64_t alive_ticks, bool last, const Emit
   }
 }
 
-void ChunkSplitter::skip(Words slot, size_t words, uint64_t now_ticks) {
+void ChunkSplitter::skip(Words slot, size_t words, uint64_t lost, uint64_t now_ticks) {
   while (chunk_offset_ + kChunkHeaderWords <= std::min(words, slot.size())) {
     const auto& header = *reinterpret_cast<const ChunkHeader*>(&slot[chunk_offset_]);
     const size_t first = chunk_offset_ + kChunkHeaderWords;
@@ -33,7 +33,7 @@ void ChunkSplitter::skip(Words slot, size_t words, uint64_t now_ticks) {
     taken_ = {.pieces = 1,
               .skipped = true,
               .words = std::min<size_t>(header.words, words - first),
-              .lost = now_ticks != 0 ? header.lost : 0,
+              .lost = std::min(lost, header.lost),
               .lost_end_ticks = now_ticks,
               .ticks = header.begin_ticks};
     follow(slot.subspan(first, taken_.words));

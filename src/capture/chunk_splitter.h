@@ -20,9 +20,10 @@ class ChunkSplitter {
   /// With `last`, an open chunk gives a piece even if it has no news, to say how long it lasted.
   void take(Words slot, uint64_t alive_ticks, bool last, const Emit& emit);
 
-  /// Passes over the first `words`, as if they had been taken. No record that is still to come is
-  /// from before `now_ticks`.
-  void skip(Words slot, size_t words, uint64_t now_ticks);
+  /// Passes over the first `words`, and so many `lost` events of the chunk that they end in, as if
+  /// they had been taken. No record that is still to come is from before `now_ticks`.
+  void skip(Words slot, size_t words, uint64_t lost, uint64_t now_ticks);
+  uint64_t lost_taken() const { return taken_.lost; }
   size_t words_taken() const {
     return chunk_offset_ + (taken_.pieces != 0 ? format::kChunkHeaderWords + taken_.words : 0);
   }

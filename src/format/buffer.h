@@ -161,6 +161,9 @@ struct Lease {
   uint32_t mutex[12];
   uint32_t pid;  // 0 for the process that made the buffer, which takes no lease
   uint32_t exited;
+  // The recorder's, beside Slot's two: how much of the open chunk's `lost` is in its file.
+  uint32_t saved_lost;
+  uint32_t staged_lost;
 
   /// The kernel's word is the first in glibc's mutex, and the second in musl's.
   bool has_lapsed() const {

@@ -23,6 +23,18 @@ TEST_F(Recorder, KeepsUpOnACpuThatIsNeverFree) {
   EXPECT_EQ(query("select name from instant"), "seen");
 }
 
+TEST_F(Recorder, CountsNoLossTwiceWhenItIsKilled) {
+  output_of(
+      "weft record --buffer 64K --flush-period 10ms -- ordinary 'shell:kill -STOP $(ps -o ppid= "
+      "$PPID)' "
+      "scopes:100000 touch:full idle:stop & await 'test -e full'; kill -CONT $!\n"
+      "await 'weft query trace.weft.partial -e \"select reason from loss\" 2>&1 | grep -q "
+      "buffer_full'\n"
+      "kill -KILL $!; wait $! || true; weft recover; touch stop; mv trace-recovered.weft "
+      "trace.weft");
+  EXPECT_EQ(scopes_accounted_for(), "100000");
+}
+
 TEST_F(Recorder, MarksWhatALibraryDidNotReport) {
   const auto losses = [&](const std::string& steps) {
     const std::string told = run("weft record -- ordinary scopes " + steps).err;

@@ -112,7 +112,7 @@ void CoreFeed::take(const device::RingReader::Chunk& chunk, uint64_t alive_ticks
     splitter_ = {};
     words_to_skip_ = 0;
   }
-  if (words_to_skip_ != 0) splitter_.skip(chunk.words, std::exchange(words_to_skip_, 0), 0);
+  if (words_to_skip_ != 0) splitter_.skip(chunk.words, std::exchange(words_to_skip_, 0), 0, 0);
   splitter_.take(
       chunk.words, alive_ticks, is_last, [&](const ChunkHeader& piece, auto context, auto records) {
         stream_->add_chunk(piece, context, records);

@@ -18,30 +18,40 @@ constexpr uint32_t kBacklogSlots = 16;
 
 bool has_chunks(uint64_t state) { return phase_of(state) == kOpen || phase_of(state) == kFull; }
 
+uint32_t lost_taken_by(const ChunkSplitter& splitter) {
+  return static_cast<uint32_t>(std::min<uint64_t>(splitter.lost_taken(), UINT32_MAX));
+}
+
 }  // namespace
 
 SlotReader::SlotReader(const Buffer& buffer, Mode mode) : buffer_(buffer), mode_(mode) {}
 
-void SlotReader::skip(uint32_t index, size_t words, uint64_t now_ticks) {
+void SlotReader::skip(uint32_t index, size_t words, uint64_t lost, uint64_t now_ticks) {
   const uint64_t state = load<kAcquire>(buffer_.slot(index).state);
   if (!has_chunks(state) || words == 0) return;
   Word copy[kSlotWords];
   OpenSlot& slot = open_[index] = {.stamp = stamp_of(state)};
-  slot.splitter.skip({copy, copy_slot(buffer_, index, slot.stamp, copy)}, words, now_ticks);
+  slot.splitter.skip({copy, copy_slot(buffer_, index, slot.stamp, copy)}, words, lost, now_ticks);
   buffer_.slot(index).saved_words = buffer_.slot(index).staged_words =
       static_cast<uint16_t>(slot.splitter.words_taken());
+  if (has_leases())
+    buffer_.lease(index).saved_lost = buffer_.lease(index).staged_lost =
+        lost_taken_by(slot.splitter);
 }
 
 void SlotReader::skip_everything(uint64_t now_ticks) {
   for (uint32_t index = 0; index < buffer_.slots_touched(); ++index)
-    skip(index, kWholeSlot, now_ticks);
+    skip(index, kWholeSlot, UINT64_MAX, now_ticks);
 }
 
 void SlotReader::resume(uint32_t last_crc) {
   const bool written = load<kRelaxed>(buffer_.control().staged_crc) == last_crc;
   for (uint32_t index = 0; index < buffer_.slots_touched(); ++index) {
     const Slot& slot = buffer_.slot(index);
-    skip(index, written ? slot.staged_words : slot.saved_words, 0);
+    if (!has_chunks(load<kAcquire>(slot.state))) continue;
+    const Lease& lease = buffer_.lease(index);
+    const uint32_t lost = !has_leases() ? 0 : written ? lease.staged_lost : lease.saved_lost;
+    skip(index, written ? slot.staged_words : slot.saved_words, lost, 0);
   }
 }
 
@@ -85,6 +95,7 @@ size_t SlotReader::take(Take take, uint64_t alive_ticks, const ChunkSplitter::Em
     if (mode_ != Mode::kRing) {
       uncommitted_.push_back(
           {index, full ? kWholeSlot : static_cast<uint16_t>(slot.splitter.words_taken()),
+           lost_taken_by(slot.splitter),
            full && (mode_ == Mode::kStream || take == Take::kShortLives)});
     } else if (take == Take::kShortLives) {
       free_ring_slot(buffer_, index, stamp);
@@ -114,11 +125,15 @@ bool SlotReader::holds_too_many(uint32_t capacity) const {
 
 void SlotReader::stage(uint32_t crc) const {
   store<kOrdered>(buffer_.control().staged_crc, crc);
-  for (const Progress& slot : uncommitted_) buffer_.slot(slot.index).staged_words = slot.words;
+  for (const Progress& slot : uncommitted_) {
+    buffer_.slot(slot.index).staged_words = slot.words;
+    if (has_leases()) buffer_.lease(slot.index).staged_lost = slot.lost;
+  }
 }
 
 void SlotReader::commit() {
-  for (const auto [index, words, frees_slot] : uncommitted_) {
+  for (const auto [index, words, lost, frees_slot] : uncommitted_) {
+    if (has_leases()) buffer_.lease(index).saved_lost = lost;
     buffer_.slot(index).saved_words = buffer_.slot(index).staged_words = words;
     if (frees_slot) release(index);
   }

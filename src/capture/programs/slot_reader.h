@@ -51,11 +51,14 @@ class SlotReader {
   struct Progress {
     uint32_t index;
     uint16_t words;
+    uint32_t lost;
     bool frees_slot;
   };
 
+  /// A buffer of version 1, which a killed recorder may have left, has other things there.
+  bool has_leases() const { return format::load<format::kRelaxed>(buffer_.header().version) != 1; }
   bool is_wanted(Take take, uint32_t index, uint64_t state);
-  void skip(uint32_t index, size_t words, uint64_t now_ticks);
+  void skip(uint32_t index, size_t words, uint64_t lost, uint64_t now_ticks);
   void release(uint32_t index) const;
 
   const format::Buffer& buffer_;
