@@ -7,36 +7,30 @@
 #include <sstream>
 
 #include "base/file.h"
+#include "base/number.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "capture/ledger.h"
+#include "capture/system/proc.h"
 
 namespace weft {
 namespace {
 
-/// The number at the start of `text`, or after the `key` that begins one of its lines.
-std::optional<uint64_t> number_after(const std::string& text, const std::string& key = "") {
-  const size_t at = ("\n" + text).find("\n" + key);
-  uint64_t number = 0;
-  if (at == std::string::npos || !(std::istringstream(text.substr(at + key.size(), 32)) >> number))
-    return std::nullopt;
-  return number;
-}
-
 uint64_t free_in_cgroup(const std::string& folder) {
   const auto read = [&](const char* name) { return read_small_file(folder + name).value_or(""); };
+  const auto number_in = [&](const char* name) { return parse_as<uint64_t>(trim(read(name))); };
   const bool is_v1 = folder.starts_with("/sys/fs/cgroup/memory/");
   // Version 1 gives a huge number where there is no limit.
   constexpr uint64_t kNoLimit = uint64_t{1} << 60;
-  const uint64_t limit = is_v1 ? number_after(read("memory.limit_in_bytes")).value_or(kNoLimit)
-                               : std::min(number_after(read("memory.max")).value_or(kNoLimit),
-                                          number_after(read("memory.high")).value_or(kNoLimit));
+  const uint64_t limit = is_v1 ? number_in("memory.limit_in_bytes").value_or(kNoLimit)
+                               : std::min(number_in("memory.max").value_or(kNoLimit),
+                                          number_in("memory.high").value_or(kNoLimit));
   if (limit >= kNoLimit) return UINT64_MAX;
-  const uint64_t used =
-      number_after(read(is_v1 ? "memory.usage_in_bytes" : "memory.current")).value_or(0);
+  const uint64_t used = number_in(is_v1 ? "memory.usage_in_bytes" : "memory.current").value_or(0);
   // The kernel drops cached files that nobody is using, such as our own output.
-  const uint64_t cached =
-      number_after(read("memory.stat"), is_v1 ? "total_inactive_file " : "inactive_file ")
-          .value_or(0);
+  const auto cached = static_cast<uint64_t>(
+      number_after(read("memory.stat"), is_v1 ? "total_inactive_file" : "inactive_file")
+          .value_or(0));
   return limit - std::min(limit, used - std::min(used, cached));
 }
 
@@ -72,8 +66,8 @@ std::set<std::string> memory_cgroups_of(pid_t pid) {
 }
 
 uint64_t free_memory(const std::set<std::string>& cgroups) {
-  const auto kib = number_after(read_small_file("/proc/meminfo").value_or(""), "MemAvailable:");
-  uint64_t least = kib ? *kib * kKiB : UINT64_MAX;
+  const auto kib = number_after(read_small_file("/proc/meminfo").value_or(""), "MemAvailable");
+  uint64_t least = kib ? static_cast<uint64_t>(*kib) * kKiB : UINT64_MAX;
   for (const std::string& folder : cgroups) least = std::min(least, free_in_cgroup(folder));
   return least;
 }

@@ -58,7 +58,7 @@ std::vector<std::string> paths_matching(const std::string& pattern) {
 std::optional<int64_t> number_after(std::string_view text, std::string_view key) {
   for (size_t at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
     std::string_view rest = text.substr(at + key.size());
-    if ((at != 0 && text[at - 1] != '\n') || !rest.starts_with(':')) continue;
+    if ((at != 0 && text[at - 1] != '\n') || rest.find_first_of(": ") != 0) continue;
     rest.remove_prefix(std::min(rest.find_first_not_of(": \t"), rest.size()));
     int64_t number = 0;
     if (std::from_chars(rest.begin(), rest.end(), number).ec == std::errc()) return number;

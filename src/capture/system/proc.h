@@ -26,7 +26,7 @@ std::vector<uint32_t> threads_of(uint32_t pid);
 /// The paths that match a glob, sorted.
 std::vector<std::string> paths_matching(const std::string& pattern);
 
-/// The number in the line of `text` that starts with `key` and a colon.
+/// The number in the line of `text` that starts with `key`, and a colon or a space.
 std::optional<int64_t> number_after(std::string_view text, std::string_view key);
 
 struct CpuTicks {
