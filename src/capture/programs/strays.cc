@@ -26,7 +26,8 @@ void add_children(pid_t pid, std::vector<pid_t>& processes) {
   }
 }
 
-/// A program that is only starting has libweft before it has its buffer.
+/// A process that is only starting looks like one: it has its parent's libraries until it execs,
+/// and libweft before its buffer.
 constexpr Duration kLongestStart = 200 * kMillisecond;
 
 }  // namespace
@@ -65,7 +66,7 @@ std::vector<Lobby::Failure> StraySearch::look(Timestamp time) {
     if (since != kReported) {
       const auto cause = examine(pid);
       if (!cause) continue;
-      if (*cause == Lobby::Failure::kNoAdapters || time - since >= kLongestStart) {
+      if (time - since >= kLongestStart) {
         strays.push_back({static_cast<uint64_t>(pid), ENOENT, *cause,
                           read_process_stat(pid).value_or(ProcessStat()).name});
         since = kReported;
