@@ -19,7 +19,7 @@ target_compile_definitions(weft_test_support PUBLIC
 function(weft_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;NEEDS")
   add_executable(${name}_test ${arg_SOURCES})
-  target_link_libraries(${name}_test PRIVATE weft_test_support ${arg_LIBRARIES})
+  target_link_libraries(${name}_test PRIVATE weft_test_support weft_parallel ${arg_LIBRARIES})
   if(arg_NEEDS)
     add_dependencies(${name}_test ${arg_NEEDS})
   endif()

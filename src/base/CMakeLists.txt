@@ -4,3 +4,11 @@ weft_add_library(base
           units.cc
   PUBLIC z
   PRIVATE utf8cpp)
+
+# Two ways to carry out parallel.h. A program links one of them, as its own object.
+add_library(weft_serial OBJECT serial.cc)
+target_link_libraries(weft_serial PUBLIC weft_base)
+if(NOT WEFT_BOARD_ONLY)
+  add_library(weft_parallel OBJECT parallel.cc)
+  target_link_libraries(weft_parallel PUBLIC weft_base TBB::tbb)
+endif()

@@ -18,7 +18,7 @@ struct ProcessStat {
   std::string name;
   uint32_t parent = 0;
   bool is_exiting = false;
-  Timestamp start = 0;  // rounded down to 10 ms
+  Timestamp start;  // rounded down to 10 ms
 
   static std::optional<ProcessStat> parse(const std::string& text);
 };
@@ -35,7 +35,7 @@ bool process_is_running(pid_t pid);
 /// A process that is no child of ours, told from a later one with its pid.
 struct KnownProcess {
   pid_t pid = 0;
-  Timestamp start_time = 0;
+  Timestamp start_time;
 
   static KnownProcess of(pid_t pid);
   bool is_running() const;

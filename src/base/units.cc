@@ -40,7 +40,7 @@ std::optional<int64_t> parse_quantity(std::string_view text, std::initializer_li
 Timestamp now() {
   timespec time{};
   clock_gettime(CLOCK_BOOTTIME, &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
+  return Timestamp(time.tv_sec * kSecond + time.tv_nsec);
 }
 
 Duration parse_duration(std::string_view text) {

@@ -1,15 +1,41 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 
 namespace weft {
 
-/// Trace time: nanoseconds of CLOCK_BOOTTIME.
-using Timestamp = int64_t;
 /// Nanoseconds.
 using Duration = int64_t;
+
+/// A moment of trace time, which is nanoseconds of CLOCK_BOOTTIME. Two moments differ by a
+/// Duration, and cannot be added or taken for one.
+class Timestamp {
+ public:
+  constexpr Timestamp() = default;
+  constexpr explicit Timestamp(int64_t ns) : ns_(ns) {}
+
+  /// For a file, or for SQL.
+  constexpr int64_t ns() const { return ns_; }
+
+  constexpr auto operator<=>(const Timestamp&) const = default;
+  constexpr Timestamp& operator+=(Duration later) { return *this = *this + later; }
+  constexpr Timestamp& operator-=(Duration earlier) { return *this = *this - earlier; }
+  constexpr Timestamp operator+(Duration later) const { return Timestamp(ns_ + later); }
+  constexpr Timestamp operator-(Duration earlier) const { return Timestamp(ns_ - earlier); }
+  constexpr Duration operator-(Timestamp earlier) const { return ns_ - earlier.ns_; }
+
+ private:
+  int64_t ns_ = 0;
+};
+
+/// No trace time is further from zero, whatever a file says, so sums of a few cannot overflow.
+constexpr Duration kMaxDuration = Duration{1} << 60;
+constexpr Timestamp kMinTimestamp(-kMaxDuration);
+constexpr Timestamp kMaxTimestamp(kMaxDuration);
 
 constexpr Duration kMicrosecond = 1'000;
 constexpr Duration kMillisecond = 1'000'000;
@@ -39,3 +65,7 @@ std::string format_count(uint64_t count);
 std::string format_count(uint64_t count, std::string_view noun);
 
 }  // namespace weft
+
+/// Left undefined, since the general one would give zero for every limit. Use kMaxTimestamp.
+template <>
+struct std::numeric_limits<weft::Timestamp>;

@@ -133,11 +133,11 @@ class Capture {
   bool has_new_trigger_ = false;
   /// When programs could first join. Times to start and stop count from here.
   Timestamp ready_;
-  Timestamp busy_until_ = 0;
-  Timestamp next_sync_ = 0;
+  Timestamp busy_until_;
+  Timestamp next_sync_;
   Timestamp next_flush_;
-  Timestamp next_drain_ = 0;
-  Timestamp next_system_poll_ = 0;
+  Timestamp next_drain_;
+  Timestamp next_system_poll_;
 };
 
 }  // namespace weft

@@ -17,7 +17,7 @@ struct CaptureReport {
   struct Loss {
     uint64_t events = 0;
     Timestamp begin = INT64_MAX;
-    Timestamp end = 0;
+    Timestamp end;
     /// "on thread infer"
     std::string first_place;
     bool other_places = false;

@@ -10,7 +10,7 @@
 namespace weft {
 
 struct Trigger {
-  Timestamp time = 0;
+  Timestamp time;
   /// The snapshot reaches back at least to here.
   Timestamp since = time;
   std::string reason;
@@ -46,7 +46,7 @@ class FlightRecorder {
   struct WatchedFile {
     std::string path;
     std::optional<Timestamp> changed;
-    Timestamp quiet_until = 0;
+    Timestamp quiet_until;
   };
 
   Duration before_;
@@ -54,8 +54,8 @@ class FlightRecorder {
   std::vector<WatchedFile> files_;
   std::vector<Stretch> waiting_;
   /// The snapshots so far have used up the allowance until this time.
-  Timestamp paid_until_ = 0;
-  Timestamp covered_until_ = 0;
+  Timestamp paid_until_;
+  Timestamp covered_until_;
 };
 
 }  // namespace weft

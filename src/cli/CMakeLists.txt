@@ -9,7 +9,7 @@ weft_add_library(commands
 
 add_executable(weft_agent agent_main.cc attach.cc)
 set_target_properties(weft_agent PROPERTIES OUTPUT_NAME weft-agent)
-target_link_libraries(weft_agent PRIVATE weft_board weft_commands)
+target_link_libraries(weft_agent PRIVATE weft_board weft_commands weft_serial)
 if(NOT WEFT_SANITIZER)
   # Stripped, since weft remote uploads it.
   target_link_options(weft_agent PRIVATE -static -s LINKER:--gc-sections)
@@ -26,7 +26,7 @@ add_executable(weft_cli
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
 target_link_libraries(weft_cli
   PRIVATE weft_commands weft_analysis weft_checkup weft_diff weft_explain_report weft_foreign weft_remote
-          weft_report nlohmann_json::nlohmann_json PkgConfig::editline PkgConfig::libevent)
+          weft_parallel weft_report nlohmann_json::nlohmann_json PkgConfig::editline PkgConfig::libevent)
 add_dependencies(weft_cli weft_agent)
 
 install(TARGETS weft_cli)
@@ -39,7 +39,7 @@ if(TARGET weft_control)
   add_executable(weft_control_cli control_main.cc ctl.cc serve.cc)
   set_target_properties(weft_control_cli PROPERTIES
     OUTPUT_NAME weft-control RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${WEFT_ADAPTER_DIR})
-  target_link_libraries(weft_control_cli PRIVATE weft_control weft_dispatch)
+  target_link_libraries(weft_control_cli PRIVATE weft_control weft_dispatch weft_serial)
   target_link_options(weft_control_cli PRIVATE LINKER:--as-needed)
   add_dependencies(weft_cli weft_control_cli)
   install(TARGETS weft_control_cli DESTINATION ${WEFT_ADAPTER_DIR})

@@ -25,7 +25,7 @@ class Lanes {
   static constexpr size_t kMaxDepth = 250;
 
   struct End {
-    Timestamp ts = 0;
+    Timestamp ts;
     LaneId lane;
     auto operator<=>(const End&) const = default;
   };

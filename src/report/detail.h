@@ -8,8 +8,8 @@
 namespace weft::report {
 
 struct Interval {
-  Timestamp from = 0;
-  Timestamp to = 0;
+  Timestamp from;
+  Timestamp to;
 };
 
 /// Where the timeline has every event. Time is cut into cells of about equally many events, so

@@ -14,7 +14,7 @@ struct Span {
     kRun = 4
   };
 
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   /// Their text goes into the page only if the span does.
   SpanKind kind{};

@@ -11,7 +11,7 @@ namespace weft::report {
 namespace {
 
 struct Sample {
-  Timestamp ts = 0;
+  Timestamp ts;
   double value = 0;
 };
 

@@ -12,7 +12,7 @@ namespace {
 constexpr Duration kUsualThreshold = 33'333 * kMicrosecond;
 
 struct Point {
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   int64_t frame = kNone;
 };

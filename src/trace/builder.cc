@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 #include <unordered_map>
 #include <utility>
 
@@ -16,13 +15,13 @@ namespace {
 
 void sort_by_time(Trace& trace) {
   for_each_table(trace, [&]<typename Row>(auto, auto, Table<Row>& table) {
-    if constexpr (requires(Row row) { row.ts; }) {
+    if constexpr (Timed<Row>) {
       sort_rows(trace, table, [&](Id<Row> left, Id<Row> right) {
-        // Of two that begin together, the longer is the outer.
-        if constexpr (requires(Row row) { row.dur + 1; }) {
-          if (table[left].ts == table[right].ts) return table[left].dur > table[right].dur;
-        }
-        return table[left].ts < table[right].ts;
+        const Timestamp first = begin_of(table[left]);
+        const Timestamp second = begin_of(table[right]);
+        if (first != second) return first < second;
+        // Of two that begin together, the longer is the outer. Frames do not nest.
+        return !std::is_same_v<Row, Frame> && *length_of(table[left]) > *length_of(table[right]);
       });
     }
   });
@@ -51,10 +50,10 @@ void derive_tasks_from_runs(Trace& trace) {
     tasks.at<&Task::finish_ts>(run.task_id) = std::max(end, task.finish_ts.value_or(end));
   }
   for (const TaskRun run : trace.task_runs.rows()) {
-    if (run.task_id && run.incomplete) tasks.at<&Task::finish_ts>(run.task_id) = MaybeInt();
+    if (run.task_id && run.incomplete) tasks.at<&Task::finish_ts>(run.task_id) = MaybeTime();
   }
   const auto first_stage = [&](TaskId id) {
-    const MaybeInt created = tasks[id].create_ts;
+    const MaybeTime created = tasks[id].create_ts;
     return created ? *created : *life_of(tasks[id]).first;
   };
   sort_rows(trace, tasks,
@@ -121,19 +120,17 @@ void name_loss_sources(Trace& trace) {
 }
 
 void widen_bounds(Trace& trace) {
-  const bool given = trace.start != 0 || trace.end != 0;
-  Timestamp start = given ? trace.start : std::numeric_limits<Timestamp>::max();
-  Timestamp end = given ? trace.end : std::numeric_limits<Timestamp>::min();
+  const bool given = trace.start != Timestamp() || trace.end != Timestamp();
+  Timestamp start = given ? trace.start : kMaxTimestamp + kMaxDuration;
+  Timestamp end = given ? trace.end : kMinTimestamp - kMaxDuration;
   const auto include = [&](Timestamp first, Timestamp last) {
     start = std::min(start, first);
     end = std::max(end, last);
   };
   for_each_table(trace, [&]<typename Row>(auto, auto, const Table<Row>& table) {
     for (const Id<Row> id : table.ids()) {
-      if constexpr (requires(Row row) { row.dur; }) {
-        include(table[id].ts, table[id].ts + MaybeInt(table[id].dur).value_or(0));
-      } else if constexpr (requires(Row row) { row.ts; }) {
-        include(table[id].ts, table[id].ts);
+      if constexpr (Timed<Row>) {
+        include(begin_of(table[id]), begin_of(table[id]) + length_of(table[id]).value_or(0));
       } else if constexpr (std::is_same_v<Row, Task>) {
         if (const auto [first, last] = life_of(table[id]); first) include(*first, *last);
       }

@@ -17,18 +17,51 @@ namespace weft {
 /// A moment on a track that a flow passes through. It binds to the innermost slice there.
 struct FlowPoint {
   uint64_t flow = 0;
-  Timestamp ts = 0;
+  Timestamp ts;
   TrackId track_id;
 };
 
-/// What every reader shares. A reader adds rows to `trace()` in any order, with the facts that its
+/// What every reader shares. A reader adds rows in any order, with the facts that its
 /// format states, and `finish` derives the rest.
 class TraceBuilder {
  public:
   Trace& trace() { return trace_; }
 
+  template <typename Row>
+  [[gnu::always_inline]] Id<Row> add(const Row& row) {
+    return trace_.table<Row>().add(row);
+  }
+  /// What has been added so far.
+  template <typename Row>
+  [[gnu::always_inline]] const Table<Row>& table() const {
+    return trace_.table<Row>();
+  }
+  template <typename Row>
+  [[gnu::always_inline]] Row operator[](Id<Row> id) const {
+    return table<Row>()[id];
+  }
+  std::string_view operator[](StringId text) const { return trace_.strings[text]; }
+  auto args_of(ArgSetId set) const { return trace_.args_of(set); }
+  /// One cell, to change it: `builder.at<&Frame::dur>(id) = 5`.
+  template <auto member, typename Row>
+  [[gnu::always_inline]] auto& at(Id<Row> id) {
+    return trace_.table<Row>().template at<member>(id);
+  }
+
+  /// Without this, the trace covers its first and last event.
+  void set_bounds(Timestamp origin, Timestamp start, Timestamp end) {
+    trace_.origin = origin;
+    trace_.start = start;
+    trace_.end = end;
+  }
+  TimeBase& time_base() { return trace_.time_base; }
+  /// One sentence for the user.
+  void warn(std::string sentence) { trace_.warnings.push_back(std::move(sentence)); }
+
   /// Interns text from outside. Invalid UTF-8 is replaced, and counted.
   StringId text(std::string_view bytes);
+  /// None if no row can have this text.
+  StringId find_text(std::string_view text) const { return trace_.strings.find(text); }
 
   /// Adds a thread together with its track.
   ThreadId add_thread(const Thread& thread);
@@ -59,8 +92,7 @@ class TraceBuilder {
   /// Puts the tables in order of time, and derives: the nesting of slices; their frames and tasks,
   /// from the scopes around them; each task's frames, start and finish; missed deadlines; flows;
   /// the names of thread tracks and the sources of losses. Widens `start` and `end` to hold
-  /// every row, and then cuts the trace to `window`. Set `origin`, `start` and `end` before, or
-  /// leave them 0 for the first and last event.
+  /// every row, and then cuts the trace to `window`.
   Trace finish(const Window& window = {}) &&;
 
  private:

@@ -42,8 +42,8 @@ ClockFit ClockFit::from_syncs(std::vector<ClockSync> syncs, CounterSpec counter)
       counter.ticks_per_second == 0 ? 0 : 1e9 / static_cast<double>(counter.ticks_per_second);
 
   for (ClockSync& sync : syncs) {
-    sync.before = std::clamp(sync.before, -kMaxTimestamp, kMaxTimestamp);
-    sync.after = std::clamp(sync.after, -kMaxTimestamp, kMaxTimestamp);
+    sync.before = std::clamp(sync.before, kMinTimestamp, kMaxTimestamp);
+    sync.after = std::clamp(sync.after, kMinTimestamp, kMaxTimestamp);
     if (sync.after < sync.before) std::swap(sync.before, sync.after);
   }
   std::ranges::sort(syncs, {}, middle_of);
@@ -170,7 +170,7 @@ std::optional<Duration> ClockFit::error_at(Ticks ticks) const {
     error = std::min(error, nominal_bound_->error);
   }
   error += mean_ns_per_tick_ + 2;
-  return static_cast<Duration>(std::min(error, static_cast<double>(kMaxTimestamp)));
+  return static_cast<Duration>(std::min(error, static_cast<double>(kMaxDuration)));
 }
 
 }  // namespace weft

@@ -16,8 +16,8 @@ enum class Ticks : uint64_t {};
 /// The counter showed `ticks` at some moment between `before` and `after`.
 struct ClockSync {
   Ticks ticks{};
-  Timestamp before = 0;
-  Timestamp after = 0;
+  Timestamp before;
+  Timestamp after;
 };
 
 struct CounterSpec {
@@ -25,9 +25,6 @@ struct CounterSpec {
   uint64_t ticks_per_second = 0;
   unsigned bits = 64;
 };
-
-/// No trace time is further from zero, whatever a file says, so sums of a few cannot overflow.
-constexpr Timestamp kMaxTimestamp = Timestamp{1} << 60;
 
 /// Maps a counter's ticks to trace time. Fitted from the narrowest sync brackets, since a wide
 /// bracket only says that the host was interrupted. It is one straight line if that passes through
@@ -46,10 +43,10 @@ class ClockFit {
     const Knot& knot = *std::prev(std::upper_bound(
         knots_.begin() + 1, knots_.end(), ticks,
         [](Ticks value, const Knot& other) { return distance(other.ticks, value) < 0; }));
-    constexpr auto kLimit = static_cast<double>(kMaxTimestamp);
+    constexpr auto kLimit = static_cast<double>(kMaxDuration);
     const double offset =
         std::clamp(distance(knot.ticks, ticks) * knot.ns_per_tick, -kLimit, kLimit);
-    return std::clamp(knot.time + static_cast<Duration>(offset), -kMaxTimestamp, kMaxTimestamp);
+    return std::clamp(knot.time + static_cast<Duration>(offset), kMinTimestamp, kMaxTimestamp);
   }
 
   /// How far to_trace_time can be from the truth there. It grows outside the syncs. Unknown if

@@ -9,7 +9,7 @@ namespace weft {
 
 /// One step of a slow frame's critical path.
 struct PathStep {
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   StringId stream;
   int64_t number = 0;
@@ -23,9 +23,9 @@ struct PathStep {
   FrameId other_frame_id;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &PathStep::ts},
-                      Field{"dur", &PathStep::dur},
-                      Field{"stream", &PathStep::stream},
+    return std::tuple{Field{"ts", &PathStep::ts, kBeginColumn},
+                      Field{"dur", &PathStep::dur, kLengthColumn},
+                      Field{"stream", &PathStep::stream, kDistinctNameColumn},
                       Field{"number", &PathStep::number},
                       Field{"frame_id", &PathStep::frame_id},
                       Field{"kind", &PathStep::kind},
@@ -33,7 +33,7 @@ struct PathStep {
                       Field{"utid", &PathStep::utid},
                       Field{"slice_id", &PathStep::slice_id},
                       Field{"task_id", &PathStep::task_id},
-                      Field{"cpu", &PathStep::cpu},
+                      Field{"cpu", &PathStep::cpu, kCpuColumn},
                       Field{"other_frame_id", &PathStep::other_frame_id}};
   }
 };
@@ -52,7 +52,7 @@ struct FrameCause {
   int64_t origin_frame = 0;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"stream", &FrameCause::stream},
+    return std::tuple{Field{"stream", &FrameCause::stream, kDistinctNameColumn},
                       Field{"number", &FrameCause::number},
                       Field{"frame_id", &FrameCause::frame_id},
                       Field{"rank", &FrameCause::rank},
@@ -60,8 +60,8 @@ struct FrameCause {
                       Field{"culprit", &FrameCause::culprit},
                       Field{"utid", &FrameCause::utid},
                       Field{"slice_id", &FrameCause::slice_id},
-                      Field{"dur", &FrameCause::dur},
-                      Field{"excess_ns", &FrameCause::excess_ns},
+                      Field{"dur", &FrameCause::dur, kDurationColumn},
+                      Field{"excess_ns", &FrameCause::excess_ns, kDurationColumn},
                       Field{"origin_frame", &FrameCause::origin_frame}};
   }
 };

@@ -23,7 +23,7 @@ constexpr std::string_view kSchedulerScopeKey = "scheduled threads";
 
 /// Where a CPU has no row, the trace does not know what it did.
 struct Sched {
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   uint32_t cpu = 0;
   ThreadId utid;       // none while the CPU is idle
@@ -32,19 +32,19 @@ struct Sched {
   MaybeInt charged_ns;  // by the scheduler, which leaves out steal
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Sched::ts},
-                      Field{"dur", &Sched::dur},
-                      Field{"cpu", &Sched::cpu},
+    return std::tuple{Field{"ts", &Sched::ts, kBeginColumn},
+                      Field{"dur", &Sched::dur, kLengthColumn},
+                      Field{"cpu", &Sched::cpu, kCpuColumn},
                       Field{"utid", &Sched::utid},
                       Field{"end_state", &Sched::end_state},
                       Field{"priority", &Sched::priority},
-                      Field{"charged_ns", &Sched::charged_ns}};
+                      Field{"charged_ns", &Sched::charged_ns, kDurationColumn}};
   }
 };
 
 /// Where a thread has no row, the trace does not know its state.
 struct ThreadState {
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   ThreadId utid;
   StringId state;
@@ -56,21 +56,21 @@ struct ThreadState {
   bool incomplete = false;  // it began earlier or ended later, out of the trace's sight
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &ThreadState::ts},
-                      Field{"dur", &ThreadState::dur},
+    return std::tuple{Field{"ts", &ThreadState::ts, kBeginColumn},
+                      Field{"dur", &ThreadState::dur, kLengthColumn},
                       Field{"utid", &ThreadState::utid},
                       Field{"state", &ThreadState::state},
                       Field{"waker_utid", &ThreadState::waker_utid},
-                      Field{"cpu", &ThreadState::cpu},
+                      Field{"cpu", &ThreadState::cpu, kCpuColumn},
                       Field{"woken_by", &ThreadState::woken_by},
-                      Field{"waker_cpu", &ThreadState::waker_cpu},
+                      Field{"waker_cpu", &ThreadState::waker_cpu, kCpuColumn},
                       Field{"incomplete", &ThreadState::incomplete}};
   }
 };
 
 /// Its time is also that of whatever `sched` has on the CPU. A hard one may lie within a soft one.
 struct Interrupt {
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   uint32_t cpu = 0;
   InterruptKind kind{};
@@ -78,15 +78,15 @@ struct Interrupt {
   StringId name;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Interrupt::ts},         Field{"dur", &Interrupt::dur},
-                      Field{"cpu", &Interrupt::cpu},       Field{"kind", &Interrupt::kind},
+    return std::tuple{Field{"ts", &Interrupt::ts, kBeginColumn},         Field{"dur", &Interrupt::dur, kLengthColumn},
+                      Field{"cpu", &Interrupt::cpu, kCpuColumn},       Field{"kind", &Interrupt::kind},
                       Field{"number", &Interrupt::number}, Field{"name", &Interrupt::name}};
   }
 };
 
 /// A tracepoint that has no table of its own.
 struct KernelEvent {
-  Timestamp ts = 0;
+  Timestamp ts;
   uint32_t cpu = 0;
   ThreadId utid;
   StringId category;
@@ -95,7 +95,7 @@ struct KernelEvent {
 
   static constexpr auto fields() {
     return std::tuple{
-        Field{"ts", &KernelEvent::ts},     Field{"cpu", &KernelEvent::cpu},
+        Field{"ts", &KernelEvent::ts, kBeginColumn},     Field{"cpu", &KernelEvent::cpu, kCpuColumn},
         Field{"utid", &KernelEvent::utid}, Field{"category", &KernelEvent::category},
         Field{"name", &KernelEvent::name}, Field{"arg_set_id", &KernelEvent::arg_set_id}};
   }

@@ -17,7 +17,7 @@ void select_rows(Trace& trace, Table<Row>& table, const std::vector<Id<Row>>& ke
   table.select(kept);
   std::vector<Id<Row>> new_ids;  // built at the first reference: most tables have none
   for_each_table(trace, [&](auto, auto, auto& other) {
-    other.for_each_column([&]<typename Cell>(auto, std::span<Cell> column) {
+    other.for_each_column([&]<typename Cell>(const Column&, std::span<Cell> column) {
       if constexpr (std::is_same_v<Cell, Id<Row>>) {
         for (Id<Row>& id : column) {
           if (!id) continue;

@@ -6,9 +6,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "base/units.h"
 #include "trace/table.h"
-#include "trace/values.h"
 
 namespace weft {
 
@@ -72,8 +70,8 @@ struct Thread {
   ProcessId upid;
   MaybeInt tid;
   StringId name;
-  MaybeInt start_ts;
-  MaybeInt end_ts;
+  MaybeTime start_ts;
+  MaybeTime end_ts;
   ThreadId parent_utid;
   bool kernel_only = false;  // it recorded nothing itself
 
@@ -104,14 +102,14 @@ struct Track {
   static constexpr auto fields() {
     return std::tuple{Field{"name", &Track::name},     Field{"kind", &Track::kind},
                       Field{"utid", &Track::utid},     Field{"upid", &Track::upid},
-                      Field{"device", &Track::device}, Field{"category", &Track::category},
-                      Field{"unit", &Track::unit},     Field{"cpu", &Track::cpu}};
+                      Field{"device", &Track::device, kDistinctNameColumn}, Field{"category", &Track::category},
+                      Field{"unit", &Track::unit},     Field{"cpu", &Track::cpu, kCpuColumn}};
   }
 };
 
 /// A parent comes before its children. Slices on one track may overlap without nesting.
 struct Slice {
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   StringId name;
   StringId category;
@@ -124,13 +122,13 @@ struct Slice {
   ArgSetId arg_set_id;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Slice::ts},
-                      Field{"dur", &Slice::dur},
+    return std::tuple{Field{"ts", &Slice::ts, kBeginColumn},
+                      Field{"dur", &Slice::dur, kLengthColumn},
                       Field{"name", &Slice::name},
                       Field{"category", &Slice::category},
                       Field{"track_id", &Slice::track_id},
-                      Field{"depth", &Slice::depth},
-                      Field{"parent_id", &Slice::parent_id},
+                      Field{"depth", &Slice::depth, kDerivedColumn},
+                      Field{"parent_id", &Slice::parent_id, kDerivedColumn},
                       Field{"frame_id", &Slice::frame_id},
                       Field{"task_id", &Slice::task_id},
                       Field{"incomplete", &Slice::incomplete},
@@ -139,27 +137,26 @@ struct Slice {
 };
 
 struct Instant {
-  Timestamp ts = 0;
+  Timestamp ts;
   StringId name;
   StringId category;
   TrackId track_id;
   ArgSetId arg_set_id;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Instant::ts}, Field{"name", &Instant::name},
+    return std::tuple{Field{"ts", &Instant::ts, kBeginColumn}, Field{"name", &Instant::name},
                       Field{"category", &Instant::category}, Field{"track_id", &Instant::track_id},
                       Field{"arg_set_id", &Instant::arg_set_id}};
   }
 };
 
-/// In order of `arg_set_id`.
 struct Arg {
   ArgSetId arg_set_id;
   StringId key;
   ArgValue value;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"arg_set_id", &Arg::arg_set_id}, Field{"key", &Arg::key},
+    return std::tuple{Field{"arg_set_id", &Arg::arg_set_id, {.is_rising = true}}, Field{"key", &Arg::key},
                       Field{"value", &Arg::value}};
   }
 };
@@ -182,25 +179,25 @@ struct Flow {
 };
 
 struct Counter {
-  Timestamp ts = 0;
+  Timestamp ts;
   TrackId track_id;
   Number value;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Counter::ts}, Field{"track_id", &Counter::track_id},
+    return std::tuple{Field{"ts", &Counter::ts, kBeginColumn}, Field{"track_id", &Counter::track_id},
                       Field{"value", &Counter::value}};
   }
 };
 
 struct Log {
-  Timestamp ts = 0;
+  Timestamp ts;
   TrackId track_id;
   StringId source;
   LogLevel level{};
   StringId message;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Log::ts}, Field{"track_id", &Log::track_id},
+    return std::tuple{Field{"ts", &Log::ts, kBeginColumn}, Field{"track_id", &Log::track_id},
                       Field{"source", &Log::source}, Field{"level", &Log::level},
                       Field{"message", &Log::message}};
   }
@@ -209,7 +206,7 @@ struct Log {
 struct Frame {
   StringId stream;
   int64_t number = 0;
-  Timestamp ts = 0;
+  Timestamp ts;
   MaybeInt dur;  // unknown while incomplete
   MaybeInt deadline_ns;
   FrameStatus status{};
@@ -217,11 +214,11 @@ struct Frame {
   ThreadId end_utid;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"stream", &Frame::stream},
+    return std::tuple{Field{"stream", &Frame::stream, kDistinctNameColumn},
                       Field{"number", &Frame::number},
-                      Field{"ts", &Frame::ts},
-                      Field{"dur", &Frame::dur},
-                      Field{"deadline_ns", &Frame::deadline_ns},
+                      Field{"ts", &Frame::ts, kBeginColumn},
+                      Field{"dur", &Frame::dur, kLengthColumn},
+                      Field{"deadline_ns", &Frame::deadline_ns, kDurationColumn},
                       Field{"status", &Frame::status},
                       Field{"begin_utid", &Frame::begin_utid},
                       Field{"end_utid", &Frame::end_utid}};
@@ -230,13 +227,13 @@ struct Frame {
 
 /// A thread worked for a frame.
 struct FrameScope {
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   TrackId track_id;
   FrameId frame_id;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &FrameScope::ts}, Field{"dur", &FrameScope::dur},
+    return std::tuple{Field{"ts", &FrameScope::ts, kBeginColumn}, Field{"dur", &FrameScope::dur, kLengthColumn},
                       Field{"track_id", &FrameScope::track_id},
                       Field{"frame_id", &FrameScope::frame_id}};
   }
@@ -249,13 +246,13 @@ struct Task {
   ProcessId upid;
   FrameId frame_id;
   StringId device;
-  MaybeInt create_ts;
-  MaybeInt submit_ts;
-  MaybeInt start_ts;   // of the first run
-  MaybeInt finish_ts;  // of the last run
-  MaybeInt wait_ts;
-  MaybeInt done_ts;
-  MaybeInt release_ts;
+  MaybeTime create_ts;
+  MaybeTime submit_ts;
+  MaybeTime start_ts;   // of the first run
+  MaybeTime finish_ts;  // of the last run
+  MaybeTime wait_ts;
+  MaybeTime done_ts;
+  MaybeTime release_ts;
   ThreadId create_utid;
   ThreadId submit_utid;
   ThreadId wait_utid;
@@ -268,7 +265,7 @@ struct Task {
                       Field{"kind", &Task::kind},
                       Field{"upid", &Task::upid},
                       Field{"frame_id", &Task::frame_id},
-                      Field{"device", &Task::device},
+                      Field{"device", &Task::device, kDistinctNameColumn},
                       Field{"create_ts", &Task::create_ts},
                       Field{"submit_ts", &Task::submit_ts},
                       Field{"start_ts", &Task::start_ts},
@@ -290,17 +287,17 @@ struct TaskRun {
   TaskId task_id;
   StringId device;
   StringId engine;
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   TrackId track_id;
   bool incomplete = false;
 
   static constexpr auto fields() {
     return std::tuple{Field{"task_id", &TaskRun::task_id},
-                      Field{"device", &TaskRun::device},
+                      Field{"device", &TaskRun::device, kDistinctNameColumn},
                       Field{"engine", &TaskRun::engine},
-                      Field{"ts", &TaskRun::ts},
-                      Field{"dur", &TaskRun::dur},
+                      Field{"ts", &TaskRun::ts, kBeginColumn},
+                      Field{"dur", &TaskRun::dur, kLengthColumn},
                       Field{"track_id", &TaskRun::track_id},
                       Field{"incomplete", &TaskRun::incomplete}};
   }
@@ -330,27 +327,27 @@ struct TaskFrame {
 
 /// A thread worked for a task.
 struct TaskScope {
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   TrackId track_id;
   TaskId task_id;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &TaskScope::ts}, Field{"dur", &TaskScope::dur},
+    return std::tuple{Field{"ts", &TaskScope::ts, kBeginColumn}, Field{"dur", &TaskScope::dur, kLengthColumn},
                       Field{"track_id", &TaskScope::track_id},
                       Field{"task_id", &TaskScope::task_id}};
   }
 };
 
 struct Stall {
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   TrackId track_id;
   TaskId task_id;
   StallKind kind{};
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Stall::ts}, Field{"dur", &Stall::dur},
+    return std::tuple{Field{"ts", &Stall::ts, kBeginColumn}, Field{"dur", &Stall::dur, kLengthColumn},
                       Field{"track_id", &Stall::track_id}, Field{"task_id", &Stall::task_id},
                       Field{"kind", &Stall::kind}};
   }
@@ -359,7 +356,7 @@ struct Stall {
 /// Events are missing in this interval.
 struct Loss {
   StringId source;  // "thread infer", "process app", "kernel cpu 1" or "file"
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   MaybeInt events;
   LossReason reason{};
@@ -368,8 +365,8 @@ struct Loss {
   bool kernel_only = false;  // the programs lost nothing by it
 
   static constexpr auto fields() {
-    return std::tuple{Field{"source", &Loss::source}, Field{"ts", &Loss::ts},
-                      Field{"dur", &Loss::dur},       Field{"events", &Loss::events},
+    return std::tuple{Field{"source", &Loss::source}, Field{"ts", &Loss::ts, kBeginColumn},
+                      Field{"dur", &Loss::dur, kLengthColumn},       Field{"events", &Loss::events},
                       Field{"reason", &Loss::reason}, Field{"utid", &Loss::utid},
                       Field{"upid", &Loss::upid},     Field{"kernel_only", &Loss::kernel_only}};
   }
@@ -391,8 +388,8 @@ struct Clock {
   MaybeInt error_ns;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"name", &Clock::name}, Field{"drift_ppm", &Clock::drift_ppm},
-                      Field{"error_ns", &Clock::error_ns}};
+    return std::tuple{Field{"name", &Clock::name}, Field{"drift_ppm", &Clock::drift_ppm, {.unit = Unit::kPartsPerMillion}},
+                      Field{"error_ns", &Clock::error_ns, kDurationColumn}};
   }
 };
 

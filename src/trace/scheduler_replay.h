@@ -82,7 +82,7 @@ class SchedulerReplay {
   std::vector<ThreadNow> threads_;
   /// Those that may have an open state, so that a loss need not visit all.
   std::vector<ThreadId> listed_;
-  Timestamp blind_until_ = std::numeric_limits<Timestamp>::min();
+  Timestamp blind_until_ = kMinTimestamp;
 };
 
 }  // namespace weft

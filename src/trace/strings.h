@@ -1,9 +1,8 @@
 #pragma once
 
-#include <deque>
-#include <string>
+#include <memory>
 #include <string_view>
-#include <unordered_map>
+#include <vector>
 
 #include "trace/values.h"
 
@@ -12,24 +11,24 @@ namespace weft {
 /// Each distinct string once, so that equal ids mean equal text.
 class StringPool {
  public:
-  StringPool() = default;
-  // Never copied: the keys point into the texts. Moving a deque allocates.
-  StringPool(StringPool&&) = default;  // NOLINT(performance-noexcept-move-constructor)
-  StringPool& operator=(StringPool&&) = default;
+  StringPool();
+  StringPool(StringPool&&) noexcept;
+  StringPool& operator=(StringPool&&) noexcept;
+  ~StringPool();
 
   StringId intern(std::string_view text);
   /// None if no row can have this text.
   StringId find(std::string_view text) const;
 
   /// Empty for none. The text has a NUL after it, and stays in place as long as the pool lives.
-  std::string_view operator[](StringId id) const {
-    return id ? std::string_view(texts_[id.index()]) : "";
-  }
+  std::string_view operator[](StringId id) const { return id ? texts_[id.index()] : ""; }
   size_t size() const { return texts_.size(); }
 
  private:
-  std::deque<std::string> texts_;
-  std::unordered_map<std::string_view, StringId> ids_;
+  struct Store;
+
+  std::vector<std::string_view> texts_;
+  std::unique_ptr<Store> store_;
 };
 
 }  // namespace weft

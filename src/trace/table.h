@@ -6,26 +6,15 @@
 #include <cstddef>
 #include <ranges>
 #include <span>
-#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "trace/field.h"
 #include "trace/pages.h"
-#include "trace/values.h"
 
 namespace weft {
-
-/// One member of a row type, and its name in SQL.
-template <typename Row, typename Value>
-struct Field {
-  std::string_view name;
-  Value Row::* member;
-};
-
-template <typename Row, typename Value>
-Field(const char*, Value Row::*) -> Field<Row, Value>;
 
 /// Rows of `Row`, stored as one array per entry of `Row::fields()`. Reading `table[id].ts` touches
 /// only that column once inlined.
@@ -83,14 +72,19 @@ class Table {
     return column<member>()[id.index()];
   }
 
-  /// Calls `visit(name, span)` for each column. Bools are seen as uint8_t.
+  /// Overwrites a whole row.
+  void store(Id<Row> id, const Row& row) {
+    zip(*this, [&](auto field, auto column, auto&) { column[id.index()] = row.*field.member; });
+  }
+
+  /// Calls `visit(column, cells)` for each column. Bools are seen as uint8_t.
   template <typename Visit>
   void for_each_column(Visit visit) const {
-    zip(*this, [&](auto field, auto column, auto&) { visit(field.name, column); });
+    zip(*this, [&](const Column& column, auto cells, auto&) { visit(column, cells); });
   }
   template <typename Visit>
   void for_each_column(Visit visit) {
-    zip(*this, [&](auto field, auto column, auto&) { visit(field.name, column); });
+    zip(*this, [&](const Column& column, auto cells, auto&) { visit(column, cells); });
   }
 
   [[gnu::always_inline]] Id<Row> add(const Row& row) {

@@ -39,10 +39,10 @@ std::string_view name_of(WakeSource source) {
 
 std::string_view name_of(InterruptKind kind) { return pick(kind, {"hard", "soft"}); }
 
-std::pair<MaybeInt, MaybeInt> life_of(const Task& task) {
-  MaybeInt first;
-  MaybeInt last;
-  for (const MaybeInt ts : {task.create_ts, task.submit_ts, task.start_ts, task.finish_ts,
+std::pair<MaybeTime, MaybeTime> life_of(const Task& task) {
+  MaybeTime first;
+  MaybeTime last;
+  for (const MaybeTime ts : {task.create_ts, task.submit_ts, task.start_ts, task.finish_ts,
                             task.wait_ts, task.done_ts, task.release_ts}) {
     if (!ts) continue;
     first = std::min(*ts, first.value_or(*ts));

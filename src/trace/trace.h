@@ -15,12 +15,12 @@
 namespace weft {
 
 /// The one model: every reader fills it, through TraceBuilder, and every writer and analysis reads
-/// only this. A table with a `ts` column is in order of it. All text is valid UTF-8.
+/// only this. Timed rows are in order of time. All text is valid UTF-8.
 struct Trace {
   /// What the trace covers. Times shown to users, and windows, count from `origin`.
-  Timestamp origin = 0;
-  Timestamp start = 0;
-  Timestamp end = 0;
+  Timestamp origin;
+  Timestamp start;
+  Timestamp end;
   TimeBase time_base;
 
   StringPool strings;
@@ -53,6 +53,13 @@ struct Trace {
   Table<Clock> clocks;
   Table<Metadata> metadata;
 
+  template <typename Row>
+  Table<Row>& table();
+  template <typename Row>
+  const Table<Row>& table() const {
+    return const_cast<Trace*>(this)->table<Row>();
+  }
+
   /// The `Arg` rows of one set; none for none.
   auto args_of(ArgSetId set) const {
     const auto sets = args.column<&Arg::arg_set_id>();
@@ -63,12 +70,12 @@ struct Trace {
 };
 
 /// The earliest and latest of a task's known stages.
-std::pair<MaybeInt, MaybeInt> life_of(const Task& task);
+std::pair<MaybeTime, MaybeTime> life_of(const Task& task);
 
 /// Calls `visit(name, id_column, table)` with the SQL names of each table and of the column that
 /// shows a row's position, which is empty where there is none.
 template <typename SomeTrace, typename Visit>
-void for_each_table(SomeTrace& trace, Visit visit) {
+[[gnu::always_inline]] inline void for_each_table(SomeTrace& trace, Visit visit) {
   visit("process", "upid", trace.processes);
   visit("thread", "utid", trace.threads);
   visit("track", "id", trace.tracks);
@@ -94,6 +101,15 @@ void for_each_table(SomeTrace& trace, Visit visit) {
   visit("stats", "", trace.stats);
   visit("clock", "", trace.clocks);
   visit("metadata", "", trace.metadata);
+}
+
+template <typename Row>
+[[gnu::always_inline]] inline Table<Row>& Trace::table() {
+  Table<Row>* found = nullptr;
+  for_each_table(*this, [&]<typename Other>(auto, auto, Table<Other>& table) {
+    if constexpr (std::is_same_v<Other, Row>) found = &table;
+  });
+  return *found;
 }
 
 }  // namespace weft

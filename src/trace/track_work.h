@@ -17,7 +17,7 @@ struct TrackWork {
   };
 
   Kind kind{};
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   StringId name;
   StringId category;

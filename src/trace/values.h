@@ -1,11 +1,14 @@
-// The types that a cell of a table can have, besides integers, bools, doubles and enums.
+// The types that a cell of a table can have, besides moments, integers, bools, doubles and enums.
 #pragma once
 
 #include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 #include <variant>
+
+#include "base/units.h"
 
 namespace weft {
 
@@ -30,21 +33,29 @@ class Id {
 using StringId = Id<struct StringTag>;
 using ArgSetId = Id<struct ArgSetTag>;
 
-/// A time or count that may be unknown, in half the room of a std::optional.
-class MaybeInt {
+/// A number or moment that may be unknown, in half the room of a std::optional.
+template <typename Value>
+class Maybe {
  public:
-  constexpr MaybeInt() = default;
-  constexpr MaybeInt(int64_t value) : value_(value) {}
+  constexpr Maybe() = default;
+  constexpr Maybe(Value value) : value_(value) {}
 
   constexpr explicit operator bool() const { return value_ != kUnknown; }
-  constexpr int64_t operator*() const { return value_; }
-  constexpr int64_t value_or(int64_t other) const { return *this ? value_ : other; }
-  constexpr bool operator==(const MaybeInt&) const = default;
+  constexpr Value operator*() const { return value_; }
+  constexpr const Value* operator->() const { return &value_; }
+  constexpr Value value_or(Value other) const { return *this ? value_ : other; }
+  constexpr bool operator==(const Maybe&) const = default;
 
  private:
-  static constexpr int64_t kUnknown = std::numeric_limits<int64_t>::min();
-  int64_t value_ = kUnknown;
+  static constexpr Value kUnknown{std::numeric_limits<int64_t>::min()};
+  Value value_ = kUnknown;
 };
+
+using MaybeInt = Maybe<int64_t>;
+using MaybeTime = Maybe<Timestamp>;
+
+template <typename Type, typename... Types>
+constexpr bool kIsOneOf = (std::is_same_v<Type, Types> || ...);
 
 using Number = std::variant<int64_t, double>;
 using ArgValue = std::variant<int64_t, double, StringId>;

@@ -15,12 +15,11 @@ void cut_to_window(Trace& trace, const Window& window) {
   };
 
   for_each_table(trace, [&]<typename Row>(auto, auto, Table<Row>& table) {
-    if constexpr (requires(Row row) { row.dur; }) {
+    if constexpr (Timed<Row>) {
       filter_rows(trace, table, [&](const Row& row) {
-        return touches(row.ts, row.ts + MaybeInt(row.dur).value_or(trace.end - row.ts));
+        const Timestamp begin = begin_of(row);
+        return touches(begin, begin + length_of(row).value_or(trace.end - begin));
       });
-    } else if constexpr (requires(Row row) { row.ts; }) {
-      filter_rows(trace, table, [&](const Row& row) { return touches(row.ts, row.ts); });
     }
   });
   filter_rows(trace, trace.tasks, [&](const Task& task) {

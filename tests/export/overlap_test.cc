@@ -90,7 +90,7 @@ TEST(PerfettoLanes, TakeAMillionCrossingSlicesAndReuseTheFirstIdleOne) {
   constexpr Timestamp kCount = 1'000'000;
   Lanes lanes;
   const RowId row = lanes.add_row();
-  for (Timestamp ts = 0; ts < 2 * kCount; ++ts) {
+  for (Timestamp ts; ts < 2 * kCount; ++ts) {
     while (lanes.close_next(ts)) continue;
     const LaneId lane = lanes.choose(row, ts + kCount, lanes.first_lane(row));
     ASSERT_EQ(lane.index(), ts % kCount);

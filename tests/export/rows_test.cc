@@ -47,7 +47,7 @@ TEST_F(PerfettoRows, NegativeTimesMoveEverythingAlike) {
 
 TEST_F(PerfettoRows, OddTextStaysAsItIs) {
   Sketch sketch;
-  Timestamp ts = 0;
+  Timestamp ts;
   for (const std::string& text :
        {std::string("a\"b\\c'%s{}"), std::string("two\nlines\t\x1b[0m"), std::string("卷积 🧵"),
         std::string("a,b"), std::string("bad \xff"), std::string(" "), std::string("weft"),

@@ -125,7 +125,7 @@ TEST_F(Vcd, ABusReturnsToTheRunThatIsStillOpen) {
 
 TEST_F(Vcd, NamesStayNamesAndStayApart) {
   Sketch sketch;
-  Timestamp ts = 0;
+  Timestamp ts;
   for (const char* name : {"a b", "a\nb", "a_b_2", "$end", "x.y[3]", "", "<\"卷积\">", "\xff"})
     sketch.slice(sketch.main, name, ts += 10, 1);
   std::set<std::string> names;

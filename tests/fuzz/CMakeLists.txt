@@ -10,14 +10,14 @@ target_link_libraries(weft_fuzz_targets
           weft_report zstd)
 
 add_executable(fuzz-seeds seeds.cc)
-target_link_libraries(fuzz-seeds PRIVATE weft_fuzz_targets)
+target_link_libraries(fuzz-seeds PRIVATE weft_fuzz_targets weft_parallel)
 
 # Other builds only compile it.
 add_library(weft_fuzzer_entry OBJECT fuzzer.cc)
 target_link_libraries(weft_fuzzer_entry PUBLIC weft_fuzz_targets)
 if(WEFT_SANITIZER STREQUAL fuzzer)
   add_executable(fuzzer $<TARGET_OBJECTS:weft_fuzzer_entry>)
-  target_link_libraries(fuzzer PRIVATE weft_fuzz_targets -fsanitize=fuzzer)
+  target_link_libraries(fuzzer PRIVATE weft_fuzz_targets weft_parallel -fsanitize=fuzzer)
 endif()
 
 weft_add_test(fuzz SOURCES targets_test.cc LIBRARIES weft_fuzz_targets NEEDS fuzz-seeds weft_cli)

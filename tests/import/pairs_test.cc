@@ -10,7 +10,7 @@ namespace weft::test {
 namespace {
 
 struct Edge {
-  Timestamp ts = 0;
+  Timestamp ts;
   bool is_begin = false;
   bool is_watched = false;
 };
@@ -65,7 +65,7 @@ TEST_F(Pairs, ThoseMadeAtOnceAreRightHoweverLateTheDisorderComes) {
   std::mt19937 random(1);
   for (int round = 0; round < 3000; ++round) {
     std::vector<Edge> edges(random() % 24);
-    Timestamp ts = 0;
+    Timestamp ts;
     for (Edge& edge : edges) {
       ts += static_cast<Timestamp>(random() % 3);
       const bool is_late = random() % 12 == 0;

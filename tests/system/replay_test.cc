@@ -85,7 +85,7 @@ class Simulation {
   explicit Simulation(bool loses) {
     for (int count = 0; count < 3; ++count) threads_.push_back(machine_.thread("other"));
     for (const ThreadId thread : threads_) states_[thread] = "S";
-    for (Timestamp ts = 0; ts < kEnd; ts += 10) {
+    for (Timestamp ts; ts < kEnd; ts += 10) {
       const auto cpu = *rc::gen::resize(100, rc::gen::inRange<uint32_t>(0, kCpus));
       const int dice = *rc::gen::resize(100, rc::gen::inRange(0, 20));
       if (dice == 0 && loses && ts >= lost_until_[cpu]) {

@@ -7,8 +7,8 @@
 namespace weft::diff {
 
 struct Span {
-  Timestamp begin = 0;
-  Timestamp end = 0;
+  Timestamp begin;
+  Timestamp end;
 };
 
 /// The union of some spans of time.

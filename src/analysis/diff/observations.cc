@@ -57,7 +57,7 @@ class Observer {
     Piece* piece = nullptr;  // none if the slice cannot be timed
     size_t instance = 0;
     Times self;
-    Timestamp covered_until = 0;
+    Timestamp covered_until;
   };
 
   struct TrackState {

@@ -63,7 +63,7 @@ struct Activity {
 };
 
 struct Step {
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   Activity activity;
 };

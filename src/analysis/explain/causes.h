@@ -18,8 +18,8 @@ struct Cause {
   Duration excess = 0;
   /// The frame in which it happened, and when.
   UnitId origin;
-  Timestamp ts = 0;
-  Timestamp end = 0;
+  Timestamp ts;
+  Timestamp end;
 };
 
 /// Splits frames into causes. It remembers what each frame passes on to those behind it.
@@ -45,7 +45,7 @@ class CauseFinder {
     /// The excess, if that is more than noise.
     Duration delay = 0;
     /// When this frame was first held up by it.
-    Timestamp felt_ts = 0;
+    Timestamp felt_ts;
     /// Through how many frames it has been passed on since it was `earlier_delay`.
     int hops = 0;
     Duration earlier_delay = 0;

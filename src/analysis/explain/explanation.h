@@ -22,8 +22,8 @@ struct Incident {
   std::vector<size_t> frames;
   size_t lead = 0;
   /// When the cause was at work.
-  Timestamp ts = 0;
-  Timestamp end = 0;
+  Timestamp ts;
+  Timestamp end;
 };
 
 /// Incidents with the same kind and culprit; or in a saturated stream, with any congestion.

@@ -20,14 +20,14 @@ struct Stage {
 
 /// A thread's wait for a task, as the program marked it.
 struct TaskWait {
-  Timestamp ts = 0;
-  Timestamp end = 0;
+  Timestamp ts;
+  Timestamp end;
   TaskId task;
 };
 
 /// A turn or task of a unit, and its end.
 struct Work {
-  Timestamp end = 0;
+  Timestamp end;
   TurnId turn;
   TaskId task;
 };

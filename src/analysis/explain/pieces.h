@@ -60,8 +60,8 @@ class Tally {
     PieceId piece;
     Duration total = 0;
     Step longest;
-    Timestamp ts = 0;
-    Timestamp end = 0;
+    Timestamp ts;
+    Timestamp end;
   };
 
   void clear();

@@ -20,7 +20,7 @@ struct Instances {
   int64_t count = 0;
   Duration total = 0;
   Duration pauses = 0;  // before each, on its track
-  Timestamp first_ts = 0;
+  Timestamp first_ts;
 };
 
 std::vector<int64_t> count_by_name(const Trace& trace) {

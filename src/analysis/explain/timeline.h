@@ -12,7 +12,7 @@
 
 namespace weft::explain {
 
-constexpr Timestamp kDawn = std::numeric_limits<Timestamp>::min();
+constexpr Timestamp kDawn = kMinTimestamp;
 
 /// A list of items for each of a range of keys, in two allocations.
 template <typename Item>

@@ -16,7 +16,7 @@ using TurnId = Id<struct Turn>;
 struct Unit {
   StringId stream;
   int64_t number = 0;
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   MaybeInt deadline;
   FrameStatus status{};
@@ -35,7 +35,7 @@ struct Unit {
 
 /// For this long, a thread worked for a unit.
 struct Turn {
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   ThreadId thread;
   UnitId unit;

@@ -56,7 +56,7 @@ class SliceGrouper {
   /// A group, as one track has seen it.
   struct Occurrence {
     uint32_t group = 0;
-    Timestamp latest_end = std::numeric_limits<Timestamp>::min();
+    Timestamp latest_end = kMinTimestamp;
   };
 
   /// A slice that may yet get children.
@@ -64,7 +64,7 @@ class SliceGrouper {
     SliceId id;
     uint32_t group = 0;
     Duration self = 0;
-    Timestamp covered_until = 0;
+    Timestamp covered_until;
   };
 
   struct TrackState {

@@ -35,7 +35,7 @@ struct SliceSummary {
   Duration total = 0;  // unlike `duration.total`, counts recursion once
   Duration self = 0;
   uint64_t incomplete = 0;
-  Timestamp worst_ts = 0;
+  Timestamp worst_ts;
 };
 
 /// The tasks of one name. Each stage covers those tasks for which both its ends are known.
@@ -75,8 +75,8 @@ struct LossSummary {
   uint64_t gaps = 0;
   uint64_t uncounted_gaps = 0;
   int64_t events = 0;  // in the other gaps
-  Timestamp start = 0;
-  Timestamp end = 0;
+  Timestamp start;
+  Timestamp end;
 };
 
 /// In order of first frame.

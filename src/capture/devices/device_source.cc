@@ -62,7 +62,7 @@ class DeviceSource final : public SystemSource {
   std::optional<Pinger::Reading> last_reading_;
   bool has_told_of_rate_ = false;
   Timestamp began_ = now();
-  Timestamp next_look_ = 0;
+  Timestamp next_look_;
   /// By clock, once it has stopped.
   std::optional<std::map<uint64_t, uint64_t>> final_ticks_;
 };

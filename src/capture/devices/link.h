@@ -88,7 +88,7 @@ class DeviceLink {
 
   GateChooser choose_;
   bool has_ordered_ = false;
-  Timestamp next_reopening_ = 0;
+  Timestamp next_reopening_;
   Buffering buffering_;
   uint32_t session_ = 0;
   bool is_frozen_ = false;

@@ -15,8 +15,8 @@ class Pinger {
   struct Reading {
     uint32_t boot = 0;
     uint64_t ticks = 0;
-    Timestamp before = 0;
-    Timestamp after = 0;
+    Timestamp before;
+    Timestamp after;
   };
 
   /// Keeps the bracket finite for a core that beats too seldom to be waited for.
@@ -30,9 +30,9 @@ class Pinger {
   std::optional<Reading> measure(const DeviceLink& link, const device::Core& core, Timestamp since);
 
  private:
-  Timestamp next_ = 0;
+  Timestamp next_;
   std::optional<Timestamp> first_;
-  Timestamp last_kept_ = 0;
+  Timestamp last_kept_;
   Duration narrowest_ = INT64_MAX / 8;
 };
 

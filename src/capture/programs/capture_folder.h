@@ -47,8 +47,8 @@ class CaptureFolder final : public Lobby {
   std::shared_ptr<format::Commons> commons_;
   std::optional<CaptureBeacon> beacon_;
   timespec modified_{};
-  Timestamp modified_seen_ = 0;
-  Timestamp looked_ = 0;
+  Timestamp modified_seen_;
+  Timestamp looked_;
 };
 
 }  // namespace weft

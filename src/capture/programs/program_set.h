@@ -54,7 +54,7 @@ class ProgramSet {
   std::list<ProgramSource> programs_;
   std::set<uint64_t> unreachable_;
   bool has_newcomer_ = false;
-  Timestamp next_measure_ = 0;
+  Timestamp next_measure_;
 };
 
 }  // namespace weft

@@ -25,7 +25,7 @@ class StraySearch {
 
   bool expects_adapters_;
   Timestamp start_ = now();
-  Timestamp next_look_ = 0;
+  Timestamp next_look_;
   /// Since when each has looked like one; kReported once we have said so.
   std::map<pid_t, Timestamp> suspects_;
   static constexpr Timestamp kReported = INT64_MAX;

@@ -41,7 +41,7 @@ class FtraceDecoder {
   struct OpenInterrupt {
     uint16_t name = 0;
     int64_t number = 0;
-    Timestamp begin = 0;
+    Timestamp begin;
   };
 
   // Each gives nothing for an event that is not its own.
@@ -70,7 +70,7 @@ class FtraceDecoder {
   std::vector<std::array<OpenInterrupt, 2>> interrupts_;
   // Of the event that is being decoded.
   uint32_t cpu_ = 0;
-  Timestamp time_ = 0;
+  Timestamp time_;
 };
 
 }  // namespace weft

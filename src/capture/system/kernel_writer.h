@@ -49,8 +49,8 @@ class KernelWriter {
 
  private:
   struct Overrun {
-    Timestamp begin = 0;
-    Timestamp end = 0;
+    Timestamp begin;
+    Timestamp end;
     uint64_t events = 0;
   };
 

@@ -97,7 +97,7 @@ class PerfSource : public SystemSource {
   /// Every process that matters has inherited our own events.
   bool follows_all_;
   bool has_complained_ = false;
-  Timestamp next_drain_ = 0;
+  Timestamp next_drain_;
 };
 
 }  // namespace

@@ -51,7 +51,7 @@ class PolledSource : public SystemSource {
   }
 
   Timestamp sample_due(Timestamp time) {
-    Timestamp next = std::numeric_limits<Timestamp>::max();
+    Timestamp next = kMaxTimestamp;
     for (Task& task : tasks_) {
       if (time >= task.due) {
         sample(task);

@@ -20,7 +20,7 @@ class ThreadTable {
 
   struct Thread {
     uint32_t pid = 0;  // 0 if it had gone before we could ask
-    Timestamp process_start = 0;
+    Timestamp process_start;
     ThreadName name{};
     ThreadName process_name{};
     /// The last chunk that has all of the above.

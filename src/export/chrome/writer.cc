@@ -15,7 +15,7 @@ namespace {
 enum class Owner : uint8_t { kFrames, kTasks, kProcess, kDevice, kMachine };
 
 struct Event {
-  Timestamp ts = 0;
+  Timestamp ts;
   MaybeInt dur;  // none for an instant
   std::string_view name;
   std::string_view category;

@@ -32,7 +32,7 @@ constexpr FlowId flow_id(FlowKind kind, uint32_t index) {
 
 /// Anything that becomes a row of Perfetto's `slice` table.
 struct Event {
-  Timestamp ts = 0;
+  Timestamp ts;
   MaybeInt dur;  // none for a mark
   Text category;
   Text name;

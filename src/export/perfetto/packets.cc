@@ -69,7 +69,7 @@ void PacketWriter::write_clocks(const TimeBase& base, Timestamp ts) {
   for (const auto& [id, clock] : {std::pair{proto::kMonotonic, SystemClock::kMonotonic},
                                   {proto::kMonotonicRaw, SystemClock::kMonotonicRaw},
                                   {proto::kRealtime, SystemClock::kRealtime}}) {
-    Timestamp reading = 0;
+    Timestamp reading;
     if (base[clock] && !__builtin_add_overflow(*base[clock], ts, &reading) && reading >= 0) {
       add(id, static_cast<uint64_t>(reading));
     }

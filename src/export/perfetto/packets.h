@@ -39,8 +39,8 @@ class PacketWriter {
   const File& file_;
   std::string batch_;
   proto::Message<proto::Trace> packets_{batch_};
-  Timestamp origin_ = 0;
-  Timestamp latest_ = 0;
+  Timestamp origin_;
+  Timestamp latest_;
 };
 
 }  // namespace weft::perfetto

@@ -20,7 +20,7 @@ namespace weft::perfetto {
 struct Position {
   static constexpr Duration kBeforeAll = std::numeric_limits<Duration>::max();
 
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
 };
 

@@ -54,7 +54,7 @@ void Timeline::sample(RowId counter, Timestamp ts, const Number& value) {
   writer_.counter(uuid_of(counter), ts, value);
 }
 
-void Timeline::finish() { close_until(std::numeric_limits<Timestamp>::max()); }
+void Timeline::finish() { close_until(kMaxTimestamp); }
 
 Uuid Timeline::uuid_of(RowId row) const { return row ? uuid_of_lane(lanes_.first_lane(row)) : 0; }
 

@@ -16,9 +16,6 @@ namespace {
 
 constexpr int kVersion = 1;
 
-template <typename Row, typename... Rows>
-constexpr bool kIsOneOf = (std::is_same_v<Row, Rows> || ...);
-
 template <typename Row>
 concept Timed = requires(Row row) { row.ts; };
 /// These have no time of their own, and stand where the rows that they link do.
@@ -199,7 +196,7 @@ class LogWriter {
       total += runs_[i].size;
     }
     Progress progress("writing the log", total);
-    Timestamp last = std::numeric_limits<Timestamp>::min();
+    Timestamp last = kMinTimestamp;
     for (uint64_t done = 1; !heads.empty(); ++done) {
       const auto [ts, index] = heads.top();
       heads.pop();

@@ -17,7 +17,7 @@ struct Signal {
   static constexpr uint64_t kIdle = UINT64_MAX;
 
   struct Change {
-    Timestamp ts = 0;
+    Timestamp ts;
     uint64_t value = 0;  // of a real, its bits
   };
 
@@ -41,9 +41,9 @@ struct Waves {
   std::vector<Scope> scopes;
   int frame_bits = 0;
   /// Time 0, the first and last times, and the length of one tick.
-  Timestamp zero = 0;
-  Timestamp start = 0;
-  Timestamp end = 0;
+  Timestamp zero;
+  Timestamp start;
+  Timestamp end;
   Duration tick = 1;
 
   int64_t ticks_at(Timestamp ts) const { return (ts - zero) / tick; }

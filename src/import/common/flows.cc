@@ -14,8 +14,8 @@ constexpr Duration kClockSkew = 50 * kMillisecond;
 
 /// What a step can bind to: a slice or an instant.
 struct Target {
-  Timestamp ts = 0;
-  Timestamp end = 0;
+  Timestamp ts;
+  Timestamp end;
   SliceId slice;
   InstantId instant;
 };

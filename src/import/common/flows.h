@@ -24,7 +24,7 @@ struct FlowStep {
   uint64_t key = 0;
   /// The flow's number in the file, if it has one.
   MaybeInt trace_id;
-  Timestamp ts = 0;
+  Timestamp ts;
   Role role{};
   Binding binding{};
   TrackId track;

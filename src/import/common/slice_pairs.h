@@ -21,7 +21,7 @@ struct SliceBegin {
 };
 
 struct SliceEnd {
-  Timestamp ts = 0;
+  Timestamp ts;
   uint64_t place = 0;
   TrackId track_id;
   /// If given, it ends the innermost open slice of this name; with no such slice, or no name,
@@ -68,7 +68,7 @@ class SlicePairs {
   struct TrackState {
     std::vector<SliceBegin> open;
     SliceId latest_begin;
-    Timestamp latest = std::numeric_limits<Timestamp>::min();
+    Timestamp latest = kMinTimestamp;
     bool waits = false;
     bool is_unordered = false;
     uint64_t place_of_disorder = 0;
@@ -76,7 +76,7 @@ class SlicePairs {
 
   /// An end, if it has one, and else a begin.
   struct Edge {
-    Timestamp ts = 0;
+    Timestamp ts;
     TrackId track;
     SliceBegin begin;  // for an end, the one that was written just before it
     Id<SliceEnd> end;

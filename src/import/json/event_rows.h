@@ -56,10 +56,10 @@ class EventRows {
   SlicePairs pairs_;
   std::vector<SliceId> unended_;
   std::vector<uint64_t> offsets_at_zero_;
-  Timestamp last_at_zero_ = 0;  // the latest end of those
+  Timestamp last_at_zero_;  // the latest end of those
   // Of the events that are not just at 0.
-  Timestamp first_ = std::numeric_limits<Timestamp>::max();
-  Timestamp last_ = std::numeric_limits<Timestamp>::min();
+  Timestamp first_ = kMaxTimestamp;
+  Timestamp last_ = kMinTimestamp;
   // Most slices have the category of the one before.
   StringId last_category_;
   std::string_view last_category_text_;

@@ -20,8 +20,8 @@ std::string_view without_zero_fraction(std::string_view id) {
 
 /// Of the rows on a draft.
 struct Tracks::Extent {
-  Timestamp start = std::numeric_limits<Timestamp>::max();
-  Timestamp end = std::numeric_limits<Timestamp>::min();
+  Timestamp start = kMaxTimestamp;
+  Timestamp end = kMinTimestamp;
   StringId first_name;
 
   bool is_empty() const { return start > end; }

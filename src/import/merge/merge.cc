@@ -20,9 +20,6 @@
 namespace weft::merge {
 namespace {
 
-template <typename Row, typename... Rows>
-constexpr bool kIsOneOf = (std::is_same_v<Row, Rows> || ...);
-
 /// Leaves unknown cells as they are.
 template <typename Cell, typename NewValue>
 void change(std::span<Cell> cells, NewValue new_value) {

@@ -27,8 +27,8 @@ class Owners {
 
  private:
   struct Life {
-    Timestamp from = 0;
-    Timestamp to = 0;
+    Timestamp from;
+    Timestamp to;
 
     bool overlaps(const Life& other) const { return from <= other.to && other.from <= to; }
   };

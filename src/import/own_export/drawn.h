@@ -13,7 +13,7 @@ constexpr std::string_view kNotePrefix = "weft.";
 /// A slice or instant of an export.
 struct Drawn {
   const Trace& trace;
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration dur = 0;
   StringId name;
   TrackId track;

@@ -133,7 +133,7 @@ TimeBase Clocks::time_base() const {
   for (const auto& [system_clock, id] : kIds) {
     const auto known = clocks_.find(id);
     if (known == clocks_.end() || known->second.hops_ == SourceClock::kUnlinked) continue;
-    Timestamp at_zero = 0;
+    Timestamp at_zero;
     for (const SourceClock* clock = &known->second;
          clock->toward_ != nullptr && limits::is_valid_time(at_zero); clock = clock->toward_) {
       at_zero -= clock->steps_.front().offset;

@@ -27,7 +27,7 @@ class SourceClock {
 
   /// From this reading on, `toward_` is ahead by `offset`.
   struct Step {
-    Timestamp reading = 0;
+    Timestamp reading;
     Duration offset = 0;
   };
 

@@ -25,7 +25,7 @@ struct IdHash {
 
 /// Throws BadPacket unless `count * unit_ns + base` is a time that we can hold.
 inline Timestamp checked_time(int64_t count, int64_t unit_ns = 1, Timestamp base = 0) {
-  Timestamp ts = 0;
+  Timestamp ts;
   if (__builtin_mul_overflow(count, unit_ns, &ts) || __builtin_add_overflow(ts, base, &ts) ||
       !limits::is_valid_time(ts)) [[unlikely]] {
     throw BadPacket{kBeyondLimit, "a time of 2^62 ns or more"};
@@ -101,8 +101,8 @@ class Context {
  private:
   struct OpenLoss {
     Loss loss;
-    Timestamp from = 0;
-    Timestamp to = 0;
+    Timestamp from;
+    Timestamp to;
   };
 
   void add_cpu_durations();

@@ -20,7 +20,7 @@ struct TrackEvent {
   enum class Type : uint8_t { kNone, kBegin, kEnd, kInstant, kCounter };
 
   std::string_view message;
-  Timestamp ts = 0;
+  Timestamp ts;
   DescribedTrack* track = nullptr;
   MaybeInt cpu_time;
   StringId name;

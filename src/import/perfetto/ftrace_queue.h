@@ -44,7 +44,7 @@ struct FtraceRecord {
   /// In compact events, the thread that runs is left to be inferred.
   static constexpr int32_t kWhoeverRuns = -1;
 
-  Timestamp ts = 0;
+  Timestamp ts;
   Kind kind{};
   uint8_t flags = 0;
   int16_t priority = 0;

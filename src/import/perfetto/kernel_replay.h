@@ -73,7 +73,7 @@ class KernelReplay {
   std::vector<Cpu> cpus_;
   /// A heap of each CPU's next time, with its place in `cpus_`.
   std::vector<std::pair<Timestamp, size_t>> next_;
-  Timestamp latest_ = 0;
+  Timestamp latest_;
 };
 
 }  // namespace weft::pftrace

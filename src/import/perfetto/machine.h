@@ -46,7 +46,7 @@ class Machine {
  private:
   /// A reading of /proc. What its ids mean depends on the kernel's events before it.
   struct Poll {
-    Timestamp ts = 0;
+    Timestamp ts;
     Tag tag = 0;
     uint64_t place = 0;
     std::string message;

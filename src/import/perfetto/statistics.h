@@ -35,7 +35,7 @@ class Statistics {
 
  private:
   struct CpuTimes {
-    Timestamp ts = 0;
+    Timestamp ts;
     double busy = 0;
     double stolen = 0;
     double total = 0;

@@ -29,8 +29,8 @@ Stage stage_of(std::string_view name) {
 /// A slice or instant that a flow passes through.
 struct Record {
   uint64_t flow = 0;
-  Timestamp ts = 0;
-  Timestamp end = 0;
+  Timestamp ts;
+  Timestamp end;
   SliceId slice;
   StringId name;
   TrackId track;
@@ -106,7 +106,7 @@ class TaskBuilder {
   Task stages_of(std::span<const Record> records) {
     Task task{.name = builder_.text("UCP task"), .kind = TaskKind::kCompute};
     MaybeInt first_work;
-    Timestamp submit_call = 0;
+    Timestamp submit_call;
     bool has_waited = false;
     for (const Record& record : records) {
       const Track track = trace_.tracks[record.track];

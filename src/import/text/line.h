@@ -29,7 +29,7 @@ struct LineField {
 };
 
 struct Line {
-  Timestamp ts = 0;
+  Timestamp ts;
   std::string_view kind;
   std::vector<LineField> fields;
 

@@ -12,9 +12,6 @@
 namespace weft::text {
 namespace {
 
-template <typename Row, typename... Rows>
-constexpr bool kIsOneOf = (std::is_same_v<Row, Rows> || ...);
-
 /// GCC and Clang spell a value that is no enumerator as a cast, such as "(Kind)7".
 template <auto value>
 consteval bool is_enumerator() {

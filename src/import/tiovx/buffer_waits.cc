@@ -10,7 +10,7 @@ namespace {
 constexpr Duration kLongestReaction = 500 * kMicrosecond;
 
 struct Finish {
-  Timestamp ts = 0;
+  Timestamp ts;
   int64_t frame = 0;
   size_t node = 0;
   TaskId task;

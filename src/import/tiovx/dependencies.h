@@ -24,7 +24,7 @@ struct NodeRun {
 
 /// A frame.
 struct GraphRun {
-  Timestamp ts = 0;
+  Timestamp ts;
   std::vector<NodeRun> runs;
 };
 

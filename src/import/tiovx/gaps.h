@@ -13,15 +13,15 @@ namespace weft::tiovx {
 /// Records are missing before `next_record`.
 struct Gap {
   size_t next_record = 0;
-  Timestamp ts = 0;
-  Timestamp end = 0;
+  Timestamp ts;
+  Timestamp end;
   LossReason reason{};
 };
 
 struct Coverage {
   /// In order.
   std::vector<Gap> gaps;
-  Timestamp end = 0;
+  Timestamp end;
 };
 
 /// The log must have records.

@@ -30,7 +30,7 @@ struct Place {
 };
 
 struct Record {
-  Timestamp ts = 0;
+  Timestamp ts;
   Key key;
   uint32_t slot = 0;  // of the pipeline
   bool is_end = false;

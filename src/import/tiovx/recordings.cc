@@ -41,7 +41,7 @@ Timestamp time_at_front(auto&& records) {
 struct Recording {
   EventLog log;
   std::map<std::string, Key> keys;  // by name
-  Timestamp end = 0;
+  Timestamp end;
 
   /// Names come and go with Enable and Disable, but within one run they do not change.
   bool agrees_with(const Names& names) const {

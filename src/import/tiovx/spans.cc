@@ -115,7 +115,7 @@ class Pairing {
   Faults& faults_;
   std::map<Key, Series> series_;
   size_t stretch_ = 0;
-  Timestamp now_ = 0;
+  Timestamp now_;
 };
 
 }  // namespace

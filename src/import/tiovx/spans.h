@@ -12,10 +12,10 @@ namespace weft::tiovx {
 
 /// From a start record to its end.
 struct Span {
-  Timestamp ts = 0;
-  Timestamp end = 0;
+  Timestamp ts;
+  Timestamp end;
   /// When its start was logged, which for a kernel's event need not be `ts`.
-  Timestamp logged_ts = 0;
+  Timestamp logged_ts;
   uint32_t slot = 0;
   bool incomplete = false;
   /// How many gaps come before its start, and before its end.

@@ -18,8 +18,8 @@ struct AbsentParts {
 };
 
 struct CaptureSpan {
-  Timestamp start = 0;
-  Timestamp end = 0;
+  Timestamp start;
+  Timestamp end;
   AbsentParts absent;
 };
 

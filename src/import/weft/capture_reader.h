@@ -75,7 +75,7 @@ class CaptureReader {
   std::vector<bool> wanted_;
   std::vector<bool> is_copy_;
   /// Every event between these is in a wanted block.
-  Timestamp from_ = -kMaxTimestamp;
+  Timestamp from_ = kMinTimestamp;
   Timestamp to_ = kMaxTimestamp;
   std::optional<uint64_t> first_damage_;
   BlockDecoder& decoder_;
@@ -91,7 +91,7 @@ class CaptureReader {
   std::optional<Timestamp> kept_to_;
   /// The recorder was still running then.
   std::optional<Timestamp> first_sync_;
-  Timestamp last_sync_ = -kMaxTimestamp;
+  Timestamp last_sync_ = kMinTimestamp;
   TimeBase time_base_{.at_zero = {0}};
 };
 

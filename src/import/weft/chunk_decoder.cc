@@ -431,7 +431,7 @@ void ChunkDecoder::add_reported_slices() {
 
 Timestamp ChunkDecoder::finish() {
   add_reported_slices();
-  Timestamp end = -kMaxTimestamp;
+  Timestamp end = kMinTimestamp;
   for (auto& [key, writer] : writers_) {
     // A dump has a second writer, for the live logs.
     if (auto& seen = key.first->last_seen; seen && writer.core)

@@ -53,8 +53,8 @@ class ChunkDecoder {
     TrackId track;
     std::vector<OpenScope> scopes;
     /// Of its latest record. Times are made to rise strictly, so that ties cannot hide the order.
-    Timestamp ts = -kMaxTimestamp;
-    Timestamp chunk_end = -kMaxTimestamp;
+    Timestamp ts = kMinTimestamp;
+    Timestamp chunk_end = kMinTimestamp;
     format::ChunkHeader chunk{};
     uint32_t skips = 0;
 

@@ -54,7 +54,7 @@ class DumpReader {
   /// Of the region in hand.
   std::map<uint64_t, Extent> boots_;
   Timestamp start_ = kMaxTimestamp;
-  Timestamp end_ = 0;
+  Timestamp end_;
 };
 
 void DumpReader::add(BlockHeader header, std::vector<Word> words) {
@@ -150,7 +150,7 @@ void DumpReader::read_core(const device::Memory& memory, const device::Catalogue
 }
 
 void DumpReader::place_boots(const device::Catalogue& device) {
-  Timestamp earliest = 0;
+  Timestamp earliest;
   size_t ordinal = 0;
   for (const auto& [boot, extent] : boots_) {
     const uint64_t clock = device::clock_id(device, 0, boot);

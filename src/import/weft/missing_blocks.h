@@ -21,8 +21,8 @@ struct BlockFacts {
 };
 
 struct CaptureExtent {
-  Timestamp start = 0;
-  Timestamp end = 0;
+  Timestamp start;
+  Timestamp end;
   bool has_end_note = false;
   /// The offset of the first bytes that could not be read.
   std::optional<uint64_t> first_damage;

@@ -156,7 +156,7 @@ ThreadId SystemThreads::claim(ProcessId process, uint32_t tid, Timestamp ts) {
   for (const ThreadLife& life : std::views::reverse(lives->second)) {
     const Thread thread = trace_.threads[life.thread];
     if (thread.upid && thread.upid != process) continue;
-    if (ts + kClockSlack < thread.start_ts.value_or(-kMaxTimestamp)) continue;
+    if (ts + kClockSlack < thread.start_ts.value_or(kMinTimestamp)) continue;
     if (ts - kClockSlack > life.died) return {};
     trace_.threads.at<&Thread::upid>(life.thread) = process;
     trace_.threads.at<&Thread::kernel_only>(life.thread) = 0;

@@ -315,7 +315,7 @@ void WorkJoiner::place_device_events() {
   if (device_activities_.empty() && device_slices_.empty()) return;
   struct Extent {
     Timestamp first = kMaxTimestamp;
-    Timestamp last = -kMaxTimestamp;
+    Timestamp last = kMinTimestamp;
     RecordedClock* clock = nullptr;
   };
   std::vector<Extent> extents(trace_.tasks.size());
@@ -332,7 +332,7 @@ void WorkJoiner::place_device_events() {
     const Task owner = trace_.tasks[id];
     const Extent extent = extents[id.index()];
     if (extent.clock == nullptr) continue;
-    const Duration early = owner.submit_ts.value_or(-kMaxTimestamp) - extent.first;
+    const Duration early = owner.submit_ts.value_or(kMinTimestamp) - extent.first;
     const Duration late = extent.last - owner.done_ts.value_or(kMaxTimestamp);
     if (early > 0) {
       builder_.count("task_run_moved_after_submit");

@@ -13,8 +13,8 @@ constexpr size_t kLeastIterations = 5;
 
 /// A time in which the host always had work outstanding.
 struct Burst {
-  Timestamp ts = 0;
-  Timestamp end = 0;
+  Timestamp ts;
+  Timestamp end;
   ThreadId begin_thread;
   /// None unless a wait ended it.
   ThreadId end_thread;

@@ -14,14 +14,14 @@ namespace weft::xrt {
 constexpr Duration kDeviceClockSlack = kMillisecond;
 
 struct Cause {
-  Timestamp ts = 0;
+  Timestamp ts;
   /// By then, what it caused is over.
   Timestamp until = limits::kTime;
 };
 
 struct Effect {
-  Timestamp ts = 0;
-  Timestamp end = 0;
+  Timestamp ts;
+  Timestamp end;
   StringId name;
 };
 

@@ -42,8 +42,8 @@ struct Row {
 struct Span {
   uint64_t id = 0;
   uint64_t end_id = 0;
-  Timestamp ts = 0;
-  Timestamp end = 0;
+  Timestamp ts;
+  Timestamp end;
   SpanKind kind{};
   Layer layer{};
   /// What the compute unit waits for, if this holds it up.

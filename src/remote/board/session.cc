@@ -112,7 +112,7 @@ class Session {
   Timestamp last_heard_ = now();
   Timestamp last_sent_ = now();
   std::optional<Timestamp> link_lost_at_;
-  Timestamp next_nag_ = 0;
+  Timestamp next_nag_;
 
   std::optional<Ledger> ledger_;
   std::string scratch_folder_;

@@ -14,7 +14,7 @@ struct Lead {
   /// An earlier frame: whatever delayed it before `until`, and lasted beyond `since`.
   UnitId ahead;
   Timestamp since = kDawn;
-  Timestamp until = 0;
+  Timestamp until;
   /// Or something that went on meanwhile. Its `dur` is the most that it explains.
   Step meanwhile;
 };
@@ -69,7 +69,7 @@ class Trail {
  private:
   uint32_t last_position() const { return static_cast<uint32_t>(steps_.size() - 1); }
 
-  Timestamp now_ = 0;
+  Timestamp now_;
   std::vector<Step> steps_;
   std::vector<Lead> leads_;
 };

@@ -28,7 +28,7 @@ struct Spell {
   UnitId first;
   UnitId last;
   bool is_backlog = false;
-  Timestamp ts = 0;
+  Timestamp ts;
   double sum = 0;
   Coverage in_flight;
   double offered_hz = 0;

@@ -17,7 +17,7 @@ constexpr Duration kOutlierMargin = kMillisecond;
 struct Instance {
   StringId name;
   uint32_t variant = 0;  // of one name: the position in its task, or which delay
-  Timestamp ts = 0;
+  Timestamp ts;
   Duration value = 0;
   SliceId slice;
 };
@@ -184,7 +184,7 @@ std::vector<Duration> effective_times(const Index& index) {
   std::vector<Duration> times(trace.task_runs.size());
   for (size_t engine = 0; engine < trace.tracks.size(); ++engine) {
     std::set<std::pair<Timestamp, Id<TaskRun>>> active;
-    Timestamp now = 0;
+    Timestamp now;
     const auto advance = [&](Timestamp to) {
       while (!active.empty() && now < to) {
         const auto [end, id] = *active.begin();

@@ -18,7 +18,7 @@ struct Finding {
   size_t flagged = 0;
   Duration mean = 0;
   Duration worst = 0;
-  Timestamp worst_ts = 0;
+  Timestamp worst_ts;
 };
 
 struct Check {

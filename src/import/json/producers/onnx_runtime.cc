@@ -59,13 +59,13 @@ class Runs {
   }
 
  private:
-  static constexpr Timestamp kNever = std::numeric_limits<Timestamp>::min();
+  static constexpr Timestamp kNever = kMinTimestamp;
 
   /// The thread that called a run.
   struct Caller {
     Id<FrameScope> scope;  // its latest
-    Timestamp busy_until = 0;
-    Timestamp idle_since = 0;
+    Timestamp busy_until;
+    Timestamp idle_since;
     /// Of the pool's nodes that outlast its own.
     Timestamp awaited_end = kNever;
   };
