@@ -4,11 +4,15 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "base/units.h"
+
 namespace weft {
 
 using Json = nlohmann::ordered_json;
 
 constexpr int kSchemaVersion = 1;
+
+inline void to_json(Json& json, Timestamp ts) { json = ts.ns(); }
 
 Json or_null(const auto& maybe) { return maybe ? Json(*maybe) : Json(); }
 

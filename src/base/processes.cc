@@ -47,8 +47,8 @@ std::optional<ProcessStat> ProcessStat::parse(const std::string& text) {
   after(4) >> flags;
   if (!(after(12) >> start_ticks)) return std::nullopt;
   stat.is_exiting = (flags & kExiting) != 0;
-  stat.start =
-      static_cast<Timestamp>(start_ticks * static_cast<uint64_t>(kSecond / sysconf(_SC_CLK_TCK)));
+  stat.start = Timestamp(
+      static_cast<int64_t>(start_ticks * static_cast<uint64_t>(kSecond / sysconf(_SC_CLK_TCK))));
   return stat;
 }
 

@@ -32,10 +32,11 @@ class Timestamp {
   int64_t ns_ = 0;
 };
 
-/// No trace time is further from zero, whatever a file says, so sums of a few cannot overflow.
+/// Before and after every time of every trace, dates too. Any two times have a difference.
+constexpr Timestamp kMinTimestamp(1 - (int64_t{1} << 62));
+constexpr Timestamp kMaxTimestamp(int64_t{1} << 62);
+/// 36 years: longer than any trace, and short enough that sums of a few cannot overflow.
 constexpr Duration kMaxDuration = Duration{1} << 60;
-constexpr Timestamp kMinTimestamp(-kMaxDuration);
-constexpr Timestamp kMaxTimestamp(kMaxDuration);
 
 constexpr Duration kMicrosecond = 1'000;
 constexpr Duration kMillisecond = 1'000'000;

@@ -38,7 +38,8 @@ Duration pause_for(uint64_t buffer_bytes, bool quiet) {
 }
 
 Timestamp clamp_time(uint64_t time_ns, Timestamp earliest) {
-  return std::max(static_cast<Timestamp>(std::min(time_ns, read_ticks(kTraceClock))), earliest);
+  return std::max(Timestamp(static_cast<int64_t>(std::min(time_ns, read_ticks(kTraceClock)))),
+                  earliest);
 }
 
 Trigger trigger_for(const Request& request, const ProgramSource& program, Timestamp start) {
@@ -52,7 +53,7 @@ Trigger trigger_for(const Request& request, const ProgramSource& program, Timest
       fmt::format("{} of {} missed its deadline by {}",
                   request.frame == Request::kUnknownFrame ? "a frame"
                                                           : fmt::format("frame {}", request.frame),
-                  program.name(), format_duration(time - clamp_time(request.due_ns, 0))),
+                  program.name(), format_duration(time - clamp_time(request.due_ns, {}))),
       request.kind == Request::kFurtherMiss};
 }
 
@@ -134,7 +135,7 @@ std::vector<std::unique_ptr<SystemSource>> Capture::start_devices() {
 }
 
 std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
-  const std::string instance = fmt::format("weft-{}-{:x}", getpid(), now());
+  const std::string instance = fmt::format("weft-{}-{:x}", getpid(), now().ns());
   ledger_.note(Ledger::kInstance, instance);
   return start_system_sources(
       {.wanted = config_.system,
@@ -188,17 +189,18 @@ std::optional<Timestamp> Capture::start_time() const {
 std::optional<Timestamp> Capture::stop_time() const {
   std::optional<Timestamp> stop = end_by_program_;
   if (config_.duration && report_.started) {
-    stop = std::min(stop.value_or(INT64_MAX), std::max(ready_, report_.start) + *config_.duration);
+    stop =
+        std::min(stop.value_or(kMaxTimestamp), std::max(ready_, report_.start) + *config_.duration);
   }
   if (config_.stop_on && !is_watched_by_programs(config_.stop_on)) {
-    stop =
-        std::min(stop.value_or(INT64_MAX), ready_ + static_cast<Duration>(config_.stop_on->number));
+    stop = std::min(stop.value_or(kMaxTimestamp),
+                    ready_ + static_cast<Duration>(config_.stop_on->number));
   }
   return stop;
 }
 
 bool Capture::is_over() const {
-  return recording_.has_reached_cap() || now() >= stop_time().value_or(INT64_MAX);
+  return recording_.has_reached_cap() || now() >= stop_time().value_or(kMaxTimestamp);
 }
 
 void Capture::start(Timestamp time) {
@@ -208,7 +210,7 @@ void Capture::start(Timestamp time) {
   announcement_.orders.start = {};
   lobby_->announce(announcement_);
   for (const ProgramSource& program : programs_)
-    start_recording(*program.buffer(), static_cast<uint64_t>(time));
+    start_recording(*program.buffer(), static_cast<uint64_t>(time.ns()));
   recording_.start(time);
 }
 
@@ -284,7 +286,7 @@ uint32_t Capture::grant(Request::Kind wish) {
   flush_everything();
   if (wish == Request::kRotate) {
     // What they would hold is about to leave the ring.
-    write_snapshots(INT64_MAX);
+    write_snapshots(kMaxTimestamp);
     for (ProgramSource& program : programs_) program.release_taken();
     return recording_.rotate();
   }
@@ -354,11 +356,11 @@ Duration Capture::poll() {
   }
   const double fullest = move_programs(time);
   programs_.provide_memory(time);
-  next_system_poll_ = INT64_MAX;
+  next_system_poll_ = kMaxTimestamp;
   for (const auto& source : system_)
     next_system_poll_ = std::min(next_system_poll_, source->poll(time));
 
-  if (time >= flight_.earliest_end().value_or(INT64_MAX)) {
+  if (time >= flight_.earliest_end().value_or(kMaxTimestamp)) {
     flush_everything();
     write_snapshots(time);
   }
@@ -380,7 +382,8 @@ Duration Capture::poll() {
 }
 
 void Capture::give_way_for(Duration pause, Timestamp time) {
-  const Timestamp cue = std::min(start_time().value_or(INT64_MAX), stop_time().value_or(INT64_MAX));
+  const Timestamp cue =
+      std::min(start_time().value_or(kMaxTimestamp), stop_time().value_or(kMaxTimestamp));
   // These programs never call us when their buffers fill.
   const bool must_keep_watch =
       config_.reserves_buffers || std::ranges::any_of(programs_, &ProgramSource::is_confined);
@@ -423,7 +426,7 @@ void Capture::finish() {
   for (const auto& source : system_) source->finish();
   if (flight_.earliest_end()) {
     flush_everything();
-    write_snapshots(INT64_MAX);
+    write_snapshots(kMaxTimestamp);
   }
   recording_.release_history();
   programs_.finish();

@@ -16,14 +16,14 @@ namespace weft {
 struct CaptureReport {
   struct Loss {
     uint64_t events = 0;
-    Timestamp begin = INT64_MAX;
+    Timestamp begin = kMaxTimestamp;
     Timestamp end;
     /// "on thread infer"
     std::string first_place;
     bool other_places = false;
 
     void add(const std::string& place, uint64_t count, Timestamp first, Timestamp last);
-    bool happened() const { return begin != INT64_MAX; }
+    bool happened() const { return begin != kMaxTimestamp; }
   };
 
   Timestamp launch = now();

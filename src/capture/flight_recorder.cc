@@ -15,7 +15,7 @@ constexpr Duration kShortestSpacing = 100 * kMillisecond;
 std::optional<Timestamp> change_time_of(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return status.st_ctim.tv_sec * kSecond + status.st_ctim.tv_nsec;
+  return Timestamp(status.st_ctim.tv_sec * kSecond + status.st_ctim.tv_nsec);
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ uint64_t choose_clock(HostClockChoice choice) {
 }
 
 uint64_t read_ticks(uint64_t clock) {
-  return clock == kCounterClock ? read_counter_in_order() : static_cast<uint64_t>(now());
+  return clock == kCounterClock ? read_counter_in_order() : static_cast<uint64_t>(now().ns());
 }
 
 Sync HostClock::sync() {
@@ -41,9 +41,9 @@ Sync HostClock::sync() {
   // The first tries warm the caches, and any may be interrupted.
   latest_ = {clock, 0, 0, UINT64_MAX};
   for (int attempt = 0; attempt < 8; ++attempt) {
-    const auto before = static_cast<uint64_t>(now());
+    const auto before = static_cast<uint64_t>(now().ns());
     const uint64_t reading = read_ticks(clock);
-    const auto after = static_cast<uint64_t>(now());
+    const auto after = static_cast<uint64_t>(now().ns());
     if (after - before < latest_.after_ns - latest_.before_ns) {
       latest_ = {clock, reading, before, after};
     }
@@ -62,9 +62,9 @@ Timestamp HostClock::time_of(uint64_t clock, uint64_t ticks) {
     const auto& [sync, rate] = known->second;
     const double later = static_cast<double>(static_cast<int64_t>(ticks - sync.ticks)) * kSecond /
                          static_cast<double>(rate);
-    return static_cast<Timestamp>(std::clamp(static_cast<double>(sync.after_ns) + later,
-                                             static_cast<double>(first_.before_ns),
-                                             static_cast<double>(now())));
+    return Timestamp(static_cast<int64_t>(std::clamp(static_cast<double>(sync.after_ns) + later,
+                                                     static_cast<double>(first_.before_ns),
+                                                     static_cast<double>(now().ns()))));
   }
   if (clock != kCounterClock)
     return static_cast<Timestamp>(std::min(ticks, read_ticks(kTraceClock)));

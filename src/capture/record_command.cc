@@ -40,7 +40,7 @@ void follow_command(Capture& capture, const std::string& name, ChildProcess& chi
     }
     if (!last_chance && (ended || supervisor.interrupts() > 0)) last_chance = now() + kGrace;
     if (!child.has_survivors() || supervisor.interrupts() >= 2 ||
-        now() >= last_chance.value_or(INT64_MAX))
+        now() >= last_chance.value_or(kMaxTimestamp))
       break;
     const Duration pause = capture.poll();
     if (capture.is_over()) break;

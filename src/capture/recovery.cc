@@ -188,8 +188,8 @@ void Rescue::note_held_events(Notes& notes) const {
   const auto period = ledger_.last(Ledger::kFlushPeriod);
   // A ring's recorder holds more than the system's events only after a trigger, or a program's end.
   Timestamp begin = ledger_.last(Ledger::kHeldEvents)
-                        ? static_cast<Timestamp>(clock_.first_sync().before_ns)
-                        : INT64_MAX;
+                        ? Timestamp(static_cast<int64_t>(clock_.first_sync().before_ns))
+                        : kMaxTimestamp;
   for (const std::string& source : ledger_.all(Ledger::kSystemSource)) {
     const auto last = last_chunks_.find(static_cast<uint32_t>(number_in(source)));
     begin = std::min(
@@ -255,9 +255,10 @@ void end_daemons(const Ledger& ledger) {
   std::vector<std::string> daemons = ledger.all(Ledger::kDaemon);
   std::ranges::reverse(daemons);
   for (const std::string& noted : daemons) {
-    KnownProcess daemon;
-    std::istringstream(noted) >> daemon.pid >> daemon.start_time;
-    daemon.end();
+    pid_t pid = 0;
+    int64_t start_ns = 0;
+    std::istringstream(noted) >> pid >> start_ns;
+    KnownProcess{pid, Timestamp(start_ns)}.end();
   }
 }
 

@@ -17,7 +17,7 @@ namespace {
 bool has_events(const Trace& trace) {
   bool any = !trace.tasks.empty();
   for_each_table(trace, [&]<typename Row>(auto, auto, const Table<Row>& table) {
-    if constexpr (requires(Row row) { row.ts; }) any = any || !table.empty();
+    if constexpr (Timed<Row>) any = any || !table.empty();
   });
   return any;
 }

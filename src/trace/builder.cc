@@ -121,8 +121,8 @@ void name_loss_sources(Trace& trace) {
 
 void widen_bounds(Trace& trace) {
   const bool given = trace.start != Timestamp() || trace.end != Timestamp();
-  Timestamp start = given ? trace.start : kMaxTimestamp + kMaxDuration;
-  Timestamp end = given ? trace.end : kMinTimestamp - kMaxDuration;
+  Timestamp start = given ? trace.start : kMaxTimestamp;
+  Timestamp end = given ? trace.end : kMinTimestamp;
   const auto include = [&](Timestamp first, Timestamp last) {
     start = std::min(start, first);
     end = std::max(end, last);
@@ -175,7 +175,7 @@ TrackId TraceBuilder::counter_track(ProcessId process, StringId category, String
   return track;
 }
 
-void TraceBuilder::count(std::string_view stat, int64_t times) {
+void TraceBuilder::count_stored(std::string_view stat, int64_t times) {
   if (times == 0) return;
   const auto known = stats_.find(stat);
   if (known != stats_.end()) {

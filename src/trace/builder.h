@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "trace/repairs.h"
 #include "trace/trace.h"
 #include "trace/window.h"
 
@@ -83,7 +84,9 @@ class TraceBuilder {
   void add_flow_point(const FlowPoint& point) { flow_points_.push_back(point); }
 
   /// Counts a repair or guess in `stats`.
-  void count(std::string_view stat, int64_t times = 1);
+  void count(Repair repair, int64_t times = 1) { count_stored(repair.name, times); }
+  /// Takes over a count that a file holds from when it was made.
+  void count_stored(std::string_view stat, int64_t times);
 
   /// For a reader that goes on to find frames or tasks in what it has read: puts the tables in
   /// order of time, and nests the slices. Ids of timed rows that are held elsewhere become stale.

@@ -42,8 +42,8 @@ ClockFit ClockFit::from_syncs(std::vector<ClockSync> syncs, CounterSpec counter)
       counter.ticks_per_second == 0 ? 0 : 1e9 / static_cast<double>(counter.ticks_per_second);
 
   for (ClockSync& sync : syncs) {
-    sync.before = std::clamp(sync.before, kMinTimestamp, kMaxTimestamp);
-    sync.after = std::clamp(sync.after, kMinTimestamp, kMaxTimestamp);
+    sync.before = std::clamp(sync.before, kEarliestRecorded, kLatestRecorded);
+    sync.after = std::clamp(sync.after, kEarliestRecorded, kLatestRecorded);
     if (sync.after < sync.before) std::swap(sync.before, sync.after);
   }
   std::ranges::sort(syncs, {}, middle_of);

@@ -26,6 +26,11 @@ struct CounterSpec {
   unsigned bits = 64;
 };
 
+/// Weft's own recordings count from a boot, so their times are kept between these, whatever a
+/// file says.
+constexpr Timestamp kEarliestRecorded(-kMaxDuration);
+constexpr Timestamp kLatestRecorded(kMaxDuration);
+
 /// Maps a counter's ticks to trace time. Fitted from the narrowest sync brackets, since a wide
 /// bracket only says that the host was interrupted. It is one straight line if that passes through
 /// them all, and bends where it must, as when NTP steers the host's clock. It never runs backwards.
@@ -46,7 +51,8 @@ class ClockFit {
     constexpr auto kLimit = static_cast<double>(kMaxDuration);
     const double offset =
         std::clamp(distance(knot.ticks, ticks) * knot.ns_per_tick, -kLimit, kLimit);
-    return std::clamp(knot.time + static_cast<Duration>(offset), kMinTimestamp, kMaxTimestamp);
+    return std::clamp(knot.time + static_cast<Duration>(offset), kEarliestRecorded,
+                      kLatestRecorded);
   }
 
   /// How far to_trace_time can be from the truth there. It grows outside the syncs. Unknown if

@@ -78,9 +78,10 @@ struct Interrupt {
   StringId name;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Interrupt::ts, kBeginColumn},         Field{"dur", &Interrupt::dur, kLengthColumn},
-                      Field{"cpu", &Interrupt::cpu, kCpuColumn},       Field{"kind", &Interrupt::kind},
-                      Field{"number", &Interrupt::number}, Field{"name", &Interrupt::name}};
+    return std::tuple{
+        Field{"ts", &Interrupt::ts, kBeginColumn}, Field{"dur", &Interrupt::dur, kLengthColumn},
+        Field{"cpu", &Interrupt::cpu, kCpuColumn}, Field{"kind", &Interrupt::kind},
+        Field{"number", &Interrupt::number},       Field{"name", &Interrupt::name}};
   }
 };
 
@@ -95,9 +96,9 @@ struct KernelEvent {
 
   static constexpr auto fields() {
     return std::tuple{
-        Field{"ts", &KernelEvent::ts, kBeginColumn},     Field{"cpu", &KernelEvent::cpu, kCpuColumn},
-        Field{"utid", &KernelEvent::utid}, Field{"category", &KernelEvent::category},
-        Field{"name", &KernelEvent::name}, Field{"arg_set_id", &KernelEvent::arg_set_id}};
+        Field{"ts", &KernelEvent::ts, kBeginColumn}, Field{"cpu", &KernelEvent::cpu, kCpuColumn},
+        Field{"utid", &KernelEvent::utid},           Field{"category", &KernelEvent::category},
+        Field{"name", &KernelEvent::name},           Field{"arg_set_id", &KernelEvent::arg_set_id}};
   }
 };
 

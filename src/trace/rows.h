@@ -100,10 +100,14 @@ struct Track {
   CpuId cpu;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"name", &Track::name},     Field{"kind", &Track::kind},
-                      Field{"utid", &Track::utid},     Field{"upid", &Track::upid},
-                      Field{"device", &Track::device, kDistinctNameColumn}, Field{"category", &Track::category},
-                      Field{"unit", &Track::unit},     Field{"cpu", &Track::cpu, kCpuColumn}};
+    return std::tuple{Field{"name", &Track::name},
+                      Field{"kind", &Track::kind},
+                      Field{"utid", &Track::utid},
+                      Field{"upid", &Track::upid},
+                      Field{"device", &Track::device, kDistinctNameColumn},
+                      Field{"category", &Track::category},
+                      Field{"unit", &Track::unit},
+                      Field{"cpu", &Track::cpu, kCpuColumn}};
   }
 };
 
@@ -156,8 +160,8 @@ struct Arg {
   ArgValue value;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"arg_set_id", &Arg::arg_set_id, {.is_rising = true}}, Field{"key", &Arg::key},
-                      Field{"value", &Arg::value}};
+    return std::tuple{Field{"arg_set_id", &Arg::arg_set_id, {.is_rising = true}},
+                      Field{"key", &Arg::key}, Field{"value", &Arg::value}};
   }
 };
 
@@ -184,8 +188,8 @@ struct Counter {
   Number value;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Counter::ts, kBeginColumn}, Field{"track_id", &Counter::track_id},
-                      Field{"value", &Counter::value}};
+    return std::tuple{Field{"ts", &Counter::ts, kBeginColumn},
+                      Field{"track_id", &Counter::track_id}, Field{"value", &Counter::value}};
   }
 };
 
@@ -233,9 +237,9 @@ struct FrameScope {
   FrameId frame_id;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &FrameScope::ts, kBeginColumn}, Field{"dur", &FrameScope::dur, kLengthColumn},
-                      Field{"track_id", &FrameScope::track_id},
-                      Field{"frame_id", &FrameScope::frame_id}};
+    return std::tuple{
+        Field{"ts", &FrameScope::ts, kBeginColumn}, Field{"dur", &FrameScope::dur, kLengthColumn},
+        Field{"track_id", &FrameScope::track_id}, Field{"frame_id", &FrameScope::frame_id}};
   }
 };
 
@@ -333,9 +337,9 @@ struct TaskScope {
   TaskId task_id;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &TaskScope::ts, kBeginColumn}, Field{"dur", &TaskScope::dur, kLengthColumn},
-                      Field{"track_id", &TaskScope::track_id},
-                      Field{"task_id", &TaskScope::task_id}};
+    return std::tuple{
+        Field{"ts", &TaskScope::ts, kBeginColumn}, Field{"dur", &TaskScope::dur, kLengthColumn},
+        Field{"track_id", &TaskScope::track_id}, Field{"task_id", &TaskScope::task_id}};
   }
 };
 
@@ -347,9 +351,9 @@ struct Stall {
   StallKind kind{};
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Stall::ts, kBeginColumn}, Field{"dur", &Stall::dur, kLengthColumn},
-                      Field{"track_id", &Stall::track_id}, Field{"task_id", &Stall::task_id},
-                      Field{"kind", &Stall::kind}};
+    return std::tuple{Field{"ts", &Stall::ts, kBeginColumn},
+                      Field{"dur", &Stall::dur, kLengthColumn}, Field{"track_id", &Stall::track_id},
+                      Field{"task_id", &Stall::task_id}, Field{"kind", &Stall::kind}};
   }
 };
 
@@ -365,10 +369,14 @@ struct Loss {
   bool kernel_only = false;  // the programs lost nothing by it
 
   static constexpr auto fields() {
-    return std::tuple{Field{"source", &Loss::source}, Field{"ts", &Loss::ts, kBeginColumn},
-                      Field{"dur", &Loss::dur, kLengthColumn},       Field{"events", &Loss::events},
-                      Field{"reason", &Loss::reason}, Field{"utid", &Loss::utid},
-                      Field{"upid", &Loss::upid},     Field{"kernel_only", &Loss::kernel_only}};
+    return std::tuple{Field{"source", &Loss::source},
+                      Field{"ts", &Loss::ts, kBeginColumn},
+                      Field{"dur", &Loss::dur, kLengthColumn},
+                      Field{"events", &Loss::events},
+                      Field{"reason", &Loss::reason},
+                      Field{"utid", &Loss::utid},
+                      Field{"upid", &Loss::upid},
+                      Field{"kernel_only", &Loss::kernel_only}};
   }
 };
 
@@ -388,7 +396,8 @@ struct Clock {
   MaybeInt error_ns;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"name", &Clock::name}, Field{"drift_ppm", &Clock::drift_ppm, {.unit = Unit::kPartsPerMillion}},
+    return std::tuple{Field{"name", &Clock::name},
+                      Field{"drift_ppm", &Clock::drift_ppm, {.unit = Unit::kPartsPerMillion}},
                       Field{"error_ns", &Clock::error_ns, kDurationColumn}};
   }
 };

@@ -43,7 +43,7 @@ std::pair<MaybeTime, MaybeTime> life_of(const Task& task) {
   MaybeTime first;
   MaybeTime last;
   for (const MaybeTime ts : {task.create_ts, task.submit_ts, task.start_ts, task.finish_ts,
-                            task.wait_ts, task.done_ts, task.release_ts}) {
+                             task.wait_ts, task.done_ts, task.release_ts}) {
     if (!ts) continue;
     first = std::min(*ts, first.value_or(*ts));
     last = std::max(*ts, last.value_or(*ts));

@@ -35,16 +35,16 @@ Trace confusing_trace() {
     for (int64_t arg = args ? below(4) : 0; arg > 0; --arg) {
       builder.add_arg(name(), std::array<ArgValue, 3>{below(8), 5.0, name()}[below(3)]);
     }
-    trace.slices.add({.ts = below(16) - 3,
+    trace.slices.add({.ts = Timestamp(below(16) - 3),
                       .dur = below(8),
                       .name = name(),
                       .track_id = track,
                       .arg_set_id = args});
-    trace.counters.add({below(10), track, number()});
-    trace.logs.add({below(10), track, name(), static_cast<LogLevel>(below(4)), name()});
+    trace.counters.add({Timestamp(below(10)), track, number()});
+    trace.logs.add({Timestamp(below(10)), track, name(), static_cast<LogLevel>(below(4)), name()});
   }
-  trace.counters.add({INT64_MAX, tracks[0], INT64_MAX});
-  trace.counters.add({INT64_MAX - 1, tracks[0], 0x1p63});
+  trace.counters.add({Timestamp(INT64_MAX), tracks[0], INT64_MAX});
+  trace.counters.add({Timestamp(INT64_MAX - 1), tracks[0], 0x1p63});
   return std::move(builder).finish();
 }
 
@@ -182,7 +182,7 @@ Trace long_trace() {
   Trace& trace = builder.trace();
   const TrackId track = builder.track_of(builder.add_thread({}));
   for (int64_t number = 0; number < kFrames; ++number) {
-    const Timestamp ts = number * 1000;
+    const Timestamp ts(number * 1000);
     const StringId label = builder.text(std::to_string(number));
     const FrameId frame = trace.frames.add({builder.text("camera"), number, ts, 900});
     const ArgSetId args = builder.begin_args();

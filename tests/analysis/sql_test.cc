@@ -18,14 +18,19 @@ Trace small_trace() {
   builder.add_arg(builder.text("rows"), int64_t{224});
   builder.add_arg(builder.text("scale"), 0.5);
   builder.add_arg(builder.text("layout"), builder.text("nchw"));
-  trace.slices.add({.ts = 100, .dur = 50, .name = builder.text("outer"), .track_id = track});
   trace.slices.add(
-      {.ts = 110, .dur = 20, .name = builder.text("conv"), .track_id = track, .arg_set_id = args});
+      {.ts = Timestamp(100), .dur = 50, .name = builder.text("outer"), .track_id = track});
+  trace.slices.add({.ts = Timestamp(110),
+                    .dur = 20,
+                    .name = builder.text("conv"),
+                    .track_id = track,
+                    .arg_set_id = args});
   const TrackId pool = builder.counter_track(app, {}, builder.text("pool"));
-  trace.counters.add({120, pool, std::numeric_limits<int64_t>::max()});
-  trace.counters.add({130, pool, 2.0});
-  trace.tasks.add({.name = builder.text("copy"), .kind = TaskKind::kTransfer, .create_ts = 105});
-  trace.tasks.add({.name = builder.text(""), .create_ts = 106});
+  trace.counters.add({Timestamp(120), pool, std::numeric_limits<int64_t>::max()});
+  trace.counters.add({Timestamp(130), pool, 2.0});
+  trace.tasks.add(
+      {.name = builder.text("copy"), .kind = TaskKind::kTransfer, .create_ts = Timestamp(105)});
+  trace.tasks.add({.name = builder.text(""), .create_ts = Timestamp(106)});
   return std::move(builder).finish();
 }
 

@@ -178,7 +178,7 @@ TEST_F(Flight, ASnapshotHasTheKernelsEvents) {
 TEST(FlightRecorder, AStormIsCoveredWithFewSnapshots) {
   FlightRecorder recorder({.before = 2 * kSecond, .after = kSecond});
   std::vector<FlightRecorder::Stretch> stretches;
-  for (Timestamp time = 100 * kSecond; time < 400 * kSecond; time += 10 * kMillisecond) {
+  for (Timestamp time(100 * kSecond); time.ns() < 400 * kSecond; time += 10 * kMillisecond) {
     recorder.add({.time = time});
     for (auto& stretch : recorder.take_ended(time)) stretches.push_back(stretch);
   }

@@ -84,7 +84,7 @@ TEST(Pieces, WhatALossTouchesIsLeftOut) {
     Simulation plan = exact();
     plan.wait = [](int frame) { return frame < 200 ? 1000 * us : 0; };
     plan.amend = [dur](TraceBuilder& builder) {
-      builder.trace().losses.add({{}, kSecond, dur, 9, LossReason::kBufferFull});
+      builder.trace().losses.add({{}, Timestamp(kSecond), dur, 9, LossReason::kBufferFull});
     };
     return gate(exact(), plan);
   };
@@ -109,10 +109,11 @@ TEST(Pieces, WaitsNeedTheSchedulerInBothTraces) {
 }
 
 TEST(Coverage, CountsOverlapOnce) {
-  const Coverage coverage({{30, 40}, {0, 10}, {5, 20}, {6, 7}});
-  EXPECT_EQ(coverage.within({-5, 100}), 30);
-  EXPECT_EQ(coverage.within({8, 33}), 15);
-  EXPECT_EQ(coverage.within({20, 30}), 0);
+  const auto span = [](int64_t from, int64_t to) { return Span{Timestamp(from), Timestamp(to)}; };
+  const Coverage coverage({span(30, 40), span(0, 10), span(5, 20), span(6, 7)});
+  EXPECT_EQ(coverage.within(span(-5, 100)), 30);
+  EXPECT_EQ(coverage.within(span(8, 33)), 15);
+  EXPECT_EQ(coverage.within(span(20, 30)), 0);
 }
 
 }  // namespace

@@ -100,7 +100,7 @@ class Simulator {
   const ThreadId thread_ = builder_.add_thread({.name = builder_.text("main")});
   const TrackId track_ = builder_.track_of(thread_);
   const TrackId engine_ = builder_.engine_track(builder_.text("npu"), builder_.text("core"));
-  Timestamp now_ = kSecond;
+  Timestamp now_{kSecond};
   double drift_ = 0;
 };
 

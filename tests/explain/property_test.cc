@@ -97,8 +97,8 @@ class RandomTrace {
     spoil<&FrameScope::ts>(rows.frame_scopes, moment);
     spoil<&TaskRun::ts>(rows.task_runs, moment);
     spoil<&TaskRun::task_id>(rows.task_runs, [] { return TaskId(); });
-    spoil<&Task::submit_ts>(rows.tasks, [] { return MaybeInt(); });
-    spoil<&Task::wait_ts>(rows.tasks, [] { return MaybeInt(); });
+    spoil<&Task::submit_ts>(rows.tasks, [] { return MaybeTime(); });
+    spoil<&Task::wait_ts>(rows.tasks, [] { return MaybeTime(); });
     spoil<&Task::done_ts>(rows.tasks, moment);
     spoil<&Frame::end_utid>(rows.frames, [] { return ThreadId(); });
     rows.clocks.add(

@@ -58,7 +58,7 @@ class Sketch {
  public:
   enum class Scheduler { kAll, kOwn, kNone };
 
-  static Timestamp at(Us ts) { return kSecond + ts * kMicrosecond; }
+  static Timestamp at(Us ts) { return Timestamp(kSecond + ts * kMicrosecond); }
 
   /// Threads of one process name are in one process.
   Actor& actor(std::string_view name, uint32_t cpu = 0, std::string_view process = "app");

@@ -36,11 +36,11 @@ class ChromeJson : public PerfettoTest {
     const ThreadId host = sketch.thread;
     const TaskId task = sketch.trace().tasks.add({.name = sketch.text("conv"),
                                                   .device = sketch.text("npu"),
-                                                  .create_ts = 10,
-                                                  .submit_ts = 20,
-                                                  .wait_ts = 25,
-                                                  .done_ts = 80,
-                                                  .release_ts = 90,
+                                                  .create_ts = Timestamp(10),
+                                                  .submit_ts = Timestamp(20),
+                                                  .wait_ts = Timestamp(25),
+                                                  .done_ts = Timestamp(80),
+                                                  .release_ts = Timestamp(90),
                                                   .create_utid = host,
                                                   .submit_utid = host,
                                                   .wait_utid = host,
@@ -87,11 +87,14 @@ TEST_F(ChromeJson, TextStaysTextAndEveryNumberIsJson) {
   const ArgSetId args(0);
   rows.args.add({args, sketch.text("rate"), std::numeric_limits<double>::infinity()});
   rows.args.add({args, sketch.text(name), sketch.text(name)});
-  rows.slices.add(
-      {.ts = 0, .dur = 5, .name = sketch.text(name), .track_id = sketch.main, .arg_set_id = args});
+  rows.slices.add({.ts = Timestamp(0),
+                   .dur = 5,
+                   .name = sketch.text(name),
+                   .track_id = sketch.main,
+                   .arg_set_id = args});
   const TrackId counter = rows.tracks.add({.name = sketch.text(name), .kind = TrackKind::kCounter});
-  rows.counters.add({1, counter, std::nan("")});
-  rows.counters.add({2, counter, 1.5});
+  rows.counters.add({Timestamp(1), counter, std::nan("")});
+  rows.counters.add({Timestamp(2), counter, 1.5});
   write_json(std::move(sketch).finish(), chrome::View::kTask);
   EXPECT_EQ(
       output_of(
@@ -101,15 +104,15 @@ TEST_F(ChromeJson, TextStaysTextAndEveryNumberIsJson) {
 }
 
 TEST_F(ChromeJson, SlicesThatOverlapInAnyWayKeepTheirNanoseconds) {
-  constexpr Timestamp kEpoch = 1'700'000'000 * kSecond;
+  constexpr Timestamp kEpoch(1'700'000'000 * kSecond);
   constexpr Duration kDay = 86'400 * kSecond;
   Sketch sketch;
   sketch.trace().origin = sketch.trace().start = sketch.trace().end = kEpoch;
   std::mt19937 random(1);
-  std::multiset<std::pair<Timestamp, Duration>> slices;
+  std::multiset<std::pair<Duration, Duration>> slices;
   while (slices.size() < 600) {
-    const Timestamp ts = kDay + static_cast<Timestamp>(random() % 400);
-    sketch.slice(sketch.main, "work", kEpoch + ts, slices.emplace(ts, random() % 60)->second);
+    const Duration ts = kDay + static_cast<Duration>(random() % 400);
+    sketch.slice(sketch.main, "work", kEpoch.ns() + ts, slices.emplace(ts, random() % 60)->second);
   }
   std::string expected;
   for (const auto& [ts, dur] : slices) expected += fmt::format("{}|{}\n", ts, dur);
@@ -120,7 +123,8 @@ TEST_F(ChromeJson, SlicesThatOverlapInAnyWayKeepTheirNanoseconds) {
 TEST_F(ChromeJson, AThousandInstantsAtOneTimeAreAllKept) {
   Sketch sketch;
   for (int i = 0; i < 1000; ++i)
-    sketch.trace().instants.add({.ts = 5, .name = sketch.text("tick"), .track_id = sketch.main});
+    sketch.trace().instants.add(
+        {.ts = Timestamp(5), .name = sketch.text("tick"), .track_id = sketch.main});
   write_json(std::move(sketch).finish(), chrome::View::kThread);
   EXPECT_EQ(perfetto("select count(*) from slice"), "1000");
 }

@@ -25,14 +25,15 @@ TEST_F(PerfettoOverlap, KeepsRandomSlicesRunsAndFlows) {
     for (const auto& [kind, ts, dur] : *intervals) {
       const std::string name = std::to_string(count++);
       if (kind == 0) {
-        sketch.trace().instants.add({ts, sketch.text(name), sketch.text("test"), sketch.main});
+        sketch.trace().instants.add(
+            {Timestamp(ts), sketch.text(name), sketch.text("test"), sketch.main});
       } else if (kind == 1) {
         task = sketch.task(name);
         sketch.run(task, engine, ts, dur);
       } else {
         const TrackId track = kind == 2 ? engine : sketch.main;
         sketch.trace().slices.at<&Slice::task_id>(sketch.slice(track, name, ts, dur)) = task;
-        sketch.add_flow_point({static_cast<uint64_t>(count % 3), ts + dur / 2, track});
+        sketch.add_flow_point({static_cast<uint64_t>(count % 3), Timestamp(ts + dur / 2), track});
       }
     }
     convert(sketch);
@@ -61,7 +62,8 @@ TEST_F(PerfettoOverlap, KeepsSlicesDeeperThanPerfettoAllows) {
   Sketch sketch;
   for (int depth = 0; depth < 1200; ++depth) {
     sketch.slice(sketch.main, "call", depth, 10'000 - 2 * depth);
-    sketch.trace().instants.add({depth, sketch.text("mark"), sketch.text("test"), sketch.main});
+    sketch.trace().instants.add(
+        {Timestamp(depth), sketch.text("mark"), sketch.text("test"), sketch.main});
   }
   convert(sketch);
   EXPECT_EQ(perfetto("select max(depth) from slice"), "249");
@@ -72,7 +74,8 @@ TEST_F(PerfettoOverlap, KeepsManyEventsOfOneMoment) {
   for (int i = 0; i < 600; ++i) {
     sketch.slice(sketch.main, "empty", 5, 0);
     sketch.slice(sketch.main, "twin", 5, 3);
-    sketch.trace().instants.add({9, sketch.text("mark"), sketch.text("test"), sketch.main});
+    sketch.trace().instants.add(
+        {Timestamp(9), sketch.text("mark"), sketch.text("test"), sketch.main});
   }
   convert(sketch);
 }
@@ -87,13 +90,13 @@ TEST_F(PerfettoOverlap, KeepsSlicesAcrossCompressedBatches) {
 
 // A search through the lanes for each slice would take 10^12 steps, and never end in time.
 TEST(PerfettoLanes, TakeAMillionCrossingSlicesAndReuseTheFirstIdleOne) {
-  constexpr Timestamp kCount = 1'000'000;
+  constexpr Duration kCount = 1'000'000;
   Lanes lanes;
   const RowId row = lanes.add_row();
-  for (Timestamp ts; ts < 2 * kCount; ++ts) {
+  for (Timestamp ts; ts.ns() < 2 * kCount; ts += 1) {
     while (lanes.close_next(ts)) continue;
     const LaneId lane = lanes.choose(row, ts + kCount, lanes.first_lane(row));
-    ASSERT_EQ(lane.index(), ts % kCount);
+    ASSERT_EQ(lane.index(), ts.ns() % kCount);
     lanes.open(lane, ts + kCount);
   }
 }

@@ -49,7 +49,7 @@ std::string text_of(const Trace& trace, TrackId track_id, Timestamp ts, Duration
   return fmt::format("{} {}+{} {} {}",
                      track.utid ? std::to_string(*trace.threads[track.utid].tid)
                                 : std::string(trace.strings[track.name]),
-                     ts - std::min<Timestamp>(trace.start, 0), dur, hex(category), hex(name));
+                     ts - std::min(trace.start, Timestamp()), dur, hex(category), hex(name));
 }
 
 std::string text_of(const Trace& trace, const Slice& slice) {
@@ -104,13 +104,13 @@ Sketch::Sketch()
       thread(add_thread({process, 11, text("main")})),
       main(track_of(thread)) {}
 
-SliceId Sketch::slice(TrackId track, std::string_view name, Timestamp ts, Duration dur) {
-  return trace().slices.add({ts, dur, text(name), text("test"), track});
+SliceId Sketch::slice(TrackId track, std::string_view name, int64_t begin_ns, Duration dur) {
+  return add(Slice{Timestamp(begin_ns), dur, text(name), text("test"), track});
 }
 
-void Sketch::run(TaskId task, TrackId engine, Timestamp ts, Duration dur) {
+void Sketch::run(TaskId task, TrackId engine, int64_t begin_ns, Duration dur) {
   const Track track = trace().tracks[engine];
-  trace().task_runs.add({task, track.device, track.name, ts, dur, engine});
+  trace().task_runs.add({task, track.device, track.name, Timestamp(begin_ns), dur, engine});
 }
 
 // Some ways of dropping events count as mere information.

@@ -14,9 +14,9 @@ struct Sketch : TraceBuilder {
   Sketch();
 
   TrackId engine(std::string_view name) { return engine_track(text("npu"), text(name)); }
-  SliceId slice(TrackId track, std::string_view name, Timestamp ts, Duration dur);
+  SliceId slice(TrackId track, std::string_view name, int64_t begin_ns, Duration dur);
   TaskId task(std::string_view name) { return trace().tasks.add({.name = text(name)}); }
-  void run(TaskId task, TrackId engine, Timestamp ts, Duration dur);
+  void run(TaskId task, TrackId engine, int64_t begin_ns, Duration dur);
 
   ProcessId process;
   ThreadId thread;

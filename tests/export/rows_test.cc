@@ -24,11 +24,11 @@ TEST_F(PerfettoRows, HostSlicesAloneGetNoOthersBesideThem) {
 }
 
 TEST_F(PerfettoRows, TimesAreExact) {
-  constexpr Timestamp kLate = (Timestamp{1} << 62) + 1;  // no double holds it
+  constexpr int64_t kLate = (int64_t{1} << 62) + 1;  // no double holds it
   Sketch sketch;
   sketch.slice(sketch.main, "late", kLate, 3);
-  sketch.trace().start = kLate - 2;
-  sketch.trace().end = kLate + 7;
+  sketch.trace().start = Timestamp(kLate - 2);
+  sketch.trace().end = Timestamp(kLate + 7);
   sketch.trace().metadata.add({sketch.text("host"), sketch.text("board")});
   convert(sketch);
   EXPECT_EQ(perfetto("select ts, dur from slice where name = 'late'"), fmt::format("{}|3", kLate));
@@ -56,7 +56,7 @@ TEST_F(PerfettoRows, OddTextStaysAsItIs) {
     const ArgSetId args = sketch.begin_args();
     sketch.add_arg(sketch.text("value"), id);
     sketch.add_arg(id, int64_t{1});
-    sketch.trace().slices.add({.ts = ts++,
+    sketch.trace().slices.add({.ts = std::exchange(ts, ts + 1),
                                .dur = 1,
                                .name = id,
                                .category = id,
@@ -77,7 +77,8 @@ TEST_F(PerfettoRows, ArgumentsKeepTheirTypes) {
   sketch.add_arg(sketch.text("real"), -0.25);
   sketch.add_arg(sketch.text("text"), sketch.text("7"));
   sketch.trace().slices.at<&Slice::arg_set_id>(sketch.slice(sketch.main, "conv", 1, 2)) = args;
-  sketch.trace().instants.add({9, sketch.text("vsync"), sketch.text("io"), sketch.main, args});
+  sketch.trace().instants.add(
+      {Timestamp(9), sketch.text("vsync"), sketch.text("io"), sketch.main, args});
   convert(sketch);
 }
 
@@ -112,10 +113,10 @@ TEST_F(PerfettoRows, ReusedAndUnknownIdsStayApart) {
   const auto process = [&](MaybeInt pid, const char* name) {
     return builder.trace().processes.add({pid, builder.text(name)});
   };
-  Timestamp ts = 100;
+  Timestamp ts(100);
   const auto thread = [&](ProcessId upid, MaybeInt tid, const char* name) {
     const TrackId track = builder.track_of(builder.add_thread({upid, tid, builder.text(name)}));
-    builder.trace().logs.add({.ts = ts--, .track_id = track, .message = builder.text(name)});
+    builder.trace().logs.add({.ts = ts -= 1, .track_id = track, .message = builder.text(name)});
   };
   const ProcessId shell = process(10, "shell");
   const ProcessId after_exec = process(10, "after exec");
@@ -148,11 +149,11 @@ TEST_F(PerfettoRows, FramesShowTheirStatus) {
   Sketch sketch;
   const StringId camera = sketch.text("camera");
   Table<Frame>& frames = sketch.trace().frames;
-  const FrameId first = frames.add({camera, 1, 0, 12, 15});
-  frames.add({camera, 2, 10, 20, 15});
-  frames.add({camera, 3, 20, 1, 15, FrameStatus::kDropped});
-  frames.add({camera, 4, 30, {}, 15});
-  sketch.trace().frame_scopes.add({2, 5, sketch.main, first});
+  const FrameId first = frames.add({camera, 1, Timestamp(0), 12, 15});
+  frames.add({camera, 2, Timestamp(10), 20, 15});
+  frames.add({camera, 3, Timestamp(20), 1, 15, FrameStatus::kDropped});
+  frames.add({camera, 4, Timestamp(30), {}, 15});
+  sketch.trace().frame_scopes.add({Timestamp(2), 5, sketch.main, first});
   sketch.slice(sketch.main, "decode", 2, 5);
   convert(sketch);
   EXPECT_EQ(perfetto("select ifnull(t.name, ''), s.name, ts, dur, depth from slice s join track t "
@@ -173,9 +174,9 @@ TEST_F(PerfettoRows, CountersBelongToTheirProcess) {
   const TrackId pool =
       sketch.counter_track(sketch.process, sketch.text("mem"), sketch.text("pool"));
   const TrackId load = sketch.counter_track({}, {}, sketch.text("load"));
-  sketch.trace().counters.add({1, pool, int64_t{0}});
-  sketch.trace().counters.add({2, load, 0.5});
-  sketch.trace().counters.add({3, pool, int64_t{-7}});
+  sketch.trace().counters.add({Timestamp(1), pool, int64_t{0}});
+  sketch.trace().counters.add({Timestamp(2), load, 0.5});
+  sketch.trace().counters.add({Timestamp(3), pool, int64_t{-7}});
   convert(sketch);
   EXPECT_EQ(perfetto("select ts, t.name, cast(value * 10 as int), ifnull(pid, '') from counter "
                      "join track t on t.id = track_id left join process_counter_track p "
@@ -185,9 +186,10 @@ TEST_F(PerfettoRows, CountersBelongToTheirProcess) {
 
 TEST_F(PerfettoRows, LogsAreMarksOnThreadsAndEngines) {
   Sketch sketch;
-  sketch.trace().logs.add({1, sketch.main, sketch.text("app"), LogLevel::kInfo, sketch.text("hi")});
   sketch.trace().logs.add(
-      {2, sketch.engine("core"), sketch.text("fw"), LogLevel::kError, sketch.text("hot")});
+      {Timestamp(1), sketch.main, sketch.text("app"), LogLevel::kInfo, sketch.text("hi")});
+  sketch.trace().logs.add({Timestamp(2), sketch.engine("core"), sketch.text("fw"), LogLevel::kError,
+                           sketch.text("hot")});
   convert(sketch);
   EXPECT_EQ(perfetto("select ts, name, extract_arg(arg_set_id, 'debug.weft.source'), "
                      "extract_arg(arg_set_id, 'debug.weft.level') from slice "
@@ -197,8 +199,8 @@ TEST_F(PerfettoRows, LogsAreMarksOnThreadsAndEngines) {
 
 TEST_F(PerfettoRows, LossesShowAtTheTopAndOnTheirThread) {
   Sketch sketch;
-  sketch.trace().losses.add({{}, 5, 10, 1204, LossReason::kBufferFull, sketch.thread});
-  sketch.trace().losses.add({.ts = 8, .dur = 30, .reason = LossReason::kCut});
+  sketch.trace().losses.add({{}, Timestamp(5), 10, 1204, LossReason::kBufferFull, sketch.thread});
+  sketch.trace().losses.add({.ts = Timestamp(8), .dur = 30, .reason = LossReason::kCut});
   convert(sketch);
   EXPECT_EQ(perfetto("select ifnull(t.name, ''), s.name, ts, dur, "
                      "extract_arg(arg_set_id, 'debug.weft.reason') from slice s join track t "

@@ -16,15 +16,17 @@ class PerfettoTasks : public PerfettoTest {
         name));
   }
 
-  TaskId add_task(std::string_view name, Timestamp create, Timestamp submit, MaybeInt wait,
+  /// The times are in nanoseconds.
+  TaskId add_task(std::string_view name, MaybeInt create, MaybeInt submit, MaybeInt wait,
                   MaybeInt done, MaybeInt release) {
+    const auto at = [](MaybeInt ns) { return ns ? Timestamp(*ns) : MaybeTime(); };
     const ThreadId thread = sketch_.thread;
     return sketch_.trace().tasks.add({.name = sketch_.text(name),
-                                      .create_ts = create,
-                                      .submit_ts = submit,
-                                      .wait_ts = wait,
-                                      .done_ts = done,
-                                      .release_ts = release,
+                                      .create_ts = at(create),
+                                      .submit_ts = at(submit),
+                                      .wait_ts = at(wait),
+                                      .done_ts = at(done),
+                                      .release_ts = at(release),
                                       .create_utid = thread,
                                       .submit_utid = thread,
                                       .wait_utid = thread,
@@ -87,7 +89,7 @@ TEST_F(PerfettoTasks, OperatorsAndStallsGoUnderTheirOwnRun) {
   Table<Slice>& slices = sketch_.trace().slices;
   slices.at<&Slice::task_id>(sketch_.slice(core, "big op", 0, 100)) = big;
   slices.at<&Slice::task_id>(sketch_.slice(core, "small op", 10, 20)) = small;
-  sketch_.trace().stalls.add({40, 5, core, small, StallKind::kMemory});
+  sketch_.trace().stalls.add({Timestamp(40), 5, core, small, StallKind::kMemory});
   convert(sketch_);
   EXPECT_EQ(perfetto("select d.name, t.name, s.name, ifnull(p.name, '') from slice s "
                      "join track t on t.id = s.track_id join track d on d.id = t.parent_id "
@@ -106,7 +108,7 @@ TEST_F(PerfettoTasks, RunsCarryTheDetails) {
   trace.tasks.at<&Task::arg_set_id>(task) = sketch_.begin_args();
   sketch_.add_arg(sketch_.text("rows"), int64_t{8});
   for (const char* stream : {"left", "right"}) {
-    trace.task_frames.add({task, trace.frames.add({sketch_.text(stream), 7, 0, 50})});
+    trace.task_frames.add({task, trace.frames.add({sketch_.text(stream), 7, Timestamp(0), 50})});
   }
   sketch_.run(task, sketch_.engine("core"), 10, 5);
   trace.task_runs.column<&TaskRun::incomplete>().front() = true;
@@ -127,9 +129,9 @@ TEST_F(PerfettoTasks, RunsCarryTheDetails) {
 TEST_F(PerfettoTasks, PartsOfTasksAreStillShown) {
   const ArgSetId args = sketch_.begin_args();
   sketch_.add_arg(sketch_.text("rows"), int64_t{8});
-  const TaskId idle =
-      sketch_.trace().tasks.add({.name = sketch_.text("idle"), .submit_ts = 3, .arg_set_id = args});
-  sketch_.trace().task_scopes.add({4, 2, sketch_.main, idle});
+  const TaskId idle = sketch_.trace().tasks.add(
+      {.name = sketch_.text("idle"), .submit_ts = Timestamp(3), .arg_set_id = args});
+  sketch_.trace().task_scopes.add({Timestamp(4), 2, sketch_.main, idle});
   sketch_.run(TaskId(), sketch_.engine("core"), 10, 5);
   convert(sketch_);
   EXPECT_EQ(perfetto("select ifnull(t.name, ''), s.name, ifnull(extract_arg(arg_set_id, "

@@ -97,16 +97,16 @@ TEST_F(Vcd, NodesCarryTheFrameTargetsAndEventsAreBitsAndCountersReals) {
   Trace& rows = sketch.trace();
   const TrackId core = sketch.engine("core0");
   const FrameId frame =
-      rows.frames.add({sketch.text("camera"), 21, 0, 90, 50, FrameStatus::kMissed});
+      rows.frames.add({sketch.text("camera"), 21, Timestamp(0), 90, 50, FrameStatus::kMissed});
   const TaskId task = rows.tasks.add({.name = sketch.text("detect"), .frame_id = frame});
   sketch.run(task, core, 10, 50);
   sketch.slice(core, "dma", 20, 5);
   sketch.slice(sketch.main, "resize", 1, 8);
   const TrackId counter = rows.tracks.add(
       {.name = sketch.text("load"), .kind = TrackKind::kCounter, .upid = sketch.process});
-  rows.counters.add({5, counter, 0.25});
-  rows.counters.add({6, counter, std::numeric_limits<double>::infinity()});
-  rows.counters.add({7, counter, int64_t{-3}});
+  rows.counters.add({Timestamp(5), counter, 0.25});
+  rows.counters.add({Timestamp(6), counter, std::numeric_limits<double>::infinity()});
+  rows.counters.add({Timestamp(7), counter, int64_t{-3}});
   EXPECT_EQ(convert(sketch), (Waveforms{{"weft.frames.camera.frame", "0=5 90=z"},
                                         {"weft.frames.camera.missed", "0=1 90=0"},
                                         {"weft.npu.nodes.detect", "10=5 60=z"},
@@ -125,7 +125,7 @@ TEST_F(Vcd, ABusReturnsToTheRunThatIsStillOpen) {
 
 TEST_F(Vcd, NamesStayNamesAndStayApart) {
   Sketch sketch;
-  Timestamp ts;
+  int64_t ts = 0;
   for (const char* name : {"a b", "a\nb", "a_b_2", "$end", "x.y[3]", "", "<\"卷积\">", "\xff"})
     sketch.slice(sketch.main, name, ts += 10, 1);
   std::set<std::string> names;

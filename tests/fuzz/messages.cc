@@ -64,7 +64,7 @@ struct Kernel {
                        .open_stream = [this] { return std::make_unique<SourceStream>(file, 1); },
                        .count_overrun = [](auto...) {}},
                       format::SystemScope{},
-                      0};
+                      {}};
 };
 
 void read_kernel_events(std::string_view events) {
@@ -88,8 +88,8 @@ void read_perf_records(std::string_view text) {
     decoder.add_cpu(cpu);
     decoder.unread(cpu).assign(records.begin(), records.end());
   }
-  decoder.note_full(0, kSecond);
-  for (const Timestamp until : {kMicrosecond, kSecond}) decoder.decode_until(until);
+  decoder.note_full(0, Timestamp(kSecond));
+  for (const int64_t ns : {kMicrosecond, kSecond}) decoder.decode_until(Timestamp(ns));
   kernel.writer.flush();
 }
 

@@ -144,8 +144,9 @@ merge::Part part_of(const std::string& name, const Plan& plan) {
     const StringId device = builder.text("npu");
     const FrameId frame = trace.frames.add({.stream = builder.text("camera"), .dur = kSecond});
     const TaskId task =
-        trace.tasks.add({.name = builder.text(name), .frame_id = frame, .submit_ts = 1});
-    trace.task_runs.add({task, device, device, 2, 3, builder.engine_track(device, device)});
+        trace.tasks.add({.name = builder.text(name), .frame_id = frame, .submit_ts = Timestamp(1)});
+    trace.task_runs.add(
+        {task, device, device, Timestamp(2), 3, builder.engine_track(device, device)});
     trace.slices.add({.dur = 10 * kSecond, .track_id = builder.track_of(thread)});
   }
   if (plan.scope != nullptr) {
@@ -168,8 +169,8 @@ Trace merged(const Plan& first, const Plan& second, const std::optional<std::str
 std::string sched_of(const Trace& trace) {
   std::string text;
   for (const Sched row : trace.sched.rows()) {
-    text += fmt::format("{}{}-{} cpu{} {}", text.empty() ? "" : ", ", row.ts / kSecond,
-                        (row.ts + row.dur) / kSecond, row.cpu,
+    text += fmt::format("{}{}-{} cpu{} {}", text.empty() ? "" : ", ", row.ts.ns() / kSecond,
+                        (row.ts + row.dur).ns() / kSecond, row.cpu,
                         trace.strings[trace.threads[row.utid].name]);
   }
   return text;
@@ -181,7 +182,7 @@ std::string warnings_of(const Trace& trace) {
   return text;
 }
 
-constexpr Timestamp kWall = 1'700'000'000 * kSecond;
+constexpr int64_t kWall = 1'700'000'000 * kSecond;
 
 TEST(Merge, AThreadJoinsItsSchedulerDataAndKeepsItsOwnName) {
   const Trace trace = merged({.scope = "all", .works = false}, {});
@@ -238,7 +239,7 @@ TEST(Merge, DevicesAndStreamsOfOneNameAreKeptApartWithTheirLinks) {
   std::string text;
   for (const TaskRun run : trace.task_runs.rows()) {
     const Task task = trace.tasks[run.task_id];
-    text += fmt::format("{}|{}|{}|{}|{};", trace.strings[task.name], *task.submit_ts,
+    text += fmt::format("{}|{}|{}|{}|{};", trace.strings[task.name], task.submit_ts->ns(),
                         trace.strings[run.device], trace.strings[trace.tracks[run.track_id].device],
                         trace.strings[trace.frames[task.frame_id].stream]);
   }

@@ -16,7 +16,7 @@ struct Edge {
 };
 
 using Spans = std::vector<std::tuple<Timestamp, Duration, bool>>;
-constexpr Timestamp kLast = 100;
+constexpr Timestamp kLast(100);
 
 /// The rule, at its plainest.
 Spans sorted_and_stacked(std::vector<Edge> edges) {
@@ -67,9 +67,9 @@ TEST_F(Pairs, ThoseMadeAtOnceAreRightHoweverLateTheDisorderComes) {
     std::vector<Edge> edges(random() % 24);
     Timestamp ts;
     for (Edge& edge : edges) {
-      ts += static_cast<Timestamp>(random() % 3);
+      ts += static_cast<Duration>(random() % 3);
       const bool is_late = random() % 12 == 0;
-      edge = {is_late ? ts / 2 : ts, random() % 9 < 5, random() % 20 == 0};
+      edge = {is_late ? Timestamp(ts.ns() / 2) : ts, random() % 9 < 5, random() % 20 == 0};
     }
     ASSERT_EQ(paired(edges, input), sorted_and_stacked(edges)) << "round " << round;
   }

@@ -14,21 +14,21 @@ namespace {
 
 struct Machine : TraceBuilder {
   ThreadId thread(std::string_view name) { return add_thread({.name = text(name)}); }
-  void change(Timestamp ts, uint32_t cpu, std::string_view state, ThreadId next) {
-    replay.add_switch(ts, cpu, {text(state), {}, SchedulerReplay::Holder{next}});
+  void change(int ts, uint32_t cpu, std::string_view state, ThreadId next) {
+    replay.add_switch(Timestamp(ts), cpu, {text(state), {}, SchedulerReplay::Holder{next}});
   }
-  void wake(Timestamp ts, ThreadId woken, ThreadId waker) {
-    replay.add_wake(ts, 1, {woken, WakeSource::kThread, waker});
+  void wake(int ts, ThreadId woken, ThreadId waker) {
+    replay.add_wake(Timestamp(ts), 1, {woken, WakeSource::kThread, waker});
   }
 
   /// As "10-20 R by b", with a "?" if incomplete.
-  std::string states_of(ThreadId thread, Timestamp end) {
-    replay.stop(end);
+  std::string states_of(ThreadId thread, int end) {
+    replay.stop(Timestamp(end));
     const Trace& rows = trace();
     std::string text;
     for (const ThreadState row : rows.thread_states.rows()) {
       if (row.utid != thread) continue;
-      text += fmt::format("{}{}-{} {}{}", text.empty() ? "" : ", ", row.ts, row.ts + row.dur,
+      text += fmt::format("{}{}-{} {}{}", text.empty() ? "" : ", ", row.ts.ns(), row.ts.ns() + row.dur,
                           rows.strings[row.state], row.incomplete ? "?" : "");
       if (row.waker_utid)
         text += fmt::format(" by {}", rows.strings[rows.threads[row.waker_utid].name]);
@@ -43,7 +43,7 @@ struct Machine : TraceBuilder {
 
 TEST(Replay, AThreadGoesThroughItsStatesAndEndsAtItsDeath) {
   Machine machine;
-  machine.replay.find_running(0, 0, {machine.a});
+  machine.replay.find_running({}, 0, {machine.a});
   machine.change(10, 0, "D", {});
   machine.wake(20, machine.a, machine.b);
   machine.change(30, 0, "R", machine.a);
@@ -105,7 +105,7 @@ class Simulation {
     std::set<std::pair<ThreadId, Timestamp>> covered;
     for (const ThreadState row : trace.thread_states.rows()) {
       for (Timestamp ts = row.ts; ts < row.ts + row.dur; ts += 10) {
-        RC_ASSERT(truth_[static_cast<size_t>(ts / 10)][row.utid] == trace.strings[row.state]);
+        RC_ASSERT(truth_[static_cast<size_t>(ts.ns() / 10)][row.utid] == trace.strings[row.state]);
         RC_ASSERT(covered.emplace(row.utid, ts).second);
       }
     }
@@ -121,7 +121,7 @@ class Simulation {
 
  private:
   static constexpr uint32_t kCpus = 3;
-  static constexpr Timestamp kEnd = 2000;
+  static constexpr Timestamp kEnd{2000};
 
   void step(Timestamp ts, uint32_t cpu, ThreadId thread) {
     const bool is_seen = ts >= lost_until_[cpu];

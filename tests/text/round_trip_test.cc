@@ -21,13 +21,13 @@ class TextRoundTrip : public TourTest {
     const Trace empty;
     for_each_table(empty, [&](std::string_view name, std::string_view id, const auto& table) {
       std::string columns(id);
-      table.for_each_column([&](std::string_view column, auto) {
+      table.for_each_column([&]<typename Cell>(const Column& column, std::span<const Cell>) {
         columns += columns.empty() ? "" : ", ";
-        columns += column == "arg_set_id"
+        columns += std::is_same_v<Cell, ArgSetId>
                        ? "(select group_concat(key || quote(int_value) || quote(real_value) || "
                          "quote(string_value)) from args a where a.arg_set_id = t.arg_set_id)"
-                   : name == "args" && column == "value" ? "int_value, real_value, string_value"
-                                                         : column;
+                   : std::is_same_v<Cell, ArgValue> ? "int_value, real_value, string_value"
+                                                    : column.name;
       });
       const std::string sql = fmt::format("select {} from {} t", columns, name);
       const auto rows = [&](std::string_view trace) {
@@ -102,11 +102,11 @@ TEST_F(TextRoundTrip, AnyNamesAndNumbersStayWhatTheyWere) {
            {ArgValue(name), ArgValue(integer), ArgValue(real), ArgValue(2.0)}) {
         builder.add_arg(name, value);
       }
-      trace.slices.add({.ts = -5,
+      trace.slices.add({.ts = Timestamp(-5),
                         .name = name,
                         .track_id = builder.track_of(thread),
                         .frame_id = trace.frames.add({.stream = name}),
-                        .task_id = trace.tasks.add({.name = name, .create_ts = 1}),
+                        .task_id = trace.tasks.add({.name = name, .create_ts = Timestamp(1)}),
                         .arg_set_id = args});
     }
     const Trace written = std::move(builder).finish();
@@ -115,7 +115,7 @@ TEST_F(TextRoundTrip, AnyNamesAndNumbersStayWhatTheyWere) {
     RC_ASSERT(read.warnings.empty());
     RC_ASSERT(read.processes.size() + read.threads.size() + read.frames.size() == 6U);
     const Slice slice = read.slices[SliceId(1)];
-    RC_ASSERT(slice.ts == -5 && slice.track_id == TrackId(1) && slice.frame_id == FrameId(1));
+    RC_ASSERT(slice.ts.ns() == -5 && slice.track_id == TrackId(1) && slice.frame_id == FrameId(1));
     RC_ASSERT(slice.name && !slice.category && read.strings[slice.name] == written.strings[name]);
     for (const StringId same : {read.threads[ThreadId(1)].name, read.tasks[slice.task_id].name,
                                 read.frames[slice.frame_id].stream, read.args[Id<Arg>(0)].key}) {

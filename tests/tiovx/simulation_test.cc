@@ -27,7 +27,7 @@ Lines runs_of(const Trace& trace, bool with_frames = true) {
     lines.insert(
         (with_frames ? fmt::format("{},{},", trace.strings[frame.stream], frame.number) : "") +
         fmt::format("{},{},{},{}", trace.strings[task.name], trace.strings[run.engine],
-                    run.ts / kMicrosecond, (run.ts + run.dur) / kMicrosecond));
+                    run.ts.ns() / kMicrosecond, (run.ts + run.dur).ns() / kMicrosecond));
   }
   return lines;
 }
@@ -128,7 +128,7 @@ TEST_F(Simulated, FullQueueIsALossAndInventsNoRun) {
 
     ASSERT_EQ(trace.losses.size(), 1U);
     const Loss loss = trace.losses[Id<Loss>(0)];
-    EXPECT_EQ(loss.ts / kMicrosecond, static_cast<int64_t>(truth.records[full - 1].us));
+    EXPECT_EQ(loss.ts.ns() / kMicrosecond, static_cast<int64_t>(truth.records[full - 1].us));
     const Trace whole = load({log_file(truth.table, truth.records)});
     EXPECT_TRUE(std::ranges::includes(runs_of(whole, false), runs_of(trace, false)));
     for (const Frame frame : trace.frames.rows()) {

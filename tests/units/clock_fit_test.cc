@@ -9,7 +9,7 @@
 namespace weft {
 namespace {
 
-constexpr Timestamp kStart = 1'000'000 * kSecond;
+constexpr Timestamp kStart(1'000'000 * kSecond);
 
 /// Syncs every 10 ms, with brackets of 1 to 3 µs, and one in three interrupted for far longer.
 std::vector<ClockSync> syncs_of(const std::function<Ticks(Timestamp)>& counter, Duration length,
@@ -55,7 +55,7 @@ TEST(ClockFit, FindsTheDriftOfANarrowCounterThatWraps) {
 TEST(ClockFit, BendsWhenTheRateChanges) {
   std::mt19937 random(1);
   const auto counter = [](Timestamp time) {
-    return Ticks{static_cast<uint64_t>(3 * time +
+    return Ticks{static_cast<uint64_t>(3 * time.ns() +
                                        std::max<Duration>(0, time - kStart - 2 * kSecond) / 1000)};
   };
   expect_within_error(ClockFit::from_syncs(syncs_of(counter, 6 * kSecond, random), {}), counter,
@@ -63,9 +63,10 @@ TEST(ClockFit, BendsWhenTheRateChanges) {
 }
 
 TEST(ClockFit, TrustsTheSpecOverSyncsThatAreTooClose) {
-  const ClockFit fit =
-      ClockFit::from_syncs({{Ticks{1000}, 5000, 5400}, {Ticks{1001}, 6100, 6900}}, {1'000'000});
-  EXPECT_EQ(fit.to_trace_time(Ticks{2000}), 1'005'200);
+  const ClockFit fit = ClockFit::from_syncs({{Ticks{1000}, Timestamp(5000), Timestamp(5400)},
+                                             {Ticks{1001}, Timestamp(6100), Timestamp(6900)}},
+                                            {1'000'000});
+  EXPECT_EQ(fit.to_trace_time(Ticks{2000}), Timestamp(1'005'200));
   EXPECT_FALSE(fit.drift_ppm());
   EXPECT_GT(fit.error_at(Ticks{1'000'000}), 100 * kMicrosecond);
 }
@@ -88,9 +89,12 @@ TEST(ClockFit, ASmallStepBackIsNoWrap) {
 }
 
 TEST(ClockFit, SaysWhatItCannotKnow) {
-  EXPECT_FALSE(ClockFit::from_syncs({{Ticks{5}, 1, 2}}, {}).error_at(Ticks{5}));
-  EXPECT_EQ(ClockFit::from_syncs(
-                {{Ticks{100}, 100, 100}, {Ticks{7}, 150, 150}, {Ticks{200}, 200, 200}}, {})
+  EXPECT_FALSE(
+      ClockFit::from_syncs({{Ticks{5}, Timestamp(1), Timestamp(2)}}, {}).error_at(Ticks{5}));
+  EXPECT_EQ(ClockFit::from_syncs({{Ticks{100}, Timestamp(100), Timestamp(100)},
+                                  {Ticks{7}, Timestamp(150), Timestamp(150)},
+                                  {Ticks{200}, Timestamp(200), Timestamp(200)}},
+                                 {})
                 .rejected_syncs(),
             1);
 }

@@ -59,7 +59,7 @@ TEST(Property, AParentIsTheLatestSliceThatHoldsItsChild) {
                               builder.track_of(builder.add_thread({}))};
     const int count = *rc::gen::inRange(0, 100);
     for (int i = 0; i < count; ++i) {
-      builder.trace().slices.add({.ts = *rc::gen::inRange(1, 40),
+      builder.trace().slices.add({.ts = Timestamp(*rc::gen::inRange(1, 40)),
                                   .dur = *rc::gen::inRange(0, 20),
                                   .track_id = tracks[*rc::gen::element(0, 1)]});
     }
@@ -88,7 +88,7 @@ TEST(Property, SortingAndFilteringKeepRowsAndReferences) {
     std::vector<std::pair<Timestamp, Duration>> model;
     const int disorder = *rc::gen::element(1, 20, 1000);
     for (int i = 0, count = *rc::gen::inRange(0, 700); i < count; ++i) {
-      const Timestamp ts = i / 3 + *rc::gen::resize(100, rc::gen::inRange(0, disorder));
+      const Timestamp ts(i / 3 + *rc::gen::resize(100, rc::gen::inRange(0, disorder)));
       const SliceId id = trace.slices.add({.ts = ts, .dur = i, .incomplete = true});
       trace.flows.add({id, id});
       if (i % 7 != 0) model.emplace_back(ts, i);

@@ -101,8 +101,9 @@ class XrtSamples : public ShellTest {
       const int64_t open = marks + stat(trace, "begin_without_end");
       return fmt::format("{} / {} / {}", 2 * spans + marks, spans, open);
     }
-    if (first == "first") return milliseconds(trace.start) + " / " + milliseconds(trace.end);
-    if (first == "marker") return milliseconds(trace.instants[InstantId(0)].ts);
+    if (first == "first")
+      return milliseconds(trace.start.ns()) + " / " + milliseconds(trace.end.ns());
+    if (first == "marker") return milliseconds(trace.instants[InstantId(0)].ts.ns());
     if (first == "lines") return std::to_string(2 * stat(trace, "xrt_transfer_repeats_call"));
     if (first == "dependency") {
       const auto distinct = static_cast<int64_t>(trace.task_deps.size());
@@ -154,7 +155,7 @@ class XrtSamples : public ShellTest {
     constexpr aie::Cycle kFirst = 1'000'000;
     constexpr aie::Cycle kCycles = 30'000'000;
     const Timestamp start = timer.time_of(kFirst);
-    return fmt::format("{} + (c - {}) * {:.7}", start, kFirst,
+    return fmt::format("{} + (c - {}) * {:.7}", start.ns(), kFirst,
                        static_cast<double>(timer.time_of(kFirst + kCycles) - start) / kCycles);
   }
 
@@ -199,8 +200,8 @@ class XrtSamples : public ShellTest {
     std::vector<Edge> edges;
     for (const Slice slice : trace.slices.rows()) {
       const int slot = trace.strings[slice.name].back() - '0';
-      edges.emplace_back(slice.ts - start, slot, 'B');
-      if (!slice.incomplete) edges.emplace_back(slice.ts + slice.dur - start, slot, 'E');
+      edges.emplace_back(slice.ts.ns() - start, slot, 'B');
+      if (!slice.incomplete) edges.emplace_back(slice.ts.ns() + slice.dur - start, slot, 'E');
     }
     std::ranges::sort(edges);
     return edges;

@@ -12,7 +12,9 @@ namespace {
 constexpr Duration kLongestGap = 5 * kMicrosecond;
 
 float to_float(Duration time) { return static_cast<float>(std::max<Duration>(time, 0)); }
-float between(MaybeInt begin, MaybeInt end) { return begin && end ? to_float(*end - *begin) : -1; }
+float between(MaybeTime begin, MaybeTime end) {
+  return begin && end ? to_float(*end - *begin) : -1;
+}
 
 Coverage losses_of_programs(const Trace& trace) {
   std::vector<Span> spans;
@@ -62,7 +64,7 @@ class Observer {
 
   struct TrackState {
     std::vector<Open> open;  // outermost first
-    MaybeInt idle_since;
+    MaybeTime idle_since;
     bool works_for_frames = false;
   };
 
@@ -148,8 +150,8 @@ class Observer {
   }
 
   void note_gap(Timestamp ts, FrameId frame, const TrackState& track) {
-    MaybeInt since = track.open.empty() ? track.idle_since : track.open.back().covered_until;
-    if (frame) since = std::max(since.value_or(INT64_MIN), trace_.frames[frame].ts);
+    MaybeTime since = track.open.empty() ? track.idle_since : track.open.back().covered_until;
+    if (frame) since = std::max(since.value_or(kMinTimestamp), trace_.frames[frame].ts);
     if (since && ts > *since && ts - *since < kLongestGap) {
       result_.gaps.push_back(static_cast<double>(ts - *since));
     }

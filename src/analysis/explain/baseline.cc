@@ -196,7 +196,7 @@ Timestamp find_end_of_detail(const Index& index, std::span<const UnitId> members
   constexpr size_t kLeastDetailed = 10;
   const auto is_complete = [&](UnitId id) { return index.units[id].is_complete(); };
   const auto last = std::find_if(members.rbegin(), members.rend(), is_complete);
-  if (last == members.rend()) return INT64_MAX;
+  if (last == members.rend()) return kMaxTimestamp;
   const size_t bare = count_slices(index, *last);
   const auto is_detailed = [&](UnitId id) {
     return !is_complete(id) || count_slices(index, id) > 2 * bare + 2;
@@ -206,7 +206,7 @@ Timestamp find_end_of_detail(const Index& index, std::span<const UnitId> members
   const std::span earlier(members.begin(), edge.base());
   const bool has_edge = earlier.size() >= kLeastDetailed &&
                         std::ranges::all_of(earlier.last(kLeastDetailed), is_detailed);
-  return has_edge ? index.units[*edge.base()].ts : INT64_MAX;
+  return has_edge ? index.units[*edge.base()].ts : kMaxTimestamp;
 }
 
 Baseline learn_baseline(std::span<const UnitId> peers, Trail& trail, Pieces& pieces) {

@@ -181,7 +181,7 @@ void Index::index_work() {
       add(units.turns[id].unit.index(), Work{.end = turns.end_of(id), .turn = id});
     }
     for (const TaskId id : trace.tasks.ids()) {
-      const MaybeInt finish = trace.tasks[id].finish_ts;
+      const MaybeTime finish = trace.tasks[id].finish_ts;
       if (!finish) continue;
       for (const UnitId unit : units.of_task[id.index()]) {
         add(unit.index(), Work{.end = *finish, .task = id});

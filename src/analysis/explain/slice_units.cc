@@ -119,7 +119,7 @@ std::vector<std::vector<SliceId>> outermost_repeats(const Trace& trace,
 
 void tally(const Trace& trace, std::span<const SliceId> slices,
            std::map<StringId, Instances>& into) {
-  MaybeInt last_end;
+  MaybeTime last_end;
   for (const SliceId id : slices) {
     const Slice slice = trace.slices[id];
     Instances& instances = into[slice.name];

@@ -75,7 +75,7 @@ class Timeline {
                 for (const Id<Row> id : table.ids()) add(key_of(table[id]), id);
               }),
         hints_(keys) {
-    if constexpr (requires { &Row::dur; }) {
+    if constexpr (Lasting<Row>) {
       durations_ = table.template column<&Row::dur>();
       link_outer_rows();
     }

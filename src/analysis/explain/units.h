@@ -10,7 +10,8 @@
 
 namespace weft::explain {
 
-using UnitId = Id<struct Unit>;
+struct Unit;
+using UnitId = Id<Unit>;
 using TurnId = Id<struct Turn>;
 
 struct Unit {
@@ -41,7 +42,7 @@ struct Turn {
   UnitId unit;
 
   static constexpr auto fields() {
-    return std::tuple{Field{"ts", &Turn::ts}, Field{"dur", &Turn::dur},
+    return std::tuple{Field{"ts", &Turn::ts, kBeginColumn}, Field{"dur", &Turn::dur, kLengthColumn},
                       Field{"utid", &Turn::thread}, Field{"unit", &Turn::unit}};
   }
 };

@@ -14,7 +14,11 @@ namespace {
 
 Value value_of(std::integral auto cell, const StringPool&) { return int64_t{cell}; }
 Value value_of(double cell, const StringPool&) { return cell; }
-Value value_of(MaybeInt cell, const StringPool&) { return cell ? Value(*cell) : Null(); }
+Value value_of(Timestamp cell, const StringPool&) { return cell.ns(); }
+template <typename Known>
+Value value_of(Maybe<Known> cell, const StringPool& strings) {
+  return cell ? value_of(*cell, strings) : Null();
+}
 Value value_of(std::optional<double> cell, const StringPool&) {
   return cell ? Value(*cell) : Null();
 }
@@ -44,17 +48,11 @@ constexpr Type type_of() {
   return std::is_same_v<Cell, Number> ? Type::kNumber : Type::kInteger;
 }
 
-/// The orders that Trace promises.
-Order order_of(std::string_view table, std::string_view column) {
-  return column == "ts" || (table == "args" && column == "arg_set_id") ? Order::kRising
-                                                                       : Order::kNone;
-}
-
 template <typename Cell>
-void add_column(TableView& table, std::string_view name, std::span<const Cell> cells,
+void add_column(TableView& table, const weft::Column& column, std::span<const Cell> cells,
                 const StringPool& strings) {
   table.columns.push_back(
-      {std::string(name), type_of<Cell>(), order_of(table.name, name),
+      {std::string(column.name), type_of<Cell>(), column.is_rising ? Order::kRising : Order::kNone,
        [cells = cells.data(), &strings](uint32_t row) { return value_of(cells[row], strings); }});
 }
 
@@ -69,11 +67,11 @@ void add_alternative(TableView& table, std::string name, std::span<const ArgValu
                            }});
 }
 
-void add_column(TableView& table, std::string_view name, std::span<const ArgValue> cells,
+void add_column(TableView& table, const weft::Column& column, std::span<const ArgValue> cells,
                 const StringPool& strings) {
-  add_alternative<int64_t>(table, std::string("int_").append(name), cells, strings);
-  add_alternative<double>(table, std::string("real_").append(name), cells, strings);
-  add_alternative<StringId>(table, std::string("string_").append(name), cells, strings);
+  add_alternative<int64_t>(table, std::string("int_").append(column.name), cells, strings);
+  add_alternative<double>(table, std::string("real_").append(column.name), cells, strings);
+  add_alternative<StringId>(table, std::string("string_").append(column.name), cells, strings);
 }
 
 TableView start_table(std::string_view name, std::string_view id_column, size_t rows) {
@@ -87,9 +85,9 @@ TableView start_table(std::string_view name, std::string_view id_column, size_t 
 
 TableView view_bounds(const Trace& trace) {
   TableView table = start_table("trace_bounds", "", 1);
-  add_column(table, "start_ts", std::span(&trace.start, 1), trace.strings);
-  add_column(table, "end_ts", std::span(&trace.end, 1), trace.strings);
-  add_column(table, "origin_ts", std::span(&trace.origin, 1), trace.strings);
+  add_column(table, {{}, "start_ts"}, std::span(&trace.start, 1), trace.strings);
+  add_column(table, {{}, "end_ts"}, std::span(&trace.end, 1), trace.strings);
+  add_column(table, {{}, "origin_ts"}, std::span(&trace.origin, 1), trace.strings);
   return table;
 }
 
@@ -98,7 +96,7 @@ TableView view_table(std::string_view name, std::string_view id_column, const Ta
                      const StringPool& strings) {
   TableView view = start_table(name, id_column, table.size());
   table.for_each_column(
-      [&](std::string_view column, auto cells) { add_column(view, column, cells, strings); });
+      [&](const weft::Column& column, auto cells) { add_column(view, column, cells, strings); });
   return view;
 }
 

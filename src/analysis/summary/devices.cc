@@ -35,7 +35,7 @@ class WatchedTime {
     const auto next = std::ranges::lower_bound(gaps_, ts, {}, &Gap::from);
     if (next == gaps_.begin()) return 0;
     const Gap& gap = *std::prev(next);
-    return gap.lost_before + std::min(ts, gap.to) - gap.from;
+    return gap.lost_before + (std::min(ts, gap.to) - gap.from);
   }
 
   std::vector<Gap> gaps_;

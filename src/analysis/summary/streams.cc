@@ -9,8 +9,8 @@ namespace {
 
 void measure_pace(const Table<Frame>& frames, std::span<const FrameId> ids, StreamSummary& stream) {
   std::vector<Duration> periods;
-  MaybeInt first;
-  MaybeInt latest;
+  MaybeTime first;
+  MaybeTime latest;
   for (const FrameId id : ids) {
     const Frame frame = frames[id];
     if (frame.status == FrameStatus::kDropped) continue;

@@ -24,7 +24,7 @@ struct StreamSummary {
   MaybeInt jitter;
   MaybeInt period_jitter;
   MaybeInt worst_frame;
-  MaybeInt worst_ts;
+  MaybeTime worst_ts;
 };
 
 /// The slices of one category and name.

@@ -7,19 +7,21 @@
 namespace weft {
 namespace {
 
-Spread measure_stage(std::span<const TaskId> ids, std::span<const MaybeInt> begins,
-                     std::span<const MaybeInt> ends) {
+Spread measure_stage(std::span<const TaskId> ids, std::span<const MaybeTime> begins,
+                     std::span<const MaybeTime> ends) {
   std::vector<Duration> durations;
   for (const TaskId id : ids) {
-    const MaybeInt begin = begins[id.index()];
-    const MaybeInt end = ends[id.index()];
+    const MaybeTime begin = begins[id.index()];
+    const MaybeTime end = ends[id.index()];
     if (begin && end) durations.push_back(std::max<Duration>(*end - *begin, 0));
   }
   return spread_of(durations);
 }
 
 bool is_out_of_order(const Task& task) {
-  const auto reversed = [](MaybeInt begin, MaybeInt end) { return begin && end && *end < *begin; };
+  const auto reversed = [](MaybeTime begin, MaybeTime end) {
+    return begin && end && *end < *begin;
+  };
   return reversed(task.submit_ts, task.start_ts) || reversed(task.start_ts, task.finish_ts) ||
          reversed(task.finish_ts, task.done_ts);
 }

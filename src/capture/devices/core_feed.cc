@@ -58,8 +58,8 @@ bool CoreFeed::look(Timestamp time) {
   if (status.key != core_->key || status.session != session_ || status.trace.first != first_chunk_)
     return false;
   if (const uint32_t events = status.too_deep - status_.too_deep; events != 0) {
-    stream_->add_loss(LossKind::kTooDeep, events, kTraceClock, static_cast<uint64_t>(last_look_),
-                      static_cast<uint64_t>(now()));
+    stream_->add_loss(LossKind::kTooDeep, events, kTraceClock,
+                      static_cast<uint64_t>(last_look_.ns()), static_cast<uint64_t>(now().ns()));
     context_.report.too_deep_on_cores.add(place(), events, last_look_, time);
   }
   if (status.beats != status_.beats) last_beat_ = time;
@@ -72,8 +72,9 @@ bool CoreFeed::look(Timestamp time) {
 
 void CoreFeed::add_sync(const Pinger::Reading& reading) {
   if (context_.link.boot() - reading.boot >= kMostBoots) return;
-  const Sync sync{define_clock(reading.boot), reading.ticks, static_cast<uint64_t>(reading.before),
-                  static_cast<uint64_t>(reading.after)};
+  const Sync sync{define_clock(reading.boot), reading.ticks,
+                  static_cast<uint64_t>(reading.before.ns()),
+                  static_cast<uint64_t>(reading.after.ns())};
   context_.clock.follow(sync, context_.link.catalogue().ticks_per_second);
   stream_->add_sync(sync);
 }
@@ -97,16 +98,16 @@ void CoreFeed::take(const device::RingReader::Chunk& chunk, uint64_t alive_ticks
   if (!std::exchange(has_chunks_, true) && chunk.follows_gap && split_chunk_ == first_chunk_) {
     const Timestamp end = time_of(header.begin_ticks);
     const Timestamp begin = std::min(began_, end);
-    stream_->add_loss(LossKind::kOverwritten, 0, kTraceClock, static_cast<uint64_t>(begin),
-                      static_cast<uint64_t>(end));
+    stream_->add_loss(LossKind::kOverwritten, 0, kTraceClock, static_cast<uint64_t>(begin.ns()),
+                      static_cast<uint64_t>(end.ns()));
     context_.report.overwritten_on_cores.add(place(), 0, begin, end);
   }
   // A core that finds its ring full after a reset counts what it drops, but cannot say when.
   if (!is_of_this_boot && !chunk.is_sealed() && header.lost != 0 && is_last &&
       !std::exchange(has_loss_after_reset_, true)) {
     stream_->add_loss(LossKind::kBufferFull, 0, kTraceClock,
-                      static_cast<uint64_t>(time_of(header.end_ticks)),
-                      static_cast<uint64_t>(last_look_));
+                      static_cast<uint64_t>(time_of(header.end_ticks).ns()),
+                      static_cast<uint64_t>(last_look_.ns()));
   }
   if (std::exchange(split_chunk_, header.sequence) != header.sequence) {
     splitter_ = {};
@@ -144,8 +145,8 @@ void CoreFeed::flush() {
 }
 
 void CoreFeed::note_wipe(Timestamp time) {
-  stream_->add_loss(LossKind::kDeviceWiped, 0, kTraceClock, static_cast<uint64_t>(taken_until_),
-                    static_cast<uint64_t>(time));
+  stream_->add_loss(LossKind::kDeviceWiped, 0, kTraceClock,
+                    static_cast<uint64_t>(taken_until_.ns()), static_cast<uint64_t>(time.ns()));
   context_.report.wiped_on_cores.add(place(), 0, taken_until_, time);
   stream_->flush();
 }

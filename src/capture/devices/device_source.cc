@@ -171,7 +171,7 @@ Timestamp DeviceSource::sync(Timestamp time, bool at_once) {
   }
   std::erase_if(pingers_, [&](const auto& entry) { return !liveliest.contains(entry.first); });
 
-  Timestamp next = INT64_MAX;
+  Timestamp next = kMaxTimestamp;
   for (const auto& [clock, feed] : liveliest) {
     if (time - feed->last_beat() > kSecond) continue;
     Pinger& pinger = pingers_[clock];

@@ -21,8 +21,8 @@ std::optional<Pinger::Reading> read_heartbeat(const DeviceLink& link, const devi
   const Timestamp after = now();
   const CoreStatus status = link.status_of(core);
   if (status.beats != beats || status.ticks == 0) return std::nullopt;
-  const uint32_t age = static_cast<uint32_t>(after >> kPingShift) - status.echo;
-  const Timestamp before = ((after >> kPingShift) - age) * (1 << kPingShift);
+  const uint32_t age = static_cast<uint32_t>(after.ns() >> kPingShift) - status.echo;
+  const Timestamp before(((after.ns() >> kPingShift) - age) * (1 << kPingShift));
   if (before < since - (1 << kPingShift)) return std::nullopt;
   return Pinger::Reading{status.boot, status.ticks, before, after};
 }
@@ -30,7 +30,7 @@ std::optional<Pinger::Reading> read_heartbeat(const DeviceLink& link, const devi
 }  // namespace
 
 void Pinger::ping(const DeviceLink& link, const device::Core& core, Timestamp time) {
-  link.set(core, offsetof(CoreOrders, ping), static_cast<uint32_t>(time >> kPingShift));
+  link.set(core, offsetof(CoreOrders, ping), static_cast<uint32_t>(time.ns() >> kPingShift));
 }
 
 std::optional<Pinger::Reading> Pinger::measure(const DeviceLink& link, const device::Core& core,

@@ -18,7 +18,7 @@ struct Notes {
 
   void add_times(format::RecordType type, std::initializer_list<Timestamp> times) {
     format::Draft note(type);
-    for (const Timestamp time : times) note.payload().word(static_cast<format::Word>(time));
+    for (const Timestamp time : times) note.payload().word(static_cast<format::Word>(time.ns()));
     add(note);
   }
 
@@ -36,8 +36,8 @@ struct Notes {
   }
 
   void add_loss(format::LossKind kind, uint64_t events, Timestamp begin, Timestamp end) {
-    add_loss(kind, events, format::kTraceClock, static_cast<uint64_t>(begin),
-             static_cast<uint64_t>(end));
+    add_loss(kind, events, format::kTraceClock, static_cast<uint64_t>(begin.ns()),
+             static_cast<uint64_t>(end.ns()));
   }
 
   void add_metadata(const char* key, const char* value) {

@@ -23,7 +23,7 @@ Duration lead_over_trace_time(clockid_t clock) {
   timespec time{};
   const Timestamp before = now();
   clock_gettime(clock, &time);
-  return time.tv_sec * kSecond + time.tv_nsec - std::midpoint(before, now());
+  return time.tv_sec * kSecond + time.tv_nsec - std::midpoint(before.ns(), now().ns());
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ Recording::Recording(const CaptureConfig& config, Destination& destination, Host
 Notes Recording::opening_notes(Timestamp start) const {
   Notes notes;
   Draft capture(RecordType::kCapture);
-  capture.payload().word(static_cast<Word>(start)).text(boot_id_.c_str());
+  capture.payload().word(static_cast<Word>(start.ns())).text(boot_id_.c_str());
   for (const clockid_t clock : {CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_REALTIME}) {
     capture.payload().word(static_cast<Word>(lead_over_trace_time(clock)));
   }
@@ -56,7 +56,8 @@ Notes Recording::opening_notes(Timestamp start) const {
   notes.add_sync(clock_.first_sync());
   notes.add_sync(clock_.sync());
   if (late_start_ || early_end_) {
-    notes.add_times(RecordType::kKept, {late_start_.value_or(0), early_end_.value_or(INT64_MAX)});
+    notes.add_times(RecordType::kKept,
+                    {late_start_.value_or(Timestamp()), early_end_.value_or(kMaxTimestamp)});
   }
   return notes;
 }
@@ -198,7 +199,7 @@ Notes Recording::forgotten_events(Timestamp from) const {
 }
 
 void Recording::write_history() {
-  const Timestamp from = std::max(part_start_, late_start_.value_or(0));
+  const Timestamp from = std::max(part_start_, late_start_.value_or(Timestamp()));
   const Notes forgotten = forgotten_events(from);
   if (!forgotten.words.empty()) {
     report_.loss(LossKind::kOverwritten)
@@ -206,7 +207,7 @@ void Recording::write_history() {
   }
   write_notes(writer_, kCaptureSource, forgotten);
   for (const auto& [source, known] : known_) write_definitions(writer_, source);
-  history_.for_each(late_start_.value_or(0), INT64_MAX / 2,
+  history_.for_each(late_start_.value_or(Timestamp()), kMaxTimestamp,
                     [&](const EncodedBlock& block) { write(block); });
   history_.clear();
   trim_history({});
@@ -219,12 +220,12 @@ void Recording::release_history() {
 
 uint32_t Recording::write_snapshot(Timestamp from, Timestamp to, Timestamp trigger,
                                    const std::string& reason) {
-  from = std::max({from, part_start_, late_start_.value_or(0)});
+  from = std::max({from, part_start_, late_start_.value_or(Timestamp())});
   return destination_.add_snapshot(false, [&](BlockSink& writer) {
     Notes notes = opening_notes(from);
     notes.add_times(RecordType::kKept, {from, to});
     notes.add_metadata("trigger", reason.c_str());
-    notes.add_metadata("trigger_ts", std::to_string(trigger).c_str());
+    notes.add_metadata("trigger_ts", std::to_string(trigger.ns()).c_str());
     notes.add(forgotten_events(from).words);
     write_notes(writer, kCaptureSource, notes);
 
@@ -240,7 +241,7 @@ uint32_t Recording::write_snapshot(Timestamp from, Timestamp to, Timestamp trigg
 }
 
 uint32_t Recording::write_copy() {
-  if (holding_) return write_snapshot(0, now(), now(), "weft_snapshot");
+  if (holding_) return write_snapshot({}, now(), now(), "weft_snapshot");
   if (!destination_.can_split()) throw Error("a snapshot needs an ordinary file as the output");
   return destination_.add_snapshot(true, [&](BlockSink& writer) {
     write_deferrals(writer, part_start_, now());

@@ -144,7 +144,7 @@ void MappedBuffer::clear_reserved_pages() const {
 void MappedBuffer::wake(const Announcement& announcement) const {
   BufferHeader& header = buffer_.header();
   Control& control = buffer_.control();
-  stop_recording(buffer_, static_cast<uint64_t>(now()));
+  stop_recording(buffer_, static_cast<uint64_t>(now().ns()));
   put_to_sleep();
 
   // Its threads still have chunks on the clock of an earlier capture.

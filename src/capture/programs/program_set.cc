@@ -98,7 +98,7 @@ ProgramSource* ProgramSet::admit(const BufferPlace& place) {
   }
 
   ProgramSource& program = programs_.emplace_back(std::move(*buffer), new_source_(), context_);
-  next_measure_ = 0;
+  next_measure_ = {};
   has_newcomer_ = true;
   if (context_.commons == nullptr) {
     // A ring ends our giving way. The listening thread would otherwise inherit SCHED_IDLE from us.
@@ -131,8 +131,8 @@ void ProgramSet::note_failure(const Lobby::Failure& failure) {
   Draft process(RecordType::kProcess);
   process.payload().word(failure.pid).word(0).text(name.c_str()).text("");
   stream.add_note(process);
-  stream.add_loss(LossKind::kNoBuffer, 0, kTraceClock, static_cast<uint64_t>(time),
-                  static_cast<uint64_t>(time));
+  stream.add_loss(LossKind::kNoBuffer, 0, kTraceClock, static_cast<uint64_t>(time.ns()),
+                  static_cast<uint64_t>(time.ns()));
   stream.flush();
   context_.report.loss(LossKind::kNoBuffer).add("in process " + name, 0, time, time);
   context_.report.absence_reasons.insert(reason_for(failure));
@@ -174,7 +174,7 @@ void ProgramSet::remove_ended() {
     return true;
   });
   if (removed == 0) return;
-  next_measure_ = 0;
+  next_measure_ = {};
   has_newcomer_ = false;
 }
 

@@ -165,7 +165,7 @@ void ProgramSource::finish() {
   note_shortage();
   note_tallies(flushed_ticks_);
   if (const auto since = deferred_since())
-    note_unreported(static_cast<uint64_t>(*since), read_ticks(kTraceClock));
+    note_unreported(static_cast<uint64_t>(since->ns()), read_ticks(kTraceClock));
   if (!buffer_.is_whole()) {
     ++context_.report.unreadable_buffers;
     stream_.add_loss(LossKind::kNoBuffer, 0, clock_, flushed_ticks_, flushed_ticks_);

@@ -28,7 +28,7 @@ class StraySearch {
   Timestamp next_look_;
   /// Since when each has looked like one; kReported once we have said so.
   std::map<pid_t, Timestamp> suspects_;
-  static constexpr Timestamp kReported = INT64_MAX;
+  static constexpr Timestamp kReported = kMaxTimestamp;
 };
 
 }  // namespace weft

@@ -12,7 +12,7 @@ using namespace format;
 
 namespace {
 
-uint32_t epoch_of(Timestamp time) { return static_cast<uint32_t>(time >> 32); }
+uint32_t epoch_of(Timestamp time) { return static_cast<uint32_t>(time.ns() >> 32); }
 
 }  // namespace
 
@@ -62,7 +62,7 @@ void ChunkWriter::add(RecordType type, uint16_t id, std::span<const Word> payloa
     epoch_ = epoch_of(time_);
     records_[used_++] = Head{RecordType::kEpoch, 0, 0, epoch_}.pack();
   }
-  const uint32_t ticks = has_time(type) ? static_cast<uint32_t>(time_) : 0;
+  const uint32_t ticks = has_time(type) ? static_cast<uint32_t>(time_.ns()) : 0;
   records_[used_++] = Head{type, static_cast<uint8_t>(payload.size()), id, ticks}.pack();
   for (const Word word : payload) records_[used_++] = word;
 }
@@ -78,8 +78,8 @@ void ChunkWriter::seal() {
                       .flags = kSealed,
                       .sequence = sequence_++,
                       .clock = kTraceClock,
-                      .begin_ticks = static_cast<uint64_t>(begin_),
-                      .end_ticks = static_cast<uint64_t>(time_)},
+                      .begin_ticks = static_cast<uint64_t>(begin_.ns()),
+                      .end_ticks = static_cast<uint64_t>(time_.ns())},
                      {}, std::span(records_).first(used_));
   used_ = 0;
   begin_ = time_;

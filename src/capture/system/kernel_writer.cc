@@ -48,7 +48,7 @@ void KernelWriter::describe(uint32_t tid) {
   note.payload()
       .word(tid)
       .word(thread.pid)
-      .word(static_cast<Word>(thread.process_start))
+      .word(static_cast<Word>(thread.process_start.ns()))
       .text(thread.name.data())
       .text(thread.process_name.data());
   chunks_.add(note);
@@ -132,9 +132,9 @@ void KernelWriter::add_counter(uint16_t name, int64_t value) {
 
 void KernelWriter::write_overrun(uint32_t cpu) {
   const Overrun& overrun = cpus_[cpu].overrun;
-  chunks_.add(
-      RecordType::kOverrun, static_cast<uint16_t>(cpu),
-      std::array{static_cast<Word>(overrun.begin), static_cast<Word>(overrun.end), overrun.events});
+  chunks_.add(RecordType::kOverrun, static_cast<uint16_t>(cpu),
+              std::array{static_cast<Word>(overrun.begin.ns()), static_cast<Word>(overrun.end.ns()),
+                         overrun.events});
 }
 
 void KernelWriter::add_overrun(uint32_t cpu, Timestamp end, uint64_t events) {

@@ -48,7 +48,7 @@ class LoadSampler : public Sampler {
       chunks.make_room();
       chunks.add(format::RecordType::kMean, counter,
                  std::array{std::bit_cast<format::Word>(100 * since(part) / total),
-                            static_cast<format::Word>(cpu.time)});
+                            static_cast<format::Word>(cpu.time.ns())});
     };
     add_share(cpu.load_counter, &CpuTicks::busy);
     // A machine that is not virtual needs no track for it.

@@ -122,7 +122,7 @@ class ProcessMemorySampler : public Sampler {
       record.payload()
           .word(static_cast<format::Word>(*kib * kBytesPerKiB))
           .word(pid)
-          .word(static_cast<format::Word>(stat->start))
+          .word(static_cast<format::Word>(stat->start.ns()))
           .text(stat->name.c_str());
       chunks.make_room();
       chunks.add(record);

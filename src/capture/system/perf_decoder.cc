@@ -60,7 +60,7 @@ std::optional<Timestamp> PerfDecoder::peek(Cpu& cpu) {
     }
     if (rest.failed()) return std::nullopt;
     const bool awaited = std::exchange(cpu.awaits_count, false);
-    if (!is_loss) return record.id.time;
+    if (!is_loss) return Timestamp(record.id.time);
 
     cpu.taken += record.header.size;
     cpu.last_record = {};
@@ -69,7 +69,7 @@ std::optional<Timestamp> PerfDecoder::peek(Cpu& cpu) {
     if (awaited) {
       writer_.count_last_overrun(cpu.number, events);
     } else {
-      writer_.add_overrun(cpu.number, record.id.time, events);
+      writer_.add_overrun(cpu.number, Timestamp(record.id.time), events);
     }
   }
 }
@@ -85,7 +85,7 @@ void PerfDecoder::take(Cpu& cpu) {
       record.header.type != PERF_RECORD_COMM) {
     return;
   }
-  writer_.begin_event(cpu.number, record.id.time);
+  writer_.begin_event(cpu.number, Timestamp(record.id.time));
   switch (record.header.type) {
     case PERF_RECORD_SWITCH: take_switch(record.id.tid, record.header.misc); break;
     case PERF_RECORD_FORK: take_fork(task.tid, task.parent_tid, task.tid == task.pid); break;

@@ -19,9 +19,9 @@ std::string microseconds(Duration ns) {
 
 Timestamp earliest_time(const Trace& trace) {
   Timestamp earliest = std::min(trace.origin, trace.start);
-  for_each_table(trace, [&](auto, auto, const auto& table) {
-    if constexpr (requires { table[{}].ts; }) {
-      if (!table.empty()) earliest = std::min(earliest, table.rows().front().ts);
+  for_each_table(trace, [&]<typename Row>(auto, auto, const Table<Row>& table) {
+    if constexpr (Timed<Row>) {
+      if (!table.empty()) earliest = std::min(earliest, begin_of(table.rows().front()));
     }
   });
   for (const Task task : trace.tasks.rows())
@@ -116,7 +116,8 @@ void EventFile::add_arrow(Address from, Timestamp from_ts, Address to, Timestamp
 }
 
 void EventFile::finish() {
-  out_.print("\n],\"displayTimeUnit\":\"ns\",\"otherData\":{{\"origin_ns\":\"{}\"}}}}\n", zero_);
+  out_.print("\n],\"displayTimeUnit\":\"ns\",\"otherData\":{{\"origin_ns\":\"{}\"}}}}\n",
+             zero_.ns());
   out_.flush();
 }
 

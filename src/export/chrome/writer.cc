@@ -36,7 +36,7 @@ struct Row {
 
 struct Stage {
   std::string_view name;
-  MaybeInt Task::* ts;
+  MaybeTime Task::* ts;
   ThreadId Task::* thread;
 };
 constexpr std::array kMarks = {Stage{"create", &Task::create_ts, &Task::create_utid},
@@ -144,7 +144,7 @@ class Writer {
     if (!first) return;
     add(id,
         {*first, *last - *first, text(task.name), "weft.task", task.arg_set_id, task.frame_id, id});
-    const auto add_stage = [&](std::string_view name, MaybeInt from, MaybeInt to) {
+    const auto add_stage = [&](std::string_view name, MaybeTime from, MaybeTime to) {
       if (from && to && *from <= *to) add(id, {*from, *to - *from, name, "weft.task_stage"});
     };
     add_stage("created", task.create_ts, task.submit_ts);
@@ -224,7 +224,7 @@ class Writer {
     const RowId only = lanes.add_row();
     std::vector<Address> threads;
     LaneId previous = lanes.first_lane(only);
-    MaybeInt instants_at;
+    MaybeTime instants_at;
     for (const Event& event : row.events) {
       const Timestamp end = event.ts + event.dur.value_or(0);
       // Perfetto stacks instants of one time on each other, so they count towards a lane's depth.

@@ -96,8 +96,8 @@ void write_cpu_states(const Trace& trace, FtraceWriter& ftrace) {
 
 }  // namespace
 
-MaybeInt first_kernel_time(const Trace& trace) {
-  MaybeInt first;
+MaybeTime first_kernel_time(const Trace& trace) {
+  MaybeTime first;
   const auto include = [&]<typename Row>(const Table<Row>& table) {
     if (table.empty()) return;
     const Timestamp ts = table[Id<Row>(0)].ts;
@@ -117,7 +117,7 @@ bool is_cpu_state(const Trace& trace, TrackId counter) {
 }
 
 void write_kernel_tables(const Trace& trace, const Layout& layout, PacketWriter& packets) {
-  if (const MaybeInt start = first_kernel_time(trace)) {
+  if (const MaybeTime start = first_kernel_time(trace)) {
     write_system_info(trace, packets);
     write_parents(trace, layout, packets, *start);
   }

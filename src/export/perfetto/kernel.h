@@ -9,7 +9,7 @@
 namespace weft::perfetto {
 
 /// Unknown if those tables are empty.
-MaybeInt first_kernel_time(const Trace& trace);
+MaybeTime first_kernel_time(const Trace& trace);
 
 /// Whether a counter is a CPU's frequency or idle state, which are written here.
 bool is_cpu_state(const Trace& trace, TrackId counter);

@@ -69,13 +69,13 @@ void PacketWriter::write_clocks(const TimeBase& base, Timestamp ts) {
   for (const auto& [id, clock] : {std::pair{proto::kMonotonic, SystemClock::kMonotonic},
                                   {proto::kMonotonicRaw, SystemClock::kMonotonicRaw},
                                   {proto::kRealtime, SystemClock::kRealtime}}) {
-    Timestamp reading;
-    if (base[clock] && !__builtin_add_overflow(*base[clock], ts, &reading) && reading >= 0) {
+    int64_t reading = 0;
+    if (base[clock] && !__builtin_add_overflow(*base[clock], ts.ns(), &reading) && reading >= 0) {
       add(id, static_cast<uint64_t>(reading));
     }
   }
   snapshot.add_bool(proto::ClockSnapshot::kWeftOtherClock, base[SystemClock::kBoottime] != 0);
-  snapshot.add_int64(proto::ClockSnapshot::kWeftZero, origin_);
+  snapshot.add_int64(proto::ClockSnapshot::kWeftZero, origin_.ns());
 }
 
 PacketWriter::Packet PacketWriter::packet() {
@@ -88,8 +88,7 @@ PacketWriter::Packet PacketWriter::packet() {
 
 PacketWriter::Packet PacketWriter::packet_at(Timestamp ts) {
   Packet timed = packet();
-  timed.add_uint64(TracePacket::kTimestamp,
-                   static_cast<uint64_t>(ts) - static_cast<uint64_t>(std::exchange(latest_, ts)));
+  timed.add_uint64(TracePacket::kTimestamp, absolute(ts) - absolute(std::exchange(latest_, ts)));
   return timed;
 }
 

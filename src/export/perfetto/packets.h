@@ -24,7 +24,7 @@ class PacketWriter {
   void write_clocks(const TimeBase& base, Timestamp ts);
   /// For a time that is not written as a delta.
   uint64_t absolute(Timestamp ts) const {
-    return static_cast<uint64_t>(ts) - static_cast<uint64_t>(origin_);
+    return static_cast<uint64_t>(ts.ns()) - static_cast<uint64_t>(origin_.ns());
   }
 
   Packet packet();

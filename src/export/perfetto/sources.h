@@ -53,8 +53,7 @@ struct Scene {
   void add_source(const Table<Row>& table, Draw draw) {
     const auto position = [&table](size_t index) {
       const Row row = table[Id<Row>(index)];
-      if constexpr (requires { row.dur; }) return Position{row.ts, MaybeInt(row.dur).value_or(0)};
-      return Position{row.ts};
+      return Position{begin_of(row), length_of(row).value_or(0)};
     };
     sources.push_back(
         {table.size(), position, [&table, draw = std::move(draw)](size_t index) mutable {

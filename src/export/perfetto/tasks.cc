@@ -20,7 +20,7 @@ using RunId = Id<TaskRun>;
 
 struct Stage {
   std::string_view name;
-  MaybeInt Task::* ts;
+  MaybeTime Task::* ts;
   ThreadId Task::* thread;
   bool precedes_runs;  // when they have the same time
 };
@@ -71,7 +71,7 @@ class TaskDrawer {
   }
 
   /// When the task's last run ends, if an arrow starts there.
-  MaybeInt finish_of(TaskId id) const {
+  MaybeTime finish_of(TaskId id) const {
     const RunId last = runs_[id.index()].last;
     if (!last || arrows_from_[id].empty()) return {};
     return trace_.task_runs[last].ts + trace_.task_runs[last].dur;
@@ -204,8 +204,8 @@ class TaskDrawer {
     if (frames_of_[id].size() > 1) notes.push_back({"frame_ids", frame_ids_text_});
     if (!after_text_.empty()) notes.push_back({"after_ids", after_ids_text_});
     if (!runs_[id.index()].first) {
-      if (task.start_ts) notes.push_back({"start_ts", *task.start_ts});
-      if (task.finish_ts) notes.push_back({"finish_ts", *task.finish_ts});
+      if (task.start_ts) notes.push_back({"start_ts", task.start_ts->ns()});
+      if (task.finish_ts) notes.push_back({"finish_ts", task.finish_ts->ns()});
     }
     if (task.kind != TaskKind::kUnknown) notes.push_back({"kind", name_of(task.kind)});
     if (!frames_text_.empty()) notes.push_back({"frame", frames_text_});

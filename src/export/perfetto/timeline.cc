@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 namespace weft::perfetto {
 namespace {
@@ -54,7 +53,7 @@ void Timeline::sample(RowId counter, Timestamp ts, const Number& value) {
   writer_.counter(uuid_of(counter), ts, value);
 }
 
-void Timeline::finish() { close_until(kMaxTimestamp); }
+void Timeline::finish() { close_until(Timestamp(INT64_MAX)); }
 
 Uuid Timeline::uuid_of(RowId row) const { return row ? uuid_of_lane(lanes_.first_lane(row)) : 0; }
 

@@ -47,7 +47,7 @@ class Timeline {
   TrackEventWriter writer_;
   Lanes lanes_;
   std::vector<Overflow> overflow_;  // by row
-  MaybeInt latest_instant_;
+  MaybeTime latest_instant_;
 };
 
 }  // namespace weft::perfetto

@@ -49,12 +49,13 @@ void draw_in_order(std::span<const Source> sources) {
 
 void avoid_negative_times(const Trace& trace, std::span<const Source> sources,
                           PacketWriter& packets) {
-  Timestamp earliest = std::min<Timestamp>(first_kernel_time(trace).value_or(0), 0);
+  Timestamp earliest = std::min(first_kernel_time(trace).value_or({}), Timestamp());
   for (const Source& source : sources) {
     if (source.size != 0) earliest = std::min(earliest, source.position(0).ts);
   }
-  if (earliest == 0) return;
-  warn(fmt::format("Perfetto has no negative times, so its 0 is this trace's {} ns", earliest));
+  if (earliest == Timestamp()) return;
+  warn(
+      fmt::format("Perfetto has no negative times, so its 0 is this trace's {} ns", earliest.ns()));
   packets.count_from(earliest);
 }
 

@@ -32,8 +32,8 @@ std::string bare_or_quoted(std::string_view text) {
 }
 
 std::string seconds(Timestamp ts) {
-  return fmt::format("{}{}.{:09}", ts < 0 ? "-" : "", std::abs(ts / kSecond),
-                     std::abs(ts % kSecond));
+  return fmt::format("{}{}.{:09}", ts.ns() < 0 ? "-" : "", std::abs(ts.ns() / kSecond),
+                     std::abs(ts.ns() % kSecond));
 }
 
 std::string number(MaybeInt value) { return value ? std::to_string(*value) : ""; }
@@ -111,7 +111,11 @@ std::string& LineWriter::start_field(std::string_view name) {
 }
 
 void LineWriter::field(std::string_view name, MaybeInt value) {
-  if (value) start_field(name) += name.ends_with("_ts") ? seconds(*value) : number(value);
+  if (value) start_field(name) += number(value);
+}
+
+void LineWriter::field(std::string_view name, MaybeTime ts) {
+  if (ts) start_field(name) += seconds(*ts);
 }
 
 void LineWriter::field(std::string_view name, const Number& value) {

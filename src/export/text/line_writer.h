@@ -26,6 +26,7 @@ class LineWriter {
   void flush();
 
   void field(std::string_view name, MaybeInt value);
+  void field(std::string_view name, MaybeTime ts);
   void field(std::string_view name, std::integral auto value) {
     if constexpr (std::is_same_v<decltype(value), bool>) {
       if (!value) return;

@@ -16,22 +16,33 @@ namespace {
 
 constexpr int kVersion = 1;
 
-template <typename Row>
-concept Timed = requires(Row row) { row.ts; };
 /// These have no time of their own, and stand where the rows that they link do.
 template <typename Row>
 concept Placed = kIsOneOf<Row, Task, Flow, TaskDep, TaskFrame>;
 
-/// Whether the line's time or `id` gives the column, or a reader derives it.
+/// The members that a row's `id` spells out.
 template <typename Row>
-bool is_implied(std::string_view column) {
-  if (kIsOneOf<Row, Process, Thread, Task> && column == "name") return true;
-  if (std::is_same_v<Row, Process>) return column == "pid";
-  if (std::is_same_v<Row, Thread>) return column == "upid" || column == "tid";
-  if (std::is_same_v<Row, Track>)
-    return column == "name" || column == "kind" || column == "upid" || column == "category";
-  if (std::is_same_v<Row, Frame> && (column == "stream" || column == "number")) return true;
-  return column == "ts" || column == "depth" || column == "parent_id";
+constexpr std::tuple<> kInId;
+template <>
+constexpr std::tuple kInId<Process>{&Process::name, &Process::pid};
+template <>
+constexpr std::tuple kInId<Thread>{&Thread::upid, &Thread::name, &Thread::tid};
+template <>
+constexpr std::tuple kInId<Track>{&Track::kind, &Track::upid, &Track::category, &Track::name};
+template <>
+constexpr std::tuple kInId<Frame>{&Frame::stream, &Frame::number};
+template <>
+constexpr std::tuple kInId<Task>{&Task::name};
+
+/// Whether the line's time or `id` gives the column, or a reader derives it.
+template <typename Row, typename Value>
+constexpr bool is_implied(const Field<Row, Value>& field) {
+  const auto is_field = [&]<typename Other>(Other Row::* member) {
+    if constexpr (std::is_same_v<Other, Value>) return member == field.member;
+    return false;
+  };
+  return field.role == Role::kBegin || field.role == Role::kDerived ||
+         std::apply([&](auto... members) { return (is_field(members) || ...); }, kInId<Row>);
 }
 
 /// The lines of one table that are still to be written.
@@ -99,7 +110,7 @@ class LogWriter {
     }
     const Row row = table[id];
     const auto write_field = [&](const auto& field) {
-      if (!is_implied<Row>(field.name)) line_.field(field.name, row.*field.member);
+      if (!is_implied(field)) line_.field(field.name, row.*field.member);
     };
     std::apply([&](const auto&... fields) { (write_field(fields), ...); }, Row::fields());
     line_.end();
@@ -108,7 +119,7 @@ class LogWriter {
   template <typename Row>
   void add_timed(std::string_view kind, const Table<Row>& table) {
     if (table.empty()) return;
-    const auto times = table.template column<&Row::ts>();
+    const auto times = table.template column<kMember<Row, Role::kBegin>>();
     runs_.push_back(
         {table.size(), [times](size_t i) { return times[i]; },
          [=, this, &table](size_t i) { write_row(times[i], kind, table, Id<Row>(i)); }});

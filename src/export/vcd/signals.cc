@@ -48,7 +48,7 @@ class WaveMaker {
     Names outer_names;
     std::map<Place, std::pair<std::string, Names>> outers;
     for (auto& [place, draft] : drafts_) {
-      for (auto& [key, wire] : draft.wires) wire.level.close_until(INT64_MAX);
+      for (auto& [key, wire] : draft.wires) wire.level.close_until(Timestamp(INT64_MAX));
       const auto [outer, is_new] = outers.try_emplace({place.section, place.outer});
       auto& [outer_name, inner_names] = outer->second;
       const auto [outer_title, inner_title] = titles_of(place);

@@ -23,8 +23,9 @@ constexpr uint64_t kFreeExpansionBytes = 256 * kMiB;
 constexpr uint64_t kExpansion = 500;
 
 /// Times lie strictly between this and its negative, so that no sum or difference overflows.
-constexpr Timestamp kTime = Timestamp{1} << 62;
+constexpr Duration kTime = kMaxTimestamp.ns();
 
-constexpr bool is_valid_time(Timestamp ts) { return ts > -kTime && ts < kTime; }
+constexpr bool is_valid_time(Duration ns) { return ns > -kTime && ns < kTime; }
+constexpr bool is_valid_time(Timestamp ts) { return is_valid_time(ts.ns()); }
 
 }  // namespace weft::limits

@@ -11,15 +11,13 @@ namespace weft {
 namespace {
 
 constexpr size_t kDetailBytes = 200;
-constexpr Repair kBrokenCompression{
-    "compression_broken", "the compressed data is cut short or damaged; read what came before"};
 
 }  // namespace
 
 void Repairs::note(const Repair& repair, uint64_t place, std::string_view detail) {
   auto fault =
-      std::ranges::find(faults_, repair.stat, [](const Fault& known) { return known.repair.stat; });
-  if (fault == faults_.end()) fault = faults_.emplace(faults_.end());
+      std::ranges::find(faults_, repair.name, [](const Fault& known) { return known.repair.name; });
+  if (fault == faults_.end()) fault = faults_.insert(faults_.end(), {repair});
   if (fault->count++ != 0 && place >= fault->place) return;
   fault->repair = repair;
   fault->place = place;
@@ -27,16 +25,15 @@ void Repairs::note(const Repair& repair, uint64_t place, std::string_view detail
 }
 
 StringId Repairs::new_text(std::string_view bytes, uint64_t place) {
-  StringPool& strings = builder_.trace().strings;
-  if (is_utf8(bytes)) return strings.intern(bytes);
-  note(kInvalidUtf8, place);
-  return strings.intern(to_utf8(bytes));
+  if (is_utf8(bytes)) return builder_.text(bytes);
+  note("invalid_utf8_replaced", place);
+  return builder_.text(to_utf8(bytes));
 }
 
 void Repairs::note_broken_compression() {
   if (!input_.broke_off()) return;
   // Its place is unknown among lines, and is then the last.
-  note(kBrokenCompression, places_ == Places::kBytes ? input_.end_offset() : UINT64_MAX);
+  note("compression_broken", places_ == Places::kBytes ? input_.end_offset() : UINT64_MAX);
 }
 
 std::string Repairs::describe(const Fault& fault) const {
@@ -47,7 +44,8 @@ std::string Repairs::describe(const Fault& fault) const {
   } else if (fault.place != UINT64_MAX) {
     text += fmt::format(":{}", fault.place);
   }
-  text += fmt::format(": {}", fault.repair.message);
+  text += fmt::format(": {}", fault.repair.words);
+  if (!fault.repair.remedy.empty()) text += fmt::format("; {}", fault.repair.remedy);
   if (!fault.detail.empty()) text += fmt::format(" ({})", fault.detail);
   if (fault.count > 1) {
     text += fmt::format("; {} more like it", format_count(static_cast<uint64_t>(fault.count - 1)));
@@ -66,8 +64,8 @@ void Repairs::report() {
   note_broken_compression();
   std::ranges::stable_sort(faults_, {}, &Fault::place);
   for (const Fault& fault : faults_) {
-    builder_.count(fault.repair.stat, fault.count);
-    builder_.trace().warnings.push_back(describe(fault));
+    builder_.count(fault.repair, fault.count);
+    builder_.warn(describe(fault));
   }
   faults_.clear();
 }

@@ -10,21 +10,6 @@
 
 namespace weft {
 
-/// One kind of fault in a file, and what a reader does about it.
-struct Repair {
-  std::string_view stat;     // its name in `stats`, which docs/import.md lists
-  std::string_view message;  // "skipped a malformed event"
-};
-
-constexpr Repair kTruncatedInput{"truncated_input", "the file is cut short; read what is whole"};
-constexpr Repair kMalformedEvent{"malformed_event", "skipped a malformed event"};
-constexpr Repair kBeyondLimit{"event_beyond_limit", "refused an event that is beyond a limit"};
-constexpr Repair kNegativeDuration{"negative_duration", "left out a slice of negative duration"};
-constexpr Repair kEndWithoutBegin{"end_without_begin", "ignored an end that has no begin"};
-constexpr Repair kBeginWithoutEnd{"begin_without_end",
-                                  "a slice never ends; it is kept, as incomplete"};
-constexpr Repair kInvalidUtf8{"invalid_utf8_replaced", "replaced invalid UTF-8 with U+FFFD"};
-
 /// The faults of one file. Each kind is counted, and gives one warning, with its first place.
 class Repairs {
  public:
@@ -38,7 +23,7 @@ class Repairs {
 
   /// Interns text from the file, and notes invalid UTF-8.
   StringId text(std::string_view bytes, uint64_t place) {
-    const StringId known = builder_.trace().strings.find(bytes);
+    const StringId known = builder_.find_text(bytes);
     return known ? known : new_text(bytes, place);
   }
 

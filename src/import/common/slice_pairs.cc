@@ -120,7 +120,7 @@ void SlicePairs::finish(Timestamp last) {
     for (const auto [slice, place] : state.open) {
       trace.slices.at<&Slice::dur>(slice) = std::max<Duration>(last - trace.slices[slice].ts, 0);
       trace.slices.at<&Slice::incomplete>(slice) = 1;
-      repairs_.note(kBeginWithoutEnd, place, trace.strings[trace.slices[slice].name]);
+      repairs_.note("begin_without_end", place, trace.strings[trace.slices[slice].name]);
     }
   }
   begins_ = {};
@@ -132,7 +132,7 @@ void SlicePairs::apply(const Edge& edge) {
 
   Trace& trace = builder_.trace();
   const SliceEnd end = ends_[edge.end];
-  if (open.empty()) return repairs_.note(kEndWithoutBegin, end.place, trace.strings[end.name]);
+  if (open.empty()) return repairs_.note("end_without_begin", end.place, trace.strings[end.name]);
   const auto slice_of = [&](const SliceBegin& any) { return trace.slices[any.slice]; };
   auto match = open.rbegin();
   const auto outermost = match + static_cast<ptrdiff_t>(std::min(open.size(), kSearchDepth));
@@ -142,7 +142,7 @@ void SlicePairs::apply(const Edge& edge) {
     if (named != outermost) {
       match = named;
     } else if (names_of_ends_.contains(slice_of(*match).name.index())) {
-      return repairs_.note(kEndWithoutBegin, end.place, trace.strings[end.name]);
+      return repairs_.note("end_without_begin", end.place, trace.strings[end.name]);
     }
   }
   // Of twins that begin together, it ends the one that was written just before it: Clang writes

@@ -55,11 +55,11 @@ class DocumentReader {
       } else if (c == '"' && !is_in_list_) {
         read_member();
       } else {
-        skip_damage(is_in_list_ ? kMalformedEvent : kMalformedMember);
+        skip_damage(is_in_list_ ? Repair("malformed_event") : "malformed_member");
       }
     }
     // The format lets a bare list end anywhere between events.
-    if (is_in_document_) repairs_.note(kTruncatedInput, input_.offset());
+    if (is_in_document_) repairs_.note("truncated_input", input_.offset());
   }
 
  private:
@@ -89,7 +89,7 @@ class DocumentReader {
     const uint64_t offset = input_.offset();
     const Mended event = mend_next(limits::kEventBytes);
     if (event.status == Status::kBeyondLimit) {
-      repairs_.note(kBeyondLimit, offset, event.limit);
+      repairs_.note("event_beyond_limit", offset, event.limit);
       input_.skip(event.length);
       find_footing();
       return;
@@ -101,34 +101,35 @@ class DocumentReader {
       if (is_unfinished) is_in_list_ = false;
       const bool is_cut = !find_footing() && is_unfinished;
       if (is_cut) is_in_document_ = false;
-      return repairs_.note(is_cut ? kTruncatedInput : kMalformedEvent, offset);
+      return repairs_.note(is_cut ? Repair("truncated_input") : "malformed_event", offset);
     }
     input_.skip(event.length);
     // Writers that put a comma after each event end with this.
     if (event.json == "{}") return;
     const EventParser::Outcome outcome = parser_.parse(event.json, offset, take_event_);
     if (outcome.length != 0) return note_mends(event, offset);
-    repairs_.note(outcome.limit.empty() ? kMalformedEvent : kBeyondLimit, offset, outcome.limit);
+    repairs_.note(outcome.limit.empty() ? Repair("malformed_event") : "event_beyond_limit", offset,
+                  outcome.limit);
   }
 
   void read_member() {
     const std::optional<std::string> key = take_key(input_);
-    if (!key) return skip_damage(kMalformedMember);
-    if (*key == "ph") return skip_damage(kMalformedEvent);  // which has lost its brace
+    if (!key) return skip_damage("malformed_member");
+    if (*key == "ph") return skip_damage("malformed_event");  // which has lost its brace
     const uint64_t offset = input_.offset();
     const std::string_view next = input_.peek(2);
     if (*key == "traceEvents" && next.starts_with('[')) return;
     if (*key == "traceEvents" && !next.starts_with('n')) {
-      repairs_.note(kMalformedMember, offset, "traceEvents is not a list");
+      repairs_.note("malformed_member", offset, "traceEvents is not a list");
       return skip_value(input_);
     }
     if (*key == "systemTraceEvents") {
-      if (!next.starts_with("\"\"")) repairs_.note(kSystemEventsUnread, offset);
+      if (!next.starts_with("\"\"")) repairs_.note("system_trace_not_read", offset);
       return skip_value(input_);
     }
 
     const Mended value = mend_next(kSightBytes);
-    if (value.status == Status::kMalformed) return skip_damage(kMalformedMember);
+    if (value.status == Status::kMalformed) return skip_damage("malformed_member");
     if (value.status != Status::kWhole) return skip_value(input_);
     input_.skip(value.length);
     note_mends(value, offset);
@@ -146,12 +147,13 @@ class DocumentReader {
       if (value.status != Status::kUnfinished || text.size() < std::min(bytes, most_bytes)) {
         return value;
       }
-      if (text.size() == most_bytes) return {Status::kBeyondLimit, most_bytes, {}, {}, kEventLimit};
+      if (text.size() == most_bytes)
+        return {Status::kBeyondLimit, most_bytes, {}, {}, kEventLimit};
     }
   }
 
   void note_mends(const Mended& value, uint64_t offset) {
-    for (const Mended::Mend& mend : value.mends) repairs_.note(*mend.repair, offset + mend.at);
+    for (const Mended::Mend& mend : value.mends) repairs_.note(mend.repair, offset + mend.at);
   }
 
   void skip_damage(const Repair& repair) {

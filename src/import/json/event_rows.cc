@@ -51,7 +51,7 @@ EventRows::Handler EventRows::handler_of(std::string_view phase) {
 void EventRows::add(const Event& event) {
   if (const Handler handler = handler_of(event.phase)) {
     const MaybeInt ts = microseconds_to_ns(event.ts);
-    if (is_usable_time(ts, event)) (this->*handler)(event, *ts);
+    if (is_usable_time(ts, event)) (this->*handler)(event, Timestamp(*ts));
   } else if (event.phase == "M") {
     add_metadata(event);
   } else {
@@ -62,8 +62,8 @@ void EventRows::add(const Event& event) {
 void EventRows::add_complete(const Event& event, Timestamp ts) {
   const bool has_end = !event.dur.empty();
   const MaybeInt dur = has_end ? microseconds_to_ns(event.dur) : 0;
-  if (!is_usable_time(dur, event) || !is_usable_time(ts + *dur, event)) return;
-  if (*dur < 0) return repairs_.note(kNegativeDuration, event.offset, event.name);
+  if (!is_usable_time(dur, event) || !is_usable_time(ts.ns() + *dur, event)) return;
+  if (*dur < 0) return repairs_.note("negative_duration", event.offset, event.name);
   note_span(event, ts, ts + *dur);
 
   Slice slice = slice_of(event, ts);
@@ -72,7 +72,7 @@ void EventRows::add_complete(const Event& event, Timestamp ts) {
   const SliceId id = trace_.slices.add(slice);
   if (!has_end) {
     unended_.push_back(id);
-    repairs_.note(kBeginWithoutEnd, event.offset, event.name);
+    repairs_.note("begin_without_end", event.offset, event.name);
   }
   if (!event.bind_id.empty())
     add_bound_flow_event(event, {.ts = ts, .slice = id}, recording_.flows);
@@ -120,14 +120,14 @@ void EventRows::add_samples(const Event& event, Timestamp ts) {
   const std::string_view id = event.id;
   if (event.name.size() + id.size() + event.category.size() + event.pid.size() >
       limits::kKeyBytes) {
-    return repairs_.note(kBeyondLimit, event.offset, kKeyLimit);
+    return repairs_.note("event_beyond_limit", event.offset, kKeyLimit);
   }
-  if (event.args.empty()) repairs_.note(kCounterNotANumber, event.offset, event.name);
+  if (event.args.empty()) repairs_.note("counter_not_a_number", event.offset, event.name);
   for (const Leaf& leaf : event.args) {
     const std::optional<Number> value = parse_number(leaf.text);
     const double* real = value ? std::get_if<double>(&*value) : nullptr;
     if (!value || (real != nullptr && !std::isfinite(*real))) {
-      repairs_.note(kCounterNotANumber, event.offset, event.name);
+      repairs_.note("counter_not_a_number", event.offset, event.name);
       continue;
     }
     join_key(key_, {"counter", event.pid, event.category, event.name, id, leaf.path});
@@ -229,12 +229,12 @@ ArgValue EventRows::value_of(const Leaf& leaf, const Event& event) {
   if (leaf.text == "true" || leaf.text == "false") return int64_t{leaf.text == "true"};
   const std::optional<Number> number = parse_number(leaf.text);
   if (!number) {
-    if (!scale_decimal(leaf.text, 0)) repairs_.note(kBareWord, event.offset, leaf.text);
+    if (!scale_decimal(leaf.text, 0)) repairs_.note("unquoted_text", event.offset, leaf.text);
     return repairs_.text(leaf.text, event.offset);
   }
   if (const auto* integer = std::get_if<int64_t>(&*number)) return *integer;
   const double real = std::get<double>(*number);
-  if (!std::isfinite(real)) repairs_.note(kNonFinite, event.offset, leaf.text);
+  if (!std::isfinite(real)) repairs_.note("non_finite_number", event.offset, leaf.text);
   return real;
 }
 
@@ -247,15 +247,15 @@ bool EventRows::is_usable_time(MaybeInt time, const Event& event) {
     return true;
   }
   if (time) {
-    repairs_.note(kBeyondLimit, event.offset, kTimeLimit);
+    repairs_.note("event_beyond_limit", event.offset, kTimeLimit);
   } else {
-    repairs_.note(kMalformedEvent, event.offset, "its ts or dur is missing, or is no number");
+    repairs_.note("malformed_event", event.offset, "its ts or dur is missing, or is no number");
   }
   return false;
 }
 
 void EventRows::note_span(const Event& event, Timestamp ts, Timestamp end) {
-  if (ts == 0) {
+  if (ts == Timestamp(0)) {
     last_at_zero_ = std::max(last_at_zero_, end);
     return offsets_at_zero_.push_back(event.offset);
   }
@@ -266,8 +266,8 @@ void EventRows::note_span(const Event& event, Timestamp ts, Timestamp end) {
 void EventRows::finish() {
   if (!offsets_at_zero_.empty()) {
     // Profilers write 0 for a time that they failed to get.
-    if (first_ > kDay && first_ <= last_ &&
-        first_ / 100 > std::max(last_ - first_, last_at_zero_)) {
+    if (first_.ns() > kDay && first_ <= last_ &&
+        first_.ns() / 100 > std::max(last_ - first_, last_at_zero_.ns())) {
       place_events_without_time();
     }
     last_ = std::max(last_, last_at_zero_);
@@ -281,7 +281,7 @@ void EventRows::finish() {
 void EventRows::place_events_without_time() {
   const auto place = [&]<typename Row>(Table<Row>& table) {
     for (const Id<Row> id : table.ids()) {
-      if (table[id].ts != 0) continue;
+      if (table[id].ts != Timestamp(0)) continue;
       table.template at<&Row::ts>(id) = first_;
       if constexpr (requires(Row row) { row.arg_set_id; }) {
         table.template at<&Row::arg_set_id>(id) = recording_.marked_inferred(table[id].arg_set_id);
@@ -291,7 +291,7 @@ void EventRows::place_events_without_time() {
   place(trace_.slices);
   place(trace_.instants);
   place(trace_.counters);
-  for (const uint64_t offset : offsets_at_zero_) repairs_.note(kEventWithoutTime, offset);
+  for (const uint64_t offset : offsets_at_zero_) repairs_.note("event_without_time", offset);
 }
 
 }  // namespace weft::json

@@ -34,7 +34,7 @@ void note_clock(std::string_view name, std::string_view value, uint64_t offset,
     if (!date || !limits::is_valid_time(*date)) return;
     MaybeInt& known = time_base[SystemClock::kRealtime];
     if (!known) known = date;
-    if (known != date) recording.repairs.note(kBasesDiffer, offset);
+    if (known != date) recording.repairs.note("time_bases_differ", offset);
   }
 }
 

@@ -76,7 +76,7 @@ class Mender {
   Status take_separator(char c, char last) {
     if (open_.empty()) return Status::kMalformed;
     if (c == ':' || (last != ',' && last != '{' && last != '[')) return copy(1);
-    note(kStrayComma, at_++);
+    note("stray_comma", at_++);
     return Status::kWhole;
   }
 
@@ -85,7 +85,7 @@ class Mender {
     open_.pop_back();
     if (last == ',') {
       result_.json.pop_back();
-      note(kStrayComma, at_);
+      note("stray_comma", at_);
     }
     return copy(1);
   }
@@ -107,7 +107,7 @@ class Mender {
 
     const std::string_view content = text_.substr(at_ + 1, length);
     const size_t start = result_.json.size();
-    if (!is_utf8(content)) note(kInvalidUtf8, at_);
+    if (!is_utf8(content)) note("invalid_utf8_replaced", at_);
     copy(1);
     // A writer that left one backslash bare meant none as an escape: `torch\nn\modules`.
     const bool is_path = has_bare_backslash(content);
@@ -116,7 +116,7 @@ class Mender {
       if (c == '\\') {
         take_escape(text_.substr(at_, end - at_), is_path);
       } else if (c < ' ') {
-        note(kControlCharacter, at_++);
+        note("raw_control_character", at_++);
         result_.json += fmt::format("\\u{:04x}", c);
       } else {
         result_.json += text_[at_++];
@@ -135,7 +135,7 @@ class Mender {
           is_low_surrogate(code_unit(escape.substr(kUnicodeEscapeBytes)).value_or(0))) {
         copy(2 * kUnicodeEscapeBytes);
       } else if (is_high_surrogate(*unit) || is_low_surrogate(*unit)) {
-        note(kLoneSurrogate, at_);
+        note("lone_surrogate", at_);
         result_.json += "\\ufffd";
         at_ += kUnicodeEscapeBytes;
       } else {
@@ -144,7 +144,7 @@ class Mender {
     } else if (!is_path || escape[1] == '"' || escape[1] == '\\') {
       copy(2);
     } else {
-      if (!begins_escape(escape)) note(kInvalidEscape, at_);
+      if (!begins_escape(escape)) note("invalid_escape", at_);
       result_.json += '\\';
       copy(1);
     }
@@ -162,7 +162,7 @@ class Mender {
     return Status::kBeyondLimit;
   }
 
-  void note(const Repair& repair, size_t at) { result_.mends.push_back({&repair, at}); }
+  void note(const Repair& repair, size_t at) { result_.mends.push_back({repair, at}); }
 
   std::string_view text_;
   size_t at_ = 0;

@@ -14,7 +14,7 @@ struct Mended {
   enum class Status : uint8_t { kWhole, kUnfinished, kMalformed, kBeyondLimit };
 
   struct Mend {
-    const Repair* repair = nullptr;
+    Repair repair;
     size_t at = 0;
   };
 

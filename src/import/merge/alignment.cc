@@ -45,11 +45,11 @@ std::optional<Duration> parse_offset(std::string_view text) {
 }
 
 /// When the first slice, instant, task or frame of that name begins.
-MaybeInt first_time_of(std::string_view event, const Trace& trace) {
+MaybeTime first_time_of(std::string_view event, const Trace& trace) {
   const StringId name = trace.strings.find(event);
   if (!name) return {};
-  MaybeInt first;
-  const auto offer = [&](MaybeInt ts) {
+  MaybeTime first;
+  const auto offer = [&](MaybeTime ts) {
     if (ts) first = std::min(*ts, first.value_or(*ts));
   };
   const auto search = [&](auto names, auto times) {
@@ -89,8 +89,8 @@ class Aligner {
   }
 
   void place(Part& part, const Part* partner, Duration shift, std::string_view how) {
-    if (!limits::is_valid_time(shift) || !limits::is_valid_time(part.trace.start + shift) ||
-        !limits::is_valid_time(part.trace.end + shift)) {
+    if (!limits::is_valid_time(shift) || !limits::is_valid_time(part.trace.start.ns() + shift) ||
+        !limits::is_valid_time(part.trace.end.ns() + shift)) {
       throw Error(fmt::format("{} cannot be moved as far as {} asks", part.name, how));
     }
     part.shift = shift;
@@ -144,10 +144,10 @@ class Aligner {
       missing = fmt::format("no trace is named {}, and {}", wish.substr(0, sign), missing);
     }
     for (const auto& [own, other] : readings) {
-      const MaybeInt here = first_time_of(own, part.trace);
+      const MaybeTime here = first_time_of(own, part.trace);
       if (!here) continue;
       for (const Part* partner : placed_) {
-        if (const MaybeInt there = first_time_of(other, partner->trace)) {
+        if (const MaybeTime there = first_time_of(other, partner->trace)) {
           return place(part, partner, *there + partner->shift - *here, how);
         }
       }

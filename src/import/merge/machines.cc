@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "import/merge/clocks.h"
 #include "trace/reorder.h"
+#include "trace/repairs.h"
 
 namespace weft::merge {
 namespace {
@@ -83,7 +84,8 @@ void prefer_scheduler_data(const Part& better, Part& lesser) {
     return !loss.kernel_only || loss.ts < from || loss.ts + loss.dur > to;
   });
   if (rows == 0) return;
-  trace.stats.add({trace.strings.intern("merge_sched_replaced"), static_cast<int64_t>(rows)});
+  trace.stats.add(
+      {trace.strings.intern(Repair("merge_sched_replaced").name), static_cast<int64_t>(rows)});
   trace.warnings.push_back(to_utf8(
       fmt::format("{} and {} both have scheduler data; where they overlap, that of {} is used",
                   better.name, lesser.name, better.name)));
@@ -93,14 +95,14 @@ void prefer_scheduler_data(const Part& better, Part& lesser) {
 uint32_t number_cpus_from(uint32_t first, Trace& trace) {
   uint32_t end = 0;
   for_each_table(trace, [&](auto, auto, auto& table) {
-    table.for_each_column([&]<typename Cell>(std::string_view name, std::span<Cell> column) {
-      if constexpr (std::is_same_v<Cell, CpuId>) {
-        for (CpuId& cpu : column) {
+    table.for_each_column([&]<typename Cell>(const Column& column, std::span<Cell> cells) {
+      if (column.role != Role::kCpu) return;
+      for (Cell& cpu : cells) {
+        if constexpr (std::is_same_v<Cell, CpuId>) {
           if (cpu) end = std::max(end, (cpu = CpuId(cpu.index() + first)).index() + 1);
+        } else if constexpr (std::is_same_v<Cell, uint32_t>) {
+          end = std::max(end, (cpu += first) + 1);
         }
-      } else if constexpr (std::is_same_v<Cell, uint32_t>) {
-        if (name != "cpu") return;
-        for (uint32_t& cpu : column) end = std::max(end, (cpu += first) + 1);
       }
     });
   });

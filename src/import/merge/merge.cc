@@ -14,7 +14,6 @@
 #include "import/merge/machines.h"
 #include "import/merge/owners.h"
 #include "import/shift_times.h"
-#include "import/store_row.h"
 #include "trace/builder.h"
 
 namespace weft::merge {
@@ -65,7 +64,7 @@ class Appender {
 
     shift_times(trace, part_.shift);
     for_each_table(trace, [&](auto, auto, auto& table) {
-      table.for_each_column([&](std::string_view name, auto cells) { convert(name, cells); });
+      table.for_each_column([&](const Column& column, auto cells) { convert(column.role, cells); });
     });
     for_each_table(trace, [&](auto, auto, auto& table) { move_rows(table); });
     for (const auto& [old_name, new_name] : own_names_) whole_.names.insert(new_name);
@@ -89,20 +88,11 @@ class Appender {
     }
   }
 
-  template <typename Row>
-  Table<Row>& merged_table() {
-    Table<Row>* found = nullptr;
-    for_each_table(merged_, [&]<typename Other>(auto, auto, Table<Other>& table) {
-      if constexpr (std::is_same_v<Other, Row>) found = &table;
-    });
-    return *found;
-  }
-
   template <typename Cell>
-  void convert(std::string_view column, std::span<Cell> cells) {
+  void convert(Role role, std::span<Cell> cells) {
     if constexpr (std::is_same_v<Cell, StringId>) {
       look_up(cells, strings_);
-      if (column == "device" || column == "stream") {
+      if (role == Role::kDistinctName) {
         change(cells, [&](StringId name) { return own_name(name); });
       }
     } else if constexpr (std::is_same_v<Cell, ProcessId>) {
@@ -121,14 +111,14 @@ class Appender {
       });
     } else if constexpr (std::is_same_v<Cell, ArgValue>) {
       for (ArgValue& value : cells) {
-        if (auto* text = std::get_if<StringId>(&value)) convert("", std::span(text, 1));
+        if (auto* text = std::get_if<StringId>(&value)) convert(role, std::span(text, 1));
       }
     }
   }
 
   template <typename Row>
   size_t rows_before(Id<Row> /*kind*/) {
-    return merged_table<Row>().size();
+    return merged_.table<Row>().size();
   }
 
   StringId own_name(StringId name) {
@@ -143,19 +133,19 @@ class Appender {
 
   template <typename Row>
   void move_rows(Table<Row>& table) {
-    Table<Row>& merged = merged_table<Row>();
+    Table<Row>& merged = merged_.table<Row>();
     for (const Id<Row> id : table.ids()) {
       const Row row = table[id];
       if constexpr (std::is_same_v<Row, Process>) {
         const ProcessId process = ids_.processes[id.index()];
-        store(merged, process, unite(merged[process], row));
+        merged.store(process, unite(merged[process], row));
       } else if constexpr (std::is_same_v<Row, Thread>) {
         const ThreadId thread = ids_.threads[id.index()];
-        store(merged, thread, unite(merged[thread], row));
+        merged.store(thread, unite(merged[thread], row));
       } else if constexpr (std::is_same_v<Row, Track>) {
-        store(merged, tracks_[id.index()], row);
+        merged.store(tracks_[id.index()], row);
       } else if constexpr (std::is_same_v<Row, Stat>) {
-        whole_.builder.count(merged_.strings[row.name], row.value);
+        whole_.builder.count_stored(merged_.strings[row.name], row.value);
       } else {
         merged.add(row);
       }

@@ -40,7 +40,7 @@ class RecordingFacts {
       trace_.warnings.emplace_back(trace_.strings[*text]);
     } else if (integer != nullptr && take_prefix(key, "stats.") && key != kOverlapsStat) {
       // Within bounds that no sum can overflow.
-      builder_.count(key, std::clamp<int64_t>(*integer, 0, int64_t{1} << 40));
+      builder_.count_stored(key, std::clamp<int64_t>(*integer, 0, int64_t{1} << 40));
     }
   }
 

@@ -5,14 +5,13 @@
 #include <charconv>
 
 #include "import/common/limits.h"
-#include "import/store_row.h"
 
 namespace weft::own_export {
 namespace {
 
 struct Stage {
   std::string_view prefix;
-  MaybeInt Task::* ts;
+  MaybeTime Task::* ts;
   ThreadId Task::* thread;
 };
 
@@ -37,9 +36,9 @@ std::vector<int64_t> numbers_in(std::string_view list) {
   return numbers;
 }
 
-MaybeInt time_note(const Drawn& event, std::string_view key) {
-  const MaybeInt ts = event.number(key);
-  return ts && limits::is_valid_time(*ts) ? ts : MaybeInt();
+MaybeTime time_note(const Drawn& event, std::string_view key) {
+  const MaybeInt ns = event.number(key);
+  return ns && limits::is_valid_time(Timestamp(*ns)) ? Timestamp(*ns) : MaybeTime();
 }
 
 }  // namespace
@@ -47,14 +46,15 @@ MaybeInt time_note(const Drawn& event, std::string_view key) {
 bool Work::add_frame(const Drawn& event) {
   const MaybeInt id = event.number("frame_id");
   if (!id || !event.text_id("stream")) return false;
-  Frame frame{.stream = event.text_id("stream"),
-              .number = event.number("number").value_or(0),
-              .ts = event.ts,
-              .dur = event.dur,
-              .deadline_ns = time_note(event, "deadline_ns"),
-              .status = named(event.text("status"), FrameStatus::kIncomplete),
-              .begin_utid = threads_[event.number("begin_utid")],
-              .end_utid = threads_[event.number("end_utid")]};
+  Frame frame{
+      .stream = event.text_id("stream"),
+      .number = event.number("number").value_or(0),
+      .ts = event.ts,
+      .dur = event.dur,
+      .deadline_ns = time_note(event, "deadline_ns") ? event.number("deadline_ns") : MaybeInt(),
+      .status = named(event.text("status"), FrameStatus::kIncomplete),
+      .begin_utid = threads_[event.number("begin_utid")],
+      .end_utid = threads_[event.number("end_utid")]};
   if (frame.status == FrameStatus::kIncomplete) frame.dur = {};
   frames_.slot(*id) = trace_.frames.add(frame);
   return true;
@@ -109,7 +109,7 @@ bool Work::add_stage(const Drawn& event) {
   if (track.utid && (!task.upid || stage == kStages.begin())) {
     task.upid = trace_.threads[track.utid].upid;
   }
-  store(trace_.tasks, id, task);
+  trace_.tasks.store(id, task);
   return true;
 }
 

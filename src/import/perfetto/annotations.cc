@@ -10,7 +10,8 @@ namespace {
 namespace annotation = proto::annotation;
 
 void check_depth(size_t depth) {
-  if (depth > limits::kNesting) throw BadPacket{kBeyondLimit, "arguments nested over 128 deep"};
+  if (depth > limits::kNesting)
+    throw BadPacket{"event_beyond_limit", "arguments nested over 128 deep"};
 }
 
 std::string subscript(size_t index) { return '[' + std::to_string(index) + ']'; }
@@ -56,7 +57,7 @@ template <typename Read>
 void Annotations::descend(std::string_view separator, std::string_view step, Read read) {
   const size_t size = path_.size();
   if (context_.trace.strings[name_].size() + size + step.size() > limits::kKeyBytes) {
-    throw BadPacket{kBeyondLimit, "an argument's key of over 4 KiB"};
+    throw BadPacket{"event_beyond_limit", "an argument's key of over 4 KiB"};
   }
   path_.append(separator).append(step);
   read();
@@ -66,7 +67,7 @@ void Annotations::descend(std::string_view separator, std::string_view step, Rea
 void Annotations::add(const ArgValue& value) {
   if (!path_.empty()) path_bytes_ += context_.trace.strings[name_].size() + path_.size();
   if (path_bytes_ > limits::kAllKeysBytes) {
-    throw BadPacket{kBeyondLimit, "so many arguments that their keys take over 8 MiB"};
+    throw BadPacket{"event_beyond_limit", "so many arguments that their keys take over 8 MiB"};
   }
   if (!set_) set_ = context_.builder.begin_args();
   context_.builder.add_arg(

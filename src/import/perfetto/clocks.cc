@@ -8,11 +8,6 @@
 namespace weft::pftrace {
 namespace {
 
-constexpr Repair kClockUnlinked{
-    "clock_not_linked", "no snapshot links an event's clock to the trace's; kept its own reading"};
-constexpr Repair kClockUndefined{"clock_not_defined",
-                                 "skipped an event whose clock no snapshot defines"};
-
 bool is_of_sequence(uint32_t id) { return id >= 64 && id < 128; }
 
 }  // namespace
@@ -52,7 +47,7 @@ void Clocks::add_snapshot(std::string_view message, uint32_t sequence) {
 void Clocks::add_ftrace_snapshot(int64_t reading, int64_t boottime) {
   if (reading < 0 || boottime < 0) throw_malformed("a clock reads below 0");
   has_boottime_ = true;
-  add({{&ftrace_clock(), checked_time(reading)}, {&find(kBoottime), checked_time(boottime)}});
+  add({{&ftrace_clock(), checked_ns(reading)}, {&find(kBoottime), checked_ns(boottime)}});
 }
 
 void Clocks::add(Snapshot snapshot) {
@@ -85,7 +80,7 @@ void Clocks::link(const Snapshot& snapshot) {
   }
 }
 
-Duration Clocks::offset_at(const SourceClock& clock, Timestamp reading) {
+Duration Clocks::offset_at(const SourceClock& clock, int64_t reading) {
   const auto after =
       std::ranges::upper_bound(clock.steps_, reading, {}, &SourceClock::Step::reading);
   return after == clock.steps_.begin() ? after->offset : std::prev(after)->offset;
@@ -94,8 +89,8 @@ Duration Clocks::offset_at(const SourceClock& clock, Timestamp reading) {
 void Clocks::miss(SourceClock& clock, Context& context) {
   if (root_ == nullptr && clock.is_defined_) return set_root(clock);
   clock.was_missed_ = true;
-  if (!clock.is_defined_) throw BadPacket{kClockUndefined};
-  context.note(kClockUnlinked);
+  if (!clock.is_defined_) throw BadPacket{"clock_not_defined"};
+  context.note("clock_not_linked");
 }
 
 void Clocks::link_all() {
@@ -138,7 +133,7 @@ TimeBase Clocks::time_base() const {
          clock->toward_ != nullptr && limits::is_valid_time(at_zero); clock = clock->toward_) {
       at_zero -= clock->steps_.front().offset;
     }
-    if (limits::is_valid_time(at_zero)) base[system_clock] = at_zero;
+    if (limits::is_valid_time(at_zero)) base[system_clock] = at_zero.ns();
   }
   return base;
 }

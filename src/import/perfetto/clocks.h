@@ -27,7 +27,7 @@ class SourceClock {
 
   /// From this reading on, `toward_` is ahead by `offset`.
   struct Step {
-    Timestamp reading;
+    int64_t reading;
     Duration offset = 0;
   };
 
@@ -60,12 +60,12 @@ class Clocks {
     if (clock.hops_ == SourceClock::kUnlinked || !clock.is_defined_) [[unlikely]] {
       miss(clock, context);
     }
-    Timestamp ts = checked_time(reading, clock.unit_ns_);
+    int64_t ts = checked_ns(reading, clock.unit_ns_);
     for (const SourceClock* from = &clock; from->toward_ != nullptr; from = from->toward_) {
       const SourceClock::Step& latest = from->steps_.back();
-      ts = checked_time(ts, 1, ts >= latest.reading ? latest.offset : offset_at(*from, ts));
+      ts = checked_ns(ts, 1, ts >= latest.reading ? latest.offset : offset_at(*from, ts));
     }
-    return ts;
+    return Timestamp(ts);
   }
 
   /// At the end of the file. Returns whether times would come out better if it were read again,
@@ -74,9 +74,9 @@ class Clocks {
   TimeBase time_base() const;
 
  private:
-  using Snapshot = std::vector<std::pair<SourceClock*, Timestamp>>;
+  using Snapshot = std::vector<std::pair<SourceClock*, int64_t>>;
 
-  static Duration offset_at(const SourceClock& clock, Timestamp reading);
+  static Duration offset_at(const SourceClock& clock, int64_t reading);
   static void link(const Snapshot& snapshot);
   void add(Snapshot snapshot);
   void link_all();

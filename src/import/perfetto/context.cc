@@ -5,7 +5,8 @@
 namespace weft::pftrace {
 
 StringId Context::text(std::string_view bytes) {
-  if (bytes.size() > limits::kStringBytes) throw BadPacket{kBeyondLimit, "a string of over 16 MiB"};
+  if (bytes.size() > limits::kStringBytes)
+    throw BadPacket{"event_beyond_limit", "a string of over 16 MiB"};
   return repairs.text(bytes, place);
 }
 
@@ -24,7 +25,7 @@ void Context::note_damage(const Repair& repair, std::string_view detail) {
 }
 
 void Context::note_cut() {
-  note(kTruncatedInput);
+  note("truncated_input");
   add_loss({.reason = LossReason::kCut}, kAtEnd, kAtEnd);
 }
 

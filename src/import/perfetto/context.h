@@ -23,14 +23,14 @@ struct IdHash {
   }
 };
 
-/// Throws BadPacket unless `count * unit_ns + base` is a time that we can hold.
-inline Timestamp checked_time(int64_t count, int64_t unit_ns = 1, Timestamp base = 0) {
-  Timestamp ts;
-  if (__builtin_mul_overflow(count, unit_ns, &ts) || __builtin_add_overflow(ts, base, &ts) ||
-      !limits::is_valid_time(ts)) [[unlikely]] {
-    throw BadPacket{kBeyondLimit, "a time of 2^62 ns or more"};
+/// Throws BadPacket unless `count * unit_ns + base` is within the limit of times.
+inline Duration checked_ns(int64_t count, int64_t unit_ns = 1, int64_t base = 0) {
+  int64_t ns = 0;
+  if (__builtin_mul_overflow(count, unit_ns, &ns) || __builtin_add_overflow(ns, base, &ns) ||
+      !limits::is_valid_time(ns)) [[unlikely]] {
+    throw BadPacket{"event_beyond_limit", "a time of 2^62 ns or more"};
   }
-  return ts;
+  return ns;
 }
 
 /// What a slice or instant came from: the row, or the end of a slice that is yet to be paired.
@@ -78,7 +78,7 @@ class Context {
     last_ = std::max(last_, ts);
   }
   bool has_events() const { return first_ <= last_; }
-  Timestamp last() const { return has_events() ? last_ : 0; }
+  Timestamp last() const { return has_events() ? last_ : Timestamp(); }
 
   /// The loss is cut to the time of the events, so its ends may be kAtStart or kAtEnd.
   void add_loss(const Loss& loss, Timestamp from, Timestamp to) {
@@ -95,8 +95,8 @@ class Context {
   /// Pairs the slices, adds the losses, and hands over the steps of all flows.
   std::vector<FlowStep> finish();
 
-  static constexpr Timestamp kAtStart = -limits::kTime;
-  static constexpr Timestamp kAtEnd = limits::kTime;
+  static constexpr Timestamp kAtStart = kMinTimestamp;
+  static constexpr Timestamp kAtEnd = kMaxTimestamp;
 
  private:
   struct OpenLoss {

@@ -122,12 +122,12 @@ void EventReader::add_row(TrackEvent& event, TrackId track) {
   if (event.has_flows) add_flow_steps(event);
 }
 
-void EventReader::read(std::string_view message, MaybeInt ts, Sequence& sequence) {
+void EventReader::read(std::string_view message, MaybeTime ts, Sequence& sequence) {
   IncrementalState& state = sequence.state;
   TrackEvent event{.message = message, .track = state.defaults.track};
   parse(event, state);
   if (event.has_old_times) {
-    if (const MaybeInt own = read_old_times(event, state)) ts = own;
+    if (const MaybeTime own = read_old_times(event, state)) ts = own;
   }
   if (!ts) throw_malformed("it has no time");
   event.ts = *ts;
@@ -148,7 +148,7 @@ StringId EventReader::all_categories(std::string_view message, const Incremental
   std::string joined;
   const auto append = [&](std::string_view category) {
     if (joined.size() + category.size() > limits::kKeyBytes) {
-      throw BadPacket{kBeyondLimit, "categories of over 4 KiB"};
+      throw BadPacket{"event_beyond_limit", "categories of over 4 KiB"};
     }
     joined.append(joined.empty() ? "" : ",").append(category);
   };
@@ -161,19 +161,19 @@ StringId EventReader::all_categories(std::string_view message, const Incremental
   return context_.name(joined);
 }
 
-MaybeInt EventReader::read_old_times(TrackEvent& event, IncrementalState& state) {
+MaybeTime EventReader::read_old_times(TrackEvent& event, IncrementalState& state) {
   const auto advance = [](MaybeInt& latest, const WireField& delta) {
-    if (latest) latest = checked_time(delta.int64(), kMicrosecond, *latest);
+    if (latest) latest = checked_ns(delta.int64(), kMicrosecond, *latest);
     return latest;
   };
   MaybeInt monotonic;
   for (const WireField field : Fields(event.message)) {
     switch (field.tag) {
       case event_tags::kDeltaUs: monotonic = advance(state.monotonic_ns, field); break;
-      case event_tags::kAbsoluteUs: monotonic = checked_time(field.int64(), kMicrosecond); break;
+      case event_tags::kAbsoluteUs: monotonic = checked_ns(field.int64(), kMicrosecond); break;
       case event_tags::kCpuDeltaUs: event.cpu_time = advance(state.cpu_ns, field); break;
       case event_tags::kCpuAbsoluteUs:
-        event.cpu_time = checked_time(field.int64(), kMicrosecond);
+        event.cpu_time = checked_ns(field.int64(), kMicrosecond);
         break;
       default: break;
     }
@@ -248,7 +248,7 @@ void EventReader::read_extra_counters(TrackEvent& event, IncrementalState& state
       }
       const Number value = counter_value(*track, std::bit_cast<Value>(bits), state);
       if (track->identity.counter->is_cpu_time && std::holds_alternative<int64_t>(value)) {
-        event.cpu_time = checked_time(std::get<int64_t>(value));
+        event.cpu_time = checked_ns(std::get<int64_t>(value));
       } else {
         context_.trace.counters.add({event.ts, tracks_.track_for(*track, event.ts, {}), value});
       }

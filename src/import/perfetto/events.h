@@ -58,7 +58,7 @@ class EventReader {
       : context_(context), clocks_(clocks), threads_(threads), tracks_(tracks) {}
 
   /// `ts` is the packet's. Throws BadPacket.
-  void read(std::string_view message, MaybeInt ts, Sequence& sequence);
+  void read(std::string_view message, MaybeTime ts, Sequence& sequence);
 
  private:
   struct Owner {
@@ -68,7 +68,7 @@ class EventReader {
 
   void parse(TrackEvent& event, const IncrementalState& state);
   StringId all_categories(std::string_view message, const IncrementalState& state);
-  MaybeInt read_old_times(TrackEvent& event, IncrementalState& state);
+  MaybeTime read_old_times(TrackEvent& event, IncrementalState& state);
   TrackId track_of(const TrackEvent& event, const Sequence& sequence);
   void add_row(TrackEvent& event, TrackId track);
   void add_flow_steps(const TrackEvent& event);

@@ -15,8 +15,8 @@ void ExportMarks::read_snapshot(std::string_view message) {
   if (mark.tag == 0) return;
   ++exports_;
   has_other_clock_ = mark.value != 0;
-  zero_ = std::min<Timestamp>(
-      checked_time(find_field(message, varint(perfetto_marks::kZeroField)).int64()), 0);
+  zero_ = std::min<Duration>(
+      checked_ns(find_field(message, varint(perfetto_marks::kZeroField)).int64()), 0);
 }
 
 void ExportMarks::read_tracks(Tracks& tracks, Context& context) {

@@ -24,7 +24,7 @@ class ExportMarks {
  private:
   std::optional<bool> has_other_clock_;
   int64_t exports_ = 0;
-  Timestamp zero_;
+  Duration zero_ = 0;
   std::vector<own_export::MarkedTrack> tracks_;
 };
 

@@ -12,8 +12,6 @@ namespace {
 
 using Kind = FtraceRecord::Kind;
 
-constexpr Repair kKernelOverrun{
-    "kernel_overrun", "the kernel lost events; raise ftrace_config.buffer_size_kb next time"};
 constexpr uint64_t kCloneThread = 0x10000;
 
 /// The fields of a tracepoint by their numbers, which follow the kernel's order.
@@ -90,7 +88,7 @@ uint32_t add_kernel_event(Timestamp ts, std::string_view category, std::string_v
 
 void FtraceQueue::read_bundle(std::string_view message, const IncrementalState& state) {
   const uint64_t number = find_field(message, proto::bundle::kCpu).value;
-  if (number >= kMostCpus) throw BadPacket{kBeyondLimit, "a CPU's number of 1,024 or more"};
+  if (number >= kMostCpus) throw BadPacket{"event_beyond_limit", "a CPU's number of 1,024 or more"};
   Cpu& cpu = cpus_[static_cast<uint32_t>(number)];
   clock_ = &clock_of(message);
   bundle_.clear();
@@ -141,7 +139,7 @@ void FtraceQueue::note_gap(Cpu& cpu, std::string_view bundle) {
       std::exchange(cpu.doubts, doubts) != doubts && previous_end != cpu.latest_reading;
   const bool is_new_trace =
       std::exchange(cpu.earlier_traces, context_.earlier_traces) != context_.earlier_traces;
-  if (is_overrun) context_.note(kKernelOverrun);
+  if (is_overrun) context_.note("kernel_overrun");
 
   if (cpu.records.empty()) {
     if (bundle_.empty()) return;

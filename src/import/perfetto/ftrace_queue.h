@@ -65,7 +65,7 @@ class FtraceQueue {
     uint64_t overrun_before = 0;
     uint64_t overrun_after = 0;
     /// It lacks events before this, which other CPUs may have.
-    MaybeInt complete_since;
+    MaybeTime complete_since;
     uint64_t latest_reading = 0;
     uint32_t doubts = 0;
     uint32_t earlier_traces = 0;

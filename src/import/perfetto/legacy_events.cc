@@ -153,12 +153,12 @@ TrackId EventReader::legacy_async_track(const TrackEvent& event, const LegacyEve
 
 void EventReader::add_complete(TrackEvent& event, const LegacyEvent& legacy, TrackId track) {
   if (legacy.duration_us < 0)
-    throw BadPacket{kNegativeDuration, context_.trace.strings[event.name]};
-  const Timestamp end = checked_time(legacy.duration_us, kMicrosecond, event.ts);
+    throw BadPacket{"negative_duration", context_.trace.strings[event.name]};
+  const Timestamp end(checked_ns(legacy.duration_us, kMicrosecond, event.ts.ns()));
   context_.see(end);
   ArgSetId args = event.args;
   if (legacy.cpu_duration_us) {
-    const Duration cpu_time = checked_time(*legacy.cpu_duration_us, kMicrosecond);
+    const Duration cpu_time = checked_ns(*legacy.cpu_duration_us, kMicrosecond);
     // The event's own set is still the newest.
     if (!args) args = context_.builder.begin_args();
     context_.builder.add_arg(context_.builder.text(kCpuDurationKey), cpu_time);
@@ -198,7 +198,7 @@ void EventReader::add_legacy_counters(const TrackEvent& event, const Owner& owne
   if (!event.args) throw_malformed("a counter without a value");
   Trace& trace = context_.trace;
   if (trace.strings[event.name].size() > limits::kKeyBytes) {
-    throw BadPacket{kBeyondLimit, "a counter's name of over 4 KiB"};
+    throw BadPacket{"event_beyond_limit", "a counter's name of over 4 KiB"};
   }
   for (const Arg arg : trace.args_of(event.args)) {
     if (std::holds_alternative<StringId>(arg.value)) continue;

@@ -10,9 +10,6 @@ namespace {
 
 namespace packet_tags = proto::packet;
 
-constexpr Repair kBufferFull{
-    "buffer_full", "a buffer filled up, so the trace lacks its end; raise buffers.size_kb"};
-
 /// These make sense without the state, even where their writer says that they need it.
 bool stands_alone(Tag payload) {
   return payload == packet_tags::kTrackDescriptor || payload == packet_tags::kClockSnapshot ||
@@ -60,10 +57,10 @@ void Machine::read(const Packet& packet) {
                                             : sequence.state.defaults.clock;
   const int64_t reading =
       clock != nullptr ? clock->advance(packet.timestamp) : static_cast<int64_t>(packet.timestamp);
-  const auto time = [&]() -> MaybeInt {
+  const auto time = [&]() -> MaybeTime {
     if (!packet.has_timestamp) return {};
     return clock != nullptr ? clocks_.to_trace_time(*clock, reading, context_)
-                            : checked_time(reading);
+                            : Timestamp(checked_ns(reading));
   };
   switch (payload) {
     case packet_tags::kTrackEvent: return events_.read(packet.payload.bytes(), time(), sequence);
@@ -153,16 +150,16 @@ void Machine::read_old_thread(std::string_view message, Sequence& sequence) {
   sequence.thread = tracks_.describe_thread(message);
   sequence.is_state_whole = true;
   const auto reference = [&](Tag tag) {
-    return checked_time(find_field(message, tag).int64(), kMicrosecond);
+    return checked_ns(find_field(message, tag).int64(), kMicrosecond);
   };
   sequence.state.monotonic_ns = reference(proto::thread::kReferenceUs);
   sequence.state.cpu_ns = reference(proto::thread::kReferenceCpuUs);
 }
 
-void Machine::add_poll(const WireField& payload, MaybeInt ts) {
+void Machine::add_poll(const WireField& payload, MaybeTime ts) {
   if (payload.tag == packet_tags::kProcessTree) {
     // It may list a thread that was born while it was being read.
-    const int64_t end = find_field(payload.bytes(), proto::tree::kEndTimestamp).int64();
+    const Timestamp end(find_field(payload.bytes(), proto::tree::kEndTimestamp).int64());
     if (ts && end > *ts && end < *ts + 10 * kSecond) ts = end;
     if (!ts) ts = context_.last();
   } else if (ts) {
@@ -173,7 +170,7 @@ void Machine::add_poll(const WireField& payload, MaybeInt ts) {
   polls_.push_back({*ts, payload.tag, context_.place, std::string(payload.bytes())});
 }
 
-void Machine::add_trigger(std::string_view message, MaybeInt ts) {
+void Machine::add_trigger(std::string_view message, MaybeTime ts) {
   if (!ts) throw_malformed("it has no time");
   context_.see(*ts);
   context_.trace.instants.add(
@@ -193,7 +190,7 @@ void Machine::read_buffer_stats(std::string_view message) {
     }
     if (find_field(buffer.bytes(), stats::kChunksDiscarded).value != 0 &&
         !std::exchange(was_full_, true)) {
-      context_.note(kBufferFull);
+      context_.note("buffer_full");
       context_.add_loss({.reason = LossReason::kBufferFull}, Context::kAtEnd, Context::kAtEnd);
     }
   }

@@ -57,8 +57,8 @@ class Machine {
   void read_defaults(std::string_view message, uint32_t sequence_id, Sequence& sequence);
   void read_timeless(const WireField& payload, Sequence& sequence);
   void read_old_thread(std::string_view message, Sequence& sequence);
-  void add_poll(const WireField& payload, MaybeInt ts);
-  void add_trigger(std::string_view message, MaybeInt ts);
+  void add_poll(const WireField& payload, MaybeTime ts);
+  void add_trigger(std::string_view message, MaybeTime ts);
   void read_buffer_stats(std::string_view message);
   void begin_next_trace();
   void end_sequences();

@@ -8,8 +8,6 @@ namespace {
 
 namespace packet = proto::packet;
 
-constexpr Repair kDamagedData{"damaged_data", "skipped damaged data, up to the next packet"};
-
 constexpr char kPacketTag = sized(1);
 constexpr size_t kHeaderBytes = 11;
 /// Once lengths are in doubt, none may make us read further ahead than this.
@@ -127,17 +125,18 @@ bool PacketSource::next_in_batch(Packet& packet) {
   const Extent extent = extent_of(batch_);
   if (!extent.fits(batch_)) {
     batch_ = {};
-    context_.note_damage(kDamagedData, "in compressed packets");
+    context_.note_damage("damaged_data", "in compressed packets");
     return false;
   }
   const std::string_view body = extent.body_in(batch_);
   batch_.remove_prefix(extent.size());
 
   if (!packet.parse(body)) {
-    context_.note_damage(kDamagedData, "in compressed packets");
+    context_.note_damage("damaged_data", "in compressed packets");
     return false;
   }
-  if (is_batch(packet)) context_.note(kBeyondLimit, "compressed packets within compressed packets");
+  if (is_batch(packet))
+    context_.note("event_beyond_limit", "compressed packets within compressed packets");
   return !is_batch(packet);
 }
 
@@ -153,7 +152,8 @@ void PacketSource::expand(const WireField& batch) {
   size_t size = 0;
   for (std::string_view packed = batch.bytes(); !codec->is_damaged();) {
     if (size >= limits::kEventBytes) {
-      return context_.note(kBeyondLimit, "compressed packets that expand to 64 MiB or more");
+      return context_.note("event_beyond_limit",
+                           "compressed packets that expand to 64 MiB or more");
     }
     if (size == expanded_.size()) expanded_.resize(std::max<size_t>(2 * size, 256 * kKiB));
     const size_t left = packed.size();
@@ -163,7 +163,7 @@ void PacketSource::expand(const WireField& batch) {
     check_expansion(input_.name(), file_bytes_, expanded_bytes_ += count);
   }
   // The checksum comes last, so all that a damaged stream gave is in doubt.
-  if (!codec->is_complete()) return context_.note_damage(kDamagedData, "in compressed packets");
+  if (!codec->is_complete()) return context_.note_damage("damaged_data", "in compressed packets");
   batch_ = {expanded_.data(), size};
 }
 
@@ -176,9 +176,9 @@ void PacketSource::pass_damage(uint64_t claimed_bytes) {
   input_.skip(1);
   const bool goes_on = find_packet();
   if (claimed_bytes > limits::kEventBytes) {
-    context_.note_damage(kBeyondLimit, "a packet of over 64 MiB");
+    context_.note_damage("event_beyond_limit", "a packet of over 64 MiB");
   } else if (goes_on || !is_short) {
-    context_.note_damage(kDamagedData);
+    context_.note_damage("damaged_data");
   } else {
     context_.note_cut();
   }

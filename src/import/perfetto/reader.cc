@@ -63,7 +63,7 @@ class Pass {
       return *latest_;
     }
     if (machines_.size() == kMostMachines && !machines_.contains(id)) {
-      throw BadPacket{kBeyondLimit, "more than 64 machines"};
+      throw BadPacket{"event_beyond_limit", "more than 64 machines"};
     }
     latest_id_ = id;
     latest_ = &machines_.try_emplace(id, context_, foresights_[id]).first->second;

@@ -3,18 +3,6 @@
 #include "import/perfetto/proto.h"
 
 namespace weft::pftrace {
-namespace {
-
-constexpr Repair kUnknownIid{"interned_text_missing",
-                             "a name or value refers to text that the file lacks"};
-constexpr Repair kPacketsLost{"packets_lost",
-                              "the tracer lost packets; give it larger buffers next time"};
-constexpr Repair kStateLost{"packet_without_state",
-                            "skipped a packet that depends on lost ones; with a ring buffer, set "
-                            "incremental_state_config.clear_period_ms"};
-
-}  // namespace
-
 void InternedTexts::add(std::string_view entry, Context& context) {
   const uint64_t iid = find_field(entry, proto::interned_text::kIid).value;
   const StringId text = context.text(find_field(entry, proto::interned_text::kText).bytes());
@@ -28,7 +16,7 @@ void InternedTexts::add(std::string_view entry, Context& context) {
 
 StringId InternedTexts::find_scattered(uint64_t iid, Context& context) const {
   if (const auto found = scattered_.find(iid); found != scattered_.end()) return found->second;
-  if (iid != 0) context.note(kUnknownIid);
+  if (iid != 0) context.note("interned_text_missing");
   return {};
 }
 
@@ -59,7 +47,7 @@ void IncrementalState::intern(std::string_view message, Context& context) {
 }
 
 void Sequence::lose_packets(Context& context) {
-  context.note(kPacketsLost);
+  context.note("packets_lost");
   // The kernel's events are accounted for by CPU.
   if (gap_ || has_ftrace) return;
   if (thread || latest_ != Context::kAtStart) {
@@ -73,7 +61,7 @@ void Sequence::lose_packets(Context& context) {
 }
 
 void Sequence::skip_packet(Context& context) {
-  context.note(kStateLost);
+  context.note("packet_without_state");
   if (!gap_) gap_ = LossReason::kOverwritten;
 }
 

@@ -82,7 +82,8 @@ void Statistics::add(Timestamp ts, std::string_view category, std::string_view n
 }
 
 void Statistics::add(Timestamp ts, uint32_t cpu, const CpuCounter& counter, Number value) {
-  if (cpu >= kMostCpus) return context_.note(kBeyondLimit, "a CPU's number of 1,024 or more");
+  if (cpu >= kMostCpus)
+    return context_.note("event_beyond_limit", "a CPU's number of 1,024 or more");
   TrackId& id = cpus_[cpu].*counter.track;
   if (!id) {
     const uint32_t number = place_.first_cpu + cpu;
@@ -165,7 +166,8 @@ bool Statistics::read_system_field(Timestamp ts, const WireField& field) {
 void Statistics::read_cpu_times(Timestamp ts, std::string_view message) {
   enum : uint8_t { kCpu = 1, kUser, kNice, kSystem, kIdle, kIoWait, kIrq, kSoftirq, kSteal };
   const uint32_t cpu = find_field(message, varint(kCpu)).uint32();
-  if (cpu >= kMostCpus) return context_.note(kBeyondLimit, "a CPU's number of 1,024 or more");
+  if (cpu >= kMostCpus)
+    return context_.note("event_beyond_limit", "a CPU's number of 1,024 or more");
   const auto ns = [&](uint32_t at) {
     return static_cast<double>(find_field(message, varint(at)).value);
   };

@@ -152,7 +152,8 @@ void Tracks::find_owner(DescribedTrack& described) {
   const DescribedTrack* owner = &described;
   for (size_t depth = 0; !owner->process && owner->identity.parent != 0; ++depth) {
     if (depth == limits::kNesting) {
-      return context_.note(kBeyondLimit, "tracks nested over 128 deep; kept without an owner");
+      return context_.note("event_beyond_limit",
+                           "tracks nested over 128 deep; kept without an owner");
     }
     owner = &find(owner->identity.parent);
   }

@@ -105,7 +105,7 @@ class TaskBuilder {
  private:
   Task stages_of(std::span<const Record> records) {
     Task task{.name = builder_.text("UCP task"), .kind = TaskKind::kCompute};
-    MaybeInt first_work;
+    MaybeTime first_work;
     Timestamp submit_call;
     bool has_waited = false;
     for (const Record& record : records) {
@@ -125,7 +125,7 @@ class TaskBuilder {
           // After a timeout there is another.
           std::tie(task.wait_ts, task.wait_utid) = std::pair(record.ts, track.utid);
           has_waited = true;
-          task.done_ts = record.is_incomplete ? MaybeInt() : record.end;
+          task.done_ts = record.is_incomplete ? MaybeTime() : record.end;
           task.done_utid = record.is_incomplete ? ThreadId() : track.utid;
           break;
         case Stage::kSetDone:
@@ -152,7 +152,7 @@ class TaskBuilder {
     Frame frame{.stream = task.name,
                 .ts = is_created ? *task.create_ts : *task.submit_ts,
                 .begin_utid = is_created ? task.create_utid : task.submit_utid};
-    if (const MaybeInt end = task.done_ts ? task.done_ts : task.release_ts;
+    if (const MaybeTime end = task.done_ts ? task.done_ts : task.release_ts;
         end && *end >= frame.ts) {
       frame.dur = *end - frame.ts;
       frame.end_utid = task.done_ts ? task.done_utid : task.release_utid;

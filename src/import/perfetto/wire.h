@@ -14,7 +14,7 @@ namespace weft::pftrace {
 
 /// Thrown to give up one packet.
 struct BadPacket {
-  Repair repair = kMalformedEvent;
+  Repair repair = "malformed_event";
   std::string_view detail;
 };
 

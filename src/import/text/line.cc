@@ -155,7 +155,7 @@ Timestamp parse_seconds(const LineField& field) {
     std::string digits(text);
     digits.erase(digits.size() - kDecimals - 1, 1);
     const auto ts = parse_as<int64_t>(digits);
-    if (ts && *ts >= -kMaxNanoseconds && *ts <= kMaxNanoseconds) return *ts;
+    if (ts && *ts >= -kMaxNanoseconds && *ts <= kMaxNanoseconds) return Timestamp(*ts);
   }
   throw field.error(fmt::format("seconds with nine decimals, up to {}", kMaxNanoseconds / kSecond));
 }

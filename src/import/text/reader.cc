@@ -122,7 +122,7 @@ class FileReader {
   void cover(Timestamp ts, std::optional<Timestamp> origin = {}) {
     Trace& trace = builder_.trace();
     if (!has_begun_) origin = ts;
-    if (!last_ts_ && trace.start == 0 && trace.end == 0) {
+    if (!last_ts_ && trace.start == Timestamp() && trace.end == Timestamp()) {
       trace.origin = origin.value_or(ts);
       trace.start = trace.end = ts;
     }

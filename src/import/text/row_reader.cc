@@ -7,8 +7,6 @@
 #include <tuple>
 #include <utility>
 
-#include "import/store_row.h"
-
 namespace weft::text {
 namespace {
 
@@ -30,11 +28,12 @@ consteval int enumerator_count() {
 
 /// Whether a line may not set the column: its time or `id` gives it, or the builder derives it.
 template <typename Row>
-bool is_implied(std::string_view column) {
+bool is_implied(const Column& column) {
+  const std::string_view name = column.name;
   if (std::is_same_v<Row, Track>)
-    return column == "name" || column == "kind" || column == "upid" || column == "category";
-  if (std::is_same_v<Row, Thread> && column == "upid") return true;
-  return column == "ts" || column == "depth" || column == "parent_id";
+    return name == "name" || name == "kind" || name == "upid" || name == "category";
+  if (std::is_same_v<Row, Thread> && name == "upid") return true;
+  return column.role == Role::kBegin || column.role == Role::kDerived;
 }
 
 class RowReader {
@@ -64,7 +63,7 @@ class RowReader {
     Row row = table[id];
     fill(row);
     add_args(row);
-    store(table, id, row);
+    table.store(id, row);
     if constexpr (kIsOneOf<Row, Frame, Task>) references_.define(id);
   }
 
@@ -72,8 +71,8 @@ class RowReader {
   void add(Table<Row>& table, const Row& row) {
     if constexpr (std::is_same_v<Row, Stat>) {
       // Joined with the builder's own counts, within bounds that no sum can overflow.
-      builder_.count(builder_.trace().strings[row.name],
-                     parse_integer(required("value"), 0, int64_t{1} << 40));
+      builder_.count_stored(builder_[row.name],
+                            parse_integer(required("value"), 0, int64_t{1} << 40));
     } else if constexpr (kIsOneOf<Row, Slice, Instant>) {
       const Id<Row> id = table.add(row);
       if (const LineField* name = line_.find("id")) references_.define(*name, id);
@@ -84,10 +83,12 @@ class RowReader {
 
   template <typename Row>
   void fill(Row& row) {
-    if constexpr (requires { row.ts; }) row.ts = line_.ts;
+    if constexpr (Timed<Row>) row.*kMember<Row, Role::kBegin> = line_.ts;
     for (const LineField& given : line_.fields) {
       const auto take = [&](const auto& field) {
-        if (given.name != field.name || is_implied<Row>(field.name)) return false;
+        if (given.name != field.name || is_implied<Row>(field)) return false;
+        if (field.role == Role::kCpu) parse_integer(given, 0, kLastCpu);
+        if (field.role == Role::kLength) parse_integer(given, 0, kMaxNanoseconds);
         parse(given, row.*field.member);
         return true;
       };
@@ -148,12 +149,9 @@ class RowReader {
   template <std::integral Integer>
   static void parse(const LineField& field, Integer& value) {
     using Limits = std::numeric_limits<Integer>;
-    const int64_t highest = field.name == "cpu" ? kLastCpu : Limits::max();
-    value =
-        static_cast<Integer>(field.name.ends_with("_ts") ? parse_seconds(field)
-                             : field.name == "dur"       ? parse_integer(field, 0, kMaxNanoseconds)
-                                                   : parse_integer(field, Limits::min(), highest));
+    value = static_cast<Integer>(parse_integer(field, Limits::min(), Limits::max()));
   }
+  static void parse(const LineField& field, Timestamp& ts) { ts = parse_seconds(field); }
   template <typename Enum>
     requires std::is_enum_v<Enum>
   static void parse(const LineField& field, Enum& value) {
@@ -165,8 +163,9 @@ class RowReader {
     }
     throw field.error("one of " + accepted);
   }
-  static void parse(const LineField& field, MaybeInt& value) {
-    int64_t known = 0;
+  template <typename Value>
+  static void parse(const LineField& field, Maybe<Value>& value) {
+    Value known{};
     parse(field, known);
     value = known;
   }

@@ -13,10 +13,6 @@ namespace {
 
 constexpr size_t kRecordBytes = 24;
 
-constexpr Repair kStaleRecord{
-    "tiovx_stale_record",
-    "left out a record of an older export that this one overwrote; give each export a new name"};
-
 /// Nothing if TIOVX cannot have written it. A time that no trace can hold becomes the limit.
 std::optional<Record> parse_record(std::string_view bytes, const Place& place) {
   ByteCursor cursor(std::as_bytes(std::span(bytes)));
@@ -30,8 +26,8 @@ std::optional<Record> parse_record(std::string_view bytes, const Place& place) {
   // A node's id is its address. This refuses the zeros that a power cut leaves in a file.
   if (key == Key{Class::kNode, 0}) return {};
   const Timestamp ts = microseconds > limits::kTime / kMicrosecond
-                           ? limits::kTime
-                           : static_cast<Timestamp>(microseconds) * kMicrosecond;
+                           ? kMaxTimestamp
+                           : Timestamp(static_cast<int64_t>(microseconds) * kMicrosecond);
   return Record{ts, key, slot, edge == 1, place};
 }
 
@@ -83,7 +79,7 @@ void keep_first(size_t records, EventLog& log) {
 void drop_stale_tail(EventLog& log, Faults& faults) {
   const size_t fresh = count_fresh_records(log.records);
   for (const Record& record : std::span(log.records).subspan(fresh)) {
-    faults.note(kStaleRecord, record.place);
+    faults.note("tiovx_stale_record", record.place);
   }
   keep_first(fresh, log);
 }
@@ -107,7 +103,7 @@ size_t read_records(std::string_view content, EventLog& log, Faults& faults) {
       end = *table;
       break;
     } else if (offset + kRecordBytes <= end) {
-      faults.note(record ? kBeyondLimit : kMalformedEvent, place,
+      faults.note(record ? Repair("event_beyond_limit") : "malformed_event", place,
                   record ? "its time is over 2^62 ns" : "");
       add_seam(Seam::Kind::kDamaged, log);
     }
@@ -117,7 +113,7 @@ size_t read_records(std::string_view content, EventLog& log, Faults& faults) {
       log.records, [&](const Record& record) { return record.place.offset + kRecordBytes <= end; });
   keep_first(whole - log.records.begin(), log);
   if (end < first || (end - first) % kRecordBytes != 0) {
-    faults.note(kTruncatedInput, {log.place.file, end});
+    faults.note("truncated_input", {log.place.file, end});
     add_seam(Seam::Kind::kCut, log);
   }
   return end;

@@ -3,9 +3,11 @@
 namespace weft::tiovx {
 
 void Faults::note(const Repair& repair, const Place& place, std::string_view detail) {
-  Fault& fault = faults_[repair.message];
-  if (fault.count == 0) fault = {repair, place, std::string(detail)};
-  ++fault.count;
+  auto fault = faults_.find(repair.words);
+  if (fault == faults_.end()) {
+    fault = faults_.emplace(repair.words, Fault{repair, place, std::string(detail)}).first;
+  }
+  ++fault->second.count;
 }
 
 void Faults::report(bool has_events) {

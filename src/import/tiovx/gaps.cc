@@ -9,11 +9,6 @@
 namespace weft::tiovx {
 namespace {
 
-constexpr Repair kLostRecords{
-    "tiovx_gap",
-    "records are missing, as the queue was full or an export is not among the inputs; export more "
-    "often, and name all the files"};
-
 /// Records are missing somewhere after one record, and before another.
 struct Bracket {
   size_t after = 0;
@@ -48,7 +43,7 @@ class GapFinder {
     for (const auto& [next, reason] : reasons_) {
       const Timestamp ts = clock_[std::max<size_t>(next, 1) - 1];
       coverage.gaps.push_back({next, ts, ts + silence_before(next), reason});
-      if (reason == LossReason::kBufferFull) faults.note(kLostRecords, records_[next].place);
+      if (reason == LossReason::kBufferFull) faults.note("tiovx_gap", records_[next].place);
     }
     return coverage;
   }

@@ -11,8 +11,6 @@
 namespace weft::tiovx {
 namespace {
 
-constexpr Repair kDamagedName{"tiovx_name_damaged", "ignored a damaged entry of the name table"};
-
 struct Entry {
   enum class State : uint8_t { kUsed, kUnused, kDamaged };
 
@@ -70,9 +68,9 @@ Names read_name_table(std::string_view bytes, const Place& place, Faults& faults
   for (size_t i = 0; i < count_entries(bytes); ++i) {
     const Entry entry = entry_at(bytes, i);
     const Place here{place.file, place.offset + i * kNameEntryBytes};
-    if (entry.state == Entry::State::kDamaged) faults.note(kDamagedName, here);
+    if (entry.state == Entry::State::kDamaged) faults.note("tiovx_name_damaged", here);
     if (entry.name.empty()) continue;
-    if (!is_utf8(entry.name)) faults.note(kInvalidUtf8, here);
+    if (!is_utf8(entry.name)) faults.note("invalid_utf8_replaced", here);
 
     Name& name = names[entry.key] = {to_utf8(entry.name)};
     if (entry.key.type == Class::kNode) nodes_without_graph.push_back(&name);

@@ -14,13 +14,6 @@ constexpr size_t kRecordingsAtOnce = 16;
 /// How far an export may seem to begin before the last one ended, as records are out of order.
 constexpr Duration kDisorder = kMillisecond;
 
-constexpr Repair kRepeatedExport{"tiovx_export_repeated",
-                                 "another input has these records too; read them once"};
-constexpr Repair kUnrelatedRun{
-    "tiovx_unrelated_run",
-    "by its times or names this log is of another run, so it gets a device of its own; the two "
-    "share no clock that Weft knows of"};
-
 auto content_of(const Record& record) {
   return std::tuple(record.ts, record.key, record.slot, record.is_end);
 }
@@ -76,7 +69,7 @@ class Joiner {
       if (recording.agrees_with(part.names)) best = &recording;
     }
     if (best == nullptr) {
-      if (!recordings_.empty()) faults_.note(kUnrelatedRun, part.place);
+      if (!recordings_.empty()) faults_.note("tiovx_unrelated_run", part.place);
       best = &recordings_.emplace_back(Recording{{part.place}});
     } else {
       best->log.seams.push_back({best->log.records.size(), Seam::Kind::kNextExport});
@@ -119,7 +112,7 @@ class Joiner {
                             content_of, content_of)) {
       return false;
     }
-    faults_.note(kRepeatedExport, part.place);
+    faults_.note("tiovx_export_repeated", part.place);
     append(part, shared, recording);
     return true;
   }

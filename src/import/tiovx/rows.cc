@@ -120,7 +120,8 @@ class RowWriter {
     std::vector<std::vector<const Node*>> members(graphs.size());
     for (const auto& [node, membership] : find_memberships(spans_.nodes, graphs, names_)) {
       members[membership.graph].push_back(&nodes_.at(node));
-      builder_.count(membership.is_ambiguous ? "tiovx_graph_guessed" : "tiovx_graph_inferred");
+      builder_.count(membership.is_ambiguous ? Repair("tiovx_graph_guessed")
+                                             : "tiovx_graph_inferred");
     }
     for (size_t i = 0; i < graphs.size(); ++i) add_graph(graphs[i], members[i]);
   }
@@ -168,7 +169,7 @@ class RowWriter {
     add_links(infer_buffer_waits(frames, precedence), "tiovx_buffer_wait_inferred");
   }
 
-  void add_links(const std::vector<TaskDep>& links, std::string_view stat) {
+  void add_links(const std::vector<TaskDep>& links, Repair stat) {
     for (const TaskDep& link : links) trace_.task_deps.add(link);
     builder_.count(stat, std::ssize(links));
   }

@@ -9,10 +9,10 @@ namespace weft::tiovx {
 namespace {
 
 constexpr Repair kOpenAtStart{
-    kEndWithoutBegin.stat,
+    "end_without_begin",
     "ignored the end of a span that began before this log; name the earlier exports too"};
 constexpr Repair kOpenAtEnd{
-    kBeginWithoutEnd.stat,
+    "begin_without_end",
     "a span is open as the log ends, so it was exported then or the queue was full; it is kept, as "
     "incomplete"};
 
@@ -66,7 +66,7 @@ class Pairing {
 
     Series& series = series_[record.key];
     if (!record.is_end || (series.open && series.open->slot != record.slot)) {
-      abandon_open(series, record.ts, kBeginWithoutEnd);
+      abandon_open(series, record.ts, "begin_without_end");
     }
     if (!record.is_end) {
       series.open = {.ts = record.ts,
@@ -77,10 +77,11 @@ class Pairing {
       return;
     }
     if (!series.open) {
-      return note(stretch_ == 0 && series.spans.empty() ? kOpenAtStart : kEndWithoutBegin, record);
+      return note(stretch_ == 0 && series.spans.empty() ? kOpenAtStart : "end_without_begin",
+                  record);
     }
     Span span = *std::exchange(series.open, std::nullopt);
-    if (record.ts < span.ts) return note(kNegativeDuration, record);
+    if (record.ts < span.ts) return note("negative_duration", record);
     span.end = record.ts;
     span.last_stretch = stretch_;
     series.spans.push_back(span);
@@ -104,8 +105,8 @@ class Pairing {
     const Duration longest = longest_credible(spans);
     for (Span& span : spans) {
       if (span.incomplete || span.is_whole() || span.dur() <= longest) continue;
-      mark_incomplete(span, span.end, kBeginWithoutEnd);
-      note(kEndWithoutBegin, log_.records[span.record]);
+      mark_incomplete(span, span.end, "begin_without_end");
+      note("end_without_begin", log_.records[span.record]);
     }
   }
 

@@ -82,7 +82,7 @@ bool CaptureReader::read_note(Record& record, uint32_t source, BlockFacts& facts
   switch (record.head.type) {
     case RecordType::kCapture:
       facts.file_start = record.time();
-      start_ = std::min(*facts.file_start, start_.value_or(kMaxTimestamp));
+      start_ = std::min(*facts.file_start, start_.value_or(kLatestRecorded));
       time_base_.boot_id = record.text();
       for (const SystemClock clock : std::span(kSystemClocks).subspan(1)) {
         if (!record.payload.at_end()) time_base_[clock] = static_cast<int64_t>(record.word());
@@ -94,9 +94,9 @@ bool CaptureReader::read_note(Record& record, uint32_t source, BlockFacts& facts
       end_.reset();
       return true;
     case RecordType::kKept:
-      if (const Timestamp from = record.time(); from != 0)
+      if (const Timestamp from = record.time(); from != Timestamp())
         kept_from_ = std::max(from, kept_from_.value_or(from));
-      if (const Timestamp to = record.time(); to < kMaxTimestamp)
+      if (const Timestamp to = record.time(); to < kLatestRecorded)
         kept_to_ = std::min(to, kept_to_.value_or(to));
       return true;
     case RecordType::kComplete: facts.complete_until = record.time(); return true;
@@ -271,7 +271,7 @@ void CaptureReader::add_noted_losses(Timestamp end) {
     const Timestamp first = time_of(note.clock, note.begin);
     // Nothing tells when a process without a buffer ended.
     const Timestamp last = note.kind == LossKind::kNoBuffer ? end : time_of(note.clock, note.end);
-    const auto events = static_cast<int64_t>(std::min<uint64_t>(note.events, kMaxTimestamp));
+    const auto events = static_cast<int64_t>(std::min<uint64_t>(note.events, kMaxDuration));
     builder_.trace().losses.add({.source = source_names(note.source).loss_source(builder_),
                                  .ts = first,
                                  .dur = std::max<Duration>(0, last - first),

@@ -27,7 +27,7 @@ class CaptureReader {
   CaptureReader(std::vector<Block> blocks, std::optional<uint64_t> first_damage,
                 BlockDecoder& decoder, TraceBuilder& builder);
 
-  Timestamp start() const { return start_.value_or(0); }
+  Timestamp start() const { return start_.value_or(Timestamp()); }
   /// Whether the recorder meant what is before the start, or after some time, to be left out.
   bool is_cut_at_start() const { return kept_from_.has_value(); }
   std::optional<Timestamp> kept_to() const { return kept_to_; }
@@ -75,8 +75,8 @@ class CaptureReader {
   std::vector<bool> wanted_;
   std::vector<bool> is_copy_;
   /// Every event between these is in a wanted block.
-  Timestamp from_ = kMinTimestamp;
-  Timestamp to_ = kMaxTimestamp;
+  Timestamp from_ = kEarliestRecorded;
+  Timestamp to_ = kLatestRecorded;
   std::optional<uint64_t> first_damage_;
   BlockDecoder& decoder_;
   TraceBuilder& builder_;
@@ -91,7 +91,7 @@ class CaptureReader {
   std::optional<Timestamp> kept_to_;
   /// The recorder was still running then.
   std::optional<Timestamp> first_sync_;
-  Timestamp last_sync_ = kMinTimestamp;
+  Timestamp last_sync_ = kEarliestRecorded;
   TimeBase time_base_{.at_zero = {0}};
 };
 

@@ -99,7 +99,7 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
         {.source = source_->loss_source(builder_),
          .ts = first,
          .dur = std::max<Duration>(0, fit.to_trace_time(Ticks{header.lost_end_ticks}) - first),
-         .events = static_cast<int64_t>(std::min<uint64_t>(header.lost, kMaxTimestamp)),
+         .events = static_cast<int64_t>(std::min<uint64_t>(header.lost, kMaxDuration)),
          .reason = LossReason::kBufferFull,
          .utid = writer.thread});
   }
@@ -218,7 +218,7 @@ void ChunkDecoder::adopt_context(Writer& writer, ByteCursor& records, const Cloc
 }
 
 bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
-  const Moment moment{writer.ts, writer.thread, writer.core};
+  const Stamp stamp{writer.ts, writer.thread, writer.core};
   switch (record.head.type) {
     case RecordType::kInstant: {
       const EventName& name = name_of(record);
@@ -246,14 +246,14 @@ bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
       return true;
     case RecordType::kSliceAt: {
       const EventName& name = name_of(record);
-      const WorkJoiner::DeviceInterval interval = work_.read_interval(record, moment);
+      const WorkJoiner::DeviceInterval interval = work_.read_interval(record, stamp);
       work_.add_device_slice(interval, {.name = name.name,
                                         .category = name.category,
                                         .arg_set_id = name.read_args(record, builder_)});
       return true;
     }
     case RecordType::kThreadSliceAt: read_thread_slice(writer, record); return true;
-    default: return work_.read(record, moment);
+    default: return work_.read(record, stamp);
   }
 }
 
@@ -431,7 +431,7 @@ void ChunkDecoder::add_reported_slices() {
 
 Timestamp ChunkDecoder::finish() {
   add_reported_slices();
-  Timestamp end = kMinTimestamp;
+  Timestamp end = kEarliestRecorded;
   for (auto& [key, writer] : writers_) {
     // A dump has a second writer, for the live logs.
     if (auto& seen = key.first->last_seen; seen && writer.core)

@@ -53,8 +53,8 @@ class ChunkDecoder {
     TrackId track;
     std::vector<OpenScope> scopes;
     /// Of its latest record. Times are made to rise strictly, so that ties cannot hide the order.
-    Timestamp ts = kMinTimestamp;
-    Timestamp chunk_end = kMinTimestamp;
+    Timestamp ts = kEarliestRecorded;
+    Timestamp chunk_end = kEarliestRecorded;
     format::ChunkHeader chunk{};
     uint32_t skips = 0;
 
@@ -67,7 +67,7 @@ class ChunkDecoder {
 
   struct ThreadLife {
     ThreadId thread;
-    MaybeInt ended;
+    MaybeTime ended;
   };
 
   /// A kThreadSliceAt. It waits for the end, since its thread's own chunks may come later.

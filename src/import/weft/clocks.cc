@@ -28,7 +28,7 @@ const ClockFit& RecordedClock::fit(Ticks ticks, Timestamp about) {
   if (exact_) {
     // Anchored nearby, where a double is exact.
     spec_ = {.ticks_per_second = kSecond};
-    syncs_ = {{Ticks{static_cast<uint64_t>(about)}, about, about}};
+    syncs_ = {{Ticks{static_cast<uint64_t>(about.ns())}, about, about}};
   } else if (syncs_.empty()) {
     guessed_ = true;
     syncs_ = {{ticks, about, about}};

@@ -23,7 +23,7 @@ class CoreCausality {
   TaskId task_;
   int depth_ = 0;
   Duration shift_ = 0;
-  MaybeInt done_;
+  MaybeTime done_;
   bool has_counted_done_ = false;
 };
 

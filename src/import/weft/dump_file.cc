@@ -53,7 +53,7 @@ class DumpReader {
   uint32_t sources_ = kCaptureSource;
   /// Of the region in hand.
   std::map<uint64_t, Extent> boots_;
-  Timestamp start_ = kMaxTimestamp;
+  Timestamp start_ = kLatestRecorded;
   Timestamp end_;
 };
 
@@ -154,13 +154,14 @@ void DumpReader::place_boots(const device::Catalogue& device) {
   size_t ordinal = 0;
   for (const auto& [boot, extent] : boots_) {
     const uint64_t clock = device::clock_id(device, 0, boot);
-    const Timestamp begin = std::max(earliest, device.ns_of(extent.begin));
+    const Timestamp begin = std::max(earliest, Timestamp(device.ns_of(extent.begin)));
     add({.kind = BlockKind::kNotes, .source = sources_},
         device::clock_note(device, clock, ++ordinal));
     add_note(sources_, RecordType::kSync,
-             {clock, extent.begin, static_cast<Word>(begin), static_cast<Word>(begin)});
-    const Timestamp end = std::min(
-        begin + device.ns_of(std::max(extent.end, extent.begin) - extent.begin), kMaxTimestamp / 2);
+             {clock, extent.begin, static_cast<Word>(begin.ns()), static_cast<Word>(begin.ns())});
+    const Timestamp end =
+        std::min(begin + device.ns_of(std::max(extent.end, extent.begin) - extent.begin),
+                 Timestamp(kMaxDuration / 2));
     earliest = end + kGuessedReset;
     start_ = std::min(start_, begin);
     end_ = std::max(end_, end);
@@ -169,10 +170,10 @@ void DumpReader::place_boots(const device::Catalogue& device) {
 }
 
 std::vector<Block> DumpReader::finish() && {
-  if (start_ == kMaxTimestamp)
+  if (start_ == kLatestRecorded)
     throw Error(file_.name() + " is a dump of a device, but no core has left events in it");
-  add_note(kCaptureSource, RecordType::kCapture, {static_cast<Word>(start_), 0});
-  add_note(kCaptureSource, RecordType::kCaptureEnd, {static_cast<Word>(end_)});
+  add_note(kCaptureSource, RecordType::kCapture, {static_cast<Word>(start_.ns()), 0});
+  add_note(kCaptureSource, RecordType::kCaptureEnd, {static_cast<Word>(end_.ns())});
   return std::move(blocks_);
 }
 

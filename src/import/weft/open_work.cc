@@ -50,7 +50,7 @@ std::optional<Timestamp> OpenWork::earliest_begin() const {
   std::optional<Timestamp> earliest;
   for (const auto& [subject, balance] : balances_) {
     if (balance.open > 0) {
-      earliest = std::min(balance.first_begin, earliest.value_or(kMaxTimestamp));
+      earliest = std::min(balance.first_begin, earliest.value_or(kLatestRecorded));
     }
   }
   return earliest;

@@ -19,7 +19,7 @@ class OpenWork {
  private:
   struct Balance {
     int64_t open = 0;
-    Timestamp first_begin = kMaxTimestamp;
+    Timestamp first_begin = kLatestRecorded;
   };
 
   /// By frame, or by task and engine.

@@ -72,8 +72,8 @@ Window narrow(Window window, const std::list<CaptureReader>& captures, Timestamp
     window.from = 0;
   Timestamp to = origin;
   for (const CaptureReader& capture : captures)
-    to = std::max(to, capture.kept_to().value_or(kMaxTimestamp));
-  if (to != kMaxTimestamp) window.to = std::min(to - origin, window.to.value_or(kMaxTimestamp));
+    to = std::max(to, capture.kept_to().value_or(kLatestRecorded));
+  if (to != kLatestRecorded) window.to = std::min(to - origin, window.to.value_or(kMaxDuration));
   return window;
 }
 
@@ -108,7 +108,7 @@ Window read_weft_files(std::span<const File> files, const Window& window, TraceB
   std::list<CaptureReader> captures;
   std::map<const CaptureReader*, AbsentParts> absent;
   uint64_t bytes = 0;
-  trace.origin = kMaxTimestamp;
+  trace.origin = kLatestRecorded;
   for (std::vector<Block>& blocks : gather_captures(files, builder, damage, labels)) {
     const AbsentParts absent_here = AbsentParts::of(blocks, labels, decoder);
     const auto damaged = damage.find(blocks.front().file);

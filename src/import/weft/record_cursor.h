@@ -22,7 +22,9 @@ struct Record {
 
   uint64_t word() { return payload.read<format::Word>(); }
   Ticks ticks() { return Ticks{word()}; }
-  Timestamp time() { return std::clamp(payload.read<Timestamp>(), kMinTimestamp, kMaxTimestamp); }
+  Timestamp time() {
+    return std::clamp(Timestamp(payload.read<int64_t>()), kEarliestRecorded, kLatestRecorded);
+  }
   std::string_view text() { return payload.text(sizeof(format::Word)); }
   bool is_short() const { return payload.failed(); }
 };

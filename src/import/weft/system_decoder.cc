@@ -10,11 +10,13 @@ namespace {
 using format::RecordType;
 using format::SystemScope;
 
-Timestamp to_time(uint64_t ticks) {
-  return static_cast<Timestamp>(std::min<uint64_t>(ticks, kMaxTimestamp));
+int64_t limited(uint64_t number) {
+  return static_cast<int64_t>(std::min<uint64_t>(number, kMaxDuration));
 }
 
-MaybeInt unless_zero(uint64_t count) { return count != 0 ? to_time(count) : MaybeInt(); }
+Timestamp to_time(uint64_t ticks) { return Timestamp(limited(ticks)); }
+
+MaybeInt unless_zero(uint64_t count) { return count != 0 ? limited(count) : MaybeInt(); }
 
 void add_metadata(TraceBuilder& builder, std::string_view key, StringId value) {
   const StringId name = builder.text(key);
@@ -163,7 +165,7 @@ void SystemDecoder::read_interrupt(Source& source, Record& record) {
   Interrupt row = named != source.names.interrupts.end()
                       ? named->second
                       : Interrupt{.name = missing_name("interrupt", end.name)};
-  row.dur = std::min<Duration>(end.duration_ns, source.ts);
+  row.dur = std::min<Duration>(end.duration_ns, source.ts.ns());
   row.ts = source.ts - row.dur;
   row.cpu = record.head.id;
   trace_.interrupts.add(row);

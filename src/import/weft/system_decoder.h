@@ -37,7 +37,7 @@ class SystemDecoder {
     SchedulerReplay scheduler;
     std::unordered_map<uint32_t, Cpu> cpus;
     /// Of its latest record. Times are made to rise strictly, so that ties cannot hide the order.
-    Timestamp ts = kMinTimestamp;
+    Timestamp ts = kEarliestRecorded;
     std::optional<Timestamp> chunk_end;
   };
 

@@ -30,7 +30,7 @@ void SystemThreads::set_pid_namespace(uint32_t pid_namespace) {
       unjoined_.insert(process);
       continue;
     }
-    const Timestamp start = static_cast<uint32_t>(number) * kStartTick;
+    const Timestamp start(static_cast<uint32_t>(number) * kStartTick);
     processes_[static_cast<uint32_t>(pid)].push_back({process, start});
     named_by_program_.insert(process);
   }
@@ -51,7 +51,7 @@ ProcessId SystemThreads::process(const void* source, uint32_t pid, Timestamp sta
 
   std::vector<ProcessLife>& lives = processes_[pid];
   const auto distance = [&](const ProcessLife& life) {
-    return life.sources.contains(source) ? kMaxTimestamp : std::abs(life.start - start);
+    return life.sources.contains(source) ? kMaxDuration : std::abs(life.start - start);
   };
   auto nearest = std::ranges::min_element(lives, {}, distance);
   if (nearest == lives.end() || distance(*nearest) > kLongestFork) {
@@ -100,8 +100,8 @@ void SystemThreads::describe(const void* source, Record& record) {
 ThreadId SystemThreads::thread(uint32_t tid) {
   if (tid == format::kIdleThread || tid >= format::kInterruptContext) return {};
   const std::vector<ThreadLife>& lives = threads_[tid];
-  return !lives.empty() && lives.back().died == kMaxTimestamp ? lives.back().thread
-                                                              : add_thread(tid);
+  return !lives.empty() && lives.back().died == kLatestRecorded ? lives.back().thread
+                                                                : add_thread(tid);
 }
 
 ThreadId SystemThreads::add_thread(uint32_t tid) {
@@ -126,7 +126,7 @@ void SystemThreads::bury(uint32_t tid, Timestamp ts) {
 ProcessId SystemThreads::program_started_at(uint32_t pid, Timestamp start) const {
   for (auto entry = traced_.lower_bound({pid, 0});
        entry != traced_.end() && entry->first.first == pid; ++entry) {
-    const Duration lag = start - static_cast<uint32_t>(entry->first.second) * kStartTick;
+    const Duration lag = start - Timestamp(static_cast<uint32_t>(entry->first.second) * kStartTick);
     if (lag >= 0 && lag <= kLongestFork) return entry->second.first;
   }
   return {};
@@ -156,7 +156,7 @@ ThreadId SystemThreads::claim(ProcessId process, uint32_t tid, Timestamp ts) {
   for (const ThreadLife& life : std::views::reverse(lives->second)) {
     const Thread thread = trace_.threads[life.thread];
     if (thread.upid && thread.upid != process) continue;
-    if (ts + kClockSlack < thread.start_ts.value_or(kMinTimestamp)) continue;
+    if (ts + kClockSlack < thread.start_ts.value_or(kEarliestRecorded)) continue;
     if (ts - kClockSlack > life.died) return {};
     trace_.threads.at<&Thread::upid>(life.thread) = process;
     trace_.threads.at<&Thread::kernel_only>(life.thread) = 0;

@@ -54,7 +54,7 @@ class SystemThreads {
 
   struct ThreadLife {
     ThreadId thread;
-    Timestamp died = kMaxTimestamp;
+    Timestamp died = kLatestRecorded;
   };
 
   /// `start` is by /proc or by the time of the fork, which differ a little. `source` is never

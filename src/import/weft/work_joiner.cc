@@ -59,15 +59,15 @@ TaskId WorkJoiner::task(uint64_t id) {
   return task;
 }
 
-bool WorkJoiner::read(Record& record, Moment moment) {
+bool WorkJoiner::read(Record& record, Stamp stamp) {
   switch (record.head.type) {
     case RecordType::kFrameBegin:
-    case RecordType::kFrameBeginAt: begin_frame(record, moment); break;
+    case RecordType::kFrameBeginAt: begin_frame(record, stamp); break;
     case RecordType::kFrameEnd:
-    case RecordType::kFrameDrop: end_frame(record, moment); break;
+    case RecordType::kFrameDrop: end_frame(record, stamp); break;
     case RecordType::kTaskCreate: {
       const TaskId id = task(record.word());
-      create_task(id, record.text(), record.head.id, moment);
+      create_task(id, record.text(), record.head.id, stamp);
       break;
     }
     case RecordType::kTaskName: name_task(record); break;
@@ -79,28 +79,28 @@ bool WorkJoiner::read(Record& record, Moment moment) {
       break;
     case RecordType::kTaskSubmit: {
       const TaskId id = task(record.word());
-      submit_task(id, record.word(), moment);
+      submit_task(id, record.word(), stamp);
       break;
     }
-    case RecordType::kTaskWait: reach_stages(task(record.word()), format::kWaitBit, moment); break;
-    case RecordType::kTaskDone: reach_stages(task(record.word()), format::kDoneBit, moment); break;
+    case RecordType::kTaskWait: reach_stages(task(record.word()), format::kWaitBit, stamp); break;
+    case RecordType::kTaskDone: reach_stages(task(record.word()), format::kDoneBit, stamp); break;
     case RecordType::kTaskRelease:
-      reach_stages(task(record.word()), format::kReleaseBit, moment);
+      reach_stages(task(record.word()), format::kReleaseBit, stamp);
       break;
-    case RecordType::kTaskEnqueue: enqueue_task(record, moment); break;
+    case RecordType::kTaskEnqueue: enqueue_task(record, stamp); break;
     case RecordType::kTaskStages:
-      while (!record.payload.at_end()) reach_stages(task(record.word()), record.head.id, moment);
+      while (!record.payload.at_end()) reach_stages(task(record.word()), record.head.id, stamp);
       break;
-    case RecordType::kRunsAt: read_runs(record, moment); break;
-    case RecordType::kTaskStart: add_mark(record, moment, false, false); break;
-    case RecordType::kTaskFinish: add_mark(record, moment, false, true); break;
-    case RecordType::kStallBegin: add_mark(record, moment, true, false); break;
-    case RecordType::kStallEnd: add_mark(record, moment, true, true); break;
+    case RecordType::kRunsAt: read_runs(record, stamp); break;
+    case RecordType::kTaskStart: add_mark(record, stamp, false, false); break;
+    case RecordType::kTaskFinish: add_mark(record, stamp, false, true); break;
+    case RecordType::kStallBegin: add_mark(record, stamp, true, false); break;
+    case RecordType::kStallEnd: add_mark(record, stamp, true, true); break;
     case RecordType::kRunAt:
-      device_activities_.emplace_back(read_interval(record, moment), std::nullopt);
+      device_activities_.emplace_back(read_interval(record, stamp), std::nullopt);
       break;
     case RecordType::kStallAt:
-      device_activities_.emplace_back(read_interval(record, moment),
+      device_activities_.emplace_back(read_interval(record, stamp),
                                       kind_from<StallKind::kLock>(record.head.id));
       break;
     default: return false;
@@ -108,65 +108,65 @@ bool WorkJoiner::read(Record& record, Moment moment) {
   return true;
 }
 
-void WorkJoiner::begin_frame(Record& record, Moment moment) {
+void WorkJoiner::begin_frame(Record& record, Stamp stamp) {
   const FrameId id = frame(record.word());
   if (!id) return;
   Table<Frame>& frames = trace_.frames;
-  frame_begins_.push_back({id, record.word(), moment.ts});
+  frame_begins_.push_back({id, record.word(), stamp.ts});
   frames.at<&Frame::number>(id) = record.payload.read<int64_t>();
-  if (const Duration deadline = record.time(); deadline > 0) {
+  if (const Duration deadline = record.time().ns(); deadline > 0) {
     frames.at<&Frame::deadline_ns>(id) = deadline;
   }
   frames.at<&Frame::ts>(id) =
-      record.head.type == RecordType::kFrameBeginAt ? record.time() : moment.ts;
-  frames.at<&Frame::begin_utid>(id) = moment.thread;
-  if (frames[id].ts > moment.ts + kSecond) ++frames_from_the_future_;
+      record.head.type == RecordType::kFrameBeginAt ? record.time() : stamp.ts;
+  frames.at<&Frame::begin_utid>(id) = stamp.thread;
+  if (frames[id].ts > stamp.ts + kSecond) ++frames_from_the_future_;
 }
 
-void WorkJoiner::end_frame(Record& record, Moment moment) {
+void WorkJoiner::end_frame(Record& record, Stamp stamp) {
   const FrameId id = frame(record.word());
   if (!id) return;
   if (trace_.frames[id].end_utid) return builder_.count("frame_ended_twice");
-  frame_ends_.emplace_back(id, moment.ts);
-  trace_.frames.at<&Frame::end_utid>(id) = moment.thread;
+  frame_ends_.emplace_back(id, stamp.ts);
+  trace_.frames.at<&Frame::end_utid>(id) = stamp.thread;
   if (record.head.type == RecordType::kFrameDrop) {
     trace_.frames.at<&Frame::status>(id) = FrameStatus::kDropped;
   }
 }
 
-void WorkJoiner::create_task(TaskId id, std::string_view name, uint16_t kind, Moment moment) {
+void WorkJoiner::create_task(TaskId id, std::string_view name, uint16_t kind, Stamp stamp) {
   if (!id) return;
-  reach_stage<&Task::create_ts, &Task::create_utid>(id, moment);
+  reach_stage<&Task::create_ts, &Task::create_utid>(id, stamp);
   trace_.tasks.at<&Task::name>(id) = builder_.text(name);
   trace_.tasks.at<&Task::kind>(id) = kind_from<TaskKind::kTransfer>(kind);
-  trace_.tasks.at<&Task::upid>(id) = trace_.threads[moment.thread].upid;
+  trace_.tasks.at<&Task::upid>(id) = trace_.threads[stamp.thread].upid;
 }
 
-void WorkJoiner::submit_task(TaskId id, uint64_t device, Moment moment) {
+void WorkJoiner::submit_task(TaskId id, uint64_t device, Stamp stamp) {
   if (!id || device == 0) return;
-  reach_stage<&Task::submit_ts, &Task::submit_utid>(id, moment);
+  reach_stage<&Task::submit_ts, &Task::submit_utid>(id, stamp);
   task_devices_.emplace_back(id, device);
 }
 
-void WorkJoiner::enqueue_task(Record& record, Moment moment) {
+void WorkJoiner::enqueue_task(Record& record, Stamp stamp) {
   const auto [kind, dimensions] = format::EnqueueId::unpack(record.head.id);
   if (dimensions > format::EnqueueId::kMostDimensions) return builder_.count("record_malformed");
   const TaskId id = task(record.word());
   if (!id) return;
-  submit_task(id, record.word(), moment);
+  submit_task(id, record.word(), stamp);
   if (const TaskId after = task(record.word())) trace_.task_deps.add({id, after});
   if (const ArgSetId args = read_sizes(record, dimensions, builder_)) {
     trace_.tasks.at<&Task::arg_set_id>(id) = args;
   }
-  create_task(id, record.text(), kind, moment);
+  create_task(id, record.text(), kind, stamp);
 }
 
-void WorkJoiner::read_runs(Record& record, Moment moment) {
+void WorkJoiner::read_runs(Record& record, Stamp stamp) {
   const uint64_t engine = record.word();
   const uint64_t clock = record.word();
   while (!record.payload.at_end()) {
     const DeviceInterval run{task(record.word()), engine,         clock,
-                             record.ticks(),      record.ticks(), moment.ts};
+                             record.ticks(),      record.ticks(), stamp.ts};
     if (run.task && !record.is_short()) device_activities_.emplace_back(run, std::nullopt);
   }
 }
@@ -178,38 +178,38 @@ void WorkJoiner::name_task(Record& record) {
 
 /// Of several, the earliest counts; but the latest of those that follow the runs.
 template <auto ts_column, auto thread_column>
-void WorkJoiner::reach_stage(TaskId id, Moment moment) {
-  MaybeInt& ts = trace_.tasks.at<ts_column>(id);
+void WorkJoiner::reach_stage(TaskId id, Stamp stamp) {
+  MaybeTime& ts = trace_.tasks.at<ts_column>(id);
   constexpr bool kLatest = ts_column == &Task::done_ts || ts_column == &Task::release_ts;
-  if (!ts || (moment.ts > *ts) == kLatest) {
-    ts = moment.ts;
-    trace_.tasks.at<thread_column>(id) = moment.thread;
+  if (!ts || (stamp.ts > *ts) == kLatest) {
+    ts = stamp.ts;
+    trace_.tasks.at<thread_column>(id) = stamp.thread;
   }
 }
 
-void WorkJoiner::reach_stages(TaskId id, uint16_t stages, Moment moment) {
+void WorkJoiner::reach_stages(TaskId id, uint16_t stages, Stamp stamp) {
   if (!id) return;
-  if ((stages & format::kWaitBit) != 0) reach_stage<&Task::wait_ts, &Task::wait_utid>(id, moment);
-  if ((stages & format::kDoneBit) != 0) reach_stage<&Task::done_ts, &Task::done_utid>(id, moment);
+  if ((stages & format::kWaitBit) != 0) reach_stage<&Task::wait_ts, &Task::wait_utid>(id, stamp);
+  if ((stages & format::kDoneBit) != 0) reach_stage<&Task::done_ts, &Task::done_utid>(id, stamp);
   if ((stages & format::kReleaseBit) != 0) {
-    reach_stage<&Task::release_ts, &Task::release_utid>(id, moment);
+    reach_stage<&Task::release_ts, &Task::release_utid>(id, stamp);
   }
 }
 
-void WorkJoiner::add_mark(Record& record, Moment moment, bool is_stall, bool is_end) {
+void WorkJoiner::add_mark(Record& record, Stamp stamp, bool is_stall, bool is_end) {
   const Mark mark{
       task(record.word()),
       record.word(),
-      moment.core,
+      stamp.core,
       is_stall ? std::optional(kind_from<StallKind::kLock>(record.head.id)) : std::nullopt,
-      moment.ts,
+      stamp.ts,
       is_end};
   if (mark.task) marks_.push_back(mark);
 }
 
-WorkJoiner::DeviceInterval WorkJoiner::read_interval(Record& record, Moment moment) {
+WorkJoiner::DeviceInterval WorkJoiner::read_interval(Record& record, Stamp stamp) {
   return {task(record.word()), record.word(),  record.word(),
-          record.ticks(),      record.ticks(), moment.ts};
+          record.ticks(),      record.ticks(), stamp.ts};
 }
 
 void WorkJoiner::finish(Timestamp from, Timestamp end) {
@@ -257,7 +257,7 @@ void WorkJoiner::index_losses() {
     Timestamp& begin = loss_begins_.try_emplace(loss.ts + loss.dur, loss.ts).first->second;
     begin = std::min(begin, loss.ts);
   }
-  Timestamp earliest = kMaxTimestamp;
+  Timestamp earliest = kLatestRecorded;
   for (auto& [end, begin] : std::views::reverse(loss_begins_)) {
     begin = earliest = std::min(earliest, begin);
   }
@@ -265,7 +265,7 @@ void WorkJoiner::index_losses() {
 
 Timestamp WorkJoiner::first_loss_after(Timestamp ts) const {
   const auto loss = loss_begins_.lower_bound(ts);
-  return loss == loss_begins_.end() ? kMaxTimestamp : loss->second;
+  return loss == loss_begins_.end() ? kLatestRecorded : loss->second;
 }
 
 /// `marks` are of one task, engine and kind of activity, in order of time.
@@ -285,7 +285,7 @@ void WorkJoiner::pair_marks(std::span<const Mark> marks, Timestamp from, Timesta
     } else if (ts >= from) {
       // With no finish, it lasted until the task's next stage, or until its finish could be lost.
       Timestamp bound = std::min(has_next ? marks[i + 1].ts : end, first_loss_after(ts));
-      for (const MaybeInt later : {owner.done_ts, owner.release_ts}) {
+      for (const MaybeTime later : {owner.done_ts, owner.release_ts}) {
         if (later && *later >= ts) bound = std::min(bound, *later);
       }
       builder_.count("task_start_without_finish");
@@ -314,8 +314,8 @@ std::pair<Timestamp, Duration> WorkJoiner::to_trace_time(const DeviceInterval& i
 void WorkJoiner::place_device_events() {
   if (device_activities_.empty() && device_slices_.empty()) return;
   struct Extent {
-    Timestamp first = kMaxTimestamp;
-    Timestamp last = kMinTimestamp;
+    Timestamp first = kLatestRecorded;
+    Timestamp last = kEarliestRecorded;
     RecordedClock* clock = nullptr;
   };
   std::vector<Extent> extents(trace_.tasks.size());
@@ -332,8 +332,8 @@ void WorkJoiner::place_device_events() {
     const Task owner = trace_.tasks[id];
     const Extent extent = extents[id.index()];
     if (extent.clock == nullptr) continue;
-    const Duration early = owner.submit_ts.value_or(kMinTimestamp) - extent.first;
-    const Duration late = extent.last - owner.done_ts.value_or(kMaxTimestamp);
+    const Duration early = owner.submit_ts.value_or(kEarliestRecorded) - extent.first;
+    const Duration late = extent.last - owner.done_ts.value_or(kLatestRecorded);
     if (early > 0) {
       builder_.count("task_run_moved_after_submit");
       extent.clock->admit_error(early);

@@ -12,7 +12,7 @@
 namespace weft {
 
 /// Where and when a record was written.
-struct Moment {
+struct Stamp {
   Timestamp ts;
   ThreadId thread;
   /// In place of a thread.
@@ -32,7 +32,7 @@ class WorkJoiner {
   void set_clock(uint64_t clock) { clock_ = clock; }
 
   /// Takes a record about a frame or task that has no name id. False for other types.
-  bool read(Record& record, Moment moment);
+  bool read(Record& record, Stamp stamp);
 
   /// What kRunAt, kStallAt and kSliceAt begin with.
   struct DeviceInterval {
@@ -43,7 +43,7 @@ class WorkJoiner {
     Ticks end;
     Timestamp reported;
   };
-  DeviceInterval read_interval(Record& record, Moment moment);
+  DeviceInterval read_interval(Record& record, Stamp stamp);
   /// `slice` has all but its place and time.
   void add_device_slice(const DeviceInterval& interval, const Slice& slice) {
     device_slices_.emplace_back(interval, slice);
@@ -72,17 +72,17 @@ class WorkJoiner {
     Timestamp reported;
   };
 
-  void begin_frame(Record& record, Moment moment);
-  void end_frame(Record& record, Moment moment);
-  void create_task(TaskId id, std::string_view name, uint16_t kind, Moment moment);
-  void submit_task(TaskId id, uint64_t device, Moment moment);
-  void enqueue_task(Record& record, Moment moment);
-  void read_runs(Record& record, Moment moment);
+  void begin_frame(Record& record, Stamp stamp);
+  void end_frame(Record& record, Stamp stamp);
+  void create_task(TaskId id, std::string_view name, uint16_t kind, Stamp stamp);
+  void submit_task(TaskId id, uint64_t device, Stamp stamp);
+  void enqueue_task(Record& record, Stamp stamp);
+  void read_runs(Record& record, Stamp stamp);
   void name_task(Record& record);
   template <auto ts_column, auto thread_column>
-  void reach_stage(TaskId id, Moment moment);
-  void reach_stages(TaskId id, uint16_t stages, Moment moment);
-  void add_mark(Record& record, Moment moment, bool is_stall, bool is_end);
+  void reach_stage(TaskId id, Stamp stamp);
+  void reach_stages(TaskId id, uint16_t stages, Stamp stamp);
+  void add_mark(Record& record, Stamp stamp, bool is_stall, bool is_end);
 
   void pair_marks(std::span<const Mark> marks, Timestamp from, Timestamp end);
   void index_losses();

@@ -29,16 +29,16 @@ std::optional<Timestamp> parse_milliseconds(std::string_view text) {
   if (is_negative) text.remove_prefix(1);
   const size_t point = std::min(text.find('.'), text.size());
   const auto whole = parse_as<uint64_t>(text.substr(0, point));
-  if (!whole || *whole >= kMaxTimestamp / kMillisecond) return std::nullopt;
+  if (!whole || *whole >= kMaxDuration / kMillisecond) return std::nullopt;
 
-  Timestamp ts = static_cast<Timestamp>(*whole) * kMillisecond;
+  Duration ns = static_cast<Duration>(*whole) * kMillisecond;
   Duration unit = kMillisecond;
   for (const char digit : text.substr(std::min(point + 1, text.size()))) {
     if (digit < '0' || digit > '9') return std::nullopt;
     unit /= 10;
-    ts += (digit - '0') * unit;
+    ns += (digit - '0') * unit;
   }
-  return is_negative ? -ts : ts;
+  return Timestamp(is_negative ? -ns : ns);
 }
 
 }  // namespace weft::xrt

@@ -34,8 +34,8 @@ struct Burst {
 
 /// One for each task that is linked to a call, in order of time.
 std::vector<Burst> lives_of_tasks(const Trace& trace) {
-  std::vector<MaybeInt> starts(trace.tasks.size());
-  std::vector<MaybeInt> finishes(trace.tasks.size());
+  std::vector<MaybeTime> starts(trace.tasks.size());
+  std::vector<MaybeTime> finishes(trace.tasks.size());
   for (const TaskRun run : trace.task_runs.rows()) {
     if (!starts[run.task_id.index()]) starts[run.task_id.index()] = run.ts;
     finishes[run.task_id.index()] = run.ts + run.dur;

@@ -131,7 +131,7 @@ class Launches {
   std::vector<SliceId> starts_outside_enqueues() const {
     std::vector<SliceId> starts;
     auto enqueue = enqueues_.begin();
-    Timestamp enqueued_until = -limits::kTime;
+    Timestamp enqueued_until = kMinTimestamp;
     for (const SliceId start : calls_.named({"xrt::run::start", "xrtRunStart", "xrtKernelRun"})) {
       for (; enqueue != enqueues_.end() && (*enqueue)->ts <= run_.end_of(start); ++enqueue) {
         enqueued_until = std::max(enqueued_until, (*enqueue)->end);

@@ -16,7 +16,7 @@ constexpr Duration kDeviceClockSlack = kMillisecond;
 struct Cause {
   Timestamp ts;
   /// By then, what it caused is over.
-  Timestamp until = limits::kTime;
+  Timestamp until = kMaxTimestamp;
 };
 
 struct Effect {
@@ -47,7 +47,7 @@ struct Round {
   std::span<const SliceId> launches;
   /// None if the round never ends.
   SliceId last_wait;
-  Timestamp end = limits::kTime;
+  Timestamp end = kMaxTimestamp;
 };
 
 std::vector<Round> find_rounds(const Trace& trace, std::span<const SliceId> launches,

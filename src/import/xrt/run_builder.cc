@@ -59,15 +59,16 @@ void RunBuilder::add_run(TaskId task, SliceId slice) {
 }
 
 void RunBuilder::note(const Repair& repair, std::string_view where, std::string_view detail) {
-  builder.count(repair.stat);
-  const auto known = std::ranges::find(faults_, repair.stat, &Fault::stat);
+  builder.count(repair);
+  const auto known = std::ranges::find(faults_, repair.name, &Fault::stat);
   if (known != faults_.end()) {
     ++known->more;
     return;
   }
-  std::string message = fmt::format("{}: {}", where, repair.message);
+  std::string message = fmt::format("{}: {}", where, repair.words);
+  if (!repair.remedy.empty()) message += fmt::format("; {}", repair.remedy);
   if (!detail.empty()) message += fmt::format(" ({})", detail.substr(0, kDetailBytes));
-  faults_.push_back({repair.stat, to_utf8(message)});
+  faults_.push_back({repair.name, to_utf8(message)});
 }
 
 void RunBuilder::report() {

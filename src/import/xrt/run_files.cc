@@ -18,18 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Repair kFileMissing{"xrt_file_missing", "a file of the run is missing"};
-constexpr Repair kFileEmpty{"xrt_file_empty", "the file is empty"};
-constexpr Repair kFileUnreadable{"xrt_file_unreadable",
-                                 "left out a file that is unreadable, or not as XRT writes it"};
-constexpr Repair kOtherRun{"xrt_file_of_other_run", "left out a file of another run"};
-constexpr Repair kOldFormat{
-    "xrt_file_old_format",
-    "this is the Timeline Trace of XRT 2020.2 or earlier, an old format that Weft does not read; "
-    "record again with XRT 2021.1 or later"};
-constexpr Repair kBadSummary{"xrt_run_summary_unreadable",
-                             "cannot read the run summary; read the files beside it"};
-
 constexpr std::array<std::string_view, 5> kTypesRead = {
     "VP_TRACE", "PROFILE_SUMMARY", "AIE_EVENT_TRACE", "AIE_EVENT_RUNTIME_CONFIG",
     "AIE_EVENT_TRACE_TIMESTAMPS"};
@@ -78,7 +66,7 @@ class Finder {
       if (is_stray || taken_.contains(name)) continue;
       // Packets have no PID to tell their run by.
       if (summary_ && holds_packets(file.kind)) {
-        run_.note(kOtherRun, file.path, "the run summary does not list it");
+        run_.note("xrt_file_of_other_run", file.path, "the run summary does not list it");
       } else {
         take(file);
       }
@@ -122,7 +110,7 @@ class Finder {
       summary_ = std::move(summary);
       summary_path_ = path;
     } catch (const Error& error) {
-      run_.note(kBadSummary, path, error.what());
+      run_.note("xrt_run_summary_unreadable", path, error.what());
     }
   }
 
@@ -135,7 +123,7 @@ class Finder {
         run_.builder.count("xrt_file_of_other_type");
       } else if (found == present_.end()) {
         missing_.insert(plain_name(listed));
-        run_.note(kFileMissing, summary_path_, plain_name(listed));
+        run_.note("xrt_file_missing", summary_path_, plain_name(listed));
       } else if (!taken_.contains(found->first)) {
         take({found->second, kind_of_file(found->second)});
       }
@@ -170,7 +158,8 @@ class Finder {
   }
 
   void note_other_pid(const std::string& path, int64_t pid) {
-    run_.note(kOtherRun, path, fmt::format("its PID is {}, and the run's is {}", pid, *pid_));
+    run_.note("xrt_file_of_other_run", path,
+              fmt::format("its PID is {}, and the run's is {}", pid, *pid_));
   }
 
   void add_series(RunFiles& files) {
@@ -196,7 +185,7 @@ class Finder {
       for (const auto& [part, path] : parts) {
         const std::string name = due == 1 ? series : fmt::format("{}-{}", due, series);
         const bool is_told = taken_.contains(name) || missing_.contains(name);
-        if (part != due && !is_told) run_.note(kFileMissing, path, name + " comes before it");
+        if (part != due && !is_told) run_.note("xrt_file_missing", path, name + " comes before it");
         paths.push_back(path);
         due = part + 1;
       }
@@ -204,13 +193,13 @@ class Finder {
   }
 
   void note_fault_of(const RunFile& file) {
-    if (file.kind == FileKind::kOldTimeline) run_.note(kOldFormat, file.path);
-    if (file.kind == FileKind::kForeign) run_.note(kFileUnreadable, file.path);
+    if (file.kind == FileKind::kOldTimeline) run_.note("xrt_file_old_format", file.path);
+    if (file.kind == FileKind::kForeign) run_.note("xrt_file_unreadable", file.path);
     if (file.kind != FileKind::kBlank) return;
     if (plain_name(file.path).starts_with("aie_trace")) {
       run_.builder.count("xrt_aie_stream_unused");
     } else {
-      run_.note(kFileEmpty, file.path);
+      run_.note("xrt_file_empty", file.path);
     }
   }
 
@@ -221,7 +210,8 @@ class Finder {
       return found == taken_.end() ? nullptr : &found->second.path;
     };
     if (const std::string* path = first_of(FileKind::kOldTimeline)) {
-      throw Error(fmt::format("{}: {}", *path, kOldFormat.message));
+      constexpr Repair kOld("xrt_file_old_format");
+      throw Error(fmt::format("{}: {}; {}", *path, kOld.words, kOld.remedy));
     }
     if (!missing_.empty()) {
       throw Error(fmt::format("{} lists {}, which is missing; copy the whole folder of the run",

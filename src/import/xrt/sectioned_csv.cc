@@ -54,7 +54,7 @@ class SeriesReader {
     while (const auto raw = lines.next()) {
       const bool continues = std::exchange(is_overlong, raw->size() >= limits::kStringBytes);
       if (is_overlong && !continues) {
-        repairs.note(kBeyondLimit, lines.number(),
+        repairs.note("event_beyond_limit", lines.number(),
                      "a line of over " + format_size(limits::kStringBytes));
       }
       const std::string_view line = without_padding(*raw);
@@ -76,7 +76,7 @@ class SeriesReader {
         read_dependency(line, file);
       }
     }
-    if (section != Section::kDependencies) repairs.note(kTruncatedInput, lines.number());
+    if (section != Section::kDependencies) repairs.note("truncated_input", lines.number());
     repairs.report();
   }
 
@@ -104,7 +104,7 @@ class SeriesReader {
   static void read_mapping(std::string_view line, Sheet& file) {
     Cells cells(line);
     const auto number = parse_as<int64_t>(cells.next());
-    if (!number) return file.repairs.note(kMalformedEvent, file.lines.number(), line);
+    if (!number) return file.repairs.note("malformed_event", file.lines.number(), line);
     file.mapping[*number] = file.repairs.text(trim(cells.rest()), file.lines.number());
   }
 
@@ -117,7 +117,7 @@ class SeriesReader {
     const auto row = parse_as<int64_t>(cells.next());
     const std::string_view type = cells.next();
     if (!id || !start_id || !ts || !row || type.empty() || parse_as<int64_t>(type)) {
-      return file.repairs.note(kMalformedEvent, place, line);
+      return file.repairs.note("malformed_event", place, line);
     }
     last_ = std::max(last_, *ts);
 
@@ -128,15 +128,15 @@ class SeriesReader {
     if (span.kind == SpanKind::kMarker) return spans_.all.push_back(span);
     const Start start{span, file.path, place};
     const auto [known, is_new] = open_.try_emplace({*id, span.is_transfer()}, start);
-    if (!is_new) file.repairs.note(kMalformedEvent, place, "its id is that of an open event");
+    if (!is_new) file.repairs.note("malformed_event", place, "its id is that of an open event");
   }
 
   void end(const Key& key, const Span& edge, Sheet& file) {
     const auto start = open_.extract(key);
-    if (!start) return file.repairs.note(kEndWithoutBegin, file.lines.number());
+    if (!start) return file.repairs.note("end_without_begin", file.lines.number());
     Span& span = start.mapped().span;
     if (edge.ts < span.ts) {
-      return file.repairs.note(kNegativeDuration, file.lines.number(),
+      return file.repairs.note("negative_duration", file.lines.number(),
                                run_.trace.strings[span.name]);
     }
     span.end = edge.ts;
@@ -145,7 +145,7 @@ class SeriesReader {
   }
 
   void leave_open(const Start& start) {
-    run_.note(kBeginWithoutEnd, fmt::format("{}:{}", *start.path, start.line),
+    run_.note("begin_without_end", fmt::format("{}:{}", *start.path, start.line),
               run_.trace.strings[start.span.name]);
     Span& span = spans_.all.emplace_back(start.span);
     span.end = last_;
@@ -156,7 +156,7 @@ class SeriesReader {
     Cells cells(line);
     const auto earlier = parse_as<uint64_t>(cells.next());
     const auto later = parse_as<uint64_t>(cells.next());
-    if (!earlier || !later) return file.repairs.note(kMalformedEvent, file.lines.number(), line);
+    if (!earlier || !later) return file.repairs.note("malformed_event", file.lines.number(), line);
     spans_.dependencies.emplace_back(*earlier, *later);
   }
 
@@ -164,7 +164,7 @@ class SeriesReader {
   Spans& spans_;
   RunBuilder& run_;
   std::map<Key, Start> open_;
-  Timestamp last_ = -limits::kTime;
+  Timestamp last_ = kMinTimestamp;
 };
 
 }  // namespace

@@ -62,7 +62,7 @@ void link_opencl(std::span<Span* const> transfers, const HostCalls& host, RunBui
   for (const SliceId wait : host.named({"clFinish", "clWaitForEvents"})) {
     link_until(run.end_of(wait));
   }
-  link_until(limits::kTime);
+  link_until(kMaxTimestamp);
 }
 
 }  // namespace

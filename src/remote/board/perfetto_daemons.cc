@@ -23,7 +23,7 @@ Daemon::Daemon(const std::vector<std::string>& words, const Ledger& ledger) {
     if (const auto pid = to_number(line); pid && *pid > 1 && *pid <= INT32_MAX)
       process_ = KnownProcess::of(static_cast<pid_t>(*pid));
   }
-  ledger.note(Ledger::kDaemon, fmt::format("{} {}", process_.pid, process_.start_time));
+  ledger.note(Ledger::kDaemon, fmt::format("{} {}", process_.pid, process_.start_time.ns()));
   if (launch.status == 0 && process_.pid != 0) return;
   stop();
   // Perfetto draws the line of a config that it refuses, after the reason.

@@ -204,7 +204,7 @@ void Session::start_worker(const Job& job) {
   kit_.mark_complete();
   link_timeout_ = job.link_timeout;
   ledger_ = Ledger::create();
-  scratch_folder_ = fmt::format("{}/weft-session-{:x}", runtime_folder(), now());
+  scratch_folder_ = fmt::format("{}/weft-session-{:x}", runtime_folder(), now().ns());
   ledger_->note(Ledger::kScrapFolder, scratch_folder_);
   if (mkdir(scratch_folder_.c_str(), 0711) != 0)
     throw system_error("cannot create " + std::exchange(scratch_folder_, ""));

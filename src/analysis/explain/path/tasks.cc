@@ -270,7 +270,7 @@ void add_queue_behind(Trail& trail, Timestamp from, TaskId ahead, ThreadId threa
 }
 
 Place follow_task(Trail& trail, TaskId task, Timestamp floor) {
-  std::optional<TaskRun> run = last_run(trail, task, INT64_MAX);
+  std::optional<TaskRun> run = last_run(trail, task, kMaxTimestamp);
   if (!run) {
     // Some formats give a task's start and finish, and no engine.
     const Timestamp start =

@@ -42,7 +42,7 @@ class JsonWriter {
     const Json head = {
         {"schema_version", kSchemaVersion},
         {"warnings", warnings},
-        {"origin_ts", trace_.origin},
+        {"origin_ts", trace_.origin.ns()},
         {"unit", describe_unit()},
         {"engines", describe_each(find_idle_reasons(index_),
                                   [&](const auto& engine) { return describe(engine); })},
@@ -96,8 +96,8 @@ class JsonWriter {
     const auto describe_incident = [&](const Incident& incident) -> Json {
       return {{"frame", number_of(incident.lead)},
               {"frames", describe_each(incident.frames, number_of)},
-              {"ts", incident.ts},
-              {"end_ts", incident.end}};
+              {"ts", incident.ts.ns()},
+              {"end_ts", incident.end.ns()}};
     };
     return {{"kind", name_of(cause.blame.kind)},
             {"culprit", culprit_of(trace_, cause.activity)},
@@ -113,7 +113,7 @@ class JsonWriter {
             {"excess_ns", unit.dur - *stream.typical},
             {"batch_typical_ns", unit.dur - frame.excess},
             {"frame_id", or_null(unit.frame)},
-            {"ts", unit.ts},
+            {"ts", unit.ts.ns()},
             {"sql", path_query(unit)}};
   }
 
@@ -134,7 +134,7 @@ class JsonWriter {
                     R"("origin_frame":{},"ts":{},"end_ts":{})"),
         name_of(activity.kind), quoted(culprit_of(trace_, activity)),
         quoted(name_of(trace_, activity.thread)), quoted(name_of(trace_, activity.slice)),
-        cause.dur, cause.excess, index_.units[cause.origin].number, cause.ts, cause.end);
+        cause.dur, cause.excess, index_.units[cause.origin].number, cause.ts.ns(), cause.end.ns());
     const auto add = [&](std::string_view key, const auto& value) {
       fmt::format_to(out, FMT_COMPILE(R"(,"{}":{})"), key, value);
     };
@@ -197,7 +197,7 @@ class JsonWriter {
               {"flagged", finding.flagged},
               {"mean_ns", finding.mean},
               {"worst_ns", finding.worst},
-              {"worst_ts", finding.worst_ts}};
+              {"worst_ts", finding.worst_ts.ns()}};
     };
     return {{"name", check.id},
             {"examined", check.examined},

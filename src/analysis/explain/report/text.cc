@@ -123,13 +123,13 @@ class StreamText {
     const SlowFrame& frame = words_.most_typical_miss();
     return fmt::format("\n{} In frame {}, the time went to:\n", words_.typical_misses(),
                        units_[frame.unit].number) +
-           list_time(frame, kMostCauses) + show_how_to_see(frame, INT64_MAX);
+           list_time(frame, kMostCauses) + show_how_to_see(frame, kMaxTimestamp);
   }
 
   std::string describe_in_full(const SlowFrame& frame) const {
     return fmt::format("\n{}\n{}", words_.finding(frame),
                        words_.stands_out(frame) ? list_causes(frame) + '\n' : "") +
-           list_time(frame, 3 * kMostCauses) + show_how_to_see(frame, INT64_MAX);
+           list_time(frame, 3 * kMostCauses) + show_how_to_see(frame, kMaxTimestamp);
   }
 
   const Explanation& explanation_;

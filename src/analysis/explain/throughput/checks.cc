@@ -151,7 +151,7 @@ Check check_delays(const Index& index) {
   const auto each = [&](auto visit) {
     for (const TaskId id : trace.tasks.ids()) {
       const Task task = trace.tasks[id];
-      MaybeInt ready = task.submit_ts;
+      MaybeTime ready = task.submit_ts;
       for (const TaskId other : index.dependencies[id.index()]) {
         if (ready) ready = std::max(*ready, trace.tasks[other].finish_ts.value_or(kDawn));
       }
@@ -198,7 +198,7 @@ std::vector<Duration> effective_times(const Index& index) {
       advance(trace.task_runs[id].ts);
       active.emplace(index.engine_runs.end_of(id), id);
     }
-    advance(INT64_MAX);
+    advance(kMaxTimestamp);
   }
   return times;
 }

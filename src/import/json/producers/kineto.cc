@@ -15,7 +15,7 @@ namespace kineto {
 namespace {
 
 /// No clock that counts from a boot or from a recent base gets this far: 2001.
-constexpr Timestamp kEarliestDate = 1'000'000'000 * kSecond;
+constexpr Timestamp kEarliestDate(1'000'000'000 * kSecond);
 
 /// ROCm has CUDA's categories. The short names are those of PyTorch before 1.13.
 Activity activity_of(std::string_view category) {

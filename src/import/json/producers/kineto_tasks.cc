@@ -60,9 +60,11 @@ class StreamWaits {
   }
 
  private:
-  using Queue = std::multimap<int64_t, TaskId>;
+  template <typename Key>
+  using Queue = std::multimap<Key, TaskId>;
 
-  void link(const Queue& waiting, int64_t from, const Queue& awaited, int64_t before) {
+  template <typename Key>
+  void link(const Queue<Key>& waiting, Key from, const Queue<Key>& awaited, Key before) {
     const auto next = waiting.lower_bound(from);
     const auto beyond = awaited.lower_bound(before);
     if (next == waiting.end() || beyond == awaited.begin()) return;
@@ -71,8 +73,8 @@ class StreamWaits {
   }
 
   Recording& recording_;
-  std::map<int64_t, Queue> by_start_;
-  std::map<int64_t, Queue> by_call_;
+  std::map<int64_t, Queue<Timestamp>> by_start_;
+  std::map<int64_t, Queue<int64_t>> by_call_;
 };
 
 void describe_submission(Recording& recording, const Launch& launch, const Steps& steps,

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "import/common/limits.h"
 #include "import/json/producers/kineto.h"
 
 namespace weft::json::kineto {
@@ -111,7 +112,8 @@ class Waits {
     for (auto queue = first; queue != beyond; ++queue) {
       for (const Launch* launch : queue->second) {
         const Task task = trace_.tasks[launch->task];
-        if (task.wait_ts || task.submit_ts.value_or(INT64_MIN) > trace_.slices[call].ts) continue;
+        if (task.wait_ts || task.submit_ts.value_or(kMinTimestamp) > trace_.slices[call].ts)
+          continue;
         awaited.push_back(launch);
         if (last == nullptr || end_of(launch->run) >= end_of(last->run)) last = launch;
       }
@@ -127,7 +129,7 @@ class Waits {
     trace_.tasks.at<&Task::wait_utid>(task) = trace_.tracks[slice.track_id].utid;
   }
 
-  void wait_until_done(const Launch& launch, SliceId call, std::string_view stat) {
+  void wait_until_done(const Launch& launch, SliceId call, Repair stat) {
     Table<Task>& tasks = trace_.tasks;
     const TaskId task = launch.task;
     if (tasks[task].wait_ts) return;

@@ -17,7 +17,6 @@ namespace {
 
 constexpr size_t kPacketWords = 8;
 constexpr uint32_t kUnwrittenWord = 0xa5a5a5a5;
-constexpr Repair kBadPacket{"xrt_aie_word_skipped", "skipped a word that is in no packet"};
 
 std::optional<Source> parse_header(uint32_t word) {
   constexpr uint32_t kReservedBits = 0x70000fe0;
@@ -69,18 +68,18 @@ class Depacketiser {
       stream_ = &streams_[*source];
       words_due_ = kPacketWords - 1;
     } else if (word != 0 && word != kUnwrittenWord) {
-      repairs_.note(kBadPacket, place);
+      repairs_.note("xrt_aie_word_skipped", place);
     }
   }
 
   /// It keeps its place in the packet.
   void add_unreadable(uint64_t place, std::string_view text) {
-    repairs_.note(kMalformedEvent, place, text);
+    repairs_.note("malformed_event", place, text);
     add(kUnwrittenWord, place);
   }
 
   Streams finish(uint64_t place, bool has_partial_word) && {
-    if (words_due_ > 0 || has_partial_word) repairs_.note(kTruncatedInput, place);
+    if (words_due_ > 0 || has_partial_word) repairs_.note("truncated_input", place);
     repairs_.report();
     return std::move(streams_);
   }

@@ -17,26 +17,6 @@
 namespace weft::xrt::aie {
 namespace {
 
-constexpr Repair kBadConfig{"xrt_aie_config_unreadable", "cannot read the runtime config"};
-constexpr Repair kUnnamed{"xrt_aie_stream_unnamed",
-                          "no aie_event_runtime_config.json names the events of this tile, so they "
-                          "are shown by slot, with no functions or stalls"};
-constexpr Repair kUnplaced{"xrt_aie_unsynchronised",
-                           "no aie_event_timestamps.bin places these events on the host's "
-                           "timeline; set enable_system_timeline in xrt.ini"};
-constexpr Repair kSkipped{"xrt_aie_stream_damaged",
-                          "skipped frames that are unknown, cut, or before the stream's start"};
-constexpr Repair kRestarted{"xrt_aie_stream_restarted",
-                            "the tile's trace starts anew, so events may be missing"};
-constexpr Repair kExecutionMode{"xrt_aie_execution_trace",
-                                "left out an execution trace, whose format is not public"};
-constexpr Repair kUntimed{"xrt_aie_addresses_unused",
-                          "left out a trace of addresses, as no other stream gives their times"};
-constexpr Repair kOutOfStep{"xrt_aie_addresses_out_of_step",
-                            "calls and their addresses disagree, so later functions have no names"};
-constexpr Repair kFolded{"xrt_aie_repeats_folded",
-                         "too many repeated pulses; each further train of them is one slice"};
-
 /// Pulses that repeat frames may add to a run, besides one for each byte of its streams.
 constexpr int64_t kFreeRepeats = 1'000'000;
 
@@ -94,7 +74,7 @@ class ArrayWriter {
     run_.trace.clocks.add(timer_.describe(device_, cycles_));
     if (cycles_ && !timer_.is_synchronised()) {
       run_.note(
-          kUnplaced, array.paths.begin()->second,
+          "xrt_aie_unsynchronised", array.paths.begin()->second,
           fmt::format("they are shown from cycle 0, at a nominal {} MHz", timer_.megahertz()));
     }
   }
@@ -102,19 +82,19 @@ class ArrayWriter {
  private:
   void add_stream(const Source& source, Decoded decoded) {
     run_.builder.count("xrt_aie_sync_frame", decoded.sync_frames);
-    if (decoded.skipped_bytes != 0) run_.note(kSkipped, where_);
-    if (decoded.folded_repeats != 0) run_.note(kFolded, where_);
-    if (decoded.segments.size() > 1) run_.note(kRestarted, where_);
+    if (decoded.skipped_bytes != 0) run_.note("xrt_aie_stream_damaged", where_);
+    if (decoded.folded_repeats != 0) run_.note("xrt_aie_repeats_folded", where_);
+    if (decoded.segments.size() > 1) run_.note("xrt_aie_stream_restarted", where_);
     const auto known = config_.find(source);
     const Slots slots = known == config_.end() ? Slots() : known->second;
-    if (known == config_.end()) run_.note(kUnnamed, where_);
+    if (known == config_.end()) run_.note("xrt_aie_stream_unnamed", where_);
 
     const bool has_calls = !has_functions_ && std::ranges::count(slots, kCall) == 1 &&
                            std::ranges::count(slots, kReturn) == 1;
     bool has_addresses = false;
     for (size_t i = 0; i < decoded.segments.size(); ++i) {
       const Segment& segment = decoded.segments[i];
-      if (segment.mode == Segment::Mode::kExecution) run_.note(kExecutionMode, where_);
+      if (segment.mode == Segment::Mode::kExecution) run_.note("xrt_aie_execution_trace", where_);
       has_addresses |= !segment.visits.empty();
       if (segment.pulses.empty()) continue;
       cycles_ = {std::min(segment.start, cycles_ ? cycles_->first : segment.start),
@@ -176,7 +156,7 @@ class ArrayWriter {
     std::span<const Visit> visits;
     if (position < addresses_.segments.size()) visits = addresses_.segments[position].visits;
     const Functions functions = find_functions(segment, slots, visits, addresses_.slots);
-    if (functions.lost_step) run_.note(kOutOfStep, where_);
+    if (functions.lost_step) run_.note("xrt_aie_addresses_out_of_step", where_);
     run_.builder.count("xrt_aie_return_without_call", functions.returns_without_call);
 
     size_t next_kernel = 0;
@@ -201,7 +181,8 @@ class ArrayWriter {
   }
 
   void finish_tile(std::vector<Core>& cores) {
-    if (!addresses_.segments.empty() && !has_functions_) run_.note(kUntimed, addresses_.where);
+    if (!addresses_.segments.empty() && !has_functions_)
+      run_.note("xrt_aie_addresses_unused", addresses_.where);
     addresses_ = {};
     has_functions_ = false;
     if (!core_.engine) return;
@@ -235,7 +216,7 @@ Config config_from(const std::string* path, RunBuilder& run) {
   try {
     return read_aie_config(*path);
   } catch (const Error& error) {
-    run.note(kBadConfig, *path, error.what());
+    run.note("xrt_aie_config_unreadable", *path, error.what());
     return {};
   }
 }

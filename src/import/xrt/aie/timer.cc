@@ -29,8 +29,9 @@ struct Readings {
   /// False if it cannot be true.
   bool add(uint64_t before, uint64_t after, uint64_t cycles) {
     constexpr uint64_t kTimerEnd = uint64_t{1} << 56;
-    if (before > after || after >= kMaxTimestamp || cycles >= kTimerEnd) return false;
-    syncs.push_back({Ticks{cycles}, static_cast<Timestamp>(before), static_cast<Timestamp>(after)});
+    if (before > after || after >= kMaxDuration || cycles >= kTimerEnd) return false;
+    syncs.push_back({Ticks{cycles}, Timestamp(static_cast<int64_t>(before)),
+                     Timestamp(static_cast<int64_t>(after))});
     return true;
   }
 };
@@ -66,14 +67,14 @@ Readings read_binary(Input& input, TraceBuilder& builder) {
   const size_t packet_bytes = header.read<uint32_t>();
   header.take(4);  // date
   if (header.failed()) {
-    repairs.note(kTruncatedInput, input.end_offset());
+    repairs.note("truncated_input", input.end_offset());
   } else if (packet_bytes < kPacketHeaderBytes || packet_bytes > kLargestPacketBytes) {
-    repairs.note(kMalformedEvent, 0, "the header's packet size");
+    repairs.note("malformed_event", 0, "the header's packet size");
   } else {
     for (input.skip(kHeaderBytes); !input.peek(1).empty();) {
       const ByteCursor packet = look_at(input, packet_bytes);
-      if (packet.rest().size() < packet_bytes) repairs.note(kTruncatedInput, input.end_offset());
-      if (!read_packet(packet, readings)) repairs.note(kMalformedEvent, input.offset());
+      if (packet.rest().size() < packet_bytes) repairs.note("truncated_input", input.end_offset());
+      if (!read_packet(packet, readings)) repairs.note("malformed_event", input.offset());
       input.skip(packet.rest().size());
     }
   }
@@ -102,9 +103,9 @@ Readings read_csv(Input& input, TraceBuilder& builder) {
       cells.next();  // row
       const auto cycles = parse_as<uint64_t>(cells.next());
       if (!lines.was_ended() && !raw->ends_with(',')) {
-        repairs.note(kTruncatedInput, lines.number());
+        repairs.note("truncated_input", lines.number());
       } else if (!before || !after || !cycles || !readings.add(*before, *after, *cycles)) {
-        repairs.note(kMalformedEvent, lines.number(), *raw);
+        repairs.note("malformed_event", lines.number(), *raw);
       }
     }
   }
@@ -148,7 +149,7 @@ Timer Timer::read(const std::string& path, TraceBuilder& builder) {
 Timestamp Timer::time_of(Cycle cycle) const {
   if (fit_) return fit_->to_trace_time(static_cast<Ticks>(cycle));
   const long double ns = static_cast<long double>(cycle) * 1000 / megahertz_;
-  return static_cast<Timestamp>(std::min<long double>(ns, kMaxTimestamp));
+  return Timestamp(static_cast<int64_t>(std::min<long double>(ns, kMaxDuration)));
 }
 
 Clock Timer::describe(StringId name, std::optional<std::pair<Cycle, Cycle>> cycles) const {
