@@ -14,7 +14,7 @@ namespace {
 
 struct Machine : TraceBuilder {
   ThreadId thread(std::string_view name) { return add_thread({.name = text(name)}); }
-  void change(int ts, uint32_t cpu, std::string_view state, ThreadId next) {
+  void change(int64_t ts, uint32_t cpu, std::string_view state, ThreadId next) {
     replay.add_switch(Timestamp(ts), cpu, {text(state), {}, SchedulerReplay::Holder{next}});
   }
   void wake(int ts, ThreadId woken, ThreadId waker) {
@@ -138,7 +138,7 @@ class Simulation {
     states_[holder] = state;
     states_[next] = "Running";
     holders_[cpu] = next;
-    if (is_seen) machine_.change(ts, cpu, state, next);
+    if (is_seen) machine_.change(ts.ns(), cpu, state, next);
   }
 
   Machine machine_;
