@@ -1,6 +1,5 @@
 #include "import/merge/owners.h"
 
-#include <algorithm>
 #include <set>
 
 namespace weft::merge {
@@ -15,34 +14,20 @@ void fill(Cell& known, Cell other) {
   if (!known) known = other;
 }
 
-}  // namespace
-
-template <typename Row>
-void Owners::Known<Row>::add(MaybeInt number, Id<Row> id, Life life) {
-  if (!number) return;
-  const auto [entry, is_new] = lives.try_emplace(id, life);
-  if (is_new) by_number.emplace(*number, id);
-  entry->second = {std::min(life.from, entry->second.from), std::max(life.to, entry->second.to)};
-}
-
-template <typename Row>
-std::vector<Id<Row>> Owners::Known<Row>::with_number(MaybeInt number) const {
-  constexpr size_t kMost = 64;
-  std::vector<Id<Row>> ids;
-  if (!number) return ids;
-  for (auto entry = by_number.lower_bound(*number);
-       entry != by_number.end() && entry->first == *number && ids.size() < kMost; ++entry) {
-    ids.push_back(entry->second);
-  }
-  return ids;
-}
-
-Owners::Life Owners::life_of(const Thread& thread, const Part& part) {
+Lifetime lifetime_of(const Thread& thread, const Part& part) {
   return {thread.start_ts.value_or(part.trace.start) + part.shift,
           thread.end_ts.value_or(part.trace.end) + part.shift};
 }
 
-Owners::Matches Owners::match(const Part& part, const Trace& merged, bool is_sure) const {
+/// A row that two parts share is there twice, with what each knows of its life.
+template <typename Row>
+void add_life(Lives<Row>& lives, MaybeInt number, Id<Row> row, Lifetime lifetime) {
+  if (number) lives.add(*number, row, lifetime);
+}
+
+}  // namespace
+
+Owners::Matches Owners::match(const Part& part, const Trace& merged, bool is_sure) {
   const Trace& trace = part.trace;
   Matches matches{std::vector<ProcessId>(trace.processes.size()),
                   std::vector<ThreadId>(trace.threads.size())};
@@ -50,23 +35,27 @@ Owners::Matches Owners::match(const Part& part, const Trace& merged, bool is_sur
   for (const ThreadId id : trace.threads.ids()) {
     const Thread thread = trace.threads[id];
     const MaybeInt pid = pid_of(thread, trace);
-    for (const ThreadId candidate : threads_.with_number(thread.tid)) {
+    const Lifetime lifetime = lifetime_of(thread, part);
+    const auto* same = threads_.find(*thread.tid, lifetime.from, [&](const auto& other) {
       // The kernel's events alone do not tell a thread's process.
-      const MaybeInt its_pid = pid_of(merged.threads[candidate], merged);
-      const bool pids_agree = pid && its_pid ? pid == its_pid : is_sure;
-      if (!pids_agree || !threads_.lives.at(candidate).overlaps(life_of(thread, part))) continue;
-      if (!taken.insert(candidate).second) continue;
-      matches.threads[id.index()] = candidate;
-      if (thread.upid) fill(matches.processes[thread.upid.index()], merged.threads[candidate].upid);
-      break;
-    }
+      const MaybeInt its_pid = pid_of(merged.threads[other.row], merged);
+      return (pid && its_pid ? pid == its_pid : is_sure) && other.overlaps(lifetime) &&
+             taken.insert(other.row).second;
+    });
+    if (same == nullptr) continue;
+    matches.threads[id.index()] = same->row;
+    if (thread.upid) fill(matches.processes[thread.upid.index()], merged.threads[same->row].upid);
   }
+  if (!is_sure) return matches;
   for (const ProcessId id : trace.processes.ids()) {
-    const std::vector<ProcessId> same = processes_.with_number(trace.processes[id].pid);
+    const int64_t pid = *trace.processes[id].pid;
+    const auto* same = processes_.find(pid, part.start(), [&](const auto& other) {
+      return other.overlaps({part.start(), part.end()});
+    });
     // Where a pid was used again, only its threads can tell which process is meant.
-    if (is_sure && same.size() == 1 &&
-        processes_.lives.at(same.front()).overlaps({part.start(), part.end()})) {
-      fill(matches.processes[id.index()], same.front());
+    const auto is_another = [&](const auto& other) { return other.row != same->row; };
+    if (same != nullptr && processes_.find(pid, part.start(), is_another) == nullptr) {
+      fill(matches.processes[id.index()], same->row);
     }
   }
   return matches;
@@ -76,10 +65,11 @@ void Owners::remember(const Part& part, const Matches& ids) {
   const Trace& trace = part.trace;
   for (const ThreadId id : trace.threads.ids()) {
     const Thread thread = trace.threads[id];
-    threads_.add(thread.tid, ids.threads[id.index()], life_of(thread, part));
+    add_life(threads_, thread.tid, ids.threads[id.index()], lifetime_of(thread, part));
   }
   for (const ProcessId id : trace.processes.ids()) {
-    processes_.add(trace.processes[id].pid, ids.processes[id.index()], {part.start(), part.end()});
+    add_life(processes_, trace.processes[id].pid, ids.processes[id.index()],
+             {part.start(), part.end()});
   }
 }
 

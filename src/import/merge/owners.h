@@ -1,11 +1,9 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <vector>
 
 #include "import/merge/part.h"
-#include "trace/builder.h"
+#include "trace/lives.h"
 
 namespace weft::merge {
 
@@ -21,32 +19,13 @@ class Owners {
 
   /// Unless `is_sure` that the part is of this machine, an equal tid with an unknown pid is too
   /// little.
-  Matches match(const Part& part, const Trace& merged, bool is_sure) const;
+  Matches match(const Part& part, const Trace& merged, bool is_sure);
   /// `ids` has the merged id of everything, and the part is as it was for `match`.
   void remember(const Part& part, const Matches& ids);
 
  private:
-  struct Life {
-    Timestamp from;
-    Timestamp to;
-
-    bool overlaps(const Life& other) const { return from <= other.to && other.from <= to; }
-  };
-
-  static Life life_of(const Thread& thread, const Part& part);
-
-  template <typename Row>
-  struct Known {
-    std::multimap<int64_t, Id<Row>> by_number;
-    std::map<Id<Row>, Life> lives;
-
-    void add(MaybeInt number, Id<Row> id, Life life);
-    /// The first few, so that time stays linear where a file gives all threads one number.
-    std::vector<Id<Row>> with_number(MaybeInt number) const;
-  };
-
-  Known<Thread> threads_;
-  Known<Process> processes_;
+  Lives<Thread> threads_;
+  Lives<Process> processes_;
 };
 
 /// What two traces know of one process or thread, together.
