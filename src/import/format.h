@@ -1,31 +1,66 @@
+// What every reader provides. To read one more format, add a folder that defines an ImportFormat,
+// and list it in foreign_formats.cc.
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "base/file.h"
+#include "trace/window.h"
 
 namespace weft {
 
 class TraceBuilder;
 
-/// A format of another tracer's. To read one more, add a folder that defines one of these, and list
-/// it in foreign_formats.cc.
-struct ImportFormat {
-  /// Which inputs are parts of one recording, and so go to one call of `read`.
-  enum class Parts : uint8_t { kNone, kInOneFolder, kAll };
+/// One input, while its format is sought. The format that recognises it may fill in the rest.
+struct Candidate {
+  std::string path;
+  /// How it begins, decompressed. Empty for a folder.
+  std::string_view head;
+  bool is_compressed = false;
 
+  /// Inputs with the same `group` and `origin` are read together. An empty origin, such as the
+  /// boot of a crashed program's buffer, matches any.
+  std::string group = path;
+  std::string origin;
+  /// Of those, the ones with the same `series` are parts of one recording, and move as one.
+  std::string series;
+  /// Open on `path`. A format may put another in its place, such as a decompressed copy.
+  File file;
+};
+
+/// Inputs of one format that are read together.
+struct Reading {
+  std::vector<std::string> paths;
+  /// Their candidates' files, if the format `keeps_files`.
+  std::vector<File> files;
+  /// What lies outside need not be read. The trace is cut to it afterwards, so a reader narrows it
+  /// to leave out more.
+  Window window;
+};
+
+struct ImportFormat {
   std::string_view name;
-  Parts parts{};
-  /// By content, and quickly. It is asked about folders only if its parts are in one.
-  bool (*recognises)(const std::string& path) = nullptr;
-  /// Fills an empty builder. Throws if nothing can be read.
-  void (*read)(std::span<const std::string> paths, TraceBuilder& builder) = nullptr;
-  /// Optional. Parts that give different results are of different runs; an empty one fits any.
-  std::string (*run_of)(const std::string& path) = nullptr;
+  /// By content, and quickly.
+  bool (*recognises)(Candidate& candidate) = nullptr;
+  /// Throws if nothing can be read. Only formats that share a group find rows in the builder.
+  void (*read)(Reading& reading, TraceBuilder& builder) = nullptr;
+  /// Optional. As `recognises`, for an input that no format did. It may read the whole file.
+  bool (*finds)(Candidate& candidate) = nullptr;
+  /// Otherwise it is asked about no folder.
+  bool reads_folders = false;
+  /// For files that may be removed or replaced while they are read.
+  bool keeps_files = false;
+  /// Its rows come from a Trace or from libweft, and need none of tidy_up.h.
+  bool is_own = false;
 };
 
 /// In the library weft_foreign, which weft-agent does without.
 std::span<const ImportFormat> foreign_formats();
+
+/// The group of Weft's recordings and text logs, whose times count from a boot.
+constexpr const char* kOwnGroup = "Weft";
 
 }  // namespace weft

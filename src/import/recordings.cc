@@ -10,10 +10,8 @@
 namespace weft {
 namespace {
 
-bool is_weft_input(const Identity& input) { return !input.weft_file.name().empty(); }
-
 bool may_be_read_together(const Identity& left, const Identity& right) {
-  return left.kind == right.kind &&
+  return left.format->is_own == right.format->is_own && left.group == right.group &&
          (left.origin == right.origin || left.origin.empty() || right.origin.empty());
 }
 
@@ -63,7 +61,7 @@ std::vector<RecordingFiles> gather_recordings(std::span<const std::string> paths
   for (const std::string& path : paths) {
     Identity input = identify(path, formats);
     if (!seen.insert(std::filesystem::weakly_canonical(path)).second) continue;
-    if (is_weft_input(input)) input.weft_file = shelf.keep(std::move(input.weft_file));
+    input.file = input.format->keeps_files ? shelf.keep(std::move(input.file)) : File();
     inputs.push_back(std::move(input));
   }
   std::vector<size_t> series = find_series(inputs);
@@ -81,16 +79,12 @@ std::vector<RecordingFiles> gather_recordings(std::span<const std::string> paths
     const auto position = static_cast<size_t>(same - members.begin());
     if (position == members.size()) {
       members.push_back(index);
-      recordings.push_back({.wish = wish_of[index], .format = input.format});
+      recordings.push_back({input.path, wish_of[index]});
     }
     if (!input.origin.empty()) members[position] = index;
-    RecordingFiles& recording = recordings[position];
-    recording.paths.push_back(input.path);
-    if (is_weft_input(input)) {
-      recording.weft_files.push_back(std::move(input.weft_file));
-    } else if (input.format == nullptr) {
-      recording.text_logs.push_back(input.path);
-    }
+    Reading& reading = recordings[position].readings[input.format];
+    reading.paths.push_back(input.path);
+    if (input.format->keeps_files) reading.files.push_back(std::move(input.file));
   }
   return recordings;
 }

@@ -1,24 +1,23 @@
 // Finds out what each input is, and which of them belong together.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "import/format.h"
 #include "import/merge/alignment.h"
 
 namespace weft {
 
-/// Inputs that are read at once: those of a foreign format, or Weft's own of one boot.
+/// Inputs that are read into one builder: those of a foreign format, or Weft's own of one boot.
 struct RecordingFiles {
-  std::vector<std::string> paths;
+  std::string first_path;
   std::optional<std::string> wish;
-  const ImportFormat* format = nullptr;
-  std::vector<File> weft_files;
-  std::vector<std::string> text_logs;
+  /// Weft's own formats are in one array, whose order is that of reading.
+  std::map<const ImportFormat*, Reading> readings;
 };
 
 /// In the order of their first paths. A wish for a file is one for the whole series that it is in,

@@ -142,9 +142,9 @@ enum class Own : uint8_t { kNone, kBlocks, kBuffer, kDump, kText };
 
 Own own_kind_of(const Path& path) {
   const Identity identity = identify(path, foreign_formats());
-  if (identity.format != nullptr) return Own::kNone;
-  const File& file = identity.weft_file;
-  if (file.descriptor() < 0) return Own::kText;
+  if (!identity.format->is_own) return Own::kNone;
+  if (!identity.format->keeps_files) return Own::kText;
+  const File& file = identity.file;
   if (is_buffer_file(file)) return Own::kBuffer;
   return is_dump_file(file) ? Own::kDump : Own::kBlocks;
 }
@@ -156,8 +156,7 @@ std::string content_if(const Path& path) {
 
 template <FormatMaker make>
 bool is_of(const Path& path) {
-  const ImportFormat* format = identify(path, foreign_formats()).format;
-  return format != nullptr && format->name == make().name;
+  return identify(path, foreign_formats()).format->name == make().name;
 }
 
 template <FormatMaker make>

@@ -145,8 +145,7 @@ class FileReader {
   std::string first_fault_;
 };
 
-}  // namespace
-
+/// Whether any line is one of ours. A program's own output may come before the first.
 bool is_text_log(const std::string& path) {
   Input file(path);
   LineSource source(file);
@@ -156,6 +155,7 @@ bool is_text_log(const std::string& path) {
   return false;
 }
 
+/// Whether `head`, the start of a file, has a sound line of ours.
 bool has_whole_line(std::string_view head) {
   for (size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
     end = head.find_first_of("\r\n", start);
@@ -165,6 +165,7 @@ bool has_whole_line(std::string_view head) {
   return false;
 }
 
+/// Nothing if its first line of ours is not `begin`.
 std::optional<TimeBase> time_base_of(const std::string& path) {
   Input file(path);
   LineSource source(file);
@@ -182,11 +183,34 @@ std::optional<TimeBase> time_base_of(const std::string& path) {
   return std::nullopt;
 }
 
-void read_text_logs(std::span<const std::string> paths, TraceBuilder& builder) {
-  builder.trace().time_base[SystemClock::kBoottime] = 0;
+bool take_log(Candidate& log) {
+  const std::optional<TimeBase> base = time_base_of(log.path);
+  // Without its first line, it may be the rest of another.
+  if (!base || ((*base)[SystemClock::kBoottime] == 0 &&
+                (!base->boot_id.empty() || !(*base)[SystemClock::kRealtime]))) {
+    log.group = kOwnGroup;
+  }
+  if (!base) return true;
+  log.origin = base->boot_id;
+  log.series = log.path;
+  return true;
+}
+
+void read_logs(Reading& reading, TraceBuilder& builder) {
+  builder.time_base()[SystemClock::kBoottime] = 0;
   References references(builder);
-  for (const std::string& path : paths) FileReader(path, references, builder).read();
+  for (const std::string& path : reading.paths) FileReader(path, references, builder).read();
   references.finish();
+}
+
+}  // namespace
+
+ImportFormat import_format() {
+  return {.name = "text",
+          .recognises = [](Candidate& log) { return has_whole_line(log.head) && take_log(log); },
+          .read = read_logs,
+          .finds = [](Candidate& log) { return is_text_log(log.path) && take_log(log); },
+          .is_own = true};
 }
 
 }  // namespace weft::text
