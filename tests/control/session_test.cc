@@ -64,10 +64,10 @@ TEST_F(Session, ADevicesTraceJoinsTheHostsForExplain) {
   serving(
       "start_npu npu0; serve --device npu0; ctl -c config configure; ctl start\n"
       "weft record -- npu-app --frames 40 --slow-frame 25 npu0; ctl stop");
-  EXPECT_EQ(
-      output_of("weft explain out/QID_0/*.bin trace.weft --json | jq -r '.streams[0].slow[] | "
-                "select(.frame == 25) | .causes[0] | .kind + \",\" + .culprit'"),
-      "device,maxpool");
+  // A fast host meets the deadline, and a busy one has causes of its own.
+  EXPECT_EQ(output_of("weft explain out/QID_0/*.bin trace.weft --json --frame 25 | jq -r "
+                      "'first(.streams[0].slow[0].causes[] | select(.kind == \"device\")).culprit'"),
+            "maxpool");
 }
 
 TEST_F(Session, EventsAreSwitchedByCoreAndLogsBySubsystemAndTransport) {

@@ -1,2 +1,3 @@
 weft_add_test(units SOURCES base_test.cc clock_fit_test.cc properties_test.cc ring_test.cc
-              LIBRARIES weft_trace weft_format Threads::Threads)
+                      schema_test.cc tracker_test.cc
+              LIBRARIES GTest::gmock weft_trace weft_format Threads::Threads)

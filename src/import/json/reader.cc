@@ -10,8 +10,8 @@
 namespace weft::json {
 namespace {
 
-bool recognises(const std::string& path) {
-  Input input(path);
+bool recognises(Candidate& candidate) {
+  Input input(candidate.path);
   input.decode_text();
   return is_trace_document(input);
 }
@@ -32,8 +32,8 @@ const Producer* producer_of(const Recording& recording) {
   return nullptr;
 }
 
-void read(std::span<const std::string> paths, TraceBuilder& builder) {
-  Input input(paths.front());
+void read(Reading& reading, TraceBuilder& builder) {
+  Input input(reading.paths.front());
   input.decode_text();
   Repairs repairs(input, builder);
   Recording recording{builder, repairs};
@@ -58,7 +58,7 @@ void read(std::span<const std::string> paths, TraceBuilder& builder) {
 }  // namespace
 
 ImportFormat import_format() {
-  return {"Chrome JSON", ImportFormat::Parts::kNone, recognises, read};
+  return {"Chrome JSON", recognises, read};
 }
 
 }  // namespace weft::json

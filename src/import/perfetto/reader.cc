@@ -105,21 +105,21 @@ class Pass {
   uint32_t latest_id_ = 0;
 };
 
-bool recognises(const std::string& path) {
-  Input input(path);
+bool recognises(Candidate& candidate) {
+  Input input(candidate.path);
   return looks_like_trace(input.peek(kHeadBytes));
 }
 
 // Holding events back for a snapshot or descriptor that may never come would cost every file
 // memory. The few files that need it are read twice.
-void read(std::span<const std::string> paths, TraceBuilder& builder) {
+void read(Reading& reading, TraceBuilder& builder) {
   Foresights foresights;
   {
-    Pass first(paths.front(), foresights, builder);
+    Pass first(reading.paths.front(), foresights, builder);
     if (!first.read_packets()) return first.finish();
   }
   builder = TraceBuilder();
-  Pass second(paths.front(), foresights, builder);
+  Pass second(reading.paths.front(), foresights, builder);
   second.read_packets();
   second.finish();
 }
@@ -130,7 +130,7 @@ void read(std::span<const std::string> paths, TraceBuilder& builder) {
 namespace weft::perfetto {
 
 ImportFormat import_format() {
-  return {"Perfetto", ImportFormat::Parts::kNone, pftrace::recognises, pftrace::read};
+  return {"Perfetto", pftrace::recognises, pftrace::read};
 }
 
 }  // namespace weft::perfetto

@@ -15,9 +15,12 @@
 namespace weft::tiovx {
 namespace {
 
-bool recognises(const std::string& path) {
+bool recognises(Candidate& candidate) {
   constexpr size_t kDamagedEntriesAllowed = 8;
-  return begins_with_name_table(Input(path).peek(kNameTableBytes), kDamagedEntriesAllowed);
+  Input input(candidate.path);
+  if (!begins_with_name_table(input.peek(kNameTableBytes), kDamagedEntriesAllowed)) return false;
+  candidate.group = "TIOVX";
+  return true;
 }
 
 std::vector<EventLog> read_all_exports(std::span<const std::string> paths, TraceBuilder& builder,
@@ -38,7 +41,8 @@ int64_t count_out_of_order(std::span<const Record> records) {
   return count;
 }
 
-void read(std::span<const std::string> paths, TraceBuilder& builder) {
+void read(Reading& reading, TraceBuilder& builder) {
+  const std::vector<std::string>& paths = reading.paths;
   Trace& trace = builder.trace();
   Faults faults(paths, builder);
   Labels labels(builder);
@@ -62,6 +66,6 @@ void read(std::span<const std::string> paths, TraceBuilder& builder) {
 
 }  // namespace
 
-ImportFormat import_format() { return {"TIOVX", ImportFormat::Parts::kAll, recognises, read}; }
+ImportFormat import_format() { return {"TIOVX", recognises, read}; }
 
 }  // namespace weft::tiovx

@@ -43,7 +43,8 @@ std::string why_no_events(const RunFiles& files, const Design& design, const Tra
   return "its files hold none";
 }
 
-void read(std::span<const std::string> paths, TraceBuilder& builder) {
+void read(Reading& reading, TraceBuilder& builder) {
+  const std::vector<std::string>& paths = reading.paths;
   RunBuilder run(builder);
   const RunFiles files = find_run_files(paths, run);
   const ProfileSummary summary =
@@ -79,17 +80,22 @@ void read(std::span<const std::string> paths, TraceBuilder& builder) {
   }
 }
 
-std::string pid_of(const std::string& path) {
-  if (std::filesystem::is_directory(path) || kind_of_file(path) != FileKind::kSectionedCsv)
-    return "";
-  const std::optional<int64_t> pid = read_csv_header(path).pid;
-  return pid ? std::to_string(*pid) : "";
+/// The files of one folder are of one run, unless their pids differ.
+bool recognises(Candidate& candidate) {
+  const std::string& path = candidate.path;
+  if (!is_run_or_part_of_one(path)) return false;
+  const std::filesystem::path whole = std::filesystem::absolute(path);
+  const bool is_folder = is_directory(whole);
+  candidate.group = "XRT" + canonical(is_folder ? whole : whole.parent_path()).string();
+  if (is_folder || kind_of_file(path) != FileKind::kSectionedCsv) return true;
+  if (const auto pid = read_csv_header(path).pid) candidate.origin = std::to_string(*pid);
+  return true;
 }
 
 }  // namespace
 
 ImportFormat import_format() {
-  return {"XRT", ImportFormat::Parts::kInOneFolder, is_run_or_part_of_one, read, pid_of};
+  return {.name = "XRT", .recognises = recognises, .read = read, .reads_folders = true};
 }
 
 }  // namespace weft::xrt
