@@ -58,7 +58,7 @@ RC_GTEST_PROP(Tracker, TheKernelFindsAProgramsRowForItsTime, ()) {
   }
   for (size_t index = 0; index < holders.size(); ++index) {
     const ThreadId row = tracker.add_child(holders[index].tid, holders[index].born, {});
-    RC_ASSERT(announced[index] ? row == announced[index] : builder[row].kernel_only);
+    RC_ASSERT((announced[index] ? row == announced[index] : builder[row].kernel_only));
   }
   RC_ASSERT(builder.table<Thread>().size() == holders.size());
 }
