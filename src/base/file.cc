@@ -28,6 +28,13 @@ File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
+File File::duplicate() const {
+  File copy(content_ ? -1 : fcntl(descriptor_, F_DUPFD_CLOEXEC, 0), name_);
+  if (!content_ && copy.descriptor_ < 0) throw system_error("cannot read " + name_);
+  copy.content_ = content_;
+  return copy;
+}
+
 uint64_t File::size() const {
   if (content_) return content_->size();
   struct stat status{};

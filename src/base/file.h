@@ -34,6 +34,9 @@ class File {
   File& operator=(File&& other) noexcept;
   ~File();
 
+  /// Another on the same bytes, which outlives this one.
+  File duplicate() const;
+
   int descriptor() const { return descriptor_; }
   const std::string& name() const { return name_; }
   uint64_t size() const;
@@ -47,7 +50,7 @@ class File {
 
  private:
   int descriptor_ = -1;
-  std::unique_ptr<const Content> content_;
+  std::shared_ptr<const Content> content_;
   std::string name_;
 };
 
