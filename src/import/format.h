@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "import/common/input.h"
 #include "trace/window.h"
 
 namespace weft {
@@ -17,9 +18,8 @@ class TraceBuilder;
 /// One input, while its format is sought. The format that recognises it may fill in the rest.
 struct Candidate {
   std::string path;
-  /// How it begins, decompressed. Empty for a folder.
-  std::string_view head;
-  bool is_compressed = false;
+  /// To peek into. Null for a folder.
+  Input* content = nullptr;
 
   /// Inputs with the same `group` and `origin` are read together. An empty origin, such as the
   /// boot of a crashed program's buffer, matches any.
@@ -29,6 +29,8 @@ struct Candidate {
   std::string series;
   /// Open on `path`. A format may put another in its place, such as a decompressed copy.
   File file;
+
+  std::string_view head() const { return content->peek(64 * kKiB); }
 };
 
 /// Inputs of one format that are read together.

@@ -7,7 +7,6 @@
 #include <filesystem>
 
 #include "base/error.h"
-#include "import/common/input.h"
 #include "import/text/reader.h"
 #include "import/unread_formats.h"
 #include "import/weft/import_format.h"
@@ -27,7 +26,7 @@ bool find_format(Identity& input, std::span<const ImportFormat> others, bool is_
         if (format.*test == nullptr || (is_folder && !format.reads_folders)) continue;
         if (!(format.*test)(input)) continue;
         input.format = &format;
-        input.head = {};
+        input.content = nullptr;
         return true;
       }
     }
@@ -54,14 +53,13 @@ Identity identify(const std::string& path, std::span<const ImportFormat> others)
   if (identity.file.size() == 0) throw Error(path + " is empty");
 
   Input input(path);
-  identity.is_compressed = input.is_compressed();
-  identity.head = input.peek(64 * kKiB);
-  if (identity.head.empty()) {
+  identity.content = &input;
+  if (input.is_compressed() && identity.head().empty()) {
     throw Error(path + (input.broke_off() ? " is compressed, and cut short or damaged at its start"
                                           : " is empty once decompressed"));
   }
   if (find_format(identity, others, false)) return identity;
-  throw Error(why_unreadable(path, identity.head, others));
+  throw Error(why_unreadable(path, identity.head(), others));
 }
 
 }  // namespace weft

@@ -7,7 +7,7 @@
 
 namespace weft {
 
-/// An input and its format. Its `head` is gone.
+/// An input and its format. Its `content` is gone.
 struct Identity : Candidate {
   const ImportFormat* format = nullptr;
 };

@@ -207,7 +207,7 @@ void read_logs(Reading& reading, TraceBuilder& builder) {
 
 ImportFormat import_format() {
   return {.name = "text",
-          .recognises = [](Candidate& log) { return has_whole_line(log.head) && take_log(log); },
+          .recognises = [](Candidate& log) { return has_whole_line(log.head()) && take_log(log); },
           .read = read_logs,
           .finds = [](Candidate& log) { return is_text_log(log.path) && take_log(log); },
           .is_own = true};

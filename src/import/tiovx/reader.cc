@@ -17,8 +17,7 @@ namespace {
 
 bool recognises(Candidate& candidate) {
   constexpr size_t kDamagedEntriesAllowed = 8;
-  Input input(candidate.path);
-  if (!begins_with_name_table(input.peek(kNameTableBytes), kDamagedEntriesAllowed)) return false;
+  if (!begins_with_name_table(candidate.content->peek(kNameTableBytes), kDamagedEntriesAllowed)) return false;
   candidate.group = "TIOVX";
   return true;
 }

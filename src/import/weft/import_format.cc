@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "import/common/input.h"
 #include "import/common/shelf.h"
 #include "import/weft/dump_file.h"
 #include "import/weft/reader.h"
@@ -22,11 +21,11 @@ File plain_copy_of(const std::string& path) {
 }
 
 bool recognises_recording(Candidate& input) {
-  if (input.is_compressed || !is_weft_file(input.file)) {
-    if (!begins_weft_file(input.head)) return false;
-    if (input.is_compressed) input.file = plain_copy_of(input.path);
+  if (input.content->is_compressed() || !is_weft_file(input.file)) {
+    if (!begins_weft_file(input.head())) return false;
+    if (input.content->is_compressed()) input.file = plain_copy_of(input.path);
     // A dump is on a clock of its own, and so stays in a group of its own.
-    if (input.head.starts_with("\x89WEFTDEV")) {
+    if (input.head().starts_with("\x89WEFTDEV")) {
       if (is_dump_file(input.file)) return true;
       throw Error(input.path + " is a dump of a device, but the header of its region is damaged");
     }
@@ -39,8 +38,8 @@ bool recognises_recording(Candidate& input) {
 }
 
 bool finds_region(Candidate& input) {
-  const bool is_text = input.head.find('\0') == input.head.npos && is_utf8(input.head);
-  return !input.is_compressed && !is_text && is_dump_file(input.file);
+  const bool is_text = input.head().find('\0') == std::string_view::npos && is_utf8(input.head());
+  return !input.content->is_compressed() && !is_text && is_dump_file(input.file);
 }
 
 void read_recording(Reading& reading, TraceBuilder& builder) {
