@@ -1,7 +1,7 @@
 import { NONE } from "../data/columns";
 import { hasModifier, isTyping } from "../ui/dom";
 import { hideTooltip } from "../ui/tooltip";
-import type { Timeline } from "./timeline";
+import type { Controls } from "./controls";
 
 const ZOOM_STEP = 1.25;
 const PAN_SHARE = 0.08;
@@ -17,9 +17,9 @@ export const KEY_HELP: [string, string][] = [
 ];
 
 /** Of a comparison's two timelines, keys go to the one that was last pointed at or used. */
-let active: Timeline | undefined;
+let active: Controls | undefined;
 
-function neighbour({ scene }: Timeline, across: number, down: number): number {
+function neighbour({ scene }: Controls, across: number, down: number): number {
   const { run, layout, view, selected } = scene;
   const lanes = layout.rows.flatMap((row) => row.lanes);
   if (selected === NONE) {
@@ -40,7 +40,7 @@ function neighbour({ scene }: Timeline, across: number, down: number): number {
   return selected;
 }
 
-export function followKeyboard(timeline: Timeline): void {
+export function followKeyboard(timeline: Controls): void {
   const { view } = timeline.scene;
   const anchor = (): number | undefined => {
     const { run, selected } = timeline.scene;

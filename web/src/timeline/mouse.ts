@@ -1,8 +1,8 @@
 import { NONE } from "../data/columns";
 import { hideTooltip, showTooltip } from "../ui/tooltip";
+import type { Controls } from "./controls";
 import { describePoint, spanAt } from "./hit";
 import { AXIS_HEIGHT } from "./scene";
-import type { Timeline } from "./timeline";
 
 /** A press that moves less than this is a click. */
 const SLACK = 4;
@@ -17,7 +17,7 @@ interface Drag {
 }
 
 /** A drag pans; with Shift or on the axis, it zooms. So does the wheel, with Ctrl or on the axis. */
-export function followMouse(timeline: Timeline): void {
+export function followMouse(timeline: Controls): void {
   const { canvas, scroller, scene } = timeline;
   const { view } = scene;
   let drag: Drag | undefined;

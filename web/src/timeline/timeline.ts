@@ -5,6 +5,7 @@ import { lifeOf } from "../data/task_life";
 import { summaryNote } from "../sections/trust";
 import { button, fill, h, iconButton } from "../ui/dom";
 import { count, duration, moment } from "../ui/format";
+import type { Controls } from "./controls";
 import { describeSelection } from "./details";
 import { followKeyboard, KEY_HELP } from "./keyboard";
 import { Labels } from "./labels";
@@ -19,7 +20,7 @@ import { Viewport } from "./viewport";
 const MOST_UNFOLDED = 16;
 
 /** The timeline's parts, and the changes to its scene that the reader can ask for. */
-export class Timeline {
+export class Timeline implements Controls {
   readonly element: HTMLElement;
   readonly scene: Scene;
   readonly canvas = h("canvas", {
@@ -35,7 +36,6 @@ export class Timeline {
     oninput: () => this.search(),
     onkeydown: (event) => this.onSearchKey(event),
   });
-  /** Where zooming is anchored, while the pointer is over the canvas. */
   pointerX?: number;
 
   private rowsVisited = 0;
