@@ -1,11 +1,11 @@
 #pragma once
 
+#include "capture/adapters.h"
 #include "capture/checkup.h"
 
 namespace weft {
 
-/// Whether each adapter is installed, loads, and can get into a program.
-Finding check_opencl_adapter();
-Finding check_onnx_adapter();
+/// Whether it is installed, loads, and can get into a program.
+Finding check_adapter(const Adapter& adapter);
 
 }  // namespace weft

@@ -12,7 +12,6 @@ namespace {
 namespace fs = std::filesystem;
 using Variables = std::map<std::string, std::string>;
 
-constexpr const char* kLayer = "libweft-opencl.so";
 constexpr const char* kPreloadPrefix = "preload/libweft-";
 
 std::string preload_for(std::string_view platform) {
@@ -20,9 +19,9 @@ std::string preload_for(std::string_view platform) {
 }
 
 /// Adds `item` after the user's own, unless the list has `mark` from a capture around this one.
-void add_to_list(Variables& variables, const char* name, const std::string& item,
+void add_to_list(Variables& variables, const std::string& name, const std::string& item,
                  std::string_view mark) {
-  const char* others = std::getenv(name);
+  const char* others = std::getenv(name.c_str());
   if (others == nullptr || *others == '\0') {
     variables[name] = item;
   } else if (std::string_view(others).find(mark) == std::string_view::npos) {
@@ -48,18 +47,31 @@ std::string installed_part(std::string_view name) {
   return (folder / name).lexically_normal();
 }
 
-std::string opencl_layer_path() { return installed_part(kLayer); }
+bool Adapter::is_installed() const { return fs::exists(path()); }
 
-std::string onnx_adapter_path() { return installed_part("libweft-onnx.so"); }
+const std::vector<Adapter>& adapters() {
+  static const std::vector<Adapter> table{
+#include "adapter_table.inc"
+  };
+  return table;
+}
+
+std::string adapted_libraries() {
+  std::string titles;
+  for (const Adapter& adapter : adapters()) {
+    if (adapter.is_installed()) titles += (titles.empty() ? "" : " or ") + adapter.title;
+  }
+  return titles.empty() ? "a library whose adapter is installed" : titles;
+}
 
 std::string preload_path() { return preload_for("native"); }
 
 Variables adapter_variables() {
   Variables variables;
-  if (const std::string layer = opencl_layer_path(); fs::exists(layer)) {
-    add_to_list(variables, "OPENCL_LAYERS", layer, kLayer);
-    // Its name in ocl-icd 2.2.14.
-    add_to_list(variables, "OCL_ICD_LAYERS", layer, kLayer);
+  for (const Adapter& adapter : adapters()) {
+    if (!adapter.is_installed()) continue;
+    for (const std::string& name : adapter.variables)
+      add_to_list(variables, name, adapter.path(), adapter.file);
   }
   add_preload(variables);
   return variables;

@@ -116,7 +116,7 @@ constexpr Entry kEntries[] = {
      [](Draft& draft, Text text) { draft.config.add_log_rules(text); }},
     {{"--clock", "auto|counter|system", "By default, the cycle counter if the kernel trusts it"},
      [](Draft& draft, Text text) { draft.config.clock = parse_host_clock(text); }},
-    {{"--no-adapters", "", "Do not trace OpenCL or ONNX Runtime"},
+    {{"--no-adapters", "", "Load no adapters, which trace libraries such as OpenCL"},
      [](Draft& draft, Text) { draft.config.adapters = false; }},
 
     {{"--device", "[NAME=]PATH[:OFFSET[:SIZE]]", "Record a firmware's region too; may be repeated"},

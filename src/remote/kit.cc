@@ -71,7 +71,7 @@ Kit Kit::for_machine(const std::string& machine) {
   uname(&own);
   if (architecture == architecture_of(own.machine) && !(is_chosen && fs::exists(root))) {
     return read_kit(fs::read_symlink("/proc/self/exe").parent_path().parent_path(),
-                    fs::path(opencl_layer_path()).parent_path());
+                    fs::path(installed_part("")).parent_path());
   }
   if (!fs::exists(root / "bin/weft-agent")) {
     throw Error(fmt::format(

@@ -152,8 +152,8 @@ TEST_F(WithoutLayers, DoctorSaysHowOpenClIsRecorded) {
   const auto finding = [&](const std::string& weft) {
     return output_of(weft + " doctor | grep 'OpenCL adapter'");
   };
-  EXPECT_TRUE(contains(finding("weft"), "libOpenCL.so.1 loads layers"));
-  EXPECT_TRUE(contains(finding("'a b/bin/weft'"), "libOpenCL.so.1 loads layers"));
+  EXPECT_TRUE(contains(finding("weft"), "libOpenCL.so.1 loads it"));
+  EXPECT_TRUE(contains(finding("'a b/bin/weft'"), "libOpenCL.so.1 loads it"));
   EXPECT_TRUE(contains(finding("LD_LIBRARY_PATH=. weft"), "it is recorded through LD_PRELOAD"));
   EXPECT_TRUE(contains(finding("LD_LIBRARY_PATH=. 'a b/bin/weft'"),
                        "limited  OpenCL adapter: LD_PRELOAD cannot name"));

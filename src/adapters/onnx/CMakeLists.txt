@@ -1,19 +1,15 @@
-add_library(weft_onnx MODULE
-  budget.cc caveats.cc entry.cc hidden_profile.cc model.cc node_count.cc operators.cc
-  option_hooks.cc pauses.cc profile_event.cc profile_folder.cc profile_reader.cc run_hooks.cc
-  run_limit.cc run_options.cc run_profile.cc sandbox.cc session_hooks.cc session_profile.cc
-  sessions.cc table_copy.cc thread_pool.cc tiny_session.cc)
-target_include_directories(weft_onnx PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(weft_onnx SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
-target_link_libraries(weft_onnx PRIVATE weft::weft)
-# It links no runtime, since it serves the program's. That may bring an older libstdc++.
-target_link_options(weft_onnx PRIVATE -static-libstdc++ LINKER:--gc-sections
-                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(weft_onnx PROPERTIES
-  OUTPUT_NAME weft-onnx
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${WEFT_ADAPTER_DIR}
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-  BUILD_WITH_INSTALL_RPATH ON
-  INSTALL_RPATH "$ORIGIN/..")
-weft_link_for_old_glibc(weft_onnx)
-install(TARGETS weft_onnx LIBRARY DESTINATION ${WEFT_ADAPTER_DIR})
+set(WEFT_ONNXRUNTIME_DIR "" CACHE PATH "A folder with ONNX Runtime's include/ and lib/")
+unset(ONNXRUNTIME_INCLUDE_DIR CACHE)
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_c_api.h HINTS ${WEFT_ONNXRUNTIME_DIR}/include
+          PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+
+weft_add_adapter(
+  TITLE "ONNX Runtime"
+  LIBRARY libonnxruntime.so
+  SOURCES budget.cc caveats.cc entry.cc hidden_profile.cc model.cc node_count.cc operators.cc
+          option_hooks.cc pauses.cc profile_event.cc profile_folder.cc profile_reader.cc
+          run_hooks.cc run_limit.cc run_options.cc run_profile.cc sandbox.cc session_hooks.cc
+          session_profile.cc sessions.cc table_copy.cc thread_pool.cc tiny_session.cc
+  STAND_INS stand_ins.cc
+  HEADERS ${ONNXRUNTIME_INCLUDE_DIR}
+  REMEDY "build Weft again, with micromamba installed or WEFT_ONNXRUNTIME_DIR set")

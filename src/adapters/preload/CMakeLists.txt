@@ -25,12 +25,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   set(native_platforms x86_64 haswell xeon_phi)
   weft_add_preload(i686 SOURCES nothing.c PLATFORMS i586 FLAGS -m32 -nostdlib)
 endif()
-weft_add_preload(native SOURCES entry.cc imports.cc loader.cc onnx.cc opencl.cc
-                 PLATFORMS ${native_platforms})
+weft_add_preload(native SOURCES entry.cc imports.cc loader.cc PLATFORMS ${native_platforms})
 
 target_include_directories(weft_preload_native PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(weft_preload_native PRIVATE
-  CL_TARGET_OPENCL_VERSION=300 WEFT_HAS_ONNX_ADAPTER=$<TARGET_EXISTS:weft_onnx>)
 # Its dlsym needs the tail call that -O2 makes. The rest keeps it from needing anything of the C++
 # runtime, or anything that musl lacks.
 target_compile_options(weft_preload_native PRIVATE

@@ -7,26 +7,34 @@
 #include <dlfcn.h>
 
 #include <cerrno>
+#include <initializer_list>
 
+#include "adapters/preload/hook.h"
 #include "adapters/preload/imports.h"
 #include "adapters/preload/loader.h"
-#include "adapters/preload/onnx.h"
-#include "adapters/preload/opencl.h"
 
 #define WEFT_EXPORTED extern "C" [[gnu::visibility("default")]]
 
 namespace weft::preload {
 namespace {
 
-bool is_adapted(const char* name) { return is_opencl_function(name) || is_onnx_entry(name); }
+/// Not inlined, since a caller with local variables in memory makes no tail call.
+[[gnu::noinline]] auto stand_in_maker(const char* name) -> decltype(Hook::stand_in) {
+  for (const Hook& hook : {WEFT_HOOKS}) {
+    if (hook.is_wanted(name)) return hook.stand_in;
+  }
+  return nullptr;
+}
 
-void* stand_in(const char* name, void* function) {
-  return is_onnx_entry(name) ? onnx_stand_in(function) : opencl_stand_in(name, function);
+bool is_adapted(const char* name) { return stand_in_maker(name) != nullptr; }
+
+void* stand_in_for_import(const char* name, void* function) {
+  return stand_in_maker(name)(name, function, FoundBy::kImport);
 }
 
 void adapt_imports(const Object& object) {
   const int saved = errno;
-  if (replace_imports(object, is_adapted, stand_in)) dlerror();
+  if (replace_imports(object, is_adapted, stand_in_for_import)) dlerror();
   errno = saved;
 }
 
@@ -38,10 +46,9 @@ void adapt_imports(const Object& object) {
                                             : look_up(handle, name);
   // A driver's calls of its own functions are not the program's.
   if (function == nullptr || caller.contains(function)) return nullptr;
-  if (is_asked_by_opencl_loaders(name) && !has_opencl_stand_ins(function)) return nullptr;
-  function = stand_in(name, function);
+  void* stand_in = stand_in_maker(name)(name, function, FoundBy::kDlsym);
   dlerror();
-  return function;
+  return stand_in != function ? stand_in : nullptr;
 }
 
 bool hears_of_objects = false;

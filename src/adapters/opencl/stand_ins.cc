@@ -1,8 +1,11 @@
+// Puts libweft-opencl.so, as a layer, in front of an OpenCL library that does not load it itself.
+// It is a part of the preload.
+//
 // A stand-in jumps through its library's table, which at first leads to the library itself. The
 // first library to give the program a device or a context is offered to the layer, and the table
 // then leads there. By that time a loader that has layers has taken ours, which refuses a second
 // offer. Where one library forwards to another, the inner one returns first, and sees every call.
-#include "adapters/preload/opencl.h"
+#define CL_TARGET_OPENCL_VERSION 300
 
 #include <CL/cl_layer.h>
 #include <dlfcn.h>
@@ -12,6 +15,7 @@
 #include <type_traits>
 
 #include "adapters/opencl/functions.h"
+#include "adapters/preload/hook.h"
 #include "adapters/preload/loader.h"
 #include "adapters/preload/places.h"
 
@@ -125,9 +129,24 @@ std::optional<size_t> place_of(const Object& library) {
   return place;
 }
 
-}  // namespace
+bool has_form_of_function(const char* name) {
+  return name[0] == 'c' && name[1] == 'l' && name[2] >= 'A' && name[2] <= 'Z';
+}
 
-void* opencl_stand_in(const char* name, void* function) {
+bool has_stand_ins(const Object& library) {
+  return library.exists() && libraries.find(start_of(library));
+}
+
+/// A loader looks these up in each driver. That does not make the driver the program's OpenCL.
+bool is_asked_by_loaders(const char* name) {
+  return same_text(name, "clGetExtensionFunctionAddress") || same_text(name, "clGetPlatformInfo");
+}
+
+void* stand_in_for(const char* name, void* function, FoundBy found_by) {
+  if (found_by == FoundBy::kDlsym && is_asked_by_loaders(name) &&
+      !has_stand_ins(Object::at(function))) {
+    return function;
+  }
   void* (*make)(size_t place, void* function) = nullptr;
   for_each_function([&]<auto kFunction>(const char* known) {
     if (same_text(name, known)) make = stand_in_at<kFunction>;
@@ -137,13 +156,8 @@ void* opencl_stand_in(const char* name, void* function) {
   return place ? make(*place, function) : function;
 }
 
-bool has_opencl_stand_ins(const void* function) {
-  const Object library = Object::at(function);
-  return library.exists() && libraries.find(start_of(library));
-}
+}  // namespace
 
-bool is_asked_by_opencl_loaders(const char* name) {
-  return same_text(name, "clGetExtensionFunctionAddress") || same_text(name, "clGetPlatformInfo");
-}
+constinit const Hook opencl_hook{has_form_of_function, stand_in_for};
 
 }  // namespace weft::preload

@@ -1,5 +1,6 @@
-#include "adapters/preload/onnx.h"
-
+// Brings libweft-onnx.so into a program that calls ONNX Runtime. It is a part of the preload.
+#include "adapters/preload/hook.h"
+#include "adapters/preload/loader.h"
 #include "adapters/preload/places.h"
 
 namespace weft::preload {
@@ -30,9 +31,9 @@ const void* api_base_of(const void* entry) {
   return base;
 }
 
-}  // namespace
+bool is_entry(const char* name) { return same_text(name, "OrtGetApiBase"); }
 
-void* onnx_stand_in(void* entry) {
+void* stand_in_for(const char* /*name*/, void* entry, FoundBy /*found_by*/) {
   if (Object::at(&runtimes).contains(entry)) return entry;
   const std::optional<size_t> place = runtimes.find_or_take(entry);
   if (!place) return entry;
@@ -40,5 +41,9 @@ void* onnx_stand_in(void* entry) {
     return reinterpret_cast<void*>(+[] { return api_base_of(runtimes.owner(kPlace)); });
   });
 }
+
+}  // namespace
+
+constinit const Hook onnx_hook{is_entry, stand_in_for};
 
 }  // namespace weft::preload
