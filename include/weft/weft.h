@@ -27,6 +27,7 @@ typedef struct weft_device { uint64_t id; } weft_device;
 typedef struct weft_engine { uint64_t id; } weft_engine;
 typedef struct weft_task   { uint64_t id; } weft_task;
 typedef struct weft_clock  { uint64_t id; } weft_clock;
+typedef struct weft_span   { uint64_t id, begin_ns_, name_; } weft_span;
 /* clang-format on */
 
 /* ---- Events ----
@@ -181,6 +182,53 @@ WEFT_API_ void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind
  * `frame` meanwhile; if that is zeroed, the frame scopes around the slice count as usual. */
 #define WEFT_THREAD_SLICE_AT(tid, frame, clock, begin_ticks, end_ticks, category, ...) \
   WEFT_THREAD_SLICE_AT_(tid, frame, clock, begin_ticks, end_ticks, category, __VA_ARGS__)
+
+/* ---- Functions in place of the macros ----
+ *
+ * For language bindings. All names and keys may be made at run time.
+ */
+
+typedef enum weft_arg_type { WEFT_ARG_INT, WEFT_ARG_DOUBLE, WEFT_ARG_STR } weft_arg_type;
+
+/* An event takes up to 16 of these. */
+typedef struct weft_arg {
+  const char* key;
+  weft_arg_type type;
+  union {
+    int64_t i;
+    double d;
+    const char* s;
+  } value;
+} weft_arg;
+
+/* False if such an event or log would have no effect now, so that its values need not be made. */
+WEFT_API_ bool weft_event_enabled(const char* category, const char* name);
+WEFT_API_ bool weft_log_enabled(const char* source, weft_level level);
+
+/* Each does what the macro of its name does. The first is WEFT_BEGIN. */
+WEFT_API_ weft_scope weft_scope_begin(const char* category, const char* name, const weft_arg* args,
+                                      unsigned count);
+WEFT_API_ void weft_instant(const char* category, const char* name, const weft_arg* args,
+                            unsigned count);
+WEFT_API_ void weft_counter(const char* category, const char* name, int64_t value);
+WEFT_API_ void weft_counter_double(const char* category, const char* name, double value);
+/* The message is no format. */
+WEFT_API_ void weft_log(const char* source, weft_level level, const char* message);
+WEFT_API_ void weft_task_args(weft_task task, const weft_arg* args, unsigned count);
+WEFT_API_ void weft_slice_at(weft_task task, weft_engine engine, weft_clock clock,
+                             uint64_t begin_ticks, uint64_t end_ticks, const char* category,
+                             const char* name, const weft_arg* args, unsigned count);
+WEFT_API_ void weft_thread_slice_at(uint32_t tid, weft_frame frame, weft_clock clock,
+                                    uint64_t begin_ticks, uint64_t end_ticks, const char* category,
+                                    const char* name, const weft_arg* args, unsigned count);
+
+/* ---- Spans ---- */
+
+/* A slice that is on no thread's stack, such as a request. Spans may overlap in any way. */
+WEFT_API_ weft_span weft_span_begin(const char* category, const char* name, const weft_arg* args,
+                                    unsigned count);
+/* On any thread. */
+WEFT_API_ void weft_span_end(weft_span span);
 
 /* ---- Queues of short commands ----
  *

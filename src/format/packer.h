@@ -6,6 +6,25 @@ namespace weft::format {
 
 constexpr size_t kMaxTextBytes = 1023;
 
+/// Reads at most `precision` bytes of `text`, and writes at most `most`, with no NUL. Text that
+/// does not fit is cut between characters, and ends in "...". Returns the number written.
+inline size_t copy_text(const char* text, size_t precision, char* bytes, size_t most) {
+  if (text == nullptr) text = "(null)";
+  size_t length = 0;
+  for (; length < precision && text[length] != '\0'; ++length) {
+    if (length < most) {
+      bytes[length] = text[length];
+      continue;
+    }
+    length -= 3;
+    const auto is_utf8_continuation = [](char byte) { return (byte & 0xc0) == 0x80; };
+    while (length > 0 && is_utf8_continuation(bytes[length])) --length;
+    for (int dot = 0; dot < 3; ++dot) bytes[length++] = '.';
+    break;
+  }
+  return length;
+}
+
 /// Writes the payload of one record, and never more than kMaxPayloadWords.
 class Packer {
  public:
@@ -18,27 +37,16 @@ class Packer {
     return *this;
   }
 
-  /// Reads at most `precision` bytes. Text that does not fit is cut, and ends in "...".
+  /// See copy_text.
   Packer& text(const char* value, size_t precision = SIZE_MAX) {
     if (used_ == kMaxPayloadWords) return *this;
-    if (value == nullptr) value = "(null)";
     const size_t free_words = kMaxPayloadWords - used_;
     const size_t room =
         (free_words > kSpareWords ? free_words - kSpareWords : 1) * sizeof(Word) - 1;
     const size_t most = room < kMaxTextBytes ? room : kMaxTextBytes;
 
     char* bytes = reinterpret_cast<char*>(payload_ + used_);
-    size_t length = 0;
-    bool cut = false;
-    for (; length < precision && *value != '\0' && !cut; ++value) {
-      cut = length == most;
-      if (!cut) bytes[length++] = *value;
-    }
-    if (cut) {
-      length -= 3;
-      while (length > 0 && is_utf8_continuation(bytes[length])) --length;
-      for (int dot = 0; dot < 3; ++dot) bytes[length++] = '.';
-    }
+    size_t length = copy_text(value, precision, bytes, most);
     do {
       bytes[length++] = '\0';
     } while (length % sizeof(Word) != 0);
@@ -49,8 +57,6 @@ class Packer {
  private:
   /// Long text leaves this much for the values after it.
   static constexpr size_t kSpareWords = 32;
-
-  static bool is_utf8_continuation(char byte) { return (byte & 0xc0) == 0x80; }
 
   Word* payload_;
   size_t used_ = 0;

@@ -35,6 +35,8 @@ enum class RecordType : uint8_t {
   kFlowBegin = 25,      // flow
   kFlowStep = 26,       // flow
   kFlowEnd = 27,        // flow
+  kSpanBegin = 28,      // [name] span, args
+  kSpanEnd = 29,        // [name, or 0 if not known] span, the trace time of its begin
 
   kFrameBegin = 32,    // frame, stream, number, deadline ns
   kFrameBeginAt = 33,  // the same, and trace time

@@ -1,6 +1,7 @@
 set(sources address_space.cc agent.cc beacon.cc buffer_file.cc buffer_memory.cc catalogue.cc
-            clocks.cc control.cc engines.cc enlist.cc events.cc frames.cc gates.cc lease.cc
-            loaded_objects.cc log.cc prctl.cc process.cc requests.cc tasks.cc unreported.cc watch.cc writer.cc)
+            clocks.cc control.cc engines.cc enlist.cc events.cc frames.cc functions.cc gates.cc
+            lease.cc loaded_objects.cc log.cc prctl.cc process.cc requests.cc run_time_site.cc
+            spans.cc tasks.cc unreported.cc watch.cc writer.cc)
 file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 set_source_files_properties(agent.cc PROPERTIES COMPILE_DEFINITIONS WEFT_LIB_TO_BIN="${lib_to_bin}")
 

@@ -25,13 +25,15 @@ CatalogueUse& use() { return *load<kAcquire>(current_use); }
 
 size_t size_of(const Word* note) { return 1 + size_t{Head::unpack(note[0]).words}; }
 
-size_t first_bucket(const Word* note) {
+uint64_t hash_of(const Word* note) {
   uint64_t hash = 0;
   for (size_t i = 0; i < size_of(note); ++i) {
     hash = (hash >> 29 ^ hash ^ note[i]) * 0x9e3779b97f4a7c15;
   }
-  return (hash >> 40) % (2 * kMaxNames);
+  return hash;
 }
+
+size_t first_bucket(const Word* note) { return (hash_of(note) >> 40) % (2 * kMaxNames); }
 
 /// Moves `bucket` on to the one that holds `note`, or is empty, and returns what it holds.
 uint16_t search(const Word* note, size_t& bucket) {
@@ -132,6 +134,10 @@ uint32_t catalogue_size() { return load<kOrdered>(use().ids) % kMaxNames + 1; }
 size_t catalogue_bytes() { return load<kOrdered>(use().words) * sizeof(Word); }
 
 const Word* note_of(uint16_t id) { return names + name_offsets[id] - 1; }
+
+uint64_t hash_of_note(uint16_t id) {
+  return id < kMaxNames && load<kAcquire>(name_offsets[id]) != 0 ? hash_of(note_of(id)) : 0;
+}
 
 uint16_t declare(Draft& note, Share share) {
   const uint16_t id = intern(note, share);

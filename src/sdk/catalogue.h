@@ -19,6 +19,8 @@ uint16_t intern(format::Draft& note, Share share);
 uint16_t find_note(format::Draft& note);
 
 const format::Word* note_of(uint16_t id);
+/// Zero if this process has no note with that id.
+uint64_t hash_of_note(uint16_t id);
 
 /// No note has this id or a higher one.
 uint32_t catalogue_size();

@@ -51,22 +51,28 @@ bool records(const Buffer* buffer, bool& lasting) {
 
 char gate_for(bool on) { return on ? kGateOn : kGateOff; }
 
+const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+/// What the capture's rules and the program's switches make of an event or log.
+char wanted_gate(const Buffer& buffer, const weft_site_& site, bool& lasting) {
+  const char* category = or_empty(site.category);
+  Settings& settings = buffer.header().settings;
+  if (is_switched_off(buffer, category, lasting)) return kGateOff;
+  return site.kind == WEFT_SITE_LOG_ ? log_gate(settings, category, WEFT_INFO)
+                                     : event_gate(settings, category, or_empty(site.name));
+}
+
 /// `lasting` is cleared if the site must ask again next time.
 char evaluate(const Buffer* buffer, const weft_site_& site, bool& lasting) {
   if (buffer == nullptr) return kGateOff;
   const bool watching = watches_events(*buffer);
   if (!watching && !records(buffer, lasting)) return kGateOff;
   if (site.kind == WEFT_SITE_TASK_ARGS_) return gate_for(records(buffer, lasting));
-  const char* category = site.category != nullptr ? site.category : "";
-  const char* name = site.name != nullptr ? site.name : "";
-  Settings& settings = buffer->header().settings;
-  const char wanted = is_switched_off(*buffer, category, lasting) ? kGateOff
-                      : site.kind == WEFT_SITE_LOG_ ? log_gate(settings, category, WEFT_INFO)
-                                                    : event_gate(settings, category, name);
+  const char wanted = wanted_gate(*buffer, site, lasting);
   // The event that starts the recording is in it, and so is the one that stops it.
   const bool recorded_before = records(buffer, lasting);
   if (watching && site.kind != WEFT_SITE_LOG_ &&
-      count_event(*buffer, category, name, wanted == kGateOn))
+      count_event(*buffer, or_empty(site.category), or_empty(site.name), wanted == kGateOn))
     lasting = false;
   return recorded_before || records(buffer, lasting) ? wanted : kGateOff;
 }
@@ -98,13 +104,13 @@ char consult(size_t id, Evaluate evaluate) {
   return known != kGateUndecided ? known : decide(gates()[id], evaluate);
 }
 
-[[gnu::noinline]] uint16_t intern_site(const weft_site_& site) {
+[[gnu::noinline]] uint16_t intern_site(const weft_site_& site, Share share) {
   // Logs have gates of their own, even beside an event of the same name.
   Draft note(RecordType::kEventName, site.kind == WEFT_SITE_DYNAMIC_
                                          ? uint16_t{WEFT_SITE_EVENT_}
                                          : static_cast<uint16_t>(site.kind));
   pack_event_name(site, note.payload());
-  return intern(note, site.kind == WEFT_SITE_DYNAMIC_ ? Share::kDynamicName : Share::kSite);
+  return intern(note, share);
 }
 
 /// What a site keeps as its `id`: the low half of the head of a kBegin, ready for the hot path.
@@ -144,6 +150,29 @@ bool is_recording() {
          }) == kGateOn;
 }
 
+int decide_site(weft_site_& site, Share share) {
+  const uint16_t id = intern_site(site, share);
+  const auto evaluate_site = [&site](const Buffer* buffer, bool& lasting) {
+    return evaluate(buffer, site, lasting);
+  };
+  if (id == kInlineName) {
+    // With no gate of its own, the site asks each time; but only while it could be on.
+    bool unused = false;
+    return weft_recording() ? evaluate_site(joined_buffer(), unused) : kGateOff;
+  }
+  store<kRelease>(site.id, begin_head_start(site, id));
+  store<kRelease>(site.gate, &gates()[id]);
+  return consult(id, evaluate_site);
+}
+
+int foresee_gate(const weft_site_& site) {
+  const Buffer* buffer = weft_recording() ? joined_buffer() : nullptr;
+  if (buffer == nullptr) return kGateOff;
+  if (site.kind != WEFT_SITE_LOG_ && watches_events(*buffer)) return kGateOn;
+  bool unused = false;
+  return is_recording() ? wanted_gate(*buffer, site, unused) : kGateOff;
+}
+
 bool engine_is_on(uint16_t id) {
   return consult(id, [id](const Buffer* buffer, bool&) {
            // The name follows the head and two ids.
@@ -163,18 +192,7 @@ using namespace weft::format;
 using namespace weft::sdk;
 
 int weft_site_decide_(weft_site_* site) {
-  const uint16_t id = intern_site(*site);
-  const auto evaluate_site = [site](const Buffer* buffer, bool& lasting) {
-    return evaluate(buffer, *site, lasting);
-  };
-  if (id == kInlineName) {
-    // With no gate of its own, the site asks each time; but only while it could be on.
-    bool unused = false;
-    return weft_recording() ? evaluate_site(joined_buffer(), unused) : kGateOff;
-  }
-  store<kRelease>(site->id, begin_head_start(*site, id));
-  store<kRelease>(site->gate, &gates()[id]);
-  return consult(id, evaluate_site);
+  return decide_site(*site, site->kind == WEFT_SITE_DYNAMIC_ ? Share::kDynamicName : Share::kSite);
 }
 
 bool weft_recording() {

@@ -6,6 +6,7 @@
 
 #include "format/buffer.h"
 #include "format/packer.h"
+#include "sdk/catalogue.h"
 
 namespace weft::sdk {
 
@@ -22,6 +23,12 @@ void set_paused(const format::Buffer& buffer, bool paused);
 /// Whether records without a name are written. weft_recording is also true while the start waits
 /// for an event, because events with names made at run time ask that first.
 bool is_recording();
+
+/// Gives the site its id and gate, and returns the lowest level that is recorded there. It counts
+/// as an event for a capture that waits for one.
+int decide_site(weft_site_& site, Share share);
+/// That level, with no such effects. While a capture waits for an event, any might matter.
+int foresee_gate(const weft_site_& site);
 
 /// Whether the runs of the engine with this kEngineName note are recorded.
 bool engine_is_on(uint16_t id);

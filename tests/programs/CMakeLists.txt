@@ -9,6 +9,15 @@ set_target_properties(tour PROPERTIES LINKER_LANGUAGE C)
 add_executable(own_capture own_capture.c)
 target_link_libraries(own_capture PRIVATE weft::weft)
 
+add_executable(binding binding.c)
+target_compile_definitions(binding PRIVATE LIBRARY="$<TARGET_FILE:weft_shared>")
+target_include_directories(binding PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(binding PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(binding weft_shared)
+add_executable(linked_binding binding.c)
+target_link_libraries(linked_binding PRIVATE weft::weft_static)
+set_target_properties(linked_binding PROPERTIES LINKER_LANGUAGE C)
+
 add_library(horizon SHARED horizon.c)
 add_executable(with_horizon tour.c)
 target_link_libraries(with_horizon PRIVATE weft::weft horizon)
@@ -26,5 +35,5 @@ add_library(static_plugin MODULE plugin.c)
 target_link_libraries(static_plugin PRIVATE weft::weft_static)
 
 add_custom_target(traced_programs)
-add_dependencies(traced_programs scenario steps tour with_horizon plugin_host
-                 shared_plugin static_plugin weft_cli)
+add_dependencies(traced_programs binding linked_binding scenario steps tour with_horizon
+                 plugin_host shared_plugin static_plugin weft_cli)

@@ -16,8 +16,8 @@ TEST_F(Package, TheHeaderIsCleanC99AndCxx17) {
   for (const char* compiler : {"cc -std=c99", "c++ -x c++ -std=c++17"}) {
     output_of(fmt::format("{}" STRICT "-c " TOUR, compiler));
     EXPECT_EQ(output_of(fmt::format("{} -O1" STRICT "-DWEFT_DISABLE " TOUR
-                                    " -o plain && ./plain && ! grep -aE 'im2col|vsync|layers' "
-                                    "plain && ! nm plain | grep ' weft_'",
+                                    " -o plain; ./plain; {{ strings -n 3 plain; nm plain; }} | "
+                                    "sed -En '/im2col|vsync|layers| weft_/p'",
                                     compiler)),
               "");
     output_of(fmt::format("{} -O0" STRICT "-DWEFT_DISABLE " TOUR " -o plain && ./plain", compiler));
@@ -53,8 +53,8 @@ TEST_F(Package, NeedsLibcAloneAndExportsOnlyItsApi) {
 
 TEST_F(Package, TheStaticLibraryDisplacesNothingOfTheSharedOne) {
   EXPECT_EQ(output_of("cc -rdynamic" STRICT TOUR " " WEFT_LIBRARY_DIR
-                      "/libweft.a -o tour; nm -D tour | grep -c ' weft_' || true"),
-            "0");
+                      "/libweft.a -o tour; nm -D tour | sed -n '/ weft_/p'"),
+            "");
 }
 #endif
 

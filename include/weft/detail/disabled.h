@@ -68,6 +68,29 @@ WEFT_API_ void weft_task_run_at(weft_task task, weft_engine engine, weft_clock c
                                 uint64_t start_ticks, uint64_t finish_ticks) {}
 WEFT_API_ void weft_stall_at(weft_task task, weft_engine engine, weft_stall_kind kind,
                              weft_clock clock, uint64_t begin_ticks, uint64_t end_ticks) {}
+WEFT_API_ bool weft_event_enabled(const char* category, const char* name) { return false; }
+WEFT_API_ bool weft_log_enabled(const char* source, weft_level level) { return false; }
+WEFT_API_ weft_scope weft_scope_begin(const char* category, const char* name, const weft_arg* args,
+                                      unsigned count) {
+  WEFT_RETURN_ZEROED_(weft_scope);
+}
+WEFT_API_ void weft_instant(const char* category, const char* name, const weft_arg* args,
+                            unsigned count) {}
+WEFT_API_ void weft_counter(const char* category, const char* name, int64_t value) {}
+WEFT_API_ void weft_counter_double(const char* category, const char* name, double value) {}
+WEFT_API_ void weft_log(const char* source, weft_level level, const char* message) {}
+WEFT_API_ void weft_task_args(weft_task task, const weft_arg* args, unsigned count) {}
+WEFT_API_ void weft_slice_at(weft_task task, weft_engine engine, weft_clock clock,
+                             uint64_t begin_ticks, uint64_t end_ticks, const char* category,
+                             const char* name, const weft_arg* args, unsigned count) {}
+WEFT_API_ void weft_thread_slice_at(uint32_t tid, weft_frame frame, weft_clock clock,
+                                    uint64_t begin_ticks, uint64_t end_ticks, const char* category,
+                                    const char* name, const weft_arg* args, unsigned count) {}
+WEFT_API_ weft_span weft_span_begin(const char* category, const char* name, const weft_arg* args,
+                                    unsigned count) {
+  WEFT_RETURN_ZEROED_(weft_span);
+}
+WEFT_API_ void weft_span_end(weft_span span) {}
 WEFT_API_ weft_task weft_task_enqueue(const weft_command* command) {
   WEFT_RETURN_ZEROED_(weft_task);
 }
