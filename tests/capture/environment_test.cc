@@ -34,7 +34,7 @@ TEST_F(OwnCapture, OpenClIsRecordedToo) {
 
 TEST_F(OwnCapture, TheAgentIsStaticAndHoldsNothingOfTheProgram) {
   if (std::string_view(WEFT_SANITIZER).empty()) {
-    EXPECT_EQ(output_of("readelf -d $(which weft-agent) | grep -c NEEDED || true"), "0");
+    EXPECT_EQ(output_of("readelf -d $(which weft-agent) | sed -n /NEEDED/p"), "");
   }
   output_of(
       "WEFT_OUTPUT=trace.weft steps touch:started idle:stop 7>secret >log 2>&1 & await 'test -e "

@@ -130,8 +130,8 @@ TEST_F(Long, StartAndStopOnTime) {
 
 TEST_F(Long, OneProcessStartsTheOthers) {
   output_of(
-      "weft record --start-on event:go -- sh -c 'steps mark:early touch:ready until:stop & "
-      "steps idle:ready sleep:50 mark:go sleep:500 touch:stop; wait'");
+      "weft record --start-on event:go -- sh -ec 'steps mark:early touch:ready until:stop & "
+      "steps idle:ready sleep:50 mark:go sleep:500 touch:stop; wait $!'");
   // The mark is stamped after it has woken the recorder, so on a busy CPU a frame can get ahead.
   EXPECT_EQ(query("select name, (select min(ts) > instant.ts - 25e6 from frame) from instant"),
             "go,1");

@@ -86,7 +86,7 @@ TEST_F(Access, NoRequestLeadsOutOfTheOutputFolder) {
 }
 
 TEST_F(Access, OtherCommandsDoNotLoadGrpc) {
-  EXPECT_EQ(output_of("ldd $(which weft) | grep -cE 'grpc|protobuf' || true"), "0");
+  EXPECT_EQ(output_of("ldd $(which weft) | sed -En '/grpc|protobuf/p'"), "");
 }
 
 }  // namespace

@@ -126,10 +126,11 @@ TEST_P(Cross, RemoteChoosesItsAgent) {
 using Kits = ShellTest;
 
 TEST_F(Kits, EveryAgentIsStaticAndUnder8MB) {
-  EXPECT_EQ(output_of("cd " WEFT_SOURCE_DIR "/build/dev/lib/weft/boards\n"
-                      "for agent in $(find . -name weft-agent -size -8000000c | sort); do\n"
-                      "  grep -q INTERP <(readelf -l $agent) || echo $agent; done"),
-            "./aarch64/bin/weft-agent\n./armv7/bin/weft-agent\n./x86_64/bin/weft-agent");
+  EXPECT_EQ(
+      output_of("cd " WEFT_SOURCE_DIR "/build/dev/lib/weft/boards\n"
+                "for agent in $(find . -name weft-agent -size -8000000c | sort); do\n"
+                "  headers=$(readelf -l $agent); [[ $headers == *INTERP* ]] || echo $agent; done"),
+      "./aarch64/bin/weft-agent\n./armv7/bin/weft-agent\n./x86_64/bin/weft-agent");
 }
 
 }  // namespace

@@ -74,8 +74,8 @@ TEST_F(Npu, ExplainNamesASlowOperator) {
 TEST_F(Npu, ExplainNamesAnotherProcesssTaskAheadInTheQueue) {
   play(
       "start_npu npu0; cp $(which npu-app) trainer\n"
-      "weft record --device npu0 -- bash -c 'npu-app --frames 60 --core 0 npu0 & sleep 0.5; "
-      "./trainer --batch 400 --core 0 npu0; wait'");
+      "weft record --device npu0 -- bash -ec 'npu-app --frames 60 --core 0 npu0 & sleep 0.5; "
+      "./trainer --batch 400 --core 0 npu0; wait $!'");
   const std::string frame = query("select number from frame order by dur desc limit 1");
   EXPECT_EQ(first_cause(frame), "queue,batch (trainer)");
 }

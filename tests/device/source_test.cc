@@ -90,7 +90,7 @@ TEST_F(Device, EveryTrueTimeLiesWithinTheErrorOfAWrappingDriftingTimer) {
 }
 
 TEST_F(Device, NoTaskStartsBeforeItsSubmit) {
-  play("start_board dev 256 2; weft record --device dev -- bash -c 'submit early; submit late'");
+  play("start_board dev 256 2; weft record --device dev -- bash -ec 'submit early; submit late'");
   EXPECT_EQ(query("select t.name, start_ts >= submit_ts, s.dur >= 2e6, s.ts > start_ts and s.ts + "
                   "s.dur < finish_ts from task t join slice s on task_id = t.id"),
             "inference,1,1,1\ninference,1,1,1");

@@ -23,7 +23,7 @@ TEST_F(ManyInputs, FifteenHundredAndOnePartsPlainOrCompressed) {
   output_of(
       "for run in $(seq 19); do weft record -o t$run.weft -- steps $(yes frames:2 rotate | head "
       "-78) "
-      "frames:2 & done; wait");
+      "frames:2 & runs+=($!); done; for run in ${runs[@]}; do wait $run; done");
   ASSERT_EQ(output_of("ls t*.weft | wc -l"), "1501");
   const std::string sql = "select count(*), (select count(*) from loss) from frame";
   EXPECT_EQ(under_limit(1024, "t*.weft", sql), "3002,0");

@@ -10,14 +10,14 @@ namespace {
 /// `begin [WRAPPER...]` starts a recorder, `count` says whether its instance is there, and
 /// `own_shm` is a wrapper with a runtime folder of its own, which lasts until `touch leave`.
 constexpr const char* kHelpers = R"sh(
-tracefs() { mkdir -p tracefs; unshare -m sh -c "mount -t tracefs tracefs tracefs; $1"; }
+tracefs() { mkdir -p tracefs; unshare -m sh -ec "mount -t tracefs tracefs tracefs; $1"; }
 count() { tracefs "ls tracefs/instances" | { grep -cxF "$(<instance)" || true; }; }
 echo 'readlink /proc/$PPID/fd/* | grep -om1 "instances/[^/]*" | cut -d/ -f2 >instance
       [ -z "$DIE" ] || kill -KILL $PPID; touch ready; [ -n "$DIE" ] || steps frames:3 idle:stop' >app
 begin() { rm -f ready; "$@" weft record --sources irq -- sh app & await 'test -e ready'; }
 own_shm() {
-  exec unshare -m $PIDS bash -c 'mount -t tmpfs tmpfs $WEFT_RUNTIME_DIR; "$@"; touch ended
-    await "test -e leave"; [ ! -e rescue ] || weft recover' - "$@"
+  exec unshare -m $PIDS bash -c 'mount -t tmpfs tmpfs $WEFT_RUNTIME_DIR || exit; "$@"
+    touch ended; await "test -e leave"; [ ! -e rescue ] || weft recover' - "$@"
 }
 container() { unshare -pf --mount-proc "$@"; }
 )sh";

@@ -88,7 +88,8 @@ TEST_F(Memory, TheCaptureTakesAQuarterOfWhatItsCgroupHasFree) {
   WEFT_REQUIRE(can_mount(), kNoMount);
   output_of(with_shared_memory(
       "1G",
-      "mount -t tmpfs tmpfs /sys/fs/cgroup; mkdir -p /sys/fs/cgroup/a/b; echo 0::/a/b >membership\n"
+      "set -eo pipefail; mount -t tmpfs tmpfs /sys/fs/cgroup; mkdir -p /sys/fs/cgroup/a/b; echo "
+      "0::/a/b >membership\n"
       "cd /sys/fs/cgroup; echo max >a/b/memory.max; echo $((100 << 20)) >a/memory.max\n"
       "echo $((80 << 20)) >a/memory.current; echo inactive_file $((12 << 20)) >a/memory.stat; cd "
       "-\n"
@@ -100,7 +101,7 @@ TEST_F(Memory, TheCaptureTakesAQuarterOfWhatItsCgroupHasFree) {
 }
 
 TEST_F(Memory, ALimitOnAddressSpaceIsLeftToTheProgram) {
-  compare("$record bash -c 'ulimit -v 50000; exec $program heap:30 scopes:1000 say:done'",
+  compare("$record bash -ec 'ulimit -v 50000; exec $program heap:30 scopes:1000 say:done'",
           "done\n");
   EXPECT_EQ(scopes(), "1000,0");
 }
@@ -131,7 +132,7 @@ TEST_F(Memory, ProgramsThatLockItKeepToTheCapturesShare) {
     output_of(
         "unshare -m env -u WEFT_RUNTIME_DIR bash -c 'mount -t tmpfs -o size=64M tmpfs /dev/shm "
         "&& " +
-        recorder + " bash lockers'");
+        recorder + " bash -eo pipefail lockers'");
     EXPECT_LT(taken(), 65536 * 3 / 8) << recorder;
   }
   EXPECT_EQ(scopes(), "16000,0");
@@ -141,10 +142,11 @@ TEST_F(Memory, SoDoThoseThatStartInASystemWideCapture) {
   WEFT_REQUIRE(can_mount(), kNoMount);
   output_of(with_shared_memory(
       "64M",
+      "set -eo pipefail\n"
       "weft record --mode ring 2>told & recorder=$!; await 'grep -qs recording told'; kill -STOP "
       "$recorder\n"
-      "for i in {1..16}; do WEFT_SYSTEM=1 ordinary scopes:500000 & programs+=\" $!\"; done; wait "
-      "$programs\n"
+      "for i in {1..16}; do WEFT_SYSTEM=1 ordinary scopes:500000 & programs+=\" $!\"; done\n"
+      "for program in $programs; do wait $program; done\n"
       "du -sk /dev/shm | cut -f1 >taken; kill $recorder; kill -CONT $recorder; wait"));
   EXPECT_LT(taken(), 65536 * 3 / 8);
 }

@@ -17,7 +17,7 @@ using Compatibility = TourTest;
 TEST_F(Compatibility, FileVersion1) { expect_tour(SAMPLES "/v1.weft"); }
 
 TEST_F(Compatibility, BufferVersion1) {
-  output_of("weft record -- sh -c 'cd $WEFT_CAPTURE; zcat " SAMPLES
+  output_of("weft record -- sh -ec 'cd $WEFT_CAPTURE; zcat " SAMPLES
             "/v1.buffer.gz >new; mv new 1-1.buffer'");
   expect_tour("trace.weft");
 }

@@ -127,8 +127,8 @@ TEST_F(Damage, TheLossCoversTheMissingEvents) {
 TEST_F(Damage, TheLossOfACutFileCoversEveryThreadsMissingEvents) {
   for (const char* mode : {"stream", "fill"}) {
     output_of(
-        fmt::format("weft record --mode {} -- sh -c 'scenario paced 150 10000 1 & scenario relay; "
-                    "sleep 1.1; scenario relay; wait'",
+        fmt::format("weft record --mode {} -- sh -ec 'scenario paced 150 10000 1 & scenario relay; "
+                    "sleep 1.1; scenario relay; wait $!'",
                     mode));
     const Trace whole = load(read("trace.weft"));
     const Trace trace = load(read("trace.weft").substr(0, read("trace.weft").size() * 3 / 4));

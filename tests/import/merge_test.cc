@@ -105,11 +105,11 @@ TEST_F(Align, ARecordingAndALogOfOneBootShareTheirStreams) {
 
 // The shell stamps the file between two programs of one recording.
 TEST_F(Align, ARecordingMeetsAnotherTracersFileOnTheWallClock) {
-  output_of(R"sh(weft record -- bash -c 'tour; date +%s%N >between; tour'
+  output_of(R"sh(weft record -- bash -ec 'tour; date +%s%N >between; tour'
     echo "{\"baseTimeNanoseconds\": $(<between), \"traceEvents\": [
       {\"ph\": \"X\", \"name\": \"between\", \"pid\": 1, \"tid\": 1, \"ts\": 0, \"dur\": 1}]}" >wall.json
-    weft convert trace.weft -o t.txt && weft convert trace.weft -o t.pftrace
-    weft convert wall.json -o wall.txt && weft convert wall.json -o wall.pftrace)sh");
+    weft convert trace.weft -o t.txt; weft convert trace.weft -o t.pftrace
+    weft convert wall.json -o wall.txt; weft convert wall.json -o wall.pftrace)sh");
   const std::string sql =
       "select sum(s.ts < b.ts) = sum(s.ts > b.ts), count(*) > 10 from slice s, slice b, track "
       "where b.name = 'between' and s.id != b.id and track.id = s.track_id and kind = 'thread'";

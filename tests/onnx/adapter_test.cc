@@ -20,7 +20,7 @@ class Onnx : public OnnxRuntimesTest {
     EXPECT_EQ(streams(), is_old() ? "witness,4,0" : "witness,4,3");
     EXPECT_EQ(query("select reason from loss"), is_old() ? "not_reported" : "");
     EXPECT_EQ(unaccounted_runs(), "0");
-    EXPECT_EQ(output_of("ls -A tmp $WEFT_RUNTIME_DIR | grep -c onnx || true"), "0");
+    EXPECT_EQ(output_of("ls -A tmp $WEFT_RUNTIME_DIR | sed -n /onnx/p"), "");
   }
 
   /// A run's own profile does not say when it began, so a few are misplaced when the thread is held

@@ -53,7 +53,7 @@ TEST_P(OnnxService, KeepsOperatorsThroughCtrlC) {
       run("set -m; " + recorded(endless()) + " & await '[ -e warm ]'; kill -INT -- -$!; wait $!");
   EXPECT_EQ(outcome.status, 130);
   expect_operators_or_losses();
-  EXPECT_EQ(output_of("ls -A tmp $WEFT_RUNTIME_DIR | grep -c onnx || true"), "0");
+  EXPECT_EQ(output_of("ls -A tmp $WEFT_RUNTIME_DIR | sed -n /onnx/p"), "");
 }
 
 TEST_P(OnnxService, KeepsOperatorsWhenTheRecordingEndsFirst) {

@@ -159,7 +159,7 @@ TEST_F(OpenClAdapter, ThreadsThatShareAQueueGetOnlyTrueDependencies) {
 }
 
 TEST_F(OpenClAdapter, ProcessesShareTheDeviceButNotClocksOrQueues) {
-  output_of(recorded("bash -c 'opencl_scenario queries; opencl_scenario queries'"));
+  output_of(recorded("bash -ec 'opencl_scenario queries; opencl_scenario queries'"));
   expect_runs_in_place();
   EXPECT_EQ(query("select count(distinct device), count(distinct upid) from task"), "1,2");
   EXPECT_EQ(query("select count(*) from clock where name like '%(pid %)'"), "2");

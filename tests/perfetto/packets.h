@@ -117,12 +117,11 @@ class PerfettoTest : public ShellTest {
                    const std::string& trace = "t.pftrace") const {
     write("ours.sql", ours);
     write("theirs.sql", theirs);
-    const Outcome outcome =
-        run("weft query " + trace + " --csv < ours.sql | tail -n +2 | tr -d '\"' | sort > ours\n" +
-            "perfetto-query " + trace + " \"$(cat theirs.sql)\" | tail -n +2 | tr -d '\"' | " +
-            "sed 's/\\[NULL\\]//g' | tr '\\t' , | sort > theirs\n" +
-            "test -s ours || echo no rows; diff -a ours theirs | head -20");
-    EXPECT_EQ(outcome.out, "") << ours << '\n' << outcome.err;
+    output_of("weft query " + trace +
+              " --csv < ours.sql | tail -n +2 | tr -d '\"' | sort > ours\n" + "perfetto-query " +
+              trace + " \"$(cat theirs.sql)\" | tail -n +2 | tr -d '\"' | " +
+              "sed 's/\\[NULL\\]//g' | tr '\\t' , | sort > theirs\n" +
+              "cat ours.sql; test -s ours; diff -a ours theirs | head -20");
   }
 };
 

@@ -117,7 +117,7 @@ TEST_F(BadInput, SharedMemoryFillsWhileRecording) {
 }
 
 TEST_F(BadInput, AFileSizeLimitShrinksTheBuffer) {
-  EXPECT_TRUE(contains(output_of("weft record --mode fill -- bash -c 'ulimit -f 2048; tour; "
+  EXPECT_TRUE(contains(output_of("weft record --mode fill -- bash -ec 'ulimit -f 2048; tour; "
                                  "scenario flood 1 100000' 2>&1"),
                        "a buffer of only 1.3 MiB"));
   EXPECT_EQ(query("select count(*) from task"), "4");

@@ -39,7 +39,8 @@ TEST_F(Lifetime, SaysWhenNothingWasTraced) {
 
 TEST_F(Lifetime, RecordsChildProcessesAndLeavesNothingBehind) {
   output_of(
-      "weft record -- sh -c 'echo $WEFT_CAPTURE >folder; tour & tour; tour; wait'; test ! -e "
+      "weft record -- sh -ec 'echo $WEFT_CAPTURE >folder; tour & tour; tour; wait $!'; "
+      "test -s folder; test ! -e "
       "$(dirname $(cat folder))");
   EXPECT_EQ(
       query("select count(*), (select count(*) from track where kind = 'engine') from process"),

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2016  # await expands its condition each time
 # What the scripts of the remote tests begin with, in their own network namespace.
 set -eo pipefail
+shopt -s inherit_errexit
 ip link set lo up
 remote=(weft remote board --ssh-option "-F $PWD/ssh_config" --workdir "$PWD")
 remote() { "${remote[@]}" "$@"; }

@@ -24,7 +24,7 @@ class Board : public RemoteTest, public testing::WithParamInterface<const char*>
     grep -qx during switch; recorder=$(board_recorder)
     instances() {
       unshare --mount sh -c 'mount -t tracefs tracefs board/tracefs; ls board/tracefs/instances' |
-        grep -c ^weft-$recorder- || true
+        { grep -c ^weft-$recorder- || true; }
     }
     [[ $(instances) = 1 ]]
   )sh";

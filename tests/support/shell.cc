@@ -80,7 +80,7 @@ Outcome ShellTest::run(const std::string& script) const {
 }
 
 std::string ShellTest::output_of(const std::string& script) const {
-  Outcome outcome = run("set -eo pipefail\n" + script);
+  Outcome outcome = run("set -eo pipefail; shopt -s inherit_errexit\n" + script);
   EXPECT_EQ(outcome.status, 0) << script << "\n" << outcome.out << outcome.err;
   if (outcome.out.ends_with('\n')) outcome.out.pop_back();
   return outcome.out;

@@ -37,7 +37,9 @@ class ShellTest : public testing::Test {
   /// records nothing of the machine, unless it gives --sources or unsets WEFT_OPTIONS.
   /// `await CONDITION` there waits until a command succeeds.
   Outcome run(const std::string& script) const;
-  /// The same, for a script that must succeed. Returns its stdout, less the last newline.
+  /// The same, for a script in which every command must succeed. Returns its stdout, less the last
+  /// newline. Bash overlooks a failure before `&&`, after `!`, in a job or in an argument's
+  /// `$(...)`.
   std::string output_of(const std::string& script) const;
   /// The rows of `weft query --csv`, without header and last newline.
   std::string query(const std::string& sql, const std::string& trace = "trace.weft") const;

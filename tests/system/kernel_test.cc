@@ -106,7 +106,7 @@ TEST_F(KernelTest, RunningTimeIsTheKernelsOwnForAnOrdinaryUser) {
 TEST_F(KernelTest, PerfettoDerivesTheSameStates) {
   WEFT_REQUIRE(has_ftrace(), kNoFtrace);
   WEFT_REQUIRE(has_perfetto(), kNoPerfetto);
-  output_of("weft record --sources default -- sh -c 'threads mix; true'");
+  output_of("weft record --sources default -- sh -ec 'threads mix; true'");
   expect_perfetto_to_agree();
   EXPECT_EQ(perfetto("select count(*), sum(dur) from slice where category = 'irq'"),
             query("select count(*), sum(dur) from interrupt"));
@@ -155,7 +155,7 @@ TEST_F(KernelTest, ThreadsHaveTheirLivesAndProcesses) {
   WEFT_REQUIRE(has_ftrace(), kNoFtrace);
   output_of(
       "weft record --sources sched,lifetimes -- "
-      "sh -c 'echo $PPID > recorder; echo $$ > shell; /bin/true; threads rally; true'");
+      "sh -ec 'echo $PPID > recorder; echo $$ > shell; /bin/true; threads rally; true'");
   const std::string shell = output_of("cat shell");
   EXPECT_EQ(query(fmt::format(R"(
     select p.name, t.name, kernel_only, start_ts < end_ts from thread t join process p using (upid)

@@ -36,7 +36,7 @@ TEST_F(PolledTest, SensorsAreCounters) {
     mount -t tmpfs tmpfs /sys/devices/system/cpu/cpu0
     sh set.sh 41500 5000000000 600000
     weft record --sources temperature,devfreq,cpu-frequency --poll-period 10ms -- \
-      sh -c 'sh set.sh 80250 200000000 1800000; threads mix')"));
+      sh -ec 'sh set.sh 80250 200000000 1800000; threads mix')"));
   EXPECT_TRUE(contains(ends(), "cpufreq,cpu 0 frequency,kHz,600000,1800000\n"));
   EXPECT_TRUE(contains(ends(),
                        "devfreq,npu frequency,Hz,5000000000,200000000\n"
@@ -70,7 +70,7 @@ TEST_F(PolledTest, AnyNumericFileIsACounter) {
     echo 7 > a.value; echo 0x10 > b.value; echo '2.5 W' > c.value; echo off > d.value
     echo 1 > gone.value; mkfifo pipe.value
     weft record --sources "$PWD/*.value,$PWD/d.*,/no/such/*" --poll-period 10ms -- \
-      sh -c 'echo -8 > a.value; rm gone.value; threads mix')");
+      sh -ec 'echo -8 > a.value; rm gone.value; threads mix')");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_TRUE(contains(outcome.err, "/no/such/* matches no file"));
   EXPECT_TRUE(contains(outcome.err, "d.* matches no readable file that holds a number"));

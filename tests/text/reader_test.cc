@@ -84,9 +84,10 @@ TEST_F(TextReader, FilteredLinesKeepTheirThreadFrameAndTask) {
 
 TEST_F(TextReader, EachKindOfLineIsUsableAlone) {
   write("log.txt", read("log.txt").append(kKernelLog));
-  output_of(R"(for kind in $(cut -d ' ' -f 3 log.txt | sort -u); do
+  output_of(R"(kinds=$(cut -d ' ' -f 3 log.txt | sort -u)
+               for kind in $kinds; do
                  grep -E "^weft [0-9.]+ $kind " log.txt >some
-                 weft summary some && weft convert some -o some.pftrace && weft convert some -o 1.txt
+                 weft summary some; weft convert some -o some.pftrace; weft convert some -o 1.txt
                done)");
 }
 
