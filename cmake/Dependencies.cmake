@@ -15,12 +15,6 @@ find_path(UTF8CPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 add_library(utf8cpp INTERFACE IMPORTED)
 target_include_directories(utf8cpp INTERFACE ${UTF8CPP_INCLUDE_DIR})
 
-# Optional. The adapter needs only the headers; the library is for its tests.
-set(WEFT_ONNXRUNTIME_DIR "" CACHE PATH "A folder with ONNX Runtime's include/ and lib/")
-unset(ONNXRUNTIME_INCLUDE_DIR CACHE)
-find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_c_api.h HINTS ${WEFT_ONNXRUNTIME_DIR}/include
-          PATH_SUFFIXES onnxruntime onnxruntime/core/session)
-
 if(WEFT_BOARD_ONLY)
   return()
 endif()

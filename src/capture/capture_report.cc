@@ -137,11 +137,8 @@ std::optional<std::string> describe_absence(const CaptureReport& report,
       report.met_busy_program)
     return std::nullopt;
   if (command.empty()) return "no program took part; start yours with WEFT_SYSTEM=1";
-  const char* adapted = std::filesystem::exists(onnx_adapter_path())
-                            ? ", or use OpenCL or ONNX Runtime"
-                            : ", or use OpenCL (the ONNX adapter is not installed)";
   return fmt::format("{} did not load libweft{}; include <weft/weft.h> to add events to a program",
-                     command.front(), config.adapters ? adapted : "");
+                     command.front(), config.adapters ? ", or use " + adapted_libraries() : "");
 }
 
 std::vector<std::string> describe_problems(const CaptureReport& report,

@@ -114,8 +114,10 @@ Finding check_leftovers() {
 }  // namespace
 
 std::vector<Finding> check_machine() {
-  return {check_kernel(),         check_user_folder(),  check_clock(), check_shared_memory(),
-          check_opencl_adapter(), check_onnx_adapter(), check_agent(), check_leftovers()};
+  std::vector findings{check_kernel(), check_user_folder(), check_clock(), check_shared_memory()};
+  for (const Adapter& adapter : adapters()) findings.push_back(check_adapter(adapter));
+  findings.insert(findings.end(), {check_agent(), check_leftovers()});
+  return findings;
 }
 
 }  // namespace weft

@@ -43,8 +43,9 @@ class RecordCommand final : public Command {
     const auto deliver = [&](Capture& finished) { return this->deliver(finished, delivery); };
     if (command_.empty()) return record_system(*capture, signals, deliver);
 
-    if (config_.adapters && !std::filesystem::exists(opencl_layer_path())) {
-      warn(opencl_layer_path() + " is missing, so OpenCL is not recorded");
+    for (const Adapter& adapter : adapters()) {
+      if (config_.adapters && adapter.is_built && !adapter.is_installed())
+        warn(adapter.path() + " is missing, so " + adapter.title + " is not recorded");
     }
     try {
       return record_command(std::move(capture), command_, signals, deliver);

@@ -6,7 +6,7 @@ weft_add_library(import
           weft/block_file.cc weft/buffer_file.cc weft/capture_reader.cc weft/chunk_decoder.cc
           weft/clocks.cc weft/core_causality.cc weft/core_warnings.cc weft/dump_file.cc
           weft/import_format.cc weft/log_text.cc weft/missing_blocks.cc weft/names.cc weft/open_work.cc
-          weft/reader.cc weft/system_decoder.cc weft/system_threads.cc weft/work_joiner.cc
+          weft/reader.cc weft/span_joiner.cc weft/system_decoder.cc weft/system_threads.cc weft/work_joiner.cc
   PUBLIC weft_trace
   PRIVATE weft_device weft_format zstd z)
 add_subdirectory(text)

@@ -72,7 +72,7 @@ TEST_F(Leftovers, ASwitchThatCannotBeRestoredIsAFailure) {
 
 TEST_F(Leftovers, WhatARingsRecorderHeldIsALoss) {
   output_of(
-      "weft record --mode ring -- sh -c 'steps frames:100; sleep 0.5; steps frames:5 touch:ready "
+      "weft record --mode ring -- sh -ec 'steps frames:100; sleep 0.5; steps frames:5 touch:ready "
       "idle:stop' &\n"
       "await 'test -e ready && [ $(ls $WEFT_RUNTIME_DIR/*/*/*.buffer | wc -l) = 1 ]'\n"
       "kill -KILL $!; wait $! || true; weft recover; touch stop");
@@ -167,8 +167,9 @@ TEST_F(Leftovers, TheFtraceInstanceGoesAndItsEventsStay) {
 using Doctor = CaptureTest;
 
 TEST_F(Doctor, ChecksEachThingAndLeavesNothing) {
-  EXPECT_EQ(output_of("weft doctor | grep -v fix: | cut -c10- | cut -d: -f1 | paste -sd,"),
-            "kernel,programs,clock,shared memory,OpenCL adapter,ONNX adapter,agent,leftovers");
+  EXPECT_EQ(
+      output_of("weft doctor | grep -v fix: | cut -c10- | cut -d: -f1 | paste -sd,"),
+      "kernel,programs,clock,shared memory,OpenCL adapter,ONNX Runtime adapter,agent,leftovers");
   expect_nothing_left();
 }
 

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "capture/adapters.h"
 #include "capture/ledger.h"
 #include "capture/programs/spare_memory.h"
 
@@ -18,8 +19,8 @@ namespace {
 
 std::string reason_for(const Lobby::Failure& failure) {
   if (failure.cause == Lobby::Failure::kNoAdapters) {
-    return "it uses OpenCL or ONNX Runtime, and was started without the LD_PRELOAD that loads the "
-           "adapters";
+    return fmt::format("it uses {}, and was started without the LD_PRELOAD that loads the adapters",
+                       adapted_libraries());
   }
   const std::string error = std::generic_category().message(std::clamp(failure.error, 0, 255));
   if (failure.cause == Lobby::Failure::kUnreachable) {

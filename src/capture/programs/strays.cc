@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "base/processes.h"
+#include "capture/adapters.h"
 #include "capture/ledger.h"
 
 namespace weft {
@@ -42,10 +43,11 @@ std::optional<Lobby::Failure::Cause> StraySearch::examine(pid_t pid) const {
     return std::nullopt;
   }
   const std::string maps = read_proc(pid, "maps");
-  const auto has = [&](const char* name) { return maps.find(name) != std::string::npos; };
+  const auto has = [&](const std::string& name) { return maps.find(name) != std::string::npos; };
   if (has("/libweft.so") && !has(format::kBufferSuffix) && !has(format::kPrivateSuffix))
     return Lobby::Failure::kUnreachable;
-  if (lacks_adapters && !has("/libweft-") && (has("/libOpenCL.so") || has("/libonnxruntime.so")))
+  const auto is_needed = [&](const Adapter& adapter) { return has("/" + adapter.library); };
+  if (lacks_adapters && !has("/libweft-") && std::ranges::any_of(adapters(), is_needed))
     return Lobby::Failure::kNoAdapters;
   return std::nullopt;
 }

@@ -93,6 +93,7 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
 
   writer.chunk = header;
   writer.chunk_end = std::max(writer.ts, end);
+  work_.spans().note_running(process_, writer.chunk_end);
   if (header.lost != 0) {
     const Timestamp first = fit.to_trace_time(Ticks{header.lost_begin_ticks});
     trace_.losses.add(
@@ -237,6 +238,13 @@ bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
     case RecordType::kFlowStep:
     case RecordType::kFlowEnd:
       builder_.add_flow_point({record.word(), writer.ts, writer.track});
+      return true;
+    case RecordType::kSpanBegin:
+      work_.spans().read_begin(record, name_of(record), process_, writer.ts);
+      return true;
+    case RecordType::kSpanEnd:
+      work_.spans().read_end(record, record.head.id != 0 ? &name_of(record) : nullptr, process_,
+                             writer.ts);
       return true;
     case RecordType::kTaskArgs:
       if (const TaskId task = work_.task(record.word())) {

@@ -11,10 +11,12 @@ using format::RecordType;
 
 int change_by(RecordType type) {
   switch (type) {
+    case RecordType::kSpanBegin:
     case RecordType::kFrameBegin:
     case RecordType::kFrameBeginAt:
     case RecordType::kTaskStart:
     case RecordType::kStallBegin: return 1;
+    case RecordType::kSpanEnd:
     case RecordType::kFrameEnd:
     case RecordType::kFrameDrop:
     case RecordType::kTaskFinish:

@@ -19,7 +19,7 @@ void SpanJoiner::read_begin(Record& record, const EventName& name, ProcessId pro
 
 void SpanJoiner::read_end(Record& record, const EventName* name, ProcessId process, Timestamp ts) {
   const uint64_t span = record.word();
-  const Timestamp begin = std::clamp(record.time(), std::min(Timestamp{0}, ts), ts);
+  const Timestamp begin = std::clamp(record.time(), std::min(Timestamp(), ts), ts);
   marks_.push_back({span,
                     true,
                     process,
@@ -83,7 +83,7 @@ void SpanJoiner::add_to_tracks(std::vector<Mark>& spans) {
                          ? pool.extract(pool.begin()).mapped()
                          : builder_.add_async_track(slice.category, span.process);
     pool.emplace(span.end(), slice.track_id);
-    builder_.trace().slices.add(slice);
+    builder_.add(slice);
   }
 }
 

@@ -221,6 +221,7 @@ void WorkJoiner::finish(Timestamp from, Timestamp end) {
         "on the clock of weft_now_ns");
   }
   index_losses();
+  spans_.finish(from, [this](Timestamp ts) { return first_loss_after(ts); });
   for (const auto& [id, device] : task_devices_) {
     trace_.tasks.at<&Task::device>(id) = names_.device(device);
   }

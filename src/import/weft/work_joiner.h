@@ -7,6 +7,7 @@
 #include "import/weft/clocks.h"
 #include "import/weft/names.h"
 #include "import/weft/record_cursor.h"
+#include "import/weft/span_joiner.h"
 #include "trace/builder.h"
 
 namespace weft {
@@ -30,6 +31,8 @@ class WorkJoiner {
   TaskId task(uint64_t id);
   /// Of the records that follow. A task that a core made is known only on its clock.
   void set_clock(uint64_t clock) { clock_ = clock; }
+
+  SpanJoiner& spans() { return spans_; }
 
   /// Takes a record about a frame or task that has no name id. False for other types.
   bool read(Record& record, Stamp stamp);
@@ -98,6 +101,7 @@ class WorkJoiner {
   Trace& trace_;
   SharedNames& names_;
   Clocks& clocks_;
+  SpanJoiner spans_{builder_};
   uint64_t clock_ = 0;
   std::unordered_map<uint64_t, FrameId> frames_;
   std::unordered_map<uint64_t, TaskId> tasks_;

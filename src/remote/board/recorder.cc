@@ -66,7 +66,9 @@ class RemoteFiles final : public Destination {
 
 /// The board's own loader is asked, since a preload that fails would stop the command.
 std::optional<std::string> why_no_adapters() {
-  for (const std::string& adapter : {opencl_layer_path(), onnx_adapter_path(), preload_path()}) {
+  std::vector paths{preload_path()};
+  for (const Adapter& adapter : adapters()) paths.insert(paths.end() - 1, adapter.path());
+  for (const std::string& adapter : paths) {
     if (!std::filesystem::exists(adapter)) continue;
     if (!std::filesystem::exists(kLoader)) return fmt::format("it has no {}", kLoader);
     const HelperResult listing = run_helper({kLoader, "--list", adapter});
@@ -87,10 +89,10 @@ int record_with_weft(Worker& worker) {
   CaptureConfig& config = worker.config;
   const std::vector<std::string>& command = worker.job.command;
   if (const auto why = config.adapters && !command.empty() ? why_no_adapters() : std::nullopt) {
-    warn(fmt::format(
-        "the board's libc cannot load the adapters ({}), so OpenCL and ONNX Runtime are "
-        "not recorded; --no-adapters silences this",
-        *why));
+    warn(
+        fmt::format("the board's libc cannot load the adapters ({}), so no use of {} is recorded; "
+                    "--no-adapters silences this",
+                    *why, adapted_libraries()));
     config.adapters = false;
   }
 
