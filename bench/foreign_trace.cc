@@ -1,56 +1,70 @@
-// foreign_trace json|perfetto SLICES: prints a trace as other tracers write it. Four threads take
-// turns; each has trees of ten slices, with 200 names, irregular times and an argument on the root.
+// foreign_trace json|perfetto SLICES: prints a trace of the shape in uneven_shape.h, as other
+// tracers write it.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <iterator>
 #include <protozero/pbf_writer.hpp>
-#include <random>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
+
+#include "uneven_shape.h"
 
 namespace {
 
 using protozero::pbf_writer;
 
 constexpr int kPid = 4000;
-constexpr int kThreads = 4;
-constexpr int kNames = 200;
-constexpr int kTreeSlices = 10;
-constexpr int kTreesPerTurn = 50;
+constexpr int kThreads = uneven::kThreads.size();
 constexpr uint64_t kStart = 86'400'000'000'000;
+constexpr uint64_t kTurnNs = 2'000'000;
+constexpr std::array<const char*, 4> kKeys{"bytes", "shape", "load", "request"};
 
-struct Span {
-  int thread = 0;
-  int name = 0;
-  uint64_t begin = 0;
-  int64_t argument = -1;  // none if negative
-};
-
-std::string name_of(int name) { return fmt::format("operator_{}", name); }
+/// Calls `visit(key, value)` for each argument, with the position of its key in kKeys.
+void for_each_argument(const uneven::Slice& slice, auto visit) {
+  using enum uneven::Keys;
+  const uneven::Keys keys = uneven::kNames[slice.name].keys;
+  if (keys != kNone && keys != kLoad) visit(0, slice.bytes);
+  if (keys == kBytesAndShape || keys == kAll) visit(1, uneven::kShapes[slice.shape]);
+  if (keys == kLoad || keys == kAll) visit(2, slice.load);
+  if (keys == kAll) visit(3, slice.request);
+}
 
 /// Complete events, each written as it ends.
 struct JsonWriter {
   std::string out = R"({"traceEvents":[)";
+  std::array<std::vector<uint64_t>, kThreads> begins;
 
   void describe(int thread) {
     out += fmt::format(
-        R"({}{{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":"worker"}}}})",
-        thread == 0 ? "\n" : ",\n", kPid, kPid + thread);
+        R"({}{{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":"{}"}}}})",
+        thread == 0 ? "\n" : ",\n", kPid, kPid + thread, uneven::kThreads[thread].name);
   }
-  void begin(const Span& /*span*/) {}
-  void end(const Span& span, uint64_t ts) {
-    const uint64_t dur = ts - span.begin;
+  void begin(int thread, uint64_t ts, const uneven::Slice& /*slice*/) {
+    begins[thread].push_back(ts);
+  }
+  void end(int thread, uint64_t ts, const uneven::Slice& slice) {
+    const uint64_t begin = begins[thread].back();
+    begins[thread].pop_back();
+    const uneven::Name& name = uneven::kNames[slice.name];
     fmt::format_to(std::back_inserter(out),
                    ",\n"
-                   R"({{"ph":"X","cat":"dnn","name":"operator_{}","pid":{},"tid":{},)"
+                   R"({{"ph":"X","cat":"{}","name":"{}","pid":{},"tid":{},)"
                    R"("ts":{}.{:03},"dur":{}.{:03})",
-                   span.name, kPid, kPid + span.thread, span.begin / 1000, span.begin % 1000,
-                   dur / 1000, dur % 1000);
-    out += span.argument < 0 ? "}" : fmt::format(R"(,"args":{{"frame":{}}}}})", span.argument);
+                   uneven::kCategories[name.category], name.text, kPid, kPid + thread, begin / 1000,
+                   begin % 1000, (ts - begin) / 1000, (ts - begin) % 1000);
+    const char* before = R"(,"args":{)";
+    for_each_argument(slice, [&]<typename Value>(int key, const Value& value) {
+      const char* quote = std::is_same_v<Value, std::string> ? "\"" : "";
+      fmt::format_to(std::back_inserter(out), R"({}"{}":{}{}{})", std::exchange(before, ","),
+                     kKeys[key], quote, value, quote);
+    });
+    out += name.keys == uneven::Keys::kNone ? "}" : "}}";
   }
   void finish() { out += "\n]}\n"; }
 };
@@ -82,9 +96,9 @@ struct PerfettoWriter {
     }
     {
       pbf_writer interned(packet, 12);
-      intern(interned, 1, 1, "dnn");
-      intern(interned, 3, 1, "frame");
-      for (int name = 0; name < kNames; ++name) intern(interned, 2, name + 1, name_of(name));
+      for (int id = 0; const char* text : uneven::kCategories) intern(interned, 1, ++id, text);
+      for (int id = 0; const auto& name : uneven::kNames) intern(interned, 2, ++id, name.text);
+      for (int id = 0; const char* key : kKeys) intern(interned, 3, ++id, key);
     }
     packet.commit();
     pbf_writer second(trace, 1);
@@ -94,24 +108,30 @@ struct PerfettoWriter {
     pbf_writer descriptor(track, 4);
     descriptor.add_int32(1, kPid);
     descriptor.add_int32(2, kPid + thread);
-    descriptor.add_string(5, "worker");
+    descriptor.add_string(5, uneven::kThreads[thread].name);
   }
-  void begin(const Span& span) {
-    add_event(span.thread, span.begin, [&](pbf_writer& event) {
-      event.add_uint64(3, 1);
+  void begin(int thread, uint64_t ts, const uneven::Slice& slice) {
+    add_event(thread, ts, [&](pbf_writer& event) {
+      event.add_uint64(3, uneven::kNames[slice.name].category + 1);
       event.add_enum(9, 1);
-      event.add_uint64(10, span.name + 1);
-      if (span.argument < 0) return;
-      pbf_writer annotation(event, 4);
-      annotation.add_uint64(1, 1);
-      annotation.add_int64(4, span.argument);
+      event.add_uint64(10, slice.name + 1);
+      for_each_argument(slice, [&](int key, const auto& value) {
+        pbf_writer annotation(event, 4);
+        annotation.add_uint64(1, key + 1);
+        add_value(annotation, value);
+      });
     });
   }
-  void end(const Span& span, uint64_t ts) {
-    add_event(span.thread, ts, [](pbf_writer& event) { event.add_enum(9, 2); });
+  void end(int thread, uint64_t ts, const uneven::Slice& /*slice*/) {
+    add_event(thread, ts, [](pbf_writer& event) { event.add_enum(9, 2); });
   }
   void finish() {}
 
+  static void add_value(pbf_writer& annotation, int64_t value) { annotation.add_int64(4, value); }
+  static void add_value(pbf_writer& annotation, double value) { annotation.add_double(5, value); }
+  static void add_value(pbf_writer& annotation, const std::string& value) {
+    annotation.add_string(6, value);
+  }
   static void intern(pbf_writer& interned, uint32_t table, int id, const std::string& text) {
     pbf_writer entry(interned, table);
     entry.add_uint64(1, id);
@@ -132,23 +152,24 @@ struct PerfettoWriter {
   }
 };
 
+/// The threads take turns, as when each fills a buffer of its own.
 template <typename Writer>
 void write(Writer writer, int64_t slices) {
-  std::minstd_rand random(1);
+  std::vector<uneven::Steps> threads;
+  for (int thread = 0; thread < kThreads; ++thread) {
+    writer.describe(thread);
+    threads.emplace_back(thread, slices);
+  }
   std::array<uint64_t, kThreads> now{};
-  for (int thread = 0; thread < kThreads; ++thread) writer.describe(thread);
-  for (int64_t tree = 0; tree < slices / kTreeSlices; ++tree) {
-    const int thread = static_cast<int>(tree / kTreesPerTurn % kThreads);
-    const auto tick = [&] { return kStart + (now[thread] += 50 + random() % 5000); };
-    const auto scope = [&](int64_t argument, auto body) {
-      const Span span{thread, static_cast<int>(random() % kNames), tick(), argument};
-      writer.begin(span);
-      body();
-      writer.end(span, tick());
-    };
-    const auto leaf = [&] { scope(-1, [] {}); };
-    const auto branch = [&] { scope(-1, [&] { leaf(), leaf(); }); };
-    scope(tree, [&] { branch(), branch(), branch(); });
+  for (uint64_t until = kTurnNs; !std::ranges::all_of(threads, &uneven::Steps::is_done);
+       until += kTurnNs) {
+    for (int thread = 0; thread < kThreads; ++thread) {
+      while (now[thread] < until && !threads[thread].is_done()) {
+        const uint64_t ts = kStart + (now[thread] += threads[thread].next_pause_ns());
+        threads[thread].take([&](const uneven::Slice& slice) { writer.begin(thread, ts, slice); },
+                             [&](const uneven::Slice& slice) { writer.end(thread, ts, slice); });
+      }
+    }
     std::fwrite(writer.out.data(), 1, writer.out.size(), stdout);
     writer.out.clear();
   }

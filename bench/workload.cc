@@ -1,7 +1,9 @@
 // workload steady SCOPES PER_SECOND    scopes at a set rate
 // workload irregular SCOPES            200 names at random, lasting from 0.1 to 100 µs
-// workload nested SCOPES               two threads, three levels, 200 names
+// workload nested SCOPES               two threads that loop over three levels, 200 names
+// workload uneven SCOPES               the shape of uneven_shape.h
 // workload frames FRAMES               two stages and a task, with 100 events a frame
+#include <pthread.h>
 #include <unistd.h>
 #include <weft/weft.h>
 
@@ -13,6 +15,9 @@
 #include <random>
 #include <string>
 #include <thread>
+#include <vector>
+
+#include "uneven_shape.h"
 
 namespace {
 
@@ -68,6 +73,45 @@ void nested(long scopes, unsigned seed) {
   }
 }
 
+weft_scope begin_scope(const uneven::Slice& slice) {
+  const uneven::Name& named = uneven::kNames[slice.name];
+  const char* category = uneven::kCategories[named.category];
+  const char* name = named.text.c_str();
+  const char* shape = uneven::kShapes[slice.shape].c_str();
+  switch (named.keys) {
+    case uneven::Keys::kNone: return WEFT_BEGIN_DYNAMIC(category, name);
+    case uneven::Keys::kBytes:
+      return WEFT_BEGIN_DYNAMIC(category, name, WEFT_INT("bytes", slice.bytes));
+    case uneven::Keys::kLoad:
+      return WEFT_BEGIN_DYNAMIC(category, name, WEFT_DOUBLE("load", slice.load));
+    case uneven::Keys::kBytesAndShape:
+      return WEFT_BEGIN_DYNAMIC(category, name, WEFT_INT("bytes", slice.bytes),
+                                WEFT_STR("shape", shape));
+    case uneven::Keys::kAll: break;
+  }
+  return WEFT_BEGIN_DYNAMIC(category, name, WEFT_INT("bytes", slice.bytes),
+                            WEFT_STR("shape", shape), WEFT_DOUBLE("load", slice.load),
+                            WEFT_INT("request", slice.request));
+}
+
+/// Keeps to the shape's pace by sleeping whenever it is a millisecond ahead.
+void uneven_thread(size_t thread, long scopes) {
+  pthread_setname_np(pthread_self(), uneven::kThreads[thread].name);
+  std::vector<weft_scope> open;
+  uint64_t due = weft_now_ns();
+  for (uneven::Steps steps(thread, scopes); !steps.is_done();) {
+    due += steps.next_pause_ns();
+    if (const uint64_t now = weft_now_ns(); due > now + 1'000'000) {
+      usleep(static_cast<useconds_t>((due - now) / 1000));
+    }
+    steps.take([&](const uneven::Slice& slice) { open.push_back(begin_scope(slice)); },
+               [&](const uneven::Slice&) {
+                 weft_scope_end(open.back());
+                 open.pop_back();
+               });
+  }
+}
+
 void run_operators(size_t first, size_t count, bool is_slow) {
   for (size_t i = first; i < first + count; ++i) {
     WEFT_SCOPE_DYNAMIC("bench", kNames[i].c_str());
@@ -120,6 +164,9 @@ int main(int argc, char** argv) {
   } else if (kind == "nested") {
     const std::jthread other(nested, scopes / 2, 1);
     nested(scopes / 2, 2);
+  } else if (kind == "uneven") {
+    std::array<std::jthread, uneven::kThreads.size()> threads;
+    for (size_t i = 0; i < threads.size(); ++i) threads[i] = std::jthread(uneven_thread, i, scopes);
   } else if (kind == "frames") {
     frames(scopes);
   } else {

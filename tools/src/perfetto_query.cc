@@ -1,4 +1,4 @@
-// The program behind tools/perfetto-query: perfetto_query LIBRARY TRACE SQL...
+// The program behind tools/perfetto-query: perfetto_query LIBRARY TRACE [SQL...]
 //
 // It calls Chromium's test interface to Perfetto's trace processor. That library is built with
 // libc++ and comes with no headers, so the few types that cross over are spelled out here.
@@ -11,7 +11,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <iostream>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace {
@@ -127,8 +129,11 @@ void print(const QueryResult& result) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc < 4) errx(kCannotRun, "usage: perfetto-query TRACE SQL...");
+  if (argc < 3) errx(kCannotRun, "usage: perfetto-query TRACE [SQL...]");
   Processor processor(argv[1]);
   load(processor, argv[2]);
   for (const char* sql : std::span(argv + 3, argv + argc)) print(processor.query(sql));
+  for (std::string sql; argc == 3 && std::getline(std::cin, sql); std::fflush(stdout)) {
+    print(processor.query(sql));
+  }
 }
