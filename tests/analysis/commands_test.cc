@@ -56,6 +56,12 @@ TEST_F(QueryCommand, ReadsAScriptHoweverItWasSaved) {
   }
 }
 
+TEST_F(QueryCommand, TheSchemaShowsUnits) {
+  EXPECT_EQ(output_of("weft query trace.weft -e '.schema clock' -e '.schema trace_bounds'"),
+            "clock(name TEXT, drift_ppm REAL [ppm], error_ns INTEGER [ns])\n"
+            "trace_bounds(start_ts INTEGER [ns], end_ts INTEGER [ns], origin_ts INTEGER [ns])");
+}
+
 TEST_F(QueryCommand, AScriptStopsAtItsFirstError) {
   write("script.sql", "select 1 as a;\n\nselect\n  nothing_here;\nselect 3;\n");
   const Outcome outcome = run("cat script.sql | weft query trace.weft --csv");

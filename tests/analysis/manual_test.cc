@@ -36,14 +36,13 @@ TEST(SqlManual, DescribesEveryColumn) {
 
 TEST(SqlManual, ExamplesFindRows) {
   TraceBuilder builder;
-  Trace& rows = builder.trace();
   const TrackId track = builder.track_of(builder.add_thread({}));
-  const FrameId frame = rows.frames.add({builder.text("camera"), 1, Timestamp(0), 100});
+  const FrameId frame = builder.add(Frame{builder.text("camera"), 1, Timestamp(0), 100});
   const ArgSetId args = builder.begin_args();
   builder.add_arg(builder.text("work_items"), int64_t{224});
-  rows.slices.add({.dur = 50, .track_id = track, .frame_id = frame});
-  rows.tasks.add({.submit_ts = Timestamp(10), .start_ts = Timestamp(20), .arg_set_id = args});
-  rows.counters.add({Timestamp(5), builder.counter_track({}, {}, builder.text("pool")), 1.5});
+  builder.add(Slice{.dur = 50, .track_id = track, .frame_id = frame});
+  builder.add(Task{.submit_ts = Timestamp(10), .start_ts = Timestamp(20), .arg_set_id = args});
+  builder.add(Counter{Timestamp(5), builder.counter_track({}, {}, builder.text("pool")), 1.5});
   const Trace trace = std::move(builder).finish();
 
   sql::Database database(trace);

@@ -11,26 +11,25 @@ namespace {
 
 Trace small_trace() {
   TraceBuilder builder;
-  Trace& trace = builder.trace();
-  const ProcessId app = trace.processes.add({.pid = 7, .name = builder.text("app")});
+  const ProcessId app = builder.add(Process{.pid = 7, .name = builder.text("app")});
   const TrackId track = builder.track_of(builder.add_thread({app, 8, builder.text("infer")}));
   const ArgSetId args = builder.begin_args();
   builder.add_arg(builder.text("rows"), int64_t{224});
   builder.add_arg(builder.text("scale"), 0.5);
   builder.add_arg(builder.text("layout"), builder.text("nchw"));
-  trace.slices.add(
-      {.ts = Timestamp(100), .dur = 50, .name = builder.text("outer"), .track_id = track});
-  trace.slices.add({.ts = Timestamp(110),
+  builder.add(
+      Slice{.ts = Timestamp(100), .dur = 50, .name = builder.text("outer"), .track_id = track});
+  builder.add(Slice{.ts = Timestamp(110),
                     .dur = 20,
                     .name = builder.text("conv"),
                     .track_id = track,
                     .arg_set_id = args});
   const TrackId pool = builder.counter_track(app, {}, builder.text("pool"));
-  trace.counters.add({Timestamp(120), pool, std::numeric_limits<int64_t>::max()});
-  trace.counters.add({Timestamp(130), pool, 2.0});
-  trace.tasks.add(
-      {.name = builder.text("copy"), .kind = TaskKind::kTransfer, .create_ts = Timestamp(105)});
-  trace.tasks.add({.name = builder.text(""), .create_ts = Timestamp(106)});
+  builder.add(Counter{Timestamp(120), pool, std::numeric_limits<int64_t>::max()});
+  builder.add(Counter{Timestamp(130), pool, 2.0});
+  builder.add(
+      Task{.name = builder.text("copy"), .kind = TaskKind::kTransfer, .create_ts = Timestamp(105)});
+  builder.add(Task{.name = builder.text(""), .create_ts = Timestamp(106)});
   return std::move(builder).finish();
 }
 

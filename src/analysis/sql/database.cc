@@ -4,12 +4,14 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <deque>
 #include <new>
 
 #include "analysis/sql/advice.h"
 #include "analysis/sql/functions.h"
 #include "analysis/sql/virtual_table.h"
 #include "base/error.h"
+#include "base/text.h"
 
 namespace weft::sql {
 namespace {
@@ -52,6 +54,19 @@ std::vector<std::string> column_names(sqlite3_stmt* statement) {
   return names;
 }
 
+/// By name, since a table of the user's may hide that of the trace.
+void add_units(const TableView& view, TableDescription& table) {
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    const auto column = std::ranges::find(view.columns, table.columns[i], &ColumnView::name);
+    if (column == view.columns.end()) continue;
+    switch (column->unit) {
+      case Unit::kNanoseconds: table.types[i] += " [ns]"; break;
+      case Unit::kPartsPerMillion: table.types[i] += " [ppm]"; break;
+      case Unit::kNone: break;
+    }
+  }
+}
+
 /// Returns whether the statement ran to its end.
 bool execute(sqlite3_stmt* statement, ResultSink& sink) {
   // A statement that fails at once leaves no heading behind.
@@ -91,6 +106,18 @@ class Watch {
   sqlite3* connection_;
 };
 
+/// It errs only on the safe side, which costs time. Both texts are in lower case, and `script` is
+/// added to `stored_sql` if later ones may run part of it.
+RunningScript describe_script(const std::string& script, std::string& stored_sql) {
+  const auto has = [](const std::string& sql, const char* word) {
+    return sql.find(word) != std::string::npos;
+  };
+  if (has(script, "view") || has(script, "trigger")) stored_sql += script;
+  const auto says = [&](const char* word) { return has(script, word) || has(stored_sql, word); };
+  return {.may_have_outer_join = says("join") && (says("left") || says("right") || says("full")),
+          .may_tell_equal_rows_apart = says("rowid") || says("oid") || says("random")};
+}
+
 /// "line 2", or with `exact`, "line 2, column 8".
 std::string position_in(std::string_view script, size_t offset, size_t first_line, bool exact) {
   const std::string_view before = script.substr(0, offset);
@@ -104,12 +131,22 @@ std::string position_in(std::string_view script, size_t offset, size_t first_lin
 
 }  // namespace
 
+struct Database::Tables {
+  std::deque<TableSearch> searches;
+  RunningScript script;
+  std::string stored_sql;  // in lower case: the scripts that may have made a view or trigger
+};
+
 Database::Database(const Trace& trace, const explain::Options& frames)
-    : connection_(open_in_memory(), sqlite3_close) {
-  for (TableView& table : view_tables(trace, frames)) tables_.emplace_back(std::move(table));
-  for (TableSearch& table : tables_) add_virtual_table(connection_.get(), table);
+    : tables_(std::make_unique<Tables>()), connection_(open_in_memory(), sqlite3_close) {
+  for (TableView& table : view_tables(trace, frames)) {
+    add_virtual_table(connection_.get(), tables_->searches.emplace_back(std::move(table)),
+                      tables_->script);
+  }
   add_functions(connection_.get(), trace);
 }
+
+Database::~Database() = default;
 
 void Database::run(const std::string& script, ResultSink& sink, size_t first_line,
                    std::function<bool()> keep_going) {
@@ -118,7 +155,9 @@ void Database::run(const std::string& script, ResultSink& sink, size_t first_lin
                             position_in(script, nul, first_line, true)));
   }
   sqlite3* connection = connection_.get();
-  const Watch watch(connection, keep_going);
+  tables_->script = describe_script(to_lower(script), tables_->stored_sql);
+  tables_->script.keep_going = std::move(keep_going);
+  const Watch watch(connection, tables_->script.keep_going);
   constexpr const char* kSpace = " \t\r\n";
   for (size_t start = script.find_first_not_of(kSpace); start != std::string::npos;) {
     const char* rest = script.data() + script.size();
@@ -150,6 +189,9 @@ std::vector<TableDescription> Database::describe_tables() {
     while (sqlite3_step(columns.get()) == SQLITE_ROW) {
       table.columns.emplace_back(text_of(columns, 0));
       table.types.emplace_back(text_of(columns, 1));
+    }
+    for (const TableSearch& search : tables_->searches) {
+      if (search.table().name == name) add_units(search.table(), table);
     }
   }
   return tables;

@@ -8,10 +8,14 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/sql/search.h"
+#include "analysis/explain/options.h"
 #include "analysis/sql/value.h"
 
 struct sqlite3;
+
+namespace weft {
+struct Trace;
+}
 
 namespace weft::sql {
 
@@ -31,7 +35,7 @@ class ResultSink {
 struct TableDescription {
   std::string name;
   std::vector<std::string> columns;
-  std::vector<std::string> types;  // of each column; empty where it has no single type
+  std::vector<std::string> types;  // with units, as "INTEGER [ns]"; empty for mixed types
 };
 
 /// SQLite over the columns of a trace, which must outlive it and not move.
@@ -39,6 +43,7 @@ class Database {
  public:
   /// `frames` says which get a critical path. Throws if the trace lacks what it names.
   explicit Database(const Trace& trace, const explain::Options& frames = {});
+  ~Database();
 
   /// Runs each statement of `script`. Throws at the first that fails, with advice and a position
   /// that counts from `first_line`. Calls `keep_going` many times a second; false cancels.
@@ -51,7 +56,9 @@ class Database {
  private:
   std::string advice_on(std::string_view error, std::string_view statement);
 
-  std::vector<TableSearch> tables_;
+  struct Tables;
+
+  std::unique_ptr<Tables> tables_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
 };
 

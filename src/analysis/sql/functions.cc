@@ -8,6 +8,8 @@
 #include <memory>
 #include <new>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "analysis/percentile.h"
 #include "analysis/sql/value.h"
@@ -45,25 +47,76 @@ long double magnitude(const Number& number) {
   return std::visit([](auto value) { return static_cast<long double>(value); }, number);
 }
 
-void extract_arg(sqlite3_context* context, Arguments arguments) {
-  const Trace& trace = *static_cast<const Trace*>(sqlite3_user_data(context));
-  const auto set = number_from(arguments[0], "extract_arg takes an arg_set_id, and then a key");
-  const auto* id = set ? std::get_if<int64_t>(&*set) : nullptr;
-  const Value key = from_sqlite(arguments[1]);
-  const auto* key_text = std::get_if<std::string_view>(&key);
-  if (id == nullptr || !std::in_range<uint32_t>(*id) || key_text == nullptr) return;
-
-  for (const Arg& arg : trace.args_of(ArgSetId(*id))) {
-    if (trace.strings[arg.key] != *key_text) continue;
-    if (const auto* integer = std::get_if<int64_t>(&arg.value)) {
-      set_result(context, *integer);
-    } else if (const auto* real = std::get_if<double>(&arg.value)) {
-      set_result(context, *real);
-    } else if (const StringId text = std::get<StringId>(arg.value)) {
-      set_result(context, trace.strings[text]);
-    }
-    return;
+/// Finds one key's argument in any set: by search at first, and from a list once that pays.
+class ArgFinder {
+ public:
+  ArgFinder(const Trace& trace, const Value& key) : trace_(trace) {
+    if (const auto* text = std::get_if<std::string_view>(&key)) key_ = trace.strings.find(*text);
   }
+
+  void give(int64_t set, sqlite3_context* context) {
+    if (!key_ || !std::in_range<uint32_t>(set)) return;
+    const Id<Arg> row =
+        std::cmp_less(set, row_of_set_.size()) ? row_of_set_[set] : search(ArgSetId(set));
+    if (!row) return;
+    const ArgValue value = trace_.args[row].value;
+    if (const auto* integer = std::get_if<int64_t>(&value)) {
+      set_result(context, *integer);
+    } else if (const auto* real = std::get_if<double>(&value)) {
+      set_result(context, *real);
+    } else if (const StringId text = std::get<StringId>(value)) {
+      set_result(context, trace_.strings[text]);
+    }
+  }
+
+ private:
+  Id<Arg> search(ArgSetId set) {
+    constexpr size_t kRowsPerSearch = 1024;
+    const auto sets = trace_.args.column<&Arg::arg_set_id>();
+    const auto keys = trace_.args.column<&Arg::key>();
+    if (++searches_ == 2 + sets.size() / kRowsPerSearch && !sets.empty()) {
+      // Backward, so that the first of two equal keys stays. Other keys go to a spare place.
+      const size_t spare = sets.back().index() + 1;
+      pages_.grow_to((spare + 1) * sizeof(Id<Arg>));
+      auto* rows = static_cast<Id<Arg>*>(pages_.data());
+      for (size_t row = sets.size(); row-- > 0;) {
+        rows[keys[row] == key_ ? sets[row].index() : spare] = Id<Arg>(row);
+      }
+      row_of_set_ = {rows, spare};
+    }
+    size_t row = std::ranges::lower_bound(sets, set) - sets.begin();
+    for (; row < sets.size() && sets[row] == set; ++row) {
+      if (keys[row] == key_) return Id<Arg>(row);
+    }
+    return {};
+  }
+
+  const Trace& trace_;
+  StringId key_;
+  size_t searches_ = 0;
+  Pages pages_;
+  std::span<const Id<Arg>> row_of_set_;
+};
+
+void extract_arg(sqlite3_context* context, Arguments arguments) {
+  const int type = sqlite3_value_type(arguments[0]);
+  if (type == SQLITE_NULL) return;
+  int64_t set = -1;
+  if (type == SQLITE_INTEGER) {
+    set = sqlite3_value_int64(arguments[0]);
+  } else if (const auto number =
+                 number_from(arguments[0], "extract_arg takes an arg_set_id, and then a key");
+             number && std::holds_alternative<int64_t>(*number)) {
+    set = std::get<int64_t>(*number);
+  }
+  // SQLite keeps the finder from row to row if the key is a constant.
+  if (void* kept = sqlite3_get_auxdata(context, 1))
+    return static_cast<ArgFinder*>(kept)->give(set, context);
+  auto finder = std::make_unique<ArgFinder>(*static_cast<const Trace*>(sqlite3_user_data(context)),
+                                            from_sqlite(arguments[1]));
+  finder->give(set, context);
+  sqlite3_set_auxdata(context, 1, finder.release(),
+                      [](void* kept) { delete static_cast<ArgFinder*>(kept); });
 }
 
 void format_nanoseconds(sqlite3_context* context, Arguments arguments) {

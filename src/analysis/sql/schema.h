@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/explain/options.h"
-#include "analysis/sql/value.h"
+#include "analysis/sql/column.h"
 
 namespace weft {
 struct Trace;
@@ -15,26 +15,10 @@ struct Trace;
 
 namespace weft::sql {
 
-/// kNumber holds both integers and reals, and converts neither.
-enum class Type { kInteger, kReal, kNumber, kText };
-
-enum class Order {
-  kNone,
-  kRising,   // integers that never fall from row to row, and no NULL
-  kPosition  // the number of the row
-};
-
-struct Column {
-  std::string name;
-  Type type{};
-  Order order{};
-  std::function<Value(uint32_t row)> at;
-};
-
 struct TableView {
   std::string name;
   uint32_t rows = 0;
-  std::vector<Column> columns;
+  std::vector<ColumnView> columns;
   /// For a table that takes time to derive, and is empty until a query needs it.
   std::function<TableView()> derive;
 };

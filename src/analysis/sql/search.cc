@@ -1,58 +1,36 @@
 #include "analysis/sql/search.h"
 
 #include <algorithm>
-#include <limits>
 #include <ranges>
 #include <utility>
 
 namespace weft::sql {
 namespace {
 
-/// Reading so few rows is as quick as a lookup.
-constexpr uint32_t kFewRows = 4;
+/// Filtering so few rows is as quick as a lookup.
+constexpr uint32_t kFewRows = 8;
+constexpr uint32_t kRowsPerBinarySearch = 256;
+constexpr uint64_t kScansPerIndex = 4;
 
-/// An integer with no other between itself and `value`. Text and blobs sort after all numbers.
-int64_t nearby_integer(const Value& value) {
-  if (const auto* integer = std::get_if<int64_t>(&value)) return *integer;
-  const auto* real = std::get_if<double>(&value);
-  if (real == nullptr || *real >= 0x1p63) return std::numeric_limits<int64_t>::max();
-  return static_cast<int64_t>(std::max(*real, -0x1p63));
-}
-
-/// How many rows of `range` are below `limit`, or with `inclusive`, not above it.
-uint32_t count_up_to(const Column& column, Rows range, int64_t limit, bool inclusive) {
-  if (column.order == Order::kPosition) {
-    const int64_t end = int64_t{range.first} + range.count;
-    const int64_t beyond = std::min(limit, end) + (inclusive ? 1 : 0);
-    return std::clamp<int64_t>(beyond, range.first, end) - range.first;
-  }
-  const auto offsets = std::views::iota(0U, range.count);
-  return std::ranges::partition_point(offsets,
-                                      [&](uint32_t offset) {
-                                        const auto cell =
-                                            std::get<int64_t>(column.at(range.first + offset));
-                                        return inclusive ? cell <= limit : cell < limit;
-                                      }) -
+/// How many of `rows` are such, where all that are come first.
+uint32_t count_leading(Rows rows, auto is_such) {
+  const auto offsets = std::views::iota(0U, rows.count);
+  return std::ranges::partition_point(offsets, [&](uint32_t i) { return is_such(rows[i]); }) -
          offsets.begin();
 }
 
-Rows narrow(Rows range, const Column& column, const Condition& condition) {
-  const int64_t limit = nearby_integer(condition.value);
-  if (condition.relation != Relation::kAtLeast) {
-    range.count = count_up_to(column, range, limit, true);
-  }
-  if (condition.relation != Relation::kAtMost) {
-    const uint32_t below = count_up_to(column, range, limit, false);
-    range = {range.first + below, range.count - below};
-  }
-  return range;
+/// The same, but quicker where they are few.
+uint32_t count_few_leading(Rows rows, auto is_such) {
+  uint32_t known = 0;
+  while (known < rows.count / 2 && is_such(rows[2 * known])) known = 2 * known + 1;
+  return known + count_leading(rows.part(known, known + 1), is_such);
 }
 
-Rows intersect(std::span<const uint32_t> list, Rows range) {
-  const auto first = std::ranges::lower_bound(list, range.first);
-  const auto last = std::lower_bound(first, list.end(), range.first + range.count);
-  return {static_cast<uint32_t>(first - list.begin()), static_cast<uint32_t>(last - first),
-          list.data()};
+Rows intersect(Rows rows, Rows range) {
+  const uint32_t end = range.first + range.count;
+  if (rows.count == 0 || (rows[0] >= range.first && rows[rows.count - 1] < end)) return rows;
+  rows = rows.part(count_leading(rows, [&](uint32_t row) { return row < range.first; }));
+  return rows.part(0, count_leading(rows, [&](uint32_t row) { return row < end; }));
 }
 
 }  // namespace
@@ -68,52 +46,95 @@ void TableSearch::derive_once() {
   is_derived_ = true;
 }
 
-Rows TableSearch::find(std::span<const Condition> conditions) {
-  derive_once();
-  Rows range{0, table_.rows};
-  for (const Condition& condition : conditions) {
-    if (std::holds_alternative<Null>(condition.value)) return {};
-    const Column& column = table_.columns[condition.column];
-    if (column.order != Order::kNone) range = narrow(range, column, condition);
+const EqualityIndex* TableSearch::index_to_save(size_t column, uint32_t rows) {
+  Knowledge& known = knowledge_[column];
+  if (!known.index) {
+    known.rows_read_for_want_of_index += rows;
+    if (known.rows_read_for_want_of_index <= kScansPerIndex * table_.rows) return nullptr;
+    known.index.emplace(table_.columns[column], table_.rows);
   }
+  return &*known.index;
+}
+
+Rows TableSearch::between(size_t column, Rows range, int64_t low, int64_t high) {
+  const ColumnView& view = table_.columns[column];
+  if (view.order == Order::kPosition) {
+    low = std::max<int64_t>(low, range.first);
+    high = std::min(high, int64_t{range.first} + range.count - 1);
+    return low > high ? Rows() : range.part(low - range.first, high - low + 1);
+  }
+  // Ids lie close together, and moments do not: an index of those would save nothing.
+  if (low == high && view.unit == Unit::kNone) {
+    const EqualityIndex* index = index_to_save(column, kRowsPerBinarySearch);
+    if (index != nullptr && index->is_exact()) return intersect(index->candidates(low), range);
+  }
+  const Cells& cells = *view.cells;
+  const auto is_below = [&](uint32_t row) { return *cells.code(row) < low; };
+  const auto is_within = [&](uint32_t row) { return *cells.code(row) <= high; };
+  if (low == kMinCode) return range.part(0, count_leading(range, is_within));
+  range = range.part(count_leading(range, is_below));
+  return high == kMaxCode ? range : range.part(0, count_few_leading(range, is_within));
+}
+
+Rows TableSearch::narrow(std::vector<Condition>& conditions) {
+  Rows range{0, table_.rows};
+  std::erase_if(conditions, [&](const Condition& condition) {
+    const auto& [column, test] = condition;
+    if (test == CodeTest::nothing()) range = {};
+    if (table_.columns[column].order == Order::kNone || test.is_inverted) return false;
+    range = between(column, range, test.low, test.high);
+    return true;
+  });
 
   Rows best = range;
-  for (const Condition& condition : conditions) {
-    const Column& column = table_.columns[condition.column];
-    if (column.order != Order::kNone || best.count <= kFewRows) continue;
-    // An index costs about as much as one scan, so a query that needs only one builds none.
-    Knowledge& known = knowledge_[condition.column];
-    if (!known.index) {
-      known.rows_read_for_want_of_index += best.count;
-      if (known.rows_read_for_want_of_index <= table_.rows) continue;
-      known.index.emplace(column, table_.rows);
-    }
-    const Rows listed = intersect(known.index->candidates(condition.value), range);
-    if (listed.count < best.count) best = listed;
+  auto met = conditions.end();
+  for (auto at = conditions.begin(); at != conditions.end() && best.count > kFewRows; ++at) {
+    if (!at->test.is_one_code()) continue;
+    const EqualityIndex* index = index_to_save(at->column, best.count);
+    if (index == nullptr) continue;
+    const Rows listed = intersect(index->candidates(at->test.low), range);
+    if (listed.count >= best.count) continue;
+    best = listed;
+    met = index->is_exact() ? at : conditions.end();
   }
+  if (met != conditions.end()) conditions.erase(met);
   return best;
 }
 
-double TableSearch::estimate_rows(std::span<const Condition> conditions) {
-  derive_once();
-  double equal_share = 1;
-  bool has_lower_bound = false;
-  bool has_upper_bound = false;
-  for (const Condition& condition : conditions) {
-    has_lower_bound |= condition.relation == Relation::kAtLeast;
-    has_upper_bound |= condition.relation == Relation::kAtMost;
-    if (condition.relation != Relation::kEqual) continue;
-    std::optional<double>& selectivity = knowledge_[condition.column].selectivity;
-    if (!selectivity) {
-      selectivity = estimate_selectivity(table_.columns[condition.column], table_.rows);
+std::span<const Code> TableSearch::sample(size_t column) {
+  constexpr uint32_t kSampleSize = 512;
+  std::vector<Code>& codes = knowledge_[column].sample;
+  if (codes.empty() && table_.rows > 0) {
+    const uint32_t stride = (table_.rows - 1) / kSampleSize + 1;
+    // A fixed stride could keep step with a loop of the traced program.
+    for (uint32_t i = 0; i < table_.rows / stride; ++i) {
+      codes.push_back(table_.columns[column].cells->code(i * stride + scatter(i, stride)));
     }
-    equal_share = std::min(equal_share, *selectivity);
+    std::ranges::sort(codes);
   }
-  // Two bounds are most often the span of one frame or slice, which is a sliver of the trace.
-  const double range_share = has_lower_bound && has_upper_bound   ? 0.001
-                             : has_lower_bound || has_upper_bound ? 0.5
-                                                                  : 1;
-  return std::max(table_.rows * equal_share * range_share, 1.0);
+  return codes;
+}
+
+double TableSearch::share_of_equals(size_t column) {
+  const auto codes = sample(column);
+  if (codes.size() < 2) return 1;
+  double equal_pairs = 0;
+  for (size_t i = 1, equals_before = 0; i < codes.size(); ++i) {
+    equals_before = codes[i] && codes[i] == codes[i - 1] ? equals_before + 1 : 0;
+    equal_pairs += static_cast<double>(equals_before);
+  }
+  const auto count = static_cast<double>(codes.size());
+  return equal_pairs / (count * (count - 1) / 2) + 1.0 / table_.rows;
+}
+
+double TableSearch::share_that_meets(const Condition& condition) {
+  const auto codes = sample(condition.column);
+  const auto count = static_cast<double>(
+      std::ranges::count_if(codes, [&](Code code) { return condition.test.takes(code); }));
+  const double share = (count + 0.5) / (static_cast<double>(codes.size()) + 0.5);
+  // The sample is too small to tell a rare value from a unique one.
+  const bool is_rare = count < 2 && condition.test.is_one_code();
+  return is_rare ? std::min(share, share_of_equals(condition.column)) : share;
 }
 
 }  // namespace weft::sql

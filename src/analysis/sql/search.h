@@ -1,7 +1,4 @@
 // Finding the rows that a query may want, without reading the others.
-//
-// A search only narrows: it never misses a row that meets its conditions, but may return some that
-// do not. SQLite tests each row again, so its own rules of comparison always decide.
 #pragma once
 
 #include <cstddef>
@@ -10,27 +7,15 @@
 #include <span>
 #include <vector>
 
-#include "analysis/sql/equality_index.h"
 #include "analysis/sql/schema.h"
+#include "analysis/sql/sorting.h"
 
 namespace weft::sql {
 
-/// The bounds help only on a column that is in order.
-enum class Relation : uint8_t { kEqual, kAtLeast, kAtMost };
-
 struct Condition {
   size_t column = 0;
-  Relation relation{};
-  Value value;  // text for a column of text, and otherwise with numeric affinity
-};
-
-/// Row numbers in rising order: a range of the table, or of a list.
-struct Rows {
-  uint32_t first = 0;
-  uint32_t count = 0;
-  const uint32_t* list = nullptr;
-
-  uint32_t operator[](uint32_t i) const { return list != nullptr ? list[first + i] : first + i; }
+  CodeTest test;
+  bool operator==(const Condition&) const = default;
 };
 
 class TableSearch {
@@ -38,21 +23,35 @@ class TableSearch {
   explicit TableSearch(TableView table);
 
   const TableView& table() const { return table_; }
+  /// Must come before the calls below.
+  void derive_once();
 
-  /// The result stays valid as long as this object.
-  Rows find(std::span<const Condition> conditions);
-  /// About how many rows `find` will return, whatever the conditions' values.
-  double estimate_rows(std::span<const Condition> conditions);
+  /// In rising order: all rows that meet the conditions, and others. Removes the conditions that
+  /// all of those meet. The result stays valid as long as this object.
+  Rows narrow(std::vector<Condition>& conditions);
+  /// Null if there is none.
+  const EqualityIndex* built_index(size_t column) const {
+    return knowledge_[column].index ? &*knowledge_[column].index : nullptr;
+  }
+
+  /// The codes of a few hundred rows from all over the table, in rising order.
+  std::span<const Code> sample(size_t column);
+  /// The chance that two rows hold the same value, judged from the sample.
+  double share_of_equals(size_t column);
+  double share_that_meets(const Condition& condition);
 
  private:
   /// What is learnt about a column, once queries ask for it.
   struct Knowledge {
-    std::optional<double> selectivity;
+    std::vector<Code> sample;
     std::optional<EqualityIndex> index;
     uint64_t rows_read_for_want_of_index = 0;
   };
 
-  void derive_once();
+  /// The rows of `range` that are from `low` to `high` in a column that is in order.
+  Rows between(size_t column, Rows range, int64_t low, int64_t high);
+  /// Null until an index would have saved as much as it costs.
+  const EqualityIndex* index_to_save(size_t column, uint32_t rows);
 
   TableView table_;
   bool is_derived_ = false;

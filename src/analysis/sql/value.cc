@@ -35,18 +35,14 @@ Value with_numeric_affinity(sqlite3_value* value) {
   return from_sqlite(sqlite3_value_numeric_type(copy.get()) == SQLITE_TEXT ? value : copy.get());
 }
 
-void set_result(sqlite3_context* context, const Value& value) {
-  if (const auto* integer = std::get_if<int64_t>(&value)) {
-    sqlite3_result_int64(context, *integer);
-  } else if (const auto* text = std::get_if<std::string_view>(&value)) {
-    sqlite3_result_text64(context, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
-  } else if (const auto* real = std::get_if<double>(&value)) {
-    sqlite3_result_double(context, *real);
-  } else if (const auto* blob = std::get_if<Blob>(&value)) {
-    sqlite3_result_blob64(context, blob->bytes.data(), blob->bytes.size(), SQLITE_STATIC);
-  } else {
-    sqlite3_result_null(context);
-  }
+void set_result(sqlite3_context* context, int64_t integer) {
+  sqlite3_result_int64(context, integer);
+}
+
+void set_result(sqlite3_context* context, double real) { sqlite3_result_double(context, real); }
+
+void set_result(sqlite3_context* context, std::string_view text) {
+  sqlite3_result_text64(context, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
 }
 
 }  // namespace weft::sql

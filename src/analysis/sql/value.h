@@ -25,7 +25,9 @@ Value from_sqlite(sqlite3_value* value);
 /// with a column of numbers.
 Value with_numeric_affinity(sqlite3_value* value);
 
-/// Makes `value` the result of a column or function. What it borrows must outlive the database.
-void set_result(sqlite3_context* context, const Value& value);
+/// Each makes the result of a column or function. Text must outlive the database.
+void set_result(sqlite3_context* context, int64_t integer);
+void set_result(sqlite3_context* context, double real);
+void set_result(sqlite3_context* context, std::string_view text);
 
 }  // namespace weft::sql
