@@ -6,8 +6,8 @@ endif()
 weft_add_library(analysis
   SOURCES
     labels.cc spread.cc text_table.cc
-    sql/advice.cc sql/constraint.cc sql/database.cc sql/functions.cc sql/printers.cc sql/scan.cc
-    sql/schema.cc sql/search.cc sql/sorting.cc sql/value.cc sql/virtual_table.cc
+    sql/advice.cc sql/constraint.cc sql/database.cc sql/functions.cc sql/plan.cc sql/printers.cc
+    sql/scan.cc sql/schema.cc sql/search.cc sql/sorting.cc sql/value.cc sql/virtual_table.cc
     summary/devices.cc summary/json.cc summary/losses.cc summary/slices.cc summary/streams.cc
     summary/tasks.cc summary/text.cc summary/threads.cc
   PUBLIC weft_trace

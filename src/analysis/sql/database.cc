@@ -108,7 +108,7 @@ class Watch {
 
 /// It errs only on the safe side, which costs time. Both texts are in lower case, and `script` is
 /// added to `stored_sql` if later ones may run part of it.
-RunningScript describe_script(const std::string& script, std::string& stored_sql) {
+ScriptHints hints_from(const std::string& script, std::string& stored_sql) {
   const auto has = [](const std::string& sql, const char* word) {
     return sql.find(word) != std::string::npos;
   };
@@ -155,8 +155,8 @@ void Database::run(const std::string& script, ResultSink& sink, size_t first_lin
                             position_in(script, nul, first_line, true)));
   }
   sqlite3* connection = connection_.get();
-  tables_->script = describe_script(to_lower(script), tables_->stored_sql);
-  tables_->script.keep_going = std::move(keep_going);
+  tables_->script = {.keep_going = std::move(keep_going),
+                     .hints = hints_from(to_lower(script), tables_->stored_sql)};
   const Watch watch(connection, tables_->script.keep_going);
   constexpr const char* kSpace = " \t\r\n";
   for (size_t start = script.find_first_not_of(kSpace); start != std::string::npos;) {

@@ -147,6 +147,7 @@ Rows Scan::next_sorted() {
     unmet_ = conditions_;
     if (band != CodeTest{.takes_null = true}) require(column, band);
     find_candidates();
+    batch_size_ = kMostPieces * kPiece;
     Rows rows = candidates_;
     std::vector<uint32_t> kept;
     if (!unmet_.empty() || !texts_.empty()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <ranges>
 #include <utility>
 
@@ -50,8 +51,13 @@ RowList distribute(const ColumnView& column, Rows rows, size_t buckets, auto buc
 RowList sort_by_text(const ColumnView& column, Rows rows, bool is_falling) {
   const auto bucket_of = [](Code code) { return *code + (code ? 1 : 0); };
   return distribute(column, rows, column.text_codes + 1, bucket_of, [&](auto& buckets) {
-    std::ranges::sort(buckets.begin() + (buckets.front() == 0 ? 1 : 0), buckets.end(), {},
-                      [&](uint32_t bucket) { return column.cells->text(bucket - 1); });
+    std::vector<std::pair<std::optional<std::string_view>, uint32_t>> texts;
+    for (const uint32_t bucket : buckets) {
+      texts.emplace_back(bucket > 0 ? std::optional(column.cells->text(bucket - 1)) : std::nullopt,
+                         bucket);
+    }
+    std::ranges::sort(texts);
+    std::ranges::copy(std::views::values(texts), buckets.begin());
     if (is_falling) std::ranges::reverse(buckets);
   });
 }

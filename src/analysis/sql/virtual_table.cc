@@ -4,29 +4,17 @@
 #include <sqlite3.h>
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
 #include <deque>
 #include <memory>
 #include <new>
 #include <string>
 #include <utility>
 
-#include "analysis/sql/constraint.h"
 #include "base/error.h"
 
 namespace weft::sql {
 namespace {
-
-/// One way to read a table. SQLite weighs several, and hands back the number of its choice.
-struct Plan {
-  std::vector<Constraint> constraints;  // one for each value that SQLite will give
-  std::vector<Condition> conditions;    // known beforehand
-  std::vector<SortKey> order;
-  bool may_stop_early = false;
-  std::optional<size_t> distinct_text;  // the column, where repeats of a text may be left out
-  std::vector<const ColumnView*> read_columns;
-  bool operator==(const Plan&) const = default;
-};
 
 struct Source {
   TableSearch& search;
@@ -44,6 +32,7 @@ struct Cursor : sqlite3_vtab_cursor {
   const Plan* plan = nullptr;
   Rows rows;  // the rest of a batch, from the present one on
   uint32_t row = 0;
+  uint64_t read_columns = 0;  // a bit for each that SQLite has asked for
 };
 
 /// No exception may pass through SQLite.
@@ -92,117 +81,10 @@ int disconnect(sqlite3_vtab* table) {
   return SQLITE_OK;
 }
 
-/// The shares of a table that a plan will touch.
-class Estimate {
- public:
-  /// `test` is known beforehand where the value is a constant.
-  void add(TableSearch& search, const Constraint& constraint, bool is_fixed,
-           const std::optional<CodeTest>& test) {
-    const ColumnView& column = search.table().columns[constraint.column];
-    const bool is_bound = constraint.is_lower_bound() || constraint.is_upper_bound();
-    double share = constraint.is_equality() ? search.share_of_equals(constraint.column) : 0.5;
-    if (test) {
-      share = search.share_that_meets({constraint.column, *test});
-    } else if (is_bound && column.order != Order::kNone) {
-      // Two bounds are most often the span of one frame or slice, which is a sliver of the trace.
-      if (++open_bounds_ == 2) share = 0.002;
-    }
-    if (constraint.is_equality() && !constraint.is_list) {
-      equal_ = std::min(equal_, share);
-    } else {
-      (is_bound && column.order != Order::kNone ? ranged_ : filtered_) *= share;
-    }
-    is_lookup_ |=
-        !is_fixed && !constraint.is_list && (constraint.is_equality() || open_bounds_ > 1);
-  }
-
-  double given() const { return searched() * filtered_; }
-  double searched() const { return equal_ * ranged_; }
-  /// Whether it looks like the inner loop of a join, where SQLite may have no use for an order.
-  bool is_lookup() const { return is_lookup_; }
-
- private:
-  double equal_ = 1;
-  double ranged_ = 1;
-  double filtered_ = 1;
-  int open_bounds_ = 0;
-  bool is_lookup_ = false;
-};
-
-/// What to sort by, to give the order that the query wants. Nothing where SQLite should sort.
-std::optional<std::vector<SortKey>> order_for(const TableView& table, sqlite3_index_info* info,
-                                              bool is_lookup) {
-  std::vector<SortKey> keys;
-  for (const auto& key : std::span(info->aOrderBy, info->nOrderBy)) {
-    if (key.iColumn < 0 && key.desc == 0) break;
-    if (key.iColumn < 0 || table.columns[key.iColumn].type == Type::kNumber) return std::nullopt;
-    keys.push_back({static_cast<size_t>(key.iColumn), key.desc != 0});
-    if (table.columns[key.iColumn].order == Order::kPosition) break;  // it leaves no ties
-  }
-  const auto is_stored = [&](SortKey key) {
-    return table.columns[key.column].order != Order::kNone;
-  };
-  while (!keys.empty() && is_stored(keys.back()) && !keys.back().is_falling) keys.pop_back();
-  // DISTINCT alone keeps the table's order.
-  const bool may_sort = sqlite3_vtab_distinct(info) != 2 && !is_lookup;
-  if (info->nOrderBy == 0 || !(may_sort || std::ranges::all_of(keys, is_stored))) {
-    return std::nullopt;
-  }
-  return keys;
-}
-
-/// The column, if the query wants the distinct texts of one and reads no other.
-std::optional<size_t> distinct_text_of(const TableView& table, sqlite3_index_info* info) {
-  if (sqlite3_vtab_distinct(info) != 2 || info->nOrderBy != 1) return std::nullopt;
-  const int column = info->aOrderBy[0].iColumn;
-  const bool is_alone = column >= 0 && info->colUsed == uint64_t{1} << column;
-  if (!is_alone || table.columns[column].type != Type::kText) return std::nullopt;
-  return column;
-}
-
 int propose_plan(sqlite3_vtab* base, sqlite3_index_info* info) {
   return guarded([&] {
     auto& self = *static_cast<VirtualTable*>(base);
-    self.search.derive_once();
-    const TableView& table = self.search.table();
-    Plan plan;
-    Estimate estimate;
-    for (int number = 0; number < info->nConstraint; ++number) {
-      const auto constraint =
-          Constraint::from(info, number, table.columns, self.script.may_have_outer_join);
-      if (!constraint) continue;
-      const ColumnView& column = table.columns[constraint->column];
-      sqlite3_value* constant = nullptr;
-      sqlite3_vtab_rhs_value(info, number, &constant);
-      const bool is_fixed = constant != nullptr || constraint->takes_no_value();
-      const auto test = is_fixed ? constraint->test(column, constant) : std::nullopt;
-      estimate.add(self.search, *constraint, is_fixed, test);
-      if (test) plan.conditions.push_back({constraint->column, *test});
-      if (info->aConstraint[number].usable == 0) continue;
-      plan.constraints.push_back(*constraint);
-      plan.constraints.back().is_settled = test.has_value();
-      info->aConstraintUsage[number] = {
-          .argvIndex = static_cast<int>(plan.constraints.size()),
-          .omit = static_cast<uint8_t>(constraint->is_exact(column, constant))};
-    }
-    if (const auto order = order_for(table, info, estimate.is_lookup())) {
-      info->orderByConsumed = 1;
-      plan.order = *order;
-      plan.may_stop_early = sqlite3_vtab_distinct(info) != 1;  // GROUP BY seldom does
-    }
-    if (!self.script.may_tell_equal_rows_apart) plan.distinct_text = distinct_text_of(table, info);
-    for (size_t i = 0; i < table.columns.size(); ++i) {
-      if ((info->colUsed >> i & 1) != 0) plan.read_columns.push_back(&table.columns[i]);
-    }
-
-    // SQLite 3.40 forgets the cost of sorting a join of virtual tables, so order earns a discount.
-    constexpr double kCostInOrder = 0.3;
-    constexpr double kCostToFilter = 0.05;  // of a row; giving one costs 1, as does a start
-    const double weight =
-        table.rows * (info->orderByConsumed != 0 && !estimate.is_lookup() ? kCostInOrder : 1);
-    const double rows = std::max(weight * estimate.given(), 1.0);
-    info->estimatedRows = std::llround(rows);
-    info->estimatedCost = 1 + rows + kCostToFilter * weight * estimate.searched();
+    Plan plan = make_plan(self.search, info, self.script.hints);
     info->idxNum = static_cast<int>(std::ranges::find(self.plans, plan) - self.plans.begin());
     if (std::cmp_equal(info->idxNum, self.plans.size())) self.plans.push_back(std::move(plan));
     return SQLITE_OK;
@@ -242,9 +124,11 @@ int close_cursor(sqlite3_vtab_cursor* cursor) {
 constexpr uint32_t kRowsAhead = 6;
 
 /// GCC would drop a call of it, as one that has no effect.
-[[gnu::always_inline]] inline void prefetch_row(const Cursor& cursor, uint32_t row) {
-  for (const ColumnView* column : cursor.plan->read_columns) {
-    __builtin_prefetch(column->memory + row * column->cell_bytes);
+[[gnu::always_inline]] inline void prefetch_row(const Cursor& cursor, uint32_t row,
+                                                uint64_t columns) {
+  for (; columns != 0; columns &= columns - 1) {
+    const ColumnView& column = cursor.columns[std::countr_zero(columns)];
+    __builtin_prefetch(column.memory + row * column.cell_bytes);
   }
 }
 
@@ -252,18 +136,17 @@ constexpr uint32_t kRowsAhead = 6;
 /// and a wrong guess does no harm.
 void prefetch_next_lookups(const Cursor& inner, size_t column) {
   const auto* outer = static_cast<const Cursor*>(inner.script.last_cursor);
-  // Rows in the table's order mostly refer to rows nearby.
-  if (outer == nullptr || outer->rows.list == nullptr || outer->rows.count <= 2 * kRowsAhead)
-    return;
+  if (outer == nullptr || outer->rows.count <= 2 * kRowsAhead) return;
   const Cells& keys = *outer->columns[inner.script.last_column].cells;
   const int64_t soon = *keys.code(outer->rows[kRowsAhead]);
   const TableSearch& search = static_cast<const VirtualTable*>(inner.pVtab)->search;
   if (const EqualityIndex* index = search.built_index(column)) {
     index->prefetch(*keys.code(outer->rows[2 * kRowsAhead]));
-    if (const Rows rows = index->candidates(soon); rows.count > 0) prefetch_row(inner, rows[0]);
+    const Rows rows = index->candidates(soon);
+    if (rows.count > 0) prefetch_row(inner, rows[0], inner.plan->mentioned_columns);
   } else if (inner.columns[column].order == Order::kPosition &&
              std::cmp_less(soon, search.table().rows) && soon >= 0) {
-    prefetch_row(inner, soon);
+    prefetch_row(inner, soon, inner.plan->mentioned_columns);
   }
 }
 
@@ -293,8 +176,9 @@ int advance(sqlite3_vtab_cursor* base) {
   ++rows.first;
   cursor.row = rows[0];
   // Listed rows lie all over memory, and the processor cannot foresee them.
-  if (rows.list != nullptr && rows.count > 3 * kRowsAhead)
-    prefetch_row(cursor, rows[3 * kRowsAhead]);
+  if (rows.list != nullptr && rows.count > 3 * kRowsAhead) {
+    prefetch_row(cursor, rows[3 * kRowsAhead], cursor.read_columns);
+  }
   return SQLITE_OK;
 }
 
@@ -303,9 +187,12 @@ int at_end(sqlite3_vtab_cursor* cursor) {
 }
 
 int read_cell(sqlite3_vtab_cursor* base, sqlite3_context* context, int column) {
-  const auto& cursor = *static_cast<Cursor*>(base);
-  cursor.script.last_cursor = base;
-  cursor.script.last_column = column;
+  auto& cursor = *static_cast<Cursor*>(base);
+  if (cursor.rows.list != nullptr) {
+    cursor.read_columns |= uint64_t{1} << column;
+    cursor.script.last_cursor = base;
+    cursor.script.last_column = column;
+  }
   cursor.columns[column].cells->give(cursor.row, context);
   return SQLITE_OK;
 }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "analysis/sql/search.h"
+#include "analysis/sql/plan.h"
 
 struct sqlite3;
 struct sqlite3_vtab_cursor;
@@ -15,10 +15,8 @@ struct RunningScript {
   /// False cancels. It may be empty.
   std::function<bool()> keep_going;
   uint64_t rows_read_since_asking = 0;
-  // What SQLite does not tell a table, judged from the script's words.
-  bool may_have_outer_join = false;
-  bool may_tell_equal_rows_apart = false;  // by their rowid, or at random
-  /// The cell that was read last. In a join, it is what the next table is searched for.
+  ScriptHints hints;
+  /// The last cell read from a list of rows. In a join, the next table is searched for it.
   const sqlite3_vtab_cursor* last_cursor = nullptr;
   int last_column = 0;
 };
