@@ -1,4 +1,7 @@
 // weft query and weft summary, as a user runs them.
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <filesystem>
 
 #include "support/shell.h"
@@ -54,6 +57,21 @@ TEST_F(QueryCommand, ReadsAScriptHoweverItWasSaved) {
               "trace_id INTEGER)\nx\n\"a;\n.b\"\n\ny\n2")
         << saved;
   }
+}
+
+TEST_F(QueryCommand, GivesTheSameRowsOnAnyNumberOfThreads) {
+  std::string events = "[";
+  for (int i = 0; i < 150'000; ++i) {
+    events += fmt::format(R"({{"ph":"X","pid":1,"tid":1,"name":"n{}","ts":{},"dur":{}}},)", i % 11,
+                          10 * i, i % 7);
+  }
+  write("many.json", events);
+  const std::string query =
+      "weft query many.json --csv -e 'select id from slice where dur > 5000 order by name desc;"
+      " select id from slice where dur < 1000'";
+  const std::string alone = output_of("WEFT_THREADS=1 " + query);
+  EXPECT_EQ(std::ranges::count(alone, '\n'), 21'428 + 21'429 + 2);
+  EXPECT_TRUE(alone == output_of("WEFT_THREADS=4 " + query));
 }
 
 TEST_F(QueryCommand, TheSchemaShowsUnits) {

@@ -197,13 +197,16 @@ TEST_F(Search, OrderAndGroupsAreThoseOfPlainTables) {
       const auto direction = [&] { return any_word({"", "", " desc", " desc", " nulls last"}); };
       const std::string first = key();
       const std::string second = key();
-      const std::string order = first + direction() + any_word({"", ", " + second + direction()});
+      const std::string first_direction = direction();
+      const std::string order = fmt::format("{}{}{}", first, first_direction,
+                                            any_word({"", ", " + second + direction()}));
       const std::string groups = first + any_word({"", ", " + second});
       // IN and OR may give rows by their values, as from an indexed table. And SQLite skips the
       // sorting of a plain column that equals a number, though '5' and '05' both do.
       std::string filter = any_word({"1", any_condition(b, b, "b.", "b.")});
-      if (contains(filter, " in (") || contains(filter, " or ") || contains(filter, "as integer"))
-        filter = "+(" + filter + ')';
+      if (contains(filter, " in (") || contains(filter, " or ") || contains(filter, "as integer")) {
+        filter = fmt::format("+({})", filter);
+      }
       const std::string from = fmt::format("from {} b where {}", b.table, filter);
       const std::string row = fmt::format("rowid - (select min(rowid) from {})", b.table);
       const std::string query = any_word({

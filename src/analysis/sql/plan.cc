@@ -45,6 +45,18 @@ class Estimate {
   bool is_lookup_ = false;
 };
 
+/// The constraint that names one row by its id, or -1. Testing that row is best left to SQLite.
+int find_lookup_by_id(const TableView& table, const sqlite3_index_info& info) {
+  for (int number = 0; number < info.nConstraint; ++number) {
+    const auto& offered = info.aConstraint[number];
+    if (offered.usable != 0 && offered.op == SQLITE_INDEX_CONSTRAINT_EQ && offered.iColumn >= 0 &&
+        table.columns[offered.iColumn].order == Order::kPosition) {
+      return number;
+    }
+  }
+  return -1;
+}
+
 /// What to sort by, to give the order that the query wants. Nothing where SQLite should sort.
 std::optional<std::vector<SortKey>> order_for(const TableView& table, sqlite3_index_info* info,
                                               bool is_lookup) {
@@ -83,7 +95,10 @@ Plan make_plan(TableSearch& search, sqlite3_index_info* info, ScriptHints script
   const TableView& table = search.table();
   Plan plan;
   Estimate estimate;
+  const int by_id = find_lookup_by_id(table, *info);
+  plan.is_by_id = by_id >= 0;
   for (int number = 0; number < info->nConstraint; ++number) {
+    if (plan.is_by_id && number != by_id) continue;
     const auto constraint =
         Constraint::from(info, number, table.columns, script.may_have_outer_join);
     if (!constraint) continue;

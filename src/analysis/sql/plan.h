@@ -21,6 +21,7 @@ struct Plan {
   std::vector<Condition> conditions;    // known beforehand
   std::vector<SortKey> order;
   bool may_stop_early = false;
+  bool is_by_id = false;                // the only constraint is an equality on the row's position
   std::optional<size_t> distinct_text;  // the column, where repeats of a text may be left out
   uint64_t mentioned_columns = 0;       // a bit for each
   bool operator==(const Plan&) const = default;

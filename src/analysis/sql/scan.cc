@@ -43,13 +43,6 @@ void Scan::find_candidates() {
 
 Rows Scan::next_unsorted() {
   if (unmet_.empty() && texts_.empty()) return std::exchange(candidates_, {});
-  if (candidates_.count == 1) {  // as in a join on an id
-    const Rows one = std::exchange(candidates_, {});
-    const auto is_met = [&](const Condition& condition) {
-      return condition.test.takes(search_.table().columns[condition.column].cells->code(one[0]));
-    };
-    return std::ranges::all_of(unmet_, is_met) ? one : Rows();
-  }
   Rows kept;
   while (kept.count == 0 && candidates_.count > 0) {
     const Rows batch = candidates_.part(0, batch_size_);

@@ -52,6 +52,7 @@ RowList sort_by_text(const ColumnView& column, Rows rows, bool is_falling) {
   const auto bucket_of = [](Code code) { return *code + (code ? 1 : 0); };
   return distribute(column, rows, column.text_codes + 1, bucket_of, [&](auto& buckets) {
     std::vector<std::pair<std::optional<std::string_view>, uint32_t>> texts;
+    texts.reserve(buckets.size());
     for (const uint32_t bucket : buckets) {
       texts.emplace_back(bucket > 0 ? std::optional(column.cells->text(bucket - 1)) : std::nullopt,
                          bucket);
@@ -65,8 +66,8 @@ RowList sort_by_text(const ColumnView& column, Rows rows, bool is_falling) {
 /// A radix sort, from the lowest digit up.
 RowList sort_by_number(const ColumnView& column, Rows rows, bool is_falling) {
   const std::pair bounds = bounds_of(column, rows);
-  const int bits = std::max<int>(std::bit_width(distance(bounds.first, bounds.second)), 1);
-  const int widest_digit = std::min<int>(std::bit_width(rows.count), 14);
+  const int bits = static_cast<int>(std::bit_width(distance(bounds.first, bounds.second) | 1));
+  const int widest_digit = std::min(static_cast<int>(std::bit_width(rows.count)), 14);
   const int passes = (bits + widest_digit - 1) / widest_digit;
   const int digit_bits = (bits + passes - 1) / passes;
   const size_t digits = size_t{1} << digit_bits;

@@ -22,11 +22,19 @@ struct Source {
 };
 
 struct VirtualTable : sqlite3_vtab, Source {
+  explicit VirtualTable(Source source) : sqlite3_vtab(), Source(source) {}
+
   std::deque<Plan> plans;  // cursors point into it
 };
 
 struct Cursor : sqlite3_vtab_cursor {
-  const ColumnView* columns = nullptr;
+  explicit Cursor(Source source)
+      : sqlite3_vtab_cursor(),
+        columns(source.search.table().columns.data()),
+        script(source.script),
+        scan(source.search, script.rows_read_since_asking) {}
+
+  const ColumnView* columns;
   RunningScript& script;
   Scan scan;
   const Plan* plan = nullptr;
@@ -57,7 +65,7 @@ std::string_view declared_type(Type type) {
 int connect(sqlite3* connection, void* source, int, const char* const*, sqlite3_vtab** result,
             char**) {
   return guarded([&] {
-    auto table = std::make_unique<VirtualTable>(sqlite3_vtab{}, *static_cast<Source*>(source));
+    auto table = std::make_unique<VirtualTable>(*static_cast<Source*>(source));
     std::string columns;
     for (const ColumnView& column : table->search.table().columns) {
       columns += fmt::format("{}\"{}\" {}", columns.empty() ? "" : ", ", column.name,
@@ -93,11 +101,7 @@ int propose_plan(sqlite3_vtab* base, sqlite3_index_info* info) {
 
 int open_cursor(sqlite3_vtab* base, sqlite3_vtab_cursor** result) {
   return guarded([&] {
-    auto& table = *static_cast<VirtualTable*>(base);
-    *result = std::make_unique<Cursor>(sqlite3_vtab_cursor{}, table.search.table().columns.data(),
-                                       table.script,
-                                       Scan(table.search, table.script.rows_read_since_asking))
-                  .release();
+    *result = std::make_unique<Cursor>(*static_cast<VirtualTable*>(base)).release();
     return SQLITE_OK;
   });
 }
@@ -150,6 +154,14 @@ void prefetch_next_lookups(const Cursor& inner, size_t column) {
   }
 }
 
+/// The commonest step of a join needs no scan.
+int go_to_row(Cursor& cursor, int64_t id) {
+  const bool exists = id >= 0 && id < static_cast<VirtualTable*>(cursor.pVtab)->search.table().rows;
+  cursor.row = id;
+  cursor.rows = {cursor.row, exists ? 1U : 0U};
+  return SQLITE_OK;
+}
+
 int start_scan(sqlite3_vtab_cursor* base, int plan_number, const char*, int,
                sqlite3_value** values) {
   return guarded([&] {
@@ -160,6 +172,9 @@ int start_scan(sqlite3_vtab_cursor* base, int plan_number, const char*, int,
       sqlite3_value* value = *values++;
       if (constraint.is_settled) continue;
       if (constraint.is_equality()) prefetch_next_lookups(cursor, constraint.column);
+      if (cursor.plan->is_by_id && sqlite3_value_type(value) == SQLITE_INTEGER) {
+        return go_to_row(cursor, sqlite3_value_int64(value));
+      }
       constraint.apply(cursor.columns[constraint.column], value, cursor.scan);
     }
     for (const auto& [column, test] : cursor.plan->conditions) cursor.scan.require(column, test);
@@ -172,7 +187,7 @@ int start_scan(sqlite3_vtab_cursor* base, int plan_number, const char*, int,
 int advance(sqlite3_vtab_cursor* base) {
   auto& cursor = *static_cast<Cursor*>(base);
   Rows& rows = cursor.rows;
-  if (--rows.count == 0) return take_batch(cursor);
+  if (--rows.count == 0) return cursor.plan->is_by_id ? SQLITE_OK : take_batch(cursor);
   ++rows.first;
   cursor.row = rows[0];
   // Listed rows lie all over memory, and the processor cannot foresee them.
@@ -223,7 +238,7 @@ void add_virtual_table(sqlite3* connection, TableSearch& search, RunningScript& 
   const std::string statement = fmt::format("CREATE VIRTUAL TABLE {} USING {}", name, module);
   const auto forget = [](void* source) { delete static_cast<Source*>(source); };
   if (sqlite3_create_module_v2(connection, module.c_str(), &kModule,
-                               std::make_unique<Source>(search, script).release(),
+                               std::make_unique<Source>(Source{search, script}).release(),
                                forget) != SQLITE_OK ||
       sqlite3_exec(connection, statement.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
     throw Error(fmt::format("cannot create table {}: {}", name, sqlite3_errmsg(connection)));
