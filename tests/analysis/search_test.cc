@@ -197,9 +197,8 @@ TEST_F(Search, OrderAndGroupsAreThoseOfPlainTables) {
       const auto direction = [&] { return any_word({"", "", " desc", " desc", " nulls last"}); };
       const std::string first = key();
       const std::string second = key();
-      const std::string first_direction = direction();
-      const std::string order = fmt::format("{}{}{}", first, first_direction,
-                                            any_word({"", ", " + second + direction()}));
+      std::string order = first + direction();
+      if (!any_word({"", "then"}).empty()) order += fmt::format(", {}{}", second, direction());
       const std::string groups = first + any_word({"", ", " + second});
       // IN and OR may give rows by their values, as from an indexed table. And SQLite skips the
       // sorting of a plain column that equals a number, though '5' and '05' both do.
