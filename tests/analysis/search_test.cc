@@ -199,7 +199,7 @@ TEST_F(Search, OrderAndGroupsAreThoseOfPlainTables) {
       const std::string second = key();
       std::string order = first + direction();
       if (!any_word({"", "then"}).empty()) order += fmt::format(", {}{}", second, direction());
-      const std::string groups = first + any_word({"", ", " + second});
+      const std::string groups = any_word({first, fmt::format("{}, {}", first, second)});
       // IN and OR may give rows by their values, as from an indexed table. And SQLite skips the
       // sorting of a plain column that equals a number, though '5' and '05' both do.
       std::string filter = any_word({"1", any_condition(b, b, "b.", "b.")});
