@@ -14,12 +14,12 @@ struct Twins {
 
 Twins find_twins(const Trace& trace) {
   const auto key_of = [](const auto& row) {
-    return std::tuple(row.task_id, row.ts, row.dur, row.track_id);
+    return std::tuple(row.ts, row.task_id, row.dur, row.track_id);
   };
   const auto key_of_run = [&](Id<TaskRun> id) { return key_of(trace.task_runs[id]); };
   std::vector<Id<TaskRun>> runs;
   std::ranges::copy(trace.task_runs.ids(), std::back_inserter(runs));
-  std::ranges::sort(runs, {}, key_of_run);
+  if (!std::ranges::is_sorted(runs, {}, key_of_run)) std::ranges::stable_sort(runs, {}, key_of_run);
 
   Twins twins{std::vector<bool>(trace.slices.size()), std::vector<bool>(runs.size())};
   for (const SliceId id : trace.slices.ids()) {
@@ -34,19 +34,6 @@ Twins find_twins(const Trace& trace) {
   return twins;
 }
 
-TrackWork work_of(const Trace& trace, const TaskRun& run) {
-  const Task task = run.task_id ? trace.tasks[run.task_id] : Task{.name = run.engine};
-  return {.kind = TrackWork::Kind::kRun,
-          .ts = run.ts,
-          .dur = run.dur,
-          .name = task.name,
-          .track = run.track_id,
-          .frame = task.frame_id,
-          .task = run.task_id,
-          .args = task.arg_set_id,
-          .incomplete = run.incomplete};
-}
-
 TrackWork::Kind kind_of(const Trace& trace, const Slice& slice) {
   using enum TrackWork::Kind;
   if (slice.task_id) return kOperator;
@@ -57,6 +44,21 @@ TrackWork::Kind kind_of(const Trace& trace, const Slice& slice) {
 
 }  // namespace
 
+TrackWork work_of(const Trace& trace, Id<TaskRun> id) {
+  const TaskRun run = trace.task_runs[id];
+  const Task task = run.task_id ? trace.tasks[run.task_id] : Task{.name = run.engine};
+  return {.kind = TrackWork::Kind::kRun,
+          .ts = run.ts,
+          .dur = run.dur,
+          .name = task.name,
+          .track = run.track_id,
+          .frame = task.frame_id,
+          .task = run.task_id,
+          .args = task.arg_set_id,
+          .incomplete = run.incomplete,
+          .run = id};
+}
+
 void for_each_work(const Trace& trace, const std::function<void(const TrackWork&)>& visit) {
   const Twins twins = find_twins(trace);
   size_t next_run = 0;
@@ -64,7 +66,7 @@ void for_each_work(const Trace& trace, const std::function<void(const TrackWork&
     for (; next_run < trace.task_runs.size(); ++next_run) {
       const TaskRun run = trace.task_runs[Id<TaskRun>(next_run)];
       if (!is_due(run)) break;
-      if (!twins.runs[next_run]) visit(work_of(trace, run));
+      if (!twins.runs[next_run]) visit(work_of(trace, Id<TaskRun>(next_run)));
     }
   };
   for (const SliceId id : trace.slices.ids()) {

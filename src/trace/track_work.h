@@ -27,7 +27,10 @@ struct TrackWork {
   SliceId slice;  // none for a run that is no slice too
   ArgSetId args;
   bool incomplete = false;
+  Id<TaskRun> run;  // if there is no `slice`
 };
+
+TrackWork work_of(const Trace& trace, Id<TaskRun> id);
 
 /// In order of time, and what encloses first. A run that is also a slice comes once.
 void for_each_work(const Trace& trace, const std::function<void(const TrackWork&)>& visit);

@@ -3,18 +3,39 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "export/characters.h"
+#include "trace/titles.h"
+
 namespace weft::chrome {
 namespace {
 
-std::string literal(std::string_view text) { return nlohmann::json(text).dump(); }
-std::string literal(int64_t value) { return std::to_string(value); }
+using Microseconds = InUnit<kMicrosecond>;
+
+constexpr CharacterSet kUnescaped([](unsigned char c) {
+  return c >= ' ' && c != '"' && c != '\\';
+});
+
+void add_literal(Bytes& out, std::string_view text) {
+  kUnescaped.covers(text) ? out.add('"', text, '"') : out.add(nlohmann::json(text).dump());
+}
+void add_literal(Bytes& out, int64_t value) { out.add(value); }
 /// JSON has no number for an infinity or a NaN.
-std::string literal(double value) {
-  return std::isfinite(value) ? nlohmann::json(value).dump() : fmt::format("\"{}\"", value);
+void add_literal(Bytes& out, double value) {
+  std::isfinite(value) ? out.add(Real{value}) : out.add('"', value, '"');
 }
 
-std::string microseconds(Duration ns) {
-  return fmt::format("{}.{:03}", ns / kMicrosecond, ns % kMicrosecond);
+void add_address(Bytes& out, char phase, Address row) {
+  out.add("\n{\"ph\":\"", phase, R"(","pid":)", row.pid);
+  if (row.tid != 0) out.add(R"(,"tid":)", row.tid);
+}
+
+void add_name(Bytes& out, std::string_view what, Address row, std::string_view name, size_t rank) {
+  add_address(out, 'M', row);
+  out.add(R"(,"name":")", what, R"(_name","args":{"name":)");
+  add_literal(out, name);
+  out.add("}},");
+  add_address(out, 'M', row);
+  out.add(R"(,"name":")", what, R"(_sort_index","args":{"sort_index":)", rank, "}}");
 }
 
 Timestamp earliest_time(const Trace& trace) {
@@ -37,88 +58,86 @@ int32_t EventFile::Ids::claim(MaybeInt wanted) {
   return next++;
 }
 
-EventFile::EventFile(const Trace& trace, const File& file)
-    : trace_(trace), out_(file), zero_(earliest_time(trace)) {
-  out_.print("{{\"traceEvents\":[");
+EventFile::EventFile(const Trace& trace)
+    : trace_(trace), args_(trace), zero_(earliest_time(trace)) {
   // So that a made-up thread never has the id of a made-up process, and becomes its main thread.
   tids_.next += 100'000'000;
 }
 
-std::string EventFile::time(Timestamp ts) const { return microseconds(ts - zero_); }
+void EventFile::begin(Bytes& out) { out.add(R"({"traceEvents":[)"); }
 
-void EventFile::begin(char phase, Address row) {
-  out_.print("{}\n{{\"ph\":\"{}\",\"pid\":{}", is_empty_ ? "" : ",", phase, row.pid);
-  if (row.tid != 0) out_.print(",\"tid\":{}", row.tid);
-  is_empty_ = false;
-}
-
-void EventFile::add_name(std::string_view what, Address row, std::string_view name, int64_t rank) {
-  begin('M', row);
-  out_.print(R"(,"name":"{}_name","args":{{"name":{}}}}})", what, literal(name));
-  begin('M', row);
-  out_.print(R"(,"name":"{}_sort_index","args":{{"sort_index":{}}}}})", what, rank);
-}
-
-int32_t EventFile::add_process(std::string_view name, MaybeInt pid, int rank) {
+int32_t EventFile::add_process(Bytes& out, std::string_view name, MaybeInt pid, int rank) {
   const Address row{pids_.claim(pid)};
-  add_name("process", row, name, rank);
+  if (!std::exchange(is_empty_, false)) out.add(',');
+  add_name(out, "process", row, name, rank);
   return row.pid;
 }
 
-Address EventFile::add_thread(int32_t pid, std::string_view name, MaybeInt tid, size_t rank) {
-  const Address row{pid, tids_.claim(tid)};
-  add_name("thread", row, name, static_cast<int64_t>(rank));
-  return row;
+void EventFile::add_thread(Bytes& out, Address row, std::string_view name, size_t rank) {
+  out.add(',');
+  add_name(out, "thread", row, name, rank);
 }
 
-void EventFile::add_event(Address row, Timestamp ts, MaybeInt dur, std::string_view name,
-                          std::string_view category, ArgSetId args, std::span<const Note> notes) {
-  begin(dur ? 'X' : 'i', row);
-  out_.print(R"(,"ts":{},{},"name":{})", time(ts),
-             dur ? "\"dur\":" + microseconds(*dur) : R"("s":"t")", literal(name));
-  if (!category.empty()) out_.print(R"(,"cat":{})", literal(category));
+void EventFile::begin_event(Bytes& out, char phase, Address row, Timestamp ts) const {
+  out.add(',');
+  add_address(out, phase, row);
+  out.add(R"(,"ts":)", Microseconds{ts - zero_});
+}
+
+void EventFile::add_event(Bytes& out, Address row, Timestamp ts, MaybeInt dur,
+                          const Details& details) const {
+  begin_event(out, dur ? 'X' : 'i', row, ts);
+  dur ? out.add(R"(,"dur":)", Microseconds{*dur}) : out.add(R"(,"s":"t")");
+  out.add(R"(,"name":)");
+  add_literal(out, details.name);
+  if (!details.category.empty()) {
+    out.add(R"(,"cat":)");
+    add_literal(out, details.category);
+  }
 
   bool has_args = false;
-  const auto add_arg = [&](std::string_view key, const std::string& value) {
-    out_.print("{}{}:{}", std::exchange(has_args, true) ? "," : R"(,"args":{)", literal(key),
-               value);
+  const auto add_arg = [&]<typename Value>(std::string_view key, const Value& value) {
+    std::exchange(has_args, true) ? out.add(',') : out.add(R"(,"args":{)");
+    add_literal(out, key);
+    out.add(':');
+    if constexpr (std::is_same_v<Value, StringId>) {
+      add_literal(out, trace_.strings[value]);
+    } else {
+      add_literal(out, value);
+    }
   };
-  for (const Arg arg : trace_.args_of(args)) {
-    add_arg(trace_.strings[arg.key], std::visit(
-                                         [&]<typename Value>(Value value) {
-                                           if constexpr (std::is_same_v<Value, StringId>) {
-                                             return literal(trace_.strings[value]);
-                                           } else {
-                                             return literal(value);
-                                           }
-                                         },
-                                         arg.value));
-  }
-  for (const Note& note : notes)
-    add_arg(note.key, std::visit([](auto value) { return literal(value); }, note.value));
-  out_.print("{}", has_args ? "}}" : "}");
+  for (const Arg arg : args_[details.args])
+    std::visit([&](auto value) { add_arg(trace_.strings[arg.key], value); }, arg.value);
+  if (details.frame) add_arg("weft_frame", trace_.frames[details.frame].number);
+  if (details.task) add_arg("weft_task_id", int64_t{details.task.index()});
+  if (details.ran_on) add_arg("weft_ran_on", title_of(trace_, details.ran_on));
+  if (details.incomplete) add_arg("weft_incomplete", int64_t{1});
+  has_args ? out.add("}}") : out.add('}');
 }
 
-void EventFile::add_sample(int32_t pid, Timestamp ts, std::string_view name, const Number& value) {
+void EventFile::add_sample(Bytes& out, int32_t pid, Timestamp ts, std::string_view name,
+                           const Number& value) const {
   if (const auto* real = std::get_if<double>(&value); real != nullptr && !std::isfinite(*real))
     return;
-  begin('C', {pid});
-  out_.print(R"(,"ts":{},"name":{},"args":{{"value":{}}}}})", time(ts), literal(name),
-             std::visit([](auto number) { return literal(number); }, value));
+  begin_event(out, 'C', {pid}, ts);
+  out.add(R"(,"name":)");
+  add_literal(out, name);
+  out.add(R"(,"args":{"value":)");
+  std::visit([&](auto number) { add_literal(out, number); }, value);
+  out.add("}}");
 }
 
-void EventFile::add_arrow(Address from, Timestamp from_ts, Address to, Timestamp to_ts) {
-  ++arrows_;
-  begin('s', from);
-  out_.print(R"(,"ts":{},"name":"flow","cat":"flow","id":{}}})", time(from_ts), arrows_);
-  begin('f', to);
-  out_.print(R"(,"ts":{},"name":"flow","cat":"flow","id":{},"bp":"e"}})", time(to_ts), arrows_);
+void EventFile::add_arrow(Bytes& out, uint64_t number, Address from, Timestamp from_ts, Address to,
+                          Timestamp to_ts) const {
+  constexpr std::string_view kFlow = R"(,"name":"flow","cat":"flow","id":)";
+  begin_event(out, 's', from, from_ts);
+  out.add(kFlow, number, '}');
+  begin_event(out, 'f', to, to_ts);
+  out.add(kFlow, number, R"(,"bp":"e"})");
 }
 
-void EventFile::finish() {
-  out_.print("\n],\"displayTimeUnit\":\"ns\",\"otherData\":{{\"origin_ns\":\"{}\"}}}}\n",
-             zero_.ns());
-  out_.flush();
+void EventFile::end(Bytes& out) const {
+  out.add("\n]", R"(,"displayTimeUnit":"ns","otherData":{"origin_ns":")", zero_.ns(), "\"}}\n");
 }
 
 }  // namespace weft::chrome

@@ -1,22 +1,13 @@
 #pragma once
 
-#include <span>
-#include <string>
 #include <string_view>
-#include <unordered_set>
-#include <variant>
-#include <vector>
 
-#include "export/text_sink.h"
+#include "base/hash_map.h"
+#include "export/bytes.h"
+#include "export/groups.h"
 #include "trace/trace.h"
 
 namespace weft::chrome {
-
-/// An argument of our own, beside the user's.
-struct Note {
-  std::string_view key;
-  std::variant<int64_t, std::string_view> value;
-};
 
 /// A row, as the format names it.
 struct Address {
@@ -24,41 +15,52 @@ struct Address {
   int32_t tid = 0;
 };
 
+/// What is said of a slice or an instant, besides where and when it is.
+struct Details {
+  std::string_view name;
+  std::string_view category;
+  ArgSetId args;
+  FrameId frame;
+  TaskId task;
+  TrackId ran_on;  // where its row does not tell
+  bool incomplete = false;
+};
+
 /// The JSON itself. Times count from the trace's origin, since viewers hold them in doubles.
 class EventFile {
  public:
-  EventFile(const Trace& trace, const File& file);
+  explicit EventFile(const Trace& trace);
 
-  /// These keep the system's id where that is free.
-  int32_t add_process(std::string_view name, MaybeInt pid, int rank);
-  Address add_thread(int32_t pid, std::string_view name, MaybeInt tid, size_t rank);
+  /// These two keep the system's id where that is free. The first event must be a process.
+  int32_t add_process(Bytes& out, std::string_view name, MaybeInt pid, int rank);
+  int32_t claim_tid(MaybeInt tid) { return tids_.claim(tid); }
 
+  static void begin(Bytes& out);
+  static void add_thread(Bytes& out, Address row, std::string_view name, size_t rank);
   /// Without a duration, it is an instant.
-  void add_event(Address row, Timestamp ts, MaybeInt dur, std::string_view name,
-                 std::string_view category, ArgSetId args, std::span<const Note> notes);
-  void add_sample(int32_t pid, Timestamp ts, std::string_view name, const Number& value);
+  void add_event(Bytes& out, Address row, Timestamp ts, MaybeInt dur, const Details& details) const;
+  void add_sample(Bytes& out, int32_t pid, Timestamp ts, std::string_view name,
+                  const Number& value) const;
   /// Each end joins the slice that is open at its time.
-  void add_arrow(Address from, Timestamp from_ts, Address to, Timestamp to_ts);
-  void finish();
+  void add_arrow(Bytes& out, uint64_t number, Address from, Timestamp from_ts, Address to,
+                 Timestamp to_ts) const;
+  void end(Bytes& out) const;
 
  private:
   struct Ids {
-    std::unordered_set<int64_t> given;
+    HashSet<int64_t> given;
     int32_t next = 1'000'000'000;  // far above any id of Linux, and so plainly made up
 
     int32_t claim(MaybeInt wanted);
   };
 
-  void begin(char phase, Address row);
-  void add_name(std::string_view what, Address row, std::string_view name, int64_t rank);
-  std::string time(Timestamp ts) const;
+  void begin_event(Bytes& out, char phase, Address row, Timestamp ts) const;
 
   const Trace& trace_;
-  TextSink out_;
+  ArgSets args_;
   Timestamp zero_;
   Ids pids_;
   Ids tids_;
-  uint64_t arrows_ = 0;
   bool is_empty_ = true;
 };
 

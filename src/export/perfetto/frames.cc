@@ -2,16 +2,11 @@
 
 #include <string>
 
+#include "export/labels.h"
 #include "export/perfetto/sources.h"
 
 namespace weft::perfetto {
 namespace {
-
-// The UI picks a colour by the name less its digits, so each status has one of its own.
-std::string label_of(const Frame& frame) {
-  if (frame.status == FrameStatus::kOk) return fmt::format("frame {}", frame.number);
-  return fmt::format("{} frame {}", name_of(frame.status), frame.number);
-}
 
 std::vector<Note> notes_of(const Trace& trace, FrameId id) {
   const Frame frame = trace.frames[id];

@@ -23,7 +23,8 @@ int64_t bits_of(std::string_view state) {
 template <typename Fill>
 void FtraceWriter::add_event(Timestamp ts, uint32_t cpu, int32_t tid, Fill fill) {
   if (cpu >= kMaxCpus) return;
-  std::string& bytes = bundles_[cpu];
+  if (cpu >= bundles_.size()) bundles_.resize(cpu + 1);
+  Bytes& bytes = bundles_[cpu];
   {
     Message<FtraceEventBundle> bundle(bytes);
     Event event(bundle, FtraceEventBundle::kEvent);
@@ -90,8 +91,7 @@ void FtraceWriter::add_generic(const KernelEvent& row, int32_t tid) {
   add_event(row.ts, row.cpu, tid, [&](Event& event) {
     Message<GenericEvent> generic(event, FtraceEvent::kGeneric);
     add_string(generic, GenericEvent::kName, trace_.strings[row.name]);
-    if (!row.arg_set_id) return;
-    for (const Arg arg : trace_.args_of(row.arg_set_id)) {
+    for (const Arg arg : args_[row.arg_set_id]) {
       Message<GenericField> field(generic, GenericEvent::kField);
       add_string(field, GenericField::kName, trace_.strings[arg.key]);
       if (const auto* number = std::get_if<int64_t>(&arg.value)) {
@@ -103,15 +103,16 @@ void FtraceWriter::add_generic(const KernelEvent& row, int32_t tid) {
   });
 }
 
-void FtraceWriter::write_bundle(uint32_t cpu, std::string& bundle) {
+void FtraceWriter::write_bundle(uint32_t cpu, Bytes& bundle) {
   Message<FtraceEventBundle>(bundle).add_uint32(FtraceEventBundle::kCpu, cpu);
-  packets_.packet().add_message(proto::TracePacket::kFtraceEvents, bundle);
+  auto packet = packets_.packet();
+  add_string(packet, proto::TracePacket::kFtraceEvents, bundle.view());
   bundle.clear();
 }
 
 void FtraceWriter::finish() {
-  for (auto& [cpu, bundle] : bundles_) {
-    if (!bundle.empty()) write_bundle(cpu, bundle);
+  for (uint32_t cpu = 0; cpu < bundles_.size(); ++cpu) {
+    if (!bundles_[cpu].empty()) write_bundle(cpu, bundles_[cpu]);
   }
 }
 

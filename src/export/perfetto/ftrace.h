@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <string>
 #include <string_view>
+#include <vector>
 
+#include "export/groups.h"
 #include "export/perfetto/packets.h"
 #include "trace/trace.h"
 
@@ -20,7 +20,8 @@ class FtraceWriter {
     int32_t priority = 120;
   };
 
-  FtraceWriter(const Trace& trace, PacketWriter& packets) : trace_(trace), packets_(packets) {}
+  FtraceWriter(const Trace& trace, const ArgSets& args, PacketWriter& packets)
+      : trace_(trace), args_(args), packets_(packets) {}
 
   void add_switch(Timestamp ts, uint32_t cpu, const Task& previous, std::string_view end_state,
                   const Task& next);
@@ -38,11 +39,12 @@ class FtraceWriter {
   /// Calls `fill` with the event.
   template <typename Fill>
   void add_event(Timestamp ts, uint32_t cpu, int32_t tid, Fill fill);
-  void write_bundle(uint32_t cpu, std::string& bundle);
+  void write_bundle(uint32_t cpu, Bytes& bundle);
 
   const Trace& trace_;
+  const ArgSets& args_;
   PacketWriter& packets_;
-  std::map<uint32_t, std::string> bundles_;
+  std::vector<Bytes> bundles_;  // by CPU
 };
 
 }  // namespace weft::perfetto

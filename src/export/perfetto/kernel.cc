@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
-
-#include "export/perfetto/ftrace.h"
+#include <memory>
 
 namespace weft::perfetto {
 namespace {
@@ -61,37 +60,36 @@ FtraceWriter::Task task_of(const Trace& trace, const Layout& layout, ThreadId th
 }
 
 /// Perfetto has no way to say "unknown", so a CPU is idle between its rows.
-void write_switches(const Trace& trace, const Layout& layout, FtraceWriter& ftrace) {
+void add_switches(Jobs& jobs, const Trace& trace, const Layout& layout, FtraceWriter& ftrace) {
   const auto switch_from = [&](const Sched& row, const Sched& next) {
     ftrace.add_switch(row.ts + row.dur, row.cpu, task_of(trace, layout, row.utid, row.priority),
                       trace.strings[row.end_state],
                       task_of(trace, layout, next.utid, next.priority));
   };
-  std::map<uint32_t, Sched> latest;
-  for (const Sched row : trace.sched.rows()) {
-    Sched before = std::exchange(latest[row.cpu], row);
+  const auto latest = std::make_shared<std::map<uint32_t, Sched>>();
+  jobs.add_for_rows(trace.sched, [=](const Sched& row) {
+    Sched before = std::exchange((*latest)[row.cpu], row);
     if (before.ts + before.dur != row.ts) {
       if (before.utid) switch_from(before, {});
       before = {.ts = row.ts};
     }
     before.cpu = row.cpu;
     switch_from(before, row);
-  }
-  for (const auto& [cpu, row] : latest) {
-    if (row.utid && row.end_state) switch_from(row, {});
-  }
+  });
+  jobs.add([=] {
+    for (const auto& [cpu, row] : *latest) {
+      if (row.utid && row.end_state) switch_from(row, {});
+    }
+  });
 }
 
-void write_cpu_states(const Trace& trace, FtraceWriter& ftrace) {
-  for (const Counter counter : trace.counters.rows()) {
-    if (!is_cpu_state(trace, counter.track_id)) continue;
-    const Track track = trace.tracks[counter.track_id];
-    const auto* state = std::get_if<int64_t>(&counter.value);
-    if (state == nullptr) continue;
-    ftrace.add_cpu_state(trace.strings[track.category] == kIdle ? proto::FtraceEvent::kCpuIdle
-                                                                : proto::FtraceEvent::kCpuFrequency,
-                         counter.ts, track.cpu.index(), static_cast<uint32_t>(*state));
-  }
+void write_cpu_state(const Trace& trace, const Counter& counter, FtraceWriter& ftrace) {
+  const auto* state = std::get_if<int64_t>(&counter.value);
+  if (state == nullptr || !is_cpu_state(trace, counter.track_id)) return;
+  const Track track = trace.tracks[counter.track_id];
+  ftrace.add_cpu_state(trace.strings[track.category] == kIdle ? proto::FtraceEvent::kCpuIdle
+                                                              : proto::FtraceEvent::kCpuFrequency,
+                       counter.ts, track.cpu.index(), static_cast<uint32_t>(*state));
 }
 
 }  // namespace
@@ -116,23 +114,26 @@ bool is_cpu_state(const Trace& trace, TrackId counter) {
   return category == kFrequency || category == kIdle;
 }
 
-void write_kernel_tables(const Trace& trace, const Layout& layout, PacketWriter& packets) {
+void describe_kernel(const Trace& trace, const Layout& layout, PacketWriter& packets) {
   if (const MaybeTime start = first_kernel_time(trace)) {
     write_system_info(trace, packets);
     write_parents(trace, layout, packets, *start);
   }
-  FtraceWriter ftrace(trace, packets);
-  write_switches(trace, layout, ftrace);
-  for (const ThreadState state : trace.thread_states.rows()) {
-    if (!state.waker_cpu) continue;
+}
+
+void add_kernel_tables(Jobs& jobs, const Trace& trace, const Layout& layout, FtraceWriter& ftrace) {
+  add_switches(jobs, trace, layout, ftrace);
+  jobs.add_for_rows(trace.thread_states, [&](const ThreadState& state) {
+    if (!state.waker_cpu) return;
     ftrace.add_wake(state, layout.tid_of(state.waker_utid), task_of(trace, layout, state.utid));
-  }
-  for (const Interrupt interrupt : trace.interrupts.rows()) ftrace.add_interrupt(interrupt);
-  for (const KernelEvent event : trace.kernel_events.rows()) {
+  });
+  jobs.add_for_rows(trace.interrupts, [&](const Interrupt& row) { ftrace.add_interrupt(row); });
+  jobs.add_for_rows(trace.kernel_events, [&](const KernelEvent& event) {
     ftrace.add_generic(event, layout.tid_of(event.utid));
-  }
-  write_cpu_states(trace, ftrace);
-  ftrace.finish();
+  });
+  jobs.add_for_rows(trace.counters,
+                    [&](const Counter& row) { write_cpu_state(trace, row, ftrace); });
+  jobs.add([&] { ftrace.finish(); });
 }
 
 }  // namespace weft::perfetto

@@ -2,6 +2,8 @@
 // thread-state, interrupt, frequency and idle tracks.
 #pragma once
 
+#include "export/perfetto/ftrace.h"
+#include "export/perfetto/jobs.h"
 #include "export/perfetto/layout.h"
 #include "export/perfetto/packets.h"
 #include "trace/trace.h"
@@ -14,6 +16,9 @@ MaybeTime first_kernel_time(const Trace& trace);
 /// Whether a counter is a CPU's frequency or idle state, which are written here.
 bool is_cpu_state(const Trace& trace, TrackId counter);
 
-void write_kernel_tables(const Trace& trace, const Layout& layout, PacketWriter& packets);
+/// What Perfetto must know before the kernel's events, if there are any.
+void describe_kernel(const Trace& trace, const Layout& layout, PacketWriter& packets);
+
+void add_kernel_tables(Jobs& jobs, const Trace& trace, const Layout& layout, FtraceWriter& ftrace);
 
 }  // namespace weft::perfetto

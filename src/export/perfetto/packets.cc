@@ -1,10 +1,9 @@
 #include "export/perfetto/packets.h"
 
-#include <zlib.h>
-
 #include <algorithm>
-#include <new>
 #include <utility>
+
+#include "export/deflate.h"
 
 namespace weft::perfetto {
 namespace {
@@ -24,22 +23,11 @@ void add_clock_at_zero(Message<proto::ClockSnapshot>& snapshot, uint32_t id) {
   clock.add_bool(proto::Clock::kIsIncremental, id == kDeltaClock);
 }
 
-std::string deflated(const std::string& bytes) {
-  uLongf size = compressBound(bytes.size());
-  std::string result(size, '\0');
-  if (compress2(reinterpret_cast<Bytef*>(result.data()), &size,
-                reinterpret_cast<const Bytef*>(bytes.data()), bytes.size(), Z_BEST_SPEED) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  result.resize(size);
-  return result;
-}
-
 }  // namespace
 
-PacketWriter::PacketWriter(const File& file) : file_(file) {
-  // The first packet is not compressed, so that tools recognise the file by its start.
-  std::string header;
+// It is not compressed, so that tools recognise the file by it.
+Bytes PacketWriter::first_packet() {
+  Bytes header;
   {
     Message<proto::Trace> trace(header);
     Packet first(trace, proto::Trace::kPacket);
@@ -53,7 +41,7 @@ PacketWriter::PacketWriter(const File& file) : file_(file) {
     add_clock_at_zero(snapshot, kDeltaClock);
     snapshot.add_uint32(proto::ClockSnapshot::kPrimaryTraceClock, proto::kBoottime);
   }
-  file_.write(header);
+  return header;
 }
 
 void PacketWriter::write_clocks(const TimeBase& base, Timestamp ts) {
@@ -79,7 +67,7 @@ void PacketWriter::write_clocks(const TimeBase& base, Timestamp ts) {
 }
 
 PacketWriter::Packet PacketWriter::packet() {
-  if (batch_.size() >= kBatchBytes) flush();
+  if (batch_.size() >= kBatchBytes) end_batch();
   Packet packet(packets_, proto::Trace::kPacket);
   packet.add_uint32(TracePacket::kTrustedPacketSequenceId, kSequenceId);
   packet.add_uint32(TracePacket::kSequenceFlags, proto::kNeedsIncrementalState);
@@ -99,13 +87,21 @@ PacketWriter::Packet PacketWriter::packet_apart(Timestamp ts) {
   return timed;
 }
 
-void PacketWriter::flush() {
+void PacketWriter::end_batch() {
   if (batch_.empty()) return;
-  std::string bytes;
-  Message<proto::Trace> trace(bytes);
-  Packet(trace, proto::Trace::kPacket).add_bytes(TracePacket::kCompressedPackets, deflated(batch_));
-  file_.write(bytes);
+  ended_.push_back(std::exchange(batch_, std::exchange(spare_, {})));
   batch_.clear();
+}
+
+void PacketWriter::take_batch(Bytes& batch) {
+  spare_ = std::exchange(batch, std::move(ended_.front()));
+  ended_.pop_front();
+}
+
+void PacketWriter::compress(const Bytes& batch, Bytes& out) {
+  Message<proto::Trace> trace(out);
+  Packet(trace, proto::Trace::kPacket)
+      .add_bytes(TracePacket::kCompressedPackets, deflated(batch.view()));
 }
 
 }  // namespace weft::perfetto

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <string>
+#include <deque>
 
-#include "base/file.h"
 #include "base/units.h"
 #include "export/perfetto/proto.h"
 #include "trace/time_base.h"
@@ -15,7 +14,10 @@ class PacketWriter {
  public:
   using Packet = proto::Message<proto::TracePacket>;
 
-  explicit PacketWriter(const File& file);
+  /// What the file starts with.
+  static Bytes first_packet();
+  /// Adds the packet that holds a batch.
+  static void compress(const Bytes& batch, Bytes& out);
 
   /// Makes `ts` Perfetto's time 0. Only before the first packet with a time.
   void count_from(Timestamp ts) { origin_ = latest_ = ts; }
@@ -33,11 +35,16 @@ class PacketWriter {
   /// One that stands outside that order.
   Packet packet_apart(Timestamp ts);
 
-  void flush();
+  /// Ends the batch, although it is not full.
+  void end_batch();
+  bool has_batch() const { return !ended_.empty(); }
+  /// Gives the oldest batch that has ended, and keeps the memory of what `batch` was.
+  void take_batch(Bytes& batch);
 
  private:
-  const File& file_;
-  std::string batch_;
+  std::deque<Bytes> ended_;
+  Bytes batch_;
+  Bytes spare_;
   proto::Message<proto::Trace> packets_{batch_};
   Timestamp origin_;
   Timestamp latest_;

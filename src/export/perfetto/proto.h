@@ -1,15 +1,39 @@
 // The field numbers that we write, from protos/perfetto/trace/ in Perfetto's repository.
 #pragma once
 
-#include <protozero/pbf_builder.hpp>
+#include <protozero/basic_pbf_builder.hpp>
+#include <protozero/buffer_tmpl.hpp>
 #include <string_view>
 
+#include "export/bytes.h"
 #include "trace/perfetto_marks.h"
+
+/// Lets protozero write into `Bytes`.
+template <>
+struct protozero::buffer_customization<weft::Bytes> {
+  using Bytes = weft::Bytes;
+
+  static size_t size(const Bytes* bytes) { return bytes->size(); }
+  static char* at_pos(Bytes* bytes, size_t position) { return bytes->data() + position; }
+  static void push_back(Bytes* bytes, char byte) { bytes->push_back(byte); }
+  static void append(Bytes* bytes, const char* data, size_t count) {
+    bytes->add(std::string_view(data, count));
+  }
+  static void append_zeros(Bytes* bytes, size_t count) {
+    std::memset(bytes->extend(count), 0, count);
+  }
+  static void resize(Bytes* bytes, size_t size) { bytes->shorten_to(size); }
+  static void reserve_additional(Bytes* /*bytes*/, size_t /*count*/) {}
+  static void erase_range(Bytes* bytes, size_t from, size_t to) {
+    std::memmove(bytes->data() + from, bytes->data() + to, bytes->size() - to);
+    bytes->shorten_to(bytes->size() - (to - from));
+  }
+};
 
 namespace weft::perfetto::proto {
 
 template <typename Fields>
-using Message = protozero::pbf_builder<Fields>;
+using Message = protozero::basic_pbf_builder<Bytes, Fields>;
 using Tag = protozero::pbf_tag_type;
 
 template <typename Field>

@@ -74,8 +74,9 @@ void draw_loss(Scene& scene, const Loss& loss) {
 }  // namespace
 
 void add_recording(Scene& scene) {
-  scene.sources.push_back({1, [&](size_t) { return Position{scene.trace.start}; },
-                           [&](size_t) { draw_recording(scene); }});
+  scene.add_source(
+      1, [&](size_t) { return Position{scene.trace.start}; },
+      [&](size_t) { draw_recording(scene); });
   scene.add_source(scene.trace.losses, [&](auto, const Loss& loss) { draw_loss(scene, loss); });
 }
 

@@ -1,8 +1,8 @@
 #include <array>
 #include <tuple>
 
+#include "export/groups.h"
 #include "export/perfetto/kernel.h"
-#include "export/perfetto/sorted_pairs.h"
 #include "export/perfetto/sources.h"
 
 namespace weft::perfetto {
@@ -43,11 +43,9 @@ class SliceDrawer {
     if (slice.incomplete) notes_.push_back({"incomplete", int64_t{1}});
     if (slice.frame_id) notes_.push_back({"frame_id", int64_t{slice.frame_id.index()}});
     if (slice.task_id) notes_.push_back({"task_id", int64_t{slice.task_id.index()}});
-    const auto flows = flows_of_[id];
-    flows_.assign(flows.begin(), flows.end());
     lanes_[id.index()] = scene_.timeline.draw_nested(
         scene_.layout.row_of(slice.track_id),
-        {slice.ts, slice.dur, slice.category, slice.name, slice.arg_set_id, notes_, flows_},
+        {slice.ts, slice.dur, slice.category, slice.name, slice.arg_set_id, notes_, flows_of_[id]},
         lane_around(slice));
   }
 
@@ -64,7 +62,6 @@ class SliceDrawer {
   SortedPairs<SliceId, FlowId> flows_of_;
   std::vector<LaneId> lanes_;  // by slice
   std::vector<Note> notes_;
-  std::vector<FlowId> flows_;
 };
 
 }  // namespace
@@ -76,13 +73,11 @@ void add_slices(Scene& scene) {
   scene.add_source(trace.instants, [&, flows_of =
                                            flows_by(trace, &Flow::instant_out, &Flow::instant_in)](
                                        InstantId id, const Instant& instant) {
-    const auto ends = flows_of[id];
-    const std::vector<FlowId> flows(ends.begin(), ends.end());
     scene.timeline.draw_nested(scene.layout.row_of(instant.track_id), {.ts = instant.ts,
                                                                        .category = instant.category,
                                                                        .name = instant.name,
                                                                        .args = instant.arg_set_id,
-                                                                       .flows = flows});
+                                                                       .flows = flows_of[id]});
   });
 
   scene.add_source(trace.logs, [&](auto, const Log& log) {

@@ -4,10 +4,11 @@
 #include <cstddef>
 #include <functional>
 #include <limits>
-#include <map>
 #include <utility>
 #include <vector>
 
+#include "base/hash_map.h"
+#include "export/merge.h"
 #include "export/perfetto/layout.h"
 #include "export/perfetto/timeline.h"
 #include "trace/diagnosis.h"
@@ -22,13 +23,11 @@ struct Position {
 
   Timestamp ts;
   Duration dur = 0;
-};
 
-/// Events 0 to `size - 1`, in order of time.
-struct Source {
-  size_t size = 0;
-  std::function<Position(size_t)> position;
-  std::function<void(size_t)> draw;
+  std::strong_ordering operator<=>(const Position& other) const {
+    return std::tie(ts, other.dur) <=> std::tie(other.ts, dur);
+  }
+  bool operator==(const Position&) const = default;
 };
 
 constexpr std::string_view kFramesGroup = "Frames";
@@ -39,13 +38,27 @@ struct Scene {
   const Diagnosis& diagnosis;
   Timeline& timeline;
   Layout& layout;
-  std::vector<Source> sources;
+  Merge<Position> events;
+  std::vector<std::function<void(size_t)>> drawers;  // for each series of events
+
+  struct TaskOnEngine {
+    TaskId task;
+    TrackId engine;
+    bool operator==(const TaskOnEngine&) const = default;
+  };
   /// Where a task last ran on an engine, so that its operators and stalls go under that run.
-  std::map<std::pair<TaskId, TrackId>, LaneId> run_lanes;
+  HashMap<TaskOnEngine, LaneId> run_lanes;
 
   LaneId lane_of_run(TaskId task, TrackId engine) const {
     const auto found = task ? run_lanes.find({task, engine}) : run_lanes.end();
     return found == run_lanes.end() ? LaneId() : found->second;
+  }
+
+  /// Events 0 to `size - 1`, in order of time.
+  void add_source(size_t size, std::function<Position(size_t)> position,
+                  std::function<void(size_t)> draw) {
+    events.add(size, std::move(position));
+    drawers.push_back(std::move(draw));
   }
 
   /// Has `draw(id, row)` called for each row of `table`, when its time comes.
@@ -55,10 +68,9 @@ struct Scene {
       const Row row = table[Id<Row>(index)];
       return Position{begin_of(row), length_of(row).value_or(0)};
     };
-    sources.push_back(
-        {table.size(), position, [&table, draw = std::move(draw)](size_t index) mutable {
-           draw(Id<Row>(index), table[Id<Row>(index)]);
-         }});
+    add_source(table.size(), position, [&table, draw = std::move(draw)](size_t index) mutable {
+      draw(Id<Row>(index), table[Id<Row>(index)]);
+    });
   }
 };
 

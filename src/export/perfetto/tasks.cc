@@ -10,28 +10,14 @@
 #include <memory>
 #include <string>
 
-#include "export/perfetto/sorted_pairs.h"
+#include "export/groups.h"
+#include "export/labels.h"
 #include "export/perfetto/sources.h"
 
 namespace weft::perfetto {
 namespace {
 
 using RunId = Id<TaskRun>;
-
-struct Stage {
-  std::string_view name;
-  MaybeTime Task::* ts;
-  ThreadId Task::* thread;
-  bool precedes_runs;  // when they have the same time
-};
-
-constexpr std::array kStages = {
-    Stage{"create", &Task::create_ts, &Task::create_utid, true},
-    Stage{"submit", &Task::submit_ts, &Task::submit_utid, true},
-    Stage{"wait", &Task::wait_ts, &Task::wait_utid, false},
-    Stage{"done", &Task::done_ts, &Task::done_utid, false},
-    Stage{"release", &Task::release_ts, &Task::release_utid, false},
-};
 
 /// The ends of a task's work on engines.
 struct Runs {
@@ -98,9 +84,9 @@ class TaskDrawer {
     scene_.run_lanes[{run.task_id, run.track_id}] = lane;
   }
 
-  void draw_stage(TaskId id, const Stage& stage) {
+  void draw_stage(TaskId id, const TaskStage& stage) {
     const Task task = trace_.tasks[id];
-    const std::string label = fmt::format("{} {}", stage.name, trace_.strings[task.name]);
+    const std::string label = label_of(stage, trace_.strings[task.name]);
     // Runs carry a task's details. One that never ran has only its stages for that.
     const bool ran = static_cast<bool>(runs_[id.index()].first);
     const std::vector<Note> notes = ran ? std::vector{id_note(id)} : describe(id);
@@ -118,13 +104,11 @@ class TaskDrawer {
     const TrackId engine = trace_.task_runs[runs_[id.index()].last].track_id;
     const std::string label = fmt::format("finish {}", trace_.strings[trace_.tasks[id].name]);
     const std::array notes = {id_note(id)};
-    const auto arrows = arrows_from_[id];
-    const std::vector<FlowId> flows(arrows.begin(), arrows.end());
     scene_.timeline.draw_apart(scene_.layout.row_of(engine), {.ts = *finish_of(id),
                                                               .category = "weft.task_dep",
                                                               .name = label,
                                                               .notes = notes,
-                                                              .flows = flows});
+                                                              .flows = arrows_from_[id]});
   }
 
   void draw_scope(const TaskScope& scope) {
@@ -139,8 +123,7 @@ class TaskDrawer {
   }
 
   void draw_stall(const Stall& stall) {
-    const std::string label =
-        stall.kind == StallKind::kUnknown ? "stall" : fmt::format("{} stall", name_of(stall.kind));
+    const std::string label = label_of(stall);
     std::vector<Note> notes;
     if (stall.task_id) notes.push_back(id_note(stall.task_id));
     scene_.timeline.draw_nested(
@@ -231,16 +214,12 @@ class TaskDrawer {
 
 /// One mark for each task that `time_of` has a time for.
 template <typename TimeOf, typename Draw>
-Source marks_of_tasks(const Trace& trace, bool precede_runs, const TimeOf& time_of,
-                      const Draw& draw) {
-  auto order = std::make_shared<std::vector<TaskId>>();
-  for (const TaskId id : trace.tasks.ids()) {
-    if (time_of(id)) order->push_back(id);
-  }
-  std::ranges::stable_sort(*order, {}, [&](TaskId id) { return *time_of(id); });
+void add_marks(Scene& scene, bool precede_runs, const TimeOf& time_of, const Draw& draw) {
+  const auto marks = in_order_of_time(scene.trace.tasks, time_of);
   const Duration rank = precede_runs ? Position::kBeforeAll : 0;
-  return {order->size(), [=](size_t index) { return Position{*time_of((*order)[index]), rank}; },
-          [=](size_t index) { draw((*order)[index]); }};
+  scene.add_source(
+      marks->size(), [=](size_t index) { return Position{(*marks)[index].first, rank}; },
+      [=](size_t index) { draw((*marks)[index].second); });
 }
 
 }  // namespace
@@ -253,15 +232,15 @@ void add_tasks(Scene& scene) {
   scene.add_source(trace.task_scopes,
                    [drawer](auto, const TaskScope& scope) { drawer->draw_scope(scope); });
   scene.add_source(trace.stalls, [drawer](auto, const Stall& stall) { drawer->draw_stall(stall); });
-  for (const Stage& stage : kStages) {
-    scene.sources.push_back(marks_of_tasks(
-        trace, stage.precedes_runs,
+  for (const TaskStage& stage : kTaskStages) {
+    add_marks(
+        scene, stage.precedes_runs,
         [&trace, &stage](TaskId id) { return trace.tasks[id].*stage.ts; },
-        [drawer, &stage](TaskId id) { drawer->draw_stage(id, stage); }));
+        [drawer, &stage](TaskId id) { drawer->draw_stage(id, stage); });
   }
-  scene.sources.push_back(marks_of_tasks(
-      trace, true, [drawer](TaskId id) { return drawer->finish_of(id); },
-      [drawer](TaskId id) { drawer->draw_finish(id); }));
+  add_marks(
+      scene, true, [drawer](TaskId id) { return drawer->finish_of(id); },
+      [drawer](TaskId id) { drawer->draw_finish(id); });
 }
 
 }  // namespace weft::perfetto

@@ -13,7 +13,8 @@ namespace weft::perfetto {
 /// Rows that take any events, overlapping or not, as long as they come in order of time.
 class Timeline {
  public:
-  Timeline(const Trace& trace, PacketWriter& packets) : writer_(trace, packets) {}
+  Timeline(const Trace& trace, const ArgSets& args, PacketWriter& packets)
+      : writer_(trace, args, packets) {}
 
   RowId add_process(int32_t pid, std::string_view name, std::string_view cmdline);
   RowId add_thread(ThreadId thread, int32_t pid, int32_t tid, std::string_view name);

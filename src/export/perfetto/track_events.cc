@@ -59,8 +59,8 @@ void add_notes(Message<TrackEvent>& event, std::span<const Note> notes) {
 
 }  // namespace
 
-TrackEventWriter::TrackEventWriter(const Trace& trace, PacketWriter& packets)
-    : trace_(trace), packets_(packets) {
+TrackEventWriter::TrackEventWriter(const Trace& trace, const ArgSets& args, PacketWriter& packets)
+    : trace_(trace), args_(args), packets_(packets) {
   for (StringTable* table : {&categories_, &names_, &arg_keys_, &arg_values_}) {
     table->written.resize(trace.strings.size());
   }
@@ -141,12 +141,12 @@ void TrackEventWriter::write(proto::EventType type, Uuid track, const Event& eve
     }
   }
   if (new_strings_.empty()) return;
-  packet.add_message(TracePacket::kInternedData, new_strings_);
+  add_string(packet, TracePacket::kInternedData, new_strings_.view());
   new_strings_.clear();
 }
 
 void TrackEventWriter::add_args(EventMessage& message, ArgSetId set) {
-  for (const Arg arg : trace_.args_of(set)) {
+  for (const Arg arg : args_[set]) {
     Message<DebugAnnotation> annotation(message, TrackEvent::kDebugAnnotations);
     add_text(annotation, arg.key, arg_keys_, DebugAnnotation::kNameIid, DebugAnnotation::kName);
     if (!add_number(annotation, arg.value)) {

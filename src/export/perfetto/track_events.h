@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
+#include "export/groups.h"
 #include "export/perfetto/event.h"
 #include "export/perfetto/packets.h"
 #include "trace/trace.h"
@@ -25,7 +25,7 @@ struct RowOrigin {
 /// in order of time, and an end closes the latest begin on its track.
 class TrackEventWriter {
  public:
-  TrackEventWriter(const Trace& trace, PacketWriter& packets);
+  TrackEventWriter(const Trace& trace, const ArgSets& args, PacketWriter& packets);
 
   void describe_process(Uuid uuid, int32_t pid, std::string_view name, std::string_view cmdline);
   void describe_thread(Uuid uuid, ThreadId utid, int32_t pid, int32_t tid, std::string_view name);
@@ -54,12 +54,13 @@ class TrackEventWriter {
                 Field by_reference, Field in_place);
 
   const Trace& trace_;
+  const ArgSets& args_;
   PacketWriter& packets_;
   StringTable categories_{proto::InternedData::kEventCategories};
   StringTable names_{proto::InternedData::kEventNames};
   StringTable arg_keys_{proto::InternedData::kDebugAnnotationNames};
   StringTable arg_values_{proto::InternedData::kDebugAnnotationStringValues};
-  std::string new_strings_;  // the InternedData of the packet being written
+  Bytes new_strings_;  // the InternedData of the packet being written
 };
 
 }  // namespace weft::perfetto

@@ -1,10 +1,9 @@
 // Perfetto's protobuf format. docs/perfetto.md says what each table becomes.
 //
-//   writer                             merges the sources in order of time
-//   slices, tasks, frames, ...         the sources: turn tables into events
-//   layout                             a row of the UI for each process, thread and track
-//   timeline                           keeps overlapping events apart
-//   track_events, packets, proto       the bytes
+//   writer                             merges the sources in order of time, and has the packets
+//   compressed slices, tasks, frames, ...         the sources: turn tables into events layout a row
+//   of the UI for each process, thread and track timeline                           keeps
+//   overlapping events apart track_events, packets, proto       the bytes
 #pragma once
 
 #include "base/file.h"

@@ -8,7 +8,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "base/file.h"
+#include "export/bytes.h"
+#include "export/groups.h"
 #include "trace/trace.h"
 
 namespace weft::text {
@@ -17,51 +18,69 @@ namespace weft::text {
 /// referred to by its names, not its position, so that a line means the same after grep.
 class LineWriter {
  public:
-  LineWriter(const Trace& trace, const File& file);
+  explicit LineWriter(const Trace& trace);
 
-  void begin(Timestamp ts, std::string_view kind);
-  void end();
-  uint64_t lines() const { return lines_; }
-  /// Writes what is still buffered.
-  void flush();
+  static void begin(Bytes& out, Timestamp ts, std::string_view kind) {
+    out.add("weft ", InUnit<kSecond>{ts.ns()}, ' ', kind);
+  }
+  /// Without this mark, a line that was cut within a number would pass for a whole one.
+  static void end(Bytes& out) { out.add(" ;\n"); }
 
-  void field(std::string_view name, MaybeInt value);
-  void field(std::string_view name, MaybeTime ts);
-  void field(std::string_view name, std::integral auto value) {
-    if constexpr (std::is_same_v<decltype(value), bool>) {
-      if (!value) return;
+  template <typename Value>
+  [[gnu::always_inline]] void field(Bytes& out, std::string_view name, const Value& value) const {
+    if constexpr (std::is_same_v<Value, ArgSetId>) {
+      if (value) add_args(out, value);
+    } else if (is_known(value)) {
+      out.add(' ', name, '=');
+      spell(out, value);
     }
-    field(name, MaybeInt(static_cast<int64_t>(value)));
   }
-  template <typename Enum>
-    requires std::is_enum_v<Enum>
-  void field(std::string_view name, Enum value) {
-    if (!name_of(value).empty()) start_field(name) += name_of(value);
-  }
-  void field(std::string_view name, const Number& value);
-  void field(std::string_view name, std::optional<double> value);
-  void field(std::string_view name, StringId text);
-  void field(std::string_view name, ProcessId process);
-  void field(std::string_view name, ThreadId thread);
-  void field(std::string_view name, TrackId track);
-  void field(std::string_view name, FrameId frame);
-  void field(std::string_view name, TaskId task);
-  void field(std::string_view name, SliceId slice);
-  void field(std::string_view name, InstantId instant);
-  void field(std::string_view name, CpuId cpu);
-  /// One field for each argument.
-  void field(std::string_view name, ArgSetId set);
-  void text_field(std::string_view name, std::string_view text);
 
  private:
-  std::string& start_field(std::string_view name);
+  template <typename Value>
+  static bool is_known(const Value& value) {
+    if constexpr (std::is_enum_v<Value>) {
+      return !name_of(value).empty();
+    } else if constexpr (std::is_class_v<Value> ? std::is_constructible_v<bool, Value>
+                                                : std::is_same_v<Value, bool>) {
+      return static_cast<bool>(value);
+    } else {
+      return true;
+    }
+  }
+
+  static void spell(Bytes& out, std::integral auto value) { out.add(static_cast<int64_t>(value)); }
+  template <typename Enum>
+    requires std::is_enum_v<Enum>
+  static void spell(Bytes& out, Enum value) {
+    out.add(name_of(value));
+  }
+  static void spell(Bytes& out, MaybeInt value) { out.add(*value); }
+  static void spell(Bytes& out, MaybeTime ts) { out.add(InUnit<kSecond>{ts->ns()}); }
+  static void spell(Bytes& out, std::optional<double> value) { out.add(Real{*value}); }
+  static void spell(Bytes& out, CpuId cpu) { out.add(cpu.index()); }
+  static void spell(Bytes& out, const Number& value);
+  static void spell(Bytes& out, std::string_view text);
+  /// Nothing for none.
+  void spell(Bytes& out, StringId text) const;
+  void spell(Bytes& out, ProcessId id) const { out.add(processes_[id.index()]); }
+  void spell(Bytes& out, ThreadId id) const { out.add(threads_[id.index()]); }
+  void spell(Bytes& out, TrackId id) const { out.add(tracks_[id.index()]); }
+  void spell(Bytes& out, FrameId id) const { out.add(frames_[id.index()]); }
+  template <typename Row>
+    requires kIsOneOf<Row, Task, Slice, Instant>
+  void spell(Bytes& out, Id<Row> id) const {
+    spell(out, trace_.table<Row>()[id].name);
+    out.add('/', id.index());
+  }
+  /// One field for each.
+  void add_args(Bytes& out, ArgSetId set) const;
+
   std::string word(StringId text) const;
   std::string track_name(const Track& track) const;
 
   const Trace& trace_;
-  const File& file_;
-  std::string buffer_;
-  uint64_t lines_ = 0;
+  ArgSets args_;
   std::vector<std::string> processes_;
   std::vector<std::string> threads_;
   std::vector<std::string> tracks_;

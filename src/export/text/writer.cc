@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
-#include <queue>
 #include <tuple>
 
-#include "base/progress.h"
+#include "export/merge.h"
+#include "export/output.h"
 #include "export/text/line_writer.h"
 
 namespace weft::text {
@@ -45,19 +44,11 @@ constexpr bool is_implied(const Field<Row, Value>& field) {
          std::apply([&](auto... members) { return (is_field(members) || ...); }, kInId<Row>);
 }
 
-/// The lines of one table that are still to be written.
-struct Run {
-  size_t size = 0;
-  std::function<Timestamp(size_t)> time_at;
-  std::function<void(size_t)> write_at;
-  size_t next = 0;
-};
-
 class LogWriter {
  public:
-  LogWriter(const Trace& trace, const File& file)
+  explicit LogWriter(const Trace& trace)
       : trace_(trace),
-        line_(trace, file),
+        line_(trace),
         slice_in_flow_(trace.slices.size()),
         instant_in_flow_(trace.instants.size()) {
     for (const Flow flow : trace.flows.rows()) {
@@ -74,23 +65,42 @@ class LogWriter {
     });
   }
 
-  void write() {
+  void write(const File& file) {
+    Output output(file, "writing the log", events_.size());
+    Bytes head;
     // Rows that cross the edge of a window begin before the trace does.
-    Timestamp start = trace_.start;
-    for (const Run& run : runs_) start = std::min(start, run.time_at(0));
-    write_head(start);
-    line_.begin(std::max(write_events(), trace_.end), "end");
-    line_.field("lines", line_.lines() + 1);
-    line_.end();
-    line_.flush();
+    write_head(head, events_.empty() ? trace_.start : std::min(trace_.start, events_.next().key));
+    output.write(head);
+    const size_t lines = std::ranges::count(head.view(), '\n') + events_.size() + 1;
+
+    Timestamp end = trace_.end;
+    output.write_events(
+        [&]() -> std::optional<Event> {
+          if (events_.empty()) return {};
+          end = std::max(end, events_.next().key);
+          return events_.pop();
+        },
+        [&](const Event& event, Bytes& out) { writers_[event.series](out, event); });
+
+    Bytes last;
+    LineWriter::begin(last, end, "end");
+    line_.field(last, "lines", lines);
+    LineWriter::end(last);
+    output.write(last);
   }
 
  private:
+  using Event = Merge<Timestamp>::Item;
+
   Timestamp time_of(const Task& task) const {
     return task.create_ts.value_or(life_of(task).first.value_or(trace_.start));
   }
   Timestamp time_of(const TaskDep& link) const { return time_of(trace_.tasks[link.task_id]); }
-  Timestamp time_of(const TaskFrame& link) const { return time_of(trace_.tasks[link.task_id]); }
+  /// None for the frame that the task's own line names.
+  MaybeTime time_of(const TaskFrame& link) const {
+    const Task task = trace_.tasks[link.task_id];
+    return link.frame_id == task.frame_id ? MaybeTime() : time_of(task);
+  }
   /// After both of its ends, which a reader then knows.
   Timestamp time_of(const Flow& flow) const {
     const auto time = [&](SliceId slice, InstantId instant) {
@@ -100,136 +110,112 @@ class LogWriter {
   }
 
   template <typename Row>
-  void write_row(Timestamp ts, std::string_view kind, const Table<Row>& table, Id<Row> id) {
-    line_.begin(ts, kind);
-    if constexpr (kIsOneOf<Row, Process, Thread, Track, Frame, Task>) line_.field("id", id);
+  void write_row(Bytes& out, Timestamp ts, std::string_view kind, Id<Row> id) const {
+    LineWriter::begin(out, ts, kind);
+    if constexpr (kIsOneOf<Row, Process, Thread, Track, Frame, Task>) line_.field(out, "id", id);
     if constexpr (std::is_same_v<Row, Slice>) {
-      if (slice_in_flow_[id.index()]) line_.field("id", id);
+      if (slice_in_flow_[id.index()]) line_.field(out, "id", id);
     } else if constexpr (std::is_same_v<Row, Instant>) {
-      if (instant_in_flow_[id.index()]) line_.field("id", id);
+      if (instant_in_flow_[id.index()]) line_.field(out, "id", id);
     }
-    const Row row = table[id];
-    const auto write_field = [&](const auto& field) {
-      if (!is_implied(field)) line_.field(field.name, row.*field.member);
-    };
-    std::apply([&](const auto&... fields) { (write_field(fields), ...); }, Row::fields());
-    line_.end();
+    write_fields(out, trace_.table<Row>()[id]);
+    LineWriter::end(out);
+  }
+
+  template <size_t position = 0, typename Row>
+  [[gnu::always_inline]] void write_fields(Bytes& out, const Row& row) const {
+    if constexpr (position < std::tuple_size_v<decltype(Row::fields())>) {
+      constexpr auto kField = std::get<position>(Row::fields());
+      if constexpr (!is_implied(kField)) line_.field(out, kField.name, row.*kField.member);
+      write_fields<position + 1>(out, row);
+    }
   }
 
   template <typename Row>
   void add_timed(std::string_view kind, const Table<Row>& table) {
-    if (table.empty()) return;
     const auto times = table.template column<kMember<Row, Role::kBegin>>();
-    runs_.push_back(
-        {table.size(), [times](size_t i) { return times[i]; },
-         [=, this, &table](size_t i) { write_row(times[i], kind, table, Id<Row>(i)); }});
+    events_.add(table.size(), [times](size_t index) { return times[index]; });
+    writers_.emplace_back([=, this](Bytes& out, const Event& event) {
+      write_row(out, event.key, kind, Id<Row>(event.index));
+    });
   }
 
   template <typename Row>
   void add_placed(std::string_view kind, const Table<Row>& table) {
-    std::vector<Id<Row>> order;
-    for (const Id<Row> id : table.ids()) {
-      if constexpr (std::is_same_v<Row, TaskFrame>) {
-        if (table[id].frame_id == trace_.tasks[table[id].task_id].frame_id) continue;
-      }
-      order.push_back(id);
-    }
-    if (order.empty()) return;
-    const auto time = [this, &table](Id<Row> id) { return time_of(table[id]); };
-    std::ranges::stable_sort(order, {}, time);
-    runs_.push_back(
-        {order.size(), [=](size_t i) { return time(order[i]); },
-         [=, this, &table](size_t i) { write_row(time(order[i]), kind, table, order[i]); }});
+    const auto rows = in_order_of_time(table, [&](Id<Row> id) { return time_of(table[id]); });
+    events_.add(rows->size(), [rows](size_t index) { return (*rows)[index].first; });
+    writers_.emplace_back([=, this](Bytes& out, const Event& event) {
+      write_row(out, event.key, kind, (*rows)[event.index].second);
+    });
   }
 
-  void write_time_base(const TimeBase& base) {
-    if (!base.boot_id.empty()) line_.text_field("boot_id", base.boot_id);
+  void write_time_base(Bytes& out, const TimeBase& base) const {
+    if (!base.boot_id.empty()) line_.field(out, "boot_id", base.boot_id);
     // A log that says nothing is on CLOCK_BOOTTIME.
-    line_.field("other_clock", !base[SystemClock::kBoottime]);
-    if (base[SystemClock::kBoottime] != 0) line_.field("boottime_ns", base[SystemClock::kBoottime]);
-    line_.field("monotonic_ns", base[SystemClock::kMonotonic]);
-    line_.field("monotonic_raw_ns", base[SystemClock::kMonotonicRaw]);
-    line_.field("realtime_ns", base[SystemClock::kRealtime]);
+    line_.field(out, "other_clock", !base[SystemClock::kBoottime]);
+    if (base[SystemClock::kBoottime] != 0)
+      line_.field(out, "boottime_ns", base[SystemClock::kBoottime]);
+    line_.field(out, "monotonic_ns", base[SystemClock::kMonotonic]);
+    line_.field(out, "monotonic_raw_ns", base[SystemClock::kMonotonicRaw]);
+    line_.field(out, "realtime_ns", base[SystemClock::kRealtime]);
   }
 
   /// What has no time.
-  void write_head(Timestamp start) {
-    line_.begin(start, "begin");
-    line_.field("version", kVersion);
-    line_.field("origin_ts", trace_.origin);
-    write_time_base(trace_.time_base);
-    line_.end();
+  void write_head(Bytes& out, Timestamp start) const {
+    LineWriter::begin(out, start, "begin");
+    line_.field(out, "version", kVersion);
+    line_.field(out, "origin_ts", trace_.origin);
+    write_time_base(out, trace_.time_base);
+    LineWriter::end(out);
     for (const std::string& warning : trace_.warnings) {
-      line_.begin(start, "warning");
-      line_.text_field("message", warning);
-      line_.end();
+      LineWriter::begin(out, start, "warning");
+      line_.field(out, "message", warning);
+      LineWriter::end(out);
     }
-    write_owners(start);
+    write_owners(out, start);
     for_each_table(trace_, [&]<typename Row>(auto kind, auto, const Table<Row>& table) {
       if constexpr (!Timed<Row> && !Placed<Row> && !kIsOneOf<Row, Process, Thread, Track, Arg>) {
-        for (const Id<Row> id : table.ids()) write_row(start, kind, table, id);
+        for (const Id<Row> id : table.ids()) write_row(out, start, kind, id);
       }
     });
   }
 
   /// A reader numbers these as it first meets them, and a thread's line makes its track. So that
   /// all keep their ids, a row that comes before its parent is only named until the parent is.
-  void write_owners(Timestamp start) {
+  void write_owners(Bytes& out, Timestamp start) const {
     std::vector<std::function<void()>> later;
-    const auto introduce = [&]<typename Row>(std::string_view kind, const Table<Row>& table,
-                                             Id<Row> id, Id<Row> parent) {
-      if (!parent || parent < id) return write_row(start, kind, table, id);
-      line_.begin(start, kind);
-      line_.field("id", id);
-      line_.end();
-      later.emplace_back([=, this, &table] { write_row(start, kind, table, id); });
+    const auto introduce = [&]<typename Row>(std::string_view kind, Id<Row> id, Id<Row> parent) {
+      if (!parent || parent < id) return write_row(out, start, kind, id);
+      LineWriter::begin(out, start, kind);
+      line_.field(out, "id", id);
+      LineWriter::end(out);
+      later.emplace_back([=, this, &out] { write_row(out, start, kind, id); });
     };
     for (const ProcessId id : trace_.processes.ids()) {
-      introduce("process", trace_.processes, id, trace_.processes[id].parent_upid);
+      introduce("process", id, trace_.processes[id].parent_upid);
     }
     for (const TrackId id : trace_.tracks.ids()) {
       if (const Track track = trace_.tracks[id]; track.kind == TrackKind::kThread) {
-        introduce("thread", trace_.threads, track.utid, trace_.threads[track.utid].parent_utid);
+        introduce("thread", track.utid, trace_.threads[track.utid].parent_utid);
       } else {
-        write_row(start, "track", trace_.tracks, id);
+        write_row(out, start, "track", id);
       }
     }
     for (const auto& write_line : later) write_line();
-  }
-
-  /// Returns the time of the last.
-  Timestamp write_events() {
-    using Head = std::pair<Timestamp, size_t>;
-    std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
-    uint64_t total = 0;
-    for (size_t i = 0; i < runs_.size(); ++i) {
-      heads.emplace(runs_[i].time_at(0), i);
-      total += runs_[i].size;
-    }
-    Progress progress("writing the log", total);
-    Timestamp last = kMinTimestamp;
-    for (uint64_t done = 1; !heads.empty(); ++done) {
-      const auto [ts, index] = heads.top();
-      heads.pop();
-      last = ts;
-      Run& run = runs_[index];
-      run.write_at(run.next++);
-      if (run.next < run.size) heads.emplace(run.time_at(run.next), index);
-      if (done % 65536 == 0) progress.update(done);
-    }
-    return last;
   }
 
   const Trace& trace_;
   LineWriter line_;
   std::vector<bool> slice_in_flow_;
   std::vector<bool> instant_in_flow_;
-  /// None is empty.
-  std::vector<Run> runs_;
+  Merge<Timestamp> events_;
+  std::vector<std::function<void(Bytes&, const Event&)>> writers_;  // for each series of events
 };
 
 }  // namespace
 
-void write_trace(const Trace& trace, const File& file) { LogWriter(trace, file).write(); }
+void write_trace(const Trace& trace, const File& file) {
+  LogWriter(trace).write(file);
+}
 
 }  // namespace weft::text

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "export/text_sink.h"
+#include "export/bytes.h"
 #include "export/vcd/writer.h"
 
 namespace weft::vcd {
@@ -32,7 +32,7 @@ double zoom_to_fit(const Waves& waves) {
 
 void write_save_file(const Waves& waves, std::string_view dump_path, std::string_view own_path,
                      const File& file) {
-  TextSink out(file);
+  Bytes out;
   out.print("{}[dumpfile] \"{}\"\n[savefile] \"{}\"\n", kFirstLine, printable(dump_path),
             printable(own_path));
   out.print("[timestart] {}\n[size] 1400 800\n*{:.6f} -1\n", waves.ticks_at(waves.start),
@@ -57,7 +57,7 @@ void write_save_file(const Waves& waves, std::string_view dump_path, std::string
       if (is_real) out.print("@{:x}\n-\n", kMoreHeight);
     }
   }
-  out.flush();
+  file.write(out.view());
 }
 
 bool is_our_save_file(std::string_view text) { return text.starts_with(kFirstLine); }

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "export/bytes.h"
+
+namespace weft {
+
+/// Writes an export in pieces, which are formatted in parallel and written in order.
+class Output {
+ public:
+  /// The work takes `steps`, of which the user is shown the share that is done.
+  Output(const File& file, std::string activity, uint64_t steps)
+      : file_(file), progress_(std::move(activity), steps) {}
+
+  void write(const Bytes& bytes);
+
+  /// `take(piece)` fills a `Piece` with what comes next, or returns false. It runs on one core at a
+  /// time, and `format(piece, bytes)` on all.
+  template <typename Piece, typename Take, typename Format>
+  void write_pieces(Take take, Format format) {
+    struct Batch {
+      Piece piece;
+      Bytes bytes;
+    };
+    run_pipeline<Batch>([&](Batch& batch) { return take(batch.piece); },
+                        [&](Batch& batch) {
+                          batch.bytes.clear();
+                          format(batch.piece, batch.bytes);
+                        },
+                        [&](const Batch& batch) { write(batch.bytes); });
+  }
+  /// For `take` to call.
+  void count_steps(uint64_t steps) { progress_.update(steps_done_ += steps); }
+
+  /// The same for events: `next()` gives one, or none after the last, and `format(event, bytes)`
+  /// spells it. Each is a step.
+  template <typename Next, typename Format>
+  void write_events(Next next, Format format) {
+    using Events = std::vector<typename decltype(next())::value_type>;
+    write_pieces<Events>(
+        [&](Events& events) {
+          events.clear();
+          while (events.size() < kEventsPerPiece) {
+            const auto event = next();
+            if (!event) break;
+            events.push_back(*event);
+          }
+          count_steps(events.size());
+          return !events.empty();
+        },
+        [&](const Events& events, Bytes& bytes) {
+          for (const auto& event : events) format(event, bytes);
+        });
+  }
+
+ private:
+  /// Their text is still in the core's cache when it is written.
+  static constexpr size_t kEventsPerPiece = 2048;
+
+  const File& file_;
+  Progress progress_;
+  uint64_t steps_done_ = 0;
+  uint64_t bytes_written_ = 0;
+  uint64_t bytes_sent_to_disk_ = 0;
+};
+
+}  // namespace weft
