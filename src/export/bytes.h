@@ -6,8 +6,9 @@
 #include <concepts>
 #include <cstdint>
 #include <cstring>
-#include <string>
+#include <memory>
 #include <string_view>
+#include <utility>
 
 #include "base/units.h"
 
@@ -28,6 +29,15 @@ struct Real {
 /// std::string, which matters for gigabytes.
 class Bytes {
  public:
+  Bytes() = default;
+  Bytes(Bytes&& other) noexcept { *this = std::move(other); }
+  Bytes& operator=(Bytes&& other) noexcept {
+    std::swap(storage_, other.storage_);
+    std::swap(end_, other.end_);
+    std::swap(limit_, other.limit_);
+    return *this;
+  }
+
   /// Text, characters and numbers. A double gets the fewest digits that read back exactly.
   template <typename... Parts>
   [[gnu::always_inline]] void add(const Parts&... parts) {
@@ -41,20 +51,20 @@ class Bytes {
 
   /// Adds `count` bytes, for the caller to fill.
   [[gnu::always_inline]] char* extend(size_t count) {
-    if (count > storage_.size() - size_) [[unlikely]] {
+    if (count > static_cast<size_t>(limit_ - end_)) [[unlikely]] {
       grow(count);
     }
-    size_ += count;
-    return data() + size_ - count;
+    return std::exchange(end_, end_ + count);
   }
   void push_back(char character) { put(character); }
-  void shorten_to(size_t size) { size_ = size; }
-  void clear() { size_ = 0; }
+  /// Removes what is from there on.
+  void end_at(char* end) { end_ = end; }
+  void clear() { end_ = data(); }
 
-  char* data() { return storage_.data(); }
-  size_t size() const { return size_; }
-  bool empty() const { return size_ == 0; }
-  std::string_view view() const { return {storage_.data(), size_}; }
+  char* data() { return storage_.get(); }
+  size_t size() const { return end_ - storage_.get(); }
+  bool empty() const { return size() == 0; }
+  std::string_view view() const { return {storage_.get(), size()}; }
 
  private:
   static constexpr size_t kLongestNumber = 32;
@@ -65,14 +75,14 @@ class Bytes {
   [[gnu::always_inline]] void put(char character) { *extend(1) = character; }
   void put(std::integral auto value) {
     char* const first = extend(kLongestNumber);
-    shorten_to(std::to_chars(first, first + kLongestNumber, value).ptr - data());
+    end_ = std::to_chars(first, end_, value).ptr;
   }
   template <Duration unit>
   void put(InUnit<unit> time) {
     if (time.ns < 0) put('-');
     put(std::abs(time.ns / unit));
     // The point replaces the 1 that keeps the fraction's leading zeros.
-    const size_t point = size_;
+    const size_t point = size();
     put(unit + std::abs(time.ns % unit));
     storage_[point] = '.';
   }
@@ -80,8 +90,9 @@ class Bytes {
   void put(Real real);
   void grow(size_t count);
 
-  std::string storage_;
-  size_t size_ = 0;
+  std::unique_ptr<char[]> storage_;
+  char* end_ = nullptr;
+  char* limit_ = nullptr;
 };
 
 }  // namespace weft

@@ -35,17 +35,15 @@ class Merge {
   bool empty() const { return size_ == 0; }
   const Item& next() const { return heads_.back(); }
 
-  Item pop() {
-    const Item item = next();
+  void advance() {
     --size_;
-    const Series& series = series_[item.series];
+    const Series& series = series_[next().series];
     if (Item& head = heads_.back(); ++head.index < series.size) {
       head.key = series.key_at(head.index);
       sink_last();
     } else {
       heads_.pop_back();
     }
-    return item;
   }
 
  private:

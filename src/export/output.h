@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,25 +37,22 @@ class Output {
   /// For `take` to call.
   void count_steps(uint64_t steps) { progress_.update(steps_done_ += steps); }
 
-  /// The same for events: `next()` gives one, or none after the last, and `format(event, bytes)`
-  /// spells it. Each is a step.
-  template <typename Next, typename Format>
+  /// The same for events, of which each is a step. `next(event)` fills in one, or returns false,
+  /// and `format(events, bytes)` spells a span of them.
+  template <typename Event, typename Next, typename Format>
   void write_events(Next next, Format format) {
-    using Events = std::vector<typename decltype(next())::value_type>;
-    write_pieces<Events>(
-        [&](Events& events) {
+    write_pieces<std::vector<Event>>(
+        [&](std::vector<Event>& events) {
           events.clear();
           while (events.size() < kEventsPerPiece) {
-            const auto event = next();
-            if (!event) break;
-            events.push_back(*event);
+            if (next(events.emplace_back())) continue;
+            events.pop_back();
+            break;
           }
           count_steps(events.size());
           return !events.empty();
         },
-        [&](const Events& events, Bytes& bytes) {
-          for (const auto& event : events) format(event, bytes);
-        });
+        format);
   }
 
  private:

@@ -216,7 +216,7 @@ TEST_F(PerfettoRows, FactsAreArgumentsOfTheRecording) {
   sketch.trace().metadata.add({sketch.text("model"), sketch.text("v2"), sketch.process});
   sketch.trace().clocks.add({sketch.text("npu"), 1.5, 40});
   sketch.trace().warnings.emplace_back("the file is cut");
-  sketch.count("repairs", 3);
+  sketch.count("malformed_event", 3);
   convert(sketch);
   EXPECT_EQ(perfetto("select key, display_value from slice join args using (arg_set_id) "
                      "where category = 'weft.recording' and key glob 'debug.*' order by key"),
@@ -224,7 +224,7 @@ TEST_F(PerfettoRows, FactsAreArgumentsOfTheRecording) {
             "debug.clock npu.error_ns|40\n"
             "debug.metadata of app 10.model|v2\n"
             "debug.metadata.host|board\n"
-            "debug.stats.repairs|3\n"
+            "debug.stats.malformed_event|3\n"
             "debug.warnings.1|the file is cut");
 }
 

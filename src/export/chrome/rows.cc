@@ -118,7 +118,7 @@ std::string Rows::title(Row::Key row) const {
   return "Losses";
 }
 
-Details Rows::describe(const Event& event, std::string& made) const {
+Details Rows::describe(const Event& event, std::deque<std::string>& made) const {
   const StringPool& text = trace_.strings;
   const auto source = [&]<typename Source>(const Table<Source>& table) {
     return table[Id<Source>(event.index)];
@@ -128,7 +128,10 @@ Details Rows::describe(const Event& event, std::string& made) const {
   };
   switch (event.kind) {
     case Event::Kind::kFrame:
-      return {made = label_of(source(trace_.frames)), "weft.frame", {}, FrameId(event.index)};
+      return {made.emplace_back(label_of(source(trace_.frames))),
+              "weft.frame",
+              {},
+              FrameId(event.index)};
     case Event::Kind::kLife: {
       const Task task = source(trace_.tasks);
       return {text[task.name], "weft.task", task.arg_set_id, task.frame_id, TaskId(event.index)};
@@ -137,8 +140,11 @@ Details Rows::describe(const Event& event, std::string& made) const {
     case Event::Kind::kWait: return {"wait", "weft.task_stage"};
     case Event::Kind::kStage: {
       const Task task = source(trace_.tasks);
-      made = label_of(kTaskStages[event.part], text[task.name]);
-      return {made, "weft.task_stage", {}, task.frame_id, TaskId(event.index)};
+      return {made.emplace_back(label_of(kTaskStages[event.part], text[task.name])),
+              "weft.task_stage",
+              {},
+              task.frame_id,
+              TaskId(event.index)};
     }
     case Event::Kind::kSlice: {
       const Slice slice = source(trace_.slices);
@@ -154,7 +160,7 @@ Details Rows::describe(const Event& event, std::string& made) const {
     }
     case Event::Kind::kStall: {
       const Stall stall = source(trace_.stalls);
-      return {.name = made = label_of(stall),
+      return {.name = made.emplace_back(label_of(stall)),
               .category = "weft.stall",
               .task = stall.task_id,
               .ran_on = ran_on(stall.track_id, stall.task_id)};
@@ -165,13 +171,14 @@ Details Rows::describe(const Event& event, std::string& made) const {
     }
     case Event::Kind::kLog: {
       const Log log = source(trace_.logs);
-      return {text[log.message], made = fmt::format("weft.log.{}", name_of(log.level))};
+      return {text[log.message], made.emplace_back(fmt::format("weft.log.{}", name_of(log.level)))};
     }
     case Event::Kind::kSched:
-      return {made = title_of(trace_, source(trace_.sched).utid), "weft.sched"};
+      return {made.emplace_back(title_of(trace_, source(trace_.sched).utid)), "weft.sched"};
     case Event::Kind::kLoss: break;
   }
-  return {made = fmt::format("events lost: {}", text[source(trace_.losses).source]), "weft.loss"};
+  return {made.emplace_back(fmt::format("events lost: {}", text[source(trace_.losses).source])),
+          "weft.loss"};
 }
 
 }  // namespace weft::chrome

@@ -1,6 +1,7 @@
 // Which slices and instants there are, and on which row each goes.
 #pragma once
 
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -57,7 +58,7 @@ class Rows {
 
   std::string title(Row::Key row) const;
   /// `made` holds text that the trace does not have.
-  Details describe(const Event& event, std::string& made) const;
+  Details describe(const Event& event, std::deque<std::string>& made) const;
 
  private:
   void add(Row::Key row, const Event& event);

@@ -115,12 +115,12 @@ class Writer {
     size_t next = 0;
     Stacks stacks;
     std::vector<Address> lanes;
-    const auto next_event = [&]() -> std::optional<PlacedEvent> {
+    const auto next_event = [&](PlacedEvent& placed) {
       if (row < rows_.size() && next == rows_[row].events.size()) {
         rows_[row++].events = std::vector<Event>();
         next = 0;
       }
-      if (row == rows_.size()) return {};
+      if (row == rows_.size()) return false;
       if (next == 0) {
         sort_events(rows_[row].events);
         stacks = {};
@@ -133,10 +133,10 @@ class Writer {
         const MaybeInt tid = lane == 0 ? thread_of(rows_[row].key).tid : MaybeInt();
         lanes.push_back({rows_[row].pid, json_.claim_tid(tid)});
       }
-      return PlacedEvent{event, lanes[lane], row, lane, opens_lane};
+      placed = {event, lanes[lane], row, lane, opens_lane};
+      return true;
     };
-    output.write_events(next_event,
-                        [this](const PlacedEvent& event, Bytes& out) { write_event(event, out); });
+    output.write_events<PlacedEvent>(next_event, std::bind_front(&Writer::write_events, this));
   }
 
   static void sort_events(std::vector<Event>& events) {
@@ -147,17 +147,24 @@ class Writer {
       std::ranges::stable_sort(events, {}, position);
   }
 
-  void write_event(const PlacedEvent& placed, Bytes& out) {
-    if (placed.opens_lane) {
-      std::string title = source_.title(rows_[placed.row].key);
-      if (placed.lane != 0) title += fmt::format(" ({})", placed.lane + 1);
-      EventFile::add_thread(out, placed.address, title, placed.row);
+  void write_events(std::span<const PlacedEvent> events, Bytes& out) {
+    // A row's events lie far apart in their tables. A loop that only reads them waits for several
+    // at once.
+    std::vector<Details> details(events.size());
+    std::deque<std::string> made;
+    for (size_t i = 0; i < events.size(); ++i) details[i] = source_.describe(events[i].event, made);
+
+    for (size_t i = 0; i < events.size(); ++i) {
+      const auto& [event, address, row, lane, opens_lane] = events[i];
+      if (opens_lane) {
+        std::string title = source_.title(rows_[row].key);
+        if (lane != 0) title += fmt::format(" ({})", lane + 1);
+        EventFile::add_thread(out, address, title, row);
+      }
+      json_.add_event(out, address, event.ts, event.dur, details[i]);
+      if (event.kind == Event::Kind::kSlice && !addresses_.empty())
+        addresses_[event.index] = address;
     }
-    const Event& event = placed.event;
-    std::string made;
-    json_.add_event(out, placed.address, event.ts, event.dur, source_.describe(event, made));
-    if (event.kind == Event::Kind::kSlice && !addresses_.empty())
-      addresses_[event.index] = placed.address;
   }
 
   /// The format tells counters apart by process and name alone.
@@ -172,9 +179,9 @@ class Writer {
     std::vector<Series> tracks(trace_.tracks.size());
     std::map<std::pair<int32_t, std::string>, int> uses;
     size_t next = 0;
-    const auto next_sample = [&]() -> std::optional<Id<Counter>> {
-      if (next == trace_.counters.size()) return {};
-      const Id<Counter> id(next++);
+    const auto next_sample = [&](Id<Counter>& id) {
+      if (next == trace_.counters.size()) return false;
+      id = Id<Counter>(next++);
       const TrackId track = trace_.counters[id].track_id;
       if (Series& series = tracks[track.index()]; !series.first) {
         series.first = id;
@@ -183,40 +190,46 @@ class Writer {
         if (const int use = ++uses[{series.pid, series.name}]; use > 1)
           series.name += fmt::format(" ({})", use);
       }
-      return id;
+      return true;
     };
-    output.write_events(next_sample, [&](Id<Counter> id, Bytes& out) {
-      const Counter sample = trace_.counters[id];
-      const Series& series = tracks[sample.track_id.index()];
-      if (id == series.first) out.add(series.process.view());
-      json_.add_sample(out, series.pid, sample.ts, series.name, sample.value);
+    output.write_events<Id<Counter>>(next_sample, [&](const auto& ids, Bytes& out) {
+      for (const Id<Counter> id : ids) {
+        const Counter sample = trace_.counters[id];
+        const Series& series = tracks[sample.track_id.index()];
+        if (id == series.first) out.add(series.process.view());
+        json_.add_sample(out, series.pid, sample.ts, series.name, sample.value);
+      }
     });
   }
 
   /// The format's arrows run forwards, between slices that are open at the time.
   void write_arrows(Output& output) const {
     struct Arrow {
-      uint64_t number;
+      uint64_t number = 0;
       Flow flow;
+      Timestamp departure;
       Timestamp arrival;
     };
     size_t next = 0;
-    uint64_t arrows = 0;
-    const auto next_arrow = [&]() -> std::optional<Arrow> {
+    uint64_t count = 0;
+    const auto next_arrow = [&](Arrow& arrow) {
       while (next < trace_.flows.size()) {
         const Flow flow = trace_.flows[Id<Flow>(next++)];
         if (!flow.slice_out || !flow.slice_in) continue;
         const Slice from = trace_.slices[flow.slice_out];
         const Slice to = trace_.slices[flow.slice_in];
         const Timestamp arrival = std::max(from.ts, to.ts);
-        if (from.dur != 0 && arrival < to.ts + to.dur) return Arrow{++arrows, flow, arrival};
+        if (from.dur == 0 || arrival >= to.ts + to.dur) continue;
+        arrow = {++count, flow, from.ts, arrival};
+        return true;
       }
-      return {};
+      return false;
     };
-    output.write_events(next_arrow, [&](const Arrow& arrow, Bytes& out) {
-      const SliceId from = arrow.flow.slice_out;
-      json_.add_arrow(out, arrow.number, addresses_[from.index()], trace_.slices[from].ts,
-                      addresses_[arrow.flow.slice_in.index()], arrow.arrival);
+    output.write_events<Arrow>(next_arrow, [&](std::span<const Arrow> arrows, Bytes& out) {
+      for (const auto& [number, flow, departure, arrival] : arrows) {
+        json_.add_arrow(out, number, addresses_[flow.slice_out.index()], departure,
+                        addresses_[flow.slice_in.index()], arrival);
+      }
     });
   }
 

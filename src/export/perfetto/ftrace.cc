@@ -21,7 +21,7 @@ int64_t bits_of(std::string_view state) {
 }  // namespace
 
 template <typename Fill>
-void FtraceWriter::add_event(Timestamp ts, uint32_t cpu, int32_t tid, Fill fill) {
+[[gnu::flatten]] void FtraceWriter::add_event(Timestamp ts, uint32_t cpu, int32_t tid, Fill fill) {
   if (cpu >= kMaxCpus) return;
   if (cpu >= bundles_.size()) bundles_.resize(cpu + 1);
   Bytes& bytes = bundles_[cpu];

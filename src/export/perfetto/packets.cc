@@ -11,10 +11,7 @@ namespace {
 using proto::Message;
 using proto::TracePacket;
 
-constexpr uint32_t kSequenceId = 1;
 constexpr uint32_t kDeltaClock = proto::kFirstSequenceClock;
-// Perfetto wants compressed packets under 512 kB.
-constexpr size_t kBatchBytes = 256 * kKiB;
 
 void add_clock_at_zero(Message<proto::ClockSnapshot>& snapshot, uint32_t id) {
   Message<proto::Clock> clock(snapshot, proto::ClockSnapshot::kClocks);
@@ -64,20 +61,6 @@ void PacketWriter::write_clocks(const TimeBase& base, Timestamp ts) {
   }
   snapshot.add_bool(proto::ClockSnapshot::kWeftOtherClock, base[SystemClock::kBoottime] != 0);
   snapshot.add_int64(proto::ClockSnapshot::kWeftZero, origin_.ns());
-}
-
-PacketWriter::Packet PacketWriter::packet() {
-  if (batch_.size() >= kBatchBytes) end_batch();
-  Packet packet(packets_, proto::Trace::kPacket);
-  packet.add_uint32(TracePacket::kTrustedPacketSequenceId, kSequenceId);
-  packet.add_uint32(TracePacket::kSequenceFlags, proto::kNeedsIncrementalState);
-  return packet;
-}
-
-PacketWriter::Packet PacketWriter::packet_at(Timestamp ts) {
-  Packet timed = packet();
-  timed.add_uint64(TracePacket::kTimestamp, absolute(ts) - absolute(std::exchange(latest_, ts)));
-  return timed;
 }
 
 PacketWriter::Packet PacketWriter::packet_apart(Timestamp ts) {

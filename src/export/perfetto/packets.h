@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <utility>
 
 #include "base/units.h"
 #include "export/perfetto/proto.h"
@@ -29,9 +30,20 @@ class PacketWriter {
     return static_cast<uint64_t>(ts.ns()) - static_cast<uint64_t>(origin_.ns());
   }
 
-  Packet packet();
+  Packet packet() {
+    if (batch_.size() >= kBatchBytes) end_batch();
+    Packet packet(packets_, proto::Trace::kPacket);
+    packet.add_uint32(proto::TracePacket::kTrustedPacketSequenceId, kSequenceId);
+    packet.add_uint32(proto::TracePacket::kSequenceFlags, proto::kNeedsIncrementalState);
+    return packet;
+  }
   /// `ts` must not be earlier than that of the packet before.
-  Packet packet_at(Timestamp ts);
+  Packet packet_at(Timestamp ts) {
+    Packet timed = packet();
+    timed.add_uint64(proto::TracePacket::kTimestamp,
+                     absolute(ts) - absolute(std::exchange(latest_, ts)));
+    return timed;
+  }
   /// One that stands outside that order.
   Packet packet_apart(Timestamp ts);
 
@@ -42,6 +54,10 @@ class PacketWriter {
   void take_batch(Bytes& batch);
 
  private:
+  static constexpr uint32_t kSequenceId = 1;
+  /// Perfetto wants compressed packets under 512 kB.
+  static constexpr size_t kBatchBytes = 256 * kKiB;
+
   std::deque<Bytes> ended_;
   Bytes batch_;
   Bytes spare_;

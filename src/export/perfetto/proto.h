@@ -1,6 +1,7 @@
 // The field numbers that we write, from protos/perfetto/trace/ in Perfetto's repository.
 #pragma once
 
+#include <algorithm>
 #include <protozero/basic_pbf_builder.hpp>
 #include <protozero/buffer_tmpl.hpp>
 #include <string_view>
@@ -22,13 +23,20 @@ struct protozero::buffer_customization<weft::Bytes> {
   static void append_zeros(Bytes* bytes, size_t count) {
     std::memset(bytes->extend(count), 0, count);
   }
-  static void resize(Bytes* bytes, size_t size) { bytes->shorten_to(size); }
+  static void resize(Bytes* bytes, size_t size) { bytes->end_at(bytes->data() + size); }
   static void reserve_additional(Bytes* /*bytes*/, size_t /*count*/) {}
   static void erase_range(Bytes* bytes, size_t from, size_t to) {
-    std::memmove(bytes->data() + from, bytes->data() + to, bytes->size() - to);
-    bytes->shorten_to(bytes->size() - (to - from));
+    char* const data = bytes->data();
+    bytes->end_at(std::copy(data + to, data + bytes->size(), data + from));
   }
 };
+
+/// protozero's own would ask for room for each byte.
+template <>
+inline void protozero::add_varint_to_buffer(weft::Bytes* buffer, uint64_t value) {
+  char* const first = buffer->extend(max_varint_length);
+  buffer->end_at(first + add_varint_to_buffer(first, value));
+}
 
 namespace weft::perfetto::proto {
 

@@ -112,12 +112,13 @@ void TrackEventWriter::describe_counter(Uuid uuid, Uuid parent, std::string_view
   add_unless_empty(counter, proto::CounterDescriptor::kUnitName, unit);
 }
 
-void TrackEventWriter::end(Uuid track, Timestamp ts) {
+// These three write most of a file. Inlined, protozero turns each field's tag into a constant.
+[[gnu::flatten]] void TrackEventWriter::end(Uuid track, Timestamp ts) {
   auto packet = packets_.packet_at(ts);
   begin_event(packet, proto::kSliceEnd, track);
 }
 
-void TrackEventWriter::counter(Uuid track, Timestamp ts, const Number& value) {
+[[gnu::flatten]] void TrackEventWriter::counter(Uuid track, Timestamp ts, const Number& value) {
   auto packet = packets_.packet_at(ts);
   auto event = begin_event(packet, proto::kCounter, track);
   if (const auto* integer = std::get_if<int64_t>(&value)) {
@@ -127,7 +128,8 @@ void TrackEventWriter::counter(Uuid track, Timestamp ts, const Number& value) {
   }
 }
 
-void TrackEventWriter::write(proto::EventType type, Uuid track, const Event& event) {
+[[gnu::flatten]] void TrackEventWriter::write(proto::EventType type, Uuid track,
+                                              const Event& event) {
   auto packet = packets_.packet_at(event.ts);
   {
     auto message = begin_event(packet, type, track);

@@ -56,8 +56,8 @@ void write_trace(const Trace& trace, const Diagnosis& diagnosis, const File& fil
   Jobs jobs;
   add_kernel_tables(jobs, trace, layout, ftrace);
   jobs.add(scene.events.size(), [&](size_t) {
-    const auto event = scene.events.pop();
-    scene.drawers[event.series](event.index);
+    scene.drawers[scene.events.next().series](scene.events.next().index);
+    scene.events.advance();
   });
   jobs.add([&] {
     timeline.finish();

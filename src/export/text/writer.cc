@@ -74,13 +74,17 @@ class LogWriter {
     const size_t lines = std::ranges::count(head.view(), '\n') + events_.size() + 1;
 
     Timestamp end = trace_.end;
-    output.write_events(
-        [&]() -> std::optional<Event> {
-          if (events_.empty()) return {};
-          end = std::max(end, events_.next().key);
-          return events_.pop();
+    output.write_events<Event>(
+        [&](Event& event) {
+          if (events_.empty()) return false;
+          event = events_.next();
+          end = std::max(end, event.key);
+          events_.advance();
+          return true;
         },
-        [&](const Event& event, Bytes& out) { writers_[event.series](out, event); });
+        [&](std::span<const Event> events, Bytes& out) {
+          for (const Event& event : events) writers_[event.series](out, event);
+        });
 
     Bytes last;
     LineWriter::begin(last, end, "end");
@@ -214,8 +218,6 @@ class LogWriter {
 
 }  // namespace
 
-void write_trace(const Trace& trace, const File& file) {
-  LogWriter(trace).write(file);
-}
+void write_trace(const Trace& trace, const File& file) { LogWriter(trace).write(file); }
 
 }  // namespace weft::text

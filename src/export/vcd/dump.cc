@@ -7,14 +7,18 @@
 namespace weft::vcd {
 namespace {
 
+/// A signal as the dump refers to it.
+struct Declared {
+  uint32_t position = 0;
+  Signal::Type type{};
+};
+
 /// Letters only, so that no code looks like a keyword, a time or a value.
-std::string code_of(size_t number) {
-  std::string code;
+void add_code(Bytes& out, Declared signal) {
   do {
-    code += static_cast<char>('A' + number % 23);  // short of X and Z
-    number /= 23;
-  } while (number != 0);
-  return code;
+    out.add(static_cast<char>('A' + signal.position % 23));  // short of X and Z
+    signal.position /= 23;
+  } while (signal.position != 0);
 }
 
 class Dump {
@@ -30,10 +34,7 @@ class Dump {
     Output output(file, "writing waveforms", changes_.size());
     declare();
     head_.print("#{}\n$dumpvars\n", waves_.ticks_at(waves_.start));
-    for (const Declared& entry : declared_) {
-      if (entry.type == Signal::Type::kBit) write_value(head_, entry, 0);
-      if (entry.type == Signal::Type::kBus) write_value(head_, entry, Signal::kIdle);
-    }
+    head_.add(first_values_.view());
     head_.print("$end\n");
     output.write(head_);
 
@@ -44,9 +45,10 @@ class Dump {
           // A piece has all changes of its last moment.
           while (!changes_.empty() &&
                  (piece.size() < kChangesPerPiece || changes_.next().key == last)) {
-            const auto [ts, table, index] = changes_.pop();
-            piece.emplace_back(table, Id<Change>(index));
+            const auto& [ts, table, index] = changes_.next();
+            piece.emplace_back(table, index);
             last = ts;
+            changes_.advance();
           }
           output.count_steps(piece.size());
           return !piece.empty();
@@ -61,14 +63,10 @@ class Dump {
   }
 
  private:
-  static constexpr size_t kChangesPerPiece = 16'384;
+  static constexpr size_t kChangesPerPiece = 8192;
 
   /// Each by its table and row.
   using Changes = std::vector<std::pair<uint32_t, Id<Change>>>;
-  struct Declared {
-    Signal::Type type;
-    std::string code;
-  };
 
   void declare() {
     head_.print("$version Weft $end\n$timescale 1 {} $end\n$scope module weft $end\n",
@@ -86,29 +84,28 @@ class Dump {
     }
     enter({});
     // GTKWave refuses a dump without signals.
-    if (declared_.empty()) declare({.name = "the_trace_is_empty"});
+    if (count_ == 0) declare({.id = SignalId(0), .name = "the_trace_is_empty"});
     head_.print("$upscope $end\n$enddefinitions $end\n");
   }
 
   void declare(const Signal& signal) {
-    if (const SignalId id = signal.id) {
-      positions_.resize(std::max<size_t>(positions_.size(), id.index() + 1));
-      positions_[id.index()] = static_cast<uint32_t>(declared_.size());
-    }
-    const std::string& code =
-        declared_.emplace_back(Declared{signal.type, code_of(declared_.size())}).code;
+    declared_.resize(std::max<size_t>(declared_.size(), signal.id.index() + 1));
+    const Declared entry = declared_[signal.id.index()] = {count_++, signal.type};
+    const bool is_bus = signal.type == Signal::Type::kBus;
     switch (signal.type) {
-      case Signal::Type::kBit: head_.print("$var wire 1 {} {} $end\n", code, signal.name); break;
-      case Signal::Type::kEvent: head_.print("$var event 1 {} {} $end\n", code, signal.name); break;
-      case Signal::Type::kReal: head_.print("$var real 64 {} {} $end\n", code, signal.name); break;
-      case Signal::Type::kBus:
-        head_.print("$var wire {} {} {}{} $end\n", waves_.frame_bits, code, signal.name,
-                    waves_.frame_bits == 1 ? "" : fmt::format(" [{}:0]", waves_.frame_bits - 1));
-        break;
+      case Signal::Type::kEvent: head_.add("$var event 1 "); break;
+      case Signal::Type::kReal: head_.add("$var real 64 "); break;
+      default:
+        head_.add("$var wire ", is_bus ? waves_.frame_bits : 1, ' ');
+        write_value(first_values_, entry, is_bus ? Signal::kIdle : 0);
     }
+    add_code(head_, entry);
+    head_.add(' ', signal.name);
+    if (is_bus && waves_.frame_bits > 1) head_.add(" [", waves_.frame_bits - 1, ":0]");
+    head_.add(" $end\n");
   }
 
-  void write_value(Bytes& out, const Declared& entry, uint64_t value) const {
+  void write_value(Bytes& out, Declared entry, uint64_t value) const {
     if (entry.type == Signal::Type::kReal) {
       out.add('r', std::bit_cast<double>(value), ' ');
     } else if (entry.type != Signal::Type::kBus) {
@@ -121,35 +118,40 @@ class Dump {
         out.add((value >> bit & 1) == 0 ? '0' : '1');
       out.add(' ');
     }
-    out.add(entry.code, '\n');
+    add_code(out, entry);
+    out.add('\n');
   }
 
   /// Changes of one moment are in the order in which their signals are declared.
   void write_changes(Bytes& out, const Changes& piece) const {
-    const auto position = [&](const Change& change) { return positions_[change.signal.index()]; };
-    std::vector<Change> moment;
-    const auto write_moment = [&] {
-      const int64_t ticks = waves_.ticks_at(moment.front().ts);
-      if (ticks > waves_.ticks_at(waves_.start)) out.add('#', ticks, '\n');
-      if (!std::ranges::is_sorted(moment, {}, position))
-        std::ranges::stable_sort(moment, {}, position);
-      for (const Change& change : moment)
-        write_value(out, declared_[position(change)], change.value);
-      moment.clear();
+    struct Known {
+      Timestamp ts;
+      uint64_t value;
+      Declared signal;
     };
-    for (const auto& [table, id] : piece) {
+    std::vector<Known> changes(piece.size());
+    for (Known* known = changes.data(); const auto& [table, id] : piece) {
       const Change change = waves_.changes[table][id];
-      if (!moment.empty() && moment.front().ts != change.ts) write_moment();
-      moment.push_back(change);
+      *known++ = {change.ts, change.value, declared_[change.signal.index()]};
     }
-    write_moment();
+    const auto position = [](const Known& change) { return change.signal.position; };
+    for (auto next = changes.begin(); next != changes.end();) {
+      const Timestamp ts = next->ts;
+      if (ts > waves_.start) out.add('#', waves_.ticks_at(ts), '\n');
+      const auto end =
+          std::find_if(next, changes.end(), [&](auto later) { return later.ts != ts; });
+      if (!std::ranges::is_sorted(next, end, {}, position))
+        std::ranges::stable_sort(next, end, {}, position);
+      for (; next != end; ++next) write_value(out, next->signal, next->value);
+    }
   }
 
   const Waves& waves_;
   Merge<Timestamp> changes_;
   Bytes head_;
-  std::vector<Declared> declared_;
-  std::vector<uint32_t> positions_;  // in `declared_`, by signal
+  Bytes first_values_;
+  std::vector<Declared> declared_;  // by signal
+  uint32_t count_ = 0;
 };
 
 }  // namespace

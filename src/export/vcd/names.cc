@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace weft::vcd {
 namespace {
 
 constexpr size_t kLongestName = 200;
+constexpr std::string_view kSpecial = "$.[]{}\\";
 
 }  // namespace
 
@@ -15,8 +18,7 @@ std::string Names::claim(std::string_view text) {
   std::string name = to_utf8(text.substr(0, kLongestName));
   for (char& c : name) {
     const auto byte = static_cast<unsigned char>(c);
-    if (byte <= ' ' || byte == 0x7f || std::string_view("$.[]{}\\").find(c) != std::string::npos)
-      c = '_';
+    if (byte <= ' ' || byte == 0x7f || std::ranges::count(kSpecial, c) != 0) c = '_';
   }
   if (name.empty()) name = "unnamed";
   const auto [entry, is_new] = taken_.try_emplace(name, 1);

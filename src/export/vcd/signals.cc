@@ -19,7 +19,7 @@ namespace {
 using enum Signal::Type;
 
 /// The outermost scopes, in their order.
-enum class Section : uint32_t { kFrames, kDevice, kProcess, kCpus, kCounters, kLosses };
+enum class Section : uint8_t { kFrames, kDevice, kProcess, kCpus, kCounters, kLosses };
 
 /// A scope, by the ids of what it stands for.
 struct Place {
@@ -29,34 +29,33 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
+using PlaceId = Id<Place>;
+
 enum DevicePart : uint8_t { kNodes, kTargets, kEvents };
 
 /// What a signal shows.
-enum class What : uint32_t {
-  kFrame,
-  kMissed,
-  kTarget,
+enum class What : uint8_t {
+  // These have a name.
   kNode,
   kSlice,
   kInstant,
+  // These have a track.
+  kTarget,
   kStall,
-  kLost,
+  kCounter,
+  // And a CPU has a number.
   kCpu,
-  kRunning,
-  kCounter
-};
-
-/// A signal, by its scope, what it shows, and the id of its name or owner.
-struct SignalKey {
-  Place place;
-  What what{};
-  uint32_t id = 0;
-  bool operator==(const SignalKey&) const = default;
+  kFrame,
+  kMissed,
+  kLost,
+  kRunning
 };
 
 class WaveMaker {
  public:
-  WaveMaker(const Trace& trace, int frame_bits) : trace_(trace), frame_bits_(frame_bits) {}
+  WaveMaker(const Trace& trace, int frame_bits) : trace_(trace), frame_bits_(frame_bits) {
+    for (const TrackId id : trace.tracks.ids()) track_places_.push_back(find_places(id));
+  }
 
   Waves make() && {
     Waves waves{.frame_bits = frame_bits_,
@@ -70,49 +69,93 @@ class WaveMaker {
       (this->*add)();
       waves.changes.push_back(levels_.take_changes());
     }
-    Names outer_names;
-    std::map<Place, std::pair<std::string, Names>> outers;
-    for (auto& [place, draft] : drafts_) {
-      const auto [outer, is_new] = outers.try_emplace({place.section, place.outer});
-      auto& [outer_name, inner_names] = outer->second;
-      const auto [outer_title, inner_title] = titles_of(place);
-      if (is_new) outer_name = outer_names.claim(outer_title);
-      Scope& scope = waves.scopes.emplace_back(Scope{{outer_name}, std::move(draft.signals)});
-      if (!inner_title.empty()) scope.path.push_back(inner_names.claim(inner_title));
-    }
+    waves.scopes = name_everything();
     choose_time_scale(waves);
     return waves;
   }
 
  private:
+  /// A signal that has no name yet.
   struct Draft {
-    std::vector<Signal> signals;
-    Names names;
+    SignalId signal;
+    What what{};
+    uint32_t index = 0;  // of its name, track or CPU
+    bool is_prominent = false;
+  };
+  /// Where a track's signals go. Only an engine has a target.
+  struct TrackPlaces {
+    PlaceId events;
+    PlaceId nodes;
+    PlaceId target;
   };
 
-  /// `title` is text, or a function that gives it if the signal is new.
-  SignalId signal(const SignalKey& key, Signal::Type type, bool is_prominent, auto title) {
-    SignalId& id = signals_[key];
-    if (id) return id;
-    id = levels_.add_signal(type == kBus ? Signal::kIdle : 0);
-    Draft& draft = drafts_[key.place];
-    if constexpr (std::invocable<decltype(title)>) {
-      draft.signals.push_back({id, type, draft.names.claim(title()), is_prominent});
-    } else {
-      draft.signals.push_back({id, type, draft.names.claim(title), is_prominent});
-    }
-    return id;
-  }
-  SignalId named(Place place, What what, StringId name, Signal::Type type, bool is_prominent) {
-    return signal({place, what, name.index()}, type, is_prominent,
-                  [&] { return trace_.strings[name]; });
+  static Signal::Type type_of(What what) {
+    if (what == What::kNode || what == What::kFrame) return kBus;
+    return what == What::kInstant ? kEvent : what == What::kCounter ? kReal : kBit;
   }
 
-  Place place_of(TrackId id) const {
+  SignalId signal(PlaceId place, What what, uint32_t index = 0, bool is_prominent = true) {
+    const uint64_t key = (uint64_t{place.index()} << 4 | static_cast<uint8_t>(what)) << 32 | index;
+    if (const auto found = signals_.find(key); found != signals_.end()) return found->second;
+    const SignalId id = signals_[key] = levels_.add_signal(type_of(what) == kBus);
+    drafts_[place.index()].push_back({id, what, index, is_prominent});
+    return id;
+  }
+
+  PlaceId id_of(const Place& place) {
+    const auto [entry, is_new] = places_.try_emplace(place, drafts_.size());
+    if (is_new) drafts_.emplace_back();
+    return entry->second;
+  }
+
+  TrackPlaces find_places(TrackId id) {
     const Track track = id ? trace_.tracks[id] : Track();
-    if (track.device) return {Section::kDevice, track.device.index(), kEvents};
+    if (track.device) {
+      const auto part = [&](DevicePart inner) {
+        return id_of({Section::kDevice, track.device.index(), inner});
+      };
+      return {part(kEvents), part(kNodes),
+              track.kind == TrackKind::kEngine ? part(kTargets) : PlaceId()};
+    }
     const ProcessId process = track.utid ? trace_.threads[track.utid].upid : track.upid;
-    return {Section::kProcess, process.index(), id.index()};
+    const PlaceId own = id_of({Section::kProcess, process.index(), id.index()});
+    return {own, own};
+  }
+  PlaceId place_of(TrackId id) { return (id ? track_places_[id.index()] : find_places(id)).events; }
+
+  std::vector<Scope> name_everything() const {
+    std::vector<Scope> scopes;
+    Names outer_names;
+    std::map<Place, std::pair<std::string, Names>> outers;
+    for (const auto& [place, id] : places_) {
+      if (drafts_[id.index()].empty()) continue;
+      const auto [outer, is_new] = outers.try_emplace({place.section, place.outer});
+      auto& [outer_name, inner_names] = outer->second;
+      const auto [outer_title, inner_title] = titles_of(place);
+      if (is_new) outer_name = outer_names.claim(outer_title);
+      Scope& scope = scopes.emplace_back(Scope{{outer_name}});
+      if (!inner_title.empty()) scope.path.push_back(inner_names.claim(inner_title));
+      Names names;
+      for (const Draft& draft : drafts_[id.index()]) {
+        scope.signals.push_back(
+            {draft.signal, type_of(draft.what), names.claim(title(draft)), draft.is_prominent});
+      }
+    }
+    return scopes;
+  }
+
+  std::string title(const Draft& draft) const {
+    switch (draft.what) {
+      case What::kTarget:
+      case What::kCounter: return title_of(trace_, TrackId(draft.index));
+      case What::kStall: return title_of(trace_, TrackId(draft.index)) + " stalled";
+      case What::kCpu: return fmt::format("cpu{}", draft.index);
+      case What::kFrame: return "frame";
+      case What::kMissed: return "missed";
+      case What::kLost: return "events_lost";
+      case What::kRunning: return "running";
+      default: return std::string(trace_.strings[StringId(draft.index)]);
+    }
   }
 
   std::pair<std::string, std::string> titles_of(const Place& place) const {
@@ -144,20 +187,19 @@ class WaveMaker {
 
   void add_frames() {
     for (const Frame frame : trace_.frames.rows()) {
-      const Place place{Section::kFrames, 0, frame.stream.index()};
+      const PlaceId place = id_of({Section::kFrames, 0, frame.stream.index()});
       const Duration dur = frame.dur.value_or(trace_.end - frame.ts);
-      levels_.hold(signal({place, What::kFrame}, kBus, true, "frame"), frame.ts, dur,
-                   on_bus(frame.number));
+      levels_.hold(signal(place, What::kFrame), frame.ts, dur, on_bus(frame.number));
       if (frame.status == FrameStatus::kMissed)
-        levels_.hold(signal({place, What::kMissed}, kBit, true, "missed"), frame.ts, dur);
+        levels_.hold(signal(place, What::kMissed), frame.ts, dur);
     }
   }
 
   void add_frame_scopes() {
     for (const FrameScope scope : trace_.frame_scopes.rows()) {
       if (!scope.frame_id) continue;
-      levels_.hold(signal({place_of(scope.track_id), What::kFrame}, kBus, true, "frame"), scope.ts,
-                   scope.dur, on_bus(trace_.frames[scope.frame_id].number));
+      levels_.hold(signal(place_of(scope.track_id), What::kFrame), scope.ts, scope.dur,
+                   on_bus(trace_.frames[scope.frame_id].number));
     }
   }
 
@@ -166,47 +208,38 @@ class WaveMaker {
   }
 
   void add_work(const TrackWork& work) {
-    const Place place = place_of(work.track);
-    const bool on_device = place.section == Section::kDevice;
-    if (on_device && trace_.tracks[work.track].kind == TrackKind::kEngine) {
-      const SignalId target =
-          signal({{place.section, place.outer, kTargets}, What::kTarget, work.track.index()}, kBit,
-                 true, [&] { return title_of(trace_, work.track); });
-      levels_.hold(target, work.ts, work.dur);
-    }
+    const TrackPlaces& places = track_places_[work.track.index()];
+    if (places.target)
+      levels_.hold(signal(places.target, What::kTarget, work.track.index()), work.ts, work.dur);
     if (work.kind == TrackWork::Kind::kRun) {
-      const Place nodes = on_device ? Place{place.section, place.outer, kNodes} : place;
-      const SignalId node = named(nodes, What::kNode, work.name, kBus, true);
+      const SignalId node = signal(places.nodes, What::kNode, work.name.index());
       levels_.hold(node, work.ts, work.dur,
-                   on_bus(work.frame ? trace_.frames[work.frame].number
-                                     : static_cast<int64_t>(levels_.count(node))));
+                   on_bus(work.frame ? trace_.frames[work.frame].number : levels_.count(node)));
     } else if (work.kind != TrackWork::Kind::kTarget) {
-      const bool is_prominent = on_device || trace_.slices[work.slice].depth == 0;
-      levels_.hold(named(place, What::kSlice, work.name, kBit, is_prominent), work.ts, work.dur);
+      const bool is_prominent =
+          trace_.tracks[work.track].device || trace_.slices[work.slice].depth == 0;
+      levels_.hold(signal(places.events, What::kSlice, work.name.index(), is_prominent), work.ts,
+                   work.dur);
     }
   }
 
   void add_instants() {
     for (const Instant instant : trace_.instants.rows()) {
-      levels_.mark(named(place_of(instant.track_id), What::kInstant, instant.name, kEvent, false),
+      levels_.mark(signal(place_of(instant.track_id), What::kInstant, instant.name.index(), false),
                    instant.ts, 1);
     }
   }
 
   void add_stalls() {
     for (const Stall stall : trace_.stalls.rows()) {
-      const SignalId stalled =
-          signal({place_of(stall.track_id), What::kStall, stall.track_id.index()}, kBit, true,
-                 [&] { return title_of(trace_, stall.track_id) + " stalled"; });
-      levels_.hold(stalled, stall.ts, stall.dur);
+      levels_.hold(signal(place_of(stall.track_id), What::kStall, stall.track_id.index()), stall.ts,
+                   stall.dur);
     }
   }
 
   void add_losses() {
-    for (const Loss loss : trace_.losses.rows()) {
-      levels_.hold(signal({{Section::kLosses}, What::kLost}, kBit, true, "events_lost"), loss.ts,
-                   loss.dur);
-    }
+    for (const Loss loss : trace_.losses.rows())
+      levels_.hold(signal(id_of({Section::kLosses}), What::kLost), loss.ts, loss.dur);
   }
 
   void add_scheduler() {
@@ -215,15 +248,13 @@ class WaveMaker {
       const Track track = trace_.tracks[id];
       if (track.kind == TrackKind::kThread && track.utid) tracks[track.utid.index()] = id;
     }
+    const PlaceId cpus = id_of({Section::kCpus});
     for (const Sched row : trace_.sched.rows()) {
       if (!row.utid) continue;
-      const SignalId cpu = signal({{Section::kCpus}, What::kCpu, row.cpu}, kBit, true,
-                                  [&] { return fmt::format("cpu{}", row.cpu); });
-      levels_.hold(cpu, row.ts, row.dur);
+      levels_.hold(signal(cpus, What::kCpu, row.cpu), row.ts, row.dur);
       if (const TrackId track = tracks[row.utid.index()];
           track && !trace_.threads[row.utid].kernel_only) {
-        levels_.hold(signal({place_of(track), What::kRunning}, kBit, false, "running"), row.ts,
-                     row.dur);
+        levels_.hold(signal(place_of(track), What::kRunning, 0, false), row.ts, row.dur);
       }
     }
   }
@@ -241,9 +272,8 @@ class WaveMaker {
         const Track track = trace_.tracks[sample.track_id];
         const TrackId owner =
             owners.try_emplace({track.device, track.upid}, sample.track_id).first->second;
-        counter = signal(
-            {{Section::kCounters, 0, owner.index()}, What::kCounter, sample.track_id.index()},
-            kReal, track.device || track.upid, title_of(trace_, sample.track_id));
+        counter = signal(id_of({Section::kCounters, 0, owner.index()}), What::kCounter,
+                         sample.track_id.index(), track.device || track.upid);
       }
       levels_.mark(counter, sample.ts, std::bit_cast<uint64_t>(value));
     }
@@ -267,8 +297,10 @@ class WaveMaker {
 
   const Trace& trace_;
   int frame_bits_;
-  std::map<Place, Draft> drafts_;
-  HashMap<SignalKey, SignalId> signals_;
+  std::map<Place, PlaceId> places_;
+  std::vector<std::vector<Draft>> drafts_;  // by place
+  std::vector<TrackPlaces> track_places_;
+  HashMap<uint64_t, SignalId> signals_;  // by place, what and index
   Levels levels_;
 };
 
