@@ -5,7 +5,7 @@
 #include <charconv>
 #include <concepts>
 #include <cstdint>
-#include <cstring>
+#include <cstdlib>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -56,6 +56,7 @@ class Bytes {
     }
     return std::exchange(end_, end_ + count);
   }
+  /// protozero needs this name.
   void push_back(char character) { put(character); }
   /// Removes what is from there on.
   void end_at(char* end) { end_ = end; }

@@ -26,13 +26,20 @@ LaneId Lanes::choose(RowId row, Timestamp end, LaneId within) {
 
 void Lanes::open(LaneId lane, Timestamp end) {
   lanes_[lane.index()].open_until.push_back(end);
-  ends_.push({end, lane});
+  if (nested_ends_.empty() || End{end, lane} <= nested_ends_.back()) {
+    nested_ends_.push_back({end, lane});
+  } else {
+    other_ends_.push({end, lane});
+  }
 }
 
 std::optional<Lanes::End> Lanes::close_next(Timestamp ts) {
-  if (ends_.empty() || ends_.top().ts > ts) return std::nullopt;
-  const End end = ends_.top();
-  ends_.pop();
+  if (nested_ends_.empty() && other_ends_.empty()) return std::nullopt;
+  const bool is_nested =
+      other_ends_.empty() || (!nested_ends_.empty() && nested_ends_.back() < other_ends_.top());
+  const End end = is_nested ? nested_ends_.back() : other_ends_.top();
+  if (end.ts > ts) return std::nullopt;
+  is_nested ? nested_ends_.pop_back() : other_ends_.pop();
   Lane& lane = lanes_[end.lane.index()];
   lane.open_until.pop_back();
   if (lane.open_until.empty() && !lane.is_candidate) {

@@ -61,7 +61,9 @@ class Lanes {
 
   std::vector<Row> rows_;
   std::vector<Lane> lanes_;
-  MinHeap<End> ends_;
+  /// Most intervals end before all that are open. Those are on a stack, which is cheaper.
+  std::vector<End> nested_ends_;
+  MinHeap<End> other_ends_;
 };
 
 }  // namespace weft

@@ -12,9 +12,10 @@
 namespace weft {
 
 /// Merges a few series, each of which is in order of its keys. Of equal keys, those of the series
-/// that was added first come first.
+/// that was added first come first. It changes with every item, so it shares no cache line with
+/// what other cores read.
 template <typename Key>
-class Merge {
+class alignas(128) Merge {
  public:
   struct Item {
     Key key;
@@ -66,7 +67,7 @@ class Merge {
 /// Makes a series of a table that is not in order of time: its rows that `time_of(id)` has a time
 /// for, each with that time. It is shared, for functions to hold.
 template <typename Rows, typename TimeOf>
-auto in_order_of_time(const Rows& table, TimeOf time_of) {
+auto in_order_of_time(const Rows& table, const TimeOf& time_of) {
   std::vector<std::pair<Timestamp, decltype(*table.ids().begin())>> rows;
   for (const auto id : table.ids()) {
     if (const MaybeTime ts = time_of(id)) rows.emplace_back(*ts, id);

@@ -13,6 +13,12 @@ void Output::write(const Bytes& bytes) {
   for (; bytes_written_ - bytes_sent_to_disk_ >= kStretch; bytes_sent_to_disk_ += kStretch) {
     sync_file_range(file_.descriptor(), static_cast<off_t>(bytes_sent_to_disk_), kStretch,
                     SYNC_FILE_RANGE_WRITE);
+    // What has reached the disk leaves the cache, so that its pages are used again. Fresh ones can
+    // cost a virtual machine more than all the formatting.
+    if (constexpr uint64_t kKept = 8 * kStretch; bytes_sent_to_disk_ >= kKept) {
+      posix_fadvise(file_.descriptor(), static_cast<off_t>(bytes_sent_to_disk_ - kKept), kStretch,
+                    POSIX_FADV_DONTNEED);
+    }
   }
 }
 

@@ -23,7 +23,8 @@ class Output {
   /// time, and `format(piece, bytes)` on all.
   template <typename Piece, typename Take, typename Format>
   void write_pieces(Take take, Format format) {
-    struct Batch {
+    // Two cores that wrote to one cache line would stall each other.
+    struct alignas(128) Batch {
       Piece piece;
       Bytes bytes;
     };

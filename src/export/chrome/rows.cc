@@ -30,20 +30,25 @@ std::vector<Row> Rows::collect() {
         {frame.ts, frame.dur, id.index(), Event::Kind::kFrame});
   }
   for (const TaskId id : trace_.tasks.ids()) view_ == View::kTask ? add_life(id) : add_stages(id);
-  for_each_work(trace_, [this](const TrackWork& work) {
-    add(row_of(work.track, work.task),
-        {work.ts, work.dur, work.slice ? work.slice.index() : work.run.index(),
-         work.slice ? Event::Kind::kSlice : Event::Kind::kRun});
+  // A row that grew by doubling would touch twice the memory.
+  std::vector<uint32_t> slices_on(trace_.tracks.size());
+  for (const Slice slice : trace_.slices.rows())
+    slices_on[slice.track_id.index()] += !slice.task_id;
+  for_each_work(trace_, [&](const TrackWork& work) {
+    std::vector<Event>& events = events_of(row_of(work.track, work.task));
+    if (!work.task) events.reserve(slices_on[work.track.index()]);
+    events.push_back({work.ts, work.dur, work.slice ? work.slice.index() : work.run.index(),
+                      work.slice ? Event::Kind::kSlice : Event::Kind::kRun});
   });
   add_the_rest();
   positions_ = {};
   return std::move(rows_);
 }
 
-void Rows::add(Row::Key row, const Event& event) {
+std::vector<Event>& Rows::events_of(Row::Key row) {
   const auto [position, is_new] = positions_.try_emplace(row, rows_.size());
   if (is_new) rows_.push_back({row});
-  rows_[position->second].events.push_back(event);
+  return rows_[position->second].events;
 }
 
 Row::Key Rows::row_of(TrackId track, TaskId task) const {

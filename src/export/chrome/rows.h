@@ -61,7 +61,8 @@ class Rows {
   Details describe(const Event& event, std::deque<std::string>& made) const;
 
  private:
-  void add(Row::Key row, const Event& event);
+  std::vector<Event>& events_of(Row::Key row);
+  void add(Row::Key row, const Event& event) { events_of(row).push_back(event); }
   Row::Key row_of(TrackId track, TaskId task = {}) const;
   void add_life(TaskId id);
   void add_stages(TaskId id);

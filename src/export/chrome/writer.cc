@@ -1,5 +1,6 @@
 #include "export/chrome/writer.h"
 
+#include <functional>
 #include <map>
 
 #include "export/chrome/rows.h"
@@ -126,14 +127,15 @@ class Writer {
         stacks = {};
         lanes.clear();
       }
-      const Event& event = rows_[row].events[next++];
-      const auto lane = static_cast<uint32_t>(stacks.lane_of(event));
-      const bool opens_lane = lane == lanes.size();
-      if (opens_lane) {
-        const MaybeInt tid = lane == 0 ? thread_of(rows_[row].key).tid : MaybeInt();
+      placed.event = rows_[row].events[next];
+      placed.row = row;
+      placed.lane = static_cast<uint32_t>(stacks.lane_of(rows_[row].events[next++]));
+      placed.opens_lane = placed.lane == lanes.size();
+      if (placed.opens_lane) {
+        const MaybeInt tid = lanes.empty() ? thread_of(rows_[row].key).tid : MaybeInt();
         lanes.push_back({rows_[row].pid, json_.claim_tid(tid)});
       }
-      placed = {event, lanes[lane], row, lane, opens_lane};
+      placed.address = lanes[placed.lane];
       return true;
     };
     output.write_events<PlacedEvent>(next_event, std::bind_front(&Writer::write_events, this));

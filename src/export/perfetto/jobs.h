@@ -21,7 +21,7 @@ class Jobs {
     add(1, [step = std::move(step)](size_t) { step(); });
   }
   template <typename Row, typename Step>
-  void add_for_rows(const Table<Row>& table, Step step) {
+  void add_for_rows(const Table<Row>& table, const Step& step) {
     add(table.size(), [&table, step](size_t index) { step(table[Id<Row>(index)]); });
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <protozero/basic_pbf_builder.hpp>
 #include <protozero/buffer_tmpl.hpp>
 #include <string_view>
