@@ -36,7 +36,8 @@ class Stacks {
   MaybeTime instants_at_;
 };
 
-class Writer {
+/// All cores read it, so it shares no cache line with the variables of the one that places events.
+class alignas(128) Writer {
  public:
   Writer(const Trace& trace, View view)
       : trace_(trace),
