@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "base/units.h"
+#include "trace/query/totals.h"
 
 namespace weft {
 
@@ -21,10 +21,5 @@ Spread spread_of(std::span<Duration> durations);
 
 /// Of the values themselves, not of a population that they sample. They must not be empty.
 Duration standard_deviation(std::span<const Duration> durations);
-
-/// For totals of what is never negative. A file can claim durations whose sum has no int64.
-inline int64_t saturating_add(int64_t total, int64_t more) {
-  return __builtin_add_overflow(total, more, &total) ? INT64_MAX : total;
-}
 
 }  // namespace weft
