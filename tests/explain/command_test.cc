@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "explain/sketch.h"
 #include "export/text/writer.h"
+#include "support/shared_data.h"
 #include "support/shell.h"
 
 namespace weft::test {
@@ -173,6 +174,21 @@ TEST_F(Explain, NothingThatRepeatsIsNoError) {
   EXPECT_TRUE(
       contains(output_of("weft explain trace.txt"), "no frames, and no slice that repeats"));
   EXPECT_EQ(jq("[.unit, .streams]"), "[null,[]]");
+}
+
+TEST_F(Explain, AGpuIsIdleWhileTheHostPreparesItsFirstKernel) {
+  WEFT_REQUIRE_SHARED_DATA();
+  EXPECT_TRUE(contains(
+      output_of("weft explain '" + shared_data("diagnosis-cases") + "'/idle_whole_trace.json"),
+      "was idle 80% of the whole trace\n"
+      "  80%  its next task was not submitted; the host was in prepare\n"));
+}
+
+TEST_F(Explain, AGraphKeepsItsRateWhenRecordsAreDropped) {
+  WEFT_REQUIRE_SHARED_DATA();
+  EXPECT_TRUE(contains(output_of("weft explain '" + shared_data("tiovx-emulated") + "'/full_?.bin"),
+                       "The source sets the pace, 50.0 fps; the next bottleneck is engine "
+                       "DSP_C7-1 of TIOVX, in use 42% of the time."));
 }
 
 TEST_F(Explain, NamesStayText) {

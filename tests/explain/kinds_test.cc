@@ -89,7 +89,7 @@ TEST_F(Kinds, AThreadThatWasMovedWaitedWhereItRanBefore) {
   loop([&](FrameId, Us extra) {
     main_.run(1000);
     if (extra != 0) {
-      sketch_.rows.sched.add({Sketch::at(main_.now), extra * kMicrosecond, 0, hog_.thread});
+      sketch_.builder.add(Sched{Sketch::at(main_.now), extra * kMicrosecond, 0, hog_.thread});
       main_.cpu = 1;
       main_.wait_for_cpu(extra, nullptr);
     }
@@ -102,10 +102,10 @@ TEST_F(Kinds, Interrupt) {
   loop([&](FrameId, Us extra) {
     if (extra != 0) {
       const Timestamp ts = Sketch::at(main_.now + 500);
-      sketch_.rows.interrupts.add(
-          {ts, extra * kMicrosecond, 0, InterruptKind::kSoft, 3, sketch_.text("NET_RX")});
-      sketch_.rows.interrupts.add(
-          {ts + 1000, 100 * kMicrosecond, 0, InterruptKind::kHard, 9, sketch_.text("eth0")});
+      sketch_.builder.add(
+          Interrupt{ts, extra * kMicrosecond, 0, InterruptKind::kSoft, 3, sketch_.text("NET_RX")});
+      sketch_.builder.add(Interrupt{ts + 1000, 100 * kMicrosecond, 0, InterruptKind::kHard, 9,
+                                    sketch_.text("eth0")});
     }
     main_.run(2000 + extra);
   });
@@ -140,13 +140,13 @@ TEST_F(Kinds, Steal) {
 TEST_F(Kinds, Throttled) {
   const TrackId track =
       sketch_.builder.counter_track({}, sketch_.text("cpufreq"), sketch_.text("cpu 0 frequency"));
-  sketch_.rows.tracks.at<&Track::cpu>(track) = CpuId(0);
-  sketch_.rows.counters.add({Sketch::at(0), track, int64_t{2'000'000}});
+  sketch_.builder.at<&Track::cpu>(track) = CpuId(0);
+  sketch_.builder.add(Counter{Sketch::at(0), track, int64_t{2'000'000}});
   loop([&](FrameId, Us extra) {
-    sketch_.rows.counters.add(
-        {Sketch::at(main_.now), track, int64_t{extra != 0 ? 1'000'000 : 2'000'000}});
+    sketch_.builder.add(
+        Counter{Sketch::at(main_.now), track, int64_t{extra != 0 ? 1'000'000 : 2'000'000}});
     main_.run(5000 + extra);
-    sketch_.rows.counters.add({Sketch::at(main_.now), track, int64_t{2'000'000}});
+    sketch_.builder.add(Counter{Sketch::at(main_.now), track, int64_t{2'000'000}});
   });
   EXPECT_EQ(verdict(), "10: throttled cpu 0 +5000\n");
 }
@@ -154,9 +154,9 @@ TEST_F(Kinds, Throttled) {
 TEST_F(Kinds, ACpuThatIsAlwaysSlowExplainsNothing) {
   const TrackId track =
       sketch_.builder.counter_track({}, sketch_.text("cpufreq"), sketch_.text("cpu 0 frequency"));
-  sketch_.rows.tracks.at<&Track::cpu>(track) = CpuId(0);
-  sketch_.rows.counters.add({Sketch::at(-10), track, int64_t{2'000'000}});
-  sketch_.rows.counters.add({Sketch::at(-5), track, int64_t{500'000}});
+  sketch_.builder.at<&Track::cpu>(track) = CpuId(0);
+  sketch_.builder.add(Counter{Sketch::at(-10), track, int64_t{2'000'000}});
+  sketch_.builder.add(Counter{Sketch::at(-5), track, int64_t{500'000}});
   loop([&](FrameId, Us extra) { main_.run(5000 + extra); });
   EXPECT_EQ(verdict(), "10: compute infer +5000\n");
 }
@@ -190,14 +190,14 @@ TEST_F(Kinds, AChainOfWaitsEndsAtWhatHeldItUp) {
   });
   EXPECT_EQ(verdict(), "10: io flush +5000\n");
   const explain::Explanation explanation(trace_, {});
-  const auto chain = explanation.chain_of(explanation.streams()[0].slow[0].cause.activity);
+  const auto chain = explain::chain_of(explanation.streams()[0].slow[0].cause.activity);
   ASSERT_EQ(chain.size(), 2);
   EXPECT_EQ(explain::name_of(trace_, chain[0].slice), "infer");
   EXPECT_EQ(explain::name_of(trace_, chain[1].slice), "log");
 }
 
 TEST_F(Kinds, AnUntracedWakerThatSleptLeavesTheSleepToItsWaiter) {
-  sketch_.rows.threads.at<&Thread::kernel_only>(other_.thread) = 1;
+  sketch_.builder.at<&Thread::kernel_only>(other_.thread) = 1;
   loop([&](FrameId, Us extra) {
     main_.run(1000);
     if (extra != 0) main_.until(other_.until(main_.now + extra).run(10).now, &other_);
@@ -225,8 +225,8 @@ TEST_F(Kinds, Stall) {
   loop_with_task([&](TaskId task, Us extra) {
     sketch_.run_task(task, main_.now, 2000 + extra);
     const TrackId engine = sketch_.builder.engine_track(sketch_.text("npu"), sketch_.text("core0"));
-    sketch_.rows.stalls.add({Sketch::at(main_.now + 100), (100 + extra) * kMicrosecond, engine,
-                             task, StallKind::kMemory});
+    sketch_.builder.add(Stall{Sketch::at(main_.now + 100), (100 + extra) * kMicrosecond, engine,
+                              task, StallKind::kMemory});
   });
   EXPECT_EQ(verdict(), "10: stall memory +5000\n");
 }
@@ -273,7 +273,7 @@ TEST_F(Kinds, BehindAFrameOfManyTasksTheQueueIsTheEngines) {
       end =
           sketch_.run_task(main_.submit("kernel " + std::to_string(kernel), frame), main_.now, 30);
     }
-    sketch_.rows.frames.at<&Frame::dur>(frame) = (end - main_.now) * kMicrosecond;
+    sketch_.builder.at<&Frame::dur>(frame) = (end - main_.now) * kMicrosecond;
   }
   trace_ = sketch_.finish();
   EXPECT_TRUE(contains(verdict(), "7: queue core0 (app) +7000"));
@@ -284,8 +284,8 @@ TEST_F(Kinds, AFrameWithNoThreadEndsWithTheCompletionOfItsLastTask) {
     const FrameId frame = main_.until(Us{number} * 9000).begin(number, Us{number} * 9000);
     const TaskId task = main_.submit("node", frame);
     const Us end = sketch_.run_task(task, main_.now, 2000) + (number == 5 ? 3000 : 0);
-    sketch_.rows.tasks.at<&Task::done_ts>(task) = Sketch::at(end);
-    sketch_.rows.frames.at<&Frame::dur>(frame) = (end - main_.now) * kMicrosecond;
+    sketch_.builder.at<&Task::done_ts>(task) = Sketch::at(end);
+    sketch_.builder.at<&Frame::dur>(frame) = (end - main_.now) * kMicrosecond;
   }
   trace_ = sketch_.finish();
   EXPECT_EQ(verdict(), "5: completion node +3000\n");
@@ -303,8 +303,8 @@ TEST_F(Kinds, AHostThatSpinsForATaskWithNoMarkHasALateCompletion) {
   loop([&](FrameId frame, Us extra) {
     const TaskId task = main_.run(100).submit("network", frame);
     main_.run(sketch_.run_task(task, main_.now, 2000) + 5 + extra - main_.now);
-    sketch_.rows.tasks.at<&Task::done_ts>(task) = Sketch::at(main_.now);
-    sketch_.rows.tasks.at<&Task::done_utid>(task) = main_.thread;
+    sketch_.builder.at<&Task::done_ts>(task) = Sketch::at(main_.now);
+    sketch_.builder.at<&Task::done_utid>(task) = main_.thread;
     main_.run(10);
   });
   EXPECT_EQ(verdict(), "10: completion network +5000\n");
@@ -322,11 +322,11 @@ TEST_F(Kinds, ARunThatInterruptsOursIsAheadOfIt) {
   loop_with_task([&](TaskId task, Us extra) {
     sketch_.run_task(task, main_.now, 2000 + extra);
     if (extra == 0) return;
-    TaskRun urgent = sketch_.rows.task_runs[Id<TaskRun>(sketch_.rows.task_runs.size() - 1)];
+    TaskRun urgent = sketch_.builder[Id<TaskRun>(sketch_.builder.table<TaskRun>().size() - 1)];
     urgent.task_id = hog_.until(main_.now + 1000).submit("urgent");
     urgent.ts = Sketch::at(hog_.now);
     urgent.dur = extra * kMicrosecond;
-    sketch_.rows.task_runs.add(urgent);
+    sketch_.builder.add(urgent);
   });
   EXPECT_EQ(verdict(), "10: queue urgent (logrotate) +5000\n");
 }
@@ -338,9 +338,9 @@ TEST_F(Kinds, ADeviceThatIsTheCpuCanBePreempted) {
     other_.until(main_.now).run(1000);
     if (extra != 0) other_.wait_for_cpu(extra, &hog_);
     other_.run(1010);
-    sketch_.rows.tasks.at<&Task::wait_ts>(task) = Sketch::at(main_.now);
-    sketch_.rows.tasks.at<&Task::wait_utid>(task) = main_.thread;
-    sketch_.rows.tasks.at<&Task::done_ts>(task) =
+    sketch_.builder.at<&Task::wait_ts>(task) = Sketch::at(main_.now);
+    sketch_.builder.at<&Task::wait_utid>(task) = main_.thread;
+    sketch_.builder.at<&Task::done_ts>(task) =
         Sketch::at(main_.until(other_.now, &other_).run(10).now);
   });
   EXPECT_EQ(verdict(), "10: preempted logrotate +5000\n");
@@ -395,7 +395,7 @@ TEST_F(Kinds, AnEngineThatSeemsIdleDuringALossIsNotBlamed) {
 }
 
 TEST_F(Kinds, ADelayWithinTheClocksErrorIsUnknown) {
-  sketch_.rows.clocks.add({sketch_.text("npu timer"), 0.0, 6 * kMillisecond});
+  sketch_.builder.add(Clock{sketch_.text("npu timer"), 0.0, 6 * kMillisecond});
   loop_with_task(
       [&](TaskId task, Us extra) { sketch_.run_task(task, main_.now + 20 + extra, 2000); });
   EXPECT_EQ(verdict(), "10: unknown clock error +5000\n");

@@ -61,8 +61,9 @@ class RandomTrace {
       const Us end = sketch_.run_task(task, actor.now + span(), span(), engine);
       if (below(2) == 0) sketch_.add_operator(task, "op", end - span(), span(), engine);
     }
-    if (below(3) == 0) sketch_.rows.task_deps.add({task, TaskId(below(sketch_.rows.tasks.size()))});
-    if (below(4) == 0) sketch_.rows.task_frames.add({task, frames_[below(frames_.size())]});
+    if (below(3) == 0)
+      sketch_.builder.add(TaskDep{task, TaskId(below(sketch_.builder.table<Task>().size()))});
+    if (below(4) == 0) sketch_.builder.add(TaskFrame{task, frames_[below(frames_.size())]});
     if (below(3) != 0) any().wait_for(task, span());
   }
 
@@ -77,34 +78,34 @@ class RandomTrace {
       });
     }
     if (below(10) != 0) last->end(frame);
-    if (below(10) == 0) sketch_.rows.frames.at<&Frame::status>(frame) = FrameStatus::kDropped;
+    if (below(10) == 0) sketch_.builder.at<&Frame::status>(frame) = FrameStatus::kDropped;
   }
 
   template <auto column, typename Row>
-  void spoil(Table<Row>& table, auto value) {
+  void spoil(const Table<Row>& table, auto value) {
     for (int i = 0; i < 3 && !table.empty(); ++i)
-      table.template at<column>(Id<Row>(below(table.size()))) = value();
+      sketch_.builder.at<column>(Id<Row>(below(table.size()))) = value();
   }
 
   void damage() {
-    Trace& rows = sketch_.rows;
     const auto moment = [&] { return Sketch::at(below(30'000)); };
-    spoil<&ThreadState::ts>(rows.thread_states, moment);
-    spoil<&Sched::ts>(rows.sched, moment);
-    spoil<&Sched::charged_ns>(rows.sched, [] { return 0; });
-    spoil<&Slice::ts>(rows.slices, moment);
-    spoil<&Slice::incomplete>(rows.slices, [] { return 1; });
-    spoil<&FrameScope::ts>(rows.frame_scopes, moment);
-    spoil<&TaskRun::ts>(rows.task_runs, moment);
-    spoil<&TaskRun::task_id>(rows.task_runs, [] { return TaskId(); });
-    spoil<&Task::submit_ts>(rows.tasks, [] { return MaybeTime(); });
-    spoil<&Task::wait_ts>(rows.tasks, [] { return MaybeTime(); });
-    spoil<&Task::done_ts>(rows.tasks, moment);
-    spoil<&Frame::end_utid>(rows.frames, [] { return ThreadId(); });
-    rows.clocks.add(
-        {sketch_.text("timer"), {}, below(2) == 0 ? MaybeInt() : span() * kMicrosecond});
+    spoil<&ThreadState::ts>(sketch_.builder.table<ThreadState>(), moment);
+    spoil<&Sched::ts>(sketch_.builder.table<Sched>(), moment);
+    spoil<&Sched::charged_ns>(sketch_.builder.table<Sched>(), [] { return 0; });
+    spoil<&Slice::ts>(sketch_.builder.table<Slice>(), moment);
+    spoil<&Slice::incomplete>(sketch_.builder.table<Slice>(), [] { return 1; });
+    spoil<&FrameScope::ts>(sketch_.builder.table<FrameScope>(), moment);
+    spoil<&TaskRun::ts>(sketch_.builder.table<TaskRun>(), moment);
+    spoil<&TaskRun::task_id>(sketch_.builder.table<TaskRun>(), [] { return TaskId(); });
+    spoil<&Task::submit_ts>(sketch_.builder.table<Task>(), [] { return MaybeTime(); });
+    spoil<&Task::wait_ts>(sketch_.builder.table<Task>(), [] { return MaybeTime(); });
+    spoil<&Task::done_ts>(sketch_.builder.table<Task>(), moment);
+    spoil<&Frame::end_utid>(sketch_.builder.table<Frame>(), [] { return ThreadId(); });
+    sketch_.builder.add(
+        Clock{sketch_.text("timer"), {}, below(2) == 0 ? MaybeInt() : span() * kMicrosecond});
     for (int i = 0; i < 5; ++i)
-      rows.interrupts.add({moment(), span() * kMicrosecond, static_cast<uint32_t>(below(3))});
+      sketch_.builder.add(
+          Interrupt{moment(), span() * kMicrosecond, static_cast<uint32_t>(below(3))});
   }
 
   std::mt19937 random_;

@@ -207,7 +207,7 @@ TEST_P(Shapes, AFrameInABatchIsComparedWithThoseAtItsPlace) {
       a_.work_for(frames.back(), "resize", 500);
     }
     const TaskId task = b_.until(a_.now, &a_).submit("network");
-    for (const FrameId frame : frames) sketch_.rows.task_frames.add({task, frame});
+    for (const FrameId frame : frames) sketch_.builder.add(TaskFrame{task, frame});
     sketch_.run_task(task, b_.now, first == 30 ? 8000 : 2000);
     b_.wait_for(task, 10);
     for (const FrameId frame : frames) b_.end(frame);
@@ -235,10 +235,10 @@ TEST_P(Shapes, TasksInFlightQueueOnTheEngineAndEndInACallback) {
     a_.work_for(frame, "resize", 500);
     const TaskId upload = a_.submit("upload", frame, TaskKind::kTransfer);
     const TaskId network = a_.submit("network", frame);
-    sketch_.rows.task_deps.add({network, upload});
+    sketch_.builder.add(TaskDep{network, upload});
     const Us uploaded = sketch_.run_task(upload, a_.now, number == 10 ? 6500 : 500, "dma");
     b_.until(sketch_.run_task(network, uploaded, 2500) + 20);
-    sketch_.rows.tasks.at<&Task::done_ts>(network) = Sketch::at(b_.now);
+    sketch_.builder.at<&Task::done_ts>(network) = Sketch::at(b_.now);
     b_.work_for(frame, "decode", 200).end(frame);
   }
   EXPECT_EQ(verdict(),

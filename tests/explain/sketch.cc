@@ -6,7 +6,7 @@ namespace weft::test {
 
 void Actor::add_state(std::string_view state, Us dur) {
   if (sketch_->scheduler != Sketch::Scheduler::kNone) {
-    sketch_->rows.thread_states.add({.ts = Sketch::at(now),
+    sketch_->builder.add(ThreadState{.ts = Sketch::at(now),
                                      .dur = dur * kMicrosecond,
                                      .utid = thread,
                                      .state = sketch_->text(state),
@@ -20,16 +20,16 @@ Actor& Actor::until(Us ts, const Actor* waker) {
   add_state("S", ts - now);
   if (sketch_->scheduler != Sketch::Scheduler::kAll) return *this;
   // A wake-up that takes no time keeps the scripts' sums simple.
-  sketch_->rows.thread_states.add(
-      {.ts = Sketch::at(now) - 1,
-       .dur = 1,
-       .utid = thread,
-       .state = sketch_->text("R"),
-       .waker_utid = waker != nullptr ? waker->thread : ThreadId(),
-       .cpu = CpuId(cpu),
-       .woken_by = waker != nullptr ? WakeSource::kThread : WakeSource::kInterrupt});
-  --sketch_->rows.thread_states.at<&ThreadState::dur>(
-      Id<ThreadState>(sketch_->rows.thread_states.size() - 2));
+  sketch_->builder.add(
+      ThreadState{.ts = Sketch::at(now) - 1,
+                  .dur = 1,
+                  .utid = thread,
+                  .state = sketch_->text("R"),
+                  .waker_utid = waker != nullptr ? waker->thread : ThreadId(),
+                  .cpu = CpuId(cpu),
+                  .woken_by = waker != nullptr ? WakeSource::kThread : WakeSource::kInterrupt});
+  --sketch_->builder.at<&ThreadState::dur>(
+      Id<ThreadState>(sketch_->builder.table<ThreadState>().size() - 2));
   return *this;
 }
 
@@ -41,11 +41,11 @@ Actor& Actor::block_on_io(Us dur) {
 Actor& Actor::run(Us dur) {
   if (sketch_->scheduler != Sketch::Scheduler::kNone) {
     const auto counted = static_cast<Duration>(charged * static_cast<double>(dur * kMicrosecond));
-    sketch_->rows.sched.add({.ts = Sketch::at(now),
-                             .dur = dur * kMicrosecond,
-                             .cpu = cpu,
-                             .utid = thread,
-                             .charged_ns = counted});
+    sketch_->builder.add(Sched{.ts = Sketch::at(now),
+                               .dur = dur * kMicrosecond,
+                               .cpu = cpu,
+                               .utid = thread,
+                               .charged_ns = counted});
   }
   add_state(kRunningState, dur);
   return *this;
@@ -57,30 +57,30 @@ Actor& Actor::run(std::string_view slice, Us dur) {
 
 Actor& Actor::wait_for_cpu(Us dur, const Actor* holder) {
   if (sketch_->scheduler == Sketch::Scheduler::kAll) {
-    sketch_->rows.sched.add({.ts = Sketch::at(now),
-                             .dur = dur * kMicrosecond,
-                             .cpu = cpu,
-                             .utid = holder != nullptr ? holder->thread : ThreadId()});
+    sketch_->builder.add(Sched{.ts = Sketch::at(now),
+                               .dur = dur * kMicrosecond,
+                               .cpu = cpu,
+                               .utid = holder != nullptr ? holder->thread : ThreadId()});
   }
   add_state(kRunnableState, dur);
   return *this;
 }
 
 Actor& Actor::in_slice(std::string_view name, const std::function<void()>& body) {
-  const SliceId slice = sketch_->rows.slices.add({.ts = Sketch::at(now),
-                                                  .name = sketch_->text(name),
-                                                  .category = sketch_->text("dnn"),
-                                                  .track_id = sketch_->builder.track_of(thread)});
+  const SliceId slice = sketch_->builder.add(Slice{.ts = Sketch::at(now),
+                                                   .name = sketch_->text(name),
+                                                   .category = sketch_->text("dnn"),
+                                                   .track_id = sketch_->builder.track_of(thread)});
   body();
-  sketch_->rows.slices.at<&Slice::dur>(slice) = Sketch::at(now) - sketch_->rows.slices[slice].ts;
+  sketch_->builder.at<&Slice::dur>(slice) = Sketch::at(now) - sketch_->builder[slice].ts;
   return *this;
 }
 
 Actor& Actor::work_for(FrameId frame, const std::function<void()>& body) {
   const Us start = now;
   body();
-  sketch_->rows.frame_scopes.add(
-      {Sketch::at(start), (now - start) * kMicrosecond, sketch_->builder.track_of(thread), frame});
+  sketch_->builder.add(FrameScope{Sketch::at(start), (now - start) * kMicrosecond,
+                                  sketch_->builder.track_of(thread), frame});
   return *this;
 }
 
@@ -89,43 +89,43 @@ Actor& Actor::work_for(FrameId frame, std::string_view slice, Us dur) {
 }
 
 FrameId Actor::begin(int64_t number, Us ts, Us deadline, std::string_view stream) {
-  return sketch_->rows.frames.add(
-      {.stream = sketch_->text(stream),
-       .number = number,
-       .ts = Sketch::at(ts),
-       .deadline_ns = deadline != 0 ? deadline * kMicrosecond : MaybeInt(),
-       .begin_utid = thread});
+  return sketch_->builder.add(
+      Frame{.stream = sketch_->text(stream),
+            .number = number,
+            .ts = Sketch::at(ts),
+            .deadline_ns = deadline != 0 ? deadline * kMicrosecond : MaybeInt(),
+            .begin_utid = thread});
 }
 
 void Actor::end(FrameId frame) {
-  Table<Frame>& frames = sketch_->rows.frames;
-  frames.at<&Frame::dur>(frame) = Sketch::at(now) - frames[frame].ts;
-  frames.at<&Frame::end_utid>(frame) = thread;
+  TraceBuilder& builder = sketch_->builder;
+  builder.at<&Frame::dur>(frame) = Sketch::at(now) - builder[frame].ts;
+  builder.at<&Frame::end_utid>(frame) = thread;
 }
 
 TaskId Actor::submit(std::string_view name, FrameId frame, TaskKind kind) {
-  return sketch_->rows.tasks.add({.name = sketch_->text(name),
-                                  .kind = kind,
-                                  .upid = sketch_->rows.threads[thread].upid,
-                                  .frame_id = frame,
-                                  .create_ts = Sketch::at(now),
-                                  .submit_ts = Sketch::at(now),
-                                  .create_utid = thread,
-                                  .submit_utid = thread});
+  return sketch_->builder.add(Task{.name = sketch_->text(name),
+                                   .kind = kind,
+                                   .upid = sketch_->builder[thread].upid,
+                                   .frame_id = frame,
+                                   .create_ts = Sketch::at(now),
+                                   .submit_ts = Sketch::at(now),
+                                   .create_utid = thread,
+                                   .submit_utid = thread});
 }
 
 Actor& Actor::wait_for(TaskId task, Us lateness) {
-  Table<Task>& tasks = sketch_->rows.tasks;
-  tasks.at<&Task::wait_ts>(task) = Sketch::at(now);
-  until((*tasks[task].finish_ts - Sketch::at(0)) / kMicrosecond + lateness);
-  tasks.at<&Task::done_ts>(task) = Sketch::at(now);
-  tasks.at<&Task::wait_utid>(task) = tasks.at<&Task::done_utid>(task) = thread;
+  TraceBuilder& builder = sketch_->builder;
+  builder.at<&Task::wait_ts>(task) = Sketch::at(now);
+  until((*builder[task].finish_ts - Sketch::at(0)) / kMicrosecond + lateness);
+  builder.at<&Task::done_ts>(task) = Sketch::at(now);
+  builder.at<&Task::wait_utid>(task) = builder.at<&Task::done_utid>(task) = thread;
   return *this;
 }
 
 Actor& Sketch::actor(std::string_view name, uint32_t cpu, std::string_view process) {
   const auto [entry, is_new] = processes_.try_emplace(std::string(process));
-  if (is_new) entry->second = rows.processes.add({870 + std::ssize(processes_) - 1, text(process)});
+  if (is_new) entry->second = builder.add(Process{870 + std::ssize(processes_) - 1, text(process)});
   const ThreadId thread =
       builder.add_thread({entry->second, 900 + std::ssize(actors_), text(name)});
   return actors_.emplace_back(*this, thread, cpu);
@@ -135,23 +135,23 @@ Us Sketch::run_task(TaskId task, Us earliest, Us dur, std::string_view engine) {
   Us& free_at = free_at_[std::string(engine)];
   const Us start = std::max(earliest, free_at);
   free_at = start + dur;
-  rows.task_runs.add({task, text("npu"), text(engine), at(start), dur * kMicrosecond,
+  builder.add(TaskRun{task, text("npu"), text(engine), at(start), dur * kMicrosecond,
                       builder.engine_track(text("npu"), text(engine))});
-  rows.tasks.at<&Task::finish_ts>(task) = at(free_at);
+  builder.at<&Task::finish_ts>(task) = at(free_at);
   return free_at;
 }
 
 void Sketch::add_operator(TaskId task, std::string_view name, Us ts, Us dur,
                           std::string_view engine) {
-  rows.slices.add({.ts = at(ts),
-                   .dur = dur * kMicrosecond,
-                   .name = text(name),
-                   .track_id = builder.engine_track(text("npu"), text(engine)),
-                   .task_id = task});
+  builder.add(Slice{.ts = at(ts),
+                    .dur = dur * kMicrosecond,
+                    .name = text(name),
+                    .track_id = builder.engine_track(text("npu"), text(engine)),
+                    .task_id = task});
 }
 
 void Sketch::add_loss(Us ts, Us dur, const Actor* thread, bool kernel_only) {
-  rows.losses.add({.ts = at(ts),
+  builder.add(Loss{.ts = at(ts),
                    .dur = dur * kMicrosecond,
                    .reason = kernel_only ? LossReason::kKernelOverrun : LossReason::kBufferFull,
                    .utid = thread != nullptr ? thread->thread : ThreadId(),
@@ -159,7 +159,7 @@ void Sketch::add_loss(Us ts, Us dur, const Actor* thread, bool kernel_only) {
 }
 
 Trace Sketch::finish() {
-  if (scheduler == Scheduler::kOwn) rows.metadata.add({text(kSchedulerScopeKey), text("own")});
+  if (scheduler == Scheduler::kOwn) builder.add(Metadata{text(kSchedulerScopeKey), text("own")});
   return std::move(builder).finish();
 }
 

@@ -74,7 +74,6 @@ class Sketch {
 
   Scheduler scheduler = Scheduler::kAll;
   TraceBuilder builder;
-  Trace& rows = builder.trace();
 
  private:
   std::deque<Actor> actors_;

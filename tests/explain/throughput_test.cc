@@ -6,6 +6,7 @@
 #include "analysis/explain/report/throughput_text.h"
 #include "analysis/explain/throughput/checks.h"
 #include "explain/sketch.h"
+#include "support/shell.h"
 
 namespace weft::test {
 namespace {
@@ -15,6 +16,7 @@ class Throughput : public testing::Test {
   /// `pre`, and then `infer`, which waits for a task in its slice.
   void pipeline(Us period, Us pre, Us task_dur, Us post = 10) {
     for (int number = 0; number < 100; ++number) {
+      if (number >= first_lost_ && number < next_kept_) continue;
       const FrameId frame = a_.until(number * period).begin(number, a_.now);
       a_.work_for(frame, "pre", pre);
       b_.until(a_.now, &a_).work_for(frame, [&] {
@@ -26,6 +28,13 @@ class Throughput : public testing::Test {
       });
       b_.end(frame);
     }
+  }
+
+  /// The pipeline's frames from `first` to before `next` will be missing.
+  void lose_frames(int first, int next, Us period) {
+    first_lost_ = first;
+    next_kept_ = next;
+    sketch_.add_loss(first * period, (next - first) * period);
   }
 
   const explain::Index& index() {
@@ -57,6 +66,8 @@ class Throughput : public testing::Test {
   Sketch sketch_;
   Actor& a_ = sketch_.actor("a", 0);
   Actor& b_ = sketch_.actor("b", 1);
+  int first_lost_ = 0;
+  int next_kept_ = 0;
   Trace trace_;
   std::optional<explain::Index> index_;
 };
@@ -123,14 +134,53 @@ TEST_F(Throughput, CpusAreTheLimitIfThePipelineWaitsForThem) {
 
 TEST_F(Throughput, AnEngineIsIdleForWantOfAFrameOrOfTheHost) {
   pipeline(10'000, 4000, 1000);
-  EXPECT_EQ(idle_reasons(), "no_frame  494010\nhost pre 396000\ndispatch  990\n");
+  EXPECT_EQ(idle_reasons(), "no_frame  494010\nhost pre 400000\ndispatch  1000\nno_task  10\n");
+}
+
+TEST_F(Throughput, AnEngineIsIdleBeforeItsFirstRunAndAfterItsLast) {
+  sketch_.run_task(a_.run("prepare", 7000).submit("kernel"), 7000, 2000);
+  a_.run("finish", 3000);
+  EXPECT_TRUE(contains(describe_throughput(index(), {}),
+                       "Engine core0 of npu was idle 80% of the whole trace\n"
+                       "  70%  its next task was not submitted; the host was in prepare\n"
+                       "  10%  it got no more tasks\n"));
+}
+
+TEST_F(Throughput, LostTimeIsInNoRateOrShare) {
+  lose_frames(20, 70, 10'000);
+  pipeline(10'000, 4000, 3000);
+  const std::vector<explain::Throughput> streams = find_throughput(index());
+  EXPECT_EQ(describe_limit(streams.at(0)),
+            "The source sets the pace, 100 fps; the next bottleneck is stage pre (1 thread), in "
+            "use 40% of the time.");
+  const std::string text = describe_throughput(*index_, streams);
+  EXPECT_TRUE(contains(text, "with 0.7 frames in flight"));
+  EXPECT_TRUE(contains(text, "30%  engine core0 of npu"));
+  EXPECT_TRUE(contains(text, "was idle 70% of the time in which nothing was lost"));
+}
+
+TEST_F(Throughput, LostTimeHidesNoBottleneck) {
+  lose_frames(20, 70, 5000);
+  pipeline(5000, 4900, 10);
+  EXPECT_EQ(limit(), "The bottleneck at 200 fps is stage pre (1 thread), in use 98% of the time.");
+}
+
+TEST_F(Throughput, TimeThatTheKernelLostIsNoIdleTimeOfTheCpus) {
+  Actor& compiler = sketch_.actor("compiler", 1, "compiler").run(250'000);
+  sketch_.add_loss(250'000, 250'000, nullptr, true);
+  for (int number = 0; number < 100; ++number) {
+    if (number == 50) sketch_.scheduler = Sketch::Scheduler::kNone;
+    const FrameId frame = a_.begin(number, a_.now);
+    a_.work_for(frame, [&] { a_.run(2500).wait_for_cpu(2500, &compiler); }).end(frame);
+  }
+  EXPECT_EQ(limit(), "The bottleneck at 200 fps is the CPUs (2), in use 100% of the time.");
 }
 
 TEST_F(Throughput, AnEngineIsIdleWhileItsTaskWaitsForAnother) {
   sketch_.run_task(a_.submit("first"), 0, 100);
   const TaskId upload = a_.submit("upload");
   const TaskId network = a_.submit("network");
-  sketch_.rows.task_deps.add({network, upload});
+  sketch_.builder.add(TaskDep{network, upload});
   sketch_.run_task(network, sketch_.run_task(upload, 0, 600, "dma") + 20, 100);
   EXPECT_EQ(idle_reasons(), "dependency upload 500\ndispatch  20\n");
 }
@@ -149,7 +199,7 @@ TEST_F(Throughput, ACpuOperatorMustExceedItsMeanByRatioAndMargin) {
     a_.run("ratio only", i == 0 ? 900 : 100)
         .run("margin only", i == 0 ? 12'000 : 10'000)
         .run("both", i == 0 ? 3000 : 1000);
-    sketch_.rows.task_scopes.add({Sketch::at(start), (a_.now - start) * kMicrosecond,
+    sketch_.builder.add(TaskScope{Sketch::at(start), (a_.now - start) * kMicrosecond,
                                   sketch_.builder.track_of(a_.thread), task});
   }
   EXPECT_EQ(findings(1), "both 1/10 worst 3000 computing\n");
@@ -167,8 +217,8 @@ TEST_F(Throughput, DispatchAndResponseDelaysOverAMillisecond) {
 TEST_F(Throughput, OverlappingTimeGoesToTheRunThatEndsFirst) {
   const TrackId engine = sketch_.builder.engine_track(sketch_.text("bpu"), sketch_.text("core0"));
   const auto add = [&](std::string_view name, Us ts, Us end) {
-    sketch_.rows.task_runs.add(
-        {a_.submit(name), {}, {}, Sketch::at(ts), (end - ts) * kMicrosecond, engine});
+    sketch_.builder.add(
+        TaskRun{a_.submit(name), {}, {}, Sketch::at(ts), (end - ts) * kMicrosecond, engine});
   };
   add("A", 0, 10);
   add("B", 2, 6);

@@ -25,6 +25,14 @@ std::string_view name_of(const Trace& trace, ProcessId process) {
   return process ? trace.strings[trace.processes[process].name] : "";
 }
 
+std::vector<Waiter> chain_of(const Activity& activity) {
+  std::vector<Waiter> chain;
+  for (const Waiter* waiter = activity.waiter; waiter != nullptr; waiter = waiter->next)
+    chain.push_back(*waiter);
+  std::ranges::reverse(chain);
+  return chain;
+}
+
 ProcessId culprit_process(const Trace& trace, const Activity& activity) {
   if (activity.kind == Kind::kQueue && activity.task) return trace.tasks[activity.task].upid;
   return activity.culprit_thread ? trace.threads[activity.culprit_thread].upid : ProcessId();

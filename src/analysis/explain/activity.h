@@ -32,13 +32,11 @@ enum class Doubt : uint8_t { kMissingData, kLostEvents, kClockError };
 
 std::string_view name_of(Kind kind);
 
-using WaiterId = Id<struct Waiter>;
-
 /// A link in a chain of waits: this thread was blocked in this slice.
 struct Waiter {
   ThreadId thread;
   SliceId slice;
-  WaiterId next;  // who waited for it in turn
+  const Waiter* next = nullptr;  // who waited for it in turn
 };
 
 /// What the end of a frame's chain of waits was doing.
@@ -57,7 +55,7 @@ struct Activity {
   ThreadId culprit_thread;
   /// Another frame of the stream, for which the work was done.
   UnitId for_unit;
-  WaiterId waiter;
+  const Waiter* waiter = nullptr;
 
   bool is_behind_own_stream() const { return kind == Kind::kQueue && for_unit; }
 };
@@ -70,6 +68,9 @@ struct Step {
 
 /// "logrotate", "conv3", "cpu 1", "bulk_copy (backup)"
 std::string culprit_of(const Trace& trace, const Activity& activity);
+
+/// The threads that waited for the activity, from the frame's own on.
+std::vector<Waiter> chain_of(const Activity& activity);
 
 /// The process of the thread that held the CPU, or of the task ahead.
 ProcessId culprit_process(const Trace& trace, const Activity& activity);

@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 #include <map>
+#include <unordered_map>
 #include <utility>
 
-#include "analysis/explain/path/walk.h"
 #include "analysis/percentile.h"
 
 namespace weft::explain {
@@ -26,39 +26,27 @@ struct Sample {
   Duration congested = 0;
   bool has_lost = false;
   struct Part {
-    PieceId piece;
+    Piece piece;
     Duration total = 0;
     bool is_queue = false;
   };
   std::vector<Part> parts;
 };
 
-Duration time_congested(const Trail& trail) {
-  Duration congested = 0;
-  for (const Step& step : trail.steps()) {
-    if (is_congestion(trail.index, step.activity)) congested += step.dur;
-  }
-  return congested;
-}
-
-Sample take_sample(UnitId id, Trail& trail, Pieces& pieces, Tally& tally) {
-  const Unit& unit = trail.index.units[id];
-  walk_path(trail, id);
-  Sample sample{id, unit.dur};
-  tally.clear();
-  for (const Step& step : trail.steps()) {
-    tally.add(pieces.piece_of(step.activity), step);
-    if (step.activity.is_behind_own_stream()) sample.queued += step.dur;
-    sample.has_lost |=
-        step.activity.kind == Kind::kUnknown && step.activity.doubt == Doubt::kLostEvents;
-  }
-  for (const Tally::Entry& entry : tally.entries()) {
-    sample.parts.push_back(
-        {entry.piece, entry.total, entry.longest.activity.is_behind_own_stream()});
-  }
-  if (unit.first_of_batch) walk_path(trail, unit.first_of_batch);
-  sample.congested = time_congested(trail);
-  return sample;
+void take_samples(std::span<const UnitId> units, Walkers& walkers, std::vector<Sample>& into) {
+  into.resize(into.size() + units.size());
+  const std::span samples = std::span(into).last(units.size());
+  walkers.for_each(units.size(), [&](Walker& walker, size_t i) {
+    const Unit unit = walkers.index.units[units[i]];
+    const auto path = walker.sum_path(units[i]);
+    const auto first = unit.first_of_batch ? walker.sum_path(unit.first_of_batch) : path;
+    samples[i] = {units[i], unit.dur, path->queued, first->congested, path->has_lost};
+    samples[i].parts.reserve(path->entries.size());
+    for (const Tally::Entry& entry : path->entries) {
+      samples[i].parts.push_back(
+          {entry.piece, entry.total, entry.longest.activity.is_behind_own_stream()});
+    }
+  });
 }
 
 /// Spread over the run, but with no fixed stride, which a cycle in the program could match.
@@ -146,42 +134,45 @@ std::vector<Sample> choose_typical(std::vector<Sample> samples, size_t calm, con
   return samples;
 }
 
-void learn_pieces(std::span<const Sample> calm, Trail& trail, Pieces& pieces, Baseline& baseline) {
-  std::map<PieceId, std::vector<Duration>> on_path;
-  std::map<PieceId, std::vector<Duration>> in_all;
+void learn_pieces(std::span<const Sample> calm, Walkers& walkers, Baseline& baseline) {
+  std::vector<std::vector<Sample::Part>> own_work(calm.size());
+  walkers.for_each(calm.size(), [&](Walker& walker, size_t i) {
+    for (const Tally::Entry& entry : walker.sum_own_work(calm[i].unit).entries())
+      own_work[i].push_back({entry.piece, entry.total});
+  });
+  std::unordered_map<Piece, std::vector<Duration>, PieceHash> on_path;
+  std::unordered_map<Piece, std::vector<Duration>, PieceHash> in_all;
   std::map<Group, std::vector<Duration>> groups;
-  Tally own;
+  for (const Sample::Part& part : own_work | std::views::join)
+    in_all[part.piece].push_back(part.total);
   for (const Sample& sample : calm) {
     std::map<Group, Duration> sums;
     for (const Sample::Part& part : sample.parts) {
       on_path[part.piece].push_back(part.total);
-      if (const std::optional<Group> group = pieces.group_of(part.piece))
-        sums[*group] += part.total;
+      if (const std::optional<Group> group = part.piece.group()) sums[*group] += part.total;
     }
     for (const auto& [group, sum] : sums) groups[group].push_back(sum);
-    tally_own_work(sample.unit, trail, pieces, own);
-    for (const Tally::Entry& entry : own.entries()) in_all[entry.piece].push_back(entry.total);
   }
   for (auto& [group, sums] : groups) baseline.groups[group] = median_of(sums, calm.size());
   for (auto& [piece, values] : on_path) {
     const Duration median = median_of(values, calm.size());
     if (median == 0) {
       if (values.size() >= kLeastPeers)
-        baseline.pieces[piece.index()].when_there = median_of(values, values.size());
+        baseline.pieces[piece].when_there = median_of(values, values.size());
       continue;
     }
     for (Duration& value : values) value = std::abs(value - median);
-    baseline.pieces[piece.index()] = {median, median_of(values, calm.size())};
+    baseline.pieces[piece] = {median, median_of(values, calm.size())};
   }
   for (auto& [piece, values] : in_all) {
     const Duration median = median_of(values, calm.size());
-    if (median != 0) baseline.pieces[piece.index()].in_all = median;
+    if (median != 0) baseline.pieces[piece].in_all = median;
   }
 }
 
 size_t count_slices(const Index& index, UnitId unit) {
   size_t count = 0;
-  for (const Work& work : index.work[unit.index()]) {
+  for (const Work& work : index.work_of(unit)) {
     if (!work.turn) continue;
     const Turn turn = index.units.turns[work.turn];
     const size_t track = index.track_of(turn.thread).index();
@@ -209,12 +200,11 @@ Timestamp find_end_of_detail(const Index& index, std::span<const UnitId> members
   return has_edge ? index.units[*edge.base()].ts : kMaxTimestamp;
 }
 
-Baseline learn_baseline(std::span<const UnitId> peers, Trail& trail, Pieces& pieces) {
-  Tally tally;
+Baseline learn_baseline(std::span<const UnitId> peers, Walkers& walkers) {
+  const Units& units = walkers.index.units;
   std::vector<Sample> samples;
   const std::vector<UnitId> chosen = spread_over(peers);
-  samples.reserve(chosen.size());
-  for (const UnitId id : chosen) samples.push_back(take_sample(id, trail, pieces, tally));
+  take_samples(chosen, walkers, samples);
   if (!std::ranges::all_of(samples, &Sample::has_lost)) {
     std::erase_if(samples, [](const Sample& sample) { return sample.has_lost; });
   }
@@ -230,47 +220,38 @@ Baseline learn_baseline(std::span<const UnitId> peers, Trail& trail, Pieces& pie
   const Duration usual_wait = find_usual_wait(samples);
   size_t calm = sort_out_calm(samples, usual_wait);
   if (calm < kShortestSampled && chosen.size() < peers.size()) {
-    for (const UnitId id : shortest_of(peers, trail.index.units)) {
-      if (!std::ranges::binary_search(chosen, id))
-        samples.push_back(take_sample(id, trail, pieces, tally));
-    }
+    std::vector<UnitId> shortest = shortest_of(peers, units);
+    std::erase_if(shortest, [&](UnitId id) { return std::ranges::binary_search(chosen, id); });
+    take_samples(shortest, walkers, samples);
     calm = sort_out_calm(samples, usual_wait);
   }
-  samples = choose_typical(std::move(samples), calm, trail.index.units);
+  samples = choose_typical(std::move(samples), calm, units);
 
   baseline.typical = median_of(samples, &Sample::dur);
   for (const Sample& sample : samples) baseline.durations.push_back(sample.dur);
-  learn_pieces(samples, trail, pieces, baseline);
+  learn_pieces(samples, walkers, baseline);
   return baseline;
 }
 
 }  // namespace
 
-void tally_own_work(UnitId unit, Trail& trail, Pieces& pieces, Tally& tally) {
-  tally.clear();
-  walk_own_work(trail, unit, [&] {
-    for (const Step& step : trail.steps()) {
-      if (step.activity.is_own) tally.add(pieces.piece_of(step.activity), step);
-    }
-  });
-}
-
-Baselines::Baselines(std::span<const UnitId> members, Trail& trail, Pieces& pieces)
-    : bare_since_(find_end_of_detail(trail.index, members)) {
-  const Units& units = trail.index.units;
+Baselines::Baselines(std::span<const UnitId> members, Walkers& walkers)
+    : bare_since_(find_end_of_detail(walkers.index, members)) {
+  const Units& units = walkers.index.units;
+  const auto is_plain = [&](UnitId id) {
+    return units[id].is_complete() && likeness_of(units[id]) == Likeness();
+  };
+  if (std::ranges::all_of(members, is_plain)) {
+    all_[{}] = learn_baseline(members, walkers);
+    return;
+  }
   std::map<Likeness, std::vector<UnitId>> peers;
   for (const UnitId id : members) {
     if (units[id].is_complete()) peers[likeness_of(units[id])].push_back(id);
   }
   for (const auto& [likeness, ids] : peers) {
-    if (all_.empty() || ids.size() >= kLeastPeers)
-      all_[likeness] = learn_baseline(ids, trail, pieces);
+    if (all_.empty() || ids.size() >= kLeastPeers) all_[likeness] = learn_baseline(ids, walkers);
   }
-}
-
-const Baseline& Baselines::of(const Unit& unit) const {
-  const auto next = all_.upper_bound(likeness_of(unit));
-  return (next == all_.begin() ? next : std::prev(next))->second;
 }
 
 }  // namespace weft::explain

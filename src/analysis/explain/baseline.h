@@ -2,10 +2,8 @@
 #pragma once
 
 #include <map>
-#include <unordered_map>
 
-#include "analysis/explain/path/trail.h"
-#include "analysis/explain/pieces.h"
+#include "analysis/explain/walkers.h"
 
 namespace weft::explain {
 
@@ -21,12 +19,12 @@ struct Baseline {
     Duration when_there = 0;
   };
 
-  Usual of(PieceId piece) const {
-    const auto found = pieces.find(piece.index());
+  Usual of(const Piece& piece) const {
+    const auto found = pieces.find(piece);
     return found == pieces.end() ? Usual() : found->second;
   }
 
-  std::unordered_map<uint32_t, Usual> pieces;
+  PieceMap<Usual> pieces;
   std::map<Group, Duration> groups;
   Duration typical = 0;
   /// The durations that `typical` is the median of.
@@ -45,14 +43,17 @@ struct Baseline {
 class Baselines {
  public:
   /// `members` are in order of time.
-  Baselines(std::span<const UnitId> members, Trail& trail, Pieces& pieces);
+  Baselines(std::span<const UnitId> members, Walkers& walkers);
 
   /// Whether its operators had stopped being recorded, and its place in a batch.
   using Likeness = std::pair<bool, uint32_t>;
 
   /// There are none if no member is complete.
   const std::map<Likeness, Baseline>& all() const { return all_; }
-  const Baseline& of(const Unit& unit) const;
+  const Baseline& of(const Unit& unit) const {
+    const auto next = all_.upper_bound(likeness_of(unit));
+    return (next == all_.begin() ? next : std::prev(next))->second;
+  }
 
   bool is_bare(const Unit& unit) const { return unit.ts >= bare_since_; }
 
@@ -62,8 +63,5 @@ class Baselines {
   Timestamp bare_since_;
   std::map<Likeness, Baseline> all_;
 };
-
-/// Sums all that the unit itself had to do.
-void tally_own_work(UnitId unit, Trail& trail, Pieces& pieces, Tally& tally);
 
 }  // namespace weft::explain

@@ -3,8 +3,6 @@
 #include <bit>
 #include <utility>
 
-#include "analysis/explain/path/walk.h"
-
 namespace weft::explain {
 namespace {
 
@@ -22,13 +20,13 @@ Duration scaled(Duration value, Duration numerator, Duration denominator) {
 /// between two models, or name their slices by number. It is excess only as far as its group grew.
 std::vector<Duration> find_excesses(std::span<const Tally::Entry> entries,
                                     std::span<const Baseline::Usual> usuals,
-                                    const Baseline& baseline, const Pieces& pieces) {
+                                    const Baseline& baseline) {
   std::vector<Duration> excesses;
   excesses.reserve(entries.size());
   std::map<Group, std::vector<size_t>> unfamiliar;
   for (const Tally::Entry& entry : entries) {
     const Baseline::Usual& usual = usuals[excesses.size()];
-    const std::optional<Group> group = pieces.group_of(entry.piece);
+    const std::optional<Group> group = entry.piece.group();
     if (group && usual.on_path == 0 && usual.in_all == 0 && baseline.groups.contains(*group)) {
       unfamiliar[*group].push_back(excesses.size());
     }
@@ -38,7 +36,7 @@ std::vector<Duration> find_excesses(std::span<const Tally::Entry> entries,
   for (const auto& [group, members] : unfamiliar) {
     Duration missing = baseline.groups.at(group);
     for (size_t i = 0; i < entries.size(); ++i) {
-      if (pieces.group_of(entries[i].piece) == group)
+      if (entries[i].piece.group() == group)
         missing -= entries[i].total - std::max<Duration>(excesses[i], 0);
     }
     // First to be excused is the time that each takes whenever it is there.
@@ -63,60 +61,76 @@ bool ranks_higher(const Cause& left, const Cause& right) {
 
 }  // namespace
 
-CauseFinder::CauseFinder(const Index& index)
-    : index_(index), trail_(index, waiters_), pieces_(index), delays_(index.units.all.size()) {}
-
 const Baselines& CauseFinder::add_stream(std::span<const UnitId> members) {
-  return baselines_.try_emplace(index_.units[members.front()].stream, members, trail_, pieces_)
+  return baselines_.try_emplace(index_.units[members.front()].stream, members, walkers_)
       .first->second;
 }
 
-const Baseline& CauseFinder::baseline_of(UnitId unit) const {
-  return baselines_.at(index_.units[unit].stream).of(index_.units[unit]);
-}
-
 std::vector<Cause> CauseFinder::causes_of(UnitId unit) {
-  const Shares shares = shares_of(unit);
+  Shares shares = shares_of(unit, *walkers_.first().sum_path(unit));
+  discount_standing_queue(shares, unit);
   std::vector<Cause> causes(shares.begin(), shares.end());
   std::ranges::stable_sort(causes, ranks_higher);
   return causes;
 }
 
-std::optional<Cause> CauseFinder::main_cause_of(UnitId unit) {
-  const Shares shares = shares_of(unit);
-  if (shares.empty()) return std::nullopt;
-  return *std::ranges::min_element(shares, ranks_higher);
+std::vector<SlowFrame> CauseFinder::explain(std::span<const UnitId> units) {
+  std::vector<SlowFrame> frames(units.size());
+  const auto choose = [&](size_t i, Shares shares) {
+    discount_standing_queue(shares, units[i]);
+    frames[i] = {units[i], excess_of(units[i]), {.origin = units[i]}};
+    if (!shares.empty()) frames[i].cause = *std::ranges::min_element(shares, ranks_higher);
+  };
+  // Paths are walked on all cores. A frame in a queue is split after those ahead, so its path has
+  // to be kept until then.
+  constexpr size_t kMostKept = 2048;
+  for (size_t first = 0; first < units.size(); first += kMostKept) {
+    std::vector<std::shared_ptr<const PathSums>> kept(std::min(kMostKept, units.size() - first));
+    walkers_.for_each(kept.size(), [&](Walker& walker, size_t i) {
+      const UnitId unit = units[first + i];
+      kept[i] = walker.sum_path(unit);
+      if (frames_ahead(unit, *kept[i]).empty())
+        choose(first + i, split(unit, *std::exchange(kept[i], nullptr), walker));
+    });
+    for (size_t i = 0; i < kept.size(); ++i) {
+      if (kept[i]) choose(first + i, shares_of(units[first + i], *kept[i]));
+    }
+  }
+  return frames;
 }
 
-std::vector<Step> CauseFinder::path_of(UnitId unit) {
-  walk_path(trail_, unit);
-  return {trail_.steps().rbegin(), trail_.steps().rend()};
-}
-
-CauseFinder::Shares CauseFinder::shares_of(UnitId unit) {
+CauseFinder::Shares CauseFinder::shares_of(UnitId unit, const PathSums& path) {
+  Walker& walker = walkers_.first();
   // A queue can be as long as the recording, so this is no recursion.
-  std::optional<Shares> shares;
-  for (std::vector<UnitId> pending = {unit}; !pending.empty();) {
+  for (std::vector<UnitId> pending = {unit};;) {
     const UnitId next = pending.back();
-    if (next != unit && delays_[next.index()]) {
+    if (next != unit && delays_.contains(next)) {
       pending.pop_back();
       continue;
     }
-    shares = split(next, pending);
-    if (shares) {
-      pending.pop_back();
+    const auto other_path = next == unit ? nullptr : walker.sum_path(next);
+    const PathSums& next_path = other_path ? *other_path : path;
+    auto ahead = frames_ahead(next, next_path);
+    std::ranges::copy_if(ahead, std::back_inserter(pending),
+                         [&](UnitId other) { return !delays_.contains(other); });
+    if (pending.back() != next) continue;
+
+    Shares shares = split(next, next_path, walker);
+    if ((next != unit || !ahead.empty()) && !delays_.contains(next)) {
       const Duration least = baseline_of(next).typical / 100;
-      std::ranges::copy_if(*shares, std::back_inserter(delays_[next.index()].emplace()),
-                           [&](const Share& share) { return share.delay > least; });
+      const auto is_felt = [&](const Share& share) { return share.delay > least; };
+      Shares& delays = delays_[next];
+      delays.reserve(std::ranges::count_if(shares, is_felt));
+      std::ranges::copy_if(shares, std::back_inserter(delays), is_felt);
     }
+    if (next == unit) return shares;
   }
-  discount_standing_queue(*shares, index_.units[unit], baseline_of(unit));
-  return *std::move(shares);
 }
 
 /// In a pipeline that is always full, the queue is no news about a frame that is slower still.
-void CauseFinder::discount_standing_queue(Shares& shares, const Unit& unit,
-                                          const Baseline& baseline) const {
+void CauseFinder::discount_standing_queue(Shares& shares, UnitId id) const {
+  const Unit unit = index_.units[id];
+  const Baseline& baseline = baseline_of(id);
   Duration queued = 0;
   Duration fresh = 0;
   for (const Share& share : shares) {
@@ -136,41 +150,28 @@ void CauseFinder::discount_standing_queue(Shares& shares, const Unit& unit,
   }
 }
 
-std::optional<CauseFinder::Shares> CauseFinder::split(UnitId unit, std::vector<UnitId>& pending) {
+CauseFinder::Shares CauseFinder::split(UnitId unit, const PathSums& path, Walker& walker) const {
   const Baseline& baseline = baseline_of(unit);
-  walk_path(trail_, unit);
-  on_path_.clear();
-  std::vector<uint32_t> entry_of_step;
-  entry_of_step.reserve(trail_.steps().size());
-  for (const Step& step : trail_.steps()) {
-    entry_of_step.push_back(on_path_.add(pieces_.piece_of(step.activity), step));
-  }
-  const std::span<const Tally::Entry> entries = on_path_.entries();
+  const std::span<const Tally::Entry> entries = path.entries;
   std::vector<Baseline::Usual> usuals(entries.size());
   std::ranges::transform(entries, usuals.begin(),
                          [&](const Tally::Entry& entry) { return baseline.of(entry.piece); });
 
   // Only a piece that took longer than usual has anything for its leads to explain.
-  const size_t was_pending = pending.size();
-  std::vector<std::vector<const Lead*>> leads(trail_.leads().empty() ? 0 : entries.size());
-  for (const Lead& lead : trail_.leads()) {
-    const Tally::Entry& entry = entries[entry_of_step[lead.step]];
-    if (entry.total <= usuals[entry_of_step[lead.step]].on_path) continue;
-    leads[entry_of_step[lead.step]].push_back(&lead);
-    if (lead.ahead && !delays_[lead.ahead.index()]) pending.push_back(lead.ahead);
+  std::vector<std::vector<const Lead*>> leads(path.leads.empty() ? 0 : entries.size());
+  for (const Lead& lead : path.leads) {
+    if (entries[lead.step].total > usuals[lead.step].on_path) leads[lead.step].push_back(&lead);
   }
-  if (pending.size() != was_pending) return std::nullopt;
 
-  const std::vector<Duration> excesses = find_excesses(entries, usuals, baseline, pieces_);
+  const std::vector<Duration> excesses = find_excesses(entries, usuals, baseline);
   Shares shares;
   shares.reserve(entries.size());
-  Trail aside(index_, trail_.waiters);
-  bool knows_own_work = false;
+  const Tally* own_work = nullptr;
   for (size_t i = 0; i < entries.size(); ++i) {
     const Tally::Entry& entry = entries[i];
     const Activity& activity = entry.longest.activity;
     const Baseline::Usual& usual = usuals[i];
-    Share piece{{pieces_.blame_of(entry.piece), activity, entry.total, excesses[i],
+    Share piece{{entry.piece.blame, activity, entry.total, excesses[i],
                  activity.for_unit ? activity.for_unit : unit, entry.ts, entry.end}};
     piece.felt_ts = entry.ts;
     if (!leads.empty() && !leads[i].empty())
@@ -178,9 +179,9 @@ std::optional<CauseFinder::Shares> CauseFinder::split(UnitId unit, std::vector<U
 
     // Work that is usually beside the path has not taken longer for being on it.
     if (activity.is_own && piece.excess > 0 && usual.in_all - usual.on_path > usual.in_all / 20) {
-      if (!std::exchange(knows_own_work, true)) tally_own_work(unit, aside, pieces_, own_work_);
+      if (own_work == nullptr) own_work = &walker.sum_own_work(unit);
       piece.excess =
-          std::clamp<Duration>(own_work_.total_of(entry.piece) - usual.in_all, 0, piece.excess);
+          std::clamp<Duration>(own_work->total_of(entry.piece) - usual.in_all, 0, piece.excess);
     }
     const bool is_backlog = activity.is_behind_own_stream();
     if (piece.excess > (is_backlog ? 0 : noise_limit(usual, baseline))) piece.delay = piece.excess;
@@ -191,7 +192,8 @@ std::optional<CauseFinder::Shares> CauseFinder::split(UnitId unit, std::vector<U
 }
 
 /// One for each blame, with the most that it can explain as its `delay`.
-CauseFinder::Shares CauseFinder::gather_claims(std::span<const Lead* const> leads, UnitId unit) {
+CauseFinder::Shares CauseFinder::gather_claims(std::span<const Lead* const> leads,
+                                               UnitId unit) const {
   Shares claims;
   Shares inherited;
   for (const Lead* lead : leads) {
@@ -202,7 +204,7 @@ CauseFinder::Shares CauseFinder::gather_claims(std::span<const Lead* const> lead
                         step.dur});
       continue;
     }
-    for (const Share& share : *delays_[lead->ahead.index()]) {
+    for (const Share& share : delays_.at(lead->ahead)) {
       if (share.felt_ts >= lead->until || share.end <= lead->since) continue;
       // Several frames ahead may pass on the same delay.
       const auto same = std::ranges::find(inherited, share.blame, &Share::blame);
@@ -261,19 +263,20 @@ void CauseFinder::settle(Share& piece, Shares claims, const Baseline& baseline, 
 
 void CauseFinder::merge(Shares& shares) {
   // This runs for every piece of every frame, and a sort or a map would take most of the time.
-  merge_slots_.assign(std::bit_ceil(4 * shares.size() + 1), 0);
-  const size_t mask = merge_slots_.size() - 1;
+  if (shares.size() < 2) return;
+  std::vector<uint32_t> slots(std::bit_ceil(4 * shares.size()));
+  const size_t mask = slots.size() - 1;
   uint32_t kept = 0;
   for (Share& share : shares) {
     size_t slot = hash_of(share.blame) & mask;
-    while (merge_slots_[slot] != 0 && shares[merge_slots_[slot] - 1].blame != share.blame)
+    while (slots[slot] != 0 && shares[slots[slot] - 1].blame != share.blame)
       slot = (slot + 1) & mask;
-    if (merge_slots_[slot] == 0) {
+    if (slots[slot] == 0) {
       if (&share != &shares[kept]) shares[kept] = share;
-      merge_slots_[slot] = ++kept;
+      slots[slot] = ++kept;
       continue;
     }
-    Share& sum = shares[merge_slots_[slot] - 1];
+    Share& sum = shares[slots[slot] - 1];
     if (share.excess > sum.excess) std::swap(share, sum);
     if (share.delay > sum.delay / 10) {
       // A delay that frame after frame adds to began with the first of them. A hog that

@@ -22,22 +22,32 @@ struct Cause {
   Timestamp end;
 };
 
+struct SlowFrame {
+  UnitId unit;
+  /// Against the typical frame of its place in a batch, if it is in one.
+  Duration excess = 0;
+  /// The one with the greatest excess. A frame that took no time has one of no time.
+  Cause cause;
+};
+
 /// Splits frames into causes. It remembers what each frame passes on to those behind it.
 class CauseFinder {
  public:
-  explicit CauseFinder(const Index& index);
+  explicit CauseFinder(Walkers& walkers) : index_(walkers.index), walkers_(walkers) {}
 
   /// Learns what is typical of a stream. This must come before any question about its frames.
   const Baselines& add_stream(std::span<const UnitId> members);
 
   /// They sum to the frame's duration, and the greatest excess is first.
   std::vector<Cause> causes_of(UnitId unit);
-  /// The first of those; a frame that takes no time has none.
-  std::optional<Cause> main_cause_of(UnitId unit);
-  /// In order of time.
-  std::vector<Step> path_of(UnitId unit);
-  const Baseline& baseline_of(UnitId unit) const;
-  const Waiter& waiter(WaiterId id) const { return waiters_[id.index()]; }
+  /// Each with the first of those.
+  std::vector<SlowFrame> explain(std::span<const UnitId> units);
+  Duration excess_of(UnitId unit) const {
+    return index_.units[unit].dur - baseline_of(unit).typical;
+  }
+  const Baseline& baseline_of(UnitId unit) const {
+    return baselines_.at(index_.units[unit].stream).of(index_.units[unit]);
+  }
 
  private:
   /// A cause, with what the frames behind need to know.
@@ -55,25 +65,29 @@ class CauseFinder {
   };
   using Shares = std::vector<Share>;
 
-  Shares shares_of(UnitId unit);
-  void discount_standing_queue(Shares& shares, const Unit& unit, const Baseline& baseline) const;
-  /// Nothing while a frame ahead is not done; those are added to `pending`.
-  std::optional<Shares> split(UnitId unit, std::vector<UnitId>& pending);
-  Shares gather_claims(std::span<const Lead* const> leads, UnitId unit);
+  /// The frames whose delays may have been passed on to this one.
+  auto frames_ahead(UnitId unit, const PathSums& path) const {
+    const auto is_to_blame = [&path, &baseline = baseline_of(unit)](const Lead& lead) {
+      const Tally::Entry& entry = path.entries[lead.step];
+      return lead.ahead && entry.total > baseline.of(entry.piece).on_path;
+    };
+    return path.leads | std::views::filter(is_to_blame) | std::views::transform(&Lead::ahead);
+  }
+  /// Splits the frames ahead first, if they are not done yet.
+  Shares shares_of(UnitId unit, const PathSums& path);
+  void discount_standing_queue(Shares& shares, UnitId id) const;
+  /// The frames ahead must be done.
+  Shares split(UnitId unit, const PathSums& path, Walker& walker) const;
+  Shares gather_claims(std::span<const Lead* const> leads, UnitId unit) const;
   static void settle(Share& piece, Shares claims, const Baseline& baseline, Shares& into);
   /// Sums those of one blame.
-  void merge(Shares& shares);
+  static void merge(Shares& shares);
 
   const Index& index_;
-  std::vector<Waiter> waiters_;
-  Trail trail_;
-  Pieces pieces_;
+  Walkers& walkers_;
   std::map<StringId, Baselines> baselines_;
-  std::vector<uint32_t> merge_slots_;
-  Tally on_path_;
-  Tally own_work_;
-  /// By unit, once it is done.
-  std::vector<std::optional<Shares>> delays_;
+  /// Of the frames in a queue that are done.
+  HashMap<UnitId, Shares> delays_;
 };
 
 }  // namespace weft::explain

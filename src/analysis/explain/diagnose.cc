@@ -11,8 +11,9 @@ Diagnosis diagnose(const Trace& trace, const Options& options) {
   StringPool& strings = diagnosis.strings;
   for (const Stream& stream : explanation.streams()) {
     const StringId name = strings.intern(trace.strings[stream.name]);
-    for (const SlowFrame& frame : stream.slow) {
-      const Unit& unit = units[frame.unit];
+    for (const UnitId id : stream.all_slow) {
+      const SlowFrame frame{id};
+      const Unit unit = units[id];
       for (const auto& [ts, dur, activity] : explanation.path_of(frame)) {
         diagnosis.critical_path.add(
             {ts, dur, name, unit.number, unit.frame, strings.intern(name_of(activity.kind)),

@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <map>
-
 #include "analysis/percentile.h"
 #include "base/error.h"
 
 namespace weft::explain {
 namespace {
+
+/// More would say nothing new about causes, and take many times as long as the load.
+constexpr size_t kMostGuessedFrames = 50'000;
 
 void note_what_is_typical(const Baselines& baselines, Stream& stream) {
   if (baselines.all().empty()) return;
@@ -23,6 +24,10 @@ void note_what_is_typical(const Baselines& baselines, Stream& stream) {
 
 bool has_missed(const Unit& unit) { return unit.deadline && unit.dur > *unit.deadline; }
 
+bool is_late(const Unit& unit, const Baseline& baseline) {
+  return unit.deadline ? has_missed(unit) : unit.dur - baseline.typical > baseline.typical / 2;
+}
+
 bool is_overdue(const Index& index, const Stream& stream, const Unit& unit) {
   // A recording goes on for a moment after its program, which may have left in mid-frame.
   constexpr Duration kGrace = 250 * kMillisecond;
@@ -36,7 +41,7 @@ Stream count_frames(const Units& units, std::span<const UnitId> members) {
   Stream stream{.name = units[members.front()].stream, .frames = members.size()};
   bool is_first = true;
   for (const UnitId id : members) {
-    const Unit& unit = units[id];
+    const Unit unit = units[id];
     if (unit.status == FrameStatus::kDropped) ++stream.dropped;
     if (unit.status == FrameStatus::kIncomplete) ++stream.incomplete;
     if (!unit.is_complete()) continue;
@@ -47,74 +52,95 @@ Stream count_frames(const Units& units, std::span<const UnitId> members) {
   return stream;
 }
 
-/// In order of their first frames.
-std::vector<std::vector<UnitId>> group_by_stream(const Units& units) {
-  std::vector<std::vector<UnitId>> groups;
-  std::map<StringId, size_t> positions;
-  for (size_t i = 0; i < units.all.size(); ++i) {
-    const auto [position, is_new] = positions.try_emplace(units.all[i].stream, groups.size());
-    if (is_new) groups.emplace_back();
-    groups[position->second].emplace_back(i);
-  }
-  return groups;
+/// In order of time.
+std::vector<UnitId> choose_slowest(const Units& units, std::span<const UnitId> slow, size_t most) {
+  if (slow.size() <= most) return {slow.begin(), slow.end()};
+  std::vector<UnitId> slowest(most);
+  const auto rank = [&](UnitId id) { return std::pair(-units[id].dur, id); };
+  std::ranges::partial_sort_copy(slow, slowest, {}, rank, rank);
+  std::ranges::sort(slowest);
+  return slowest;
 }
 
 void require_frame(const Units& units, int64_t number) {
   if (units.all.empty())
     throw Error("the trace has no frames, and nothing that repeats; try --per SLICE");
-  const auto has_number = [&](const Unit& unit) { return unit.number == number; };
-  auto same = units.all | std::views::filter(has_number);
+  const auto all = std::views::iota(size_t{0}, units.all.size()) |
+                   std::views::transform([&](size_t position) { return units.all[position]; });
+  auto same = all | std::views::filter([&](const Unit& unit) { return unit.number == number; });
   if (std::ranges::any_of(same, &Unit::is_complete)) return;
   if (!same.empty()) {
     throw Error(fmt::format("frame {} is {}, so it has no path to explain", number,
                             name_of(same.front().status)));
   }
-  const auto [first, last] = std::ranges::minmax_element(units.all, {}, &Unit::number);
+  const auto [first, last] = std::ranges::minmax(all, {}, &Unit::number);
   throw Error(fmt::format("there is no frame {}; the numbers run from {} to {}", number,
-                          first->number, last->number));
+                          first.number, last.number));
 }
 
 }  // namespace
 
 Explanation::Explanation(const Trace& trace, const Options& options)
-    : options_(options), index_(trace, options), finder_(index_) {
+    : options_(options), index_(trace, options), walkers_(index_), finder_(walkers_) {
+  if (options.frame) require_frame(index_.units, *options.frame);
+  for (const std::vector<UnitId>& members : index_.units.streams) add_stream(members);
+}
+
+void Explanation::add_stream(std::span<const UnitId> members) {
   const Units& units = index_.units;
-  if (options.frame) require_frame(units, *options.frame);
-  for (const std::vector<UnitId>& members : group_by_stream(units)) {
-    Stream& stream = streams_.emplace_back(count_frames(units, members));
-    const Baselines& baselines = finder_.add_stream(members);
-    note_what_is_typical(baselines, stream);
-    for (const UnitId id : members) {
-      const Unit& unit = units[id];
-      if (is_overdue(index_, stream, unit)) stream.unended.push_back(id);
-      if (!unit.is_complete()) continue;
-      const bool is_cut_by_window = unit.ts < trace.start || unit.end() > trace.end;
-      if (!stream.first_bare_frame && !is_cut_by_window && baselines.is_bare(unit))
-        stream.first_bare_frame = unit.number;
-      if (options.frame ? unit.number == *options.frame : is_slow(id))
-        stream.slow.push_back(explain(id));
-    }
-    find_patterns(index_, stream);
+  Stream& stream = streams_.emplace_back(count_frames(units, members));
+  const Baselines& baselines = finder_.add_stream(members);
+  note_what_is_typical(baselines, stream);
+  for (const UnitId id : members) {
+    const Unit unit = units[id];
+    if (is_overdue(index_, stream, unit)) stream.unended.push_back(id);
+    if (!unit.is_complete()) continue;
+    const bool is_cut_by_window = unit.ts < index_.trace.start || unit.end() > index_.trace.end;
+    if (!stream.first_bare_frame && !is_cut_by_window && baselines.is_bare(unit))
+      stream.first_bare_frame = unit.number;
+    if (options_.frame ? unit.number == *options_.frame : is_late(unit, baselines.of(unit)))
+      stream.all_slow.push_back(id);
   }
+
+  const bool is_guess = units.source != UnitSource::kFrames && !options_.per && !options_.deadline;
+  stream.slow = finder_.explain(
+      choose_slowest(units, stream.all_slow, is_guess ? kMostGuessedFrames : SIZE_MAX));
+  find_patterns(index_, stream);
 }
 
 bool Explanation::is_slow(UnitId id) const {
-  const Unit& unit = index_.units[id];
-  const Duration typical = finder_.baseline_of(id).typical;
-  return unit.deadline ? has_missed(unit) : unit.dur - typical > typical / 2;
+  return is_late(index_.units[id], finder_.baseline_of(id));
 }
 
-SlowFrame Explanation::explain(UnitId unit) const {
-  return {unit, index_.units[unit].dur - finder_.baseline_of(unit).typical,
-          finder_.main_cause_of(unit).value_or(Cause{.origin = unit})};
+std::vector<Step> Explanation::path_of(const SlowFrame& frame) const {
+  std::vector<Step> path;
+  walkers_.first().walk(frame.unit, [&](std::span<const Step> steps) {
+    path.insert(path.end(), steps.begin(), steps.end());
+  });
+  std::ranges::reverse(path);
+  return path;
 }
 
-std::vector<Waiter> Explanation::chain_of(const Activity& activity) const {
-  std::vector<Waiter> chain;
-  for (WaiterId id = activity.waiter; id; id = chain.back().next)
-    chain.push_back(finder_.waiter(id));
-  std::ranges::reverse(chain);
-  return chain;
+std::vector<Step> Explanation::path_of(const SlowFrame& frame, size_t most) const {
+  const Duration grain = index_.units[frame.unit].dur / static_cast<Duration>(most / 2) + 1;
+  std::vector<Step> fine;
+  std::vector<Step> coarse;
+  Duration longest = 0;
+  walkers_.first().walk(frame.unit, [&](std::span<const Step> steps) {
+    for (const Step& step : steps) {
+      if (fine.size() <= most) fine.push_back(step);
+      if (coarse.empty() || coarse.back().dur + step.dur > grain) {
+        coarse.emplace_back();
+        longest = 0;
+      }
+      coarse.back().ts = step.ts;
+      coarse.back().dur += step.dur;
+      if (step.dur > longest) coarse.back().activity = step.activity;
+      longest = std::max(longest, step.dur);
+    }
+  });
+  const std::vector<Step>& path = fine.size() <= most ? fine : coarse;
+  return {path.rbegin(), path.rend()};
 }
 
 }  // namespace weft::explain

@@ -8,14 +8,6 @@
 
 namespace weft::explain {
 
-struct SlowFrame {
-  UnitId unit;
-  /// Against the typical frame of its place in a batch, if it is in one.
-  Duration excess = 0;
-  /// The one with the greatest excess. A frame that took no time has one of no time.
-  Cause cause;
-};
-
 /// Slow frames that one event, or one spell of overload, made late.
 struct Incident {
   /// Positions in the stream's `slow`. `lead` is the one whose causes stand for all.
@@ -54,6 +46,9 @@ struct Stream {
   std::vector<UnitId> unended;
 
   /// In order of time.
+  std::vector<UnitId> all_slow;
+  /// The same with their causes, which make the patterns. A slice that Weft chose may be slow a
+  /// million times; then these are only the slowest.
   std::vector<SlowFrame> slow;
   /// The most missed frames first, or with none, the most time lost.
   std::vector<Pattern> patterns;
@@ -74,19 +69,23 @@ class Explanation {
   // These are worked out on demand, since those of all frames may take more room than the trace.
   /// For any complete frame, whatever the options pick.
   bool is_slow(UnitId id) const;
-  SlowFrame explain(UnitId unit) const;
+  Duration excess_of(UnitId id) const { return finder_.excess_of(id); }
+  SlowFrame explain(UnitId unit) const { return finder_.explain({&unit, 1}).front(); }
   /// They sum to the frame's duration, and the greatest excess is first.
   std::vector<Cause> causes_of(const SlowFrame& frame) const {
     return finder_.causes_of(frame.unit);
   }
   /// In order of time.
-  std::vector<Step> path_of(const SlowFrame& frame) const { return finder_.path_of(frame.unit); }
-  /// The threads that waited for the activity, from the frame's own on.
-  std::vector<Waiter> chain_of(const Activity& activity) const;
+  std::vector<Step> path_of(const SlowFrame& frame) const;
+  /// If there are more than `most` steps, short neighbours become one, named for the longest.
+  std::vector<Step> path_of(const SlowFrame& frame, size_t most) const;
 
  private:
+  void add_stream(std::span<const UnitId> members);
+
   Options options_;
   Index index_;
+  mutable Walkers walkers_;
   mutable CauseFinder finder_;
   std::vector<Stream> streams_;
 };

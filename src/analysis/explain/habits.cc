@@ -1,6 +1,7 @@
 // The part of the index that no record states, and that is learnt from how the program behaves.
 #include "analysis/explain/index.h"
 #include "analysis/percentile.h"
+#include "base/hash_map.h"
 
 namespace weft::explain {
 namespace {
@@ -47,22 +48,34 @@ void for_each_holder(const Index& index, Timestamp ts, auto visit) {
 void Index::find_stages() {
   std::map<std::pair<uint32_t, StringId>, uint32_t> numbers;
   std::vector<std::vector<Turn>> examples;
-  for (const Turn turn : units.turns.rows()) {
-    // Its first slice tells a stage from others on threads of the same name.
-    const auto later = slices.since(track_of(turn.thread).index(), turn.ts);
-    const bool has_slice = !later.empty() && trace.slices[later.front()].ts < turn.ts + turn.dur;
-    const SliceId slice = has_slice ? later.front() : slice_at(turn.thread, turn.ts + 1).id;
-    const StringId name = slice ? without_number(trace, trace.slices[slice].name) : StringId();
-
-    const auto [entry, is_new] = numbers.try_emplace({role_of(turn.thread), name}, stages.size());
+  const auto enrol = [&](ThreadId thread, StringId first_slice) {
+    const StringId name = first_slice ? without_number(trace, first_slice) : StringId();
+    const auto [entry, is_new] = numbers.try_emplace({role_of(thread), name}, stages.size());
     if (is_new) {
       stages.push_back({name});
       examples.emplace_back();
     }
-    if (examples[entry->second].size() < 32) examples[entry->second].push_back(turn);
-    join_pool(stages[entry->second].threads, turn.thread);
-    turn_stages_.push_back(entry->second);
-    in_pipeline_[turn.thread.index()] = true;
+    join_pool(stages[entry->second].threads, thread);
+    in_pipeline_[thread.index()] = true;
+    return entry->second;
+  };
+  HashMap<uint64_t, uint32_t> enrolled;
+  for (const TurnId id : units.turns.ids()) {
+    const Timestamp ts = units.turns[id].ts;
+    const ThreadId thread = units.turns[id].thread;
+    if (!thread) continue;
+    // Its first slice tells a stage from others on threads of the same name.
+    const auto later = slices.since(track_of(thread).index(), ts);
+    const bool has_slice = !later.empty() && trace.slices[later.front()].ts < turns.end_of(id);
+    const SliceId slice = has_slice ? later.front() : slice_at(thread, ts + 1).id;
+    const StringId name = slice ? trace.slices[slice].name : StringId();
+
+    const uint64_t key = uint64_t{thread.index()} << 32 | name.index();
+    auto known = enrolled.find(key);
+    if (known == enrolled.end()) known = enrolled.emplace(key, enrol(thread, name)).first;
+    const uint32_t stage = known->second;
+    if (examples[stage].size() < 32) examples[stage].push_back(units.turns[id]);
+    if (stage != 0) units.turns.at<&Turn::stage>(id) = stage;
   }
   for (size_t stage = 0; stage < stages.size(); ++stage) {
     if (const StringId name = longest_slice(*this, examples[stage])) stages[stage].name = name;
@@ -75,7 +88,7 @@ void Index::find_servants() {
     for (size_t i = 0; i < waits.size(); i += 1 + waits.size() / kSampleSize) {
       const Task task = trace.tasks[waits[i].task];
       const Id<ThreadState> sleep = states.at(thread, *task.finish_ts).id;
-      const auto wake = sleep ? state_after(trace.thread_states[sleep]) : std::nullopt;
+      const auto wake = sleep ? states.after(trace.thread_states[sleep]) : std::nullopt;
       if (!wake || !wake->waker_utid || !turns.all(wake->waker_utid.index()).empty()) continue;
       const Thread waker = trace.threads[wake->waker_utid];
       if (waker.kernel_only && waker.upid != task.upid) continue;
@@ -157,7 +170,7 @@ void Index::find_serial_devices() {
   constexpr Duration kTimingError = 10 * kMicrosecond;
   std::map<StringId, Timestamp> busy_until;
   for (const auto& [device, engines] : engines_of_device) {
-    if (engines.size() > 1) busy_until[device] = kDawn;
+    if (engines.size() > 1) busy_until[device] = kMinTimestamp;
   }
   for (const TaskRun run : trace.task_runs.rows()) {
     if (busy_until.empty()) break;

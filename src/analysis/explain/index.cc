@@ -15,21 +15,23 @@ std::string_view role_name(std::string_view thread_name) {
 }
 
 Index::Index(const Trace& trace, const Options& options)
-    : trace(trace),
-      slices(trace.slices, trace.tracks.size(),
-             [](const Slice& slice) { return slice.track_id.index(); }),
-
-      running_(trace.strings.find(kRunningState)),
-      runnable_(trace.strings.find(kRunnableState)),
-      preempted_(trace.strings.find(kPreemptedState)),
-      in_io_(trace.strings.find("D")) {
+    : trace(trace), state_of(trace), units(trace), states(trace) {
+  const auto side_by_side = [this](const std::vector<std::function<void()>>& jobs) {
+    if (is_large()) return in_parallel(jobs.size(), [&](size_t job) { jobs[job](); });
+    for (const auto& job : jobs) job();
+  };
   index_threads();
-  index_kernel();
-  index_tasks();
   index_losses();
-  choose_units(options);
-  index_work();
-  find_stages();
+  index_waits();
+  side_by_side({[&] { choose_units(options); },
+                [&] { slices = timeline_by<&Slice::track_id>(trace.slices, trace.tracks.size()); },
+                [&] { index_tasks(); }});
+  if (units.all.empty()) return;
+  side_by_side({[&] { index_kernel(); },
+                [&] {
+                  index_work();
+                  find_stages();
+                }});
   find_servants();
   guess_servants();
   find_drivers();
@@ -38,11 +40,11 @@ Index::Index(const Trace& trace, const Options& options)
   find_usual_frequency();
 }
 
-std::optional<ThreadState> Index::state_after(const ThreadState& row) const {
-  const auto later = states.since(row.utid.index(), row.ts + std::max<Duration>(row.dur, 1));
-  if (later.empty() || trace.thread_states[later.front()].ts > row.ts + row.dur)
-    return std::nullopt;
-  return trace.thread_states[later.front()];
+bool Index::is_large() const {
+  constexpr size_t kManyRows = 50'000;
+  return trace.slices.size() + trace.thread_states.size() + trace.tasks.size() +
+             trace.frames.size() >=
+         kManyRows;
 }
 
 TurnId Index::turn_for(UnitId unit, ThreadId thread, Timestamp ts) const {
@@ -57,28 +59,24 @@ UnitId Index::frame_ahead(TaskId task, UnitId unit) const {
 }
 
 Duration Index::time_idle(const Slice& slice) const {
-  const size_t thread = trace.tracks[slice.track_id].utid.index();
-  const std::span<const TaskWait> waits = task_waits[thread];
+  const ThreadId thread = trace.tracks[slice.track_id].utid;
+  const std::span<const TaskWait> waits = task_waits[thread.index()];
   const auto wait = std::ranges::upper_bound(waits, slice.ts, {}, &TaskWait::end);
   if (wait != waits.end() && wait->ts < slice.ts + slice.dur) return 0;
-  Duration idle = 0;
-  for (Timestamp to = slice.ts + slice.dur; to > slice.ts;) {
-    const auto state = states.at(thread, to);
-    const Timestamp from = std::max(slice.ts, state.from);
-    if (state.id && state_of(trace.thread_states[state.id]) == State::kAsleep) idle += to - from;
-    to = from;
-  }
-  return idle;
+  return states.times_between(thread, slice.ts, slice.ts + slice.dur)[RunState::kAsleep];
 }
 
 void Index::choose_units(const Options& options) {
-  const auto idle = [this](const Slice& slice) { return time_idle(slice); };
-  units = options.per            ? units_per_slice(trace, *options.per)
-          : trace.frames.empty() ? repeating_units(trace, slices, idle)
-                                 : recorded_frames(trace);
-  if (!options.deadline) return;
-  for (Unit& unit : units.all)
-    unit.deadline = *options.deadline > 0 ? *options.deadline : MaybeInt();
+  if (options.per) {
+    take_slices(*options.per, units);
+  } else if (trace.frames.empty()) {
+    take_repeats([this](const Slice& slice) { return time_idle(slice); }, units);
+  } else {
+    take_frames(units);
+  }
+  if (options.deadline) units.all.deadline = *options.deadline > 0 ? *options.deadline : MaybeInt();
+  turns = timeline_by<&Turn::thread>(units.turns, trace.threads.size());
+  link_units(turns, units);
 }
 
 void Index::index_threads() {
@@ -87,7 +85,6 @@ void Index::index_threads() {
     const std::string_view name = role_name(trace.strings[trace.processes[id].name]);
     first_namesakes_.push_back(namesakes.try_emplace(name, id).first->second);
   }
-  tracks_ = thread_tracks(trace);
   std::unordered_map<std::string_view, uint32_t> roles;
   for (const StringId name : trace.threads.column<&Thread::name>()) {
     roles_.push_back(
@@ -108,10 +105,8 @@ void Index::index_kernel() {
     if (row.cpu < kMostCpus) cpu_count = std::max<size_t>(cpu_count, row.cpu + 1);
     if (row.utid) cpus_used_[row.utid.index()] |= uint64_t{1} << (row.cpu % 64);
   }
-  states = Timeline(trace.thread_states, trace.threads.size(),
-                    [](const ThreadState& row) { return row.utid.index(); });
-  sched = Timeline(trace.sched, cpu_count, [](const Sched& row) { return row.cpu; });
-  interrupts = Timeline(trace.interrupts, cpu_count, [](const Interrupt& row) { return row.cpu; });
+  sched = timeline_by<&Sched::cpu>(trace.sched, cpu_count);
+  interrupts = timeline_by<&Interrupt::cpu>(trace.interrupts, cpu_count);
   const StringId cpufreq = trace.strings.find("cpufreq");
   frequencies = Timeline(trace.counters, cpufreq ? cpu_count : 0, [&](const Counter& row) {
     const Track track = trace.tracks[row.track_id];
@@ -121,29 +116,17 @@ void Index::index_kernel() {
 
 void Index::index_tasks() {
   const size_t tasks = trace.tasks.size();
-  const auto task_of = [](const auto& row) { return row.task_id.index(); };
-  const auto track_of_row = [](const auto& row) { return row.track_id.index(); };
-  engine_runs = Timeline(trace.task_runs, trace.tracks.size(), track_of_row);
-  task_runs = Timeline(trace.task_runs, tasks, task_of);
-  if (tasks != 0) operators = Timeline(trace.slices, tasks, task_of);
-  if (!trace.stalls.empty()) stalls = Timeline(trace.stalls, tasks, task_of);
-  if (!trace.task_scopes.empty()) task_scopes = Timeline(trace.task_scopes, tasks, task_of);
-  thread_task_scopes = Timeline(trace.task_scopes, trace.tracks.size(), track_of_row);
+  engine_runs = timeline_by<&TaskRun::track_id>(trace.task_runs, trace.tracks.size());
+  task_runs = timeline_by<&TaskRun::task_id>(trace.task_runs, tasks);
+  operators = timeline_by<&Slice::task_id>(trace.slices, tasks);
+  stalls = timeline_by<&Stall::task_id>(trace.stalls, tasks);
+  task_scopes = timeline_by<&TaskScope::task_id>(trace.task_scopes, tasks);
+  thread_task_scopes = timeline_by<&TaskScope::track_id>(trace.task_scopes, trace.tracks.size());
   dependencies = Buckets<TaskId>(tasks, [&](auto add) {
     for (const TaskDep link : trace.task_deps.rows()) {
       if (link.after_task_id) add(link.task_id.index(), link.after_task_id);
     }
   });
-
-  task_waits = Buckets<TaskWait>(trace.threads.size(), [&](auto add) {
-    for (const TaskId id : trace.tasks.ids()) {
-      const Task task = trace.tasks[id];
-      if (!task.wait_ts || !task.finish_ts) continue;
-      const Timestamp end = task.done_ts.value_or(*task.finish_ts);
-      if (end > *task.wait_ts) add(task.wait_utid.index(), TaskWait{*task.wait_ts, end, id});
-    }
-  });
-  task_waits.sort_each(&TaskWait::end);
 
   for (const TrackId id : trace.tracks.ids()) {
     if (trace.tracks[id].kind == TrackKind::kEngine) {
@@ -156,6 +139,18 @@ void Index::index_tasks() {
   for (const Clock clock : trace.clocks.rows()) {
     clock_error = std::max(clock_error, clock.error_ns.value_or(kSecond));
   }
+}
+
+void Index::index_waits() {
+  task_waits = Buckets<TaskWait>(trace.threads.size(), [&](auto add) {
+    for (const TaskId id : trace.tasks.ids()) {
+      const Task task = trace.tasks[id];
+      if (!task.wait_ts || !task.finish_ts) continue;
+      const Timestamp end = task.done_ts.value_or(*task.finish_ts);
+      if (end > *task.wait_ts) add(task.wait_utid.index(), TaskWait{*task.wait_ts, end, id});
+    }
+  });
+  task_waits.sort_each(&TaskWait::end);
 }
 
 void Index::index_losses() {
@@ -174,10 +169,11 @@ void Index::index_losses() {
 }
 
 void Index::index_work() {
-  turns = Timeline(units.turns, trace.threads.size(),
-                   [](const Turn& turn) { return turn.thread.index(); });
-  work = Buckets<Work>(units.all.size(), [&](auto add) {
+  lists_work_ = units.source == UnitSource::kFrames || units.of_task.size() != 0;
+  if (!lists_work_) return;
+  work_ = Buckets<Work>(units.all.size(), [&](auto add) {
     for (const TurnId id : units.turns.ids()) {
+      if (!units.turns[id].thread) continue;
       add(units.turns[id].unit.index(), Work{.end = turns.end_of(id), .turn = id});
     }
     for (const TaskId id : trace.tasks.ids()) {
@@ -188,7 +184,7 @@ void Index::index_work() {
       }
     }
   });
-  work.sort_each(&Work::end);
+  work_.sort_each(&Work::end);
 }
 
 }  // namespace weft::explain

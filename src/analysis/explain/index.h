@@ -7,10 +7,9 @@
 
 #include "analysis/explain/options.h"
 #include "analysis/explain/units.h"
+#include "trace/query/thread_states.h"
 
 namespace weft::explain {
-
-enum class State : uint8_t { kRunning, kRunnable, kAsleep, kInIo };
 
 /// Threads of one role that do the same work for frames.
 struct Stage {
@@ -32,7 +31,30 @@ struct Work {
   TaskId task;
 };
 
-/// A trace, arranged for questions about what went on at a moment. It takes linear time to build.
+/// A unit's work, in order of its ends: a part of a list, or one turn that is in no list.
+class WorkList {
+ public:
+  explicit WorkList(std::span<const Work> listed) : listed_(listed.data()), size_(listed.size()) {}
+  explicit WorkList(const Work& only) : only_(only), size_(1) {}
+
+  const Work* begin() const { return listed_ != nullptr ? listed_ : &only_; }
+  const Work* end() const { return begin() + size_; }
+  size_t size() const { return size_; }
+
+  WorkList ended_by(Timestamp ts) const {
+    WorkList ended = *this;
+    ended.size_ = std::ranges::upper_bound(*this, ts, {}, &Work::end) - begin();
+    return ended;
+  }
+
+ private:
+  const Work* listed_ = nullptr;
+  Work only_;
+  size_t size_;
+};
+
+/// A trace, arranged for questions about what went on at a moment. It takes linear time to build,
+/// and any number of threads may ask at once.
 class Index {
  public:
   /// A pool with more members than this is searched only in part.
@@ -43,18 +65,18 @@ class Index {
   Index(const Index&) = delete;
   Index& operator=(const Index&) = delete;
 
-  State state_of(const ThreadState& row) const {
-    if (row.state == running_) return State::kRunning;
-    if (row.state == runnable_ || row.state == preempted_) return State::kRunnable;
-    return row.state == in_io_ ? State::kInIo : State::kAsleep;
-  }
-  /// The state that follows `row` without a gap, which tells how a sleep ended.
-  std::optional<ThreadState> state_after(const ThreadState& row) const;
+  /// Whether the trace is worth the time that it takes to start threads.
+  bool is_large() const;
 
   Timeline<Slice>::Stretch slice_at(ThreadId thread, Timestamp ts) const {
     return slices.at(track_of(thread).index(), ts);
   }
-  TrackId track_of(ThreadId thread) const { return thread ? tracks_[thread.index()] : TrackId(); }
+  TrackId track_of(ThreadId thread) const { return units.all.track_of(thread); }
+  WorkList work_of(UnitId unit) const {
+    const TurnId turn(unit.index());
+    const bool is_one_turn = unit && !lists_work_ && units.turns[turn].thread;
+    return is_one_turn ? WorkList(Work{turns.end_of(turn), turn}) : WorkList(work_[unit.index()]);
+  }
   TurnId turn_for(UnitId unit, ThreadId thread, Timestamp ts) const;
   bool works_for(TaskId task, UnitId unit) const {
     return std::ranges::binary_search(units.of_task[task.index()], unit);
@@ -83,7 +105,7 @@ class Index {
 
   /// The same for threads whose names differ only in trailing digits; 0 for none.
   uint32_t role_of(ThreadId thread) const { return thread ? roles_[thread.index()] : 0; }
-  size_t stage_number(TurnId turn) const { return turn_stages_[turn.index()]; }
+  size_t stage_number(TurnId turn) const { return units.turns[turn].stage; }
   const Stage& stage_of(TurnId turn) const { return stages[stage_number(turn)]; }
   /// Whether it works for frames, or runs a device's tasks.
   bool is_in_pipeline(ThreadId thread) const { return thread && in_pipeline_[thread.index()]; }
@@ -98,6 +120,7 @@ class Index {
   bool has_lost(Timestamp from, Timestamp to) const { return losses.overlaps(0, from, to); }
 
   const Trace& trace;
+  StateReader state_of;
   /// Whether the scheduler's events are of all threads, with their wake-ups.
   bool sees_all_threads = false;
   size_t cpu_count = 0;
@@ -105,10 +128,10 @@ class Index {
   Timeline<Slice> slices;  // by track
   Units units;
   Timeline<Turn> turns;  // by thread
-  Buckets<Work> work;    // by unit, in order of their ends
   std::vector<Stage> stages;
 
-  Timeline<ThreadState> states;    // by thread
+  StateTimeline states;
+  // Only paths ask about CPUs, so without units these are empty.
   Timeline<Sched> sched;           // by CPU
   Timeline<Interrupt> interrupts;  // by CPU
   Timeline<Counter> frequencies;   // by CPU
@@ -140,6 +163,7 @@ class Index {
   void index_threads();
   void index_kernel();
   void index_tasks();
+  void index_waits();
   void index_losses();
   void index_work();
   template <typename Member>
@@ -157,13 +181,10 @@ class Index {
   void find_watched_tasks();
   void find_usual_frequency();
 
-  StringId running_;
-  StringId runnable_;
-  StringId preempted_;
-  StringId in_io_;
-  std::vector<TrackId> tracks_;
+  /// A slice that made no task has no work but its own turn.
+  bool lists_work_ = false;
+  Buckets<Work> work_;  // by unit
   std::vector<uint32_t> roles_;
-  std::vector<uint32_t> turn_stages_;
   std::vector<bool> in_pipeline_;
   std::vector<uint64_t> cpus_used_;
   std::vector<ProcessId> first_namesakes_;

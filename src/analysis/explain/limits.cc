@@ -49,8 +49,8 @@ void check_losses(const Explanation& explanation, Lines& lines) {
   if (unreported == index.trace.losses.size()) return;
   size_t touched = 0;
   for (const Stream& stream : explanation.streams()) {
-    touched += std::ranges::count_if(stream.slow, [&](const SlowFrame& frame) {
-      const Unit& unit = index.units[frame.unit];
+    touched += std::ranges::count_if(stream.all_slow, [&](UnitId id) {
+      const Unit unit = index.units[id];
       return index.has_lost(unit.ts, unit.end()) ||
              index.kernel_losses.overlaps(0, unit.ts, unit.end());
     });
@@ -119,6 +119,11 @@ void check_frames(const Explanation& explanation, Lines& lines) {
           fmt::format("from frame {} on, {} has far fewer slices, so causes there are coarser; "
                       "if weft record traced ONNX Runtime, raise WEFT_ONNX_RUNS",
                       *stream.first_bare_frame, index.trace.strings[stream.name]));
+    }
+    if (stream.slow.size() < stream.all_slow.size()) {
+      lines.push_back(fmt::format(
+          "only the slowest {} of {} are grouped by cause; mark frames, or pick a slice with --per",
+          format_count(stream.slow.size()), format_count(stream.all_slow.size(), "slow frame")));
     }
     if (lines.size() >= kMostLines) break;
     if (stream.slow.empty() || stream.calm_frames >= 5) continue;

@@ -13,8 +13,8 @@ bool belongs_to(const Incident& incident, const SlowFrame& frame, const Stream& 
                 const Index& index) {
   const Cause& cause = frame.cause;
   const SlowFrame& last = stream.slow[incident.frames.back()];
-  const Unit& unit = index.units[frame.unit];
-  const Unit& last_unit = index.units[last.unit];
+  const Unit unit = index.units[frame.unit];
+  const Unit last_unit = index.units[last.unit];
   return cause.origin <= last.unit || cause.origin == last.cause.origin ||
          cause.ts <= incident.end || unit.ts < last_unit.end() ||
          unit.number - 1 == last_unit.number;
@@ -67,7 +67,7 @@ void find_patterns(const Index& index, Stream& stream) {
   std::map<Blame, size_t> positions;
   for (size_t i = 0; i < stream.slow.size(); ++i) {
     const SlowFrame& frame = stream.slow[i];
-    const Unit& unit = index.units[frame.unit];
+    const Unit unit = index.units[frame.unit];
     const Duration typical = unit.dur - frame.excess;
     // Its excess is noise, and not why it is late.
     if (unit.dur == 0 ||

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <compare>
-#include <unordered_map>
 #include <vector>
 
 #include "analysis/explain/activity.h"
 #include "analysis/explain/index.h"
+#include "base/hash_map.h"
 
 namespace weft::explain {
 
@@ -47,68 +47,67 @@ inline bool is_congestion(const Index& index, const Activity& activity) {
          (activity.kind == Kind::kPreempted && index.is_in_pipeline(activity.culprit_thread));
 }
 
-/// What is compared between frames: the same blame, in the same slice of the same role.
-using PieceId = Id<struct PieceTag>;
-
 /// A frame's own work of one kind, on threads of one role, in whichever slices.
 using Group = std::pair<Kind, uint32_t>;
 
-/// A trail's steps, summed by piece.
+/// What is compared between frames: the same blame, in the same slice of the same role.
+struct Piece {
+  Blame blame;
+  bool is_own = false;
+  uint32_t role = 0;
+  StringId slice;
+
+  bool operator==(const Piece&) const = default;
+  std::optional<Group> group() const {
+    return is_own ? std::optional(Group(blame.kind, role)) : std::nullopt;
+  }
+};
+
+struct PieceHash {
+  size_t operator()(const Piece& piece) const {
+    const uint64_t place = uint64_t{piece.slice.index()} << 20 ^ piece.role << 1 ^ piece.is_own;
+    return (hash_of(piece.blame) + piece.blame.process.index()) ^
+           (place * 0xc2b2ae3d27d4eb4f >> 32);
+  }
+};
+
+template <typename Value>
+using PieceMap = tsl::robin_map<Piece, Value, PieceHash>;
+
+/// Steps, summed by piece.
 class Tally {
  public:
   struct Entry {
-    PieceId piece;
+    Piece piece;
     Duration total = 0;
     Step longest;
     Timestamp ts;
     Timestamp end;
   };
 
-  void clear();
-  /// Returns the position of its entry.
-  uint32_t add(PieceId piece, const Step& step);
+  explicit Tally(const Index& index) : index_(index) {}
 
-  std::span<const Entry> entries() const { return entries_; }
-  Duration total_of(PieceId piece) const;
-
- private:
-  std::vector<Entry> entries_;
-  std::vector<uint32_t> positions_;  // by piece; one more than the position
-};
-
-class Pieces {
- public:
-  explicit Pieces(const Index& index) : index_(index) {}
-
-  PieceId piece_of(const Activity& activity);
-  const Blame& blame_of(PieceId piece) const { return keys_[piece.index()].blame; }
-
-  std::optional<Group> group_of(PieceId piece) const {
-    const Key& key = keys_[piece.index()];
-    return key.is_own ? std::optional(Group(key.blame.kind, key.role)) : std::nullopt;
+  void clear() {
+    ++round_;
+    entries_.clear();
   }
+  /// Returns the position of its entry.
+  uint32_t add(const Step& step);
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  Duration total_of(const Piece& piece) const;
 
  private:
-  struct Key {
-    Blame blame;
-    bool is_own = false;
-    uint32_t role = 0;
-    StringId slice;
-    bool operator==(const Key&) const = default;
+  /// One from before the last `clear` is void.
+  struct Position {
+    uint32_t round = 0;
+    uint32_t entry = 0;
   };
-  struct Hash {
-    size_t operator()(const Key& key) const noexcept {
-      return hash_of(key.blame) + size_t{key.slice.index()} * 1'000'003 + size_t{key.role} * 8191;
-    }
-  };
-
-  static constexpr size_t kRecent = 4096;
 
   const Index& index_;
-  std::unordered_map<Key, PieceId, Hash> ids_;
-  std::vector<Key> keys_;
-  /// The last answers, by hash. Frames ask the same questions over and over.
-  std::vector<PieceId> recent_ = std::vector<PieceId>(kRecent);
+  std::vector<Entry> entries_;
+  PieceMap<Position> positions_;
+  uint32_t round_ = 1;
 };
 
 }  // namespace weft::explain

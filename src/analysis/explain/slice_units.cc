@@ -2,13 +2,12 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
-#include <map>
 #include <utility>
 
 #include "analysis/explain/units.h"
-#include "analysis/spread.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "trace/query/totals.h"
 
 namespace weft::explain {
 namespace {
@@ -16,67 +15,49 @@ namespace {
 /// Fewer instances than this give no typical one.
 constexpr int64_t kLeastRepeats = 5;
 
-struct Instances {
-  int64_t count = 0;
-  Duration total = 0;
-  Duration pauses = 0;  // before each, on its track
-  Timestamp first_ts;
-};
-
-std::vector<int64_t> count_by_name(const Trace& trace) {
-  std::vector<int64_t> counts(trace.strings.size());
+std::vector<uint32_t> count_by_name(const Trace& trace) {
+  std::vector<uint32_t> counts(trace.strings.size());
   for (const StringId name : trace.slices.column<&Slice::name>()) {
     if (name) ++counts[name.index()];
   }
   return counts;
 }
 
-class UnitList {
- public:
-  UnitList(const Trace& trace, StringId name) : trace_(trace), name_(name) {}
+/// Adds a unit that is as long as the slice. They must come in order of time.
+TurnId add_unit(const Slice& slice, Units& units) {
+  const ThreadId thread = units.all.trace.tracks[slice.track_id].utid;
+  const UnitId unit(units.all.size());
+  units.all.links.add(
+      {.other_track = slice.track_id == units.all.track_of(thread) ? TrackId() : slice.track_id});
+  return units.turns.add({slice.ts, slice.dur, thread, unit});
+}
 
-  void add(TrackId track, Timestamp ts, Timestamp end) {
-    units_.all.push_back({.stream = name_,
-                          .ts = ts,
-                          .dur = end - ts,
-                          .begin_thread = trace_.tracks[track].utid,
-                          .end_track = track});
-  }
+/// Makes them one stream, in which they are numbered from `first_number` on.
+void name_units(StringId name, UnitSource source, Units& units) {
+  if (units.all.empty()) return;
+  units.source = source;
+  units.all.slice_name = name;
+  units.all.first_number = 0;
+  const std::span<const UnitId> ids = units.turns.column<&Turn::unit>();
+  units.streams.emplace_back(ids.begin(), ids.end());
+}
 
-  Units finish(UnitSource source) && {
-    units_.source = units_.all.empty() ? UnitSource::kNone : source;
-    std::ranges::stable_sort(units_.all, {}, &Unit::ts);
-    std::vector<Turn> turns;
-    for (size_t i = 0; i < units_.all.size(); ++i) {
-      Unit& unit = units_.all[i];
-      unit.number = static_cast<int64_t>(i);
-      if (unit.begin_thread) turns.push_back({unit.ts, unit.dur, unit.begin_thread, UnitId(i)});
-    }
-    finish_units(trace_, std::move(turns), {}, units_);
-    return std::move(units_);
-  }
-
- private:
-  const Trace& trace_;
-  StringId name_;
-  Units units_;
-};
-
-Units instances_of(const Trace& trace, StringId name, UnitSource source) {
-  UnitList list(trace, name);
-  std::vector<Timestamp> covered_until(trace.tracks.size(), kDawn);
-  for (const Slice slice : trace.slices.rows()) {
+void take_instances(StringId name, UnitSource source, Units& units) {
+  const Trace& trace = units.all.trace;
+  std::vector<Timestamp> covered_until(trace.tracks.size(), kMinTimestamp);
+  for (const SliceId id : trace.slices.ids()) {
+    const Slice slice = trace.slices[id];
     if (slice.name != name || slice.incomplete) continue;
     Timestamp& until = covered_until[slice.track_id.index()];
     if (slice.ts + slice.dur <= until) continue;
     until = slice.ts + slice.dur;
-    list.add(slice.track_id, slice.ts, until);
+    add_unit(slice, units);
   }
-  return std::move(list).finish(source);
+  name_units(name, source, units);
 }
 
 std::string suggest_names(const Trace& trace, std::string_view wanted) {
-  const std::vector<int64_t> counts = count_by_name(trace);
+  const std::vector<uint32_t> counts = count_by_name(trace);
   const std::string loose = to_lower(trim(wanted));
   std::vector<std::pair<int64_t, StringId>> names;
   for (size_t i = 0; i < counts.size(); ++i) {
@@ -84,7 +65,7 @@ std::string suggest_names(const Trace& trace, std::string_view wanted) {
     const std::string_view name = trace.strings[StringId(i)];
     if (to_lower(name) == loose && name != wanted)
       return fmt::format("; did you mean \"{}\"?", name);
-    names.emplace_back(-counts[i], StringId(i));
+    names.emplace_back(-int64_t{counts[i]}, StringId(i));
   }
   std::ranges::sort(names);
   std::string list;
@@ -95,125 +76,165 @@ std::string suggest_names(const Trace& trace, std::string_view wanted) {
   return list;
 }
 
-/// For each track, the slices that repeat and lie within none that does.
-std::vector<std::vector<SliceId>> outermost_repeats(const Trace& trace,
-                                                    const Timeline<Slice>& slices) {
-  const std::vector<int64_t> counts = count_by_name(trace);
-  std::vector<std::vector<SliceId>> repeats(trace.tracks.size());
-  for (size_t track = 0; track < repeats.size(); ++track) {
+/// Those of one name.
+struct Instances {
+  StringId name;
+  int64_t count = 0;
+  Duration total = 0;
+  Duration pauses = 0;  // before each, on its track
+  // The first, on the first track that has any.
+  TrackId first_track;
+  Timestamp first_ts;
+};
+
+/// The slices that repeat, and lie within none that does.
+class Repeats {
+ public:
+  explicit Repeats(const Trace& trace) : trace_(trace), numbers_(count_by_name(trace)) {
+    for (uint32_t& count : numbers_) count = count < kLeastRepeats ? 0 : names_++;
     // What is on no stack, such as a stall or a request in flight, is nobody's loop.
-    if (trace.tracks[TrackId(track)].kind == TrackKind::kAsync) continue;
-    Timestamp covered_until = kDawn;
-    for (const SliceId id : slices.all(track)) {
+    std::vector<Timestamp> covered_until;
+    for (const TrackKind kind : trace.tracks.column<&Track::kind>())
+      covered_until.push_back(kind == TrackKind::kAsync ? kMaxTimestamp : kMinTimestamp);
+    slices_.reserve(trace.slices.size());
+    for (const SliceId id : trace.slices.ids()) {
       const Slice slice = trace.slices[id];
-      if (slice.ts < covered_until || slice.incomplete || !slice.name ||
-          counts[slice.name.index()] < kLeastRepeats) {
-        continue;
-      }
-      covered_until = slice.ts + slice.dur;
-      repeats[track].push_back(id);
+      Timestamp& until = covered_until[slice.track_id.index()];
+      if (slice.ts < until || slice.incomplete || !slice.name || number_of(id) == 0) continue;
+      until = slice.ts + slice.dur;
+      slices_.push_back(id);
+    }
+    for (auto first = slices_.begin(); first != slices_.end();) {
+      const auto next = std::find_if(first, slices_.end(), [&](SliceId id) {
+        return trace.slices[id].ts != trace.slices[*first].ts;
+      });
+      if (next - first > 1)
+        std::ranges::stable_sort(first, next, {},
+                                 [&](SliceId id) { return trace.slices[id].track_id; });
+      first = next;
     }
   }
-  return repeats;
-}
 
-void tally(const Trace& trace, std::span<const SliceId> slices,
-           std::map<StringId, Instances>& into) {
-  MaybeTime last_end;
-  for (const SliceId id : slices) {
-    const Slice slice = trace.slices[id];
-    Instances& instances = into[slice.name];
-    if (instances.count++ == 0) instances.first_ts = slice.ts;
-    instances.total = saturating_add(instances.total, slice.dur);
-    instances.pauses = saturating_add(instances.pauses, slice.ts - last_end.value_or(slice.ts));
-    last_end = slice.ts + slice.dur;
-  }
-}
+  /// In order of time, and those that begin together in order of their tracks.
+  std::span<const SliceId> slices() const { return slices_; }
 
-/// A slice that polls, or waits for the next picture, is the pause between frames. Where there is
-/// next to no other work, though, sleep must stand for it.
-void drop_idle_slices(const Trace& trace, const std::function<Duration(const Slice&)>& time_idle,
-                      std::vector<std::vector<SliceId>>& repeats) {
-  struct Sample {
-    int64_t count = 0;
-    int64_t idle = 0;
-    double total = 0;
-    bool is_idle() const { return 2 * idle > std::min<int64_t>(count, 32); }
-  };
-  std::map<StringId, Sample> names;
-  for (const SliceId id : repeats | std::views::join) {
-    const Slice slice = trace.slices[id];
-    Sample& sample = names[slice.name];
-    if (++sample.count <= 32 && time_idle(slice) > slice.dur - slice.dur / 10) ++sample.idle;
-    sample.total += static_cast<double>(slice.dur);
+  std::vector<Instances> tally() const {
+    std::vector<Instances> names(names_);
+    std::vector<MaybeTime> last_ends(trace_.tracks.size());
+    for (const SliceId id : slices_) {
+      const Slice slice = trace_.slices[id];
+      MaybeTime& last_end = last_ends[slice.track_id.index()];
+      Instances& instances = names[number_of(id)];
+      if (slice.track_id < instances.first_track) {
+        instances.name = slice.name;
+        instances.first_track = slice.track_id;
+        instances.first_ts = slice.ts;
+      }
+      ++instances.count;
+      instances.total = saturating_add(instances.total, slice.dur);
+      instances.pauses = saturating_add(instances.pauses, slice.ts - last_end.value_or(slice.ts));
+      last_end = slice.ts + slice.dur;
+    }
+    std::erase_if(names, [](const Instances& instances) { return instances.count == 0; });
+    return names;
   }
-  double idle = 0;
-  double work = 0;
-  for (const auto& [name, sample] : names) (sample.is_idle() ? idle : work) += sample.total;
-  if (work < idle / 50) return;
-  for (std::vector<SliceId>& track : repeats) {
-    std::erase_if(track, [&](SliceId id) { return names[trace.slices[id].name].is_idle(); });
+
+  /// A slice that polls, or waits for the next picture, is the pause between frames. Where there is
+  /// next to no other work, though, sleep must stand for it.
+  void drop_idle(const std::function<Duration(const Slice&)>& time_idle) {
+    struct Sample {
+      int64_t count = 0;
+      int64_t idle = 0;
+      double total = 0;
+      bool is_idle() const { return 2 * idle > std::min<int64_t>(count, 32); }
+    };
+    std::vector<Sample> names(names_);
+    for (const SliceId id : slices_) {
+      const Duration dur = trace_.slices[id].dur;
+      Sample& sample = names[number_of(id)];
+      if (++sample.count <= 32 && time_idle(trace_.slices[id]) > dur - dur / 10) ++sample.idle;
+      sample.total += static_cast<double>(dur);
+    }
+    double idle = 0;
+    double work = 0;
+    for (const Sample& sample : names) (sample.is_idle() ? idle : work) += sample.total;
+    if (idle == 0 || work < idle / 50) return;
+    std::erase_if(slices_, [&](SliceId id) { return names[number_of(id)].is_idle(); });
   }
-}
+
+  /// Returns whether any other track had slices.
+  bool keep_tracks_of(StringId name) {
+    std::vector<uint8_t> is_kept(trace_.tracks.size());
+    const auto track_of = [&](SliceId id) { return trace_.slices[id].track_id.index(); };
+    for (const SliceId id : slices_) {
+      if (trace_.slices[id].name == name) is_kept[track_of(id)] = 1;
+    }
+    return std::erase_if(slices_, [&](SliceId id) { return is_kept[track_of(id)] == 0; }) != 0;
+  }
+
+ private:
+  uint32_t number_of(SliceId id) const { return numbers_[trace_.slices[id].name.index()]; }
+
+  const Trace& trace_;
+  /// By string: from 1 up for the names that repeat, and else 0.
+  std::vector<uint32_t> numbers_;
+  uint32_t names_ = 1;
+  std::vector<SliceId> slices_;
+};
 
 /// Of the slices that come as often as `costliest`: the one after a clear pause, or else the first.
-StringId start_of_round(const std::map<StringId, Instances>& names, StringId costliest) {
-  const Instances& anchor = names.at(costliest);
-  StringId first = costliest;
-  StringId after_pause = costliest;
-  for (const auto& [name, instances] : names) {
+StringId start_of_round(std::span<const Instances> names, StringId costliest) {
+  const Instances& anchor = *std::ranges::find(names, costliest, &Instances::name);
+  const Instances* first = &anchor;
+  const Instances* after_pause = &anchor;
+  for (const Instances& instances : names) {
     if (std::abs(instances.count - anchor.count) > 1 + anchor.count / 20) continue;
-    if (instances.first_ts < names.at(first).first_ts) first = name;
-    if (instances.pauses > names.at(after_pause).pauses) after_pause = name;
+    if (instances.first_ts < first->first_ts) first = &instances;
+    if (instances.pauses > after_pause->pauses) after_pause = &instances;
   }
-  const bool is_clear =
-      names.at(after_pause).pauses / 2 > names.at(first).pauses + anchor.total / 20;
-  return is_clear ? after_pause : first;
+  const bool is_clear = after_pause->pauses / 2 > first->pauses + anchor.total / 20;
+  return is_clear ? after_pause->name : first->name;
+}
+
+void take_rounds(const Repeats& repeats, StringId start, Units& units) {
+  const Trace& trace = units.all.trace;
+  std::vector<TurnId> rounds(trace.tracks.size());
+  for (const SliceId id : repeats.slices()) {
+    const Slice slice = trace.slices[id];
+    TurnId& round = rounds[slice.track_id.index()];
+    if (slice.name == start) round = add_unit(slice, units);
+    if (round) units.turns.at<&Turn::dur>(round) = slice.ts + slice.dur - units.turns[round].ts;
+  }
+  name_units(start, UnitSource::kChosenRound, units);
 }
 
 }  // namespace
 
-Units units_per_slice(const Trace& trace, const std::string& name) {
-  const StringId id = trace.strings.find(name);
-  Units units = id ? instances_of(trace, id, UnitSource::kNamedSlice) : Units();
+void take_slices(const std::string& name, Units& units) {
+  const Trace& trace = units.all.trace;
+  if (const StringId id = trace.strings.find(name))
+    take_instances(id, UnitSource::kNamedSlice, units);
   if (units.all.empty()) {
     throw Error(
         fmt::format("no complete slice is named \"{}\"{}", name, suggest_names(trace, name)));
   }
-  return units;
 }
 
-Units repeating_units(const Trace& trace, const Timeline<Slice>& slices,
-                      const std::function<Duration(const Slice&)>& time_idle) {
-  std::vector<std::vector<SliceId>> repeats = outermost_repeats(trace, slices);
-  drop_idle_slices(trace, time_idle, repeats);
-  std::map<StringId, Instances> names;
-  for (const std::vector<SliceId>& track : repeats) tally(trace, track, names);
-  std::erase_if(names, [](const auto& entry) { return entry.second.count < kLeastRepeats; });
-  if (names.empty()) return {};
-  const StringId costliest = std::ranges::max_element(names, {}, [](const auto& entry) {
-                               return entry.second.total;
-                             })->first;
+void take_repeats(const std::function<Duration(const Slice&)>& time_idle, Units& units) {
+  std::optional<Repeats> repeats(units.all.trace);
+  if (!units.all.trace.thread_states.empty()) repeats->drop_idle(time_idle);
+  std::vector<Instances> names = repeats->tally();
+  const auto most = std::ranges::max_element(names, {}, [](const Instances& instances) {
+    return instances.count < kLeastRepeats ? -1 : instances.total;
+  });
+  if (most == names.end() || most->count < kLeastRepeats) return;
+  const StringId costliest = most->name;
 
   // The loop is on the tracks of that slice, and may have no slice around it.
-  const auto name_of = [&](SliceId id) { return trace.slices[id].name; };
-  std::erase_if(repeats, [&](const std::vector<SliceId>& track) {
-    return std::ranges::find(track, costliest, name_of) == track.end();
-  });
-  names.clear();
-  for (const std::vector<SliceId>& track : repeats) tally(trace, track, names);
-  if (names.size() == 1) return instances_of(trace, costliest, UnitSource::kChosenSlice);
-
-  const StringId start = start_of_round(names, costliest);
-  UnitList list(trace, start);
-  for (const std::vector<SliceId>& track : repeats) {
-    for (auto first = std::ranges::find(track, start, name_of); first != track.end();) {
-      const auto next = std::ranges::find(first + 1, track.end(), start, name_of);
-      list.add(trace.slices[*first].track_id, trace.slices[*first].ts, slices.end_of(*(next - 1)));
-      first = next;
-    }
-  }
-  return std::move(list).finish(UnitSource::kChosenRound);
+  if (names.size() > 1 && repeats->keep_tracks_of(costliest)) names = repeats->tally();
+  if (names.size() > 1) return take_rounds(*repeats, start_of_round(names, costliest), units);
+  repeats.reset();
+  take_instances(costliest, UnitSource::kChosenSlice, units);
 }
 
 }  // namespace weft::explain

@@ -12,9 +12,9 @@ void add_implied_turns(const Trace& trace, std::vector<Turn>& turns, Units& unit
   std::vector<bool> has_turn(units.all.size());
   for (const Turn& turn : turns) has_turn[turn.unit.index()] = true;
 
-  std::vector<Timestamp> free_since(trace.threads.size(), kDawn);
+  std::vector<Timestamp> free_since(trace.threads.size(), kMinTimestamp);
   for (const FrameId id : trace.frames.ids()) {
-    const Unit& unit = units.all[id.index()];
+    const Unit unit = units.all[id.index()];
     const ThreadId thread = trace.frames[id].end_utid;
     if (!thread || !unit.is_complete()) continue;
     const Timestamp from = std::max(unit.ts, free_since[thread.index()]);
@@ -26,13 +26,13 @@ void add_implied_turns(const Trace& trace, std::vector<Turn>& turns, Units& unit
 }
 
 /// In order. A task belongs to all the frames in whose scopes it was made.
-std::vector<std::pair<TaskId, UnitId>> find_owners(const Trace& trace,
-                                                   const Table<TaskFrame>& links,
-                                                   const Timeline<Turn>& turns,
+std::vector<std::pair<TaskId, UnitId>> find_owners(const Timeline<Turn>& turns,
                                                    const Units& units) {
+  const Trace& trace = units.all.trace;
   std::vector<std::pair<TaskId, UnitId>> owners;
-  for (const TaskFrame link : links.rows()) {
-    if (link.frame_id) owners.emplace_back(link.task_id, link.frame_id.index());
+  for (const TaskFrame link : trace.task_frames.rows()) {
+    if (link.frame_id && units.source == UnitSource::kFrames)
+      owners.emplace_back(link.task_id, link.frame_id.index());
   }
   const size_t stated = owners.size();
   for (const TaskId id : trace.tasks.ids()) {
@@ -51,11 +51,13 @@ std::vector<std::pair<TaskId, UnitId>> find_owners(const Trace& trace,
 
 void place_in_batch(std::span<const UnitId> batch, Units& units) {
   for (uint32_t place = 1; place < batch.size(); ++place) {
-    Unit& unit = units.all[batch[place].index()];
-    const Unit& before = units[batch[place - 1]];
+    const Unit unit = units[batch[place]];
+    const Unit before = units[batch[place - 1]];
     if (unit.first_of_batch || unit.stream != before.stream) continue;
-    unit.first_of_batch = before.first_of_batch ? before.first_of_batch : batch[place - 1];
-    unit.place_in_batch = before.place_in_batch + 1;
+    const Id<UnitLinks> links(batch[place].index());
+    units.all.links.at<&UnitLinks::first_of_batch>(links) =
+        before.first_of_batch ? before.first_of_batch : batch[place - 1];
+    units.all.links.at<&UnitLinks::place_in_batch>(links) = before.place_in_batch + 1;
   }
 }
 
@@ -66,11 +68,16 @@ void find_batches(const Timeline<Turn>& turns, Units& units) {
     if (batch.size() < 2) continue;
     place_in_batch(batch, units);
     for (const UnitId unit : batch) {
-      if (!units[unit].batch_task) units.all[unit.index()].batch_task = TaskId(task);
+      TaskId& first = units.all.links.at<&UnitLinks::batch_task>(Id<UnitLinks>(unit.index()));
+      if (!first) first = TaskId(task);
     }
   }
+  std::vector<Timestamp> busy_until(units.all.trace.threads.size(), kMinTimestamp);
   for (const TurnId id : units.turns.ids()) {
     const Turn turn = units.turns[id];
+    if (!turn.thread) continue;
+    Timestamp& until = busy_until[turn.thread.index()];
+    if (std::exchange(until, std::max(until, turn.ts + turn.dur)) <= turn.ts) continue;
     const TurnId outer =
         turns.at(turn.thread.index(), turn.ts + 1, [&](TurnId other) { return other < id; }).id;
     if (outer && units.turns[outer].unit < turn.unit) {
@@ -82,55 +89,28 @@ void find_batches(const Timeline<Turn>& turns, Units& units) {
 
 }  // namespace
 
-std::vector<TrackId> thread_tracks(const Trace& trace) {
-  std::vector<TrackId> tracks(trace.threads.size());
+Units::Units(const Trace& trace) : all{trace, turns, std::vector<TrackId>(trace.threads.size())} {
   for (const TrackId id : trace.tracks.ids()) {
     const Track track = trace.tracks[id];
-    if (track.kind == TrackKind::kThread && track.utid) tracks[track.utid.index()] = id;
-  }
-  return tracks;
-}
-
-void finish_units(const Trace& trace, std::vector<Turn> turns, const Table<TaskFrame>& links,
-                  Units& units) {
-  const auto order = [](const Turn& turn) { return std::pair(turn.ts, -turn.dur); };
-  if (!std::ranges::is_sorted(turns, {}, order)) std::ranges::stable_sort(turns, {}, order);
-  for (const Turn& turn : turns) units.turns.add(turn);
-
-  const Timeline by_thread(units.turns, trace.threads.size(),
-                           [](const Turn& turn) { return turn.thread.index(); });
-  const auto owners = find_owners(trace, links, by_thread, units);
-  units.of_task = Buckets<UnitId>(trace.tasks.size(), [&](auto add) {
-    for (const auto& [task, unit] : owners) add(task.index(), unit);
-  });
-  find_batches(by_thread, units);
-
-  std::map<StringId, UnitId> latest;
-  for (size_t i = 0; i < units.all.size(); ++i) {
-    units.all[i].previous = std::exchange(latest[units.all[i].stream], UnitId(i));
+    if (track.kind == TrackKind::kThread && track.utid) all.thread_tracks[track.utid.index()] = id;
   }
 }
 
-Units recorded_frames(const Trace& trace) {
-  Units units{.source = trace.frames.empty() ? UnitSource::kNone : UnitSource::kFrames};
-  const std::vector<TrackId> tracks = thread_tracks(trace);
-  units.all.reserve(trace.frames.size());
+void take_frames(Units& units) {
+  const Trace& trace = units.all.trace;
+  units.source = UnitSource::kFrames;
+  std::map<StringId, size_t> positions;
   for (const FrameId id : trace.frames.ids()) {
-    const Frame frame = trace.frames[id];
-    units.all.push_back({.stream = frame.stream,
-                         .number = frame.number,
-                         .ts = frame.ts,
-                         .dur = frame.dur.value_or(0),
-                         .deadline = frame.deadline_ns,
-                         .status = frame.dur || frame.status == FrameStatus::kDropped
-                                       ? frame.status
-                                       : FrameStatus::kIncomplete,
-                         .frame = id,
-                         .begin_thread = frame.begin_utid,
-                         .end_track = frame.end_utid ? tracks[frame.end_utid.index()] : TrackId()});
+    const auto [position, is_new] =
+        positions.try_emplace(trace.frames[id].stream, positions.size());
+    if (is_new) units.streams.emplace_back();
+    std::vector<UnitId>& stream = units.streams[position->second];
+    units.all.links.add({.previous = is_new ? UnitId() : stream.back()});
+    stream.emplace_back(id.index());
   }
 
   std::vector<Turn> turns;
+  turns.reserve(trace.frame_scopes.size());
   for (const FrameScope scope : trace.frame_scopes.rows()) {
     const ThreadId thread = trace.tracks[scope.track_id].utid;
     if (thread && scope.frame_id) {
@@ -138,8 +118,17 @@ Units recorded_frames(const Trace& trace) {
     }
   }
   add_implied_turns(trace, turns, units);
-  finish_units(trace, std::move(turns), trace.task_frames, units);
-  return units;
+  const auto order = [](const Turn& turn) { return std::pair(turn.ts, -turn.dur); };
+  if (!std::ranges::is_sorted(turns, {}, order)) std::ranges::stable_sort(turns, {}, order);
+  for (const Turn& turn : turns) units.turns.add(turn);
+}
+
+void link_units(const Timeline<Turn>& turns, Units& units) {
+  const auto owners = find_owners(turns, units);
+  units.of_task = Buckets<UnitId>(units.all.trace.tasks.size(), [&](auto add) {
+    for (const auto& [task, unit] : owners) add(task.index(), unit);
+  });
+  find_batches(turns, units);
 }
 
 }  // namespace weft::explain

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/explain/timeline.h"
+#include "trace/query/timeline.h"
 #include "trace/trace.h"
 
 namespace weft::explain {
@@ -38,12 +38,84 @@ struct Unit {
 struct Turn {
   Timestamp ts;
   Duration dur = 0;
-  ThreadId thread;
+  ThreadId thread;  // none for a unit that is a slice of an engine
   UnitId unit;
+  uint32_t stage = 0;
 
   static constexpr auto fields() {
     return std::tuple{Field{"ts", &Turn::ts, kBeginColumn}, Field{"dur", &Turn::dur, kLengthColumn},
-                      Field{"utid", &Turn::thread}, Field{"unit", &Turn::unit}};
+                      Field{"utid", &Turn::thread}, Field{"unit", &Turn::unit},
+                      Field{"stage", &Turn::stage}};
+  }
+};
+
+/// What a unit's frame or turn does not say of it. Defaults take no memory.
+struct UnitLinks {
+  UnitId previous;      // of a frame
+  TrackId other_track;  // of a slice that is not on a thread's own
+  UnitId first_of_batch;
+  uint32_t place_in_batch = 0;
+  TaskId batch_task;
+
+  static constexpr auto fields() {
+    return std::tuple{Field{"previous", &UnitLinks::previous},
+                      Field{"other_track", &UnitLinks::other_track},
+                      Field{"first_of_batch", &UnitLinks::first_of_batch},
+                      Field{"place_in_batch", &UnitLinks::place_in_batch},
+                      Field{"batch_task", &UnitLinks::batch_task}};
+  }
+};
+
+/// The units in order of time. There may be as many as there are slices, so none is stored: each is
+/// put together from the frame at its position, or else from the turn there.
+struct UnitList {
+  const Trace& trace;
+  const Table<Turn>& turns;
+  std::vector<TrackId> thread_tracks;
+  Table<UnitLinks> links;
+  /// In place of the recorded ones.
+  std::optional<MaybeInt> deadline;
+  /// Of the units, if they are made from slices.
+  StringId slice_name;
+  int64_t first_number = 0;
+
+  size_t size() const { return links.size(); }
+  bool empty() const { return links.empty(); }
+  Unit front() const { return (*this)[0]; }
+  TrackId track_of(ThreadId thread) const {
+    return thread ? thread_tracks[thread.index()] : TrackId();
+  }
+
+  [[gnu::always_inline]] Unit operator[](size_t position) const {
+    const UnitLinks own = links[Id<UnitLinks>(position)];
+    Unit unit{.first_of_batch = own.first_of_batch,
+              .place_in_batch = own.place_in_batch,
+              .batch_task = own.batch_task};
+    if (slice_name) {
+      const Turn turn = turns[TurnId(position)];
+      unit.stream = slice_name;
+      unit.number = first_number + static_cast<int64_t>(position);
+      unit.ts = turn.ts;
+      unit.dur = turn.dur;
+      unit.begin_thread = turn.thread;
+      unit.end_track = own.other_track ? own.other_track : track_of(turn.thread);
+      unit.previous = position == 0 ? UnitId() : UnitId(position - 1);
+    } else {
+      const Frame frame = trace.frames[FrameId(position)];
+      const bool is_open = !frame.dur && frame.status != FrameStatus::kDropped;
+      unit.stream = frame.stream;
+      unit.number = frame.number;
+      unit.ts = frame.ts;
+      unit.dur = frame.dur.value_or(0);
+      unit.deadline = frame.deadline_ns;
+      unit.status = is_open ? FrameStatus::kIncomplete : frame.status;
+      unit.frame = FrameId(position);
+      unit.begin_thread = frame.begin_utid;
+      unit.end_track = track_of(frame.end_utid);
+      unit.previous = own.previous;
+    }
+    if (deadline) unit.deadline = *deadline;
+    return unit;
   }
 };
 
@@ -56,32 +128,31 @@ enum class UnitSource : uint8_t {
 };
 
 struct Units {
+  explicit Units(const Trace& trace);
+  Units(const Units&) = delete;
+  Units& operator=(const Units&) = delete;
+
+  [[gnu::always_inline]] Unit operator[](UnitId id) const { return all[id.index()]; }
+
   UnitSource source{};
-  /// In order of time.
-  std::vector<Unit> all;
   Table<Turn> turns;
+  UnitList all;
+  /// The units of each stream, in order of their first ones.
+  std::vector<std::vector<UnitId>> streams;
   Buckets<UnitId> of_task;
   /// How many frames cross threads with no frame scope.
   size_t unscoped = 0;
-
-  const Unit& operator[](UnitId id) const { return all[id.index()]; }
 };
 
-Units recorded_frames(const Trace& trace);
-
+// One of these three fills `units`.
+void take_frames(Units& units);
 /// Each outermost slice of that name. Throws if there is none.
-Units units_per_slice(const Trace& trace, const std::string& name);
-
+void take_slices(const std::string& name, Units& units);
 /// Whatever repeats and takes the most time, unless it is nearly all idle. There may be nothing.
-Units repeating_units(const Trace& trace, const Timeline<Slice>& slices,
-                      const std::function<Duration(const Slice&)>& time_idle);
+void take_repeats(const std::function<Duration(const Slice&)>& time_idle, Units& units);
 
-/// The track of each thread.
-std::vector<TrackId> thread_tracks(const Trace& trace);
-
-/// For the above: puts `turns` in order, and gives each task to the units that `links` name, and to
-/// those in whose turns it was made.
-void finish_units(const Trace& trace, std::vector<Turn> turns, const Table<TaskFrame>& links,
-                  Units& units);
+/// After that, gives each task to the frames that it names and to the units in whose turns it was
+/// made, and finds the batches. `turns` are by thread.
+void link_units(const Timeline<Turn>& turns, Units& units);
 
 }  // namespace weft::explain

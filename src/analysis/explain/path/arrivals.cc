@@ -18,9 +18,7 @@ constexpr int kJoinsAtOnce = 16;
 
 /// The unit's work that has ended by the trail's end, the latest first.
 auto ended_work(const Trail& trail) {
-  const std::span<const Work> all = trail.index.work[trail.unit.index()];
-  const auto beyond = std::ranges::upper_bound(all, trail.now(), {}, &Work::end);
-  return std::views::reverse(std::span(all.begin(), beyond));
+  return std::views::reverse(trail.index.work_of(trail.unit).ended_by(trail.now()));
 }
 
 Arrival arrival_of(const Index& index, const Work& work) {
@@ -38,10 +36,10 @@ bool slept_evenly(const Index& index, const Turn& turn, Timestamp ts) {
   for (const Id<ThreadState> id :
        std::views::reverse(index.states.before(turn.thread.index(), ts)) | std::views::take(10)) {
     const ThreadState row = index.trace.thread_states[id];
-    const State state = index.state_of(row);
-    if (row.ts < turn.ts || state == State::kInIo) return false;
-    if (state == State::kRunning && std::min(row.dur, ts - row.ts) > kLongestPoll) return false;
-    if (state != State::kAsleep) continue;
+    const RunState state = index.state_of(row);
+    if (row.ts < turn.ts || state == RunState::kInIo) return false;
+    if (state == RunState::kRunning && std::min(row.dur, ts - row.ts) > kLongestPoll) return false;
+    if (state != RunState::kAsleep) continue;
     if (last_sleep != 0) return row.dur / 3 < last_sleep && last_sleep / 3 < row.dur;
     last_sleep = row.dur;
   }
@@ -58,7 +56,7 @@ bool was_polling(const Index& index, const Turn& turn, Timestamp ts) {
        std::views::reverse(states) | std::views::take(kMostUnevenStates)) {
     const ThreadState row = index.trace.thread_states[id];
     const Duration uneven = index.states.end_of(states.back()) - row.ts;
-    if (index.state_of(row) == State::kInIo || uneven > (row.ts - since) / 4) return false;
+    if (index.state_of(row) == RunState::kInIo || uneven > (row.ts - since) / 4) return false;
     if (slept_evenly(index, turn, row.ts)) return true;
   }
   return false;
@@ -90,15 +88,15 @@ bool waited_for(const Index& index, const Turn& turn, const Work& work) {
   if (was_polling(index, turn, work.end)) return true;
 
   const ThreadState row = index.trace.thread_states[id];
-  const State state = index.state_of(row);
-  if (state == State::kRunning || state == State::kRunnable) {
+  const RunState state = index.state_of(row);
+  if (state == RunState::kRunning || state == RunState::kRunnable) {
     return (took_result && index.watched_tasks.contains(task.name)) ||
            moved_on(index, turn, work.end, kSpinReaction);
   }
   if (took_result) return true;
   // A sleep that a thread ended is explained by that thread, and one that a timer ended by itself.
-  const std::optional<ThreadState> wake = index.state_after(row);
-  if (work.turn && (state == State::kInIo || (wake && wake->woken_by != WakeSource::kUnknown))) {
+  const std::optional<ThreadState> wake = index.states.after(row);
+  if (work.turn && (state == RunState::kInIo || (wake && wake->woken_by != WakeSource::kUnknown))) {
     return false;
   }
   return is_prompt(work.end - row.ts, row.ts + row.dur - work.end, kWakeReaction);
@@ -109,9 +107,9 @@ Timestamp last_look(const Index& index, ThreadId thread, Timestamp ts) {
   for (const Id<ThreadState> id :
        std::views::reverse(index.states.before(thread.index(), ts)) | std::views::take(8)) {
     const ThreadState row = index.trace.thread_states[id];
-    if (index.state_of(row) == State::kAsleep) return row.ts;
+    if (index.state_of(row) == RunState::kAsleep) return row.ts;
   }
-  return index.states.all(thread.index()).empty() ? ts : kDawn;
+  return index.states.all(thread.index()).empty() ? ts : kMinTimestamp;
 }
 
 /// A turn that is still open hands work on if it is about to end, or waits for that work. Any other
@@ -123,8 +121,7 @@ Arrival last_fork(const Trail& trail, ThreadId thread, Timestamp since) {
   const Timestamp taken_until = taken ? index.turns.end_of(taken) : index.units[trail.unit].end();
 
   Arrival fork;
-  const std::span<const Work> all = index.work[trail.unit.index()];
-  const auto open = std::ranges::upper_bound(all, now, {}, &Work::end);
+  const WorkList all = index.work_of(trail.unit);
   const auto consider = [&](const Work& work) {
     const Turn turn = work.turn ? index.units.turns[work.turn] : Turn();
     if (!work.turn || turn.ts >= now || turn.thread == thread) return;
@@ -140,7 +137,7 @@ Arrival last_fork(const Trail& trail, ThreadId thread, Timestamp since) {
     if (ts > fork.ts) fork = {ts, {turn.thread}};
   };
   // Those about to end come first in the list, and those that wait last.
-  const std::span<const Work> rest(open, all.end());
+  const std::span<const Work> rest = std::span(all).subspan(all.ended_by(now).size());
   const size_t edge = std::min(rest.size(), Index::kLargestPool);
   std::ranges::for_each(rest.first(edge), consider);
   std::ranges::for_each(rest.last(std::min(edge, rest.size() - edge)), consider);
@@ -155,7 +152,7 @@ Arrival last_fork(const Trail& trail, ThreadId thread, Timestamp since) {
 
 Arrival last_hand_over(const Trail& trail, ThreadId thread) {
   const Index& index = trail.index;
-  const Unit& unit = index.units[trail.unit];
+  const Unit unit = index.units[trail.unit];
   Arrival last{unit.ts, {unit.begin_thread}};
   for (const Work& work : ended_work(trail)) {
     if (work.end <= last.ts) break;
@@ -169,7 +166,7 @@ Arrival last_hand_over(const Trail& trail, ThreadId thread) {
     last = arrival_of(index, work);
     break;
   }
-  const Arrival fork = last_fork(trail, thread, last.ts == unit.ts ? kDawn : last.ts);
+  const Arrival fork = last_fork(trail, thread, last.ts == unit.ts ? kMinTimestamp : last.ts);
   return fork.place && fork.ts >= last.ts ? fork : last;
 }
 
@@ -177,7 +174,7 @@ Arrival last_of_batch(const Trail& trail, ThreadId thread, Timestamp from) {
   const Index& index = trail.index;
   const TaskId task = index.units[trail.unit].batch_task;
   if (!task || index.trace.tasks[task].submit_utid != thread ||
-      index.trace.tasks[task].submit_ts.value_or(kDawn) < trail.now()) {
+      index.trace.tasks[task].submit_ts.value_or(kMinTimestamp) < trail.now()) {
     return {};
   }
   Arrival last{from};
@@ -188,7 +185,7 @@ Arrival last_of_batch(const Trail& trail, ThreadId thread, Timestamp from) {
                                std::views::take(Index::kLargestPool)) {
     if (mate <= trail.unit) break;
     consider(index.units[mate].ts, index.units[mate].begin_thread);
-    for (const Work& work : index.work[mate.index()] | std::views::take(Index::kLargestPool)) {
+    for (const Work& work : index.work_of(mate) | std::views::take(Index::kLargestPool)) {
       if (work.turn) consider(work.end, index.units.turns[work.turn].thread);
     }
   }

@@ -7,7 +7,7 @@ namespace weft::explain {
 
 /// The moment at which the frame came from somewhere else.
 struct Arrival {
-  Timestamp ts = kDawn;
+  Timestamp ts = kMinTimestamp;
   Place place;
 };
 

@@ -113,7 +113,7 @@ CpuId cpu_waited_for(const Index& index, const ThreadState& state) {
   bool was_preempted = false;
   for (const Id<ThreadState> id : std::views::reverse(earlier) | std::views::take(3)) {
     const ThreadState row = index.trace.thread_states[id];
-    if (index.state_of(row) != State::kRunning) continue;
+    if (index.state_of(row) != RunState::kRunning) continue;
     last = row.cpu;
     was_preempted = row.ts + row.dur == state.ts;
     break;
@@ -172,7 +172,7 @@ void add_holder(Trail& trail, Timestamp from, CpuId cpu, ThreadId thread, Thread
                      .cpu = cpu,
                      .culprit_thread = holder});
     // Frames get in each other's way when one of them is late: that one, or the one before this.
-    const Unit& unit = index.units[trail.unit];
+    const Unit unit = index.units[trail.unit];
     if (served && index.units[served].stream == unit.stream) {
       const UnitId ahead = served < trail.unit ? served : unit.previous;
       if (index.is_ahead(ahead, trail.unit) && index.units[ahead].end() > unit.ts)
@@ -225,8 +225,8 @@ void add_wait_for_cpu(Trail& trail, Timestamp from, const ThreadState& state) {
 void suspect_unseen_wait(Trail& trail, const ThreadState& sleep) {
   const Index& index = trail.index;
   const std::optional<ThreadState> next =
-      index.sees_all_threads ? std::nullopt : index.state_after(sleep);
-  if (!next || index.state_of(sleep) != State::kAsleep) return;
+      index.sees_all_threads ? std::nullopt : index.states.after(sleep);
+  if (!next || index.state_of(sleep) != RunState::kAsleep) return;
   const Step step = trail.last();
   const Timestamp from = std::max(step.ts, sleep.ts);
   for (Timestamp to = next->ts; to > from;) {
@@ -261,7 +261,7 @@ void suspect_starved(Trail& trail, std::span<const ThreadId> threads) {
       if (!state.id) continue;
       const ThreadState row = index.trace.thread_states[state.id];
       suspect_unseen_wait(trail, row);
-      if (index.state_of(row) != State::kRunnable || row.dur < kLongWait / 4) continue;
+      if (index.state_of(row) != RunState::kRunnable || row.dur < kLongWait / 4) continue;
 
       add_wait_for_cpu(aside, from, row);
       for (const Step& wait : aside.steps()) {

@@ -62,7 +62,7 @@ void add_task_step(Trail& trail, Timestamp from, TaskId id, Kind otherwise, Thre
   const auto state =
       index.states.at((activity.thread ? activity.thread : next_up).index(), trail.now());
   from = std::max(from, state.from);
-  if (state.id && index.state_of(trace.thread_states[state.id]) == State::kRunnable) {
+  if (state.id && index.state_of(trace.thread_states[state.id]) == RunState::kRunnable) {
     return add_wait_for_cpu(trail, from, trace.thread_states[state.id]);
   }
   if (index.has_lost(from, trail.now())) return trail.add_unknown(from, Doubt::kLostEvents);
@@ -124,7 +124,7 @@ void suspect_hidden_work(Trail& trail, const TaskRun& run) {
     if (const UnitId ahead = index.frame_ahead(other.task_id, trail.unit)) {
       if (is_awaited) {
         trail.suspect_frame(ahead);
-      } else if (engine == run.track_id && task.done_ts.value_or(kDawn) > step.ts) {
+      } else if (engine == run.track_id && task.done_ts.value_or(kMinTimestamp) > step.ts) {
         trail.suspect_frame(ahead, step.ts);
       }
     } else if (task.upid != index.trace.tasks[run.task_id].upid && is_awaited) {
@@ -145,7 +145,7 @@ bool is_same_work(const Trail& trail, TaskId other, TaskId task) {
   const Task earlier = index.trace.tasks[other];
   return index.units.of_task[task.index()].empty() &&
          earlier.submit_utid == index.trace.tasks[task].submit_utid &&
-         earlier.submit_ts.value_or(kDawn) >= index.units[trail.unit].ts;
+         earlier.submit_ts.value_or(kMinTimestamp) >= index.units[trail.unit].ts;
 }
 
 /// The thread that plays the engine, if one does.
@@ -182,9 +182,9 @@ Place wait_for_engine(Trail& trail, Timestamp from, const TaskRun& run) {
 TaskId last_dependency(const Trail& trail, const TaskRun& run) {
   const Index& index = trail.index;
   TaskId last;
-  Timestamp last_finish = kDawn;
+  Timestamp last_finish = kMinTimestamp;
   for (const TaskId id : index.dependencies[run.task_id.index()]) {
-    const Timestamp finish = index.trace.tasks[id].finish_ts.value_or(kDawn);
+    const Timestamp finish = index.trace.tasks[id].finish_ts.value_or(kMinTimestamp);
     if (finish <= last_finish || id == run.task_id) continue;
     const auto runs = index.task_runs.all(id.index());
     const bool is_same_engine =
@@ -209,7 +209,7 @@ Place wait_to_start(Trail& trail, const TaskRun& run, Timestamp floor) {
 
   const TaskId dependency = last_dependency(trail, run);
   const Timestamp ready =
-      std::max(submitted, dependency ? *index.trace.tasks[dependency].finish_ts : kDawn);
+      std::max(submitted, dependency ? *index.trace.tasks[dependency].finish_ts : kMinTimestamp);
   if (const Place place = wait_for_engine(trail, ready, run)) return place;
   if (trail.now() <= submitted) return submitter;
   if (is_same_work(trail, dependency, run.task_id) || !index.frame_ahead(dependency, trail.unit)) {
@@ -244,7 +244,7 @@ void add_completion(Trail& trail, Timestamp from, TaskId task, ThreadId waiter) 
   while (trail.now() > from) {
     const auto state = index.states.at(waiter.index(), trail.now());
     const Timestamp since = std::max(from, state.from);
-    if (state.id && index.state_of(index.trace.thread_states[state.id]) == State::kRunnable) {
+    if (state.id && index.state_of(index.trace.thread_states[state.id]) == RunState::kRunnable) {
       add_wait_for_cpu(trail, since, index.trace.thread_states[state.id]);
     } else {
       add_task_step(trail, since, task, Kind::kCompletion);
@@ -262,7 +262,7 @@ void add_queue_behind(Trail& trail, Timestamp from, TaskId ahead, ThreadId threa
   constexpr size_t kManyTasks = 64;
   const auto runs = trail.index.task_runs.all(ahead.index());
   if (activity.for_unit && !runs.empty() &&
-      trail.index.work[activity.for_unit.index()].size() > kManyTasks) {
+      trail.index.work_of(activity.for_unit).size() > kManyTasks) {
     activity.culprit_name = trail.index.trace.task_runs[runs.back()].engine;
   }
   trail.add(from, activity);

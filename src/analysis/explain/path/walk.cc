@@ -178,10 +178,10 @@ class Walk {
       const ThreadState row = found.id ? trace_.thread_states[found.id] : ThreadState();
       if (!found.id) {
         if (const Place place = without_state(activity, since)) return place;
-      } else if (const State state = index_.state_of(row); state == State::kRunning) {
+      } else if (const RunState state = index_.state_of(row); state == RunState::kRunning) {
         activity.kind = Kind::kCompute;
         add_running(trail_, since, row.cpu, activity);
-      } else if (state == State::kRunnable) {
+      } else if (state == RunState::kRunnable) {
         add_wait_for_cpu(trail_, since, row);
       } else if (const Place place = while_blocked(activity, row, since)) {
         return place;
@@ -193,7 +193,7 @@ class Walk {
   Place without_state(Activity activity, Timestamp from) {
     const Thread thread = trace_.threads[activity.thread];
     const bool has_states = !index_.states.all(activity.thread.index()).empty();
-    if (thread.parent_utid && thread.start_ts.value_or(kDawn) > from &&
+    if (thread.parent_utid && thread.start_ts.value_or(kMinTimestamp) > from &&
         index_.states.before(activity.thread.index(), trail_.now()).empty() && has_states) {
       return follow_waker(activity.thread, thread.parent_utid, from);
     }
@@ -211,8 +211,8 @@ class Walk {
   }
 
   Place while_blocked(Activity activity, const ThreadState& row, Timestamp from) {
-    const bool is_io = index_.state_of(row) == State::kInIo;
-    const std::optional<ThreadState> wake = is_io ? std::nullopt : index_.state_after(row);
+    const bool is_io = index_.state_of(row) == RunState::kInIo;
+    const std::optional<ThreadState> wake = is_io ? std::nullopt : index_.states.after(row);
     if (wake && wake->waker_utid && wake->waker_utid != activity.thread) {
       return follow_waker(activity.thread, wake->waker_utid, from);
     }
@@ -220,15 +220,15 @@ class Walk {
       trail_.add_unknown(from, Doubt::kLostEvents, activity.thread);
     }
     // A thread with no slices, asleep, says less than the slice that was waiting for it.
-    const WaiterId waiter = trail_.waiter;
-    while (trail_.waiter && trace_.threads[activity.thread].kernel_only) {
-      activity.thread = trail_.waiters[trail_.waiter.index()].thread;
-      trail_.waiter = trail_.waiters[trail_.waiter.index()].next;
+    const Waiter* const waiter = trail_.waiter;
+    while (trail_.waiter != nullptr && trace_.threads[activity.thread].kernel_only) {
+      activity.thread = trail_.waiter->thread;
+      trail_.waiter = trail_.waiter->next;
     }
     activity.kind = is_io ? Kind::kIo : Kind::kSleep;
     const bool has_time = trail_.now() > from;
     // It may have been woken long before it ran, or have asked to wake as the frame began.
-    const Unit& unit = index_.units[trail_.unit];
+    const Unit unit = index_.units[trail_.unit];
     const bool may_be_late =
         !index_.sees_all_threads || (activity.thread == unit.begin_thread && row.ts < unit.ts);
     if (const auto slice = index_.slice_at(activity.thread, trail_.now());
@@ -251,7 +251,7 @@ class Walk {
       return {};
     }
     trail_.waiters.push_back({thread, index_.slice_at(thread, trail_.now()).id, trail_.waiter});
-    const WaiterId outer = std::exchange(trail_.waiter, WaiterId(trail_.waiters.size() - 1));
+    const Waiter* const outer = std::exchange(trail_.waiter, &trail_.waiters.back());
     ++chain_length_;
     const Place place = walk();
     --chain_length_;
@@ -284,10 +284,10 @@ void walk_turn(Trail& trail, const Turn& turn) {
     Kind kind = Kind::kSlice;
     if (found.id) {
       switch (index.state_of(index.trace.thread_states[found.id])) {
-        case State::kRunning: kind = Kind::kCompute; break;
-        case State::kRunnable: kind = Kind::kPreempted; break;
-        case State::kAsleep: kind = Kind::kSleep; break;
-        case State::kInIo: kind = Kind::kIo; break;
+        case RunState::kRunning: kind = Kind::kCompute; break;
+        case RunState::kRunnable: kind = Kind::kPreempted; break;
+        case RunState::kAsleep: kind = Kind::kSleep; break;
+        case RunState::kInIo: kind = Kind::kIo; break;
       }
     }
     const Timestamp from = std::max(turn.ts, found.from);
@@ -317,9 +317,9 @@ void walk_path(Trail& trail, UnitId unit) {
   Walk(trail).follow(arrival.place, begin);
 }
 
-void walk_own_work(Trail& trail, UnitId unit, const std::function<void()>& visit) {
+void walk_own_work(Trail& trail, UnitId unit) {
   const Index& index = trail.index;
-  for (const Work& work : index.work[unit.index()]) {
+  for (const Work& work : index.work_of(unit)) {
     if (work.turn) {
       const Turn turn = index.units.turns[work.turn];
       // A scope inside another of the same frame adds nothing.
@@ -329,13 +329,13 @@ void walk_own_work(Trail& trail, UnitId unit, const std::function<void()>& visit
       if (index.turns.at(turn.thread.index(), work.end, is_outer).id) continue;
       trail.restart(unit, work.end);
       walk_turn(trail, turn);
-      visit();
+      trail.flush();
     }
     for (const Id<TaskRun> id : index.task_runs.all(work.task.index())) {
       const TaskRun run = index.trace.task_runs[id];
       trail.restart(unit, run.ts + run.dur);
       add_run(trail, run.ts, run);
-      visit();
+      trail.flush();
     }
   }
 }

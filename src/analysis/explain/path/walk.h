@@ -2,8 +2,6 @@
 // frame scopes, task waits and dependencies. The scheduler's events explain the time within them.
 #pragma once
 
-#include <functional>
-
 #include "analysis/explain/path/trail.h"
 
 namespace weft::explain {
@@ -11,7 +9,7 @@ namespace weft::explain {
 /// Fills `trail` with steps that cover the unit's time.
 void walk_path(Trail& trail, UnitId unit);
 
-/// Calls `visit` with the trail of each of the unit's turns and runs, on its path or not.
-void walk_own_work(Trail& trail, UnitId unit, const std::function<void()>& visit);
+/// Fills and flushes `trail` for each of the unit's turns and runs, on its path or not.
+void walk_own_work(Trail& trail, UnitId unit);
 
 }  // namespace weft::explain

@@ -49,7 +49,8 @@ class JsonWriter {
         {"checks",
          describe_each(run_checks(index_), [&](const auto& check) { return describe(check); })}};
     write_with_list(out_, head, "streams", explanation_.streams(), [&](const Stream& stream) {
-      write_with_list(out_, describe(stream), "slow", stream.slow, [&](const SlowFrame& frame) {
+      write_with_list(out_, describe(stream), "slow", stream.all_slow, [&](UnitId id) {
+        const SlowFrame frame{id, explanation_.excess_of(id)};
         write_with_list(out_, describe(frame, stream), "causes", explanation_.causes_of(frame),
                         [&](const Cause& cause) { write_cause(cause); });
       });
@@ -107,7 +108,7 @@ class JsonWriter {
   }
 
   Json describe(const SlowFrame& frame, const Stream& stream) const {
-    const Unit& unit = index_.units[frame.unit];
+    const Unit unit = index_.units[frame.unit];
     return {{"frame", unit.number},
             {"dur_ns", unit.dur},
             {"excess_ns", unit.dur - *stream.typical},
@@ -149,9 +150,8 @@ class JsonWriter {
       add("process", quoted(name_of(trace_, process)));
       add("pid", dump(or_null(trace_.processes[process].pid)));
     }
-    if (activity.waiter) {
-      add("chain",
-          dump(describe_each(explanation_.chain_of(activity), [&](const Waiter& waiter) -> Json {
+    if (activity.waiter != nullptr) {
+      add("chain", dump(describe_each(chain_of(activity), [&](const Waiter& waiter) -> Json {
             return {{"thread", name_of(trace_, waiter.thread)},
                     {"where", or_null(name_of(trace_, waiter.slice))},
                     {"utid", waiter.thread.index()}};

@@ -67,7 +67,7 @@ std::string StreamWords::heading() const {
   } else if (stream_.missed != 0) {
     text += fmt::format(", {} missed a deadline", format_count(stream_.missed));
   } else if (stream_.typical && !explanation_.options().frame) {
-    text += fmt::format(", {} over 1.5 times that", count_or_none(stream_.slow.size()));
+    text += fmt::format(", {} over 1.5 times that", count_or_none(stream_.all_slow.size()));
   }
   if (stream_.dropped != 0) text += fmt::format(", {} dropped", format_count(stream_.dropped));
   if (stream_.incomplete != 0)
@@ -80,7 +80,7 @@ int64_t StreamWords::number_of(size_t position) const {
 }
 
 std::string StreamWords::took(const SlowFrame& frame) const {
-  const Unit& unit = units_[frame.unit];
+  const Unit unit = units_[frame.unit];
   return fmt::format("Frame {} took {} ({})", unit.number, format_duration(unit.dur),
                      format_excess(frame.excess));
 }
@@ -106,7 +106,7 @@ std::string StreamWords::verdict(const SlowFrame& frame) const {
 }
 
 bool StreamWords::has_lasted(const SlowFrame& frame, const Cause& cause) const {
-  const Unit& unit = units_[frame.unit];
+  const Unit unit = units_[frame.unit];
   return cause.activity.is_behind_own_stream() ||
          (units_[cause.origin].end() < unit.ts && cause.end > unit.ts);
 }
@@ -179,7 +179,7 @@ const SlowFrame& StreamWords::most_typical_miss() const {
 }
 
 std::string StreamWords::unended() const {
-  const Unit& first = units_[stream_.unended.front()];
+  const Unit first = units_[stream_.unended.front()];
   const size_t others = stream_.unended.size() - 1;
   return fmt::format("Frame {} never ended, though the trace goes on for {}{}.", first.number,
                      format_duration(trace_.end - first.ts),

@@ -88,7 +88,7 @@ class StreamText {
   }
 
   std::string show_how_to_see(const SlowFrame& frame, Timestamp since) const {
-    const Unit& unit = units_[frame.unit];
+    const Unit unit = units_[frame.unit];
     const std::string query =
         fmt::format("  weft query{}{}{} -e '{}'\n", invocation_.traces, invocation_.window,
                     invocation_.options, path_query(unit));

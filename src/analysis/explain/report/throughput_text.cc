@@ -5,6 +5,7 @@
 #include "analysis/explain/report/words.h"
 #include "analysis/explain/throughput/checks.h"
 #include "analysis/text_table.h"
+#include "trace/query/watched.h"
 
 namespace weft::explain {
 namespace {
@@ -18,7 +19,7 @@ std::string format_rate(double hz) {
 }
 
 double share(Duration part, Duration whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+  return static_cast<double>(part) / static_cast<double>(whole);
 }
 
 std::string describe(const Resource& resource) {
@@ -49,15 +50,18 @@ std::string describe(const Trace& trace, const IdleTime& idle) {
 
 std::string describe_engines(const Index& index) {
   const Trace& trace = index.trace;
+  const Duration span = watched_time(trace).total();
+  if (span == 0) return "";
+  const char* whole =
+      span == bounds_of(trace).length() ? "the whole trace" : "the time in which nothing was lost";
   std::vector<EngineTime> engines = find_idle_reasons(index);
   std::ranges::stable_sort(engines, std::greater(), &EngineTime::busy);
   std::string text;
   for (const EngineTime& engine : engines | std::views::take(kLongestList)) {
     const Track track = trace.tracks[engine.engine];
-    const Duration span = engine.busy + engine.idle;
-    text += fmt::format("\nEngine {} of {} was idle {} of the whole trace\n",
-                        label(trace.strings[track.name]), label(trace.strings[track.device]),
-                        format_share(share(engine.idle, span)));
+    text += fmt::format("\nEngine {} of {} was idle {} of {}\n", label(trace.strings[track.name]),
+                        label(trace.strings[track.device]), format_share(share(engine.idle, span)),
+                        whole);
     TextTable table({kRight, kLeft}, "  ");
     for (const IdleTime& idle : engine.reasons | std::views::take(4)) {
       if (share(idle.dur, span) >= 0.005)

@@ -148,7 +148,7 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
       break;
     default: break;
   }
-  const std::vector<Waiter> chain = explanation.chain_of(activity);
+  const std::vector<Waiter> chain = chain_of(activity);
   for (const Waiter& waiter : std::views::reverse(chain)) {
     text += fmt::format(", which {} waited for{}", thread_label(trace, waiter.thread),
                         waiter.slice ? " in " + label(name_of(trace, waiter.slice)) : "");

@@ -4,6 +4,8 @@
 #include "analysis/explain/activity.h"
 #include "analysis/explain/throughput/throughput.h"
 #include "analysis/percentile.h"
+#include "trace/query/busy.h"
+#include "trace/query/watched.h"
 
 namespace weft::explain {
 namespace {
@@ -12,42 +14,48 @@ constexpr double kSaturated = 0.85;
 
 double real(auto number) { return static_cast<double>(number); }
 
-/// The length of a union of intervals that come in order of their starts.
-struct Coverage {
-  Timestamp until = kDawn;
-  double total = 0;
-
-  void add(Timestamp ts, Timestamp end) {
-    if (end > until) total += real(end - std::max(ts, until));
-    until = std::max(until, end);
-  }
+/// The time in which events were recorded. Every share is of that alone.
+struct Watched {
+  Coverage pipeline;
+  Coverage engines;
+  Coverage kernel;
 };
+
+Watched find_watched(const Index& index) {
+  const Trace& trace = index.trace;
+  std::set<ThreadId> threads;
+  for (const ThreadId thread : trace.frames.column<&Frame::begin_utid>()) threads.insert(thread);
+  for (const ThreadId thread : trace.threads.ids()) {
+    if (index.is_in_pipeline(thread)) threads.insert(thread);
+  }
+  return {watched_time(trace, std::vector(threads.begin(), threads.end())), watched_time(trace),
+          watched_time_of_kernel(trace)};
+}
 
 /// The frames that the figures are of.
 struct Spell {
-  UnitId first;
-  UnitId last;
+  std::span<const UnitId> complete;
+  /// With those between them that are not.
+  std::span<const UnitId> all;
   bool is_backlog = false;
-  Timestamp ts;
-  double sum = 0;
-  Coverage in_flight;
-  double offered_hz = 0;
-  double completed_hz = 0;
-
-  Timestamp end() const { return in_flight.until; }
-  double span() const { return real(end() - ts); }
+  Interval bounds;
+  double frames_in_flight = 0;
+  /// The share of the time with any frame in flight.
+  double occupied = 0;
 };
 
 /// A backlog that lasts for a good part of the run would be lost in the mean of the whole.
 std::span<const UnitId> longest_backlog(const Units& units, std::span<const UnitId> frames) {
+  const auto overlap = [&](UnitId one, UnitId next) { return units[next].ts < units[one].end(); };
+  if (std::ranges::adjacent_find(frames, overlap) == frames.end()) return frames;
   std::vector<Duration> durations;
   durations.reserve(frames.size());
   for (const UnitId id : frames) durations.push_back(units[id].dur);
   const Duration quick = percentile(std::span(durations), 10);
   std::span<const UnitId> longest;
   for (size_t first = 0, next = 1; next < frames.size(); ++next) {
-    const Unit& unit = units[frames[next]];
-    if (unit.dur / 2 <= quick || unit.ts >= units[frames[next - 1]].end()) first = next;
+    if (units[frames[next]].dur / 2 <= quick || !overlap(frames[next - 1], frames[next]))
+      first = next;
     if (next - first >= longest.size()) longest = frames.subspan(first, next - first + 1);
   }
   const bool is_a_good_part = longest.size() >= std::max<size_t>(10, frames.size() / 5) &&
@@ -55,34 +63,68 @@ std::span<const UnitId> longest_backlog(const Units& units, std::span<const Unit
   return is_a_good_part ? longest : frames;
 }
 
-/// `complete` are in order of time.
-Spell choose_spell(const Units& units, std::span<const UnitId> complete) {
+/// Both lists are in order of time.
+Spell choose_spell(const Units& units, std::span<const UnitId> all,
+                   std::span<const UnitId> complete, const Coverage& watched) {
   const std::span<const UnitId> frames = longest_backlog(units, complete);
-  Spell spell{frames.front(), frames.back(), frames.size() < complete.size(),
-              units[frames.front()].ts};
+  Spell spell{
+      frames,
+      {std::ranges::lower_bound(all, frames.front()), std::ranges::upper_bound(all, frames.back())},
+      frames.size() < complete.size()};
+  Utilisation occupied(watched, {kMinTimestamp, kMaxTimestamp});
+  double sum = 0;
   for (const UnitId id : frames) {
-    spell.sum += real(units[id].dur);
-    spell.in_flight.add(units[id].ts, units[id].end());
+    const Interval flight{units[id].ts, units[id].end()};
+    sum += real(watched.within(flight));
+    occupied.add(flight);
   }
-  size_t periods = 0;
-  for (UnitId id = spell.last; id != spell.first; id = units[id].previous) ++periods;
-  const double seconds = real(units[spell.last].ts - spell.ts) / kSecond;
-  if (seconds <= 0) return spell;
-  spell.offered_hz = real(periods) / seconds;
-  // Under overload, frames end more slowly than they begin.
-  const double between_ends = real(spell.end() - units[spell.first].end()) / kSecond;
-  spell.completed_hz = real(frames.size() - 1) / std::max(seconds, between_ends);
+  spell.bounds = {units[frames.front()].ts, occupied.last_gap().from};
+  if (const Duration span = watched.within(spell.bounds); span != 0) {
+    spell.frames_in_flight = sum / real(span);
+    spell.occupied = real(watched.total() - occupied.idle()) / real(span);
+  }
   return spell;
 }
 
-/// Calls `visit(row, ts, end)` for the part of each row of `key` that lies in the spell.
-template <typename Row>
-void for_each_in(const Spell& spell, const Timeline<Row>& timeline, const Table<Row>& table,
-                 size_t key, auto visit) {
-  for (const Id<Row> id : timeline.before(key, spell.end())) {
-    const Timestamp end = std::min(timeline.end_of(id), spell.end());
-    if (end > spell.ts) visit(table[id], std::max(spell.ts, table[id].ts), end);
+/// How many of `beat_of(frame)` come in a second; 0 if that is unknown.
+double rate_of(const Index& index, std::span<const UnitId> frames, auto beat_of) {
+  const auto beats =
+      frames | std::views::transform([&](UnitId id) { return beat_of(index.units[id]); });
+  if (index.losses.empty()) {
+    // The first and the last then say it all, and there may be millions between them.
+    const auto [first, last] = std::ranges::minmax(beats, {}, &Beat::ts);
+    return first.ts == last.ts ? 0 : real(frames.size() - 1) * kSecond / real(last.ts - first.ts);
   }
+  std::vector<Beat> list(beats.begin(), beats.end());
+  if (!std::ranges::is_sorted(list, {}, &Beat::ts)) std::ranges::stable_sort(list, {}, &Beat::ts);
+  return pace_of(index.trace, list).rate_hz.value_or(0);
+}
+
+double rate_of_begins(const Index& index, std::span<const UnitId> frames) {
+  return rate_of(index, frames, [](const Unit& unit) { return Beat{unit.ts, unit.begin_thread}; });
+}
+
+/// Under overload, frames end more slowly than they begin.
+double rate_of_completion(const Index& index, std::span<const UnitId> frames) {
+  const Timestamp first_end = index.units[frames.front()].end();
+  const double begins = rate_of_begins(index, frames);
+  const double ends = rate_of(index, frames, [&](const Unit& unit) {
+    return Beat{std::max(first_end, unit.end()),
+                unit.end_track ? index.trace.tracks[unit.end_track].utid : ThreadId()};
+  });
+  return ends == 0 ? begins : std::min(begins, ends);
+}
+
+/// The share of the spell's watched time that is in the rows of `key` which `count`.
+template <typename Row>
+double share_of(const Spell& spell, const Coverage& watched, const Timeline<Row>& timeline,
+                size_t key, auto counts) {
+  Utilisation use(watched, spell.bounds);
+  timeline.for_each_between(key, spell.bounds.from, spell.bounds.to,
+                            [&](Id<Row> id, Timestamp ts, Timestamp end) {
+                              if (counts(id, end)) use.add({ts, end});
+                            });
+  return use.share().value_or(0);
 }
 
 /// Shares of the spell.
@@ -93,22 +135,18 @@ struct ThreadUse {
   double asleep = 0;  // in its turns, and for no task
 };
 
-ThreadUse use_of(const Index& index, ThreadId thread, const Spell& spell) {
-  Coverage turns;
-  for_each_in(spell, index.turns, index.units.turns, thread.index(),
-              [&](const Turn&, Timestamp ts, Timestamp end) { turns.add(ts, end); });
-  ThreadUse use{turns.total / spell.span()};
-  for_each_in(spell, index.states, index.trace.thread_states, thread.index(),
-              [&](const ThreadState& row, Timestamp ts, Timestamp end) {
-                const State state = index.state_of(row);
-                const double share = real(end - ts) / spell.span();
-                if (state == State::kRunning) use.running += share;
-                if (state == State::kRunnable) use.runnable += share;
-                if (state == State::kAsleep && index.turns.at(thread.index(), end).id &&
-                    index.task_waits[thread.index()].empty())
-                  use.asleep += share;
-              });
-  return use;
+ThreadUse use_of(const Index& index, ThreadId thread, const Spell& spell, const Watched& watched) {
+  const auto share_in = [&](RunState state) {
+    if (state == RunState::kAsleep && !index.task_waits[thread.index()].empty()) return 0.0;
+    return share_of(spell, watched.kernel, index.states, thread.index(),
+                    [&](Id<ThreadState> id, Timestamp end) {
+                      return index.state_of(index.trace.thread_states[id]) == state &&
+                             (state != RunState::kAsleep || index.turns.at(thread.index(), end).id);
+                    });
+  };
+  return {share_of(spell, watched.pipeline, index.turns, thread.index(),
+                   [](TurnId, Timestamp) { return true; }),
+          share_in(RunState::kRunning), share_in(RunState::kRunnable), share_in(RunState::kAsleep)};
 }
 
 /// Who served a stream at a stage or engine, and how far into its frames.
@@ -118,8 +156,8 @@ struct Visits {
   std::set<ThreadId> threads;
   double in_turns = 0;
 
-  void add(const Unit& unit, Timestamp ts) {
-    offsets += real(ts - unit.ts);
+  void add(Duration offset) {
+    offsets += real(offset);
     ++count;
   }
   double position() const { return offsets / real(count); }
@@ -127,7 +165,8 @@ struct Visits {
 
 class Survey {
  public:
-  Survey(const Index& index, const Spell& spell) : index_(index), spell_(spell) {}
+  Survey(const Index& index, const Spell& spell, const Watched& watched)
+      : index_(index), spell_(spell), watched_(watched) {}
 
   /// A thread that serves several stages is free for none while it is in any.
   Resource of_stage(const Stage& stage, const Visits& visits) {
@@ -143,16 +182,12 @@ class Survey {
       resource.running += use.running / real(resource.members);
       resource.asleep += use.asleep / real(resource.members);
     }
-    resource.is_minor =
-        visits.in_turns < resource.used * real(resource.members) * spell_.span() / 4;
+    resource.is_minor = visits.in_turns < resource.used * real(resource.members) *
+                                              real(watched_.pipeline.within(spell_.bounds)) / 4;
     return resource;
   }
 
-  /// Everyone's runs count, since they all keep the engine from this stream.
-  Resource of_engine(TrackId engine, const Visits& visits) {
-    Coverage busy;
-    for_each_in(spell_, index_.engine_runs, index_.trace.task_runs, engine.index(),
-                [&](const TaskRun&, Timestamp ts, Timestamp end) { busy.add(ts, end); });
+  Resource of_engine(TrackId engine, const Visits& visits, const Utilisation& use) {
     const Track track = index_.trace.tracks[engine];
     if (const auto servants = index_.servants_of_device.find(track.device);
         servants != index_.servants_of_device.end()) {
@@ -162,22 +197,21 @@ class Survey {
             .name = std::string(index_.trace.strings[track.name]),
             .host = index_.trace.strings[track.device],
             .members = 1,
-            .used = busy.total / spell_.span(),
+            .used = use.share().value_or(0),
             .position = visits.position()};
   }
 
   Resource of_cpus() const {
     double busy = 0;
     for (size_t cpu = 0; cpu < index_.cpu_count; ++cpu) {
-      for_each_in(spell_, index_.sched, index_.trace.sched, cpu,
-                  [&](const Sched& row, Timestamp ts, Timestamp end) {
-                    if (row.utid) busy += real(end - ts);
-                  });
+      busy += share_of(spell_, watched_.kernel, index_.sched, cpu, [&](Id<Sched> id, Timestamp) {
+        return static_cast<bool>(index_.trace.sched[id].utid);
+      });
     }
     return {.type = Resource::Type::kCpus,
             .name = "CPUs",
             .members = index_.cpu_count,
-            .used = busy / real(index_.cpu_count) / spell_.span()};
+            .used = busy / real(index_.cpu_count)};
   }
 
   /// On average, how many of the threads that were asked about had no CPU.
@@ -190,12 +224,13 @@ class Survey {
  private:
   const ThreadUse& of_thread(ThreadId thread) {
     const auto [entry, is_new] = threads_.try_emplace(thread);
-    if (is_new) entry->second = use_of(index_, thread, spell_);
+    if (is_new) entry->second = use_of(index_, thread, spell_, watched_);
     return entry->second;
   }
 
   const Index& index_;
   const Spell& spell_;
+  const Watched& watched_;
   std::map<ThreadId, ThreadUse> threads_;
 };
 
@@ -214,56 +249,81 @@ void put_bottleneck_first(std::vector<Resource>& resources) {
 /// has all that it can use.
 void add_cpus(const Survey& survey, const Spell& spell, std::vector<Resource>& resources) {
   const Resource cpus = survey.of_cpus();
-  const bool is_limit = cpus.used >= kSaturated && survey.threads_waiting() >= 0.25 &&
-                        spell.in_flight.total >= kSaturated * spell.span() &&
-                        std::ranges::none_of(resources, [](const Resource& resource) {
-                          return resource.running >= kSaturated;
-                        });
+  const bool is_limit =
+      cpus.used >= kSaturated && survey.threads_waiting() >= 0.25 && spell.occupied >= kSaturated &&
+      std::ranges::none_of(resources,
+                           [](const Resource& resource) { return resource.running >= kSaturated; });
   if (is_limit) resources.insert(resources.begin(), cpus);
   if (!is_limit && !resources.empty()) resources.push_back(cpus);
 }
 
 Limit find_limit(std::span<const Resource> resources, const Spell& spell) {
   if (!resources.empty() && resources.front().used >= kSaturated) return Limit::kResource;
-  const bool is_never_empty = spell.in_flight.total >= 0.95 * spell.span();
-  return is_never_empty && spell.sum <= 1.01 * spell.in_flight.total ? Limit::kOneAtATime
-                                                                     : Limit::kSource;
+  const bool is_one_at_a_time =
+      spell.occupied >= 0.95 && spell.frames_in_flight <= 1.01 * spell.occupied;
+  return is_one_at_a_time ? Limit::kOneAtATime : Limit::kSource;
 }
 
-Throughput survey_stream(const Index& index, const Spell& spell) {
+std::vector<Resource> find_resources(const Index& index, const Spell& spell,
+                                     const Watched& watched) {
   const Units& units = index.units;
   std::map<size_t, Visits> stages;
   std::map<TrackId, Visits> engines;
-  for (UnitId id = spell.last; id && id >= spell.first; id = units[id].previous) {
-    for (const Work& work : index.work[id.index()]) {
+  for (const UnitId id : spell.all) {
+    for (const Work& work : index.work_of(id)) {
       if (work.turn) {
         Visits& visits = stages[index.stage_number(work.turn)];
-        visits.add(units[id], units.turns[work.turn].ts);
+        visits.add(units.turns[work.turn].ts - units[id].ts);
         visits.in_turns += real(units.turns[work.turn].dur);
         visits.threads.insert(units.turns[work.turn].thread);
       }
       for (const Id<TaskRun> run : index.task_runs.all(work.task.index())) {
-        engines[index.trace.task_runs[run].track_id].add(units[id], index.trace.task_runs[run].ts);
+        engines[index.trace.task_runs[run].track_id].add(index.trace.task_runs[run].ts -
+                                                         units[id].ts);
       }
     }
   }
 
-  Survey survey(index, spell);
+  Survey survey(index, spell, watched);
   std::vector<Resource> resources;
   resources.reserve(stages.size() + engines.size() + 1);
   for (const auto& [stage, visits] : stages)
     resources.push_back(survey.of_stage(index.stages[stage], visits));
+  // Everyone's work counts, since it all keeps an engine from this stream.
+  std::vector uses(engines.empty() ? 0 : index.trace.tracks.size(),
+                   Utilisation(watched.engines, spell.bounds));
+  if (!engines.empty()) {
+    for_each_engine_interval(index.trace, [&](TrackId engine, Interval busy, Id<TaskRun>) {
+      uses[engine.index()].add(busy);
+    });
+  }
   for (const auto& [engine, visits] : engines)
-    resources.push_back(survey.of_engine(engine, visits));
+    resources.push_back(survey.of_engine(engine, visits, uses[engine.index()]));
   put_bottleneck_first(resources);
   if (index.sees_all_threads && index.cpu_count != 0) add_cpus(survey, spell, resources);
+  return resources;
+}
+
+/// There is none if its rate is unknown.
+std::optional<Throughput> survey_stream(const Index& index, std::span<const UnitId> all,
+                                        const Watched& watched) {
+  const Units& units = index.units;
+  const auto is_complete = [&](UnitId id) { return units[id].is_complete(); };
+  std::vector<UnitId> some;
+  const bool is_all_complete = std::ranges::all_of(all, is_complete);
+  if (!is_all_complete) std::ranges::copy_if(all, std::back_inserter(some), is_complete);
+  const Spell spell = choose_spell(units, all, is_all_complete ? all : some, watched.pipeline);
+
+  std::vector<Resource> resources = find_resources(index, spell, watched);
   const Limit limit = find_limit(resources, spell);
-  return {units[spell.first].stream,
-          spell.is_backlog ? units[spell.first].number : MaybeInt(),
-          limit == Limit::kSource ? spell.offered_hz : spell.completed_hz,
-          spell.sum / spell.span(),
-          limit,
-          std::move(resources)};
+  const double rate = limit == Limit::kSource
+                          ? rate_of_begins(index, spell.is_backlog ? spell.all : all)
+                          : rate_of_completion(index, spell.complete);
+  if (rate == 0) return std::nullopt;
+  const Unit first = units[spell.all.front()];
+  return Throughput{first.stream, spell.is_backlog ? first.number : MaybeInt(),
+                    rate,         spell.frames_in_flight,
+                    limit,        std::move(resources)};
 }
 
 }  // namespace
@@ -281,20 +341,22 @@ std::string_view name_of(Limit limit) {
 }
 
 std::vector<Throughput> find_throughput(const Index& index) {
-  std::map<StringId, std::vector<UnitId>> by_stream;
-  for (size_t i = 0; i < index.units.all.size(); ++i) {
-    if (index.units.all[i].is_complete()) by_stream[index.units.all[i].stream].emplace_back(i);
+  const Units& units = index.units;
+  std::vector<std::pair<ptrdiff_t, std::span<const UnitId>>> streams;
+  for (const std::vector<UnitId>& frames : units.streams) {
+    const ptrdiff_t complete =
+        std::ranges::count_if(frames, [&](UnitId id) { return units[id].is_complete(); });
+    if (complete >= 3) streams.emplace_back(complete, frames);
   }
-  std::vector<std::vector<UnitId>> streams;
-  for (auto& [name, frames] : by_stream) {
-    if (frames.size() >= 3) streams.push_back(std::move(frames));
-  }
-  std::ranges::stable_sort(streams, std::greater(), std::ranges::size);
+  std::ranges::sort(streams, {}, [&](const auto& stream) {
+    return std::pair(-stream.first, units[stream.second.front()].stream);
+  });
 
+  const Watched watched = find_watched(index);
   std::vector<Throughput> all;
-  for (const std::vector<UnitId>& frames : streams | std::views::take(kMostStreams)) {
-    const Spell spell = choose_spell(index.units, frames);
-    if (spell.offered_hz > 0) all.push_back(survey_stream(index, spell));
+  for (const auto& [complete, frames] : streams | std::views::take(kMostStreams)) {
+    if (auto throughput = survey_stream(index, frames, watched))
+      all.push_back(*std::move(throughput));
   }
   std::ranges::sort(all, {}, &Throughput::stream);
   return all;

@@ -25,14 +25,7 @@ struct Instance {
 std::string_view main_state(const Index& index, SliceId id) {
   const Slice slice = index.trace.slices[id];
   const ThreadId thread = index.trace.tracks[slice.track_id].utid;
-  std::array<Duration, 4> totals{};
-  for (Timestamp to = slice.ts + slice.dur; to > slice.ts;) {
-    const auto state = index.states.at(thread.index(), to);
-    const Timestamp from = std::max(slice.ts, state.from);
-    if (state.id)
-      totals[static_cast<size_t>(index.state_of(index.trace.thread_states[state.id]))] += to - from;
-    to = from;
-  }
+  const auto totals = index.states.times_between(thread, slice.ts, slice.ts + slice.dur).all;
   constexpr std::array<std::string_view, 4> kNotes = {"computing", "waiting for a CPU", "blocked",
                                                       "blocked on I/O"};
   const auto most = std::ranges::max_element(totals);
@@ -153,7 +146,7 @@ Check check_delays(const Index& index) {
       const Task task = trace.tasks[id];
       MaybeTime ready = task.submit_ts;
       for (const TaskId other : index.dependencies[id.index()]) {
-        if (ready) ready = std::max(*ready, trace.tasks[other].finish_ts.value_or(kDawn));
+        if (ready) ready = std::max(*ready, trace.tasks[other].finish_ts.value_or(kMinTimestamp));
       }
       for (const Id<TaskRun> run : index.task_runs.all(id.index())) {
         const Timestamp start = trace.task_runs[run].ts;
@@ -167,7 +160,7 @@ Check check_delays(const Index& index) {
       }
       // With a task that depends on it, the host takes the result only with that one's.
       if (task.finish_ts && task.done_ts && !is_depended_on[id.index()]) {
-        const Timestamp since = std::max(*task.finish_ts, task.wait_ts.value_or(kDawn));
+        const Timestamp since = std::max(*task.finish_ts, task.wait_ts.value_or(kMinTimestamp));
         visit(Instance{task.name, 1, since, *task.done_ts - since});
       }
     }

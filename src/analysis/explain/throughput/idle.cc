@@ -3,23 +3,50 @@
 #include <map>
 
 #include "analysis/explain/throughput/throughput.h"
+#include "trace/query/busy.h"
+#include "trace/query/watched.h"
 
 namespace weft::explain {
 namespace {
 
 class IdleTally {
  public:
-  explicit IdleTally(const Index& index) : index_(index), trace_(index.trace) {}
+  IdleTally(const Index& index, const Coverage& watched)
+      : index_(index), trace_(index.trace), watched_(watched), use_(watched, bounds_of(trace_)) {}
 
+  /// For a slice, `run` is none.
+  void add_busy(TrackId engine, Interval interval, Id<TaskRun> run) {
+    const Interval gap = use_.add(interval);
+    if (gap.length() == 0) return;
+    if (!run) {
+      // A slice may begin a moment before the run that it holds.
+      const auto later = index_.engine_runs.since(engine.index(), interval.from);
+      if (!later.empty() && trace_.task_runs[later.front()].ts <= interval.to) run = later.front();
+    }
+    add_gap(gap, run ? trace_.task_runs[run] : TaskRun());
+  }
+
+  EngineTime finish(TrackId engine) {
+    const Interval gap = use_.last_gap();
+    add(index_.has_lost(gap.from, gap.to) ? IdleReason::kUnknown : IdleReason::kNoTask, {},
+        watched_.within(gap));
+    EngineTime time{engine, use_.busy(), use_.idle()};
+    for (const auto& [key, dur] : totals_) time.reasons.push_back({key.first, key.second, dur});
+    std::ranges::stable_sort(time.reasons, std::greater(), &IdleTime::dur);
+    return time;
+  }
+
+ private:
   void add(IdleReason reason, StringId culprit, Duration dur) {
     if (dur > 0) totals_[{reason, culprit}] += dur;
   }
 
-  void add_gap(Timestamp from, const TaskRun& run) {
+  void add_gap(Interval gap, const TaskRun& run) {
+    const Timestamp from = gap.from;
     const Task task = run.task_id ? trace_.tasks[run.task_id] : Task();
-    if (!task.submit_ts || index_.has_lost(from, run.ts))
-      return add(IdleReason::kUnknown, {}, run.ts - from);
-    const auto within = [&](Timestamp ts) { return std::clamp(ts, from, run.ts); };
+    if (!task.submit_ts || index_.has_lost(from, gap.to))
+      return add(IdleReason::kUnknown, {}, watched_.within(gap));
+    const auto within = [&](Timestamp ts) { return std::clamp(ts, from, gap.to); };
     const Timestamp submitted = within(*task.submit_ts);
 
     // A task's later run waits for its earlier one, as for a dependency.
@@ -31,13 +58,13 @@ class IdleTally {
       awaited = name;
     };
     for (const TaskId id : index_.dependencies[run.task_id.index()]) {
-      wait_for(trace_.tasks[id].finish_ts.value_or(kDawn), trace_.tasks[id].name);
+      wait_for(trace_.tasks[id].finish_ts.value_or(kMinTimestamp), trace_.tasks[id].name);
     }
     if (const auto earlier = index_.task_runs.before(run.task_id.index(), run.ts);
         !earlier.empty() && index_.task_runs.end_of(earlier.back()) <= run.ts) {
       wait_for(index_.task_runs.end_of(earlier.back()), task.name);
     }
-    add(IdleReason::kDispatch, {}, run.ts - ready);
+    add(IdleReason::kDispatch, {}, gap.to - ready);
     add(IdleReason::kDependency, awaited, ready - submitted);
 
     const std::span<const UnitId> units = index_.units.of_task[run.task_id.index()];
@@ -47,18 +74,9 @@ class IdleTally {
     add_host(begun, submitted, unit, task.submit_utid);
   }
 
-  std::vector<IdleTime> longest_first() const {
-    std::vector<IdleTime> reasons;
-    reasons.reserve(totals_.size());
-    for (const auto& [key, dur] : totals_) reasons.push_back({key.first, key.second, dur});
-    std::ranges::stable_sort(reasons, std::greater(), &IdleTime::dur);
-    return reasons;
-  }
-
- private:
   /// The stage that had the frame at a few moments, or else what the submitter was doing.
   void add_host(Timestamp from, Timestamp to, UnitId unit, ThreadId submitter) {
-    const std::span<const Work> work = index_.work[unit.index()];
+    const WorkList work = index_.work_of(unit);
     for (int parts = 8; to > from; --parts) {
       const Duration dur = std::max<Duration>((to - from) / parts, 1);
       const Timestamp moment = from + (dur + 1) / 2;
@@ -81,6 +99,8 @@ class IdleTally {
 
   const Index& index_;
   const Trace& trace_;
+  const Coverage& watched_;
+  Utilisation use_;
   std::map<std::pair<IdleReason, StringId>, Duration> totals_;
 };
 
@@ -95,27 +115,15 @@ std::string_view name_of(IdleReason reason) {
 std::vector<EngineTime> find_idle_reasons(const Index& index) {
   const Trace& trace = index.trace;
   if (trace.task_runs.empty()) return {};
-  const Timestamp start = trace.task_runs[Id<TaskRun>(0)].ts;
-  Timestamp end = start;
-  for (const TaskRun run : trace.task_runs.rows()) end = std::max(end, run.ts + run.dur);
-
+  const Coverage watched = watched_time(trace);
+  std::map<TrackId, IdleTally> tallies;
+  for_each_engine_interval(trace, [&](TrackId engine, Interval interval, Id<TaskRun> run) {
+    if (!index.engine_runs.all(engine.index()).empty())
+      tallies.try_emplace(engine, index, watched).first->second.add_busy(engine, interval, run);
+  });
   std::vector<EngineTime> engines;
-  for (const TrackId track : trace.tracks.ids()) {
-    if (index.engine_runs.all(track.index()).empty()) continue;
-    EngineTime& engine = engines.emplace_back(EngineTime{track});
-    IdleTally tally(index);
-    Timestamp busy_until = start;
-    for (const Id<TaskRun> id : index.engine_runs.all(track.index())) {
-      const TaskRun run = trace.task_runs[id];
-      if (run.ts > busy_until) tally.add_gap(busy_until, run);
-      engine.busy += std::max<Duration>(0, run.ts + run.dur - std::max(run.ts, busy_until));
-      busy_until = std::max(busy_until, run.ts + run.dur);
-    }
-    tally.add(index.has_lost(busy_until, end) ? IdleReason::kUnknown : IdleReason::kNoTask, {},
-              end - busy_until);
-    engine.idle = end - start - engine.busy;
-    engine.reasons = tally.longest_first();
-  }
+  engines.reserve(tallies.size());
+  for (auto& [engine, tally] : tallies) engines.push_back(tally.finish(engine));
   return engines;
 }
 

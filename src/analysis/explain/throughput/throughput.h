@@ -66,12 +66,13 @@ struct IdleTime {
 struct EngineTime {
   TrackId engine;
   Duration busy = 0;
+  /// Without the time in which events were lost.
   Duration idle = 0;
   /// The longest first. They sum to `idle`.
   std::vector<IdleTime> reasons;
 };
 
-/// For each engine with runs, from the first run on any engine to the last.
+/// For each engine with runs, over the whole trace.
 std::vector<EngineTime> find_idle_reasons(const Index& index);
 
 }  // namespace weft::explain
