@@ -1,9 +1,12 @@
 // Tables of numbers for the page. web/src/data/columns.ts reads them.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace weft::report {
@@ -23,24 +26,36 @@ constexpr int64_t kNone = -1;
 
 class Columns {
  public:
-  /// Adds `value_of(row)` for each of `rows`.
+  /// Adds `value_of(row)` for each of `rows`, after what the column has already.
   template <typename Rows>
-  void add(const char* table, const char* column, Coding coding, const Rows& rows, auto value_of) {
-    std::vector<int64_t> values;
-    values.reserve(std::size(rows));
-    for (const auto& row : rows) values.push_back(static_cast<int64_t>(std::invoke(value_of, row)));
-    add(table, column, coding, values);
+  void add(std::string_view table, std::string_view column, Coding coding, const Rows& rows,
+           auto value_of) {
+    Planes& planes = columns_[{table, column}];
+    planes.coding = coding;
+    Batch batch{};
+    size_t count = 0;
+    for (const auto& row : rows) {
+      batch[count++] = static_cast<uint64_t>(static_cast<int64_t>(std::invoke(value_of, row)));
+      if (count == batch.size()) planes.add(batch, std::exchange(count, 0));
+    }
+    planes.add(batch, count);
   }
 
-  /// Where each column is in `bytes`, by table and name.
-  const Json& layout() const { return layout_; }
-  std::string take_bytes() { return std::move(bytes_); }
+  /// Moves the bytes out, in pieces. `layout` gets each column's place in them, by table and name.
+  std::vector<std::string> finish(Json& layout);
 
  private:
-  void add(const char* table, const char* column, Coding coding, std::vector<int64_t>& values);
+  using Batch = std::array<uint64_t, 256>;
+  struct Planes {
+    Coding coding{};
+    uint64_t previous = 0;
+    size_t length = 0;
+    std::vector<std::string> bytes;  // the lowest first, and only as many as are needed
 
-  Json layout_;
-  std::string bytes_;
+    void add(Batch& values, size_t count);
+  };
+
+  std::map<std::pair<std::string_view, std::string_view>, Planes> columns_;
 };
 
 }  // namespace weft::report

@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "trace/query/watched.h"
+
 namespace weft::report {
 namespace {
 
@@ -23,10 +25,10 @@ void for_each_drawn_table(const Trace& trace, auto visit) {
 
 }  // namespace
 
-Detail::Detail(const Trace& trace, std::span<const Interval> wanted, size_t most_events) {
+Detail::Detail(const Trace& trace, std::span<const Interval> wanted, const Budget& budget) {
   size_t events = 0;
   for_each_drawn_table(trace, [&](size_t size, auto) { events += size; });
-  if (events <= most_events) return;
+  if (events <= budget.events()) return;
 
   const size_t per_cell = events / kMostCells + 1;
   for_each_drawn_table(trace, [&](size_t size, auto time_at) {
@@ -35,18 +37,21 @@ Detail::Detail(const Trace& trace, std::span<const Interval> wanted, size_t most
   std::ranges::sort(edges_);
 
   // Events at one time share a cell, and leave those before it empty; they count together.
-  std::vector<bool> is_full(edges_.size() + 1);
+  is_full_.assign(edges_.size() + 1, false);
   std::deque<size_t> frontier;
-  size_t room = most_events / per_cell;
+  size_t room = budget.detailed_events() / per_cell;
   const auto take = [&](size_t cell) {
-    if (cell >= is_full.size() || is_full[cell] || room == 0) return;
+    if (cell >= is_full_.size() || is_full_[cell] || room == 0) return;
     const size_t cost = cell == 0 || (cell < edges_.size() && edges_[cell] == edges_[cell - 1])
                             ? 0
                             : std::ranges::equal_range(edges_, edges_[cell - 1]).size();
     if (cost > room) return;
     room -= cost;
-    is_full[cell] = true;
+    is_full_[cell] = true;
     frontier.push_back(cell);
+  };
+  const auto cell_of = [&](Timestamp ts) -> size_t {
+    return std::ranges::upper_bound(edges_, ts) - edges_.begin();
   };
   for (const Interval& interval : wanted) {
     const size_t last = cell_of(interval.to);
@@ -57,40 +62,33 @@ Detail::Detail(const Trace& trace, std::span<const Interval> wanted, size_t most
     take(frontier.front() - 1);
     take(frontier.front() + 1);
   }
-
-  full_before_.push_back(0);
-  for (const bool full : is_full) full_before_.push_back(full_before_.back() + (full ? 1 : 0));
-}
-
-/// Questions mostly come in order of time.
-size_t Detail::cell_of(Timestamp ts) const {
-  const bool is_same = (last_cell_ == 0 || edges_[last_cell_ - 1] <= ts) &&
-                       (last_cell_ == edges_.size() || ts < edges_[last_cell_]);
-  if (!is_same) last_cell_ = std::ranges::upper_bound(edges_, ts) - edges_.begin();
-  return last_cell_;
-}
-
-bool Detail::touches(Timestamp ts, Timestamp end) const {
-  if (is_whole()) return true;
-  const size_t first = cell_of(ts);
-  return full_before_[cell_of(end) + 1] != full_before_[first];
-}
-
-size_t Detail::stretch_of(Timestamp ts, size_t stretches) const {
-  const size_t cell = cell_of(ts);
-  return cell * stretches / full_before_.size() + full_before_[cell];
 }
 
 std::vector<Interval> Detail::intervals(const Trace& trace) const {
+  const Stretches stretches(*this, 1);
   std::vector<Interval> intervals;
-  for (size_t cell = 0; cell + 1 < full_before_.size(); ++cell) {
-    const Timestamp from = cell == 0 ? std::min(trace.start, edges_.front()) : edges_[cell - 1];
-    const Timestamp to = cell == edges_.size() ? std::max(trace.end, edges_.back()) : edges_[cell];
-    if (full_before_[cell + 1] == full_before_[cell] || from == to) continue;
-    if (intervals.empty() || intervals.back().to != from) intervals.push_back({from, to});
-    intervals.back().to = to;
+  for (const auto& [time, is_full] : stretches.all()) {
+    const Interval part = time.clipped_to(bounds_of(trace));
+    if (is_full && part.length() > 0) intervals.push_back(part);
   }
   return intervals;
+}
+
+Stretches::Stretches(const Detail& detail, size_t count) {
+  const std::vector<Timestamp>& edges = detail.edges_;
+  size_t last_part = 0;
+  for (size_t cell = 0; cell <= edges.size(); ++cell) {
+    const Interval time{cell == 0 ? Timestamp(INT64_MIN) : edges[cell - 1],
+                        cell == edges.size() ? Timestamp(INT64_MAX) : edges[cell]};
+    if (time.from == time.to) continue;
+    const bool is_full = detail.is_full_[cell];
+    const size_t part = cell * count / (edges.size() + 1);
+    if (all_.empty() || is_full != all_.back().is_full || (!is_full && part != last_part))
+      all_.push_back({time, is_full});
+    all_.back().time.to = time.to;
+    last_part = part;
+  }
+  last_ = all_.begin();
 }
 
 }  // namespace weft::report

@@ -6,9 +6,6 @@
 namespace weft::report {
 namespace {
 
-/// By excess, and as many again by time. The page shows the others as one.
-constexpr ptrdiff_t kMostCauses = 5;
-
 bool is_on_a_device(explain::Kind kind) {
   using enum explain::Kind;
   return kind == kDevice || kind == kTransfer || kind == kStall || kind == kQueue ||
@@ -18,6 +15,7 @@ bool is_on_a_device(explain::Kind kind) {
 }  // namespace
 
 FrameCauses::Entry FrameCauses::add(const explain::Stream& stream, const explain::SlowFrame& frame,
+                                    std::span<const explain::Cause> causes,
                                     std::span<const explain::Step> path) {
   const explain::Explanation& explanation = model_.explanation;
   const explain::StreamWords words(explanation, stream);
@@ -28,13 +26,6 @@ FrameCauses::Entry FrameCauses::add(const explain::Stream& stream, const explain
     return model_.text(explain::culprit_of(model_.trace, activity)).index();
   };
 
-  std::vector<explain::Cause> causes = explanation.causes_of(frame);
-  if (std::ssize(causes) > 2 * kMostCauses) {
-    const auto rest = causes.begin() + kMostCauses;
-    std::ranges::stable_sort(rest, causes.end(), std::greater(), &explain::Cause::dur);
-    causes.resize(2 * kMostCauses);
-    std::ranges::stable_sort(causes, std::greater(), &explain::Cause::excess);
-  }
   for (const explain::Cause& cause : causes) {
     // The evidence says "ran longer", which is untrue of what took its usual time.
     const std::string evidence = cause.excess > cause.dur / 10

@@ -22,7 +22,7 @@ class FrameCauses {
       : model_(model), frames_(frames), rows_(rows) {}
 
   Entry add(const explain::Stream& stream, const explain::SlowFrame& frame,
-            std::span<const explain::Step> path);
+            std::span<const explain::Cause> causes, std::span<const explain::Step> path);
   void write() const;
 
  private:

@@ -14,28 +14,11 @@ using explain::UnitId;
 /// Frames that were on time get causes while they take no more than this part of the room.
 constexpr size_t kPartForOthers = 4;
 
+/// Of a frame: by excess, and as many again by time. The page shows the others as one.
+constexpr ptrdiff_t kMostCauses = 5;
+
 /// The page's status after those of FrameStatus.
 constexpr int kUnended = 4;
-
-/// Of too many steps, short neighbours become one, which is named for the longest of them.
-std::vector<explain::Step> coarsen(std::vector<explain::Step> path, size_t most) {
-  if (path.size() <= most) return path;
-  const Duration grain =
-      (path.back().ts + path.back().dur - path.front().ts) / static_cast<Duration>(most / 2) + 1;
-  std::vector<explain::Step> coarse;
-  Duration longest = 0;
-  for (const explain::Step& step : path) {
-    if (coarse.empty() || coarse.back().dur + step.dur > grain) {
-      coarse.push_back(step);
-      longest = step.dur;
-      continue;
-    }
-    coarse.back().dur += step.dur;
-    if (step.dur > longest) coarse.back().activity = step.activity;
-    longest = std::max(longest, step.dur);
-  }
-  return coarse;
-}
 
 }  // namespace
 
@@ -45,15 +28,9 @@ Duration time_open(const Trace& trace, const Unit& unit) {
 }
 
 Frames::Frames(Model& model)
-    : model_(model),
-      units_(model.explanation.index().units),
-      is_late_(units_.all.size()),
-      units_by_frame_(model.trace.frames.size()) {
-  for (size_t i = 0; i < units_.all.size(); ++i) {
-    const Unit& unit = units_.all[i];
-    if (unit.frame) units_by_frame_[unit.frame.index()] = UnitId(i);
-    is_late_[i] = unit.is_complete() && model.explanation.is_slow(UnitId(i));
-  }
+    : model_(model), units_(model.explanation.index().units), is_late_(units_.all.size()) {
+  for (size_t i = 0; i < units_.all.size(); ++i)
+    is_late_[i] = units_.all[i].is_complete() && model.explanation.is_slow(UnitId(i));
   for (const Stream& stream : model.explanation.streams()) {
     streams_[stream.name] = &stream;
     for (const UnitId id : stream.unended) is_late_[id.index()] = true;
@@ -70,7 +47,7 @@ Frames::Frames(Model& model)
 void Frames::explain(const Stream& stream, const SlowFrame& frame) {
   if (explained_.contains(frame.unit)) return;
   std::vector<explain::Step> path =
-      coarsen(model_.explanation.path_of(frame), model_.budget.steps_of_one_path());
+      model_.explanation.path_of(frame, model_.budget.steps_of_one_path());
   steps_ += path.size();
   explained_.emplace(frame.unit, Explained{&stream, frame, std::move(path)});
 
@@ -105,17 +82,23 @@ void Frames::explain_late_frames() {
 
 /// The longest first, since those are the ones that get clicked.
 void Frames::explain_other_frames() {
-  std::vector<UnitId> others;
-  for (size_t i = 0; i < units_.all.size(); ++i) {
-    if (units_.all[i].is_complete() && !explained_.contains(UnitId(i))) others.emplace_back(i);
-  }
-  std::ranges::stable_sort(others, std::greater(), [&](UnitId id) { return units_[id].dur; });
+  const size_t most = model_.budget.explained_frames() / kPartForOthers;
+  const auto has_room = [&] {
+    return explained_.size() < most && steps_ < model_.budget.path_steps() / kPartForOthers;
+  };
+  if (!has_room()) return;
+  const auto ids = std::views::iota(size_t{0}, units_.all.size()) |
+                   std::views::transform([](size_t position) { return UnitId(position); });
+  std::vector<UnitId> longest(std::min(most, ids.size()));
+  const auto rank_of = [&](UnitId id) {
+    return std::tuple(!units_[id].is_complete(), -units_[id].dur, id);
+  };
+  std::ranges::partial_sort_copy(ids, longest, {}, rank_of, rank_of);
+
   const size_t late_intervals = worth_detail_.size();
-  for (const UnitId id : others) {
-    if (explained_.size() >= model_.budget.explained_frames() / kPartForOthers ||
-        steps_ >= model_.budget.path_steps() / kPartForOthers) {
-      break;
-    }
+  for (const UnitId id : longest) {
+    if (!has_room() || !units_[id].is_complete()) break;
+    if (explained_.contains(id)) continue;
     const Stream& stream = *streams_.at(units_[id].stream);
     explain(stream, model_.explanation.explain(id));
   }
@@ -132,10 +115,8 @@ void Frames::choose_frames() {
     if (!stream->unended.empty()) is_kept[stream->unended.front().index()] = true;
   }
   if (count > most) {
-    std::map<StringId, std::vector<UnitId>> members;
-    for (size_t i = 0; i < count; ++i) members[units_.all[i].stream].emplace_back(i);
     const size_t stride = 2 * count / most + 1;
-    for (const auto& [stream, ids] : members) {
+    for (const std::vector<UnitId>& ids : units_.streams) {
       for (size_t first = 0; first < ids.size(); first += stride) {
         const auto [shortest, longest] =
             std::ranges::minmax(std::span(ids).subspan(first, std::min(stride, ids.size() - first)),
@@ -144,11 +125,24 @@ void Frames::choose_frames() {
       }
     }
   }
-  positions_.assign(count, kNone);
+  positions_.resize(count);
   for (size_t i = 0; i < count; ++i) {
     if (!is_kept[i]) continue;
-    positions_[i] = std::ssize(kept_);
+    positions_[i] = Id<Frames>(kept_.size());
     kept_.emplace_back(i);
+  }
+}
+
+void Frames::find_causes() {
+  for (auto& [id, explained] : explained_) {
+    std::vector<explain::Cause> causes = model_.explanation.causes_of(explained.frame);
+    if (std::ssize(causes) > 2 * kMostCauses) {
+      const auto rest = causes.begin() + kMostCauses;
+      std::ranges::stable_sort(rest, causes.end(), std::greater(), &explain::Cause::dur);
+      causes.resize(2 * kMostCauses);
+      std::ranges::stable_sort(causes, std::greater(), &explain::Cause::excess);
+    }
+    explained.causes.assign(causes.begin(), causes.end());
   }
 }
 
@@ -178,10 +172,10 @@ void Frames::write(Rows& rows) const {
   std::vector<FrameCauses::Entry> entries;
   for (const UnitId id : kept_) {
     const auto found = explained_.find(id);
-    entries.push_back(
-        found == explained_.end()
-            ? FrameCauses::Entry()
-            : causes.add(*found->second.stream, found->second.frame, found->second.path));
+    entries.push_back(found == explained_.end()
+                          ? FrameCauses::Entry()
+                          : causes.add(*found->second.stream, found->second.frame,
+                                       found->second.causes, found->second.path));
   }
   causes.write();
 

@@ -24,8 +24,13 @@ class Frames {
   const std::vector<Interval>& worth_detail() const { return worth_detail_; }
 
   // Positions in the page's table of frames, which may lack some of a great many.
-  int64_t link(explain::UnitId unit) const { return unit ? positions_[unit.index()] : kNone; }
-  int64_t link(FrameId frame) const { return frame ? link(units_by_frame_[frame.index()]) : kNone; }
+  int64_t link(explain::UnitId unit) const {
+    return unit ? link_to(positions_[unit.index()]) : kNone;
+  }
+  int64_t link(FrameId frame) const {
+    return units_.source == explain::UnitSource::kFrames ? link(explain::UnitId(frame.index()))
+                                                         : kNone;
+  }
   /// Also where slices stand for frames.
   int64_t link(FrameId frame, TaskId task) const;
   int64_t link(const TrackWork& work) const;
@@ -33,7 +38,9 @@ class Frames {
   /// Over its deadline, or without one, far over what is typical; or hung.
   bool is_late(explain::UnitId unit) const { return is_late_[unit.index()]; }
 
-  /// Adds the tables "frames", "causes" and "steps".
+  /// This takes long, and may run beside whatever only asks for links.
+  void find_causes();
+  /// After that, adds the tables "frames", "causes" and "steps".
   void write(Rows& rows) const;
 
  private:
@@ -41,6 +48,7 @@ class Frames {
     const explain::Stream* stream;
     explain::SlowFrame frame;
     std::vector<explain::Step> path;
+    std::vector<explain::Cause> causes;
   };
 
   void explain_late_frames();
@@ -52,12 +60,11 @@ class Frames {
   const explain::Units& units_;
   std::map<StringId, const explain::Stream*> streams_;
   std::vector<bool> is_late_;
-  std::vector<explain::UnitId> units_by_frame_;
   std::map<explain::UnitId, Explained> explained_;
   size_t steps_ = 0;
   std::vector<Interval> worth_detail_;
   std::vector<explain::UnitId> kept_;
-  std::vector<int64_t> positions_;  // by unit
+  std::vector<Id<Frames>> positions_;  // by unit
 };
 
 }  // namespace weft::report

@@ -1,23 +1,14 @@
 #include "report/lane.h"
 
-#include "analysis/spread.h"
+#include "trace/query/totals.h"
 
 namespace weft::report {
 
-void Lane::add(const Span& span) {
-  stretch_ = kNoStretch;
-  // Only a row's last lane gets what overlaps.
-  if (is_free_at(span.ts)) {
-    spans_.push_back(span);
-  } else {
-    merge_into_last(span);
-  }
-}
-
-void Lane::summarise(const Span& span, size_t stretch) {
-  if (stretch == stretch_) return merge_into_last(span);
-  add(span);
+void Lane::add(const Span& span, const Stretches::Stretch* stretch) {
+  if (stretch != nullptr && stretch == stretch_) return merge_into_last(span);
   stretch_ = stretch;
+  items_.emplace_back();
+  spans_.push_back(span);
 }
 
 void Lane::merge_into_last(const Span& span) {

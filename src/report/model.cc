@@ -40,21 +40,14 @@ StringId Model::text(std::string_view text) {
   return strings_.intern(clipped(text));
 }
 
-StringId Model::text(StringId of_trace) {
-  if (!of_trace) return StringId(0);
-  StringId& copy = copies_[of_trace.index()];
-  if (!copy) copy = text(trace.strings[of_trace]);
-  return copy;
-}
-
 LabelId Model::label(SpanKind kind, StringId name, StringId category) {
-  const Label label{kind, name, category ? category : StringId(0)};
+  const Label label{static_cast<uint32_t>(kind), name, category ? category : StringId(0)};
   const auto [entry, is_new] = label_ids_.try_emplace(label, labels_.size());
   if (is_new) labels_.push_back(label);
   return entry->second;
 }
 
-void Model::finish() {
+std::vector<std::string> Model::finish() {
   columns.add("labels", "kind", Coding::kPlain, labels_, &Label::kind);
   columns.add("labels", "name", Coding::kDelta, labels_,
               [](const Label& label) { return label.name.index(); });
@@ -63,7 +56,7 @@ void Model::finish() {
   clip_strings(json);
   Json& strings = json["strings"];
   for (size_t i = 0; i < strings_.size(); ++i) strings.push_back(strings_[StringId(i)]);
-  json["layout"] = columns.layout();
+  return columns.finish(json["layout"]);
 }
 
 }  // namespace weft::report

@@ -3,10 +3,10 @@
 
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "analysis/explain/explanation.h"
+#include "base/hash_map.h"
 #include "report/columns.h"
 
 namespace weft::report {
@@ -15,7 +15,9 @@ namespace weft::report {
 struct Budget {
   explicit Budget(double share) : share_(share) {}
 
-  size_t detailed_events() const { return of(2'000'000); }
+  /// A trace with more than `events` is summarised, but for `detailed_events`.
+  size_t events() const { return of(2'000'000); }
+  size_t detailed_events() const { return of(1'000'000); }
   size_t summary_spans() const { return of(300'000); }
   size_t plot_points() const { return of(200'000); }
   size_t frames() const { return of(250'000); }
@@ -52,8 +54,8 @@ enum class SpanKind : uint8_t {
 
 /// What spans of one name have in common.
 struct Label {
-  SpanKind kind{};
-  StringId name;  // in the page's strings, as is the category
+  uint32_t kind = 0;  // a SpanKind, as wide as the rest so that there is no padding to hash
+  StringId name;      // in the page's strings, as is the category
   StringId category;
   bool operator==(const Label&) const = default;
 };
@@ -74,13 +76,17 @@ class Model {
   Model(const explain::Explanation& explanation, const Budget& budget);
 
   StringId text(std::string_view text);
-  StringId text(StringId of_trace);
+  StringId text(StringId of_trace) {
+    if (!of_trace) return StringId(0);
+    StringId& copy = copies_[of_trace.index()];
+    return copy ? copy : copy = text(trace.strings[of_trace]);
+  }
   LabelId label(SpanKind kind, StringId name, StringId category = {});
   /// As the page counts time. Its numbers are doubles, which could not hold a timestamp.
   Duration time(Timestamp ts) const { return ts - trace.origin; }
 
-  /// Adds the strings, labels and the columns' layout to `json`.
-  void finish();
+  /// Adds the strings, labels and the columns' layout to `json`. Returns the columns' bytes.
+  std::vector<std::string> finish();
 
   const explain::Explanation& explanation;
   const Trace& trace;
@@ -89,17 +95,10 @@ class Model {
   Columns columns;
 
  private:
-  struct Hash {
-    size_t operator()(const Label& label) const noexcept {
-      return (size_t{label.name.index()} * 1'000'003 + label.category.index()) * 16 +
-             static_cast<size_t>(label.kind);
-    }
-  };
-
   StringPool strings_;
   std::vector<StringId> copies_;  // by the trace's id
   std::vector<Label> labels_;
-  std::unordered_map<Label, LabelId, Hash> label_ids_;
+  HashMap<Label, LabelId> label_ids_;
 };
 
 }  // namespace weft::report

@@ -1,19 +1,24 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft::report {
 
 /// The HTML. Data goes in deflated and in base64, so that no name can ever be markup.
 class Page {
  public:
-  /// The program finds it by its `role`.
-  void embed(std::string_view role, std::string_view bytes);
-  std::string finish() &&;
+  Page();
+
+  /// The program finds the bytes of all `pieces` by their `role`.
+  void embed(std::string_view role, std::span<const std::string> pieces);
+  /// The text, in pieces.
+  std::vector<std::string> finish() &&;
 
  private:
-  std::string data_;
+  std::vector<std::string> text_;
 };
 
 /// The page that hands "trace.pftrace", from beside itself, to a Perfetto UI.

@@ -28,22 +28,24 @@ std::vector<std::string> write_page(std::span<const Subject> subjects, const Opt
     size_t model_bytes = 0;
     for (size_t i = 0; i < subjects.size(); ++i) {
       const Run run = describe_run(explanations[i], subjects[i].title, options, Budget(share));
-      page.embed("model", run.model);
+      page.embed("model", {&run.model, 1});
       page.embed("columns", run.columns);
       is_whole &= run.is_whole;
       model_bytes += run.model.size();
     }
-    if (!comparison.is_null()) page.embed("comparison", to_text(comparison));
-    const std::string html = std::move(page).finish();
+    if (!comparison.is_null()) page.embed("comparison", std::array{to_text(comparison)});
+    const std::vector<std::string> html = std::move(page).finish();
+    size_t size = 0;
+    for (const std::string& piece : html) size += piece.size();
     const double fullness =
-        std::max(static_cast<double>(html.size()) / static_cast<double>(options.most_bytes),
+        std::max(static_cast<double>(size) / static_cast<double>(options.most_bytes),
                  static_cast<double>(model_bytes) / kMostModelBytes);
     if (fullness > 1 && share > kLeastShare) {
       share *= std::clamp(0.9 / fullness, 0.1, 0.7);
       continue;
     }
 
-    file.write(html);
+    for (const std::string& piece : html) file.write(piece);
     std::vector<std::string> notes;
     if (!is_whole) {
       notes.push_back(
@@ -52,9 +54,9 @@ std::vector<std::string> write_page(std::span<const Subject> subjects, const Opt
                       "late frames, and a summary elsewhere{}",
                       comparison.is_null() ? "; --from and --to choose another part" : ""));
     }
-    if (html.size() > options.most_bytes) {
+    if (size > options.most_bytes) {
       notes.push_back(fmt::format("the page takes {}, as it cannot be made to fit in {}",
-                                  format_size(html.size()), format_size(options.most_bytes)));
+                                  format_size(size), format_size(options.most_bytes)));
     }
     return notes;
   }

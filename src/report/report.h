@@ -4,7 +4,7 @@
 //   run                    one trace as the page's model; web/src/data/model.ts is its other half
 //   verdict, frames        what explain found
 //   rows, spans, samples   the timeline; `detail` says where it is in full
-//   statistics             durations by name
+//   series, statistics     durations by name
 //   columns, page          the bytes
 #pragma once
 

@@ -45,13 +45,6 @@ RowId Rows::of_thread(ThreadId id) {
   });
 }
 
-RowId Rows::of_track(TrackId track) {
-  if (!track) return of_thread({});
-  RowId& row = by_track_[track.index()];
-  if (!row) row = add_track(track);
-  return row;
-}
-
 RowId Rows::add_track(TrackId id) {
   const Track track = trace_.tracks[id];
   if (track.kind == TrackKind::kThread) return of_thread(track.utid);

@@ -18,7 +18,11 @@ class Rows {
   RowId of_stream(StringId stream);
   RowId of_cpu(uint32_t cpu);
   RowId of_thread(ThreadId id);
-  RowId of_track(TrackId track);
+  RowId of_track(TrackId track) {
+    if (!track) return of_thread({});
+    RowId& row = by_track_[track.index()];
+    return row ? row : row = add_track(track);
+  }
   RowId of_tasks_on(StringId device);
   RowId of_logs_from(TrackId track);
 

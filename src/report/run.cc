@@ -1,5 +1,6 @@
 #include "report/run.h"
 
+#include "base/parallel.h"
 #include "report/samples.h"
 #include "report/spans.h"
 #include "report/statistics.h"
@@ -7,6 +8,10 @@
 
 namespace weft::report {
 namespace {
+
+void run_together(const std::function<void()>& one, const std::function<void()>& other) {
+  in_parallel(2, [&](size_t which) { (which == 0 ? one : other)(); });
+}
 
 Json describe_detail(const Model& model, const Detail& detail) {
   if (detail.is_whole()) return {};
@@ -30,25 +35,37 @@ Run describe_run(const explain::Explanation& explanation, const std::string& tit
                  const Options& options, const Budget& budget) {
   Model model(explanation, budget);
   const Trace& trace = model.trace;
-  const Frames frames(model);
-  const Detail detail(trace, frames.worth_detail(), budget.detailed_events());
-  Rows rows(trace);
-
+  std::optional<Frames> frames;
+  std::optional<SlicesByName> names;
+  run_together([&] { frames.emplace(model); }, [&] { names.emplace(trace); });
+  const Detail detail(trace, frames->worth_detail(), budget);
   model.json = {{"title", title},
                 {"from", model.time(trace.start)},
                 {"to", model.time(trace.end)},
                 {"detail", describe_detail(model, detail)},
                 {"metadata", describe_metadata(trace)}};
-  write_verdict(model, frames);
-  const Spans spans = lay_out_spans(model, frames, detail, rows);
-  write_spans(model, spans.lanes, rows);
-  write_counters(model, detail, rows);
-  write_losses(model, rows);
-  write_statistics(model, frames, spans, rows, options.threshold);
-  frames.write(rows);
+
+  // Of two steps that run together, only one changes the model, and only one the rows.
+  Rows rows(trace);
+  std::optional<Spans> spans;
+  run_together([&] { spans.emplace(lay_out_spans(model, *frames, detail, rows)); },
+               [&] {
+                 write_verdict(model, *frames);
+                 frames->find_causes();
+               });
+  std::optional<Statistics> statistics;
+  run_together(
+      [&] {
+        write_spans(model, *frames, *spans, rows);
+        write_counters(model, detail, rows);
+        write_losses(model, rows);
+        frames->write(rows);
+      },
+      [&] { statistics.emplace(model, *frames, *names, spans->works, options.threshold); });
+  statistics->write(model, rows);
   rows.write(model);
-  model.finish();
-  return {to_text(model.json), model.columns.take_bytes(), detail.is_whole()};
+  std::vector<std::string> columns = model.finish();
+  return {to_text(model.json), std::move(columns), detail.is_whole()};
 }
 
 }  // namespace weft::report

@@ -10,7 +10,7 @@ namespace weft::report {
 /// One trace, as the page reads it.
 struct Run {
   std::string model;
-  std::string columns;
+  std::vector<std::string> columns;  // their bytes, in pieces
   bool is_whole = true;
 };
 

@@ -18,9 +18,9 @@ struct Sample {
 /// One counter's samples. Of a stretch, the lowest, the highest and the last stay.
 class Curve {
  public:
-  void add(const Sample& sample, std::optional<size_t> stretch) {
-    if (!stretch || stretch != stretch_) first_of_stretch_ = samples_.size();
-    stretch_ = stretch;
+  void add(const Sample& sample, const Stretches::Stretch& stretch) {
+    if (stretch.is_full || &stretch != stretch_) first_of_stretch_ = samples_.size();
+    stretch_ = &stretch;
     samples_.push_back(sample);
     const std::span recent = std::span(samples_).subspan(first_of_stretch_);
     if (recent.size() < 4) return;
@@ -34,7 +34,7 @@ class Curve {
 
  private:
   std::vector<Sample> samples_;
-  std::optional<size_t> stretch_;
+  const Stretches::Stretch* stretch_ = nullptr;
   size_t first_of_stretch_ = 0;
 };
 
@@ -44,16 +44,13 @@ void write_counters(Model& model, const Detail& detail, Rows& rows) {
   const Trace& trace = model.trace;
   const auto counters = static_cast<size_t>(
       std::ranges::count(trace.tracks.column<&Track::kind>(), TrackKind::kCounter));
-  const size_t stretches = model.budget.plot_points() / (3 * counters + 1) + 1;
+  Stretches stretches(detail, model.budget.plot_points() / (3 * counters + 1) + 1);
   std::map<TrackId, Curve> curves;
   for (const Counter row : trace.counters.rows()) {
     const double value =
         std::visit([](auto number) { return static_cast<double>(number); }, row.value);
     if (!std::isfinite(value)) continue;
-    curves[row.track_id].add({row.ts, value},
-                             detail.touches(row.ts, row.ts)
-                                 ? std::nullopt
-                                 : std::optional(detail.stretch_of(row.ts, stretches)));
+    curves[row.track_id].add({row.ts, value}, stretches.at(row.ts));
   }
 
   Columns& columns = model.columns;

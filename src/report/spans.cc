@@ -7,66 +7,60 @@ constexpr size_t kMostLanes = 128;
 
 class SpanLayout {
  public:
-  SpanLayout(const Model& model, const Frames& frames, const Detail& detail, Rows& rows)
-      : model_(model), trace_(model.trace), frames_(frames), detail_(detail), rows_(rows) {}
+  SpanLayout(const Model& model, const Frames& frames, const Detail& detail, Rows& rows,
+             size_t lanes)
+      : model_(model),
+        trace_(model.trace),
+        frames_(frames),
+        rows_(rows),
+        // In each lane, a stretch has a summary, and a span that reaches out of it.
+        stretches_(detail, model.budget.summary_spans() / (2 * lanes) + 1),
+        spans_{{}, Works(trace_)} {}
 
-  /// How finely the summary is cut depends on how many lanes it turns out to have, so a trace
-  /// that needs one is first laid out with the coarsest.
   Spans lay_out() && {
-    if (!detail_.is_whole()) {
-      is_trial_ = true;
-      add_all();
-      size_t lanes = 1;
-      for (const RowLanes& row : lanes_) {
-        for (const std::vector<Lane>& band : row) lanes += band.size();
-      }
-      // Each stretch has a summary, and a span that reaches out of it.
-      stretches_ = model_.budget.summary_spans() / (2 * lanes) + 1;
-      lanes_.clear();
-      is_in_full_.clear();
-      is_trial_ = false;
-    }
-    add_all();
-    return {std::move(lanes_), std::move(is_in_full_)};
-  }
-
- private:
-  void add_all() {
     add_frames();
     add_work();
     add_tasks();
     add_kernel();
     add_marks();
+    return std::move(spans_);
   }
 
-  /// What encloses comes first, so the first free lane is its depth. Returns whether it stays
-  /// whole.
-  bool add(RowId row, Band band, Span span) {
-    if (row.index() >= lanes_.size()) lanes_.resize(rows_.size());
-    std::vector<Lane>& lanes = lanes_[row.index()][static_cast<size_t>(band)];
-    auto lane =
-        std::ranges::find_if(lanes, [&](const Lane& one) { return one.is_free_at(span.ts); });
-    if (lane == lanes.end()) {
-      if (lanes.size() < kMostLanes) lanes.emplace_back();
-      lane = std::prev(lanes.end());
+ private:
+  struct Place {
+    Lane& lane;
+    bool is_last;  // of all that a row may have
+    bool is_free;
+  };
+
+  /// The first free lane from `depth` down. What encloses comes first, so it lies above.
+  Place take_place(RowId row, Band band, Timestamp ts, Timestamp end, size_t depth = 0) {
+    if (row.index() >= spans_.rows.size()) spans_.rows.resize(rows_.size());
+    auto& [lanes, ends] = spans_.rows[row.index()][static_cast<size_t>(band)];
+    depth = std::min({depth, ends.size(), kMostLanes - 1});
+    while (depth < ends.size() && ends[depth] > ts) ++depth;
+    const bool is_free = depth < kMostLanes;
+    if (!is_free) {
+      --depth;
+    } else if (depth == ends.size()) {
+      lanes.emplace_back();
+      ends.push_back(end);
     }
-    if (is_trial_) {
-      lane->summarise(span, 0);
-      return false;
-    }
-    const bool is_detailed = detail_.touches(span.ts, span.ts);
-    const bool is_in_full = is_detailed && lane - lanes.begin() + 1 < std::ptrdiff_t{kMostLanes};
-    if (!is_in_full) span.flags |= Span::kOutsideDetail;
-    if (is_detailed || detail_.touches(span.ts, span.end()) ||
-        stretch_of(span.ts) != stretch_of(span.end())) {
-      lane->add(span);
-    } else {
-      lane->summarise(span, stretch_of(span.ts));
-    }
-    return is_in_full;
+    ends[depth] = std::max(ends[depth], end);
+    return {lanes[depth], depth + 1 == kMostLanes, is_free};
   }
 
-  size_t stretch_of(Timestamp ts) const { return detail_.stretch_of(ts, stretches_); }
+  void add(const Place& place, Span span) {
+    const Stretches::Stretch& stretch = stretches_.at(span.ts);
+    if (!stretch.is_full || place.is_last) span.flags |= Span::kOutsideDetail;
+    if (!place.is_free) return place.lane.merge_into_last(span);
+    const bool stays_whole = stretch.is_full || span.end() >= stretch.time.to;
+    place.lane.add(span, stays_whole ? nullptr : &stretch);
+  }
+
+  void add(RowId row, Band band, const Span& span) {
+    add(take_place(row, band, span.ts, span.end()), span);
+  }
 
   void add_frames() {
     const explain::Units& units = model_.explanation.index().units;
@@ -94,12 +88,13 @@ class SpanLayout {
 
   void add_work() {
     for_each_work(trace_, [this](const TrackWork& work) {
-      const int flags = (work.incomplete ? Span::kIncomplete : 0) |
-                        (work.kind == TrackWork::Kind::kRun ? Span::kRun : 0);
-      is_in_full_.push_back(
-          add(rows_.of_track(work.track), Band::kSpans,
-              {work.ts, work.dur, span_kind_of(work), static_cast<uint8_t>(flags), 0, work.name,
-               work.category, work.task, frames_.link(work), work.slice, work.args}));
+      const WorkId id = spans_.works.add(work);
+      const Place place =
+          take_place(rows_.of_track(work.track), Band::kSpans, work.ts, work.ts + work.dur,
+                     work.slice ? trace_.slices[work.slice].depth : 0);
+      if (stretches_.at(work.ts).is_full && !place.is_last) return place.lane.add(id);
+      spans_.works.put_outside_detail(id);
+      add(place, span_of(work, id));
     });
     for (const Stall stall : trace_.stalls.rows()) {
       add(rows_.of_track(stall.track_id), Band::kStrip,
@@ -146,6 +141,7 @@ class SpanLayout {
           {.ts = row.ts,
            .dur = row.dur,
            .kind = SpanKind::kState,
+           .detail = static_cast<uint8_t>(model_.explanation.index().state_of(row)),
            .name = row.state,
            .thread = row.waker_utid});
     }
@@ -185,28 +181,39 @@ class SpanLayout {
   const Model& model_;
   const Trace& trace_;
   const Frames& frames_;
-  const Detail& detail_;
   Rows& rows_;
-  bool is_trial_ = false;
-  size_t stretches_ = 1;
-  std::vector<RowLanes> lanes_;
-  std::vector<bool> is_in_full_;
+  Stretches stretches_;
+  Spans spans_;
 };
+
+/// One for each track, and one more for each level of its slices.
+size_t guess_lanes(const Trace& trace) {
+  std::vector<uint16_t> depths(trace.tracks.size());
+  for (const Slice slice : trace.slices.rows()) {
+    if (uint16_t& deepest = depths[slice.track_id.index()]; slice.depth > deepest)
+      deepest = slice.depth;
+  }
+  size_t lanes = 1;
+  for (const size_t deepest : depths) lanes += std::min(deepest + 1, kMostLanes);
+  return lanes;
+}
 
 }  // namespace
 
-SpanKind span_kind_of(const TrackWork& work) {
-  switch (work.kind) {
-    case TrackWork::Kind::kOperator: return SpanKind::kOperator;
-    case TrackWork::Kind::kRun: return SpanKind::kTask;
-    case TrackWork::Kind::kTarget: return SpanKind::kTarget;
-    case TrackWork::Kind::kScope: break;
-  }
-  return SpanKind::kScope;
-}
-
+// How finely the summary is cut depends on how many lanes there turn out to be.
 Spans lay_out_spans(const Model& model, const Frames& frames, const Detail& detail, Rows& rows) {
-  return SpanLayout(model, frames, detail, rows).lay_out();
+  for (size_t expected = detail.is_whole() ? 1 : guess_lanes(model.trace);;) {
+    Spans spans = SpanLayout(model, frames, detail, rows, expected).lay_out();
+    size_t lanes = 0;
+    size_t count = 0;
+    for (const BandLanes& band : spans.rows | std::views::join) {
+      lanes += band.lanes.size();
+      for (const Lane& lane : band.lanes) count += lane.size();
+    }
+    const size_t room = model.budget.detailed_events() + model.budget.summary_spans();
+    if (detail.is_whole() || lanes <= expected || count <= room) return spans;
+    expected = lanes;
+  }
 }
 
 }  // namespace weft::report

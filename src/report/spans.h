@@ -17,20 +17,20 @@ enum class Band : uint8_t {
   kMarks  // what takes no time
 };
 
-using RowLanes = std::array<std::vector<Lane>, 4>;
+struct BandLanes {
+  std::vector<Lane> lanes;
+  std::vector<Timestamp> ends;  // of each lane's last span
+};
 
 struct Spans {
   /// By row, and then by band.
-  std::vector<RowLanes> lanes;
-  /// For each of `for_each_work` in turn, whether the plots can take it from the timeline.
-  std::vector<bool> is_in_full;
+  std::vector<std::array<BandLanes, 4>> rows;
+  Works works;
 };
 
 Spans lay_out_spans(const Model& model, const Frames& frames, const Detail& detail, Rows& rows);
 
-/// Adds the tables "lanes", "spans", "args", "flows" and "tasks".
-void write_spans(Model& model, const std::vector<RowLanes>& lanes, Rows& rows);
-
-SpanKind span_kind_of(const TrackWork& work);
+/// Adds the tables "lanes", "spans", "args", "wideArgs", "flows" and "tasks".
+void write_spans(Model& model, const Frames& frames, const Spans& spans, Rows& rows);
 
 }  // namespace weft::report

@@ -4,6 +4,7 @@
 #include "analysis/explain/report/throughput_text.h"
 #include "analysis/spread.h"
 #include "analysis/summary/report.h"
+#include "analysis/summary/summary.h"
 
 namespace weft::report {
 namespace {
@@ -62,11 +63,15 @@ Json findings_of(const Model& model, const Frames& frames, const explain::Stream
 Json describe_streams(const Model& model, const Frames& frames) {
   const explain::Index& index = model.explanation.index();
   std::map<StringId, FrameTimes> times;
-  for (size_t i = 0; i < index.units.all.size(); ++i) {
-    const explain::Unit& unit = index.units.all[i];
-    if (!unit.is_complete()) continue;
-    times[unit.stream].all.push_back(unit.dur);
-    if (frames.is_late(explain::UnitId(i))) times[unit.stream].late.push_back(unit.dur);
+  for (const std::vector<explain::UnitId>& ids : index.units.streams) {
+    FrameTimes& own = times[index.units[ids.front()].stream];
+    own.all.reserve(ids.size());
+    for (const explain::UnitId id : ids) {
+      const explain::Unit unit = index.units[id];
+      if (!unit.is_complete()) continue;
+      own.all.push_back(unit.dur);
+      if (frames.is_late(id)) own.late.push_back(unit.dur);
+    }
   }
   std::map<StringId, std::string> limits;
   for (const explain::Throughput& throughput : find_throughput(index))
@@ -95,6 +100,18 @@ Json describe_streams(const Model& model, const Frames& frames) {
   return streams;
 }
 
+Json describe_repairs(const Trace& trace) {
+  Json repairs = Json::array();
+  for (const RepairSummary& repair : summarise_repairs(trace)) {
+    repairs.push_back({{"verb", verb_for(repair.severity)},
+                       {"isLoss", repair.severity == Severity::kLoss},
+                       {"count", repair.count},
+                       {"words", repair.words},
+                       {"remedy", repair.remedy}});
+  }
+  return repairs;
+}
+
 }  // namespace
 
 void write_verdict(Model& model, const Frames& frames) {
@@ -107,7 +124,7 @@ void write_verdict(Model& model, const Frames& frames) {
                          {"warnings", trace.warnings},
                          {"limits", list_limits(model.explanation)},
                          {"clocks", notes.clocks},
-                         {"repairs", notes.repairs}};
+                         {"repairs", describe_repairs(trace)}};
 }
 
 }  // namespace weft::report

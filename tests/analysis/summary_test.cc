@@ -79,7 +79,7 @@ Costliest tasks (typical / worst)
   executed  count              queue          execution         completion  name
    10.0 ms      5  1.00 ms / 1.00 ms  2.00 ms / 2.00 ms  1.00 ms / 1.00 ms  conv
 
-Engines
+Engines (used is a share of the 96.0 ms in which no events were lost)
    used     busy  runs  name
   10.4%  10.0 ms     5  npu, any engine
    2.1%  2.00 ms     1    core1
@@ -87,7 +87,8 @@ Engines
 
 Trace: 100 ms, 1 thread; 6 frames, 10 slices, 5 tasks
 Clock npu: within 1.50 us, drift +12.5 ppm
-Repaired or guessed: 2 end_without_begin
+Repaired or guessed:
+  left out  2  ignored an end that has no begin
 Lost: at least 1,204 events, which the figures leave out
   thread main lost 1,204 events between 0.030 s and 0.034 s
     the buffer was full; with weft record, try a larger --buffer, or --disable busy events
@@ -295,6 +296,32 @@ TEST_F(Summary, BusyTimeIsClippedToTheWindow) {
   add_run("a", 0, 150);
   add_run("a", 180, 820);
   EXPECT_EQ(jq(finish({100, 200}), ".devices[] | [.busy_ns, .utilisation]"), "[70,0.7]");
+}
+
+TEST_F(Summary, RepairsAreInWordsAndTheWorstFirst) {
+  builder_.count("wake_moved_after_sleep", 1500);
+  builder_.count("clock_guessed");
+  builder_.count("stray_comma", 3);
+  builder_.count("malformed_event", 2);
+  builder_.add(Stat{text("of_a_later_version"), 4});
+  EXPECT_TRUE(contains(summary_as_text(finish()), R"(
+Repaired or guessed:
+  left out      2  skipped a malformed event
+  repaired      3  ignored a stray comma
+  guessed       1  a clock has too few syncs, so times on it are a guess
+                     call weft_clock_sync
+  noted     1,500  a thread was woken on its way to sleep; moved the wake-up to just after that
+  noted         4  of_a_later_version
+)"));
+}
+
+TEST_F(Summary, OneNameInSeveralCategoriesIsSeveralRows) {
+  const std::array categories = {StringId(), text("b"), text("a")};
+  for (int i = 0; i < 6; ++i) {
+    builder_.add(
+        Slice{Timestamp(int64_t{100} * i), 1 << i, text("copy"), categories[i % 3], main_});
+  }
+  EXPECT_EQ(jq(finish(), "[.slices[] | [.category, .total_ns]]"), R"([["a",36],["b",18],["",9]])");
 }
 
 TEST_F(Summary, ManyLossesDoNotHideARareReason) {

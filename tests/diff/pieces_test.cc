@@ -1,7 +1,6 @@
 // What is measured, and how the two traces' pieces are matched.
 #include <gtest/gtest.h>
 
-#include "analysis/diff/coverage.h"
 #include "analysis/diff/report.h"
 #include "diff/simulation.h"
 #include "support/shell.h"
@@ -106,14 +105,6 @@ TEST(Pieces, WaitsNeedTheSchedulerInBothTraces) {
   const Diff diff = gate({}, {.wait = [](int) { return 20 * us; }, .wait_state = "R"});
   EXPECT_THROW(find(diff, Measure::kRunnable, "infer"), std::out_of_range);
   EXPECT_TRUE(contains(diff.warnings.at(0), "only NEW has scheduler events"));
-}
-
-TEST(Coverage, CountsOverlapOnce) {
-  const auto span = [](int64_t from, int64_t to) { return Span{Timestamp(from), Timestamp(to)}; };
-  const Coverage coverage({span(30, 40), span(0, 10), span(5, 20), span(6, 7)});
-  EXPECT_EQ(coverage.within(span(-5, 100)), 30);
-  EXPECT_EQ(coverage.within(span(8, 33)), 15);
-  EXPECT_EQ(coverage.within(span(20, 30)), 0);
 }
 
 }  // namespace

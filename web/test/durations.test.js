@@ -60,6 +60,35 @@ test("the threshold comes from the command line, and can be typed", () =>
     assert.deepEqual(await over(), { core0: 60, detect: 60, resize: 1, tile: 0 });
   }));
 
+test("the total counts recursion once, and what has no end", () => {
+  const slice = (name, ts, dur) => ({ ph: dur ? "X" : "B", name, pid: 1, tid: 1, ts, dur });
+  const events = [slice("walk", 0, 900), slice("walk", 100, 500), slice("stuck", 1000)];
+  return viewReport(
+    save("walk.json", JSON.stringify([...events, slice("walk", 1200, 50)])),
+    async (page) => {
+      const [walk, stuck] = await durations(page);
+      assert.deepEqual([walk.count, walk.total, walk.mean], [3, 950_000, 483_333]);
+      assert.deepEqual([stuck.count, stuck.total], [0, 250_000]);
+      await page.click(".statistics td >> text=stuck");
+      assert.match(await words(page, ".statistics tbody tr:last-child"), /and 1 with no end/);
+    },
+  );
+});
+
+test("once events are lost, the page says what its shares are of", needsShared, () =>
+  viewReport(
+    [0, 1, 2, 3].map((part) => join(shared, `tiovx-emulated/full_${part}.bin`)),
+    async (page) => {
+      assert.match(await words(page, ".card:has(.engines)"), /of the 1.65 s in which no events/);
+      assert.match(await words(page, ".stream"), /sets the pace, 50.0 fps/);
+      await page.click("text=Repairs and guesses");
+      const repairs = await words(page, ".repairs");
+      assert.match(repairs, /^left out 6 ignored an end that has no begin .* guessed 324 /);
+      assert.doesNotMatch(repairs, /_/);
+    },
+  ),
+);
+
 for (const log of ["tiovx-synthetic/pipeline.bin", "tiovx-synthetic/custom_events.bin"]) {
   test(`the figures of ${log} are TI's`, needsShared, () =>
     viewReport(join(shared, log), async (page) => {

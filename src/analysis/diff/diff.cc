@@ -1,12 +1,14 @@
 #include "analysis/diff/diff.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <tuple>
 
 #include "analysis/diff/pairing.h"
 #include "analysis/diff/streams.h"
 #include "analysis/diff/warnings.h"
+#include "base/parallel.h"
 
 namespace weft::diff {
 namespace {
@@ -90,7 +92,7 @@ void excuse_idling(std::vector<Pair>& pairs) {
   };
   double saved = 0;
   for (const Pair& pair : pairs) {
-    if (pair.series && is_operator(pair.comparison.measure) && !pair.may_be_idle) {
+    if (is_operator(pair.comparison.measure) && !pair.may_be_idle) {
       saved -= gain_of(pair);
     }
   }
@@ -133,33 +135,32 @@ void sort(std::vector<Comparison>& comparisons) {
 
 Diff compare(const Trace& old_trace, const Trace& new_trace, std::optional<double> fail_over) {
   const bool use_scheduler = !old_trace.thread_states.empty() && !new_trace.thread_states.empty();
-  const Observations before = observe(old_trace, use_scheduler);
-  const Observations after = observe(new_trace, use_scheduler);
-  std::vector<Pair> pairs = pair_up(before, after);
+  std::array<Observations, 2> runs;
+  in_parallel(runs.size(), [&](size_t run) {
+    runs[run] = observe(run == 0 ? old_trace : new_trace, use_scheduler);
+  });
+  const auto& [before, after] = runs;
+  auto [pairs, untimed] = pair_up(before, after);
+  const std::optional<double> gauge = gauge_change(before, after);
+  runs = {};
 
   size_t timed = 0;
   std::vector<Timing> operators;
   for (const Pair& pair : pairs) {
-    if (!pair.series || is_wait(pair.comparison.measure)) continue;
+    if (is_wait(pair.comparison.measure)) continue;
     ++timed;
     if (!is_operator(pair.comparison.measure)) continue;
     operators.push_back(pair.timing);
     if (pair.may_be_idle) operators.back().weight = 0;
   }
   const double errors = errors_for(timed);
-  const std::optional<double> gauge = gauge_change(before, after);
   const Machine machine(std::move(operators), gauge, errors);
 
   const double least = std::min(kLeastChange, fail_over.value_or(kLeastChange));
   size_t next_operator = 0;
   for (Pair& pair : pairs) {
     Comparison& comparison = pair.comparison;
-    comparison.count_changed = count_changed(comparison);
-    if (!pair.series) {
-      comparison.verdict = comparison.before.count == 0  ? Verdict::kAppeared
-                           : comparison.after.count == 0 ? Verdict::kVanished
-                                                         : Verdict::kTooFew;
-    } else if (is_wait(comparison.measure)) {
+    if (is_wait(comparison.measure)) {
       judge_wait(pair, errors);
     } else if (is_operator(comparison.measure)) {
       judge_time(pair, machine.of_operator(next_operator++), errors, least);
@@ -171,7 +172,15 @@ Diff compare(const Trace& old_trace, const Trace& new_trace, std::optional<doubl
 
   Diff diff;
   diff.fail_over = fail_over;
+  diff.comparisons = std::move(untimed);
+  for (Comparison& comparison : diff.comparisons) {
+    comparison.verdict = comparison.before.count == 0  ? Verdict::kAppeared
+                         : comparison.after.count == 0 ? Verdict::kVanished
+                                                       : Verdict::kTooFew;
+  }
   for (Pair& pair : pairs) diff.comparisons.push_back(std::move(pair.comparison));
+  for (Comparison& comparison : diff.comparisons)
+    comparison.count_changed = count_changed(comparison);
   if (timed == 0) {
     diff.gate = Gate::kNothingCompared;
   } else if (fail_over) {

@@ -1,10 +1,12 @@
 #include "analysis/diff/observations.h"
 
 #include <algorithm>
-#include <tuple>
+#include <array>
 #include <utility>
 
 #include "analysis/diff/thread_times.h"
+#include "base/hash_map.h"
+#include "trace/query/totals.h"
 
 namespace weft::diff {
 namespace {
@@ -17,7 +19,7 @@ float between(MaybeTime begin, MaybeTime end) {
 }
 
 Coverage losses_of_programs(const Trace& trace) {
-  std::vector<Span> spans;
+  std::vector<Interval> spans;
   for (const Loss loss : trace.losses.rows()) {
     if (!loss.kernel_only) spans.push_back({loss.ts, loss.ts + std::max<Duration>(loss.dur, 1)});
   }
@@ -53,24 +55,24 @@ class Observer {
   }
 
  private:
-  /// A slice that may yet get children.
-  struct Open {
-    SliceId id;
+  /// Of a slice that may yet get children.
+  struct Pending {
     Piece* piece = nullptr;  // none if the slice cannot be timed
     size_t instance = 0;
     Times self;
-    Timestamp covered_until;
   };
+  using Open = OpenSlices<Pending>::Open;
 
   struct TrackState {
-    std::vector<Open> open;  // outermost first
+    OpenSlices<Pending> slices;
     MaybeTime idle_since;
     bool works_for_frames = false;
   };
 
   Piece& piece_of(Subject subject, StringId name, StringId category, FrameId frame) {
     const StringId stream = frame ? trace_.frames[frame].stream : StringId();
-    Piece*& piece = pieces_[{subject, name, category, stream, static_cast<bool>(frame)}];
+    auto& known = pieces_[static_cast<size_t>(subject)][frame ? 1 : 0];
+    Piece*& piece = known[{name, category, stream}];
     if (piece == nullptr) {
       PieceKey key{subject, trace_.strings[name], trace_.strings[category], {}};
       if (frame) key.stream = trace_.strings[stream];
@@ -80,17 +82,17 @@ class Observer {
     return *piece;
   }
 
-  bool is_whole(Span span, FrameId frame) const {
+  bool is_whole(Interval span, FrameId frame) const {
     return lost_.within(span) == 0 && (!frame || whole_frames_[frame.index()]);
   }
 
-  float any_runnable(Span span) const {
+  float any_runnable(Interval span) const {
     return use_scheduler_ ? to_float(times_.any_runnable_within(span)) : -1;
   }
 
   void add_frame(FrameId id) {
     const Frame frame = trace_.frames[id];
-    const Span span{frame.ts, frame.ts + frame.dur.value_or(0)};
+    const Interval span{frame.ts, frame.ts + frame.dur.value_or(0)};
     const bool ended = frame.status == FrameStatus::kOk || frame.status == FrameStatus::kMissed;
     whole_frames_.push_back(ended && lost_.within(span) == 0);
     Piece& piece = piece_of(Subject::kStream, frame.stream, {}, id);
@@ -105,36 +107,35 @@ class Observer {
   }
 
   /// For a program without frame scopes: the only frame that the thread has open.
-  FrameId frame_around(ThreadId thread, Span span) const {
+  FrameId frame_around(ThreadId thread, Interval span) const {
     if (!thread) return {};
     const std::vector<FrameId>& ids = frames_of_threads_[thread.index()];
     const auto begin_of = [&](FrameId id) { return trace_.frames[id].ts; };
     const auto end_of = [&](FrameId id) { return begin_of(id) + *trace_.frames[id].dur; };
-    const auto later = std::ranges::upper_bound(ids, span.begin, {}, begin_of);
-    if (later == ids.begin() || end_of(later[-1]) < span.end) return {};
+    const auto later = std::ranges::upper_bound(ids, span.from, {}, begin_of);
+    if (later == ids.begin() || end_of(later[-1]) < span.to) return {};
     const bool overlapped = later - 1 != ids.begin() && end_of(later[-2]) > begin_of(later[-1]);
     return overlapped ? FrameId() : later[-1];
   }
 
   void add_slice(SliceId id) {
     const Slice slice = trace_.slices[id];
-    const Span span{slice.ts, slice.ts + slice.dur};
+    const Interval span{slice.ts, slice.ts + slice.dur};
     const ThreadId thread = trace_.tracks[slice.track_id].utid;
     const FrameId frame = slice.frame_id ? slice.frame_id : frame_around(thread, span);
     const Times times = times_.within(thread, span);
     TrackState& track = tracks_[slice.track_id.index()];
     track.works_for_frames |= static_cast<bool>(frame);
 
-    close_down_to(slice.parent_id, track);
-    if (thread) note_gap(slice.ts, frame, track);
-    if (track.open.empty()) {
-      track.idle_since = span.end;
-    } else if (Open& parent = track.open.back(); span.end > parent.covered_until) {
-      // Children may overlap, so only what no earlier one covered comes off the parent.
-      parent.self -= span.begin >= parent.covered_until
-                         ? times
-                         : times_.within(thread, {parent.covered_until, span.end});
-      parent.covered_until = span.end;
+    Open* parent = close_down_to(slice.parent_id, track);
+    if (parent == nullptr) {
+      if (thread) note_gap(track.idle_since, slice.ts, frame);
+      track.idle_since = span.to;
+    } else {
+      if (thread)
+        note_gap(std::max(parent->children.until(), trace_.slices[parent->id].ts), slice.ts, frame);
+      const Interval part = parent->children.add(span);
+      parent->note.self -= part.from == span.from ? times : times_.within(thread, part);
     }
     if (slice.task_id &&
         (!slice.parent_id || trace_.slices[slice.parent_id].task_id != slice.task_id)) {
@@ -145,32 +146,31 @@ class Observer {
     piece.on_engine |= !thread;
     piece.between_frames |= !frame && track.works_for_frames;
     const bool timed = !slice.incomplete && is_whole(span, frame);
-    track.open.push_back({id, timed ? &piece : nullptr, piece.instances.size(), times, slice.ts});
+    track.slices.open(id, {timed ? &piece : nullptr, piece.instances.size(), times});
     if (timed) piece.instances.push_back({.frame = frame, .total = to_float(slice.dur)});
   }
 
-  void note_gap(Timestamp ts, FrameId frame, const TrackState& track) {
-    MaybeTime since = track.open.empty() ? track.idle_since : track.open.back().covered_until;
+  void note_gap(MaybeTime since, Timestamp ts, FrameId frame) {
     if (frame) since = std::max(since.value_or(kMinTimestamp), trace_.frames[frame].ts);
     if (since && ts > *since && ts - *since < kLongestGap) {
       result_.gaps.push_back(static_cast<double>(ts - *since));
     }
   }
 
-  void close_down_to(SliceId parent, TrackState& track) {
-    for (; !track.open.empty() && track.open.back().id != parent; track.open.pop_back()) {
-      const Open& open = track.open.back();
-      if (open.piece == nullptr) continue;
-      Instance& instance = open.piece->instances[open.instance];
-      instance.self = to_float(open.self.own);
-      open.piece->asleep_ns += to_float(open.self.asleep);
-      open.piece->submits += static_cast<double>(open.self.submits);
-      if (!use_scheduler_ || open.piece->on_engine) continue;
-      instance.wait_to_run = to_float(open.self.runnable);
-      instance.other_wait = to_float(open.self.blocked);
+  Open* close_down_to(SliceId parent, TrackState& track) {
+    return track.slices.close_down_to(parent, [&](const Open& open) {
+      const auto& [piece, position, self] = open.note;
+      if (piece == nullptr) return;
+      Instance& instance = piece->instances[position];
+      instance.self = to_float(self.own);
+      piece->asleep_ns += to_float(self.asleep);
+      piece->submits += static_cast<double>(self.submits);
+      if (!use_scheduler_ || piece->on_engine) return;
+      instance.wait_to_run = to_float(self.runnable);
+      instance.other_wait = to_float(self.blocked);
       const Slice slice = trace_.slices[open.id];
       instance.total_runnable = any_runnable({slice.ts, slice.ts + slice.dur});
-    }
+    });
   }
 
   void add_task(TaskId id) {
@@ -196,7 +196,8 @@ class Observer {
   std::vector<bool> whole_frames_;
   std::vector<std::vector<FrameId>> frames_of_threads_;
   std::vector<float> operator_times_;  // of each task
-  std::map<std::tuple<Subject, StringId, StringId, StringId, bool>, Piece*> pieces_;
+  /// By subject; by whether it is in a frame; and by name, category and stream.
+  std::array<std::array<HashMap<std::array<StringId, 3>, Piece*>, 2>, 3> pieces_;
   Observations result_;
 };
 

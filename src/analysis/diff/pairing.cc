@@ -5,6 +5,7 @@
 #include <span>
 
 #include "analysis/percentile.h"
+#include "base/parallel.h"
 
 namespace weft::diff {
 namespace {
@@ -97,12 +98,36 @@ class Pairer {
     }
   }
 
-  std::vector<Pair> run() && {
-    for (const auto& [key, piece] : before_.pieces) add_piece(key);
+  Pairing run() const {
+    constexpr size_t kMostJobs = 256;
+    std::vector<const PieceKey*> keys;
+    keys.reserve(before_.pieces.size());
+    for (const auto& [key, piece] : before_.pieces) keys.push_back(&key);
     for (const auto& [key, piece] : after_.pieces) {
-      if (!before_.pieces.contains(key)) add_piece(key);
+      if (!before_.pieces.contains(key)) keys.push_back(&key);
     }
-    return std::move(pairs_);
+    const size_t step = keys.size() / kMostJobs + 1;
+    std::vector<Pairing> parts(kMostJobs);
+    in_parallel_runs(keys.size(), step, [&](size_t first, size_t next) {
+      Pairing& part = parts[first / step];
+      for (const PieceKey* key : std::span(keys).subspan(first, next - first)) {
+        for (Pair& pair : pairs_of(*key)) {
+          if (pair.series) {
+            part.timed.push_back(std::move(pair));
+          } else {
+            part.untimed.push_back(std::move(pair.comparison));
+          }
+        }
+      }
+    });
+    Pairing all;
+    all.untimed.reserve(keys.size());
+    for (Pairing& part : parts) {
+      std::ranges::move(part.timed, std::back_inserter(all.timed));
+      std::ranges::move(part.untimed, std::back_inserter(all.untimed));
+      part = {};
+    }
+    return all;
   }
 
  private:
@@ -112,26 +137,33 @@ class Pairer {
     View after;
   };
 
-  void add_piece(const PieceKey& key) {
+  std::vector<Pair> pairs_of(const PieceKey& key) const {
     const Both both{key, View(before_, key), View(after_, key)};
     const bool in_both = both.before.piece().count > 0 && both.after.piece().count > 0;
+    std::vector<Pair> pairs;
+    const auto add_wait = [&](Measure measure, float Instance::* time) {
+      if (sum_of(both.before.piece(), time) + sum_of(both.after.piece(), time) == 0) return;
+      Pair wait = pair(both, measure, time);
+      if (wait.series) pairs.push_back(std::move(wait));
+    };
     if (key.subject == Subject::kStream) {
-      pairs_.push_back(pair_wholes(both, Measure::kFrame));
-      if (in_both) pairs_.push_back(pair_wholes(both, Measure::kFrameTail));
-      if (in_both) add_wait(both, Measure::kFrameRunnable, &Instance::total_runnable);
-      return;
+      pairs.push_back(pair_wholes(both, Measure::kFrame));
+      if (in_both) pairs.push_back(pair_wholes(both, Measure::kFrameTail));
+      if (in_both) add_wait(Measure::kFrameRunnable, &Instance::total_runnable);
+      return pairs;
     }
     const bool is_task = key.subject == Subject::kTask;
-    pairs_.push_back(pair(both, is_task ? Measure::kExecution : Measure::kSelf, &Instance::self));
-    if (!in_both) return;
+    pairs.push_back(pair(both, is_task ? Measure::kExecution : Measure::kSelf, &Instance::self));
+    if (!in_both) return pairs;
     if (both.before.holds_others() || both.after.holds_others()) {
       Pair whole = pair_wholes(both, is_task ? Measure::kTaskTotal : Measure::kSliceTotal);
-      if (whole.series && pairs_.back().series)
-        widen_for_glue(pairs_.back(), whole, both.after.piece().submits > 0);
-      pairs_.push_back(std::move(whole));
+      if (whole.series && pairs.back().series)
+        widen_for_glue(pairs.back(), whole, both.after.piece().submits > 0);
+      pairs.push_back(std::move(whole));
     }
-    add_wait(both, is_task ? Measure::kQueue : Measure::kRunnable, &Instance::wait_to_run);
-    add_wait(both, is_task ? Measure::kCompletion : Measure::kBlocked, &Instance::other_wait);
+    add_wait(is_task ? Measure::kQueue : Measure::kRunnable, &Instance::wait_to_run);
+    add_wait(is_task ? Measure::kCompletion : Measure::kBlocked, &Instance::other_wait);
+    return pairs;
   }
 
   /// What is left of a slice that mostly holds others is calls and wake-ups, which vary widely.
@@ -146,12 +178,6 @@ class Pairer {
                  level_of(whole.series->after) / std::max(level_of(own.after), 1.0));
     if (most_held < 10) return;
     self.timing.slack = std::max(self.timing.slack, std::log1p((submits ? 1 : 0.02) * ratio));
-  }
-
-  void add_wait(const Both& both, Measure measure, float Instance::* time) {
-    if (sum_of(both.before.piece(), time) + sum_of(both.after.piece(), time) == 0) return;
-    Pair wait = pair(both, measure, time);
-    if (wait.series) pairs_.push_back(std::move(wait));
   }
 
   Pair pair_wholes(const Both& both, Measure measure) const {
@@ -223,12 +249,11 @@ class Pairer {
   const Observations& before_;
   const Observations& after_;
   std::map<std::string_view, double> frame_times_;
-  std::vector<Pair> pairs_;
 };
 
 }  // namespace
 
-std::vector<Pair> pair_up(const Observations& before, const Observations& after) {
+Pairing pair_up(const Observations& before, const Observations& after) {
   return Pairer(before, after).run();
 }
 

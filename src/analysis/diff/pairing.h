@@ -21,6 +21,13 @@ struct Pair {
   bool may_be_idle = false;
 };
 
-std::vector<Pair> pair_up(const Observations& before, const Observations& after);
+struct Pairing {
+  /// Each has its `series`.
+  std::vector<Pair> timed;
+  /// What is too rare on a side to be timed. Names that hold a number can make millions of these.
+  std::vector<Comparison> untimed;
+};
+
+Pairing pair_up(const Observations& before, const Observations& after);
 
 }  // namespace weft::diff

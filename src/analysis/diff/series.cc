@@ -17,22 +17,25 @@ size_t round_of(std::span<const double> samples) {
   constexpr size_t kEnoughToTell = 2048;
   // Sizes that differ by less than a tenth might as well be one.
   constexpr double kLeastMismatch = 0.1;
+  const size_t longest = std::min(kLongestRound, samples.size() / kBlocks);
+  if (longest < 2) return 1;
   std::vector<double> logs;
   for (const double sample : samples.last(std::min(samples.size(), kEnoughToTell))) {
     logs.push_back(std::log1p(sample));
   }
-  const auto mismatch_at = [&](size_t lag) {
+  // It gives up once it is sure to be over `enough`.
+  const auto mismatch_at = [&](size_t lag, double enough) {
+    const auto count = static_cast<double>(logs.size() - lag);
     double sum = 0;
-    for (size_t at = lag; at < logs.size(); ++at) sum += std::abs(logs[at] - logs[at - lag]);
-    return sum / static_cast<double>(logs.size() - lag);
+    for (size_t at = lag; at < logs.size() && sum <= enough * count; ++at)
+      sum += std::abs(logs[at] - logs[at - lag]);
+    return sum / count;
   };
-  const size_t longest = std::min(kLongestRound, samples.size() / kBlocks);
-  if (longest < 2) return 1;
   size_t round = 1;
-  double best = mismatch_at(1);
+  double best = mismatch_at(1, INFINITY);
   if (best < kLeastMismatch) return 1;
   for (size_t lag = 2; lag <= longest; ++lag) {
-    if (const double mismatch = mismatch_at(lag); mismatch < best / 2) {
+    if (const double mismatch = mismatch_at(lag, best / 2); mismatch < best / 2) {
       best = mismatch;
       round = lag;
     }

@@ -2,15 +2,17 @@
 
 #include <utility>
 
+#include "trace/query/thread_states.h"
+
 namespace weft::diff {
 namespace {
 
 struct WaitSpans {
-  std::vector<Span> not_own;
-  std::vector<Span> runnable;
-  std::vector<Span> blocked;
-  std::vector<Span> asleep;
-  std::vector<Span> submits;
+  std::vector<Interval> not_own;
+  std::vector<Interval> runnable;
+  std::vector<Interval> blocked;
+  std::vector<Interval> asleep;
+  std::vector<Interval> submits;
 };
 
 /// With those that record nothing themselves, such as a driver's workers.
@@ -28,19 +30,20 @@ std::vector<bool> threads_of_traced_programs(const Trace& trace) {
 
 void add_states(const Trace& trace, std::vector<WaitSpans>& threads) {
   const std::vector<bool> traced = threads_of_traced_programs(trace);
+  const StateReader state_of(trace);
   for (const ThreadState row : trace.thread_states.rows()) {
     if (!row.utid || !traced[row.utid.index()]) continue;
     WaitSpans& waits = threads[row.utid.index()];
-    const std::string_view state = trace.strings[row.state];
-    const Span span{row.ts, row.ts + row.dur};
-    if (state == kRunnableState || state == kPreemptedState) {
+    const RunState state = state_of(row);
+    const Interval span{row.ts, row.ts + row.dur};
+    if (state == RunState::kRunnable) {
       waits.runnable.push_back(span);
       const bool by_interrupt =
           row.woken_by == WakeSource::kInterrupt || row.woken_by == WakeSource::kIdle;
-      if (by_interrupt && !waits.blocked.empty() && waits.blocked.back().end == row.ts) {
+      if (by_interrupt && !waits.blocked.empty() && waits.blocked.back().to == row.ts) {
         waits.asleep.push_back(waits.blocked.back());
       }
-    } else if (state != kRunningState) {
+    } else if (state != RunState::kRunning) {
       waits.blocked.push_back(span);
     }
   }
@@ -68,7 +71,7 @@ ThreadTimes::ThreadTimes(const Trace& trace, bool use_scheduler) {
     threads[task.wait_utid.index()].not_own.push_back({*task.wait_ts, *task.done_ts});
   }
 
-  std::vector<Span> any_runnable;
+  std::vector<Interval> any_runnable;
   for (WaitSpans& waits : threads) {
     any_runnable.insert(any_runnable.end(), waits.runnable.begin(), waits.runnable.end());
     waits.not_own.insert(waits.not_own.end(), waits.runnable.begin(), waits.runnable.end());
@@ -77,14 +80,6 @@ ThreadTimes::ThreadTimes(const Trace& trace, bool use_scheduler) {
                         Coverage(std::move(waits.submits))});
   }
   any_runnable_ = Coverage(std::move(any_runnable));
-}
-
-Times ThreadTimes::within(ThreadId thread, Span span) const {
-  const Duration whole = span.end - span.begin;
-  if (!thread) return {.own = whole};
-  const Waits& waits = threads_[thread.index()];
-  return {whole - waits.not_own.within(span), waits.runnable.within(span),
-          waits.blocked.within(span), waits.asleep.within(span), waits.submits.within(span)};
 }
 
 }  // namespace weft::diff

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/diff/coverage.h"
+#include "trace/query/coverage.h"
 #include "trace/trace.h"
 
 namespace weft::diff {
@@ -25,9 +25,14 @@ class ThreadTimes {
   ThreadTimes(const Trace& trace, bool use_scheduler);
 
   /// With no thread, as on an engine, all of the time is `own`.
-  Times within(ThreadId thread, Span span) const;
+  Times within(ThreadId thread, Interval span) const {
+    if (!thread) return {.own = span.length()};
+    const Waits& waits = threads_[thread.index()];
+    return {span.length() - waits.not_own.within(span), waits.runnable.within(span),
+            waits.blocked.within(span), waits.asleep.within(span), waits.submits.within(span)};
+  }
   /// The time in which any thread of a traced program waited for a CPU.
-  Duration any_runnable_within(Span span) const { return any_runnable_.within(span); }
+  Duration any_runnable_within(Interval span) const { return any_runnable_.within(span); }
 
  private:
   struct Waits {

@@ -9,11 +9,10 @@ struct Trace;
 /// For people: the answer first, and only the top of each long list.
 std::string summary_as_text(const Trace& trace);
 
-/// The part of that which says what the trace holds, and what was lost, repaired or guessed.
+/// The part of that which says what the trace holds, how good its clocks are, and what was lost.
 struct TraceNotes {
   std::string contents;
   std::string clocks;
-  std::string repairs;
   std::string losses;
 };
 TraceNotes notes_on(const Trace& trace);

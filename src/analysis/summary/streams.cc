@@ -3,26 +3,20 @@
 
 #include "analysis/groups.h"
 #include "analysis/summary/summary.h"
+#include "trace/query/watched.h"
 
 namespace weft {
 namespace {
 
-void measure_pace(const Table<Frame>& frames, std::span<const FrameId> ids, StreamSummary& stream) {
-  std::vector<Duration> periods;
-  MaybeTime first;
-  MaybeTime latest;
+void measure_pace(const Trace& trace, std::span<const FrameId> ids, StreamSummary& stream) {
+  std::vector<Beat> begins;
   for (const FrameId id : ids) {
-    const Frame frame = frames[id];
-    if (frame.status == FrameStatus::kDropped) continue;
-    if (latest) periods.push_back(frame.ts - *latest);
-    latest = frame.ts;
-    first = first.value_or(frame.ts);
+    const Frame frame = trace.frames[id];
+    if (frame.status != FrameStatus::kDropped) begins.push_back({frame.ts, frame.begin_utid});
   }
-  if (first != latest) {
-    stream.rate_hz =
-        static_cast<double>(periods.size()) * kSecond / static_cast<double>(*latest - *first);
-  }
-  if (periods.size() > 1) stream.period_jitter = standard_deviation(periods);
+  const Pace pace = pace_of(trace, begins);
+  stream.rate_hz = pace.rate_hz;
+  if (pace.periods.size() > 1) stream.period_jitter = standard_deviation(pace.periods);
 }
 
 void measure_durations(const Table<Frame>& frames, std::span<const FrameId> ids,
@@ -58,7 +52,7 @@ std::vector<StreamSummary> summarise_streams(const Trace& trace) {
                          .missed = count(FrameStatus::kMissed),
                          .dropped = count(FrameStatus::kDropped),
                          .incomplete = count(FrameStatus::kIncomplete)};
-    measure_pace(frames, ids, stream);
+    measure_pace(trace, ids, stream);
     measure_durations(frames, ids, stream);
     streams.push_back(stream);
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/spread.h"
+#include "trace/repairs.h"
 #include "trace/trace.h"
 
 namespace weft {
@@ -79,6 +80,10 @@ struct LossSummary {
   Timestamp end;
 };
 
+struct RepairSummary : RepairKind {
+  int64_t count = 0;
+};
+
 /// In order of first frame.
 std::vector<StreamSummary> summarise_streams(const Trace& trace);
 /// Most self time first.
@@ -91,6 +96,10 @@ std::vector<DeviceSummary> summarise_devices(const Trace& trace);
 std::vector<ThreadSummary> summarise_threads(const Trace& trace);
 /// Earliest first.
 std::vector<LossSummary> summarise_losses(const Trace& trace);
+/// The most severe first, and then the most frequent.
+std::vector<RepairSummary> summarise_repairs(const Trace& trace);
+/// "left out", "repaired", "guessed" or "noted".
+std::string_view verb_for(Severity severity);
 /// "earlier" and "later", if a rotated recording has such parts that are not among the files.
 std::set<std::string_view> parts_not_read(const Trace& trace);
 

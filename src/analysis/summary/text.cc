@@ -9,6 +9,7 @@
 #include "analysis/summary/summary.h"
 #include "analysis/text_table.h"
 #include "base/text.h"
+#include "trace/query/watched.h"
 
 namespace weft {
 namespace {
@@ -119,7 +120,10 @@ std::string engines_section(const Trace& trace) {
     add(device.usage, name + ", any engine");
     for (const Usage& engine : device.engines) add(engine, "  " + label(engine.name));
   }
-  return "Engines\n" + table.take_text();
+  const Duration watched = watched_time(trace).total();
+  if (watched == trace.end - trace.start) return "Engines\n" + table.take_text();
+  return fmt::format("Engines (used is a share of the {} in which no events were lost)\n{}",
+                     format_duration(watched), table.take_text());
 }
 
 std::string threads_section(const Trace& trace) {
@@ -190,12 +194,15 @@ std::string describe_clocks(const Trace& trace) {
 }
 
 std::string describe_repairs(const Trace& trace) {
-  std::vector<std::string> repairs;
-  for (const Stat stat : trace.stats.rows()) {
-    repairs.push_back(
-        fmt::format("{} {}", format_count(stat.value), printable(trace.strings[stat.name])));
+  if (trace.stats.empty()) return "";
+  using enum TextTable::Align;
+  TextTable table({kLeft, kRight, kLeft}, "  ");
+  for (const RepairSummary& repair : summarise_repairs(trace)) {
+    table.add_row({std::string(verb_for(repair.severity)), format_count(repair.count),
+                   std::string(repair.words)});
+    if (!repair.remedy.empty()) table.add_row({"", "", fmt::format("  {}", repair.remedy)});
   }
-  return repairs.empty() ? "" : fmt::format("Repaired or guessed: {}\n", fmt::join(repairs, ", "));
+  return "Repaired or guessed:\n" + table.take_text();
 }
 
 std::string describe_contents(const Trace& trace) {
@@ -236,14 +243,13 @@ std::string describe_contents(const Trace& trace) {
 
 std::string trace_section(const Trace& trace) {
   const TraceNotes notes = notes_on(trace);
-  return notes.contents + notes.clocks + notes.repairs + notes.losses;
+  return notes.contents + notes.clocks + describe_repairs(trace) + notes.losses;
 }
 
 }  // namespace
 
 TraceNotes notes_on(const Trace& trace) {
-  return {describe_contents(trace), describe_clocks(trace), describe_repairs(trace),
-          describe_losses(trace)};
+  return {describe_contents(trace), describe_clocks(trace), describe_losses(trace)};
 }
 
 std::string summary_as_text(const Trace& trace) {

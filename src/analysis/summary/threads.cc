@@ -1,27 +1,19 @@
 #include <algorithm>
 
 #include "analysis/summary/summary.h"
+#include "trace/query/thread_states.h"
 
 namespace weft {
 
 std::vector<ThreadSummary> summarise_threads(const Trace& trace) {
-  std::vector<ThreadSummary> threads(trace.threads.size());
-  const StringId running = trace.strings.find(kRunningState);
-  const StringId runnable = trace.strings.find(kRunnableState);
-  const StringId preempted = trace.strings.find(kPreemptedState);
-  for (const ThreadState row : trace.thread_states.rows()) {
-    if (!row.utid || !row.state) continue;
-    ThreadSummary& thread = threads[row.utid.index()];
-    const Duration dur = std::min(row.ts + row.dur, trace.end) - std::max(row.ts, trace.start);
-    if (row.state == running) thread.running += dur;
-    if (row.state == runnable || row.state == preempted) thread.runnable += dur;
-  }
+  const std::vector<StateTimes> times = time_in_states(trace);
+  std::vector<ThreadSummary> threads;
   for (const ThreadId id : trace.threads.ids()) {
     const Thread thread = trace.threads[id];
-    ThreadSummary& summary = threads[id.index()];
-    summary.name = trace.strings[thread.name];
-    summary.tid = thread.tid;
-    if (thread.upid) summary.process = trace.strings[trace.processes[thread.upid].name];
+    threads.push_back({trace.strings[thread.name],
+                       thread.upid ? trace.strings[trace.processes[thread.upid].name] : "",
+                       thread.tid, times[id.index()][RunState::kRunning],
+                       times[id.index()][RunState::kRunnable]});
   }
   std::erase_if(threads, [](const ThreadSummary& one) { return one.running + one.runnable == 0; });
   std::ranges::stable_sort(threads, std::greater(), &ThreadSummary::running);

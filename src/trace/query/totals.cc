@@ -67,27 +67,4 @@ std::vector<Duration> SlicesByName::self_times() const {
   return times;
 }
 
-Duration total_time(const Trace& trace, std::span<const SliceId> slices) {
-  // The slices of one name lie far apart, so most of the time would go on waiting for memory.
-  constexpr size_t kAhead = 16;
-  const auto starts = trace.slices.column<&Slice::ts>();
-  const auto durations = trace.slices.column<&Slice::dur>();
-  const auto tracks = trace.slices.column<&Slice::track_id>();
-  HashMap<TrackId, Timestamp> latest_ends;
-  Duration total = 0;
-  for (size_t next = 0; next < slices.size(); ++next) {
-    const uint32_t soon = slices[std::min(next + kAhead, slices.size() - 1)].index();
-    __builtin_prefetch(&starts[soon]);
-    __builtin_prefetch(&durations[soon]);
-    __builtin_prefetch(&tracks[soon]);
-
-    const uint32_t row = slices[next].index();
-    const Timestamp end = starts[row] + durations[row];
-    Timestamp& latest = latest_ends.try_emplace(tracks[row], kMinTimestamp).first.value();
-    total = saturating_add(total, end > latest ? durations[row] : 0);
-    latest = std::max(latest, end);
-  }
-  return total;
-}
-
 }  // namespace weft

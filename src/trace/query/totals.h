@@ -25,6 +25,21 @@ class SlicesByName {
   size_t size() const { return members_.keys(); }
   /// In order of time.
   std::span<const SliceId> operator[](size_t group) const { return members_[group]; }
+  /// Calls `visit(id)` for each of a group. They lie far apart, so their times and tracks are
+  /// fetched ahead, as are their cells of any `other_columns`.
+  void for_each_in(size_t group, auto visit, const auto&... other_columns) const {
+    constexpr size_t kAhead = 24;
+    const std::span<const SliceId> ids = members_[group];
+    const Table<Slice>& slices = trace_.slices;
+    for (size_t next = 0; next < ids.size(); ++next) {
+      const uint32_t soon = ids[std::min(next + kAhead, ids.size() - 1)].index();
+      __builtin_prefetch(&slices.column<&Slice::ts>()[soon]);
+      __builtin_prefetch(&slices.column<&Slice::dur>()[soon]);
+      __builtin_prefetch(&slices.column<&Slice::track_id>()[soon]);
+      (__builtin_prefetch(&other_columns[soon]), ...);
+      visit(ids[next]);
+    }
+  }
   /// Calls `work` for each group, in parallel if they are large enough.
   void for_each_group(const std::function<void(size_t)>& work) const;
   /// By group, the time in its slices that none of their children covers.
@@ -51,9 +66,24 @@ class SlicesByName {
   Buckets<SliceId> members_;
 };
 
-/// The sum of their durations, where one that lies inside another on its track adds nothing, so
-/// that recursion counts once. They must be in order of time.
-Duration total_time(const Trace& trace, std::span<const SliceId> slices);
+/// The sum of the durations of one name's slices. One that lies inside another on its track adds
+/// nothing, so that recursion counts once.
+class TotalTime {
+ public:
+  /// In order of time.
+  void add(TrackId track, Timestamp ts, Duration dur) {
+    Timestamp& latest = latest_ends_.try_emplace(track.index(), kMinTimestamp).first.value();
+    total_ = saturating_add(total_, ts + dur > latest ? dur : 0);
+    latest = std::max(latest, ts + dur);
+  }
+
+  Duration total() const { return total_; }
+
+ private:
+  // Tracks are numbered densely, and so are their own hash.
+  tsl::robin_map<uint32_t, Timestamp> latest_ends_;
+  Duration total_ = 0;
+};
 
 /// The slices of one track that may yet get children, each with a `Note` of the caller's.
 template <typename Note>

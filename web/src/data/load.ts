@@ -9,11 +9,23 @@ function fromBase64(text: string): Uint8Array<ArrayBuffer> {
   return bytes;
 }
 
-function embedded(role: string): Response[] {
-  return Array.from(document.querySelectorAll(`script[data-role="${role}"]`), (script) => {
-    const deflated = new Response(fromBase64(script.textContent));
-    return new Response(deflated.body?.pipeThrough(new DecompressionStream("deflate")));
-  });
+function inflate(line: string): Promise<Blob> {
+  const { body } = new Response(fromBase64(line));
+  return new Response(body?.pipeThrough(new DecompressionStream("deflate"))).blob();
+}
+
+/** Each line of a script is deflated by itself. */
+function embedded<Value>(
+  role: string,
+  read: (bytes: Response) => Promise<Value>,
+): Promise<Value[]> {
+  const scripts = document.querySelectorAll(`script[data-role="${role}"]`);
+  return Promise.all(
+    Array.from(scripts, async (script) => {
+      const lines = script.textContent.split("\n").filter(Boolean);
+      return read(new Response(new Blob(await Promise.all(lines.map(inflate)))));
+    }),
+  );
 }
 
 function readTables(model: Model, bytes: Uint8Array): Tables {
@@ -26,9 +38,9 @@ function readTables(model: Model, bytes: Uint8Array): Tables {
 
 export async function load(): Promise<{ runs: Run[]; diff?: Diff }> {
   const [models, columns, diffs] = await Promise.all([
-    Promise.all(embedded("model").map((part) => part.json() as Promise<Model>)),
-    Promise.all(embedded("columns").map((part) => part.arrayBuffer())),
-    Promise.all(embedded("comparison").map((part) => part.json() as Promise<Diff>)),
+    embedded("model", (part) => part.json() as Promise<Model>),
+    embedded("columns", (part) => part.arrayBuffer()),
+    embedded("comparison", (part) => part.json() as Promise<Diff>),
   ]);
   const runs = models.map(
     (model, i) => new Run(model, readTables(model, new Uint8Array(columns[i]))),

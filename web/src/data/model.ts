@@ -30,6 +30,13 @@ export enum Band {
 /** As in src/report/lane.h. */
 export const Flag = { incomplete: 1, outsideDetail: 2, run: 4 } as const;
 
+/** As in src/report/span_tables.cc. All but the plain have their 64 bits in `wideArgs`, in turn. */
+export enum ArgForm {
+  Plain,
+  Real,
+  Wide,
+}
+
 export enum Status {
   Ok,
   Late,
@@ -81,13 +88,15 @@ export interface Series {
   label: number;
   /** The engine, if the series is of all its runs. */
   row: number;
-  count: number;
+  /** With the time of the incomplete, which the other figures leave out. */
   total: number;
-  min: number;
-  mean: number;
-  p50: number;
-  p99: number;
-  max: number;
+  incomplete: number;
+  count: number;
+  min: number | null;
+  mean: number | null;
+  p50: number | null;
+  p99: number | null;
+  max: number | null;
   over: number;
   points: number;
 }
@@ -97,6 +106,14 @@ export interface Usage {
   runs: number;
   busy: number;
   utilisation: number | null;
+}
+
+export interface Repair {
+  verb: string;
+  isLoss: boolean;
+  count: number;
+  words: string;
+  remedy: string;
 }
 
 export interface Group {
@@ -111,7 +128,13 @@ export interface Model extends Interval {
   contents: string;
   unitNote: string;
   streams: Stream[];
-  trust: { losses: string; warnings: string[]; limits: string[]; clocks: string; repairs: string };
+  trust: {
+    losses: string;
+    warnings: string[];
+    limits: string[];
+    clocks: string;
+    repairs: Repair[];
+  };
   metadata: { name: string; value: string }[];
   /** Where the timeline has every event; null if that is everywhere. */
   detail: Interval[] | null;
@@ -121,6 +144,8 @@ export interface Model extends Interval {
   seriesInAll: number;
   threshold: number;
   devices: (Usage & { engines: Usage[] })[];
+  /** The time in which no stretch of events was lost. */
+  watched: number;
   strings: string[];
   layout: { [Table in keyof Columns]: Record<Columns[Table], ColumnLayout> };
 }
@@ -133,7 +158,8 @@ interface Columns {
   labels: "kind" | "name" | "category";
   lanes: "row" | "band" | "spans";
   spans: "gap" | "dur" | "label" | "flags" | "frame" | "task" | "merged" | "idlePercent" | "args";
-  args: "key" | "isText" | "value";
+  args: "key" | "isText" | "form" | "value";
+  wideArgs: "bits";
   flows: "from" | "to";
   /** A stage is a time since `ts`, or NONE. */
   tasks: "name" | "device" | "ts" | Stage | `${HostStage}Row`;

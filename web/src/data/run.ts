@@ -1,5 +1,5 @@
 import { firstAtLeast, NONE, offsetsOf, type Column } from "./columns";
-import { Band, Kind, Status, type Interval, type Model, type Tables } from "./model";
+import { ArgForm, Band, Kind, Status, type Interval, type Model, type Tables } from "./model";
 
 /** The spans [first, last), which do not overlap. */
 export interface Lane {
@@ -64,6 +64,7 @@ export class Run {
   private readonly lanes: Lane[];
   private readonly laneOffsets: Uint32Array;
   readonly argOffsets: Uint32Array;
+  private wideOffsets?: Uint32Array;
   private readonly causeOffsets: Uint32Array;
   private readonly stepOffsets: Uint32Array;
   private readonly stepStarts: Float64Array;
@@ -166,10 +167,17 @@ export class Run {
   }
 
   argsOf(span: number): [string, string][] {
-    const { key, isText, value } = this.tables.args;
-    return range(this.argOffsets[span], this.argOffsets[span + 1]).map((i) => [
-      this.text(key[i]),
-      isText[i] ? this.text(value[i]) : String(value[i]),
+    const { key, isText, form, value } = this.tables.args;
+    const { bits } = this.tables.wideArgs;
+    const valueOf = (arg: number): string | number | bigint => {
+      const own: ArgForm = form[arg];
+      if (own === ArgForm.Plain) return isText[arg] ? this.text(value[arg]) : value[arg];
+      const wide = (this.wideOffsets ??= offsetsOf(form.map(Math.sign)))[arg];
+      return own === ArgForm.Real ? bits[wide] : new BigInt64Array(bits.buffer)[wide];
+    };
+    return range(this.argOffsets[span], this.argOffsets[span + 1]).map((arg) => [
+      this.text(key[arg]),
+      String(valueOf(arg)),
     ]);
   }
 

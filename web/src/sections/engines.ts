@@ -17,7 +17,11 @@ function line({ name, utilisation, busy, runs }: Usage): HTMLElement {
   );
 }
 
-export function enginesPanel({ devices }: Model): HTMLElement {
+export function enginesPanel({ devices, watched, from, to }: Model): HTMLElement {
+  const whole =
+    watched < to - from
+      ? `the ${duration(watched)} in which no events were lost`
+      : "the whole trace";
   const cards = devices.map(({ name, utilisation, engines }) => {
     const busiest = [...engines].sort((a, b) => b.busy - a.busy).slice(0, MOST_ENGINES);
     const any =
@@ -31,7 +35,7 @@ export function enginesPanel({ devices }: Model): HTMLElement {
         "div.toolbar",
         {},
         h("h3", {}, name || "Engines"),
-        h("span.note", {}, `Shares of the whole trace${any}`),
+        h("span.note", {}, `Shares of ${whole}${any}`),
       ),
       h("div.table", {}, h("table.engines", {}, h("tbody", {}, ...busiest.map(line)))),
       engines.length > busiest.length &&

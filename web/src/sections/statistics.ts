@@ -60,9 +60,9 @@ export class StatisticsPanel {
       key: "total" | "min" | "mean" | "p50" | "p99" | "max",
     ): Column<Series> => ({
       title,
-      value: (series) => series[key],
-      cell: (series) => duration(series[key]),
-      hint: (series) => exactly(series[key]),
+      value: (series) => series[key] ?? 0,
+      cell: ({ [key]: ns }) => (ns === null ? "–" : duration(ns)),
+      hint: ({ [key]: ns }) => (ns === null ? "None has an end" : exactly(ns)),
     });
     return [
       {
@@ -75,6 +75,7 @@ export class StatisticsPanel {
             {},
             h("span", {}, label(series).name || "(unnamed)"),
             h("small", {}, label(series).category !== kindOf(series) && label(series).category),
+            series.incomplete > 0 && h("small", {}, `and ${count(series.incomplete)} with no end`),
           ),
         hint: (series) => label(series).name,
       },

@@ -1,4 +1,4 @@
-import type { Model } from "../data/model";
+import type { Model, Repair } from "../data/model";
 import { facts, h, type Child } from "../ui/dom";
 import { count, percent, sentence } from "../ui/format";
 
@@ -23,12 +23,22 @@ function list(items: string[]): HTMLElement {
   return h("ul", {}, ...items.map((item) => h("li", {}, sentence(item))));
 }
 
+function repairLine({ verb, isLoss, count: times, words, remedy }: Repair): HTMLElement {
+  return h(
+    "tr",
+    {},
+    h(isLoss ? "td.bad" : "td", {}, verb),
+    h("td", {}, count(times)),
+    h("td", {}, words, remedy && h("small", {}, remedy)),
+  );
+}
+
 export function trustCard(model: Model): HTMLElement {
   const { losses, warnings, limits, clocks, repairs } = model.trust;
   const doubts = [...limits, ...warnings];
   const [level, title] = losses
     ? ["bad", "Events were lost"]
-    : doubts.length > 0
+    : doubts.length > 0 || repairs.some(({ isLoss }) => isLoss)
       ? ["wary", "Usable, with limits"]
       : ["good", "This trace can be trusted"];
   const rest = doubts.slice(OPEN_DOUBTS);
@@ -45,17 +55,10 @@ export function trustCard(model: Model): HTMLElement {
     rest.length > 0 && fold(count(rest.length, "more warning"), list(rest)),
     model.detail && h("p", {}, summaryNote(model)),
     clocks && fold("Clocks", h("p.lines", {}, clocks.trim())),
-    repairs &&
+    repairs.length > 0 &&
       fold(
         "Repairs and guesses",
-        h(
-          "p.lines",
-          {},
-          repairs
-            .replace(/^.*?: /, "")
-            .trim()
-            .replaceAll(", ", "\n"),
-        ),
+        h("table.repairs", {}, h("tbody", {}, ...repairs.map(repairLine))),
       ),
     model.metadata.length > 0 &&
       fold("Machine and versions", facts(model.metadata.map(({ name, value }) => [name, value]))),
