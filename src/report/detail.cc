@@ -25,15 +25,22 @@ void for_each_drawn_table(const Trace& trace, auto visit) {
 
 }  // namespace
 
-Detail::Detail(const Trace& trace, std::span<const Interval> wanted, const Budget& budget) {
+Detail::Detail(const Model& model, std::span<const Interval> wanted) {
+  const Trace& trace = model.trace;
+  const Budget& budget = model.budget;
   size_t events = 0;
   for_each_drawn_table(trace, [&](size_t size, auto) { events += size; });
   if (events <= budget.events()) return;
 
-  const size_t per_cell = events / kMostCells + 1;
-  for_each_drawn_table(trace, [&](size_t size, auto time_at) {
+  // Slices that stand in for frames are drawn twice.
+  const explain::Units& units = model.explanation.index().units;
+  const size_t stand_ins = units.source == explain::UnitSource::kFrames ? 0 : units.all.size();
+  const size_t per_cell = (events + stand_ins) / kMostCells + 1;
+  const auto add_edges = [&](size_t size, auto time_at) {
     for (size_t index = 0; index < size; index += per_cell) edges_.push_back(time_at(index));
-  });
+  };
+  for_each_drawn_table(trace, add_edges);
+  add_edges(stand_ins, [&](size_t index) { return units.all[index].ts; });
   std::ranges::sort(edges_);
 
   // Events at one time share a cell, and leave those before it empty; they count together.

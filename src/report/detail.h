@@ -14,7 +14,7 @@ class Detail {
  public:
   /// Takes the `wanted` intervals, in their order, as far as the budget allows, and then spreads
   /// outwards from them.
-  Detail(const Trace& trace, std::span<const Interval> wanted, const Budget& budget);
+  Detail(const Model& model, std::span<const Interval> wanted);
 
   bool is_whole() const { return edges_.empty(); }
   /// What is in full, in order.

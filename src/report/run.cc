@@ -38,7 +38,7 @@ Run describe_run(const explain::Explanation& explanation, const std::string& tit
   std::optional<Frames> frames;
   std::optional<SlicesByName> names;
   run_together([&] { frames.emplace(model); }, [&] { names.emplace(trace); });
-  const Detail detail(trace, frames->worth_detail(), budget);
+  const Detail detail(model, frames->worth_detail());
   model.json = {{"title", title},
                 {"from", model.time(trace.start)},
                 {"to", model.time(trace.end)},

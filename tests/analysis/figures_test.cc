@@ -46,8 +46,9 @@ TEST(WatchedTime, ALossBlindsOnlyItsSource) {
   builder.add(Loss{.ts = Timestamp(300), .dur = 8, .reason = kKernelOverrun, .kernel_only = true});
   builder.add(Loss{.ts = Timestamp(400), .dur = 16, .reason = kSignalHandler, .utid = one});
   builder.add(Loss{.ts = Timestamp(500), .dur = 32, .reason = kNoBuffer});
+  builder.add(Loss{builder.text("device npu"), Timestamp(600), 64, {}, kBufferFull});
   const Trace trace = std::move(builder).finish();
-  EXPECT_EQ(watched_time(trace).total(), 1000 - 1 - 2 - 4);
+  EXPECT_EQ(watched_time(trace).total(), 1000 - 1 - 2 - 4 - 64);
   EXPECT_EQ(watched_time(trace, std::array{one}).total(), 1000 - 1 - 2 - 4);
   EXPECT_EQ(watched_time(trace, std::array{other}).total(), 1000 - 2 - 4);
   EXPECT_EQ(watched_time(trace, std::array{stranger}).total(), 1000 - 4);

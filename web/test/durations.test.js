@@ -85,6 +85,7 @@ test("once events are lost, the page says what its shares are of", needsShared, 
       const repairs = await words(page, ".repairs");
       assert.match(repairs, /^left out 6 ignored an end that has no begin .* guessed 324 /);
       assert.doesNotMatch(repairs, /_/);
+      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
     },
   ),
 );

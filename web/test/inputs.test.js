@@ -79,7 +79,7 @@ test("an empty trace says so, alone and in a comparison", async () => {
 test("a report that was cut short says so", () => {
   weft("convert", save("trace.txt", pipeline()), "-o", "whole.html");
   const html = readFileSync(join(folder, "whole.html"), "utf8").replace(
-    /.{40}<\/script>/,
+    /.{40}\n<\/script>/,
     "</script>",
   );
   return view(save("cut.html", html), async (page) =>

@@ -35,8 +35,8 @@ Coverage watched_time(const Trace& trace, std::span<const ThreadId> threads) {
   HashSet<ProcessId> processes = {ProcessId()};
   for (const ThreadId thread : members) processes.insert(trace.threads[thread].upid);
   return time_without(trace, [&](const Loss& loss) {
-    return !loss.kernel_only &&
-           (loss.utid ? members.contains(loss.utid) : processes.contains(loss.upid));
+    if (loss.kernel_only || trace.strings[loss.source].starts_with("device ")) return false;
+    return loss.utid ? members.contains(loss.utid) : processes.contains(loss.upid);
   });
 }
 

@@ -17,8 +17,8 @@ inline Interval bounds_of(const Trace& trace) { return {trace.start, trace.end};
 Coverage watched_time(const Trace& trace);
 /// The same for the kernel's events.
 Coverage watched_time_of_kernel(const Trace& trace);
-/// The same for some threads, which another thread's loss does not blind. One that is none may be
-/// any thread.
+/// The same for some threads, which the loss of another thread or of a device does not blind. One
+/// that is none may be any thread.
 Coverage watched_time(const Trace& trace, std::span<const ThreadId> threads);
 
 /// Something that a thread does again and again, such as beginning a frame.

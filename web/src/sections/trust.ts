@@ -27,9 +27,9 @@ function repairLine({ verb, isLoss, count: times, words, remedy }: Repair): HTML
   return h(
     "tr",
     {},
-    h(isLoss ? "td.bad" : "td", {}, verb),
+    h(isLoss ? "td.text.bad" : "td.text", {}, verb),
     h("td", {}, count(times)),
-    h("td", {}, words, remedy && h("small", {}, remedy)),
+    h("td.text", {}, words, remedy && h("small", {}, remedy)),
   );
 }
 
