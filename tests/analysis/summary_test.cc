@@ -20,12 +20,12 @@ class Summary : public ShellTest {
   Trace finish(const Window& window = {}) { return std::move(builder_).finish(window); }
 
   void add_slice(std::string_view name, int64_t ns, Duration dur, TrackId track = {}) {
-    rows_.slices.add(
-        {.ts = Timestamp(ns), .dur = dur, .name = text(name), .track_id = track ? track : main_});
+    builder_.add(Slice{
+        .ts = Timestamp(ns), .dur = dur, .name = text(name), .track_id = track ? track : main_});
   }
 
   void add_run(std::string_view engine, int64_t ns, Duration dur, TaskId task = {}) {
-    rows_.task_runs.add({task, text("npu"), text(engine), Timestamp(ns), dur,
+    builder_.add(TaskRun{task, text("npu"), text(engine), Timestamp(ns), dur,
                          builder_.engine_track(text("npu"), text(engine))});
   }
 
@@ -34,17 +34,17 @@ class Summary : public ShellTest {
     const Timestamp origin(kSecond);
     for (int64_t number = 0; number < 5; ++number) {
       const Timestamp ts = origin + number * 20 * ms;
-      rows_.frames.add({text("camera"), number, ts, (number == 3 ? 18 : 8) * ms, 16 * ms});
-      rows_.slices.add({ts, 5 * ms, text("infer"), text("dnn"), main_});
+      builder_.add(Frame{text("camera"), number, ts, (number == 3 ? 18 : 8) * ms, 16 * ms});
+      builder_.add(Slice{ts, 5 * ms, text("infer"), text("dnn"), main_});
       add_slice("resize", ts.ns(), 1 * ms);
       const TaskId task =
-          rows_.tasks.add({.name = text("conv"), .submit_ts = ts + ms, .done_ts = ts + 5 * ms});
+          builder_.add(Task{.name = text("conv"), .submit_ts = ts + ms, .done_ts = ts + 5 * ms});
       add_run(number == 0 ? "core1" : "core0", ts.ns() + 2 * ms, 2 * ms, task);
     }
-    rows_.frames.add({text("camera"), 5, origin + 100 * ms, {}, 16 * ms, FrameStatus::kDropped});
-    rows_.losses.add({{}, origin + 30 * ms, 4 * ms, 1204, LossReason::kBufferFull, thread_});
-    rows_.losses.add({{}, origin + 100 * ms, 0, {}, LossReason::kCut});
-    rows_.clocks.add({text("npu"), 12.5, 1500});
+    builder_.add(Frame{text("camera"), 5, origin + 100 * ms, {}, 16 * ms, FrameStatus::kDropped});
+    builder_.add(Loss{{}, origin + 30 * ms, 4 * ms, 1204, LossReason::kBufferFull, thread_});
+    builder_.add(Loss{{}, origin + 100 * ms, 0, {}, LossReason::kCut});
+    builder_.add(Clock{text("npu"), 12.5, 1500});
     builder_.count("end_without_begin", 2);
     return finish();
   }
@@ -55,7 +55,6 @@ class Summary : public ShellTest {
   }
 
   TraceBuilder builder_;
-  Trace& rows_ = builder_.trace();
   const ThreadId thread_ = builder_.add_thread({.name = text("main")});
   const TrackId main_ = builder_.track_of(thread_);
 };
@@ -163,11 +162,11 @@ TEST_F(Summary, TextShowsTheTopAndJsonEverything) {
 TEST_F(Summary, NamesStayText) {
   const std::string_view name = "{}\x1b[2J\"\n";
   add_slice(name, 0, 5);
-  add_run(name, 0, 5, rows_.tasks.add({.name = text(name)}));
-  rows_.frames.add({text(name), 0, Timestamp(0), 5});
-  rows_.losses.add({text(name)});
-  rows_.clocks.add({text(name)});
-  rows_.warnings.emplace_back("\xff.weft is cut");
+  add_run(name, 0, 5, builder_.add(Task{.name = text(name)}));
+  builder_.add(Frame{text(name), 0, Timestamp(0), 5});
+  builder_.add(Loss{text(name)});
+  builder_.add(Clock{text(name)});
+  builder_.warn("\xff.weft is cut");
   const Trace trace = finish();
   EXPECT_EQ(summary_as_text(trace).find('\x1b'), std::string::npos);
   EXPECT_TRUE(contains(summary_as_text(trace), "{}\\x1b[2J\"\\n: 1 frame"));
@@ -176,10 +175,10 @@ TEST_F(Summary, NamesStayText) {
 
 TEST_F(Summary, FramesThatDidNotEndHaveNoDuration) {
   for (int64_t n = 1; n <= 200; ++n)
-    rows_.frames.add({text("a"), n, Timestamp(n * 10 * ms), n * ms});
-  rows_.frames.add({text("a"), 201, Timestamp(2010 * ms)});
-  rows_.frames.add({text("a"), 202, Timestamp(9000 * ms), 900 * ms, {}, FrameStatus::kDropped});
-  rows_.frames.add({text("stuck"), 0, Timestamp(20 * ms)});
+    builder_.add(Frame{text("a"), n, Timestamp(n * 10 * ms), n * ms});
+  builder_.add(Frame{text("a"), 201, Timestamp(2010 * ms)});
+  builder_.add(Frame{text("a"), 202, Timestamp(9000 * ms), 900 * ms, {}, FrameStatus::kDropped});
+  builder_.add(Frame{text("stuck"), 0, Timestamp(20 * ms)});
   const Trace trace = finish();
   EXPECT_EQ(jq(trace,
                ".streams[] | [.frames, .rate_hz, .typical_ns, .p99_ns, .worst_frame,"
@@ -189,9 +188,9 @@ TEST_F(Summary, FramesThatDidNotEndHaveNoDuration) {
 }
 
 TEST_F(Summary, AStreamWithSeveralDeadlinesNamesNone) {
-  rows_.frames.add({text("a"), 0, Timestamp(0), 10, 5});
-  rows_.frames.add({text("a"), 1, Timestamp(20), 10, 50});
-  rows_.frames.add({text("a"), 2, Timestamp(80), 10, 50});
+  builder_.add(Frame{text("a"), 0, Timestamp(0), 10, 5});
+  builder_.add(Frame{text("a"), 1, Timestamp(20), 10, 50});
+  builder_.add(Frame{text("a"), 2, Timestamp(80), 10, 50});
   const Trace trace = finish();
   EXPECT_TRUE(contains(summary_as_text(trace), "1 missed a deadline"));
   EXPECT_EQ(jq(trace, ".streams[] | [.deadline_ns, .period_jitter_ns]"), "[null,20]");
@@ -259,9 +258,9 @@ TEST_F(Summary, TotalsDoNotOverflow) {
 
 TEST_F(Summary, EachStageCoversTheTasksThatHaveIt) {
   const StringId name = text("conv");
-  add_run("a", 30, 50, rows_.tasks.add({.name = name, .submit_ts = Timestamp(10)}));
-  add_run("a", 95, 10, rows_.tasks.add({.name = name, .submit_ts = Timestamp(100)}));
-  rows_.tasks.add({.name = name, .create_ts = Timestamp(200)});
+  add_run("a", 30, 50, builder_.add(Task{.name = name, .submit_ts = Timestamp(10)}));
+  add_run("a", 95, 10, builder_.add(Task{.name = name, .submit_ts = Timestamp(100)}));
+  builder_.add(Task{.name = name, .create_ts = Timestamp(200)});
   EXPECT_EQ(jq(finish(),
                ".tasks[] | [.count, .out_of_order, .queue.count, .queue.total_ns,"
                " .execution.total_ns, .completion.count, .completion.typical_ns]"),
@@ -284,11 +283,9 @@ TEST_F(Summary, BusyTimeIsAUnionOfRunsAndEngineSlices) {
 TEST_F(Summary, LostStretchesDoNotCountAsIdle) {
   add_slice("host", 0, 1000);
   add_run("a", 700, 200);
-  builder_.trace().losses.add({.ts = Timestamp(0), .dur = 500, .reason = LossReason::kOverwritten});
-  builder_.trace().losses.add(
-      {.ts = Timestamp(400), .dur = 400, .reason = LossReason::kBufferFull});
-  builder_.trace().losses.add(
-      {.ts = Timestamp(0), .dur = 1000, .reason = LossReason::kSignalHandler});
+  builder_.add(Loss{.ts = Timestamp(0), .dur = 500, .reason = LossReason::kOverwritten});
+  builder_.add(Loss{.ts = Timestamp(400), .dur = 400, .reason = LossReason::kBufferFull});
+  builder_.add(Loss{.ts = Timestamp(0), .dur = 1000, .reason = LossReason::kSignalHandler});
   EXPECT_EQ(jq(finish(), ".devices[0] | [.busy_ns, .utilisation]"), "[200,0.5]");
 }
 
@@ -326,10 +323,10 @@ TEST_F(Summary, OneNameInSeveralCategoriesIsSeveralRows) {
 
 TEST_F(Summary, ManyLossesDoNotHideARareReason) {
   for (int i = 0; i < 12; ++i) {
-    rows_.losses.add(
-        {text("thread " + std::to_string(i)), Timestamp(i), 0, 100, LossReason::kOverwritten});
+    builder_.add(
+        Loss{text("thread " + std::to_string(i)), Timestamp(i), 0, 100, LossReason::kOverwritten});
   }
-  rows_.losses.add({text("thread 0"), Timestamp(20), 0, 1, LossReason::kSignalHandler});
+  builder_.add(Loss{text("thread 0"), Timestamp(20), 0, 1, LossReason::kSignalHandler});
   const std::string summary = summary_as_text(finish());
   EXPECT_TRUE(contains(summary, "Lost: 1,201 events"));
   EXPECT_TRUE(contains(summary, "and 2 more"));

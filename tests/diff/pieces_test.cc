@@ -83,7 +83,7 @@ TEST(Pieces, WhatALossTouchesIsLeftOut) {
     Simulation plan = exact();
     plan.wait = [](int frame) { return frame < 200 ? 1000 * us : 0; };
     plan.amend = [dur](TraceBuilder& builder) {
-      builder.trace().losses.add({{}, Timestamp(kSecond), dur, 9, LossReason::kBufferFull});
+      builder.add(Loss{{}, Timestamp(kSecond), dur, 9, LossReason::kBufferFull});
     };
     return gate(exact(), plan);
   };

@@ -28,31 +28,27 @@ class Simulator {
   void add_frame(int number) {
     drift_ = 0.97 * drift_ + 0.243 * noise();  // keeps a variance of 1
     const Timestamp begin = now_;
-    const FrameId frame = plan_.marks_frames ? rows_.frames.add({builder_.text("camera"),
-                                                                 number,
-                                                                 begin,
-                                                                 {},
-                                                                 plan_.deadline,
-                                                                 {},
-                                                                 thread_,
-                                                                 thread_})
-                                             : FrameId();
+    const FrameId frame =
+        plan_.marks_frames
+            ? builder_.add(Frame{
+                  builder_.text("camera"), number, begin, {}, plan_.deadline, {}, thread_, thread_})
+            : FrameId();
     now_ += 2 * plan_.gap;
     add_operators(frame);
     const Duration wait = plan_.wait(number);
     if (!plan_.wait_state.empty()) {
-      rows_.thread_states.add({begin, now_ - begin, thread_, builder_.text("Running")});
-      rows_.thread_states.add({now_, wait, thread_, builder_.text(plan_.wait_state)});
+      builder_.add(ThreadState{begin, now_ - begin, thread_, builder_.text("Running")});
+      builder_.add(ThreadState{now_, wait, thread_, builder_.text(plan_.wait_state)});
     }
     now_ += wait;
-    rows_.slices.add(
-        {begin + plan_.gap, now_ - begin - plan_.gap, builder_.text("infer"), {}, track_});
-    if (frame) rows_.frames.at<&Frame::dur>(frame) = now_ - begin;
+    builder_.add(
+        Slice{begin + plan_.gap, now_ - begin - plan_.gap, builder_.text("infer"), {}, track_});
+    if (frame) builder_.at<&Frame::dur>(frame) = now_ - begin;
     if (frame && plan_.has_frame_scopes)
-      rows_.frame_scopes.add({begin, now_ - begin, track_, frame});
+      builder_.add(FrameScope{begin, now_ - begin, track_, frame});
     now_ += plan_.gap;
     if (begin + plan_.period > now_) {
-      rows_.slices.add({now_, begin + plan_.period - now_, builder_.text("idle"), {}, track_});
+      builder_.add(Slice{now_, begin + plan_.period - now_, builder_.text("idle"), {}, track_});
       now_ = begin + plan_.period;
     }
   }
@@ -71,32 +67,31 @@ class Simulator {
         add_run(task, now_, dur);
       } else if (plan_.place == Place::kTaskOperators) {
         if (!task) task = add_task(builder_.text("network"), frame, submitted);
-        rows_.slices.add(
-            {.ts = now_, .dur = dur, .name = name, .track_id = engine_, .task_id = task});
+        builder_.add(
+            Slice{.ts = now_, .dur = dur, .name = name, .track_id = engine_, .task_id = task});
       } else {
-        rows_.slices.add({now_, dur, name, {}, track_});
+        builder_.add(Slice{now_, dur, name, {}, track_});
       }
       now_ += dur + plan_.gap;
     }
     if (!task) return;
     if (plan_.place == Place::kTaskOperators) add_run(task, submitted, now_ - submitted);
-    rows_.tasks.at<&Task::wait_ts>(task) = submitted;
-    rows_.tasks.at<&Task::wait_utid>(task) = thread_;
-    rows_.tasks.at<&Task::done_ts>(task) = now_;
+    builder_.at<&Task::wait_ts>(task) = submitted;
+    builder_.at<&Task::wait_utid>(task) = thread_;
+    builder_.at<&Task::done_ts>(task) = now_;
   }
 
   TaskId add_task(StringId name, FrameId frame, Timestamp submitted) {
-    return rows_.tasks.add({.name = name, .frame_id = frame, .submit_ts = submitted});
+    return builder_.add(Task{.name = name, .frame_id = frame, .submit_ts = submitted});
   }
 
   void add_run(TaskId task, Timestamp ts, Duration dur) {
-    rows_.task_runs.add({task, builder_.text("npu"), builder_.text("core"), ts, dur, engine_});
+    builder_.add(TaskRun{task, builder_.text("npu"), builder_.text("core"), ts, dur, engine_});
   }
 
   const Simulation& plan_;
   std::mt19937 random_;
   TraceBuilder builder_;
-  Trace& rows_ = builder_.trace();
   const ThreadId thread_ = builder_.add_thread({.name = builder_.text("main")});
   const TrackId track_ = builder_.track_of(thread_);
   const TrackId engine_ = builder_.engine_track(builder_.text("npu"), builder_.text("core"));
