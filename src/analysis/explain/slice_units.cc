@@ -32,12 +32,11 @@ TurnId add_unit(const Slice& slice, Units& units) {
   return units.turns.add({slice.ts, slice.dur, thread, unit});
 }
 
-/// Makes them one stream, in which they are numbered from `first_number` on.
+/// Makes them one stream.
 void name_units(StringId name, UnitSource source, Units& units) {
   if (units.all.empty()) return;
   units.source = source;
   units.all.slice_name = name;
-  units.all.first_number = 0;
   const std::span<const UnitId> ids = units.turns.column<&Turn::unit>();
   units.streams.emplace_back(ids.begin(), ids.end());
 }

@@ -77,7 +77,8 @@ struct UnitList {
   std::optional<MaybeInt> deadline;
   /// Of the units, if they are made from slices.
   StringId slice_name;
-  int64_t first_number = 0;
+  /// Theirs, by position. While it is empty, they are numbered from 0.
+  std::vector<int64_t> numbers;
 
   size_t size() const { return links.size(); }
   bool empty() const { return links.empty(); }
@@ -94,7 +95,7 @@ struct UnitList {
     if (slice_name) {
       const Turn turn = turns[TurnId(position)];
       unit.stream = slice_name;
-      unit.number = first_number + static_cast<int64_t>(position);
+      unit.number = numbers.empty() ? static_cast<int64_t>(position) : numbers[position];
       unit.ts = turn.ts;
       unit.dur = turn.dur;
       unit.begin_thread = turn.thread;
