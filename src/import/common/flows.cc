@@ -43,21 +43,21 @@ void bind_on_track(std::span<FlowStep* const> steps, std::span<const Target> tar
   }
 }
 
-void bind_by_time(std::span<FlowStep> steps, const Trace& trace) {
-  std::vector<std::vector<FlowStep*>> unbound(trace.tracks.size());
+void bind_by_time(std::span<FlowStep> steps, const TraceBuilder& builder) {
+  std::vector<std::vector<FlowStep*>> unbound(builder.table<Track>().size());
   for (FlowStep& step : steps) {
     if (!is_bound(step) && step.track) unbound[step.track.index()].push_back(&step);
   }
-  std::vector<std::vector<Target>> targets(trace.tracks.size());
+  std::vector<std::vector<Target>> targets(builder.table<Track>().size());
   const auto offer = [&](TrackId track, const Target& target) {
     if (!unbound[track.index()].empty()) targets[track.index()].push_back(target);
   };
-  for (const SliceId id : trace.slices.ids()) {
-    const Slice slice = trace.slices[id];
+  for (const SliceId id : builder.table<Slice>().ids()) {
+    const Slice slice = builder[id];
     offer(slice.track_id, {.ts = slice.ts, .end = slice.ts + slice.dur, .slice = id});
   }
-  for (const InstantId id : trace.instants.ids()) {
-    const Instant instant = trace.instants[id];
+  for (const InstantId id : builder.table<Instant>().ids()) {
+    const Instant instant = builder[id];
     offer(instant.track_id, {.ts = instant.ts, .end = instant.ts, .instant = id});
   }
   for (size_t track = 0; track < targets.size(); ++track) {
@@ -100,8 +100,8 @@ class Joiner {
     if (!is_bound(step)) {
       builder_.count("flow_point_outside_slice");
     } else if (from_ != nullptr && (from_->slice != step.slice || from_->instant != step.instant)) {
-      builder_.trace().flows.add(
-          {from_->slice, step.slice, from_->instant, step.instant, step.trace_id});
+      builder_.add(
+          Flow{from_->slice, step.slice, from_->instant, step.instant, step.trace_id});
     } else if (from_ != nullptr) {
       builder_.count("flow_within_slice");
     }
@@ -131,7 +131,7 @@ class Joiner {
 
 void add_flows(std::vector<FlowStep> steps, TraceBuilder& builder) {
   if (steps.empty()) return;
-  bind_by_time(steps, builder.trace());
+  bind_by_time(steps, builder);
   std::ranges::stable_sort(steps, {},
                            [](const FlowStep& step) { return std::pair(step.key, step.ts); });
   Joiner joiner(builder);

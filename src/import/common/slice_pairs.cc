@@ -24,7 +24,7 @@ SlicePairs::TrackState& SlicePairs::visit(TrackId track, Timestamp ts, uint64_t 
 }
 
 SliceId SlicePairs::begin(const Slice& slice, uint64_t place) {
-  const SliceId id = builder_.trace().slices.add(slice);
+  const SliceId id = builder_.add(slice);
   TrackState& state = visit(slice.track_id, slice.ts, place);
   if (state.waits) {
     begins_.add({id, place});
@@ -47,24 +47,22 @@ Id<SliceEnd> SlicePairs::end(SliceEnd end) {
     end.begins_before = static_cast<uint32_t>(begins_.size());
     return ends_.add(end);
   }
-  Table<Slice>& slices = builder_.trace().slices;
   const SliceId slice = state.open.back().slice;
   state.open.pop_back();
-  slices.at<&Slice::dur>(slice) = end.ts - slices[slice].ts;
-  if (slice.index() >= was_paired_early_.size()) was_paired_early_.resize(2 * slices.size());
+  builder_.at<&Slice::dur>(slice) = end.ts - builder_[slice].ts;
+  if (slice.index() >= was_paired_early_.size()) was_paired_early_.resize(2 * builder_.table<Slice>().size());
   was_paired_early_[slice.index()] = true;
   return {};
 }
 
 std::vector<SlicePairs::Edge> SlicePairs::take_back_early_pairs() {
   if (std::ranges::none_of(tracks_, &TrackState::is_unordered)) return {};
-  const Table<Slice>& slices = builder_.trace().slices;
   // At one time, these ends came before these begins, and the begins in the order of their rows.
   std::vector<Edge> ends;
   std::vector<Edge> begins;
   for (size_t index = 0; index < was_paired_early_.size(); ++index) {
     if (!was_paired_early_[index]) continue;
-    const Slice slice = slices[SliceId(index)];
+    const Slice slice = builder_[SliceId(index)];
     const TrackState& state = tracks_[slice.track_id.index()];
     if (!state.is_unordered || slice.dur == 0) continue;
     const SliceEnd end{slice.ts + slice.dur, state.place_of_disorder, slice.track_id};
@@ -74,7 +72,7 @@ std::vector<SlicePairs::Edge> SlicePairs::take_back_early_pairs() {
   for (TrackState& state : tracks_) {
     if (!state.is_unordered) continue;
     for (const SliceBegin& open : std::exchange(state.open, {})) {
-      begins.push_back({slices[open.slice].ts, slices[open.slice].track_id, open});
+      begins.push_back({builder_[open.slice].ts, builder_[open.slice].track_id, open});
     }
   }
   std::ranges::sort(begins, {}, [](const Edge& edge) { return edge.begin.slice; });
@@ -84,13 +82,12 @@ std::vector<SlicePairs::Edge> SlicePairs::take_back_early_pairs() {
 
 template <typename Visit>
 void SlicePairs::for_each_waiting_edge(size_t ends, Visit visit_edge) const {
-  const Table<Slice>& slices = builder_.trace().slices;
   size_t next = 0;
   SliceBegin latest;
   const auto visit_begins = [&](size_t count) {
     for (; next < count; ++next) {
       latest = begins_[Id<SliceBegin>(next)];
-      const Slice slice = slices[latest.slice];
+      const Slice slice = builder_[latest.slice];
       visit_edge(Edge{slice.ts, slice.track_id, latest});
     }
   };
@@ -103,7 +100,6 @@ void SlicePairs::for_each_waiting_edge(size_t ends, Visit visit_edge) const {
 }
 
 void SlicePairs::finish(Timestamp last) {
-  Trace& trace = builder_.trace();
   const size_t waiting_ends = ends_.size();
   for (const StringId name : ends_.column<&SliceEnd::name>()) {
     if (name) names_of_ends_.insert(name.index());
@@ -118,9 +114,9 @@ void SlicePairs::finish(Timestamp last) {
 
   for (const TrackState& state : std::exchange(tracks_, {})) {
     for (const auto [slice, place] : state.open) {
-      trace.slices.at<&Slice::dur>(slice) = std::max<Duration>(last - trace.slices[slice].ts, 0);
-      trace.slices.at<&Slice::incomplete>(slice) = 1;
-      repairs_.note("begin_without_end", place, trace.strings[trace.slices[slice].name]);
+      builder_.at<&Slice::dur>(slice) = std::max<Duration>(last - builder_[slice].ts, 0);
+      builder_.at<&Slice::incomplete>(slice) = 1;
+      repairs_.note("begin_without_end", place, builder_[builder_[slice].name]);
     }
   }
   begins_ = {};
@@ -130,10 +126,9 @@ void SlicePairs::apply(const Edge& edge) {
   std::vector<SliceBegin>& open = tracks_[edge.track.index()].open;
   if (!edge.end) return open.push_back(edge.begin);
 
-  Trace& trace = builder_.trace();
   const SliceEnd end = ends_[edge.end];
-  if (open.empty()) return repairs_.note("end_without_begin", end.place, trace.strings[end.name]);
-  const auto slice_of = [&](const SliceBegin& any) { return trace.slices[any.slice]; };
+  if (open.empty()) return repairs_.note("end_without_begin", end.place, builder_[end.name]);
+  const auto slice_of = [&](const SliceBegin& any) { return builder_[any.slice]; };
   auto match = open.rbegin();
   const auto outermost = match + static_cast<ptrdiff_t>(std::min(open.size(), kSearchDepth));
   if (end.name) {
@@ -142,7 +137,7 @@ void SlicePairs::apply(const Edge& edge) {
     if (named != outermost) {
       match = named;
     } else if (names_of_ends_.contains(slice_of(*match).name.index())) {
-      return repairs_.note("end_without_begin", end.place, trace.strings[end.name]);
+      return repairs_.note("end_without_begin", end.place, builder_[end.name]);
     }
   }
   // Of twins that begin together, it ends the one that was written just before it: Clang writes
@@ -154,24 +149,23 @@ void SlicePairs::apply(const Edge& edge) {
   const SliceId slice = match->slice;
   open.erase(std::prev(match.base()));
 
-  trace.slices.at<&Slice::dur>(slice) = end.ts - trace.slices[slice].ts;
+  builder_.at<&Slice::dur>(slice) = end.ts - builder_[slice].ts;
   if (end.is_watched) ends_.at<&SliceEnd::closed>(edge.end) = slice;
   if (end.arg_set_id) {
-    trace.slices.at<&Slice::arg_set_id>(slice) =
-        join_args(trace.slices[slice].arg_set_id, end.arg_set_id);
+    builder_.at<&Slice::arg_set_id>(slice) =
+        join_args(builder_[slice].arg_set_id, end.arg_set_id);
   }
 }
 
 ArgSetId SlicePairs::join_args(ArgSetId of_begin, ArgSetId of_end) {
   if (!of_begin) return of_end;
-  const Trace& trace = builder_.trace();
   std::unordered_set<uint32_t> later_keys;
-  for (const Arg arg : trace.args_of(of_end)) later_keys.insert(arg.key.index());
+  for (const Arg arg : builder_.args_of(of_end)) later_keys.insert(arg.key.index());
   const ArgSetId joined = builder_.begin_args();
-  for (const Arg arg : trace.args_of(of_begin)) {
+  for (const Arg arg : builder_.args_of(of_begin)) {
     if (!later_keys.contains(arg.key.index())) builder_.add_arg(arg.key, arg.value);
   }
-  for (const Arg arg : trace.args_of(of_end)) builder_.add_arg(arg.key, arg.value);
+  for (const Arg arg : builder_.args_of(of_end)) builder_.add_arg(arg.key, arg.value);
   return joined;
 }
 

@@ -55,7 +55,7 @@ void EventRows::add(const Event& event) {
   } else if (event.phase == "M") {
     add_metadata(event);
   } else {
-    recording_.builder.count("phase_not_read");
+    builder_.count("phase_not_read");
   }
 }
 
@@ -69,7 +69,7 @@ void EventRows::add_complete(const Event& event, Timestamp ts) {
   Slice slice = slice_of(event, ts);
   slice.dur = *dur;
   slice.incomplete = !has_end;
-  const SliceId id = trace_.slices.add(slice);
+  const SliceId id = builder_.add(slice);
   if (!has_end) {
     unended_.push_back(id);
     repairs_.note("begin_without_end", event.offset, event.name);
@@ -109,8 +109,8 @@ void EventRows::add_instant(const Event& event, Timestamp ts) {
   } else {
     track = track_of(event);
   }
-  const InstantId id = trace_.instants.add(
-      {ts, text(event.name, event), text(event.category, event), track, args_of(event)});
+  const InstantId id = builder_.add(
+      Instant{ts, text(event.name, event), text(event.category, event), track, args_of(event)});
   if (!event.bind_id.empty()) {
     add_bound_flow_event(event, {.ts = ts, .instant = id}, recording_.flows);
   }
@@ -141,7 +141,7 @@ void EventRows::add_samples(const Event& event, Timestamp ts) {
                         .category = text(event.category, event)};
     });
     note_span(event, ts, ts);
-    trace_.counters.add({ts, track, *value});
+    builder_.add(Counter{ts, track, *value});
   }
 }
 
@@ -170,7 +170,7 @@ void EventRows::add_metadata(const Event& event) {
 Slice EventRows::slice_of(const Event& event, Timestamp ts) {
   if (!is_same_short_text(event.category, last_category_text_)) {
     last_category_ = text(event.category, event);
-    last_category_text_ = trace_.strings[last_category_];
+    last_category_text_ = builder_[last_category_];
   }
   return {.ts = ts,
           .name = text(event.name, event),
@@ -216,10 +216,10 @@ TrackId EventRows::follow_across_processes(const Event& event, TrackId own) {
 
 ArgSetId EventRows::args_of(const Event& event) {
   if (event.args.empty()) return {};
-  const ArgSetId set = recording_.builder.begin_args();
+  const ArgSetId set = builder_.begin_args();
   for (const Leaf& leaf : event.args) {
     const StringId key = text(leaf.path.empty() ? "args" : leaf.path, event);
-    recording_.builder.add_arg(key, value_of(leaf, event));
+    builder_.add_arg(key, value_of(leaf, event));
   }
   return set;
 }
@@ -274,23 +274,23 @@ void EventRows::finish() {
   }
   pairs_.finish(last_);
   for (const SliceId id : unended_) {
-    trace_.slices.at<&Slice::dur>(id) = last_ - trace_.slices[id].ts;
+    builder_.at<&Slice::dur>(id) = last_ - builder_[id].ts;
   }
 }
 
 void EventRows::place_events_without_time() {
-  const auto place = [&]<typename Row>(Table<Row>& table) {
+  const auto place = [&]<typename Row>(const Table<Row>& table) {
     for (const Id<Row> id : table.ids()) {
       if (table[id].ts != Timestamp(0)) continue;
-      table.template at<&Row::ts>(id) = first_;
+      builder_.at<&Row::ts>(id) = first_;
       if constexpr (requires(Row row) { row.arg_set_id; }) {
-        table.template at<&Row::arg_set_id>(id) = recording_.marked_inferred(table[id].arg_set_id);
+        builder_.at<&Row::arg_set_id>(id) = recording_.marked_inferred(table[id].arg_set_id);
       }
     }
   };
-  place(trace_.slices);
-  place(trace_.instants);
-  place(trace_.counters);
+  place(builder_.table<Slice>());
+  place(builder_.table<Instant>());
+  place(builder_.table<Counter>());
   for (const uint64_t offset : offsets_at_zero_) repairs_.note("event_without_time", offset);
 }
 

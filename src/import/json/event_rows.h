@@ -17,7 +17,7 @@ class EventRows {
  public:
   explicit EventRows(Recording& recording)
       : recording_(recording),
-        trace_(recording.trace()),
+        builder_(recording.builder),
         tracks_(recording.tracks),
         repairs_(recording.repairs),
         pairs_(recording.builder, recording.repairs) {}
@@ -50,7 +50,7 @@ class EventRows {
   void place_events_without_time();
 
   Recording& recording_;
-  Trace& trace_;
+  TraceBuilder& builder_;
   Tracks& tracks_;
   Repairs& repairs_;
   SlicePairs pairs_;

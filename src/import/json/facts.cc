@@ -24,7 +24,7 @@ constexpr Base kBases[] = {
 
 void note_clock(std::string_view name, std::string_view value, uint64_t offset,
                 Recording& recording) {
-  TimeBase& time_base = recording.trace().time_base;
+  TimeBase& time_base = recording.builder.time_base();
   if (name == "clock-domain" && value == "LINUX_CLOCK_MONOTONIC") {
     time_base[SystemClock::kMonotonic] = 0;
   }
@@ -51,7 +51,7 @@ void add_facts(std::string_view key, std::span<const Leaf> leaves, uint64_t offs
 
     const bool needs_prefix = !leaf.path.empty() && key != "otherData" && key != "metadata";
     const std::string name = (needs_prefix ? std::string(key) + '.' : "").append(own_name);
-    recording.trace().metadata.add({recording.text(name), recording.text(leaf.text)});
+    recording.builder.add(Metadata{recording.text(name), recording.text(leaf.text)});
   }
 }
 

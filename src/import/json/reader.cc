@@ -38,8 +38,7 @@ void read(Reading& reading, TraceBuilder& builder) {
   Repairs repairs(input, builder);
   Recording recording{builder, repairs};
   read_rows(input, recording);
-  const Trace& trace = builder.trace();
-  if (trace.slices.empty() && trace.instants.empty() && trace.counters.empty()) {
+  if (builder.table<Slice>().empty() && builder.table<Instant>().empty() && builder.table<Counter>().empty()) {
     repairs.fail_on_any();
   }
 

@@ -7,15 +7,15 @@
 namespace weft::json {
 
 bool Recording::has_slice_in(std::string_view category) const {
-  const StringId wanted = trace().strings.find(category);
-  const auto categories = trace().slices.column<&Slice::category>();
+  const StringId wanted = builder.find_text(category);
+  const auto categories = builder.table<Slice>().column<&Slice::category>();
   return wanted && std::ranges::find(categories, wanted) != categories.end();
 }
 
 const ArgValue* Recording::arg(ArgSetId set, std::string_view key) const {
-  const StringId wanted = trace().strings.find(key);
+  const StringId wanted = builder.find_text(key);
   if (!set || !wanted) return nullptr;
-  const Table<Arg>& args = trace().args;
+  const Table<Arg>& args = builder.table<Arg>();
   const auto sets = args.column<&Arg::arg_set_id>();
   auto row = static_cast<size_t>(std::ranges::lower_bound(sets, set) - sets.begin());
   for (; row < sets.size() && sets[row] == set; ++row) {
@@ -39,7 +39,7 @@ std::string_view Recording::text_arg(ArgSetId set, std::string_view key) const {
 ArgSetId Recording::with_arg(ArgSetId set, std::string_view key, ArgValue value) {
   const StringId added = text(key);
   const ArgSetId copy = builder.begin_args();
-  for (const Arg old : trace().args_of(set)) {
+  for (const Arg old : builder.args_of(set)) {
     if (old.key != added) builder.add_arg(old.key, old.value);
   }
   builder.add_arg(added, value);
@@ -47,17 +47,17 @@ ArgSetId Recording::with_arg(ArgSetId set, std::string_view key, ArgValue value)
 }
 
 TaskId Recording::add_task_of(SliceId id, Task task) {
-  const Slice slice = trace().slices[id];
+  const Slice slice = builder[id];
   if (!task.name) task.name = slice.name;
   task.arg_set_id = slice.arg_set_id;
-  return trace().slices.at<&Slice::task_id>(id) = trace().tasks.add(task);
+  return builder.at<&Slice::task_id>(id) = builder.add(task);
 }
 
 void Recording::add_runs() {
-  for (const Slice slice : trace().slices.rows()) {
+  for (const Slice slice : builder.table<Slice>().rows()) {
     if (!slice.task_id) continue;
-    const Track engine = trace().tracks[slice.track_id];
-    trace().task_runs.add({slice.task_id, engine.device, engine.name, slice.ts, slice.dur,
+    const Track engine = builder[slice.track_id];
+    builder.add(TaskRun{slice.task_id, engine.device, engine.name, slice.ts, slice.dur,
                            slice.track_id, slice.incomplete});
   }
 }

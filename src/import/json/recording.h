@@ -17,10 +17,8 @@ struct Recording {
   Tracks tracks{builder};
   std::vector<FlowEvent> flows;  // in the order of the file
 
-  Trace& trace() { return builder.trace(); }
-  const Trace& trace() const { return builder.trace(); }
   StringId text(std::string_view bytes) { return builder.text(bytes); }
-  std::string_view text_of(StringId id) const { return trace().strings[id]; }
+  std::string_view text_of(StringId id) const { return builder[id]; }
 
   bool has_slice_in(std::string_view category) const;
 

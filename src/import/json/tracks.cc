@@ -67,15 +67,14 @@ TrackId Tracks::add(const DraftTrack& track) {
 }
 
 std::vector<Tracks::Extent> Tracks::measure() {
-  const Trace& trace = builder_.trace();
   std::vector<Extent> extents(tracks_.size());
-  for (const Slice slice : trace.slices.rows()) {
+  for (const Slice slice : builder_.table<Slice>().rows()) {
     extents[slice.track_id.index()].include(slice.ts, slice.dur, slice.name);
   }
-  for (const Instant instant : trace.instants.rows()) {
+  for (const Instant instant : builder_.table<Instant>().rows()) {
     extents[instant.track_id.index()].include(instant.ts, 0, instant.name);
   }
-  for (const Counter sample : trace.counters.rows()) {
+  for (const Counter sample : builder_.table<Counter>().rows()) {
     extents[sample.track_id.index()].include(sample.ts, 0, {});
   }
   return extents;
@@ -85,11 +84,10 @@ ProcessId Tracks::row_of(DraftProcessId id) {
   if (!id) return {};
   DraftProcess& process = processes_[id.index()];
   if (process.row) return process.row;
-  Trace& trace = builder_.trace();
-  process.row = trace.processes.add(
-      {.pid = process.pid, .name = process.name ? process.name : process.labels});
+  process.row = builder_.add(
+      Process{.pid = process.pid, .name = process.name ? process.name : process.labels});
   if (process.labels) {
-    trace.metadata.add({builder_.text("process_labels"), process.labels, process.row});
+    builder_.add(Metadata{builder_.text("process_labels"), process.labels, process.row});
   }
   return process.row;
 }
@@ -108,7 +106,7 @@ TrackId Tracks::make_track(const DraftTrack& draft) {
 TrackId Tracks::make_engine(const DraftTrack& draft) {
   const int number = ++engine_namesakes_[{draft.device, draft.name}];
   if (number == 1) return builder_.engine_track(draft.device, draft.name);
-  const std::string name = fmt::format("{} #{}", builder_.trace().strings[draft.name], number);
+  const std::string name = fmt::format("{} #{}", builder_[draft.name], number);
   return builder_.engine_track(draft.device, builder_.text(name));
 }
 
@@ -147,12 +145,14 @@ std::vector<TrackId> Tracks::settle() {
   }
   share_tracks_of_ids(extents, settled);
 
-  Trace& trace = builder_.trace();
-  for (const std::span<TrackId> column :
-       {trace.slices.column<&Slice::track_id>(), trace.instants.column<&Instant::track_id>(),
-        trace.counters.column<&Counter::track_id>()}) {
-    for (TrackId& track : column) track = settled[track.index()];
-  }
+  const auto move_rows = [&]<typename Row>(const Table<Row>& table) {
+    for (const Id<Row> id : table.ids()) {
+      builder_.at<&Row::track_id>(id) = settled[table[id].track_id.index()];
+    }
+  };
+  move_rows(builder_.table<Slice>());
+  move_rows(builder_.table<Instant>());
+  move_rows(builder_.table<Counter>());
   return settled;
 }
 

@@ -42,14 +42,13 @@ int64_t count_out_of_order(std::span<const Record> records) {
 
 void read(Reading& reading, TraceBuilder& builder) {
   const std::vector<std::string>& paths = reading.paths;
-  Trace& trace = builder.trace();
   Faults faults(paths, builder);
   Labels labels(builder);
   const std::vector<EventLog> logs = join_exports(read_all_exports(paths, builder, faults), faults);
   for (const EventLog& log : logs) {
     const Coverage coverage = find_coverage(log, faults);
     for (const Gap& gap : coverage.gaps) {
-      trace.losses.add({.ts = gap.ts, .dur = gap.end - gap.ts, .reason = gap.reason});
+      builder.add(Loss{.ts = gap.ts, .dur = gap.end - gap.ts, .reason = gap.reason});
     }
     add_rows(pair_records(log, coverage, faults), log.names, labels, builder);
     builder.count("tiovx_record_out_of_order", count_out_of_order(log.records));
@@ -57,7 +56,7 @@ void read(Reading& reading, TraceBuilder& builder) {
   faults.report(!logs.empty());
 
   if (logs.empty()) {
-    trace.warnings.push_back(to_utf8(paths.front()) +
+    builder.warn(to_utf8(paths.front()) +
                              " has no events; call tivxLogRtTraceEnable before the graph runs, and "
                              "mind that each export empties the queue");
   }

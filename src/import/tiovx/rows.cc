@@ -21,7 +21,6 @@ class RowWriter {
         names_(names),
         labels_(labels),
         builder_(builder),
-        trace_(builder.trace()),
         device_(labels.of("TIOVX")) {}
 
   /// From the outside in, since of two slices with the same times the first is the parent.
@@ -66,7 +65,7 @@ class RowWriter {
     slice.ts = span.ts;
     slice.dur = span.dur();
     slice.incomplete = span.incomplete;
-    trace_.slices.add(slice);
+    builder_.add(slice);
   }
 
   void add_targets() {
@@ -90,7 +89,7 @@ class RowWriter {
       const TrackId track = target == targets.end()
                                 ? unknown_engine(key)
                                 : engine(label_of({Class::kTarget, target->second}));
-      nodes_[id] = {runs, track, trace_.tasks.size()};
+      nodes_[id] = {runs, track, builder_.table<Task>().size()};
       add_runs(runs, label_of(key), track);
     }
     // One that never starts in this log still owns the ids of its events.
@@ -103,10 +102,10 @@ class RowWriter {
     const StringId category = builder_.text("node");
     for (const Span& run : runs) {
       const ArgSetId args = args_of_run(run.slot);
-      const TaskId task = trace_.tasks.add(
-          {.name = name, .kind = TaskKind::kCompute, .device = device_, .arg_set_id = args});
-      trace_.task_runs.add(
-          {task, device_, trace_.tracks[track].name, run.ts, run.dur(), track, run.incomplete});
+      const TaskId task = builder_.add(
+          Task{.name = name, .kind = TaskKind::kCompute, .device = device_, .arg_set_id = args});
+      builder_.add(
+          TaskRun{task, device_, builder_[track].name, run.ts, run.dur(), track, run.incomplete});
       add_slice(run, {.name = name,
                       .category = category,
                       .track_id = track,
@@ -138,7 +137,7 @@ class RowWriter {
     const StringId stream = label_of({Class::kGraph, graph.id});
     std::map<const Span*, size_t> numbers;
     for (const Span* frame : frames) {
-      trace_.frames.add({.stream = stream,
+      builder_.add(Frame{.stream = stream,
                          .number = std::ssize(numbers),
                          .ts = frame->ts,
                          .dur = frame->incomplete ? MaybeInt() : frame->dur()});
@@ -148,7 +147,7 @@ class RowWriter {
   }
 
   void add_graph(const Graph& graph, std::span<const Node* const> members) {
-    const size_t first_frame = trace_.frames.size();
+    const size_t first_frame = builder_.table<Frame>().size();
     const std::map<const Span*, size_t> numbers = add_frames(graph);
     std::vector<GraphRun> frames(numbers.size());
     for (size_t node = 0; node < members.size(); ++node) {
@@ -170,7 +169,7 @@ class RowWriter {
   }
 
   void add_links(const std::vector<TaskDep>& links, Repair stat) {
-    for (const TaskDep& link : links) trace_.task_deps.add(link);
+    for (const TaskDep& link : links) builder_.add(link);
     builder_.count(stat, std::ssize(links));
   }
 
@@ -178,13 +177,13 @@ class RowWriter {
   /// frame ends.
   void tie_to_frame(std::span<const NodeRun> runs, const Span& frame, FrameId id) {
     for (const NodeRun& run : runs) {
-      trace_.tasks.at<&Task::frame_id>(run.task) = id;
-      trace_.tasks.at<&Task::submit_ts>(run.task) = frame.ts;
+      builder_.at<&Task::frame_id>(run.task) = id;
+      builder_.at<&Task::submit_ts>(run.task) = frame.ts;
     }
     if (runs.empty() || !frame.is_whole()) return;
     const NodeRun last =
         std::ranges::max(runs, {}, [](const NodeRun& run) { return run.span->end; });
-    trace_.tasks.at<&Task::done_ts>(last.task) = frame.end;
+    builder_.at<&Task::done_ts>(last.task) = frame.end;
   }
 
   /// An event's id is its node's plus a 16-bit index.
@@ -228,7 +227,6 @@ class RowWriter {
   const Names& names_;
   Labels& labels_;
   TraceBuilder& builder_;
-  Trace& trace_;
   StringId device_;
   std::map<uint64_t, Node> nodes_;
   std::map<uint32_t, ArgSetId> run_args_;  // by slot

@@ -26,7 +26,7 @@ class Units {
     const StringId device = device_of(span, run_);
     const TrackId engine =
         run_.builder.engine_track(device, span.row.unit ? span.row.unit : span.name);
-    span.slice = run_.trace.slices.add(span.to_slice(engine, run_.text("execution")));
+    span.slice = run_.builder.add(span.to_slice(engine, run_.text("execution")));
     span.task = run_.add_task(span.name, TaskKind::kCompute, device);
     run_.add_run(span.task, span.slice);
     executions_[{span.row.device, span.row.unit}].push_back(&span);
@@ -37,18 +37,18 @@ class Units {
     Slice slice = span.to_slice({}, run_.text("stall"));
     if (execution != nullptr && span.kind == SpanKind::kUnitStall && span.ts >= execution->ts &&
         span.end <= execution->end) {
-      slice.track_id = run_.trace.slices[execution->slice].track_id;
+      slice.track_id = run_.builder[execution->slice].track_id;
       slice.task_id = execution->task;
     } else {
       slice.track_id = run_.side_track(device_of(span, run_), row_name_of(span));
     }
-    run_.trace.slices.add(slice);
+    run_.builder.add(slice);
 
     // XRT writes an end whose start it missed as a start, so an open stall proves nothing.
     if (execution == nullptr || span.stall == StallKind::kUnknown || span.incomplete) return;
     const Timestamp from = std::max(span.ts, execution->ts);
-    run_.trace.stalls.add({from, std::min(span.end, execution->end) - from,
-                           run_.trace.slices[execution->slice].track_id, execution->task,
+    run_.builder.add(Stall{from, std::min(span.end, execution->end) - from,
+                           run_.builder[execution->slice].track_id, execution->task,
                            span.stall});
   }
 
@@ -67,8 +67,8 @@ class Units {
   std::map<std::pair<StringId, StringId>, std::vector<const Span*>> executions_;
 };
 
-bool marks_full_buffer(const Span& span, const Trace& trace) {
-  const std::string_view label = trace.strings[span.name];
+bool marks_full_buffer(const Span& span, const TraceBuilder& builder) {
+  const std::string_view label = builder[span.name];
   return span.kind == SpanKind::kMarker &&
          (label == "Device Trace Buffer Full" || label == "Device Trace FIFO Full");
 }
@@ -83,9 +83,9 @@ void add_device_activity(Spans& spans, RunBuilder& run) {
       units.add_stall(span);
     } else if (span.kind == SpanKind::kPortActivity) {
       const TrackId port = run.builder.engine_track(device_of(span, run), row_name_of(span));
-      run.trace.slices.add(span.to_slice(port, run.text("port")));
+      run.builder.add(span.to_slice(port, run.text("port")));
     } else if (span.kind == SpanKind::kUnknown) {
-      run.trace.slices.add(span.to_slice(run.side_track(span.row.device, row_name_of(span)), {}));
+      run.builder.add(span.to_slice(run.side_track(span.row.device, row_name_of(span)), {}));
     }
   }
 }
@@ -93,7 +93,7 @@ void add_device_activity(Spans& spans, RunBuilder& run) {
 void add_buffer_loss(const Spans& spans, const ProfileSummary& summary, StringId device,
                      RunBuilder& run) {
   const auto marker = std::ranges::find_if(
-      spans.all, [&](const Span& span) { return marks_full_buffer(span, run.trace); });
+      spans.all, [&](const Span& span) { return marks_full_buffer(span, run.builder); });
   if (spans.all.empty() || (marker == spans.all.end() && summary.full_device.empty())) return;
   if (!summary.full_device.empty()) device = run.text(summary.full_device);
 
@@ -106,13 +106,13 @@ void add_buffer_loss(const Spans& spans, const ProfileSummary& summary, StringId
     }
   }
   const int64_t missed = summary.missed_executions;
-  const std::string_view name = run.trace.strings[device];
-  run.trace.losses.add({.source = run.text(fmt::format("device {}", name)),
+  const std::string_view name = run.builder[device];
+  run.builder.add(Loss{.source = run.text(fmt::format("device {}", name)),
                         .ts = from,
                         .dur = end - from,
                         .events = missed > 0 ? missed : MaybeInt(),
                         .reason = LossReason::kBufferFull});
-  run.trace.warnings.push_back(fmt::format(
+  run.builder.warn(fmt::format(
       "the trace buffer of {} filled up{}; raise trace_buffer_size in xrt.ini, or set "
       "continuous_trace",
       name,

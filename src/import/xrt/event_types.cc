@@ -105,7 +105,7 @@ void describe_transfer(Span& span, Extras extras, RunBuilder& run) {
 void describe_call(Span& span, Extras extras, RunBuilder& run) {
   constexpr std::string_view kQueue = "Queue ";
   span.name = extras.mapped();
-  const std::string_view row = run.trace.strings[span.row.name];
+  const std::string_view row = run.builder[span.row.name];
   if (row.starts_with(kQueue)) {
     span.args = run.args({{"queue", run.text(row.substr(kQueue.size()))}});
   }
@@ -137,7 +137,7 @@ void classify(Span& span, std::string_view type, Layer layer, const RunBuilder& 
   span.stall = known->stall;
   if (span.kind != kCall) return;
   if (layer != Layer::kNative) span.layer = layer;
-  const std::string_view row = run.trace.strings[span.row.name];
+  const std::string_view row = run.builder[span.row.name];
   if (equals_ignoring_case(row, "Reads")) span.kind = kRead;
   if (equals_ignoring_case(row, "Writes")) span.kind = kWrite;
 }

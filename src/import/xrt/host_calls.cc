@@ -25,7 +25,7 @@ const LayerNames& names_of(Layer layer) {
 HostCalls::HostCalls(Spans& spans, RunBuilder& run) : run_(run) {
   for (Span* call : spans.of_kind(SpanKind::kCall)) {
     const StringId category = run.text(names_of(call->layer).category);
-    call->slice = run.trace.slices.add(call->to_slice(track_of(call->layer), category));
+    call->slice = run.builder.add(call->to_slice(track_of(call->layer), category));
     calls_.push_back(call->slice);
   }
 
@@ -34,9 +34,9 @@ HostCalls::HostCalls(Spans& spans, RunBuilder& run) : run_(run) {
   const StringId user = run.text(names_of(Layer::kUser).category);
   for (const Span& span : spans.all) {
     if (span.kind == SpanKind::kRange) {
-      run.trace.slices.add(span.to_slice(track_of(topmost), user));
+      run.builder.add(span.to_slice(track_of(topmost), user));
     } else if (span.kind == SpanKind::kMarker) {
-      run.trace.instants.add({span.ts, span.name, user, track_of(topmost), span.args});
+      run.builder.add(Instant{span.ts, span.name, user, track_of(topmost), span.args});
     }
   }
 }
@@ -44,10 +44,10 @@ HostCalls::HostCalls(Spans& spans, RunBuilder& run) : run_(run) {
 std::vector<SliceId> HostCalls::named(std::initializer_list<std::string_view> names) const {
   std::vector<StringId> ids(names.size());
   std::ranges::transform(names, ids.begin(),
-                         [&](std::string_view name) { return run_.trace.strings.find(name); });
+                         [&](std::string_view name) { return run_.builder.find_text(name); });
   std::vector<SliceId> found;
   std::ranges::copy_if(calls_, std::back_inserter(found), [&](SliceId call) {
-    return std::ranges::find(ids, run_.trace.slices[call].name) != ids.end();
+    return std::ranges::find(ids, run_.builder[call].name) != ids.end();
   });
   return found;
 }

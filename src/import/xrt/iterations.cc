@@ -33,17 +33,17 @@ struct Burst {
 };
 
 /// One for each task that is linked to a call, in order of time.
-std::vector<Burst> lives_of_tasks(const Trace& trace) {
-  std::vector<MaybeTime> starts(trace.tasks.size());
-  std::vector<MaybeTime> finishes(trace.tasks.size());
-  for (const TaskRun run : trace.task_runs.rows()) {
+std::vector<Burst> lives_of_tasks(const TraceBuilder& builder) {
+  std::vector<MaybeTime> starts(builder.table<Task>().size());
+  std::vector<MaybeTime> finishes(builder.table<Task>().size());
+  for (const TaskRun run : builder.table<TaskRun>().rows()) {
     if (!starts[run.task_id.index()]) starts[run.task_id.index()] = run.ts;
     finishes[run.task_id.index()] = run.ts + run.dur;
   }
-  const StringId write = trace.strings.find("write");
+  const StringId write = builder.find_text("write");
   std::vector<Burst> lives;
-  for (const TaskId id : trace.tasks.ids()) {
-    const Task task = trace.tasks[id];
+  for (const TaskId id : builder.table<Task>().ids()) {
+    const Task task = builder[id];
     if (!task.submit_utid && !task.done_utid) continue;
     const Timestamp ts = task.submit_ts.value_or(*starts[id.index()]);
     const Timestamp end = task.done_ts.value_or(finishes[id.index()].value_or(ts));
@@ -99,22 +99,22 @@ std::vector<Burst> find_iterations(std::span<const Burst> bursts) {
 }  // namespace
 
 void add_iterations_as_frames(RunBuilder& run) {
-  Trace& trace = run.trace;
-  const std::vector<Burst> iterations = find_iterations(join_overlapping(lives_of_tasks(trace)));
+  TraceBuilder& builder = run.builder;
+  const std::vector<Burst> iterations = find_iterations(join_overlapping(lives_of_tasks(builder)));
   if (iterations.size() < kLeastIterations) return;
   std::map<StringId, int64_t> numbers;
   for (const Burst& iteration : iterations) {
     const Duration dur = iteration.end - iteration.ts;
-    const FrameId frame = trace.frames.add({.stream = iteration.kernel,
+    const FrameId frame = builder.add(Frame{.stream = iteration.kernel,
                                             .number = numbers[iteration.kernel]++,
                                             .ts = iteration.ts,
                                             .dur = dur,
                                             .begin_utid = iteration.begin_thread,
                                             .end_utid = iteration.end_thread});
-    trace.frame_scopes.add({iteration.ts, dur, run.builder.track_of(iteration.end_thread), frame});
-    for (const TaskId task : iteration.tasks) trace.tasks.at<&Task::frame_id>(task) = frame;
+    builder.add(FrameScope{iteration.ts, dur, builder.track_of(iteration.end_thread), frame});
+    for (const TaskId task : iteration.tasks) builder.at<&Task::frame_id>(task) = frame;
   }
-  run.builder.count("xrt_frame_inferred", std::ssize(iterations));
+  builder.count("xrt_frame_inferred", std::ssize(iterations));
 }
 
 }  // namespace weft::xrt

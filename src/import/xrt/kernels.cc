@@ -51,14 +51,14 @@ class Launches {
     const std::vector<SliceId> starts = starts_outside_enqueues();
     const std::vector<SliceId> waits =
         calls_.named({"xrt::run::wait", "xrt::run::wait2", "xrtRunWait", "xrtRunWaitFor"});
-    const std::vector<Round> rounds = find_rounds(run_.trace, starts, waits);
+    const std::vector<Round> rounds = find_rounds(run_.builder, starts, waits);
     if (executions_.empty()) {
       for (const Round& round : rounds) add_unseen(round);
       return;
     }
     std::vector<Span*> executions = executions_;
     std::erase_if(executions, [&](const Span* span) {
-      return static_cast<bool>(run_.trace.tasks[span->task].submit_ts);
+      return static_cast<bool>(run_.builder[span->task].submit_ts);
     });
     link_executions(rounds, executions);
 
@@ -77,22 +77,21 @@ class Launches {
     std::vector<Cause> causes;
     causes.reserve(enqueues.size());
     for (Span* enqueue : enqueues) {
-      const StringId row = run_.text(fmt::format("{} enqueues", run_.trace.strings[enqueue->name]));
+      const StringId row = run_.text(fmt::format("{} enqueues", run_.builder[enqueue->name]));
       // Where the device trace shows the work, the host's view of it must not count again.
       const TrackId track = executions.empty() ? run_.builder.engine_track(device_of(*enqueue), row)
                                                : run_.side_track(device_of(*enqueue), row);
-      enqueue->slice = run_.trace.slices.add(enqueue->to_slice(track, run_.text("enqueue")));
+      enqueue->slice = run_.builder.add(enqueue->to_slice(track, run_.text("enqueue")));
       causes.push_back({enqueue->ts, enqueue->end});
     }
 
-    Table<Task>& tasks = run_.trace.tasks;
     for (const Match& match :
          match_in_order(causes, effects_of(executions), {are_alike, kDeviceClockSlack})) {
       Span& enqueue = *enqueues[match.cause];
       const Span& execution = *executions[match.effect];
       enqueue.task = execution.task;
-      tasks.at<&Task::submit_ts>(enqueue.task) = enqueue.ts;
-      tasks.at<&Task::arg_set_id>(enqueue.task) = run_.marked_inferred(enqueue.args);
+      run_.builder.at<&Task::submit_ts>(enqueue.task) = enqueue.ts;
+      run_.builder.at<&Task::arg_set_id>(enqueue.task) = run_.marked_inferred(enqueue.args);
       link_slices(enqueue.slice, execution.slice, run_);
     }
     for (Span* enqueue : enqueues) {
@@ -105,7 +104,7 @@ class Launches {
       if (executions.empty()) {
         run_.add_run(enqueue->task, enqueue->slice);
       } else {
-        tasks.at<&Task::submit_ts>(enqueue->task) = enqueue->ts;
+        run_.builder.at<&Task::submit_ts>(enqueue->task) = enqueue->ts;
       }
     }
   }
@@ -180,7 +179,7 @@ class Launches {
     const Timestamp started = run_.end_of(round.launches.front());
     const Timestamp waited = run_.begin_of(round.last_wait);
     if (waited < started || round.end - waited < waited - started) return;
-    const StringId row = run_.text(fmt::format("{} launches", run_.trace.strings[kernel]));
+    const StringId row = run_.text(fmt::format("{} launches", run_.builder[kernel]));
     run_.add_run(task, run_.builder.engine_track(device_, row), started, round.end, false);
     run_.builder.count("xrt_run_inferred");
   }

@@ -51,10 +51,10 @@ std::vector<Match> match_in_order(std::span<const Cause> causes, std::span<const
   return matches;
 }
 
-std::vector<Round> find_rounds(const Trace& trace, std::span<const SliceId> launches,
+std::vector<Round> find_rounds(const TraceBuilder& builder, std::span<const SliceId> launches,
                                std::vector<SliceId> waits) {
-  const auto end_of = [&](SliceId id) { return trace.slices[id].ts + trace.slices[id].dur; };
-  std::erase_if(waits, [&](SliceId id) { return trace.slices[id].incomplete; });
+  const auto end_of = [&](SliceId id) { return builder[id].ts + builder[id].dur; };
+  std::erase_if(waits, [&](SliceId id) { return builder[id].incomplete; });
   std::ranges::stable_sort(waits, {}, end_of);
 
   std::vector<Round> rounds;
@@ -62,7 +62,7 @@ std::vector<Round> find_rounds(const Trace& trace, std::span<const SliceId> laun
   size_t returned = 0;
   for (const SliceId wait : waits) {
     while (launched < launches.size() &&
-           trace.slices[launches[launched]].ts <= trace.slices[wait].ts) {
+           builder[launches[launched]].ts <= builder[wait].ts) {
       ++launched;
     }
     if (launched == 0 || ++returned < launched) continue;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "import/common/limits.h"
-#include "trace/trace.h"
+#include "trace/builder.h"
 
 namespace weft::xrt {
 
@@ -50,7 +50,7 @@ struct Round {
   Timestamp end = kMaxTimestamp;
 };
 
-std::vector<Round> find_rounds(const Trace& trace, std::span<const SliceId> launches,
+std::vector<Round> find_rounds(const TraceBuilder& builder, std::span<const SliceId> launches,
                                std::vector<SliceId> waits);
 
 }  // namespace weft::xrt

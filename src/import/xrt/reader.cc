@@ -28,13 +28,13 @@ StringId sole_device(const Design& design, const ProfileSummary& summary, RunBui
   return run.text(is_named ? *summary.devices.begin() : "device");
 }
 
-std::string why_no_events(const RunFiles& files, const Design& design, const Trace& trace) {
+std::string why_no_events(const RunFiles& files, const Design& design, const TraceBuilder& builder) {
   if (!design.untraced_units.empty()) {
     const size_t others = design.untraced_units.size() - 1;
     return fmt::format(
         "compute unit {}{} built without monitors (\"No Trace\"); link the design with "
         "v++ --profile.data or --profile.exec, or set host_trace in xrt.ini",
-        trace.strings[*design.untraced_units.begin()],
+        builder[*design.untraced_units.begin()],
         others == 0 ? " was" : fmt::format(" and {} more were", others));
   }
   if (files.series.empty() && files.aie_packets.empty()) {
@@ -50,14 +50,14 @@ void read(Reading& reading, TraceBuilder& builder) {
   const ProfileSummary summary =
       files.profile_summary ? read_profile_summary(*files.profile_summary) : ProfileSummary();
   if (!files.series.empty()) {
-    run.process = run.trace.processes.add(
-        {.pid = files.pid ? *files.pid : MaybeInt(),
+    run.process = builder.add(
+        Process{.pid = files.pid ? *files.pid : MaybeInt(),
          .name = run.text(summary.application.empty() ? "XRT" : summary.application)});
   }
 
   Spans spans = read_sectioned_csv(files.series, run);
-  if (spans.all.empty() && files.aie_packets.empty() && !run.trace.warnings.empty()) {
-    throw Error(run.trace.warnings.front() + "; no sound event is left");
+  if (spans.all.empty() && files.aie_packets.empty() && !builder.trace().warnings.empty()) {
+    throw Error(builder.trace().warnings.front() + "; no sound event is left");
   }
   drop_repeats(spans.all, run);
   for (const std::string& kernel : summary.kernels) spans.design.kernels.insert(run.text(kernel));
@@ -73,10 +73,10 @@ void read(Reading& reading, TraceBuilder& builder) {
   add_iterations_as_frames(run);
 
   run.report();
-  if (run.trace.slices.empty() && run.trace.instants.empty()) {
-    run.trace.warnings.push_back(
+  if (builder.table<Slice>().empty() && builder.table<Instant>().empty()) {
+    builder.warn(
         to_utf8(fmt::format("{}: the run has no events: {}", paths.front(),
-                            why_no_events(files, spans.design, run.trace))));
+                            why_no_events(files, spans.design, builder))));
   }
 }
 

@@ -16,7 +16,7 @@ constexpr size_t kDetailBytes = 200;
 ArgSetId RunBuilder::args(std::initializer_list<NamedValue> values, ArgSetId base) {
   const ArgSetId set = builder.begin_args();
   if (base) {
-    for (const Arg arg : trace.args_of(base)) builder.add_arg(arg.key, arg.value);
+    for (const Arg arg : builder.args_of(base)) builder.add_arg(arg.key, arg.value);
   }
   for (const auto& [key, value] : values) {
     if (value != ArgValue(StringId())) builder.add_arg(text(key), value);
@@ -26,7 +26,7 @@ ArgSetId RunBuilder::args(std::initializer_list<NamedValue> values, ArgSetId bas
 
 ArgSetId RunBuilder::marked_inferred(ArgSetId base) {
   const StringId key = text("inferred");
-  for (const Arg arg : trace.args_of(base)) {
+  for (const Arg arg : builder.args_of(base)) {
     if (arg.key == key) return base;
   }
   return args({{"inferred", int64_t{1}}}, base);
@@ -36,26 +36,26 @@ TrackId RunBuilder::side_track(StringId device, StringId name) {
   TrackId& track = side_tracks_[{device, name}];
   if (!track) {
     track = builder.add_async_track(name, device ? ProcessId() : process);
-    trace.tracks.at<&Track::device>(track) = device;
+    builder.at<&Track::device>(track) = device;
   }
   return track;
 }
 
 TaskId RunBuilder::add_task(StringId name, TaskKind kind, StringId device, ArgSetId arguments) {
-  return trace.tasks.add(
-      {.name = name, .kind = kind, .upid = process, .device = device, .arg_set_id = arguments});
+  return builder.add(
+      Task{.name = name, .kind = kind, .upid = process, .device = device, .arg_set_id = arguments});
 }
 
 void RunBuilder::add_run(TaskId task, TrackId engine, Timestamp ts, Timestamp end,
                          bool incomplete) {
-  const Track track = trace.tracks[engine];
-  trace.task_runs.add({task, track.device, track.name, ts, end - ts, engine, incomplete});
+  const Track track = builder[engine];
+  builder.add(TaskRun{task, track.device, track.name, ts, end - ts, engine, incomplete});
 }
 
 void RunBuilder::add_run(TaskId task, SliceId slice) {
-  const Slice row = trace.slices[slice];
+  const Slice row = builder[slice];
   add_run(task, row.track_id, row.ts, row.ts + row.dur, row.incomplete);
-  trace.slices.at<&Slice::task_id>(slice) = task;
+  builder.at<&Slice::task_id>(slice) = task;
 }
 
 void RunBuilder::note(const Repair& repair, std::string_view where, std::string_view detail) {
@@ -74,7 +74,7 @@ void RunBuilder::note(const Repair& repair, std::string_view where, std::string_
 void RunBuilder::report() {
   for (Fault& fault : std::exchange(faults_, {})) {
     if (fault.more != 0) fault.first += fmt::format("; {} more like it", format_count(fault.more));
-    trace.warnings.push_back(std::move(fault.first));
+    builder.warn(std::move(fault.first));
   }
 }
 

@@ -17,10 +17,9 @@ class RunBuilder {
  public:
   using NamedValue = std::pair<std::string_view, ArgValue>;
 
-  explicit RunBuilder(TraceBuilder& tables) : builder(tables), trace(tables.trace()) {}
+  explicit RunBuilder(TraceBuilder& tables) : builder(tables) {}
 
   TraceBuilder& builder;
-  Trace& trace;
   /// None if there are only AI Engine files.
   ProcessId process;
 
@@ -38,8 +37,8 @@ class RunBuilder {
   /// Makes a slice on an engine a run of the task, and its operator.
   void add_run(TaskId task, SliceId slice);
 
-  Timestamp begin_of(SliceId slice) const { return trace.slices[slice].ts; }
-  Timestamp end_of(SliceId slice) const { return trace.slices[slice].ts + trace.slices[slice].dur; }
+  Timestamp begin_of(SliceId slice) const { return builder[slice].ts; }
+  Timestamp end_of(SliceId slice) const { return builder[slice].ts + builder[slice].dur; }
 
   /// As Repairs does, for faults that are not of the file being read.
   void note(const Repair& repair, std::string_view where, std::string_view detail = {});

@@ -137,7 +137,7 @@ class SeriesReader {
     Span& span = start.mapped().span;
     if (edge.ts < span.ts) {
       return file.repairs.note("negative_duration", file.lines.number(),
-                               run_.trace.strings[span.name]);
+                               run_.builder[span.name]);
     }
     span.end = edge.ts;
     span.end_id = edge.id;
@@ -146,7 +146,7 @@ class SeriesReader {
 
   void leave_open(const Start& start) {
     run_.note("begin_without_end", fmt::format("{}:{}", *start.path, start.line),
-              run_.trace.strings[start.span.name]);
+              run_.builder[start.span.name]);
     Span& span = spans_.all.emplace_back(start.span);
     span.end = last_;
     span.incomplete = true;
@@ -209,7 +209,7 @@ Spans read_sectioned_csv(std::span<const std::vector<std::string>> all_series, R
     reader.finish();
   }
   if (!version.empty()) {
-    run.trace.metadata.add({run.text("xrt_version"), run.text(version), run.process});
+    run.builder.add(Metadata{run.text("xrt_version"), run.text(version), run.process});
   }
   return spans;
 }

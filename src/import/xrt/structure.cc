@@ -53,7 +53,7 @@ void Structure::open_group(std::string_view name, std::string_view description) 
     if (is_untraced) design_.untraced_units.insert(group.unit);
   }
   // A stream's name has its unit's in it already, and a memory port's has not.
-  const std::string_view unit = run_.trace.strings[group.unit];
+  const std::string_view unit = run_.builder[group.unit];
   group.full_name = run_.text(name.find(unit) != name.npos ? std::string(name)
                                                            : fmt::format("{}/{}", unit, name));
   groups_.push_back(group);
@@ -63,7 +63,7 @@ void Structure::add_row(int64_t number, std::string_view name, std::string_view 
   Row row = groups_.empty() ? Row() : groups_.back();
   row.name = run_.text(name);
   row.full_name = row.full_name
-                      ? run_.text(fmt::format("{} {}", run_.trace.strings[row.full_name], name))
+                      ? run_.text(fmt::format("{} {}", run_.builder[row.full_name], name))
                       : row.name;
   row.device = device_;
   if (const size_t colon = name.find(':'); description == "Kernel Enqueue" && colon != name.npos) {

@@ -23,7 +23,7 @@ void link_transfer(SliceId call, const Span& transfer, RunBuilder& run) {
   link_submit(call, transfer.task, transfer.slice, run);
   // The shim ends its transfer just after its call.
   const bool blocks = transfer.layer == Layer::kHal || transfer.end <= run.end_of(call);
-  if (blocks && !run.trace.slices[call].incomplete) link_wait(call, transfer.task, {}, run);
+  if (blocks && !run.builder[call].incomplete) link_wait(call, transfer.task, {}, run);
 }
 
 void link_stretch(std::span<const SliceId> calls, std::span<Span* const> transfers,
@@ -74,7 +74,7 @@ void add_transfers(Spans& spans, const HostCalls& calls, StringId device, RunBui
   std::vector<Span*> of_opencl;
   for (Span* span : spans.where(&Span::is_transfer)) {
     const TrackId engine = run.builder.engine_track(
-        device, run.text(fmt::format("host {}", run.trace.strings[span->name])));
+        device, run.text(fmt::format("host {}", run.builder[span->name])));
     span->task = run.add_task(span->name, TaskKind::kTransfer, device, span->args);
     const bool is_native = span->layer == Layer::kNative;
     const SliceId call = span->layer < Layer::kNative
@@ -85,7 +85,7 @@ void add_transfers(Spans& spans, const HostCalls& calls, StringId device, RunBui
       run.builder.count("xrt_transfer_repeats_call");
       run.add_run(span->task, engine, span->ts, span->end, span->incomplete);
     } else {
-      span->slice = run.trace.slices.add(span->to_slice(engine, run.text("transfer")));
+      span->slice = run.builder.add(span->to_slice(engine, run.text("transfer")));
       run.add_run(span->task, span->slice);
     }
     if (call) link_transfer(call, *span, run);
@@ -111,7 +111,7 @@ void add_dependencies(const Spans& spans, RunBuilder& run) {
     const TaskId earlier = by_end[end_id];
     const TaskId later = by_start[start_id];
     if (earlier && later && earlier != later) {
-      run.trace.task_deps.add({later, earlier});
+      run.builder.add(TaskDep{later, earlier});
     } else {
       run.builder.count("xrt_dependency_unresolved");
     }

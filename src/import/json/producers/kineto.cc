@@ -52,9 +52,9 @@ Activity activity_of_mtia_command(std::string_view name) {
 }
 
 bool wrote(const Recording& recording) {
-  const StringPool& strings = recording.trace().strings;
-  const bool has_marks = strings.find("External id") || strings.find("external id") ||
-                         strings.find("schemaVersion") || strings.find("correlation");
+  const TraceBuilder& builder = recording.builder;
+  const bool has_marks = builder.find_text("External id") || builder.find_text("external id") ||
+                         builder.find_text("schemaVersion") || builder.find_text("correlation");
   const auto has = [&](std::string_view category) { return recording.has_slice_in(category); };
   return std::ranges::any_of(std::array{"cpu_op", "user_annotation", "cuda_runtime"}, has) ||
          (has_marks &&
@@ -65,11 +65,11 @@ bool wrote(const Recording& recording) {
 /// A flow's id is the correlation id of the slices at its ends. That tells kernels apart which
 /// overlap, or start in the same microsecond.
 void bind_flows_by_correlation(Recording& recording, const std::vector<Activity>& activities) {
-  const Trace& trace = recording.trace();
+  const TraceBuilder& builder = recording.builder;
   std::multimap<std::tuple<TrackId, Timestamp, int64_t>, SliceId> slices;
-  for (const SliceId id : trace.slices.ids()) {
+  for (const SliceId id : builder.table<Slice>().ids()) {
     if (activities[id.index()] == Activity::kHostWork) continue;
-    const Slice slice = trace.slices[id];
+    const Slice slice = builder[id];
     if (const MaybeInt correlation = recording.integer_arg(slice.arg_set_id, "correlation")) {
       slices.emplace(std::tuple(slice.track_id, slice.ts, *correlation), id);
     }
@@ -88,7 +88,6 @@ class Devices {
   explicit Devices(Recording& recording) : recording_(recording), tracks_(recording.tracks) {}
 
   void arrange(const std::vector<Activity>& activities) {
-    const std::span<TrackId> slice_tracks = recording_.trace().slices.column<&Slice::track_id>();
     for (DraftProcess& process : tracks_.processes()) {
       // Nor are "Spans" and "CUPTI Overhead" programs.
       process.is_device = process.pid.value_or(-1) < 0 ||
@@ -96,7 +95,7 @@ class Devices {
     }
     std::set<DraftProcessId> hosts;
     for (size_t i = 0; i < activities.size(); ++i) {
-      const DraftProcessId process = tracks_[slice_tracks[i]].process;
+      const DraftProcessId process = tracks_[recording_.builder[SliceId(i)].track_id].process;
       if (activities[i] == Activity::kHostWork) hosts.insert(process);
       if (process && is_work(activities[i])) tracks_[process].is_device = true;
     }
@@ -105,7 +104,8 @@ class Devices {
       if (host) tracks_[host].is_device = false;
     }
     for (size_t i = 0; i < activities.size(); ++i) {
-      slice_tracks[i] = track_for(activities[i], slice_tracks[i]);
+      TrackId& track = recording_.builder.at<&Slice::track_id>(SliceId(i));
+      track = track_for(activities[i], track);
     }
   }
 
@@ -162,9 +162,9 @@ void arrange(Recording& recording) {
 }
 
 void rebuild(Recording& recording) {
-  Trace& trace = recording.trace();
-  if (MaybeInt& date = trace.time_base[SystemClock::kRealtime];
-      !date && trace.slices[SliceId(0)].ts > kEarliestDate) {
+  TraceBuilder& builder = recording.builder;
+  if (MaybeInt& date = builder.time_base()[SystemClock::kRealtime];
+      !date && builder[SliceId(0)].ts > kEarliestDate) {
     date = 0;
   }
   const std::vector<Activity> activities = classify_slices(recording);
@@ -175,16 +175,16 @@ void rebuild(Recording& recording) {
 }  // namespace
 
 std::vector<Activity> classify_slices(const Recording& recording) {
-  const Trace& trace = recording.trace();
-  const StringId mtia = trace.strings.find("mtia_ccp_events");
+  const TraceBuilder& builder = recording.builder;
+  const StringId mtia = builder.find_text("mtia_ccp_events");
   std::map<StringId, Activity> by_category;
   std::vector<Activity> activities;
-  activities.reserve(trace.slices.size());
-  for (const Slice slice : trace.slices.rows()) {
+  activities.reserve(builder.table<Slice>().size());
+  for (const Slice slice : builder.table<Slice>().rows()) {
     const auto [known, is_new] = by_category.try_emplace(slice.category);
-    if (is_new) known->second = activity_of(trace.strings[slice.category]);
+    if (is_new) known->second = activity_of(builder[slice.category]);
     activities.push_back(mtia && slice.category == mtia
-                             ? activity_of_mtia_command(trace.strings[slice.name])
+                             ? activity_of_mtia_command(builder[slice.name])
                              : known->second);
   }
   return activities;

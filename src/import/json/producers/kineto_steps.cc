@@ -20,19 +20,19 @@ bool is_backward(std::string_view name) {
 
 Steps::Steps(Recording& recording, const std::vector<Activity>& activities)
     : recording_(recording) {
-  Trace& trace = recording.trace();
+  TraceBuilder& builder = recording.builder;
   std::vector<FrameScope> steps;  // by frame
-  for (const SliceId id : trace.slices.ids()) {
-    const Slice slice = trace.slices[id];
-    const Track track = trace.tracks[slice.track_id];
-    const std::string_view name = trace.strings[slice.name];
+  for (const SliceId id : builder.table<Slice>().ids()) {
+    const Slice slice = builder[id];
+    const Track track = builder[slice.track_id];
+    const std::string_view name = builder[slice.name];
     if (activities[id.index()] != Activity::kHostWork || track.kind != TrackKind::kThread ||
         !name.starts_with(kStepPrefix)) {
       continue;
     }
     const MaybeInt number = parse_integer(name.substr(kStepPrefix.size()));
     if (!number) continue;
-    const FrameId frame = trace.frames.add({.number = *number,
+    const FrameId frame = builder.add(Frame{.number = *number,
                                             .ts = slice.ts,
                                             .dur = slice.incomplete ? MaybeInt() : slice.dur,
                                             .begin_utid = track.utid,
@@ -44,8 +44,8 @@ Steps::Steps(Recording& recording, const std::vector<Activity>& activities)
     const StringId stream =
         recording.text(frames_.size() == 1 ? "ProfilerStep"
                                            : fmt::format("ProfilerStep of pid {}",
-                                                         trace.processes[process].pid.value_or(0)));
-    for (const FrameId frame : frames) trace.frames.at<&Frame::stream>(frame) = stream;
+                                                         builder[process].pid.value_or(0)));
+    for (const FrameId frame : frames) builder.at<&Frame::stream>(frame) = stream;
   }
   add_backward_scopes();
   add_scopes_between_passes(std::move(steps));
@@ -54,7 +54,7 @@ Steps::Steps(Recording& recording, const std::vector<Activity>& activities)
 FrameId Steps::at(ProcessId process, Timestamp ts) const {
   const auto found = frames_.find(process);
   if (found == frames_.end()) return {};
-  const Table<Frame>& frames = recording_.trace().frames;
+  const Table<Frame>& frames = recording_.builder.table<Frame>();
   const auto later =
       std::ranges::upper_bound(found->second, ts, {}, [&](FrameId id) { return frames[id].ts; });
   if (later == found->second.begin()) return {};
@@ -66,49 +66,49 @@ FrameId Steps::at(ProcessId process, Timestamp ts) const {
 /// hooks that follow it, is over when that thread begins something, and a step that accumulates
 /// gradients has several.
 void Steps::add_backward_scopes() {
-  Trace& trace = recording_.trace();
-  std::vector<Timestamp> last_start(trace.threads.size());
-  std::vector<Id<FrameScope>> last_pass(trace.threads.size());
-  for (const SliceId id : trace.slices.ids()) {
-    const Slice slice = trace.slices[id];
-    const Track track = trace.tracks[slice.track_id];
+  TraceBuilder& builder = recording_.builder;
+  std::vector<Timestamp> last_start(builder.table<Thread>().size());
+  std::vector<Id<FrameScope>> last_pass(builder.table<Thread>().size());
+  for (const SliceId id : builder.table<Slice>().ids()) {
+    const Slice slice = builder[id];
+    const Track track = builder[slice.track_id];
     if (track.kind != TrackKind::kThread) continue;
     last_start[track.utid.index()] = slice.ts;
     const FrameId frame = at(track.upid, slice.ts);
     if (!frame) continue;
-    if (trace.frames[frame].begin_utid == track.utid) {
+    if (builder[frame].begin_utid == track.utid) {
       // Those around a pass lie in no single scope.
-      trace.slices.at<&Slice::frame_id>(id) = frame;
+      builder.at<&Slice::frame_id>(id) = frame;
       continue;
     }
     if (slice.parent_id) continue;
 
     Id<FrameScope>& pass = last_pass[track.utid.index()];
-    const FrameScope scope = pass ? trace.frame_scopes[pass] : FrameScope();
+    const FrameScope scope = pass ? builder[pass] : FrameScope();
     if (scope.frame_id == frame &&
-        last_start[trace.frames[frame].begin_utid.index()] < scope.ts + scope.dur) {
-      trace.frame_scopes.at<&FrameScope::dur>(pass) =
+        last_start[builder[frame].begin_utid.index()] < scope.ts + scope.dur) {
+      builder.at<&FrameScope::dur>(pass) =
           std::max(scope.dur, slice.ts + slice.dur - scope.ts);
-    } else if (is_backward(trace.strings[slice.name])) {
-      pass = trace.frame_scopes.add({slice.ts, slice.dur, slice.track_id, frame});
-      recording_.builder.count("kineto_backward_pass");
+    } else if (is_backward(builder[slice.name])) {
+      pass = builder.add(FrameScope{slice.ts, slice.dur, slice.track_id, frame});
+      builder.count("kineto_backward_pass");
     }
   }
 }
 
 /// The step's thread hands the frame to each pass, and gets it back.
 void Steps::add_scopes_between_passes(std::vector<FrameScope> steps) {
-  Table<FrameScope>& scopes = recording_.trace().frame_scopes;
-  const size_t passes = scopes.size();
+  TraceBuilder& builder = recording_.builder;
+  const size_t passes = builder.table<FrameScope>().size();
   for (size_t i = 0; i < passes; ++i) {
-    const FrameScope pass = scopes[Id<FrameScope>(i)];
+    const FrameScope pass = builder[Id<FrameScope>(i)];
     FrameScope& rest = steps[pass.frame_id.index()];
     const Timestamp end = rest.ts + rest.dur;
-    if (pass.ts > rest.ts) scopes.add({rest.ts, pass.ts - rest.ts, rest.track_id, rest.frame_id});
+    if (pass.ts > rest.ts) builder.add(FrameScope{rest.ts, pass.ts - rest.ts, rest.track_id, rest.frame_id});
     rest.ts = std::clamp(pass.ts + pass.dur, rest.ts, end);
     rest.dur = end - rest.ts;
   }
-  for (const FrameScope& rest : steps) scopes.add(rest);
+  for (const FrameScope& rest : steps) builder.add(rest);
 }
 
 }  // namespace weft::json::kineto

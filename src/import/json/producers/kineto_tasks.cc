@@ -10,12 +10,12 @@ namespace {
 class Calls {
  public:
   Calls(const Recording& recording, const std::vector<Activity>& activities) {
-    const Trace& trace = recording.trace();
-    for (const SliceId id : trace.slices.ids()) {
-      const Slice slice = trace.slices[id];
+    const TraceBuilder& builder = recording.builder;
+    for (const SliceId id : builder.table<Slice>().ids()) {
+      const Slice slice = builder[id];
       if (activities[id.index()] != Activity::kRuntimeCall) continue;
       const MaybeInt correlation = recording.integer_arg(slice.arg_set_id, "correlation");
-      if (correlation && trace.tracks[slice.track_id].kind == TrackKind::kThread) {
+      if (correlation && builder[slice.track_id].kind == TrackKind::kThread) {
         calls_.try_emplace({*correlation, slice.ts}, id);
       }
     }
@@ -38,7 +38,7 @@ class StreamWaits {
   StreamWaits(Recording& recording, std::span<const Launch> launches) : recording_(recording) {
     for (const Launch& launch : launches) {
       if (!launch.stream) continue;
-      const Slice run = recording.trace().slices[launch.run];
+      const Slice run = recording.builder[launch.run];
       by_start_[*launch.stream].emplace(run.ts, launch.task);
       if (launch.correlation) by_call_[*launch.stream].emplace(*launch.correlation, launch.task);
     }
@@ -68,7 +68,7 @@ class StreamWaits {
     const auto next = waiting.lower_bound(from);
     const auto beyond = awaited.lower_bound(before);
     if (next == waiting.end() || beyond == awaited.begin()) return;
-    recording_.trace().task_deps.add({next->second, std::prev(beyond)->second});
+    recording_.builder.add(TaskDep{next->second, std::prev(beyond)->second});
     recording_.builder.count("kineto_stream_wait");
   }
 
@@ -79,10 +79,10 @@ class StreamWaits {
 
 void describe_submission(Recording& recording, const Launch& launch, const Steps& steps,
                          Task& task) {
-  const Trace& trace = recording.trace();
-  const Slice call = trace.slices[launch.call];
-  const Track thread = trace.tracks[call.track_id];
-  const Timestamp start = trace.slices[launch.run].ts;
+  const TraceBuilder& builder = recording.builder;
+  const Slice call = builder[launch.call];
+  const Track thread = builder[call.track_id];
+  const Timestamp start = builder[launch.run].ts;
   if (start < call.ts) recording.builder.count("kineto_run_before_launch");
   task.submit_ts = std::min(call.ts, start);
   task.submit_utid = thread.utid;
@@ -94,13 +94,13 @@ void describe_submission(Recording& recording, const Launch& launch, const Steps
 
 std::vector<Launch> add_tasks(Recording& recording, const std::vector<Activity>& activities,
                               const Steps& steps) {
-  const Trace& trace = recording.trace();
+  const TraceBuilder& builder = recording.builder;
   const Calls calls(recording, activities);
   std::vector<Launch> launches;
-  for (const SliceId id : trace.slices.ids()) {
-    const Slice run = trace.slices[id];
+  for (const SliceId id : builder.table<Slice>().ids()) {
+    const Slice run = builder[id];
     // An inferred slice has no time of its own.
-    if (trace.tracks[run.track_id].kind != TrackKind::kEngine ||
+    if (builder[run.track_id].kind != TrackKind::kEngine ||
         recording.arg(run.arg_set_id, "inferred") != nullptr) {
       continue;
     }
@@ -121,8 +121,8 @@ std::vector<Launch> add_tasks(Recording& recording, const std::vector<Activity>&
   }
 
   StreamWaits waits(recording, launches);
-  for (const SliceId id : trace.slices.ids()) {
-    if (activities[id.index()] == Activity::kDeviceWait) waits.add(trace.slices[id]);
+  for (const SliceId id : builder.table<Slice>().ids()) {
+    if (activities[id.index()] == Activity::kDeviceWait) waits.add(builder[id]);
   }
   return launches;
 }

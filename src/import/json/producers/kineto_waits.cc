@@ -20,7 +20,7 @@ constexpr Duration kBlockedLaunch = 20 * kMicrosecond;
 class Waits {
  public:
   Waits(Recording& recording, std::span<const Launch> launches)
-      : recording_(recording), trace_(recording.trace()) {
+      : recording_(recording), builder_(recording.builder) {
     for (const Launch& launch : launches) by_finish_.push_back(&launch);
     std::ranges::stable_sort(by_finish_, {},
                              [&](const Launch* launch) { return end_of(launch->run); });
@@ -29,10 +29,10 @@ class Waits {
   /// A copy from or to pageable memory returns only when it is done, even an "Async" one.
   void add_blocking_copies() {
     for (const Launch* launch : by_finish_) {
-      if (!launch->call || trace_.tasks[launch->task].kind != TaskKind::kTransfer) continue;
-      const Slice call = trace_.slices[launch->call];
+      if (!launch->call || builder_[launch->task].kind != TaskKind::kTransfer) continue;
+      const Slice call = builder_[launch->call];
       if (end_of(launch->run) > end_of(launch->call) || end_of(launch->run) < call.ts) continue;
-      if (to_lower(trace_.strings[call.name]).find("memcpy") == std::string::npos) continue;
+      if (to_lower(builder_[call.name]).find("memcpy") == std::string::npos) continue;
       wait_until_done(*launch, launch->call, "kineto_blocking_copy");
     }
   }
@@ -42,23 +42,23 @@ class Waits {
   void add_blocked_launches() {
     std::map<TrackId, std::vector<const Launch*>> engines;
     for (const Launch* launch : by_finish_) {
-      engines[trace_.slices[launch->run].track_id].push_back(launch);
+      engines[builder_[launch->run].track_id].push_back(launch);
     }
     for (const auto& [engine, queue] : engines) {
       const auto finish = [&](const Launch* launch) { return end_of(launch->run); };
       for (size_t position = kFullQueue; position < queue.size(); ++position) {
         const SliceId call = queue[position]->call;
-        if (!call || trace_.slices[call].dur < kBlockedLaunch) continue;
+        if (!call || builder_[call].dur < kBlockedLaunch) continue;
         // The later tasks of a graph's launch were not in the queue during it.
         if (queue[position - 1]->call == call) continue;
         const auto finished = static_cast<size_t>(
             std::ranges::upper_bound(queue, end_of(call), {}, finish) - queue.begin());
         if (finished == 0 || finished + kFullQueue > position) continue;
         const Launch& awaited = *queue[finished - 1];
-        if (finish(&awaited) <= trace_.slices[call].ts) continue;
+        if (finish(&awaited) <= builder_[call].ts) continue;
         // A path through the step's own task would put all the host's work down to the queue.
-        const FrameId step = trace_.tasks[awaited.task].frame_id;
-        if (step && step == trace_.tasks[queue[position]->task].frame_id) continue;
+        const FrameId step = builder_[awaited.task].frame_id;
+        if (step && step == builder_[queue[position]->task].frame_id) continue;
         wait_until_done(awaited, call, "kineto_blocked_launch");
       }
     }
@@ -67,13 +67,13 @@ class Waits {
   void add_synchronisations(const std::vector<Activity>& activities) {
     std::vector<SliceId> calls;
     std::map<int64_t, MaybeInt> streams;  // by correlation id
-    for (const SliceId id : trace_.slices.ids()) {
-      const Slice slice = trace_.slices[id];
-      const std::string_view name = trace_.strings[slice.name];
+    for (const SliceId id : builder_.table<Slice>().ids()) {
+      const Slice slice = builder_[id];
+      const std::string_view name = builder_[slice.name];
       if (activities[id.index()] == Activity::kDeviceWait && name == "Stream Sync") {
         streams[*arg(id, "correlation")] = arg(id, "stream");
       } else if (activities[id.index()] == Activity::kRuntimeCall && is_synchronising(name) &&
-                 trace_.tracks[slice.track_id].kind == TrackKind::kThread) {
+                 builder_[slice.track_id].kind == TrackKind::kThread) {
         calls.push_back(id);
       }
     }
@@ -84,11 +84,11 @@ class Waits {
     for (const SliceId call : calls) {
       for (; next != by_finish_.end() && end_of((*next)->run) - kClockSlack <= end_of(call);
            ++next) {
-        finished[trace_.tasks[(*next)->task].upid][*(*next)->stream].push_back(*next);
+        finished[builder_[(*next)->task].upid][*(*next)->stream].push_back(*next);
       }
       const MaybeInt own_stream = arg(call, "stream_id");
       synchronise(call, own_stream ? own_stream : streams[*arg(call, "correlation")],
-                  finished[trace_.tracks[trace_.slices[call].track_id].upid]);
+                  finished[builder_[builder_[call].track_id].upid]);
     }
   }
 
@@ -111,8 +111,8 @@ class Waits {
     std::vector<const Launch*> awaited;
     for (auto queue = first; queue != beyond; ++queue) {
       for (const Launch* launch : queue->second) {
-        const Task task = trace_.tasks[launch->task];
-        if (task.wait_ts || task.submit_ts.value_or(kMinTimestamp) > trace_.slices[call].ts)
+        const Task task = builder_[launch->task];
+        if (task.wait_ts || task.submit_ts.value_or(kMinTimestamp) > builder_[call].ts)
           continue;
         awaited.push_back(launch);
         if (last == nullptr || end_of(launch->run) >= end_of(last->run)) last = launch;
@@ -124,29 +124,28 @@ class Waits {
   }
 
   void begin_wait(TaskId task, SliceId call) {
-    const Slice slice = trace_.slices[call];
-    trace_.tasks.at<&Task::wait_ts>(task) = slice.ts;
-    trace_.tasks.at<&Task::wait_utid>(task) = trace_.tracks[slice.track_id].utid;
+    const Slice slice = builder_[call];
+    builder_.at<&Task::wait_ts>(task) = slice.ts;
+    builder_.at<&Task::wait_utid>(task) = builder_[slice.track_id].utid;
   }
 
   void wait_until_done(const Launch& launch, SliceId call, Repair stat) {
-    Table<Task>& tasks = trace_.tasks;
     const TaskId task = launch.task;
-    if (tasks[task].wait_ts) return;
+    if (builder_[task].wait_ts) return;
     begin_wait(task, call);
-    tasks.at<&Task::done_ts>(task) = std::max(end_of(call), end_of(launch.run));
-    tasks.at<&Task::done_utid>(task) = tasks[task].wait_utid;
-    tasks.at<&Task::arg_set_id>(task) = recording_.marked_inferred(tasks[task].arg_set_id);
-    recording_.builder.count(stat);
+    builder_.at<&Task::done_ts>(task) = std::max(end_of(call), end_of(launch.run));
+    builder_.at<&Task::done_utid>(task) = builder_[task].wait_utid;
+    builder_.at<&Task::arg_set_id>(task) = recording_.marked_inferred(builder_[task].arg_set_id);
+    builder_.count(stat);
   }
 
-  Timestamp end_of(SliceId id) const { return trace_.slices[id].ts + trace_.slices[id].dur; }
+  Timestamp end_of(SliceId id) const { return builder_[id].ts + builder_[id].dur; }
   MaybeInt arg(SliceId id, std::string_view key) const {
-    return recording_.integer_arg(trace_.slices[id].arg_set_id, key);
+    return recording_.integer_arg(builder_[id].arg_set_id, key);
   }
 
   Recording& recording_;
-  Trace& trace_;
+  TraceBuilder& builder_;
   std::vector<const Launch*> by_finish_;
 };
 

@@ -15,21 +15,21 @@ namespace {
 constexpr std::string_view kRunName = "model_run";
 
 bool wrote(const Recording& recording) {
-  const StringPool& strings = recording.trace().strings;
+  const TraceBuilder& builder = recording.builder;
   return (recording.has_slice_in("Session") &&
-          (strings.find(kRunName) || strings.find("session_initialization"))) ||
-         (recording.has_slice_in("Node") && strings.find("op_name"));
+          (builder.find_text(kRunName) || builder.find_text("session_initialization"))) ||
+         (recording.has_slice_in("Node") && builder.find_text("op_name"));
 }
 
 /// A GPU provider's kernels come on a made-up thread, with their stream as an argument.
 void arrange(Recording& recording) {
-  Trace& trace = recording.trace();
-  for (const SliceId id : trace.slices.ids()) {
-    const Slice slice = trace.slices[id];
-    if (trace.strings[slice.category] != "Kernel") continue;
+  TraceBuilder& builder = recording.builder;
+  for (const SliceId id : builder.table<Slice>().ids()) {
+    const Slice slice = builder[id];
+    if (builder[slice.category] != "Kernel") continue;
     const std::string stream =
         fmt::format("stream {}", recording.integer_arg(slice.arg_set_id, "stream").value_or(0));
-    trace.slices.at<&Slice::track_id>(id) = recording.tracks.keyed(stream, [&] {
+    builder.at<&Slice::track_id>(id) = recording.tracks.keyed(stream, [&] {
       return DraftTrack{.kind = TrackKind::kEngine,
                         .name = recording.text(stream),
                         .device = recording.text("GPU")};
@@ -40,18 +40,18 @@ void arrange(Recording& recording) {
 /// Goes through the slices in order of time.
 class Runs {
  public:
-  explicit Runs(Recording& recording) : recording_(recording), trace_(recording.trace()) {}
+  explicit Runs(Recording& recording) : recording_(recording), builder_(recording.builder) {}
 
   void take(SliceId id) {
-    const Slice slice = trace_.slices[id];
-    const Track track = trace_.tracks[slice.track_id];
+    const Slice slice = builder_[id];
+    const Track track = builder_[slice.track_id];
     open_.erase(open_.begin(), open_.upper_bound(slice.ts));
     if (slice.parent_id)
-      trace_.slices.at<&Slice::frame_id>(id) = trace_.slices[slice.parent_id].frame_id;
+      builder_.at<&Slice::frame_id>(id) = builder_[slice.parent_id].frame_id;
     if (track.kind == TrackKind::kEngine) return add_kernel(id);
     if (track.kind != TrackKind::kThread) return;
-    if (trace_.strings[slice.name] == kRunName) return add_run(id, track.utid);
-    if (trace_.strings[slice.category] == "Node") add_operator(id);
+    if (builder_[slice.name] == kRunName) return add_run(id, track.utid);
+    if (builder_[slice.category] == "Node") add_operator(id);
   }
 
   void finish() {
@@ -71,27 +71,27 @@ class Runs {
   };
 
   void add_run(SliceId id, ThreadId thread) {
-    const Slice slice = trace_.slices[id];
-    const FrameId frame = trace_.frames.add({.stream = slice.name,
-                                             .number = static_cast<int64_t>(trace_.frames.size()),
+    const Slice slice = builder_[id];
+    const FrameId frame = builder_.add(Frame{.stream = slice.name,
+                                             .number = static_cast<int64_t>(builder_.table<Frame>().size()),
                                              .ts = slice.ts,
                                              .dur = slice.incomplete ? MaybeInt() : slice.dur,
                                              .begin_utid = thread,
                                              .end_utid = thread});
     const Id<FrameScope> scope =
-        trace_.frame_scopes.add({slice.ts, slice.dur, slice.track_id, frame});
-    trace_.slices.at<&Slice::frame_id>(id) = frame;
+        builder_.add(FrameScope{slice.ts, slice.dur, slice.track_id, frame});
+    builder_.at<&Slice::frame_id>(id) = frame;
     open_.emplace(slice.ts + slice.dur, frame);
     callers_.push_back({.scope = scope, .busy_until = slice.ts});
   }
 
   void add_operator(SliceId id) {
-    const Slice slice = trace_.slices[id];
+    const Slice slice = builder_[id];
     // The fences around a node have its op_name too.
-    if (!trace_.strings[slice.name].ends_with("_kernel_time")) return;
+    if (!builder_[slice.name].ends_with("_kernel_time")) return;
     // Weft's own recordings of the runtime call it op_type, and its checks look for that.
     if (const ArgValue* type = recording_.arg(slice.arg_set_id, "op_name")) {
-      trace_.slices.at<&Slice::arg_set_id>(id) =
+      builder_.at<&Slice::arg_set_id>(id) =
           recording_.with_arg(slice.arg_set_id, "op_type", *type);
     }
     // The parallel executor runs nodes on a pool's threads.
@@ -99,14 +99,14 @@ class Runs {
     if (!run) return;
     Caller& caller = callers_[run.index()];
     const Timestamp end = slice.ts + slice.dur;
-    if (trace_.frames[run].begin_utid == trace_.tracks[slice.track_id].utid) {
+    if (builder_[run].begin_utid == builder_[slice.track_id].utid) {
       caller.busy_until = std::max(caller.busy_until, end);
       // It took up a node of its own, and so had not been waiting.
       if (caller.awaited_end > slice.ts) caller.awaited_end = kNever;
       hand_back(caller);
     } else if (!slice.parent_id) {
-      trace_.frame_scopes.add({slice.ts, slice.dur, slice.track_id, run});
-      recording_.builder.count("onnx_pool_operator");
+      builder_.add(FrameScope{slice.ts, slice.dur, slice.track_id, run});
+      builder_.count("onnx_pool_operator");
       if (caller.awaited_end <= slice.ts) hand_back(caller);
       if (end > std::max(caller.busy_until, caller.awaited_end)) {
         if (caller.awaited_end == kNever) caller.idle_since = std::max(caller.busy_until, slice.ts);
@@ -119,16 +119,16 @@ class Runs {
   /// frame's path goes through the pool.
   void hand_back(Caller& caller) {
     const Timestamp resumed = std::exchange(caller.awaited_end, kNever);
-    const FrameScope scope = trace_.frame_scopes[caller.scope];
+    const FrameScope scope = builder_[caller.scope];
     const Timestamp end = scope.ts + scope.dur;
     if (resumed == kNever || resumed > end) return;
-    trace_.frame_scopes.at<&FrameScope::dur>(caller.scope) = caller.idle_since - scope.ts;
+    builder_.at<&FrameScope::dur>(caller.scope) = caller.idle_since - scope.ts;
     caller.scope =
-        trace_.frame_scopes.add({resumed, end - resumed, scope.track_id, scope.frame_id});
+        builder_.add(FrameScope{resumed, end - resumed, scope.track_id, scope.frame_id});
   }
 
   void add_kernel(SliceId id) {
-    const bool is_copy = trace_.strings[trace_.slices[id].name].starts_with("Memcpy");
+    const bool is_copy = builder_[builder_[id].name].starts_with("Memcpy");
     recording_.add_task_of(id, {.kind = is_copy ? TaskKind::kTransfer : TaskKind::kCompute,
                                 .frame_id = only_open_run()});
   }
@@ -137,14 +137,14 @@ class Runs {
   FrameId only_open_run() const { return open_.size() == 1 ? open_.begin()->second : FrameId(); }
 
   Recording& recording_;
-  Trace& trace_;
+  TraceBuilder& builder_;
   std::multimap<Timestamp, FrameId> open_;  // by end
   std::vector<Caller> callers_;             // by frame
 };
 
 void rebuild(Recording& recording) {
   Runs runs(recording);
-  for (const SliceId id : recording.trace().slices.ids()) runs.take(id);
+  for (const SliceId id : recording.builder.table<Slice>().ids()) runs.take(id);
   runs.finish();
 }
 

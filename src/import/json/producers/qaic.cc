@@ -19,14 +19,14 @@ bool is_wait(std::string_view name) { return name.starts_with("sync "); }
 bool is_barrier(std::string_view name) { return name == "barrier" || name.starts_with("barrier "); }
 
 bool wrote(const Recording& recording) {
-  const StringPool& strings = recording.trace().strings;
-  return strings.find("oc") &&
-         (strings.find("opKind") || strings.find("opName") || strings.find("opSyncDurUs"));
+  const TraceBuilder& builder = recording.builder;
+  return builder.find_text("oc") &&
+         (builder.find_text("opKind") || builder.find_text("opName") || builder.find_text("opSyncDurUs"));
 }
 
 /// A wait's `dur` is 0, and its true length an argument.
 void lengthen_wait(Recording& recording, SliceId id) {
-  const Slice slice = recording.trace().slices[id];
+  const Slice slice = recording.builder[id];
   const ArgValue* value = recording.arg(slice.arg_set_id, "opSyncDurUs");
   if (value == nullptr) return;
   const MaybeInt dur = microseconds_to_ns(std::visit(
@@ -39,22 +39,22 @@ void lengthen_wait(Recording& recording, SliceId id) {
       },
       *value));
   if (!dur || *dur < 0 || !limits::is_valid_time(slice.ts + *dur)) return;
-  recording.trace().slices.at<&Slice::dur>(id) = *dur;
+  recording.builder.at<&Slice::dur>(id) = *dur;
   recording.builder.count("qaic_wait");
 }
 
 /// The work on the engines, each piece a task.
 class Operators {
  public:
-  explicit Operators(Recording& recording) : recording_(recording), trace_(recording.trace()) {}
+  explicit Operators(Recording& recording) : recording_(recording), builder_(recording.builder) {}
 
   void add(SliceId id) {
-    const Slice slice = trace_.slices[id];
+    const Slice slice = builder_[id];
     const std::string_view name = recording_.text_arg(slice.arg_set_id, "opName");
     const std::string_view written_kind = recording_.text_arg(slice.arg_set_id, "opKind");
     const std::string_view kind = trim(written_kind);
     if (kind != written_kind) {
-      trace_.slices.at<&Slice::arg_set_id>(id) =
+      builder_.at<&Slice::arg_set_id>(id) =
           recording_.with_arg(slice.arg_set_id, "opKind", recording_.text(kind));
     }
     const DraftTrack& engine = recording_.tracks[slice.track_id];
@@ -74,19 +74,19 @@ class Operators {
     const auto next = found->second.lower_bound(ts);
     if (next == found->second.begin()) return next->second;
     const SliceId earlier = std::prev(next)->second;
-    const Timestamp end = trace_.slices[earlier].ts + trace_.slices[earlier].dur;
+    const Timestamp end = builder_[earlier].ts + builder_[earlier].dur;
     return next == found->second.end() || ts - end < next->first - ts ? earlier : next->second;
   }
 
  private:
   Recording& recording_;
-  Trace& trace_;
+  TraceBuilder& builder_;
   std::map<std::pair<TrackId, int64_t>, std::map<Timestamp, SliceId>> instances_;
 };
 
 /// Ids are reused between cards, so only the file's order pairs them.
 void bind_flows(Recording& recording, const Operators& operators) {
-  Trace& trace = recording.trace();
+  TraceBuilder& builder = recording.builder;
   std::unordered_map<uint64_t, const FlowEvent*> pending;
   uint64_t keys = 0;
   for (FlowEvent& flow : recording.flows) {
@@ -97,11 +97,11 @@ void bind_flows(Recording& recording, const Operators& operators) {
     step.key = flow.nameless_key = start != nullptr && start != &flow ? start->step.key : ++keys;
     if (step.role != FlowStep::Role::kEnd || start == nullptr) continue;
 
-    const auto task_of = [&](SliceId id) { return id ? trace.slices[id].task_id : TaskId(); };
+    const auto task_of = [&](SliceId id) { return id ? builder[id].task_id : TaskId(); };
     const TaskDep link{task_of(step.slice), task_of(start->step.slice)};
     const bool carries_data = recording.text_of(start->category) == "true";
     if (carries_data && link.task_id && link.after_task_id && link.task_id != link.after_task_id) {
-      trace.task_deps.add(link);
+      builder.add(link);
     }
     start = nullptr;
   }
@@ -109,7 +109,7 @@ void bind_flows(Recording& recording, const Operators& operators) {
 
 /// Waits and barriers are no work, so they get a track beside their engine's.
 void move_off_engine(Recording& recording, SliceId id) {
-  TrackId& track = recording.trace().slices.at<&Slice::track_id>(id);
+  TrackId& track = recording.builder.at<&Slice::track_id>(id);
   const DraftTrack engine = recording.tracks[track];
   track = recording.tracks.keyed(fmt::format("waits of {}", track.index()), [&] {
     return DraftTrack{
@@ -121,15 +121,15 @@ void move_off_engine(Recording& recording, SliceId id) {
 
 void arrange(Recording& recording) {
   find_engines(recording);
-  Trace& trace = recording.trace();
+  TraceBuilder& builder = recording.builder;
   Operators operators(recording);
   std::vector<SliceId> waits;
-  for (const SliceId id : trace.slices.ids()) {
-    const Slice slice = trace.slices[id];
+  for (const SliceId id : builder.table<Slice>().ids()) {
+    const Slice slice = builder[id];
     if (recording.tracks[slice.track_id].kind != TrackKind::kEngine) continue;
-    if (is_wait(trace.strings[slice.name])) {
+    if (is_wait(builder[slice.name])) {
       waits.push_back(id);
-    } else if (is_barrier(trace.strings[slice.name])) {
+    } else if (is_barrier(builder[slice.name])) {
       move_off_engine(recording, id);
     } else {
       operators.add(id);
@@ -137,12 +137,12 @@ void arrange(Recording& recording) {
   }
   for (const SliceId id : waits) {
     lengthen_wait(recording, id);
-    const Slice wait = trace.slices[id];
+    const Slice wait = builder[id];
     if (const SliceId work = operators.find(wait.track_id, wait.arg_set_id, wait.ts + wait.dur)) {
       // The wait may end a little after the work begins.
-      const Duration dur = std::min(wait.dur, trace.slices[work].ts - wait.ts);
+      const Duration dur = std::min(wait.dur, builder[work].ts - wait.ts);
       if (dur > 0)
-        trace.stalls.add({wait.ts, dur, {}, trace.slices[work].task_id, StallKind::kLock});
+        builder.add(Stall{wait.ts, dur, {}, builder[work].task_id, StallKind::kLock});
     }
     move_off_engine(recording, id);
   }
@@ -151,17 +151,17 @@ void arrange(Recording& recording) {
 
 /// An inference lasts as long as any core executes it.
 void add_inferences(Recording& recording) {
-  Table<Frame>& frames = recording.trace().frames;
+  TraceBuilder& builder = recording.builder;
   FrameId last;
-  for (const Slice span : recording.trace().slices.rows()) {
+  for (const Slice span : builder.table<Slice>().rows()) {
     if (!is_execution_track(recording, span.track_id)) continue;
-    if (last && span.ts < frames[last].ts + *frames[last].dur) {
-      frames.at<&Frame::dur>(last) =
-          std::max(*frames[last].dur, span.ts + span.dur - frames[last].ts);
+    if (last && span.ts < builder[last].ts + *builder[last].dur) {
+      builder.at<&Frame::dur>(last) =
+          std::max(*builder[last].dur, span.ts + span.dur - builder[last].ts);
     } else {
-      last = frames.add(
-          {recording.text("inference"), static_cast<int64_t>(frames.size()), span.ts, span.dur});
-      recording.builder.count("qaic_inference");
+      last = builder.add(
+          Frame{recording.text("inference"), static_cast<int64_t>(builder.table<Frame>().size()), span.ts, span.dur});
+      builder.count("qaic_inference");
     }
   }
 }
@@ -170,25 +170,25 @@ void add_inferences(Recording& recording) {
 /// inference begins, and then waits for the one before it.
 void rebuild(Recording& recording) {
   add_inferences(recording);
-  Trace& trace = recording.trace();
-  const auto starts = trace.frames.column<&Frame::ts>();
-  std::vector<TaskId> last_on_engine(trace.tracks.size());
-  std::vector<TrackId> engines(trace.tasks.size());
-  for (const Slice slice : trace.slices.rows()) {
+  TraceBuilder& builder = recording.builder;
+  const auto starts = builder.table<Frame>().column<&Frame::ts>();
+  std::vector<TaskId> last_on_engine(builder.table<Track>().size());
+  std::vector<TrackId> engines(builder.table<Task>().size());
+  for (const Slice slice : builder.table<Slice>().rows()) {
     if (!slice.task_id) continue;
     engines[slice.task_id.index()] = slice.track_id;
     const auto begun =
         static_cast<size_t>(std::ranges::upper_bound(starts, slice.ts) - starts.begin());
     if (begun == 0) continue;
     const FrameId frame(begun - 1);
-    trace.tasks.at<&Task::frame_id>(slice.task_id) = frame;
-    trace.tasks.at<&Task::submit_ts>(slice.task_id) = trace.frames[frame].ts;
+    builder.at<&Task::frame_id>(slice.task_id) = frame;
+    builder.at<&Task::submit_ts>(slice.task_id) = builder[frame].ts;
     const TaskId before = std::exchange(last_on_engine[slice.track_id.index()], slice.task_id);
-    if (before && trace.tasks[before].frame_id == frame)
-      trace.task_deps.add({slice.task_id, before});
+    if (before && builder[before].frame_id == frame)
+      builder.add(TaskDep{slice.task_id, before});
   }
-  for (const Id<Stall> id : trace.stalls.ids()) {
-    trace.stalls.at<&Stall::track_id>(id) = engines[trace.stalls[id].task_id.index()];
+  for (const Id<Stall> id : builder.table<Stall>().ids()) {
+    builder.at<&Stall::track_id>(id) = engines[builder[id].task_id.index()];
   }
 }
 

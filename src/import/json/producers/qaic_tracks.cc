@@ -41,7 +41,7 @@ std::optional<Place> parse_place(std::string_view name) {
 void find_engines(Recording& recording) {
   Tracks& tracks = recording.tracks;
   std::vector<bool> has_operators(tracks.size());
-  for (const Slice slice : recording.trace().slices.rows()) {
+  for (const Slice slice : recording.builder.table<Slice>().rows()) {
     if (recording.arg(slice.arg_set_id, "oc")) has_operators[slice.track_id.index()] = true;
   }
   for (size_t i = 0; i < tracks.size(); ++i) {
@@ -71,7 +71,7 @@ bool is_link(const Recording& recording, const DraftTrack& engine) {
 }
 
 bool is_execution_track(const Recording& recording, TrackId settled) {
-  const Track track = recording.trace().tracks[settled];
+  const Track track = recording.builder[settled];
   return track.kind == TrackKind::kAsync &&
          recording.text_of(track.name).ends_with(kExecutionSuffix);
 }

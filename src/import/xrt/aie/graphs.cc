@@ -22,18 +22,18 @@ class Graphs {
   Graphs(const HostCalls& calls, RunBuilder& run)
       : run_(run),
         launches_(calls.named({"xrt::graph::run", "xrtGraphRun"})),
-        rounds_(find_rounds(run.trace, launches_,
+        rounds_(find_rounds(run.builder, launches_,
                             calls.named({"xrt::graph::wait", "xrt::graph::end", "xrtGraphWait",
                                          "xrtGraphWaitDone", "xrtGraphEnd"}))) {}
 
   void add(const Core& core) {
-    const StringId device = run_.trace.tracks[core.engine].device;
+    const StringId device = run_.builder[core.engine].device;
     std::vector<Share> shares;
     for (const SliceId kernel : core.kernels) {
       const Round* round = core.is_synchronised ? round_at(run_.begin_of(kernel)) : nullptr;
       if (round == nullptr || shares.empty() || shares.back().round != round) {
         const StringId name =
-            round != nullptr ? run_.text("graph") : run_.trace.slices[kernel].name;
+            round != nullptr ? run_.text("graph") : run_.builder[kernel].name;
         shares.push_back({run_.add_task(name, TaskKind::kCompute, device), kernel, kernel, round});
       }
       shares.back().last = kernel;
@@ -79,7 +79,7 @@ class Graphs {
       stall.ts = std::max(stall.ts, begin_of(share));
       stall.dur = std::max<Duration>(0, std::min(end, run_.end_of(share.last)) - stall.ts);
     }
-    run_.trace.stalls.add(stall);
+    run_.builder.add(stall);
   }
 
   RunBuilder& run_;

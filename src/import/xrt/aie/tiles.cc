@@ -71,7 +71,7 @@ class ArrayWriter {
       add_stream(source, decode_frames(bytes, repeat_budget));
     }
     finish_tile(cores);
-    run_.trace.clocks.add(timer_.describe(device_, cycles_));
+    run_.builder.add(timer_.describe(device_, cycles_));
     if (cycles_ && !timer_.is_synchronised()) {
       run_.note(
           "xrt_aie_unsynchronised", array.paths.begin()->second,
@@ -143,7 +143,7 @@ class ArrayWriter {
       slice.track_id = track;
       slice.incomplete = pulse.incomplete;
       if (pulse.count > 1) slice.arg_set_id = run_.args({{"pulses", int64_t{pulse.count}}});
-      run_.trace.slices.add(slice);
+      run_.builder.add(slice);
       if (const StallKind kind = stall_kind_of(event);
           kind != StallKind::kUnknown && pulse.count == 1) {
         core_.stalls.push_back({slice.ts, slice.dur, engine(), {}, kind});
@@ -173,7 +173,7 @@ class ArrayWriter {
       if (function.call_address) {
         slice.arg_set_id = run_.args({{"call_address", int64_t{*function.call_address}}});
       }
-      const SliceId id = run_.trace.slices.add(slice);
+      const SliceId id = run_.builder.add(slice);
       if (i != next_kernel) continue;
       next_kernel += is_main ? 1 : 1 + function.inner_calls;
       if (!is_main) core_.kernels.push_back(id);
