@@ -100,8 +100,7 @@ class Joiner {
     if (!is_bound(step)) {
       builder_.count("flow_point_outside_slice");
     } else if (from_ != nullptr && (from_->slice != step.slice || from_->instant != step.instant)) {
-      builder_.add(
-          Flow{from_->slice, step.slice, from_->instant, step.instant, step.trace_id});
+      builder_.add(Flow{from_->slice, step.slice, from_->instant, step.instant, step.trace_id});
     } else if (from_ != nullptr) {
       builder_.count("flow_within_slice");
     }

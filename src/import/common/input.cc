@@ -43,6 +43,18 @@ void Input::decode_text() {
   end_ = text.size();
 }
 
+void Input::put_back(std::string_view bytes) {
+  if (bytes.size() > next_) {
+    const std::string_view gone = bytes.substr(0, bytes.size() - next_);
+    buffer_.resize(end_ + kPadding);
+    buffer_.insert(buffer_.begin(), gone.begin(), gone.end());
+    dropped_ -= gone.size();
+    next_ += gone.size();
+    end_ += gone.size();
+  }
+  next_ -= bytes.size();
+}
+
 void Input::read_more(size_t wanted) {
   if (has_ended_) return;
   std::memmove(buffer_.data(), buffer_.data() + next_, end_ - next_);

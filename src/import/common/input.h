@@ -36,6 +36,8 @@ class Input {
   }
   /// Of the bytes that `peek` has shown, and never past them.
   void skip(size_t bytes) { next_ += std::min(bytes, end_ - next_); }
+  /// Undoes the skipping of `bytes`, which are a copy of the last that were skipped.
+  void put_back(std::string_view bytes);
   /// Of the next byte, in the decompressed content.
   uint64_t offset() const { return dropped_ + next_; }
 

@@ -50,7 +50,8 @@ Id<SliceEnd> SlicePairs::end(SliceEnd end) {
   const SliceId slice = state.open.back().slice;
   state.open.pop_back();
   builder_.at<&Slice::dur>(slice) = end.ts - builder_[slice].ts;
-  if (slice.index() >= was_paired_early_.size()) was_paired_early_.resize(2 * builder_.table<Slice>().size());
+  if (slice.index() >= was_paired_early_.size())
+    was_paired_early_.resize(2 * builder_.table<Slice>().size());
   was_paired_early_[slice.index()] = true;
   return {};
 }
@@ -152,8 +153,7 @@ void SlicePairs::apply(const Edge& edge) {
   builder_.at<&Slice::dur>(slice) = end.ts - builder_[slice].ts;
   if (end.is_watched) ends_.at<&SliceEnd::closed>(edge.end) = slice;
   if (end.arg_set_id) {
-    builder_.at<&Slice::arg_set_id>(slice) =
-        join_args(builder_[slice].arg_set_id, end.arg_set_id);
+    builder_.at<&Slice::arg_set_id>(slice) = join_args(builder_[slice].arg_set_id, end.arg_set_id);
   }
 }
 

@@ -8,7 +8,8 @@
 namespace weft::json {
 namespace {
 
-constexpr int kSafeDigits = 18;
+/// So many fit in 64 bits without a sign, and a date's nanoseconds have as many.
+constexpr int kSafeDigits = 19;
 
 bool take(std::string_view& text, char wanted) {
   if (!text.starts_with(wanted)) return false;
@@ -70,30 +71,28 @@ MaybeInt scale_any_decimal(std::string_view text, int power) {
 
 /// Nearly all times are digits and a point, too few to overflow or need rounding.
 MaybeInt scale_plain_decimal(std::string_view text, int power) {
-  int64_t value = 0;
-  size_t point = text.size();
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] >= '0' && text[at] <= '9') {
-      value = value * 10 + (text[at] - '0');
-    } else if (text[at] == '.' && at > 0 && point == text.size()) {
-      point = at;
-    } else {
-      return {};
+  uint64_t value = 0;
+  const char* at = text.begin();
+  const auto read_digits = [&] {
+    const char* const first = at;
+    for (uint8_t digit = 0; at != text.end() && (digit = *at - '0') < 10; ++at) {
+      value = value * 10 + digit;
     }
-  }
-  const auto decimals = static_cast<int>(point == text.size() ? 0 : text.size() - point - 1);
-  if (decimals > power) return {};
-  for (int missing = power - decimals; missing > 0; --missing) value *= 10;
-  return value;
+    return at - first;
+  };
+  const ptrdiff_t whole = read_digits();
+  if (at != text.end() && *at == '.') ++at;
+  const ptrdiff_t decimals = read_digits();
+  if (at != text.end() || whole == 0 || whole + power > kSafeDigits || decimals > power) return {};
+  for (ptrdiff_t missing = power - decimals; missing > 0; --missing) value *= 10;
+  return static_cast<int64_t>(std::min<uint64_t>(value, limits::kTime));
 }
 
 }  // namespace
 
 MaybeInt scale_decimal(std::string_view text, int power) {
-  if (!text.empty() && std::ssize(text) + power <= kSafeDigits) {
-    if (const MaybeInt value = scale_plain_decimal(text, power)) return value;
-  }
-  return scale_any_decimal(text, power);
+  const MaybeInt plain = scale_plain_decimal(text, power);
+  return plain ? plain : scale_any_decimal(text, power);
 }
 
 MaybeInt parse_integer(std::string_view text) {
@@ -102,8 +101,10 @@ MaybeInt parse_integer(std::string_view text) {
 }
 
 std::optional<Number> parse_number(std::string_view text) {
-  if (const auto integer = parse_as<int64_t>(text)) return *integer;
-  if (text.find_first_not_of("-0123456789") == std::string_view::npos) return std::nullopt;
+  int64_t integer = 0;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), integer);
+  if (end == text.end())
+    return failure == std::errc() ? std::optional<Number>(integer) : std::nullopt;
   if (const auto real = parse_as<double>(text)) return *real;
   return std::nullopt;
 }

@@ -1,9 +1,12 @@
 #include "import/json/document.h"
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "base/parallel.h"
 #include "import/json/event_parser.h"
 #include "import/json/faults.h"
 #include "import/json/landmarks.h"
@@ -15,7 +18,9 @@ namespace {
 using Status = Mended::Status;
 
 /// With its index and its strings, a batch stays in the cache.
-constexpr size_t kBatchBytes = 64 * kKiB;
+constexpr size_t kBatchBytes = 128 * kKiB;
+/// How far beyond that the event is sought with which the next batch begins.
+constexpr size_t kCutBytes = 16 * kKiB;
 /// How far ahead an object must show what it is, and the size up to which a member is small.
 constexpr size_t kSightBytes = kMiB;
 constexpr size_t kLongestKey = 4 * kKiB;
@@ -34,6 +39,29 @@ std::optional<std::string> take_key(Input& input) {
   input.skip(skip_spaces(text, colon + 1));
   return std::string(text.substr(1, end - 1));
 }
+
+/// A stretch of the file that is taken for a run of whole events, until the parser finds otherwise.
+struct Batch {
+  uint64_t offset = 0;
+  std::string text;
+  EventParser parser;
+  EventParser::Outcome outcome;
+
+  bool take(Input& input) {
+    const std::string_view ahead = peek_at_most(input, kBatchBytes + kCutBytes);
+    if (!ahead.starts_with('{')) return false;
+    const std::string_view beyond = ahead.substr(std::min(ahead.size(), kBatchBytes));
+    const size_t cut = std::min(find_event(beyond, beyond.size()), beyond.size());
+    offset = input.offset();
+    text = ahead.substr(0, ahead.size() - beyond.size() + cut);
+    input.skip(text.size());
+    return true;
+  }
+
+  void parse() {
+    outcome = parser.parse(std::string_view(text).substr(0, text.rfind('}') + 1), offset);
+  }
+};
 
 /// Reads whatever comes next wherever it stands, so that it finds its feet again after damage.
 class DocumentReader {
@@ -64,7 +92,7 @@ class DocumentReader {
 
  private:
   void read_objects() {
-    if (is_in_list_ && input_.offset() >= careful_until_) return read_batch();
+    if (is_in_list_ && input_.offset() >= careful_until_) return read_batches();
     const ObjectKind kind = kind_of_object(peek_at_most(input_, kSightBytes));
     if (is_in_list_ ? kind != ObjectKind::kDocument : kind == ObjectKind::kEvent) {
       is_in_list_ = true;
@@ -75,14 +103,27 @@ class DocumentReader {
     input_.skip(1);
   }
 
-  /// The fast way. The parser proves the guess of where the batch ends: what it leaves of the
-  /// batch, for that or any other reason, is read event by event.
-  void read_batch() {
-    const std::string_view text = peek_at_most(input_, kBatchBytes);
-    const size_t end = guess_last_event_end(text);
-    careful_until_ = input_.offset() + std::min(end, text.size());
-    if (end == kNowhere) return;
-    input_.skip(parser_.parse(text.substr(0, end), input_.offset(), take_event_).length);
+  /// The fast way, on all cores, up to the first batch that has more than sound events. The rest of
+  /// that one is read event by event. Those after it may be cut wrongly, and go back to the input.
+  void read_batches() {
+    std::atomic<bool> has_stopped = false;
+    std::string unread;
+    const auto join = [&](const Batch& batch) {
+      std::string_view rest = batch.text;
+      if (!has_stopped) {
+        sink_.on_events(batch.outcome.events);
+        rest.remove_prefix(batch.outcome.length);
+        if (rest.find_first_not_of(", \t\r\n") == kNowhere) return;
+        has_stopped = true;
+        careful_until_ = batch.offset + batch.text.size();
+      }
+      unread += rest;
+    };
+    run_pipeline_in(
+        batches_.size(), [&](size_t place) { return !has_stopped && batches_[place].take(input_); },
+        [&](size_t place) { batches_[place].parse(); },
+        [&](size_t place) { join(batches_[place]); });
+    input_.put_back(unread);
   }
 
   void read_one_event() {
@@ -106,7 +147,8 @@ class DocumentReader {
     input_.skip(event.length);
     // Writers that put a comma after each event end with this.
     if (event.json == "{}") return;
-    const EventParser::Outcome outcome = parser_.parse(event.json, offset, take_event_);
+    const EventParser::Outcome outcome = parser_.parse(event.json, offset);
+    sink_.on_events(outcome.events);
     if (outcome.length != 0) return note_mends(event, offset);
     repairs_.note(outcome.limit.empty() ? Repair("malformed_event") : "event_beyond_limit", offset,
                   outcome.limit);
@@ -133,10 +175,10 @@ class DocumentReader {
     if (value.status != Status::kWhole) return skip_value(input_);
     input_.skip(value.length);
     note_mends(value, offset);
-    parser_.parse("{\"args\":" + value.json + "}", offset, [&](const Event& wrapper) {
+    const std::string wrapped = R"({"ph":"M","args":)" + value.json + "}";
+    for (const Event& wrapper : parser_.parse(wrapped, offset).events) {
       sink_.on_member(*key, wrapper.args, offset);
-      return true;
-    });
+    }
   }
 
   /// Unfinished only if the file ends within the value.
@@ -147,8 +189,7 @@ class DocumentReader {
       if (value.status != Status::kUnfinished || text.size() < std::min(bytes, most_bytes)) {
         return value;
       }
-      if (text.size() == most_bytes)
-        return {Status::kBeyondLimit, most_bytes, {}, {}, kEventLimit};
+      if (text.size() == most_bytes) return {Status::kBeyondLimit, most_bytes, {}, {}, kEventLimit};
     }
   }
 
@@ -188,10 +229,7 @@ class DocumentReader {
   Repairs& repairs_;
   const DocumentSink& sink_;
   EventParser parser_;
-  const EventParser::Sink take_event_ = [this](const Event& event) {
-    if (!event.phase.empty()) sink_.on_event(event);
-    return !event.phase.empty();
-  };
+  std::vector<Batch> batches_{2 * thread_count()};
   bool is_in_document_ = false;
   bool is_in_list_ = false;
   // No stretch is tried twice as a batch, or searched twice for an event.

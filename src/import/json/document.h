@@ -12,9 +12,9 @@
 
 namespace weft::json {
 
-/// The text that these get is valid only during the call.
+/// They are called in the file's order, one at a time. The text is valid only during the call.
 struct DocumentSink {
-  std::function<void(const Event&)> on_event;
+  std::function<void(std::span<const Event>)> on_events;
   /// For each small member beside traceEvents.
   std::function<void(std::string_view key, std::span<const Leaf> leaves, uint64_t offset)>
       on_member;

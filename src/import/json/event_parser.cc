@@ -2,10 +2,13 @@
 
 #include <simdjson.h>
 
+#include <cmath>
+#include <memory_resource>
 #include <string>
 #include <vector>
 
 #include "import/common/limits.h"
+#include "import/json/decimal.h"
 #include "import/json/faults.h"
 #include "import/json/landmarks.h"
 
@@ -15,13 +18,17 @@ namespace {
 namespace ondemand = simdjson::ondemand;
 using namespace std::string_view_literals;
 
+static_assert(simdjson::SIMDJSON_PADDING >= kTextPadding);
+
 /// Null for a member that Weft has no use for, or that holds others.
-[[gnu::always_inline]] inline std::string_view* member_of(Event& event, std::string_view key) {
+[[gnu::always_inline]] inline std::string_view* member_of(std::string_view key, Event& event,
+                                                          std::string_view& ts,
+                                                          std::string_view& dur) {
   if (key == "ph"sv) return &event.phase;
   if (key == "name"sv) return &event.name;
   if (key == "cat"sv) return &event.category;
-  if (key == "ts"sv) return &event.ts;
-  if (key == "dur"sv) return &event.dur;
+  if (key == "ts"sv) return &ts;
+  if (key == "dur"sv) return &dur;
   if (key == "pid"sv) return &event.pid;
   if (key == "tid"sv) return &event.tid;
   if (key == "id"sv) return &event.id;
@@ -34,10 +41,11 @@ using namespace std::string_view_literals;
   return nullptr;
 }
 
-std::string_view up_to_quote(const char* text) {
-  size_t length = 0;
-  while (text[length] != '"') ++length;
-  return {text, length};
+/// It is quicker to go back from the value, over the colon, than forward through the key.
+std::string_view key_before(const char* value, const char* key) {
+  const char* end = value - 2;
+  while (*end != '"') --end;
+  return {key, end};
 }
 
 bool holds_others(std::string_view token) {
@@ -54,10 +62,28 @@ void add_commas(std::string& text) {
 
 }  // namespace
 
-class EventParser::State {
+/// Those of two threads share no line of the cache.
+class alignas(128) EventParser::State {
  public:
-  Outcome parse(std::string_view list, uint64_t offset, const Sink& sink) {
+  Outcome parse(std::string_view list, uint64_t offset) {
     outcome_ = {};
+    events_.clear();
+    leaves_.clear();
+    first_leaves_.assign(1, 0);
+    paths_.release();
+    path_bytes_ = 0;
+    read_list(list, offset);
+    events_.resize(first_leaves_.size() - 1);
+    // Only now have the leaves stopped moving.
+    for (size_t i = 0; i < events_.size(); ++i) {
+      events_[i].args = {leaves_.data() + first_leaves_[i], leaves_.data() + first_leaves_[i + 1]};
+    }
+    outcome_.events = events_;
+    return outcome_;
+  }
+
+ private:
+  void read_list(std::string_view list, uint64_t offset) {
     has_escapes_ = list.find('\\') != std::string_view::npos;
     text_.assign("[").append(list).append("]");
     const size_t length = text_.size();
@@ -71,22 +97,21 @@ class EventParser::State {
     ondemand::array events;
     if (parser_.iterate(text_.data(), length, text_.size()).get(document) ||
         document.get_array().get(events)) {
-      return outcome_;
+      return;
     }
     const char* const start = text_.data() + 1;
     for (auto element : events) {
       ondemand::value value;
       const char* end = nullptr;
       if (element.get(value)) break;
-      Event event = blank_;
+      Event& event = events_.emplace_back(blank_);
       event.offset = offset + static_cast<uint64_t>(value.raw_json_token().data() - start);
-      if (!read_event(value, event) || document.current_location().get(end) || !sink(event)) break;
+      if (!read_event(value, event) || document.current_location().get(end)) break;
+      first_leaves_.push_back(leaves_.size());
       outcome_.length = static_cast<size_t>(end - start);
     }
-    return outcome_;
   }
 
- private:
   /// Returns false at a fault in the JSON, as `visit` and all the functions below do.
   [[gnu::always_inline]] bool for_each_member(ondemand::value& value, auto visit) {
     ondemand::object object;
@@ -94,13 +119,14 @@ class EventParser::State {
     for (auto member : object) {
       if (member.error()) return false;
       ondemand::field&& field = std::move(member).value_unsafe();
+      const std::string_view token = field.value().raw_json_token();
       std::string_view key;
       if (!has_escapes_) {
-        key = up_to_quote(field.key().raw());
+        key = key_before(token.data(), field.key().raw());
       } else if (field.unescaped_key().get(key)) {
         return false;
       }
-      if (!visit(key, field.value())) return false;
+      if (!visit(key, field.value(), token)) return false;
     }
     return true;
   }
@@ -119,38 +145,31 @@ class EventParser::State {
   }
 
   bool read_event(ondemand::value& object, Event& event) {
-    leaves_.clear();
-    paths_.clear();
-    const bool is_sound = for_each_member(
-        object, [&](std::string_view key, ondemand::value& value) __attribute__((always_inline)) {
-          const std::string_view token = value.raw_json_token();
-          if (std::string_view* member = member_of(event, key); member && !holds_others(token)) {
-            return read_scalar(value, token, *member);
-          }
+    std::string_view ts;
+    std::string_view dur;
+    const bool is_sound =
+        for_each_member(object, [&](std::string_view key, ondemand::value& value,
+                                    std::string_view token) __attribute__((always_inline)) {
+          std::string_view* member = member_of(key, event, ts, dur);
+          if (member && !holds_others(token)) return read_scalar(value, token, *member);
           return read_other_member(key, value, event);
         });
-    // Only now have the paths stopped moving.
-    const char* path = paths_.data();
-    for (Leaf& leaf : leaves_) {
-      leaf.path = {path, leaf.path.size()};
-      path += leaf.path.size();
-    }
-    event.args = leaves_;
-    return is_sound;
+    event.ts = microseconds_to_ns(ts);
+    event.has_dur = !dur.empty();
+    if (event.has_dur) event.dur = microseconds_to_ns(dur);
+    return is_sound && !event.phase.empty();
   }
 
   bool read_other_member(std::string_view key, ondemand::value& value, Event& event) {
     const size_t leaves = leaves_.size();
-    const size_t path_bytes = paths_.size();
     path_.clear();
     if (!flatten(value, 0)) return false;
     if (key == "args"sv) return true;
     if (key == "id2"sv && leaves_.size() > leaves) {
       event.id = leaves_.back().text;
-      event.id_reach = paths_.ends_with("global") ? IdReach::kGlobal : IdReach::kLocal;
+      event.id_reach = leaves_.back().path.ends_with("global") ? IdReach::kGlobal : IdReach::kLocal;
     }
     leaves_.resize(leaves);
-    paths_.resize(path_bytes);
     return true;
   }
 
@@ -160,20 +179,44 @@ class EventParser::State {
     if (path_.size() > limits::kKeyBytes) return refuse(kKeyLimit);
     const std::string_view token = value.raw_json_token();
     if (token.starts_with('[')) return flatten_array(value, depth);
-    if (token.starts_with('{')) {
-      const size_t stem = path_.size();
-      return for_each_member(value, [&](std::string_view key, ondemand::value& inner) {
-        path_.resize(stem);
-        path_.append(depth == 0 ? "" : ".").append(key);
-        return flatten(inner, depth + 1);
-      });
+    if (!token.starts_with('{')) return add_leaf(value, token, path_);
+    const size_t stem = path_.size();
+    return for_each_member(
+        value, [&](std::string_view key, ondemand::value& inner, std::string_view first) {
+          // Most paths are just a key, which stays in place.
+          if (depth == 0 && key.size() <= limits::kKeyBytes && !holds_others(first)) {
+            return add_leaf(inner, first, key);
+          }
+          path_.resize(stem);
+          path_.append(depth == 0 ? "" : ".").append(key);
+          return flatten(inner, depth + 1);
+        });
+  }
+
+  [[gnu::always_inline]] bool add_leaf(ondemand::value& value, std::string_view token,
+                                       std::string_view path) {
+    const bool is_quoted = token.starts_with('"');
+    std::string_view text;
+    if (!read_scalar(value, token, text)) return false;
+    if (text.empty() && !is_quoted) return true;
+    // A whole list may exceed this; its events are then read one by one.
+    if (path_bytes_ > limits::kAllKeysBytes) return refuse(kAllKeysLimit);
+    path_bytes_ += path.size();
+    if (path.data() == path_.data()) {
+      auto* copy = static_cast<char*>(paths_.allocate(path.size() + kTextPadding, 1));
+      path = {copy, path.copy(copy, path.size())};
     }
-    Leaf leaf{.path = path_, .is_quoted = token.starts_with('"')};
-    if (!read_scalar(value, token, leaf.text)) return false;
-    if (leaf.text.empty() && !leaf.is_quoted) return true;
-    if (paths_.size() > limits::kAllKeysBytes) return refuse(kAllKeysLimit);
-    paths_ += path_;
-    leaves_.push_back(leaf);
+    Leaf& leaf = leaves_.emplace_back();
+    leaf.path = path;
+    leaf.text = text;
+    leaf.is_quoted = is_quoted;
+    if (const auto number = is_quoted ? std::nullopt : parse_number(text)) {
+      std::visit(
+          [&](auto held) {
+            if (std::isfinite(held)) leaf.number = held;
+          },
+          *number);
+    }
     return true;
   }
 
@@ -202,15 +245,18 @@ class EventParser::State {
   Event blank_;               // GCC copies one several times as fast as it clears one
   Outcome outcome_;
   std::string path_;
-  std::string paths_;  // of `leaves_`, one after the other
+  std::pmr::monotonic_buffer_resource paths_;
+  size_t path_bytes_ = 0;
+  std::vector<Event> events_;
   std::vector<Leaf> leaves_;
+  std::vector<size_t> first_leaves_;  // of each sound event, and of the next
 };
 
 EventParser::EventParser() : state_(std::make_unique<State>()) {}
 EventParser::~EventParser() = default;
 
-EventParser::Outcome EventParser::parse(std::string_view list, uint64_t offset, const Sink& sink) {
-  return state_->parse(list, offset, sink);
+EventParser::Outcome EventParser::parse(std::string_view list, uint64_t offset) {
+  return state_->parse(list, offset);
 }
 
 }  // namespace weft::json

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "import/json/event.h"
@@ -13,11 +13,10 @@ namespace weft::json {
 /// first stage, which does most of the work, picks its instructions at run time.
 class EventParser {
  public:
-  /// Returns whether it took the event, whose text is valid only during the call.
-  using Sink = std::function<bool(const Event&)>;
-
   struct Outcome {
-    /// How much of the text the events that were taken fill.
+    /// Valid until the next call.
+    std::span<const Event> events;
+    /// How much of the text they fill.
     size_t length = 0;
     /// The limit that the next event is beyond, if that was what ended the work.
     std::string_view limit;
@@ -26,9 +25,9 @@ class EventParser {
   EventParser();
   ~EventParser();
 
-  /// Hands over the objects at the front of `list`, until one is not sound or not taken. They have
+  /// Takes the objects at the front of `list`, until one is not sound or has no phase. They have
   /// commas between them, or are on lines of their own. `offset` is that of `list` in the file.
-  Outcome parse(std::string_view list, uint64_t offset, const Sink& sink);
+  Outcome parse(std::string_view list, uint64_t offset);
 
  private:
   class State;

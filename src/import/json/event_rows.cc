@@ -48,10 +48,18 @@ EventRows::Handler EventRows::handler_of(std::string_view phase) {
   }
 }
 
+void EventRows::add(std::span<const Event> events) {
+  // Another core may have parsed them, so what they need is fetched in time.
+  constexpr size_t kAhead = 4;
+  for (size_t i = 0; i < events.size(); ++i) {
+    if (i + kAhead < events.size()) texts_.expect(events[i + kAhead].name);
+    add(events[i]);
+  }
+}
+
 void EventRows::add(const Event& event) {
   if (const Handler handler = handler_of(event.phase)) {
-    const MaybeInt ts = microseconds_to_ns(event.ts);
-    if (is_usable_time(ts, event)) (this->*handler)(event, Timestamp(*ts));
+    if (is_usable_time(event.ts, event)) (this->*handler)(event, Timestamp(*event.ts));
   } else if (event.phase == "M") {
     add_metadata(event);
   } else {
@@ -60,8 +68,8 @@ void EventRows::add(const Event& event) {
 }
 
 void EventRows::add_complete(const Event& event, Timestamp ts) {
-  const bool has_end = !event.dur.empty();
-  const MaybeInt dur = has_end ? microseconds_to_ns(event.dur) : 0;
+  const bool has_end = event.has_dur;
+  const MaybeInt dur = event.dur;
   if (!is_usable_time(dur, event) || !is_usable_time(ts.ns() + *dur, event)) return;
   if (*dur < 0) return repairs_.note("negative_duration", event.offset, event.name);
   note_span(event, ts, ts + *dur);
@@ -91,7 +99,7 @@ void EventRows::add_end(const Event& event, Timestamp ts) {
   pairs_.end({.ts = ts,
               .place = event.offset,
               .track_id = track_of(event),
-              .name = text(event.name, event),
+              .name = text(event.name),
               .arg_set_id = args_of(event)});
 }
 
@@ -109,8 +117,8 @@ void EventRows::add_instant(const Event& event, Timestamp ts) {
   } else {
     track = track_of(event);
   }
-  const InstantId id = builder_.add(
-      Instant{ts, text(event.name, event), text(event.category, event), track, args_of(event)});
+  const InstantId id =
+      builder_.add(Instant{ts, text(event.name), text(event.category), track, args_of(event)});
   if (!event.bind_id.empty()) {
     add_bound_flow_event(event, {.ts = ts, .instant = id}, recording_.flows);
   }
@@ -137,8 +145,8 @@ void EventRows::add_samples(const Event& event, Timestamp ts) {
       if (!leaf.path.empty()) name.append(name.empty() ? "" : " ").append(leaf.path);
       return DraftTrack{.kind = TrackKind::kCounter,
                         .process = tracks_.process_of(event),
-                        .name = text(name, event),
-                        .category = text(event.category, event)};
+                        .name = name.empty() ? StringId() : builder_.text(name),
+                        .category = text(event.category)};
     });
     note_span(event, ts, ts);
     builder_.add(Counter{ts, track, *value});
@@ -147,14 +155,14 @@ void EventRows::add_samples(const Event& event, Timestamp ts) {
 
 void EventRows::add_flow_step(const Event& event, Timestamp ts) {
   FlowEvent& flow = recording_.flows.emplace_back(flow_event(event, ts, tracks_.thread_of(event)));
-  flow.category = text(event.category, event);
+  flow.category = text(event.category);
   flow.args = args_of(event);
 }
 
 void EventRows::add_metadata(const Event& event) {
   const auto arg = [&](std::string_view key) {
     const auto leaf = std::ranges::find(event.args, key, &Leaf::path);
-    return leaf == event.args.end() ? StringId() : text(leaf->text, event);
+    return leaf == event.args.end() ? StringId() : text(leaf->text);
   };
   if (event.name == "process_labels") {
     tracks_[tracks_.process_of(event)].labels = arg("labels");
@@ -168,13 +176,10 @@ void EventRows::add_metadata(const Event& event) {
 }
 
 Slice EventRows::slice_of(const Event& event, Timestamp ts) {
-  if (!is_same_short_text(event.category, last_category_text_)) {
-    last_category_ = text(event.category, event);
-    last_category_text_ = builder_[last_category_];
-  }
+  const StringId category = text(event.category);
   return {.ts = ts,
-          .name = text(event.name, event),
-          .category = last_category_,
+          .name = text(event.name),
+          .category = category,
           .track_id = track_of(event),
           .arg_set_id = args_of(event)};
 }
@@ -218,28 +223,31 @@ ArgSetId EventRows::args_of(const Event& event) {
   if (event.args.empty()) return {};
   const ArgSetId set = builder_.begin_args();
   for (const Leaf& leaf : event.args) {
-    const StringId key = text(leaf.path.empty() ? "args" : leaf.path, event);
-    builder_.add_arg(key, value_of(leaf, event));
+    const StringId key = leaf.path.empty() ? builder_.text("args") : text(leaf.path);
+    if (std::holds_alternative<StringId>(leaf.number)) {
+      builder_.add_arg(key, value_of(leaf, event));
+    } else {
+      builder_.add_arg(key, leaf.number);
+    }
   }
   return set;
 }
 
 ArgValue EventRows::value_of(const Leaf& leaf, const Event& event) {
-  if (leaf.is_quoted) return repairs_.text(leaf.text, event.offset);
+  if (leaf.is_quoted) return leaf.text.empty() ? builder_.text("") : text(leaf.text);
   if (leaf.text == "true" || leaf.text == "false") return int64_t{leaf.text == "true"};
-  const std::optional<Number> number = parse_number(leaf.text);
-  if (!number) {
-    if (!scale_decimal(leaf.text, 0)) repairs_.note("unquoted_text", event.offset, leaf.text);
-    return repairs_.text(leaf.text, event.offset);
+  // The parser has taken all finite numbers.
+  if (const std::optional<Number> number = parse_number(leaf.text)) {
+    repairs_.note("non_finite_number", event.offset, leaf.text);
+    return std::get<double>(*number);
   }
-  if (const auto* integer = std::get_if<int64_t>(&*number)) return *integer;
-  const double real = std::get<double>(*number);
-  if (!std::isfinite(real)) repairs_.note("non_finite_number", event.offset, leaf.text);
-  return real;
+  if (!scale_decimal(leaf.text, 0)) repairs_.note("unquoted_text", event.offset, leaf.text);
+  return text(leaf.text);
 }
 
-StringId EventRows::text(std::string_view bytes, const Event& event) {
-  return bytes.empty() ? StringId() : repairs_.text(bytes, event.offset);
+StringId EventRows::text(std::string_view bytes) {
+  if (bytes.empty()) return {};
+  return texts_.id_of(bytes, [&] { return builder_.text(bytes); });
 }
 
 bool EventRows::is_usable_time(MaybeInt time, const Event& event) {

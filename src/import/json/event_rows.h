@@ -1,14 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
+#include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "import/common/slice_pairs.h"
 #include "import/json/event.h"
 #include "import/json/recording.h"
+#include "import/json/text_cache.h"
 
 namespace weft::json {
 
@@ -22,7 +23,7 @@ class EventRows {
         repairs_(recording.repairs),
         pairs_(recording.builder, recording.repairs) {}
 
-  void add(const Event& event);
+  void add(std::span<const Event> events);
   /// After the last event: ends the slices that are open, and places events that have no time.
   void finish();
 
@@ -30,6 +31,7 @@ class EventRows {
   using Handler = void (EventRows::*)(const Event&, Timestamp);
   static Handler handler_of(std::string_view phase);
 
+  void add(const Event& event);
   void add_complete(const Event& event, Timestamp ts);
   void add_begin(const Event& event, Timestamp ts);
   void add_end(const Event& event, Timestamp ts);
@@ -44,7 +46,7 @@ class EventRows {
   TrackId follow_across_processes(const Event& event, TrackId own);
   ArgSetId args_of(const Event& event);
   ArgValue value_of(const Leaf& leaf, const Event& event);
-  StringId text(std::string_view bytes, const Event& event);
+  StringId text(std::string_view bytes);
   bool is_usable_time(MaybeInt time, const Event& event);
   void note_span(const Event& event, Timestamp ts, Timestamp end);
   void place_events_without_time();
@@ -54,19 +56,17 @@ class EventRows {
   Tracks& tracks_;
   Repairs& repairs_;
   SlicePairs pairs_;
+  TextCache texts_;
   std::vector<SliceId> unended_;
   std::vector<uint64_t> offsets_at_zero_;
   Timestamp last_at_zero_;  // the latest end of those
   // Of the events that are not just at 0.
   Timestamp first_ = kMaxTimestamp;
   Timestamp last_ = kMinTimestamp;
-  // Most slices have the category of the one before.
-  StringId last_category_;
-  std::string_view last_category_text_;
   std::string key_;
   // For async events with a plain id.
   std::vector<int64_t> open_on_track_;
-  std::unordered_map<std::string, TrackId> latest_of_id_;
+  HashMap<std::string, TrackId> latest_of_id_;
 };
 
 }  // namespace weft::json

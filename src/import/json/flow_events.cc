@@ -1,8 +1,8 @@
 #include "import/json/flow_events.h"
 
 #include <functional>
-#include <unordered_map>
 
+#include "base/hash_map.h"
 #include "base/number.h"
 #include "import/json/decimal.h"
 
@@ -32,7 +32,7 @@ void forget_unmatched_names(std::span<FlowEvent> events) {
     bool start = false;
     bool other = false;
   };
-  std::unordered_map<uint64_t, Seen> names;
+  HashMap<uint64_t, Seen> names;
   for (const FlowEvent& event : events) {
     Seen& seen = names[event.step.key];
     (event.step.role == Role::kStart ? seen.start : seen.other) = true;

@@ -88,17 +88,6 @@ size_t find_list_end(std::string_view text) {
   return kNowhere;
 }
 
-size_t guess_last_event_end(std::string_view text) {
-  for (size_t at = text.rfind('{'); at != kNowhere && at > 0; at = text.rfind('{', at - 1)) {
-    // Within a string, this quote would have a backslash.
-    if (!text.substr(skip_spaces(text, at + 1)).starts_with('"')) continue;
-    size_t end = skip_spaces_back(text, at);
-    if (end > 0 && text[end - 1] == ',') end = skip_spaces_back(text, end - 1);
-    if (end > 0 && text[end - 1] == '}') return end;
-  }
-  return kNowhere;
-}
-
 bool skip_separators(Input& input) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   while (true) {

@@ -39,9 +39,6 @@ size_t find_event(std::string_view text, size_t limit);
 /// Of the first `]` that follows a `}`.
 size_t find_list_end(std::string_view text);
 
-/// Just after the last `}` that another object follows. That is mostly the end of an event.
-size_t guess_last_event_end(std::string_view text);
-
 /// Passes spaces, commas, the zeros that a crash leaves, and the byte order marks of joined files.
 /// Returns whether anything follows.
 bool skip_separators(Input& input);

@@ -106,6 +106,8 @@ class Mender {
     if (end == kNowhere) return Status::kUnfinished;
 
     const std::string_view content = text_.substr(at_ + 1, length);
+    const auto is_plain = [](unsigned char c) { return c >= ' ' && c < 0x80 && c != '\\'; };
+    if (std::ranges::all_of(content, is_plain)) return copy(length + 2);
     const size_t start = result_.json.size();
     if (!is_utf8(content)) note("invalid_utf8_replaced", at_);
     copy(1);

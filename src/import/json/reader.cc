@@ -19,7 +19,7 @@ bool recognises(Candidate& candidate) {
 void read_rows(Input& input, Recording& recording) {
   EventRows rows(recording);
   read_document(input, recording.repairs,
-                {.on_event = [&](const Event& event) { rows.add(event); },
+                {.on_events = [&](std::span<const Event> events) { rows.add(events); },
                  .on_member = [&](std::string_view key, std::span<const Leaf> leaves,
                                   uint64_t offset) { add_facts(key, leaves, offset, recording); }});
   rows.finish();
@@ -38,7 +38,8 @@ void read(Reading& reading, TraceBuilder& builder) {
   Repairs repairs(input, builder);
   Recording recording{builder, repairs};
   read_rows(input, recording);
-  if (builder.table<Slice>().empty() && builder.table<Instant>().empty() && builder.table<Counter>().empty()) {
+  if (builder.table<Slice>().empty() && builder.table<Instant>().empty() &&
+      builder.table<Counter>().empty()) {
     repairs.fail_on_any();
   }
 

@@ -17,8 +17,12 @@ const ArgValue* Recording::arg(ArgSetId set, std::string_view key) const {
   if (!set || !wanted) return nullptr;
   const Table<Arg>& args = builder.table<Arg>();
   const auto sets = args.column<&Arg::arg_set_id>();
-  auto row = static_cast<size_t>(std::ranges::lower_bound(sets, set) - sets.begin());
-  for (; row < sets.size() && sets[row] == set; ++row) {
+  for (size_t row = first_rows_of_sets.empty() ? 0 : first_rows_of_sets.back();
+       first_rows_of_sets.size() <= set.index();) {
+    while (row < sets.size() && sets[row].index() < first_rows_of_sets.size()) ++row;
+    first_rows_of_sets.push_back(static_cast<uint32_t>(row));
+  }
+  for (size_t row = first_rows_of_sets[set.index()]; row < sets.size() && sets[row] == set; ++row) {
     if (args.column<&Arg::key>()[row] == wanted) return &args.column<&Arg::value>()[row];
   }
   return nullptr;
@@ -58,7 +62,7 @@ void Recording::add_runs() {
     if (!slice.task_id) continue;
     const Track engine = builder[slice.track_id];
     builder.add(TaskRun{slice.task_id, engine.device, engine.name, slice.ts, slice.dur,
-                           slice.track_id, slice.incomplete});
+                        slice.track_id, slice.incomplete});
   }
 }
 

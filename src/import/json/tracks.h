@@ -4,9 +4,9 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "import/json/event.h"
 #include "trace/builder.h"
 
@@ -76,9 +76,9 @@ class Tracks {
   TraceBuilder& builder_;
   std::vector<DraftProcess> processes_;
   std::vector<DraftTrack> tracks_;
-  std::unordered_map<std::string, DraftProcessId> process_ids_;
-  std::unordered_map<std::string, TrackId> threads_;
-  std::unordered_map<std::string, TrackId> keyed_;
+  HashMap<std::string, DraftProcessId> process_ids_;
+  HashMap<std::string, TrackId> threads_;
+  HashMap<std::string, TrackId> keyed_;
   std::map<std::pair<StringId, StringId>, int> engine_namesakes_;
   std::string key_;
   std::string last_pid_;

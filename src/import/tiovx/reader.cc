@@ -57,8 +57,8 @@ void read(Reading& reading, TraceBuilder& builder) {
 
   if (logs.empty()) {
     builder.warn(to_utf8(paths.front()) +
-                             " has no events; call tivxLogRtTraceEnable before the graph runs, and "
-                             "mind that each export empties the queue");
+                 " has no events; call tivxLogRtTraceEnable before the graph runs, and "
+                 "mind that each export empties the queue");
   }
 }
 

@@ -48,8 +48,7 @@ class Units {
     if (execution == nullptr || span.stall == StallKind::kUnknown || span.incomplete) return;
     const Timestamp from = std::max(span.ts, execution->ts);
     run_.builder.add(Stall{from, std::min(span.end, execution->end) - from,
-                           run_.builder[execution->slice].track_id, execution->task,
-                           span.stall});
+                           run_.builder[execution->slice].track_id, execution->task, span.stall});
   }
 
  private:
@@ -108,10 +107,10 @@ void add_buffer_loss(const Spans& spans, const ProfileSummary& summary, StringId
   const int64_t missed = summary.missed_executions;
   const std::string_view name = run.builder[device];
   run.builder.add(Loss{.source = run.text(fmt::format("device {}", name)),
-                        .ts = from,
-                        .dur = end - from,
-                        .events = missed > 0 ? missed : MaybeInt(),
-                        .reason = LossReason::kBufferFull});
+                       .ts = from,
+                       .dur = end - from,
+                       .events = missed > 0 ? missed : MaybeInt(),
+                       .reason = LossReason::kBufferFull});
   run.builder.warn(fmt::format(
       "the trace buffer of {} filled up{}; raise trace_buffer_size in xrt.ini, or set "
       "continuous_trace",

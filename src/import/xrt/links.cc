@@ -29,12 +29,14 @@ void link_slices(SliceId from, SliceId to, RunBuilder& run) {
 void link_submit(SliceId call, TaskId task, SliceId first_activity, RunBuilder& run) {
   run.builder.at<&Task::create_utid>(task) = run.builder.at<&Task::submit_utid>(task) =
       mark_link(call, task, run);
-  run.builder.at<&Task::create_ts>(task) = run.builder.at<&Task::submit_ts>(task) = run.begin_of(call);
+  run.builder.at<&Task::create_ts>(task) = run.builder.at<&Task::submit_ts>(task) =
+      run.begin_of(call);
   add_flow(call, first_activity, run);
 }
 
 void link_wait(SliceId call, TaskId task, SliceId last_activity, RunBuilder& run) {
-  run.builder.at<&Task::wait_utid>(task) = run.builder.at<&Task::done_utid>(task) = mark_link(call, task, run);
+  run.builder.at<&Task::wait_utid>(task) = run.builder.at<&Task::done_utid>(task) =
+      mark_link(call, task, run);
   run.builder.at<&Task::wait_ts>(task) = run.begin_of(call);
   run.builder.at<&Task::done_ts>(task) = run.end_of(call);
   add_flow(last_activity, call, run);

@@ -61,8 +61,7 @@ std::vector<Round> find_rounds(const TraceBuilder& builder, std::span<const Slic
   size_t launched = 0;
   size_t returned = 0;
   for (const SliceId wait : waits) {
-    while (launched < launches.size() &&
-           builder[launches[launched]].ts <= builder[wait].ts) {
+    while (launched < launches.size() && builder[launches[launched]].ts <= builder[wait].ts) {
       ++launched;
     }
     if (launched == 0 || ++returned < launched) continue;

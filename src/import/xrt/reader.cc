@@ -28,7 +28,8 @@ StringId sole_device(const Design& design, const ProfileSummary& summary, RunBui
   return run.text(is_named ? *summary.devices.begin() : "device");
 }
 
-std::string why_no_events(const RunFiles& files, const Design& design, const TraceBuilder& builder) {
+std::string why_no_events(const RunFiles& files, const Design& design,
+                          const TraceBuilder& builder) {
   if (!design.untraced_units.empty()) {
     const size_t others = design.untraced_units.size() - 1;
     return fmt::format(
@@ -52,7 +53,7 @@ void read(Reading& reading, TraceBuilder& builder) {
   if (!files.series.empty()) {
     run.process = builder.add(
         Process{.pid = files.pid ? *files.pid : MaybeInt(),
-         .name = run.text(summary.application.empty() ? "XRT" : summary.application)});
+                .name = run.text(summary.application.empty() ? "XRT" : summary.application)});
   }
 
   Spans spans = read_sectioned_csv(files.series, run);
@@ -74,9 +75,8 @@ void read(Reading& reading, TraceBuilder& builder) {
 
   run.report();
   if (builder.table<Slice>().empty() && builder.table<Instant>().empty()) {
-    builder.warn(
-        to_utf8(fmt::format("{}: the run has no events: {}", paths.front(),
-                            why_no_events(files, spans.design, builder))));
+    builder.warn(to_utf8(fmt::format("{}: the run has no events: {}", paths.front(),
+                                     why_no_events(files, spans.design, builder))));
   }
 }
 

@@ -136,8 +136,7 @@ class SeriesReader {
     if (!start) return file.repairs.note("end_without_begin", file.lines.number());
     Span& span = start.mapped().span;
     if (edge.ts < span.ts) {
-      return file.repairs.note("negative_duration", file.lines.number(),
-                               run_.builder[span.name]);
+      return file.repairs.note("negative_duration", file.lines.number(), run_.builder[span.name]);
     }
     span.end = edge.ts;
     span.end_id = edge.id;

@@ -62,9 +62,8 @@ void Structure::open_group(std::string_view name, std::string_view description) 
 void Structure::add_row(int64_t number, std::string_view name, std::string_view description) {
   Row row = groups_.empty() ? Row() : groups_.back();
   row.name = run_.text(name);
-  row.full_name = row.full_name
-                      ? run_.text(fmt::format("{} {}", run_.builder[row.full_name], name))
-                      : row.name;
+  row.full_name =
+      row.full_name ? run_.text(fmt::format("{} {}", run_.builder[row.full_name], name)) : row.name;
   row.device = device_;
   if (const size_t colon = name.find(':'); description == "Kernel Enqueue" && colon != name.npos) {
     row.device = run_.text(name.substr(0, colon));  // of device:binary:kernel

@@ -73,8 +73,8 @@ void add_transfers(Spans& spans, const HostCalls& calls, StringId device, RunBui
       calls.named({"xclSyncBO", "xclReadBO", "xclWriteBO", "xclUnmgdPread", "xclUnmgdPwrite"});
   std::vector<Span*> of_opencl;
   for (Span* span : spans.where(&Span::is_transfer)) {
-    const TrackId engine = run.builder.engine_track(
-        device, run.text(fmt::format("host {}", run.builder[span->name])));
+    const TrackId engine =
+        run.builder.engine_track(device, run.text(fmt::format("host {}", run.builder[span->name])));
     span->task = run.add_task(span->name, TaskKind::kTransfer, device, span->args);
     const bool is_native = span->layer == Layer::kNative;
     const SliceId call = span->layer < Layer::kNative

@@ -87,8 +87,7 @@ void Steps::add_backward_scopes() {
     const FrameScope scope = pass ? builder[pass] : FrameScope();
     if (scope.frame_id == frame &&
         last_start[builder[frame].begin_utid.index()] < scope.ts + scope.dur) {
-      builder.at<&FrameScope::dur>(pass) =
-          std::max(scope.dur, slice.ts + slice.dur - scope.ts);
+      builder.at<&FrameScope::dur>(pass) = std::max(scope.dur, slice.ts + slice.dur - scope.ts);
     } else if (is_backward(builder[slice.name])) {
       pass = builder.add(FrameScope{slice.ts, slice.dur, slice.track_id, frame});
       builder.count("kineto_backward_pass");
@@ -104,7 +103,8 @@ void Steps::add_scopes_between_passes(std::vector<FrameScope> steps) {
     const FrameScope pass = builder[Id<FrameScope>(i)];
     FrameScope& rest = steps[pass.frame_id.index()];
     const Timestamp end = rest.ts + rest.dur;
-    if (pass.ts > rest.ts) builder.add(FrameScope{rest.ts, pass.ts - rest.ts, rest.track_id, rest.frame_id});
+    if (pass.ts > rest.ts)
+      builder.add(FrameScope{rest.ts, pass.ts - rest.ts, rest.track_id, rest.frame_id});
     rest.ts = std::clamp(pass.ts + pass.dur, rest.ts, end);
     rest.dur = end - rest.ts;
   }

@@ -112,8 +112,7 @@ class Waits {
     for (auto queue = first; queue != beyond; ++queue) {
       for (const Launch* launch : queue->second) {
         const Task task = builder_[launch->task];
-        if (task.wait_ts || task.submit_ts.value_or(kMinTimestamp) > builder_[call].ts)
-          continue;
+        if (task.wait_ts || task.submit_ts.value_or(kMinTimestamp) > builder_[call].ts) continue;
         awaited.push_back(launch);
         if (last == nullptr || end_of(launch->run) >= end_of(last->run)) last = launch;
       }

@@ -46,8 +46,7 @@ class Runs {
     const Slice slice = builder_[id];
     const Track track = builder_[slice.track_id];
     open_.erase(open_.begin(), open_.upper_bound(slice.ts));
-    if (slice.parent_id)
-      builder_.at<&Slice::frame_id>(id) = builder_[slice.parent_id].frame_id;
+    if (slice.parent_id) builder_.at<&Slice::frame_id>(id) = builder_[slice.parent_id].frame_id;
     if (track.kind == TrackKind::kEngine) return add_kernel(id);
     if (track.kind != TrackKind::kThread) return;
     if (builder_[slice.name] == kRunName) return add_run(id, track.utid);
@@ -72,12 +71,13 @@ class Runs {
 
   void add_run(SliceId id, ThreadId thread) {
     const Slice slice = builder_[id];
-    const FrameId frame = builder_.add(Frame{.stream = slice.name,
-                                             .number = static_cast<int64_t>(builder_.table<Frame>().size()),
-                                             .ts = slice.ts,
-                                             .dur = slice.incomplete ? MaybeInt() : slice.dur,
-                                             .begin_utid = thread,
-                                             .end_utid = thread});
+    const FrameId frame =
+        builder_.add(Frame{.stream = slice.name,
+                           .number = static_cast<int64_t>(builder_.table<Frame>().size()),
+                           .ts = slice.ts,
+                           .dur = slice.incomplete ? MaybeInt() : slice.dur,
+                           .begin_utid = thread,
+                           .end_utid = thread});
     const Id<FrameScope> scope =
         builder_.add(FrameScope{slice.ts, slice.dur, slice.track_id, frame});
     builder_.at<&Slice::frame_id>(id) = frame;
@@ -91,8 +91,7 @@ class Runs {
     if (!builder_[slice.name].ends_with("_kernel_time")) return;
     // Weft's own recordings of the runtime call it op_type, and its checks look for that.
     if (const ArgValue* type = recording_.arg(slice.arg_set_id, "op_name")) {
-      builder_.at<&Slice::arg_set_id>(id) =
-          recording_.with_arg(slice.arg_set_id, "op_type", *type);
+      builder_.at<&Slice::arg_set_id>(id) = recording_.with_arg(slice.arg_set_id, "op_type", *type);
     }
     // The parallel executor runs nodes on a pool's threads.
     const FrameId run = only_open_run();
@@ -123,8 +122,7 @@ class Runs {
     const Timestamp end = scope.ts + scope.dur;
     if (resumed == kNever || resumed > end) return;
     builder_.at<&FrameScope::dur>(caller.scope) = caller.idle_since - scope.ts;
-    caller.scope =
-        builder_.add(FrameScope{resumed, end - resumed, scope.track_id, scope.frame_id});
+    caller.scope = builder_.add(FrameScope{resumed, end - resumed, scope.track_id, scope.frame_id});
   }
 
   void add_kernel(SliceId id) {

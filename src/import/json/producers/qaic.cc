@@ -20,8 +20,8 @@ bool is_barrier(std::string_view name) { return name == "barrier" || name.starts
 
 bool wrote(const Recording& recording) {
   const TraceBuilder& builder = recording.builder;
-  return builder.find_text("oc") &&
-         (builder.find_text("opKind") || builder.find_text("opName") || builder.find_text("opSyncDurUs"));
+  return builder.find_text("oc") && (builder.find_text("opKind") || builder.find_text("opName") ||
+                                     builder.find_text("opSyncDurUs"));
 }
 
 /// A wait's `dur` is 0, and its true length an argument.
@@ -141,8 +141,7 @@ void arrange(Recording& recording) {
     if (const SliceId work = operators.find(wait.track_id, wait.arg_set_id, wait.ts + wait.dur)) {
       // The wait may end a little after the work begins.
       const Duration dur = std::min(wait.dur, builder[work].ts - wait.ts);
-      if (dur > 0)
-        builder.add(Stall{wait.ts, dur, {}, builder[work].task_id, StallKind::kLock});
+      if (dur > 0) builder.add(Stall{wait.ts, dur, {}, builder[work].task_id, StallKind::kLock});
     }
     move_off_engine(recording, id);
   }
@@ -159,8 +158,9 @@ void add_inferences(Recording& recording) {
       builder.at<&Frame::dur>(last) =
           std::max(*builder[last].dur, span.ts + span.dur - builder[last].ts);
     } else {
-      last = builder.add(
-          Frame{recording.text("inference"), static_cast<int64_t>(builder.table<Frame>().size()), span.ts, span.dur});
+      last = builder.add(Frame{recording.text("inference"),
+                               static_cast<int64_t>(builder.table<Frame>().size()), span.ts,
+                               span.dur});
       builder.count("qaic_inference");
     }
   }
@@ -184,8 +184,7 @@ void rebuild(Recording& recording) {
     builder.at<&Task::frame_id>(slice.task_id) = frame;
     builder.at<&Task::submit_ts>(slice.task_id) = builder[frame].ts;
     const TaskId before = std::exchange(last_on_engine[slice.track_id.index()], slice.task_id);
-    if (before && builder[before].frame_id == frame)
-      builder.add(TaskDep{slice.task_id, before});
+    if (before && builder[before].frame_id == frame) builder.add(TaskDep{slice.task_id, before});
   }
   for (const Id<Stall> id : builder.table<Stall>().ids()) {
     builder.at<&Stall::track_id>(id) = engines[builder[id].task_id.index()];

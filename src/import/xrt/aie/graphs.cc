@@ -32,8 +32,7 @@ class Graphs {
     for (const SliceId kernel : core.kernels) {
       const Round* round = core.is_synchronised ? round_at(run_.begin_of(kernel)) : nullptr;
       if (round == nullptr || shares.empty() || shares.back().round != round) {
-        const StringId name =
-            round != nullptr ? run_.text("graph") : run_.builder[kernel].name;
+        const StringId name = round != nullptr ? run_.text("graph") : run_.builder[kernel].name;
         shares.push_back({run_.add_task(name, TaskKind::kCompute, device), kernel, kernel, round});
       }
       shares.back().last = kernel;
