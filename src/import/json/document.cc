@@ -17,8 +17,11 @@ namespace {
 
 using Status = Mended::Status;
 
-/// With its index and its strings, a batch stays in the cache.
+/// More threads and their memory do not pay for less than this, so it is read by one.
+constexpr uint64_t kAloneBytes = 4 * kMiB;
+/// With its index and its events, a batch stays in the cache.
 constexpr size_t kBatchBytes = 128 * kKiB;
+constexpr size_t kLoneBatchBytes = 32 * kKiB;
 /// How far beyond that the event is sought with which the next batch begins.
 constexpr size_t kCutBytes = 16 * kKiB;
 /// How far ahead an object must show what it is, and the size up to which a member is small.
@@ -47,10 +50,10 @@ struct Batch {
   EventParser parser;
   EventParser::Outcome outcome;
 
-  bool take(Input& input) {
-    const std::string_view ahead = peek_at_most(input, kBatchBytes + kCutBytes);
+  bool take(Input& input, size_t bytes) {
+    const std::string_view ahead = peek_at_most(input, bytes + kCutBytes);
     if (!ahead.starts_with('{')) return false;
-    const std::string_view beyond = ahead.substr(std::min(ahead.size(), kBatchBytes));
+    const std::string_view beyond = ahead.substr(std::min(ahead.size(), bytes));
     const size_t cut = std::min(find_event(beyond, beyond.size()), beyond.size());
     offset = input.offset();
     text = ahead.substr(0, ahead.size() - beyond.size() + cut);
@@ -119,8 +122,16 @@ class DocumentReader {
       }
       unread += rest;
     };
+    const auto take = [&](Batch& batch, size_t bytes) {
+      return !has_stopped && batch.take(input_, bytes);
+    };
+    const uint64_t alone_until = input_.offset() + kAloneBytes;
+    while (input_.offset() < alone_until && take(batches_.front(), kLoneBatchBytes)) {
+      batches_.front().parse();
+      join(batches_.front());
+    }
     run_pipeline_in(
-        batches_.size(), [&](size_t place) { return !has_stopped && batches_[place].take(input_); },
+        batches_.size(), [&](size_t place) { return take(batches_[place], kBatchBytes); },
         [&](size_t place) { batches_[place].parse(); },
         [&](size_t place) { join(batches_[place]); });
     input_.put_back(unread);
@@ -183,7 +194,7 @@ class DocumentReader {
 
   /// Unfinished only if the file ends within the value.
   Mended mend_next(size_t most_bytes) {
-    for (size_t bytes = kBatchBytes;; bytes *= 4) {
+    for (size_t bytes = kLoneBatchBytes;; bytes *= 4) {
       const std::string_view text = peek_at_most(input_, std::min(bytes, most_bytes));
       Mended value = mend_value(text);
       if (value.status != Status::kUnfinished || text.size() < std::min(bytes, most_bytes)) {

@@ -66,13 +66,15 @@ void add_commas(std::string& text) {
 class alignas(128) EventParser::State {
  public:
   Outcome parse(std::string_view list, uint64_t offset) {
-    outcome_ = {};
-    events_.clear();
-    leaves_.clear();
-    first_leaves_.assign(1, 0);
-    paths_.release();
-    path_bytes_ = 0;
-    read_list(list, offset);
+    has_escapes_ = list.find('\\') != std::string_view::npos;
+    text_.assign("[").append(list).append("]");
+    // Spaces stop the parser where a list that was cut in the wrong place has run out.
+    text_.append(simdjson::SIMDJSON_PADDING, ' ');
+    read_list(offset);
+    if (outcome_.length != 0 && list.substr(outcome_.length).starts_with('{')) {
+      add_commas(text_);
+      read_list(offset);
+    }
     events_.resize(first_leaves_.size() - 1);
     // Only now have the leaves stopped moving.
     for (size_t i = 0; i < events_.size(); ++i) {
@@ -83,16 +85,15 @@ class alignas(128) EventParser::State {
   }
 
  private:
-  void read_list(std::string_view list, uint64_t offset) {
-    has_escapes_ = list.find('\\') != std::string_view::npos;
-    text_.assign("[").append(list).append("]");
-    const size_t length = text_.size();
-    // Spaces stop the parser where a list that was cut in the wrong place has run out.
-    text_.append(simdjson::SIMDJSON_PADDING, ' ');
-    if (const size_t last = list.rfind("\n{"); last != std::string_view::npos) {
-      if (!list.substr(0, last).ends_with(',')) add_commas(text_);
-    }
+  void read_list(uint64_t offset) {
+    outcome_ = {};
+    events_.clear();
+    leaves_.clear();
+    first_leaves_.assign(1, 0);
+    paths_.release();
+    path_bytes_ = 0;
 
+    const size_t length = text_.size() - simdjson::SIMDJSON_PADDING;
     ondemand::document document;
     ondemand::array events;
     if (parser_.iterate(text_.data(), length, text_.size()).get(document) ||

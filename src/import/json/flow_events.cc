@@ -32,7 +32,7 @@ void forget_unmatched_names(std::span<FlowEvent> events) {
     bool start = false;
     bool other = false;
   };
-  HashMap<uint64_t, Seen> names;
+  HashMap<uint64_t, Seen> names(events.size());
   for (const FlowEvent& event : events) {
     Seen& seen = names[event.step.key];
     (event.step.role == Role::kStart ? seen.start : seen.other) = true;

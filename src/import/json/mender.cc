@@ -109,7 +109,8 @@ class Mender {
     const auto is_plain = [](unsigned char c) { return c >= ' ' && c < 0x80 && c != '\\'; };
     if (std::ranges::all_of(content, is_plain)) return copy(length + 2);
     const size_t start = result_.json.size();
-    if (!is_utf8(content)) note("invalid_utf8_replaced", at_);
+    const bool is_valid = is_utf8(content);
+    if (!is_valid) note("invalid_utf8_replaced", at_);
     copy(1);
     // A writer that left one backslash bare meant none as an escape: `torch\nn\modules`.
     const bool is_path = has_bare_backslash(content);
@@ -124,9 +125,8 @@ class Mender {
         result_.json += text_[at_++];
       }
     }
-    if (const std::string_view written = std::string_view(result_.json).substr(start);
-        !is_utf8(written)) {
-      result_.json.replace(start, kNowhere, to_utf8(written));
+    if (!is_valid) {
+      result_.json.replace(start, kNowhere, to_utf8(std::string_view(result_.json).substr(start)));
     }
     return copy(1);
   }

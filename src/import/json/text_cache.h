@@ -24,7 +24,11 @@ class TextCache {
     uint64_t difference = entry.size ^ text.size();
 #pragma GCC unroll 7
     for (size_t i = 0; i < words.size(); ++i) difference |= entry.words[i] ^ words[i];
-    if (difference != 0) entry = {words, static_cast<uint32_t>(text.size()), intern()};
+    if (difference != 0) {
+      entry = {words, static_cast<uint32_t>(text.size()), intern()};
+      // A small file touches few pages of memory.
+      if (++misses_ == size_t{1} << kSlotBits) slot_bits_ = kSlotBits;
+    }
     return entry.id;
   }
 
@@ -66,10 +70,12 @@ class TextCache {
 #pragma GCC unroll 7
     for (const uint64_t word : words) sum = 3 * sum + word;
     return static_cast<Entry*>(
-        entries_.data())[(sum ^ sum >> 32) * kOddMultiplier >> (64 - kSlotBits)];
+        entries_.data())[(sum ^ sum >> 32) * kOddMultiplier >> (64 - slot_bits_)];
   }
 
   Pages entries_;
+  int slot_bits_ = 9;
+  size_t misses_ = 0;
 };
 
 }  // namespace weft::json

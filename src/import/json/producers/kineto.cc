@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <set>
-#include <tuple>
 
+#include "base/hash_map.h"
 #include "base/text.h"
 #include "import/json/producers/producer.h"
 
@@ -66,19 +66,23 @@ bool wrote(const Recording& recording) {
 /// overlap, or start in the same microsecond.
 void bind_flows_by_correlation(Recording& recording, const std::vector<Activity>& activities) {
   const TraceBuilder& builder = recording.builder;
-  std::multimap<std::tuple<TrackId, Timestamp, int64_t>, SliceId> slices;
-  for (const SliceId id : builder.table<Slice>().ids()) {
+  using Key = std::array<int64_t, 3>;  // track, time and id
+  HashMap<Key, SliceId> first_unbound(recording.flows.size());
+  std::vector<SliceId> next_alike(activities.size());
+  for (const SliceId id : builder.table<Slice>().ids() | std::views::reverse) {
     if (activities[id.index()] == Activity::kHostWork) continue;
     const Slice slice = builder[id];
     if (const MaybeInt correlation = recording.integer_arg(slice.arg_set_id, "correlation")) {
-      slices.emplace(std::tuple(slice.track_id, slice.ts, *correlation), id);
+      const Key key{slice.track_id.index(), slice.ts.ns(), *correlation};
+      next_alike[id.index()] = std::exchange(first_unbound[key], id);
     }
   }
   for (FlowEvent& flow : recording.flows) {
     FlowStep& step = flow.step;
     if (!step.trace_id || recording.text_of(flow.category) == "fwdbwd") continue;
-    const auto found = slices.find({step.track, step.ts, *step.trace_id});
-    if (found != slices.end()) step.slice = slices.extract(found).mapped();
+    const auto found = first_unbound.find(Key{step.track.index(), step.ts.ns(), *step.trace_id});
+    if (found == first_unbound.end() || !found->second) continue;
+    step.slice = std::exchange(found.value(), next_alike[found->second.index()]);
   }
 }
 

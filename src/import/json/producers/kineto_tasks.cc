@@ -16,20 +16,23 @@ class Calls {
       if (activities[id.index()] != Activity::kRuntimeCall) continue;
       const MaybeInt correlation = recording.integer_arg(slice.arg_set_id, "correlation");
       if (correlation && builder[slice.track_id].kind == TrackKind::kThread) {
-        calls_.try_emplace({*correlation, slice.ts}, id);
+        calls_.push_back({{*correlation, slice.ts}, id});
       }
     }
+    std::ranges::stable_sort(calls_, {}, &Call::first);
+    calls_.erase(std::ranges::unique(calls_, {}, &Call::first).begin(), calls_.end());
   }
 
   /// Ids repeat in a file that joins several processes, so the last call before the run counts.
   SliceId launching(int64_t correlation, Timestamp run_ts) const {
-    auto call = calls_.upper_bound({correlation, run_ts});
+    auto call = std::ranges::upper_bound(calls_, std::pair(correlation, run_ts), {}, &Call::first);
     if (call != calls_.begin() && std::prev(call)->first.first == correlation) --call;
     return call != calls_.end() && call->first.first == correlation ? call->second : SliceId();
   }
 
  private:
-  std::map<std::pair<int64_t, Timestamp>, SliceId> calls_;
+  using Call = std::pair<std::pair<int64_t, Timestamp>, SliceId>;
+  std::vector<Call> calls_;
 };
 
 /// Makes a dependency of each wait of one stream for another.
@@ -39,9 +42,10 @@ class StreamWaits {
     for (const Launch& launch : launches) {
       if (!launch.stream) continue;
       const Slice run = recording.builder[launch.run];
-      by_start_[*launch.stream].emplace(run.ts, launch.task);
-      if (launch.correlation) by_call_[*launch.stream].emplace(*launch.correlation, launch.task);
+      by_start_[*launch.stream].emplace_back(run.ts, launch.task);
+      if (launch.correlation) by_call_[*launch.stream].emplace_back(*launch.correlation, launch.task);
     }
+    for (auto& [stream, queue] : by_call_) std::ranges::sort(queue);
   }
 
   void add(const Slice& wait) {
@@ -61,12 +65,12 @@ class StreamWaits {
 
  private:
   template <typename Key>
-  using Queue = std::multimap<Key, TaskId>;
+  using Queue = std::vector<std::pair<Key, TaskId>>;  // in order
 
   template <typename Key>
   void link(const Queue<Key>& waiting, Key from, const Queue<Key>& awaited, Key before) {
-    const auto next = waiting.lower_bound(from);
-    const auto beyond = awaited.lower_bound(before);
+    const auto next = std::ranges::lower_bound(waiting, std::pair(from, TaskId(0)));
+    const auto beyond = std::ranges::lower_bound(awaited, std::pair(before, TaskId(0)));
     if (next == waiting.end() || beyond == awaited.begin()) return;
     recording_.builder.add(TaskDep{next->second, std::prev(beyond)->second});
     recording_.builder.count("kineto_stream_wait");
