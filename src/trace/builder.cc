@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
+#include "base/hash_map.h"
 #include "base/text.h"
 #include "trace/nesting.h"
 #include "trace/reorder.h"
@@ -16,12 +16,15 @@ namespace {
 void sort_by_time(Trace& trace) {
   for_each_table(trace, [&]<typename Row>(auto, auto, Table<Row>& table) {
     if constexpr (Timed<Row>) {
-      sort_rows(trace, table, [&](Id<Row> left, Id<Row> right) {
-        const Timestamp first = begin_of(table[left]);
-        const Timestamp second = begin_of(table[right]);
-        if (first != second) return first < second;
+      const Timestamp* begins = table.template column<kMember<Row, Role::kBegin>>().data();
+      sort_rows(trace, table, [begins, &table](Id<Row> left, Id<Row> right) {
+        const Timestamp first = begins[left.index()];
+        const Timestamp second = begins[right.index()];
         // Of two that begin together, the longer is the outer. Frames do not nest.
-        return !std::is_same_v<Row, Frame> && *length_of(table[left]) > *length_of(table[right]);
+        if (first == second && !std::is_same_v<Row, Frame>) [[unlikely]] {
+          return *length_of(table[left]) > *length_of(table[right]);
+        }
+        return first < second;
       });
     }
   });
@@ -78,7 +81,7 @@ void link_tasks_to_frames(Trace& trace, std::span<const TrackId> thread_tracks) 
     if (frame) links.emplace_back(id, frame);
   }
 
-  std::ranges::sort(links);
+  merge_sort(links.begin(), links.end(), std::less());
   links.erase(std::unique(links.begin(), links.end()), links.end());
   trace.task_frames = {};
   for (const auto& [task, frame] : links) {
@@ -89,9 +92,10 @@ void link_tasks_to_frames(Trace& trace, std::span<const TrackId> thread_tracks) 
 
 /// Returns how many points had no slice around them.
 int64_t bind_flows(Trace& trace, std::vector<FlowPoint> points) {
-  std::ranges::stable_sort(points, {}, &FlowPoint::ts);
+  merge_sort(points.begin(), points.end(),
+             [](const FlowPoint& left, const FlowPoint& right) { return left.ts < right.ts; });
   Enclosing slices(trace.slices, trace.tracks.size());
-  std::unordered_map<uint64_t, SliceId> latest;
+  HashMap<uint64_t, SliceId> latest;
   int64_t unbound = 0;
   for (const FlowPoint& point : points) {
     const SliceId slice = slices.find(point.track_id, point.ts, point.ts);
@@ -119,23 +123,39 @@ void name_loss_sources(Trace& trace) {
   }
 }
 
+/// Of a table that has rows, in order of time.
+template <Timed Row>
+Timestamp last_end_of(const Table<Row>& table) {
+  if constexpr (!Lasting<Row>) return begin_of(table[Id<Row>(table.size() - 1)]);
+  constexpr size_t kStep = 8 * kRowsPerThread;
+  std::vector<Timestamp> ends((table.size() + kStep - 1) / kStep);
+  in_parallel_runs(table.size(), kStep, [&](size_t begin, size_t end) {
+    Timestamp last = kMinTimestamp;
+    for (size_t index = begin; index < end; ++index) {
+      const Row row = table[Id<Row>(index)];
+      last = std::max(last, begin_of(row) + length_of(row).value_or(0));
+    }
+    ends[begin / kStep] = last;
+  });
+  return std::ranges::max(ends);
+}
+
 void widen_bounds(Trace& trace) {
   const bool given = trace.start != Timestamp() || trace.end != Timestamp();
   Timestamp start = given ? trace.start : kMaxTimestamp;
   Timestamp end = given ? trace.end : kMinTimestamp;
-  const auto include = [&](Timestamp first, Timestamp last) {
-    start = std::min(start, first);
-    end = std::max(end, last);
-  };
   for_each_table(trace, [&]<typename Row>(auto, auto, const Table<Row>& table) {
-    for (const Id<Row> id : table.ids()) {
-      if constexpr (Timed<Row>) {
-        include(begin_of(table[id]), begin_of(table[id]) + length_of(table[id]).value_or(0));
-      } else if constexpr (std::is_same_v<Row, Task>) {
-        if (const auto [first, last] = life_of(table[id]); first) include(*first, *last);
-      }
+    if constexpr (Timed<Row>) {
+      if (table.empty()) return;
+      start = std::min(start, begin_of(table[Id<Row>(0)]));
+      end = std::max(end, last_end_of(table));
     }
   });
+  for (const Task task : trace.tasks.rows()) {
+    const auto [first, last] = life_of(task);
+    start = std::min(start, first.value_or(start));
+    end = std::max(end, last.value_or(end));
+  }
   if (start > end) return;
   trace.start = start;
   trace.end = end;

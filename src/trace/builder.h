@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "trace/reorder.h"
 #include "trace/repairs.h"
 #include "trace/trace.h"
 #include "trace/window.h"
@@ -32,6 +33,11 @@ class TraceBuilder {
   [[gnu::always_inline]] Id<Row> add(const Row& row) {
     return trace_.table<Row>().add(row);
   }
+  /// Many rows at once, as Table::append takes them. Returns the id of the first.
+  template <typename Make>
+  auto append(size_t count, Make make) {
+    return trace_.table<decltype(make(count))>().append(count, make);
+  }
   /// What has been added so far.
   template <typename Row>
   [[gnu::always_inline]] const Table<Row>& table() const {
@@ -42,11 +48,26 @@ class TraceBuilder {
     return table<Row>()[id];
   }
   std::string_view operator[](StringId text) const { return trace_.strings[text]; }
+  template <typename Visit>
+  void for_each_table(Visit visit) const {
+    weft::for_each_table(trace_, visit);
+  }
   auto args_of(ArgSetId set) const { return trace_.args_of(set); }
   /// One cell, to change it: `builder.at<&Frame::dur>(id) = 5`.
   template <auto member, typename Row>
   [[gnu::always_inline]] auto& at(Id<Row> id) {
     return trace_.table<Row>().template at<member>(id);
+  }
+  template <typename Row>
+  void store(Id<Row> id, const Row& row) {
+    trace_.table<Row>().store(id, row);
+  }
+  /// Removes the rows for whose ids `is_gone` holds. References to them become none, links to them
+  /// go, and ids that are held elsewhere become stale.
+  template <typename Row, typename IsGone>
+  void remove_if(IsGone is_gone) {
+    filter_ids(trace_, trace_.table<Row>(), [&](Id<Row> id) { return !is_gone(id); });
+    drop_dangling_links(trace_);
   }
 
   /// Without this, the trace covers its first and last event.
@@ -55,9 +76,11 @@ class TraceBuilder {
     trace_.start = start;
     trace_.end = end;
   }
+  Timestamp origin() const { return trace_.origin; }
   TimeBase& time_base() { return trace_.time_base; }
   /// One sentence for the user.
   void warn(std::string sentence) { trace_.warnings.push_back(std::move(sentence)); }
+  std::span<const std::string> warnings() const { return trace_.warnings; }
 
   /// Interns text from outside. Invalid UTF-8 is replaced, and counted.
   StringId text(std::string_view bytes);
@@ -77,6 +100,8 @@ class TraceBuilder {
 
   /// Starts a set, which takes the arguments that are added until the next one starts.
   ArgSetId begin_args() { return ArgSetId(arg_sets_++); }
+  /// Numbers that many sets, for `append` to fill in their order, and returns the first.
+  ArgSetId begin_arg_sets(size_t count) { return ArgSetId((arg_sets_ += count) - count); }
   void add_arg(StringId key, const ArgValue& value) {
     trace_.args.add({ArgSetId(arg_sets_ - 1), key, value});
   }

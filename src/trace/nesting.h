@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "trace/trace.h"
@@ -14,16 +15,16 @@ namespace weft {
 template <typename Row>
 class Enclosing {
  public:
-  Enclosing(const Table<Row>& table, size_t tracks) : table_(table), open_(tracks) {}
+  Enclosing(const Table<Row>& table, size_t tracks)
+      : table_(table), open_(table.empty() ? 0 : tracks) {}
 
   /// None if nothing on `track` holds the whole of [ts, end].
   Id<Row> find(TrackId track, Timestamp ts, Timestamp end) {
-    while (next_ < table_.size() && table_[Id<Row>(next_)].ts <= ts) admit_next();
-    return find_among_admitted(track, ts, end);
-  }
-
-  /// For a table that is nested in itself: looks only at the rows before `admit_next`'s.
-  Id<Row> find_among_admitted(TrackId track, Timestamp ts, Timestamp end) {
+    if (table_.empty()) return {};
+    for (; next_ < table_.size() && table_[Id<Row>(next_)].ts <= ts; ++next_) {
+      const Row row = table_[Id<Row>(next_)];
+      if (row.ts + row.dur >= ts) admit(Id<Row>(next_));
+    }
     std::vector<Open>& open = open_[track.index()];
     while (!open.empty() && open.back().end < ts) open.pop_back();
     // Ends never rise along `open`, so those that reach far enough come first.
@@ -32,13 +33,19 @@ class Enclosing {
     return beyond == open.begin() ? Id<Row>() : std::prev(beyond)->id;
   }
 
-  void admit_next() {
-    const Id<Row> id(next_++);
+  /// In place of `find`, for a table that is nested in itself. Takes the next row, and returns the
+  /// innermost of those taken before that hold it, and how many do.
+  [[gnu::always_inline]] std::pair<Id<Row>, size_t> admit(Id<Row> id) {
     const Row row = table_[id];
+    const Timestamp end = row.ts + row.dur;
     std::vector<Open>& open = open_[row.track_id.index()];
     // An earlier row that ends sooner can never again be the innermost.
-    while (!open.empty() && open.back().end < row.ts + row.dur) open.pop_back();
-    open.push_back({row.ts + row.dur, id});
+    while (!open.empty() && open.back().end < end) open.pop_back();
+    const std::pair around(open.empty() ? Id<Row>() : open.back().id, open.size());
+    Open& added = open.emplace_back();
+    added.end = end;
+    added.id = id;
+    return around;
   }
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <utility>
 
 namespace weft {
@@ -21,6 +22,12 @@ class Pages {
   void* data() const { return data_; }
   /// Throws std::bad_alloc.
   void grow_to(size_t bytes);
+  /// Grows to hold that many.
+  template <typename Element>
+  std::span<Element> array_of(size_t count) {
+    grow_to(count * sizeof(Element));
+    return {static_cast<Element*>(data_), count};
+  }
 
  private:
   void* data_ = nullptr;

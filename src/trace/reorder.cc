@@ -12,18 +12,21 @@ void drop_dangling_links(Trace& trace) {
 
 void drop_unused_args(Trace& trace) {
   if (trace.args.empty()) return;
-  std::vector<bool> used(trace.args.column<&Arg::arg_set_id>().back().index() + 1);
-  const auto mark = [&](std::span<const ArgSetId> sets) {
-    for (const ArgSetId set : sets) {
-      if (set.index() < used.size()) used[set.index()] = true;
+  const std::span sets_of_args = trace.args.column<&Arg::arg_set_id>();
+  const uint32_t beyond = sets_of_args.back().index() + 1;
+  Pages pages;
+  const std::span is_used = pages.array_of<bool>(size_t{beyond} + 1);
+  for_each_table(trace, [&]<typename Row>(auto, auto, const Table<Row>& table) {
+    if constexpr (!std::is_same_v<Row, Arg>) {
+      table.for_each_column([&]<typename Cell>(const Column&, std::span<const Cell> column) {
+        if constexpr (std::is_same_v<Cell, ArgSetId>) {
+          for (const ArgSetId set : column) is_used[std::min(set.index(), beyond)] = true;
+        }
+      });
     }
-  };
-  mark(trace.slices.column<&Slice::arg_set_id>());
-  mark(trace.instants.column<&Instant::arg_set_id>());
-  mark(trace.kernel_events.column<&KernelEvent::arg_set_id>());
-  mark(trace.tasks.column<&Task::arg_set_id>());
-  filter_rows(trace, trace.args,
-              [&](const Arg& arg) -> bool { return used[arg.arg_set_id.index()]; });
+  });
+  filter_ids(trace, trace.args,
+             [=](Id<Arg> id) { return is_used[sets_of_args[id.index()].index()]; });
 }
 
 }  // namespace weft

@@ -7,8 +7,6 @@ namespace weft {
 
 SchedulerReplay::SchedulerReplay(TraceBuilder& builder)
     : builder_(builder),
-      sched_(builder.trace().sched),
-      states_(builder.trace().thread_states),
       running_(builder.text(kRunningState)),
       runnable_(builder.text(kRunnableState)),
       preempted_(builder.text(kPreemptedState)),
@@ -27,7 +25,7 @@ SchedulerReplay::ThreadNow& SchedulerReplay::thread_now(ThreadId thread) {
 
 void SchedulerReplay::find_running(Timestamp ts, uint32_t cpu, const Holder& holder) {
   if (const Id<Sched> row = cpu_now(cpu).row) {
-    if (sched_[row].utid == holder.thread) return;
+    if (builder_[row].utid == holder.thread) return;
     builder_.count("switch_missing");
     release_cpu(ts, cpu, {});
   }
@@ -36,7 +34,7 @@ void SchedulerReplay::find_running(Timestamp ts, uint32_t cpu, const Holder& hol
 
 void SchedulerReplay::add_switch(Timestamp ts, uint32_t cpu, const Switch& change) {
   if (const CpuNow before = cpu_now(cpu); before.row) {
-    if (before.saw_begin) sched_.at<&Sched::charged_ns>(before.row) = change.charged_ns;
+    if (before.saw_begin) builder_.at<&Sched::charged_ns>(before.row) = change.charged_ns;
     if (!change.end_state) builder_.count("switch_missing");
     release_cpu(ts, cpu, change.end_state);
   }
@@ -46,7 +44,7 @@ void SchedulerReplay::add_switch(Timestamp ts, uint32_t cpu, const Switch& chang
 void SchedulerReplay::add_wake(Timestamp ts, uint32_t cpu, const Wake& wake) {
   if (ts < blind_until_) return;
   ThreadNow& now = thread_now(wake.thread);
-  const StringId state = now.row ? states_[now.row].state : StringId();
+  const StringId state = now.row ? builder_[now.row].state : StringId();
   if (state == running_) {
     now.early_wake = wake;
     now.early_wake_cpu = cpu;
@@ -69,7 +67,7 @@ void SchedulerReplay::take_cpu(Timestamp ts, uint32_t cpu, const Holder& holder,
   if (const ThreadId thread = holder.thread) {
     ThreadNow& now = thread_now(thread);
     const std::optional<Wake> early_wake = std::exchange(now.early_wake, std::nullopt);
-    const ThreadState before = now.row ? states_[now.row] : ThreadState();
+    const ThreadState before = now.row ? builder_[now.row] : ThreadState();
     if (before.state == running_) {
       builder_.count("switch_missing");
       release_cpu(ts, before.cpu.index(), {});
@@ -78,24 +76,24 @@ void SchedulerReplay::take_cpu(Timestamp ts, uint32_t cpu, const Holder& holder,
       builder_.count("wake_moved_after_sleep");
       make_runnable(before.ts + 1, now.early_wake_cpu, *early_wake);
     }
-    if (now.row && saw_begin && is_runnable(states_[now.row].state)) {
-      states_.at<&ThreadState::cpu>(now.row) = CpuId(cpu);
+    if (now.row && saw_begin && is_runnable(builder_[now.row].state)) {
+      builder_.at<&ThreadState::cpu>(now.row) = CpuId(cpu);
     }
     close_state(ts, thread, saw_begin);
     open_state(
         {.ts = ts, .utid = thread, .state = running_, .cpu = CpuId(cpu), .incomplete = !saw_begin});
   }
   cpu_now(cpu) = {
-      sched_.add({.ts = ts, .cpu = cpu, .utid = holder.thread, .priority = holder.priority}),
+      builder_.add(Sched{.ts = ts, .cpu = cpu, .utid = holder.thread, .priority = holder.priority}),
       saw_begin};
 }
 
 void SchedulerReplay::release_cpu(Timestamp ts, uint32_t cpu, StringId end_state) {
   const Id<Sched> row = std::exchange(cpu_now(cpu), {}).row;
   if (!row) return;
-  sched_.at<&Sched::dur>(row) = ts - sched_[row].ts;
-  sched_.at<&Sched::end_state>(row) = end_state;
-  const ThreadId thread = sched_[row].utid;
+  builder_.at<&Sched::dur>(row) = ts - builder_[row].ts;
+  builder_.at<&Sched::end_state>(row) = end_state;
+  const ThreadId thread = builder_[row].utid;
   if (!thread) return;
   close_state(ts, thread, static_cast<bool>(end_state));
   if (end_state && end_state != dead_ && end_state != zombie_ && ts >= blind_until_) {
@@ -105,22 +103,22 @@ void SchedulerReplay::release_cpu(Timestamp ts, uint32_t cpu, StringId end_state
 
 void SchedulerReplay::open_state(const ThreadState& state) {
   ThreadNow& now = thread_now(state.utid);
-  now.row = states_.add(state);
+  now.row = builder_.add(state);
   if (!std::exchange(now.is_listed, true)) listed_.push_back(state.utid);
 }
 
 void SchedulerReplay::close_state(Timestamp ts, ThreadId thread, bool saw_end) {
   const Id<ThreadState> row = std::exchange(thread_now(thread).row, {});
   if (!row) return;
-  states_.at<&ThreadState::dur>(row) = ts - states_[row].ts;
-  if (!saw_end) states_.at<&ThreadState::incomplete>(row) = 1;
+  builder_.at<&ThreadState::dur>(row) = ts - builder_[row].ts;
+  if (!saw_end) builder_.at<&ThreadState::incomplete>(row) = 1;
 }
 
 void SchedulerReplay::forget_waiting_threads(Timestamp ts) {
   std::erase_if(listed_, [&](ThreadId thread) {
     ThreadNow& now = thread_now(thread);
     now.early_wake.reset();
-    if (now.row && states_[now.row].state == running_) return false;
+    if (now.row && builder_[now.row].state == running_) return false;
     close_state(ts, thread, false);
     now.is_listed = false;
     return true;

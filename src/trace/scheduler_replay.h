@@ -71,8 +71,6 @@ class SchedulerReplay {
   void forget_waiting_threads(Timestamp ts);
 
   TraceBuilder& builder_;
-  Table<Sched>& sched_;
-  Table<ThreadState>& states_;
   StringId running_;
   StringId runnable_;
   StringId preempted_;

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <cstring>
 #include <ranges>
 #include <span>
 #include <tuple>
@@ -11,10 +12,22 @@
 #include <utility>
 #include <vector>
 
+#include "base/parallel.h"
 #include "trace/field.h"
 #include "trace/pages.h"
 
 namespace weft {
+
+/// Fewer rows than this are not worth a thread.
+constexpr size_t kRowsPerThread = size_t{1} << 16;
+
+/// Whether all are zero, as in a column that was never written.
+template <typename Cell>
+bool is_unused(std::span<Cell> cells) {
+  const std::span bytes = std::as_bytes(cells);
+  return bytes.empty() || (bytes[0] == std::byte{0} &&
+                           std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+}
 
 /// Rows of `Row`, stored as one array per entry of `Row::fields()`. Reading `table[id].ts` touches
 /// only that column once inlined.
@@ -89,7 +102,7 @@ class Table {
 
   [[gnu::always_inline]] Id<Row> add(const Row& row) {
     if (size_ == capacity_) [[unlikely]] {
-      reserve(std::max<size_t>(512, 2 * size_));
+      reserve(size_ + 1);
     }
     const size_t index = size_++;
     zip(*this, [&]<typename Cell>(auto field, std::span<Cell> column, auto&) {
@@ -100,37 +113,39 @@ class Table {
     return Id<Row>(index);
   }
 
+  /// Adds the rows `make(0)` to `make(count - 1)`, and returns the id of the first. It fills one
+  /// column after another, so `make` must be cheap, and give the same each time.
+  template <typename Make>
+  Id<Row> append(size_t count, Make make) {
+    const size_t first = size_;
+    if (first + count > capacity_) reserve(first + count);
+    size_ += count;
+    [&]<size_t... positions>(std::index_sequence<positions...>) {
+      (fill<positions>(cells<positions>().subspan(first), make), ...);
+    }(std::make_index_sequence<kWidth>());
+    return Id<Row>(first);
+  }
+
   [[gnu::noinline]] void reserve(size_t rows) {
+    const size_t capacity = std::max({capacity_, std::bit_ceil(rows), size_t{512}});
     zip(*this, [&]<typename Cell>(auto, std::span<Cell>, Pages& pages) {
-      pages.grow_to(rows * sizeof(Cell));
+      pages.grow_to(capacity * sizeof(Cell));
     });
-    capacity_ = std::max(capacity_, rows);
+    capacity_ = capacity;
   }
 
   /// Keeps those rows, in that order. Ids held elsewhere become stale.
   void select(std::span<const Id<Row>> kept) {
-    // Rows seldom move far, so this works in place, through a window that slides along a column.
-    size_t behind = 0;
-    size_t ahead = 0;
+    size_t furthest_back = 0;
     for (size_t to = 0; to < kept.size(); ++to) {
-      const size_t from = kept[to].index();
-      behind = std::max(behind, to - std::min(to, from));
-      ahead = std::max(ahead, from - std::min(to, from));
+      furthest_back = std::max(furthest_back, to - std::min<size_t>(to, kept[to].index()));
     }
-    const size_t mask = std::bit_ceil(behind + ahead + 1) - 1;
-
-    zip(*this, [&]<typename Cell>(auto, std::span<Cell> column, Pages&) {
-      if constexpr (kMayBeUnused<Cell>) {
-        if (std::ranges::all_of(column, [](Cell cell) { return cell == Cell{}; })) return;
-      }
-      std::vector<Cell> window(std::min(mask + 1, column.size()));
-      for (size_t to = 0, loaded = 0; to < kept.size(); ++to) {
-        for (; loaded <= to + ahead && loaded < column.size(); ++loaded) {
-          window[loaded & mask] = column[loaded];
-        }
-        column[to] = window[kept[to].index() & mask];
-      }
-      std::ranges::fill(column.subspan(kept.size()), Cell{});
+    in_parallel_runs(kWidth, size_ < kRowsPerThread ? kWidth : 1, [&](size_t begin, size_t end) {
+      size_t position = 0;
+      zip(*this, [&](auto, auto column, Pages&) {
+        if (position >= begin && position < end) select_cells(column, kept, furthest_back);
+        ++position;
+      });
     });
     size_ = kept.size();
   }
@@ -148,6 +163,32 @@ class Table {
   /// The default of these is zero, as unused cells are, so a column of defaults stays untouched.
   template <typename Cell>
   static constexpr bool kMayBeUnused = sizeof(Cell) <= sizeof(uint32_t);
+
+  template <size_t position, typename Cell, typename Make>
+  [[gnu::always_inline]] static void fill(std::span<Cell> column, Make make) {
+    constexpr auto kColumn = std::get<position>(kFields).member;
+    size_t index = 0;
+    if constexpr (kMayBeUnused<Cell>) {
+      while (index < column.size() && make(index).*kColumn == ValueAt<position>{}) ++index;
+    }
+    for (; index < column.size(); ++index) column[index] = make(index).*kColumn;
+  }
+
+  /// Rows seldom move far, so this works in place, and remembers the last cells that it overwrote.
+  template <typename Cell>
+  static void select_cells(std::span<Cell> column, std::span<const Id<Row>> kept,
+                           size_t furthest_back) {
+    if (kMayBeUnused<Cell> && is_unused(column)) return;
+    const size_t mask = std::bit_ceil(furthest_back + 1) - 1;
+    Pages pages;
+    Cell* const overwritten = pages.array_of<Cell>(mask + 1).data();
+    for (size_t to = 0; to < kept.size(); ++to) {
+      const size_t from = kept[to].index();
+      overwritten[to & mask] = column[to];
+      column[to] = *(from < to ? &overwritten[from & mask] : &column[from]);
+    }
+    std::ranges::fill(column.subspan(kept.size()), Cell{});
+  }
 
   /// Calls `visit(field, cells, pages)` for each column.
   template <typename Self, typename Visit, size_t position = 0>

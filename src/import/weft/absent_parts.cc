@@ -34,14 +34,13 @@ AbsentParts AbsentParts::of(std::span<const Block> blocks, std::span<const Block
 
 void account_for_absent_parts(std::span<const CaptureSpan> captures, bool of_several_files,
                               TraceBuilder& builder) {
-  Trace& trace = builder.trace();
   const auto add_loss = [&](Timestamp from, Timestamp to, std::string_view side, Timestamp edge) {
-    trace.losses.add({.source = builder.text(kMissingPartSource),
-                      .ts = from,
-                      .dur = to - from,
-                      .reason = LossReason::kCut});
-    trace.warnings.push_back(fmt::format("a part of the recording is missing, from {} {}", side,
-                                         format_moment(edge - trace.origin)));
+    builder.add(Loss{.source = builder.text(kMissingPartSource),
+                     .ts = from,
+                     .dur = to - from,
+                     .reason = LossReason::kCut});
+    builder.warn(fmt::format("a part of the recording is missing, from {} {}", side,
+                             format_moment(edge - builder.origin())));
   };
   AbsentParts any;
   for (const auto& [start, end, absent] : captures) {
@@ -56,8 +55,8 @@ void account_for_absent_parts(std::span<const CaptureSpan> captures, bool of_sev
     if (absent.earlier && previous_end) add_loss(*previous_end, start, "before", start);
     if (absent.later && of_several_files) add_loss(end, next_start.value_or(end), "after", end);
   }
-  if (any.earlier) trace.metadata.add({builder.text(kPartsNotReadKey), builder.text("earlier")});
-  if (any.later) trace.metadata.add({builder.text(kPartsNotReadKey), builder.text("later")});
+  if (any.earlier) builder.add(Metadata{builder.text(kPartsNotReadKey), builder.text("earlier")});
+  if (any.later) builder.add(Metadata{builder.text(kPartsNotReadKey), builder.text("later")});
 }
 
 }  // namespace weft

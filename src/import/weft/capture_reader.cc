@@ -72,7 +72,7 @@ std::optional<ByteCursor> CaptureReader::decode(size_t index) {
 SourceNames& CaptureReader::source_names(uint32_t source) {
   SourceNames& names = sources_[source];
   if (!names.process && !names.core && !names.system && source != format::kCaptureSource) {
-    names.process = builder_.trace().processes.add({});
+    names.process = builder_.add(Process{});
   }
   return names;
 }
@@ -149,11 +149,9 @@ void CaptureReader::read_process(Record& record, uint32_t source) {
   sources_[source].process = process;
   if (source < newest_source) return;
   newest_source = source;
-  Table<Process>& processes = builder_.trace().processes;
-  processes.at<&Process::pid>(process) =
-      static_cast<int64_t>(static_cast<uint32_t>(identity.first));
-  processes.at<&Process::name>(process) = builder_.text(record.text());
-  processes.at<&Process::cmdline>(process) = builder_.text(record.text());
+  builder_.at<&Process::pid>(process) = static_cast<int64_t>(static_cast<uint32_t>(identity.first));
+  builder_.at<&Process::name>(process) = builder_.text(record.text());
+  builder_.at<&Process::cmdline>(process) = builder_.text(record.text());
 }
 
 Timestamp CaptureReader::time_of(uint64_t clock, Ticks ticks) {
@@ -221,7 +219,7 @@ Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advanc
   }
   work.finish(from_, std::min(end, to_));
   // Only now, since they cut no task short.
-  for (const Loss& loss : system_losses) builder_.trace().losses.add(loss);
+  for (const Loss& loss : system_losses) builder_.add(loss);
   clocks_.report(builder_);
   return end;
 }
@@ -272,12 +270,12 @@ void CaptureReader::add_noted_losses(Timestamp end) {
     // Nothing tells when a process without a buffer ended.
     const Timestamp last = note.kind == LossKind::kNoBuffer ? end : time_of(note.clock, note.end);
     const auto events = static_cast<int64_t>(std::min<uint64_t>(note.events, kMaxDuration));
-    builder_.trace().losses.add({.source = source_names(note.source).loss_source(builder_),
-                                 .ts = first,
-                                 .dur = std::max<Duration>(0, last - first),
-                                 .events = events != 0 ? events : MaybeInt(),
-                                 .reason = reason_for(note.kind),
-                                 .upid = source_names(note.source).process});
+    builder_.add(Loss{.source = source_names(note.source).loss_source(builder_),
+                      .ts = first,
+                      .dur = std::max<Duration>(0, last - first),
+                      .events = events != 0 ? events : MaybeInt(),
+                      .reason = reason_for(note.kind),
+                      .upid = source_names(note.source).process});
   }
 }
 

@@ -96,13 +96,13 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
   work_.spans().note_running(process_, writer.chunk_end);
   if (header.lost != 0) {
     const Timestamp first = fit.to_trace_time(Ticks{header.lost_begin_ticks});
-    trace_.losses.add(
-        {.source = source_->loss_source(builder_),
-         .ts = first,
-         .dur = std::max<Duration>(0, fit.to_trace_time(Ticks{header.lost_end_ticks}) - first),
-         .events = static_cast<int64_t>(std::min<uint64_t>(header.lost, kMaxDuration)),
-         .reason = LossReason::kBufferFull,
-         .utid = writer.thread});
+    builder_.add(
+        Loss{.source = source_->loss_source(builder_),
+             .ts = first,
+             .dur = std::max<Duration>(0, fit.to_trace_time(Ticks{header.lost_end_ticks}) - first),
+             .events = static_cast<int64_t>(std::min<uint64_t>(header.lost, kMaxDuration)),
+             .reason = LossReason::kBufferFull,
+             .utid = writer.thread});
   }
   if ((header.flags & format::kThreadEnded) != 0) {
     close_scopes_from(writer, 0);
@@ -154,7 +154,7 @@ ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timesta
 /// By the recorder's word, or else its own, the kernel's, or that of its process, which it
 /// inherits.
 void ChunkDecoder::name_thread(const Writer& writer, const ChunkHeader& header, bool is_new) {
-  StringId& name = trace_.threads.at<&Thread::name>(writer.thread);
+  StringId& name = builder_.at<&Thread::name>(writer.thread);
   const std::string_view own = thread_name_of(header);
   if (const auto noted = source_->threads.find(header.writer);
       is_new && noted != source_->threads.end()) {
@@ -162,7 +162,7 @@ void ChunkDecoder::name_thread(const Writer& writer, const ChunkHeader& header, 
   } else if (!own.empty() && (is_new || own != thread_name_of(writer.chunk))) {
     name = builder_.text(own);
   } else if (!name) {
-    const std::string program(process_ ? trace_.strings[trace_.processes[process_].name] : "");
+    const std::string program(process_ ? builder_[builder_[process_].name] : "");
     name = builder_.text(program.substr(0, sizeof header.thread_name - 1));
   }
 }
@@ -170,11 +170,11 @@ void ChunkDecoder::name_thread(const Writer& writer, const ChunkHeader& header, 
 void ChunkDecoder::note_gap(const Writer& writer, const ChunkHeader& header, Timestamp begin) {
   if (follows(writer.chunk, header) || writer.skips != skips_) return;
   const Timestamp first = std::min(writer.ts, begin);
-  trace_.losses.add({.source = source_->loss_source(builder_),
-                     .ts = std::max(first, capture_start_),
-                     .dur = std::max<Duration>(0, begin - std::max(first, capture_start_)),
-                     .reason = gap_reason_,
-                     .utid = writer.thread});
+  builder_.add(Loss{.source = source_->loss_source(builder_),
+                    .ts = std::max(first, capture_start_),
+                    .dur = std::max<Duration>(0, begin - std::max(first, capture_start_)),
+                    .reason = gap_reason_,
+                    .utid = writer.thread});
 }
 
 /// Makes the writer's open scopes those that the chunk begins with. They differ after a gap.
@@ -223,8 +223,8 @@ bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
   switch (record.head.type) {
     case RecordType::kInstant: {
       const EventName& name = name_of(record);
-      trace_.instants.add(
-          {writer.ts, name.name, name.category, writer.track, name.read_args(record, builder_)});
+      builder_.add(Instant{writer.ts, name.name, name.category, writer.track,
+                           name.read_args(record, builder_)});
       return true;
     }
     case RecordType::kCounter:
@@ -248,8 +248,8 @@ bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
       return true;
     case RecordType::kTaskArgs:
       if (const TaskId task = work_.task(record.word())) {
-        if (trace_.tasks[task].arg_set_id) builder_.count("task_args_replaced");
-        trace_.tasks.at<&Task::arg_set_id>(task) = name_of(record).read_args(record, builder_);
+        if (builder_[task].arg_set_id) builder_.count("task_args_replaced");
+        builder_.at<&Task::arg_set_id>(task) = name_of(record).read_args(record, builder_);
       }
       return true;
     case RecordType::kSliceAt: {
@@ -286,12 +286,12 @@ bool ChunkDecoder::read_core_event(Writer& writer, Record& record, uint64_t tick
     case kCounter:
     case kCounterDouble:
       if (EventName& name = name_of(record); !name.counter_track) {
-        const Track core = trace_.tracks[writer.track];
+        const Track core = builder_[writer.track];
         name.counter_track = builder_.counter_track(
             {}, name.category,
-            builder_.text(fmt::format("{}/{} {}", trace_.strings[core.device],
-                                      trace_.strings[core.name], trace_.strings[name.name])));
-        trace_.tracks.at<&Track::device>(name.counter_track) = core.device;
+            builder_.text(fmt::format("{}/{} {}", builder_[core.device], builder_[core.name],
+                                      builder_[name.name])));
+        builder_.at<&Track::device>(name.counter_track) = core.device;
       }
       [[fallthrough]];
     case kBegin:
@@ -317,14 +317,14 @@ inline void ChunkDecoder::open_scope(Writer& writer, RecordType type, uint64_t t
   if (type == RecordType::kBegin) [[likely]] {
     const EventName& name = name_of(record);
     const bool has_args = !name.keys.empty() && record.head.type == type;
-    row = trace_.slices
-              .add({.ts = writer.ts,
-                    .name = name.name,
-                    .category = name.category,
-                    .track_id = writer.track,
-                    .frame_id = writer.frame,
-                    .task_id = writer.task,
-                    .arg_set_id = has_args ? name.read_args(record, builder_) : ArgSetId()})
+    row = builder_
+              .add(Slice{.ts = writer.ts,
+                         .name = name.name,
+                         .category = name.category,
+                         .track_id = writer.track,
+                         .frame_id = writer.frame,
+                         .task_id = writer.task,
+                         .arg_set_id = has_args ? name.read_args(record, builder_) : ArgSetId()})
               .index();
   } else if (writer.core) {
     if (type == RecordType::kFrameScope)
@@ -332,9 +332,9 @@ inline void ChunkDecoder::open_scope(Writer& writer, RecordType type, uint64_t t
     if (type == RecordType::kTaskScope)
       row = std::exchange(writer.task, work_.task(record.word())).index();
   } else if (type == RecordType::kFrameScope) {
-    row = trace_.frame_scopes.add({writer.ts, 0, writer.track, work_.frame(record.word())}).index();
+    row = builder_.add(FrameScope{writer.ts, 0, writer.track, work_.frame(record.word())}).index();
   } else if (type == RecordType::kTaskScope) {
-    row = trace_.task_scopes.add({writer.ts, 0, writer.track, work_.task(record.word())}).index();
+    row = builder_.add(TaskScope{writer.ts, 0, writer.track, work_.task(record.word())}).index();
   }
   writer.scopes.push_back({type, row, ticks});
 }
@@ -342,20 +342,19 @@ inline void ChunkDecoder::open_scope(Writer& writer, RecordType type, uint64_t t
 inline void ChunkDecoder::close_scope(Writer& writer, Timestamp ts, bool incomplete) {
   const OpenScope scope = writer.scopes.back();
   writer.scopes.pop_back();
-  const auto close = [&]<typename Row>(Table<Row>& table) {
-    const Id<Row> id(scope.row);
-    table.template at<&Row::dur>(id) = ts - table[id].ts;
+  const auto close = [&]<typename Row>(Id<Row> id) {
+    builder_.at<&Row::dur>(id) = ts - builder_[id].ts;
   };
   if (scope.type == RecordType::kBegin) [[likely]] {
-    close(trace_.slices);
-    if (incomplete) trace_.slices.at<&Slice::incomplete>(SliceId(scope.row)) = 1;
+    close(SliceId(scope.row));
+    if (incomplete) builder_.at<&Slice::incomplete>(SliceId(scope.row)) = 1;
   } else if (writer.core) {
     if (scope.type == RecordType::kFrameScope) writer.frame = FrameId(scope.row);
     if (scope.type == RecordType::kTaskScope) writer.task = TaskId(scope.row);
   } else if (scope.type == RecordType::kFrameScope) {
-    close(trace_.frame_scopes);
+    close(Id<FrameScope>(scope.row));
   } else if (scope.type == RecordType::kTaskScope) {
-    close(trace_.task_scopes);
+    close(Id<TaskScope>(scope.row));
   }
   if (incomplete) [[unlikely]] {
     builder_.count("begin_without_end");
@@ -390,18 +389,17 @@ void ChunkDecoder::read_counter(Writer& writer, Record& record, Number value) {
   TrackId of_forked_process;
   TrackId& track = process_ == source_->process ? name.counter_track : of_forked_process;
   if (!track) track = builder_.counter_track(process_, name.category, name.name);
-  trace_.counters.add({writer.ts, track, value});
+  builder_.add(Counter{writer.ts, track, value});
 }
 
 void ChunkDecoder::read_log(Writer& writer, Record& record) {
   const EventName& name = name_of(record);
   const LogLevel level = read_log_level(record);
   const StringId message = builder_.text(
-      format_log(std::string(trace_.strings[name.name]).c_str(), record, name.has_narrow_long));
-  const Id<Log> id = trace_.logs.add({writer.ts, writer.track, name.category, level, message});
+      format_log(std::string(builder_[name.name]).c_str(), record, name.has_narrow_long));
+  const Id<Log> id = builder_.add(Log{writer.ts, writer.track, name.category, level, message});
   if (!writer.core) return;
-  if (Id<Log>& last = last_logs_[writer.core]; !last || trace_.logs[last].ts <= writer.ts)
-    last = id;
+  if (Id<Log>& last = last_logs_[writer.core]; !last || builder_[last].ts <= writer.ts) last = id;
 }
 
 void ChunkDecoder::read_thread_slice(const Writer& writer, Record& record) {
@@ -431,8 +429,8 @@ void ChunkDecoder::add_reported_slices() {
       thread = life.thread;
     }
     slice.track_id = builder_.track_of(thread);
-    trace_.slices.add(slice);
-    if (frame) trace_.frame_scopes.add({slice.ts, slice.dur, slice.track_id, frame});
+    builder_.add(slice);
+    if (frame) builder_.add(FrameScope{slice.ts, slice.dur, slice.track_id, frame});
   }
   reported_slices_ = {};
 }

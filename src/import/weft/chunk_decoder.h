@@ -23,7 +23,6 @@ class ChunkDecoder {
   ChunkDecoder(TraceBuilder& builder, Clocks& clocks, SharedNames& names, WorkJoiner& work,
                SystemThreads& system_threads, Timestamp capture_start)
       : builder_(builder),
-        trace_(builder.trace()),
         clocks_(clocks),
         names_(names),
         work_(work),
@@ -103,7 +102,6 @@ class ChunkDecoder {
   std::string seconds(Timestamp ts) const;
 
   TraceBuilder& builder_;
-  Trace& trace_;
   Clocks& clocks_;
   SharedNames& names_;
   WorkJoiner& work_;

@@ -55,18 +55,17 @@ std::pair<Timestamp, Duration> RecordedClock::place(Ticks begin, Ticks end, Time
 
 void RecordedClock::report(TraceBuilder& builder) const {
   if (!used_) return;
-  Trace& trace = builder.trace();
-  trace.clocks.add(
-      {builder.text(name_), fit_->drift_ppm(), error_ ? MaybeInt(*error_) : MaybeInt()});
+  builder.add(
+      Clock{builder.text(name_), fit_->drift_ppm(), error_ ? MaybeInt(*error_) : MaybeInt()});
   builder.count("clock_sync_rejected", static_cast<int64_t>(fit_->rejected_syncs()));
   if (fit_->rejected_syncs() != 0) {
-    trace.warnings.push_back(
+    builder.warn(
         fmt::format("clock \"{}\" ran backwards, so times on it may be wrong; open a new clock "
                     "when a device restarts",
                     name_));
   }
   if (const double drift = fit_->drift_ppm().value_or(0); std::abs(drift) > kMostDriftPpm) {
-    trace.warnings.push_back(
+    builder.warn(
         fmt::format("clock \"{}\" ran at {:.3g} times its declared rate, so times on it may be "
                     "wrong; check that "
                     "rate and its width, and that it is read twice per wrap",
@@ -74,7 +73,7 @@ void RecordedClock::report(TraceBuilder& builder) const {
   }
   if (error_) return;
   builder.count("clock_guessed");
-  trace.warnings.push_back(fmt::format(
+  builder.warn(fmt::format(
       "clock \"{}\" has too few syncs, so times on it are a guess; call weft_clock_sync", name_));
 }
 

@@ -8,7 +8,7 @@ namespace weft {
 void CoreCausality::enter(TaskId id, bool is_run, Timestamp ts, RecordedClock& clock,
                           TraceBuilder& builder) {
   if (!id) return;
-  const Task task = builder.trace().tasks[id];
+  const Task task = builder[id];
   if (id != task_) {
     *this = {};
     task_ = id;

@@ -7,7 +7,9 @@
 
 namespace weft {
 
-std::string ChunkDecoder::seconds(Timestamp ts) const { return format_moment(ts - trace_.origin); }
+std::string ChunkDecoder::seconds(Timestamp ts) const {
+  return format_moment(ts - builder_.origin());
+}
 
 void ChunkDecoder::warn_of_reset(const Writer& writer, const format::ChunkHeader& header,
                                  Timestamp begin) {
@@ -16,9 +18,8 @@ void ChunkDecoder::warn_of_reset(const Writer& writer, const format::ChunkHeader
       !clocks_after_resets_.insert(header.clock).second) {
     return;
   }
-  trace_.warnings.push_back(fmt::format("{} was reset, and was up again at {}",
-                                        trace_.strings[trace_.tracks[writer.core].device],
-                                        seconds(begin)));
+  builder_.warn(fmt::format("{} was reset, and was up again at {}",
+                            builder_[builder_[writer.core].device], seconds(begin)));
 }
 
 void ChunkDecoder::warn_of_last_words(const Writer& writer, const SourceNames::LastSeen& seen) {
@@ -26,19 +27,18 @@ void ChunkDecoder::warn_of_last_words(const Writer& writer, const SourceNames::L
                                        format::RecordType::kBegin, &OpenScope::type);
   const Id<Log> log = last_logs_[writer.core];
   const bool is_busy = scope != writer.scopes.rend();
-  const bool has_failed = log && trace_.logs[log].level >= LogLevel::kError;
+  const bool has_failed = log && builder_[log].level >= LogLevel::kError;
   if (!seen.fell_silent && !is_busy && !has_failed) return;
 
-  const Track core = trace_.tracks[writer.core];
+  const Track core = builder_[writer.core];
   const Timestamp beat =
       clocks_[seen.clock].fit(seen.ticks, capture_start_).to_trace_time(seen.ticks);
   std::string line = fmt::format(
-      "core {} of {} {} {}", trace_.strings[core.name], trace_.strings[core.device],
+      "core {} of {} {} {}", builder_[core.name], builder_[core.device],
       seen.fell_silent ? "hangs, with no heartbeat since" : "was last seen at", seconds(beat));
-  if (is_busy)
-    line += fmt::format(", in {}", trace_.strings[trace_.slices[SliceId(scope->row)].name]);
-  if (log) line += fmt::format("; its last log: {}", trace_.strings[trace_.logs[log].message]);
-  trace_.warnings.push_back(std::move(line));
+  if (is_busy) line += fmt::format(", in {}", builder_[builder_[SliceId(scope->row)].name]);
+  if (log) line += fmt::format("; its last log: {}", builder_[builder_[log].message]);
+  builder_.warn(std::move(line));
 }
 
 }  // namespace weft

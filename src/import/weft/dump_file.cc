@@ -43,7 +43,7 @@ class DumpReader {
   void add_note(uint32_t source, RecordType type, std::initializer_list<Word> payload,
                 uint16_t id = 0);
   void warn(const std::string& line) {
-    builder_.trace().warnings.push_back(to_utf8(fmt::format("{}: {}", file_.name(), line)));
+    builder_.warn(to_utf8(fmt::format("{}: {}", file_.name(), line)));
   }
 
   const File& file_;

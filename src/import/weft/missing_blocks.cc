@@ -45,34 +45,32 @@ void account_for_missing_blocks(std::span<const Block> blocks, std::span<const B
     complete_until = facts[index].complete_until.value_or(complete_until);
   }
 
-  Trace& trace = builder.trace();
   const std::string& file = blocks.back().file->name();
-  const auto seconds = [&](Timestamp ts) { return format_moment(ts - trace.origin); };
+  const auto seconds = [&](Timestamp ts) { return format_moment(ts - builder.origin()); };
   builder.count("block_missing", static_cast<int64_t>(missing));
-  for (const Loss& gap : gaps) trace.losses.add(gap);
+  for (const Loss& gap : gaps) builder.add(gap);
   for (const Loss& absent : absent_parts) {
-    trace.losses.add(absent);
-    trace.warnings.push_back(
-        fmt::format("a part of the recording is missing, from between {} and {}",
-                    seconds(absent.ts), seconds(absent.ts + absent.dur)));
+    builder.add(absent);
+    builder.warn(fmt::format("a part of the recording is missing, from between {} and {}",
+                             seconds(absent.ts), seconds(absent.ts + absent.dur)));
   }
   if (missing != 0) {
-    trace.warnings.push_back(fmt::format(
+    builder.warn(fmt::format(
         "{} is damaged{}: {} lost, from between {} and {}; the rest was read", file,
         capture.first_damage ? fmt::format(" at byte {}", format_count(*capture.first_damage)) : "",
         format_count(missing, "block"), seconds(gaps.front().ts),
         seconds(gaps.back().ts + gaps.back().dur)));
   }
   if (!capture.has_end_note) {
-    trace.losses.add({.ts = complete_until,
-                      .dur = std::max<Duration>(0, capture.end - complete_until),
-                      .reason = LossReason::kCut});
-    trace.warnings.push_back(fmt::format(
+    builder.add(Loss{.ts = complete_until,
+                     .dur = std::max<Duration>(0, capture.end - complete_until),
+                     .reason = LossReason::kCut});
+    builder.warn(fmt::format(
         "{} is cut short after byte {}: events after {} may be missing; the rest was read", file,
         format_count(blocks.back().end()), seconds(complete_until)));
   } else if (missing == 0 && capture.first_damage) {
-    trace.warnings.push_back(fmt::format("{} has foreign data at byte {}, which was skipped", file,
-                                         format_count(*capture.first_damage)));
+    builder.warn(fmt::format("{} has foreign data at byte {}, which was skipped", file,
+                             format_count(*capture.first_damage)));
   }
 }
 

@@ -67,9 +67,8 @@ bool SystemNames::read(Record& record, std::optional<SystemNames>& names, TraceB
 
 StringId SourceNames::loss_source(TraceBuilder& builder) const {
   if (!core) return {};
-  const Trace& trace = builder.trace();
-  return builder.text(fmt::format("core {}/{}", trace.strings[trace.tracks[core].device],
-                                  trace.strings[trace.tracks[core].name]));
+  return builder.text(
+      fmt::format("core {}/{}", builder[builder[core].device], builder[builder[core].name]));
 }
 
 bool SharedNames::read(Record& record, ProcessId process) {
@@ -97,7 +96,7 @@ bool SharedNames::read(Record& record, ProcessId process) {
     case RecordType::kMetadata: {
       const Metadata row{builder_.text(record.text()), builder_.text(record.text()), process};
       if (metadata_.emplace(process, row.name, row.value).second) {
-        builder_.trace().metadata.add(row);
+        builder_.add(row);
       }
       return true;
     }

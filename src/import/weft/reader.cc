@@ -101,14 +101,13 @@ WeftOrigin origin_of_weft_file(const File& file) {
 }
 
 Window read_weft_files(std::span<const File> files, const Window& window, TraceBuilder& builder) {
-  Trace& trace = builder.trace();
   BlockDecoder decoder;
   std::map<const File*, uint64_t> damage;
   std::vector<Block> labels;
   std::list<CaptureReader> captures;
   std::map<const CaptureReader*, AbsentParts> absent;
   uint64_t bytes = 0;
-  trace.origin = kLatestRecorded;
+  Timestamp origin = kLatestRecorded;
   for (std::vector<Block>& blocks : gather_captures(files, builder, damage, labels)) {
     const AbsentParts absent_here = AbsentParts::of(blocks, labels, decoder);
     const auto damaged = damage.find(blocks.front().file);
@@ -116,22 +115,23 @@ Window read_weft_files(std::span<const File> files, const Window& window, TraceB
         std::move(blocks), damaged == damage.end() ? std::nullopt : std::optional(damaged->second),
         decoder, builder);
     absent[&capture] = absent_here;
-    trace.origin = std::min(trace.origin, capture.start());
-    if (trace.time_base.boot_id.empty()) trace.time_base = capture.time_base();
+    origin = std::min(origin, capture.start());
+    if (builder.time_base().boot_id.empty()) builder.time_base() = capture.time_base();
   }
 
-  if (is_dump(files.front())) trace.time_base = {};
+  if (is_dump(files.front())) builder.time_base() = {};
   if (leave_out_copies(captures)) {
-    trace.warnings.emplace_back(
+    builder.warn(
         "a snapshot overlaps another of the files; what they share is read once, but their threads "
         "and frames are not joined");
   }
 
-  const Window kept = narrow(window, captures, trace.origin);
-  for (CaptureReader& capture : captures) bytes += capture.choose_blocks(window, trace.origin);
+  const Window kept = narrow(window, captures, origin);
+  for (CaptureReader& capture : captures) bytes += capture.choose_blocks(window, origin);
   Progress progress("reading " + files.front().name(), bytes);
   uint64_t done = 0;
-  trace.start = trace.end = trace.origin;
+  builder.set_bounds(origin, origin, origin);
+  Timestamp last_end = origin;
   // What weft serve has of devices joins the largest recording of programs.
   captures.sort([](const CaptureReader& left, const CaptureReader& right) {
     return !left.has_only_cores() && right.has_only_cores();
@@ -147,9 +147,10 @@ Window read_weft_files(std::span<const File> files, const Window& window, TraceB
     const Timestamp end = captures.front().read_chunks(
         [&](uint64_t block_bytes) { progress.update(done += block_bytes); },
         &captures.front() == host ? guests : std::vector<CaptureReader*>());
-    trace.end = std::max(trace.end, end);
+    last_end = std::max(last_end, end);
     spans.push_back({captures.front().start(), end, absent[&captures.front()]});
   }
+  builder.set_bounds(origin, origin, last_end);
   account_for_absent_parts(spans, files.size() > 1, builder);
   return kept;
 }

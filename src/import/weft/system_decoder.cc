@@ -20,10 +20,10 @@ MaybeInt unless_zero(uint64_t count) { return count != 0 ? limited(count) : Mayb
 
 void add_metadata(TraceBuilder& builder, std::string_view key, StringId value) {
   const StringId name = builder.text(key);
-  for (const Metadata row : builder.trace().metadata.rows()) {
+  for (const Metadata row : builder.table<Metadata>().rows()) {
     if (row.name == name && row.value == value) return;
   }
-  builder.trace().metadata.add({name, value});
+  builder.add(Metadata{name, value});
 }
 
 }  // namespace
@@ -102,7 +102,7 @@ bool SystemDecoder::read_event(Source& source, Record& record) {
     }
     case RecordType::kExit:
       if (const ThreadId thread = threads_.thread(static_cast<uint32_t>(record.word()))) {
-        trace_.threads.at<&Thread::end_ts>(thread) = source.ts;
+        builder_.at<&Thread::end_ts>(thread) = source.ts;
       }
       return true;
     case RecordType::kInterruptEnd: read_interrupt(source, record); return true;
@@ -116,9 +116,8 @@ bool SystemDecoder::read_event(Source& source, Record& record) {
       return true;
     case RecordType::kMean: {
       // A counter's value holds from its time on.
-      const auto mean = record.payload.read<double>();
-      add_value(source, record.head.id, {}, mean);
-      trace_.counters.column<&Counter::ts>().back() = std::min(to_time(record.word()), source.ts);
+      const Id<Counter> id = add_value(source, record.head.id, {}, record.payload.read<double>());
+      builder_.at<&Counter::ts>(id) = std::min(to_time(record.word()), source.ts);
       return true;
     }
     case RecordType::kProcessCounter: read_process_counter(source, record); return true;
@@ -168,7 +167,7 @@ void SystemDecoder::read_interrupt(Source& source, Record& record) {
   row.dur = std::min<Duration>(end.duration_ns, source.ts.ns());
   row.ts = source.ts - row.dur;
   row.cpu = record.head.id;
-  trace_.interrupts.add(row);
+  builder_.add(row);
 }
 
 void SystemDecoder::read_tracepoint(Source& source, Record& record) {
@@ -182,7 +181,7 @@ void SystemDecoder::read_tracepoint(Source& source, Record& record) {
   } else {
     row.name = missing_name("event", hit.name);
   }
-  trace_.kernel_events.add(row);
+  builder_.add(row);
 }
 
 void SystemDecoder::read_overrun(Source& source, Record& record) {
@@ -210,15 +209,16 @@ void SystemDecoder::read_process_counter(Source& source, Record& record) {
             threads_.sampled_process(&source, pid, start, builder_.text(record.text())), value);
 }
 
-void SystemDecoder::add_value(Source& source, uint16_t counter, ProcessId process, Number value) {
+Id<Counter> SystemDecoder::add_value(Source& source, uint16_t counter, ProcessId process,
+                                     Number value) {
   const auto named = source.names.counters.find(counter);
   const Track kind = named != source.names.counters.end()
                          ? named->second
                          : Track{.name = missing_name("counter", counter)};
   const TrackId track = builder_.counter_track(process, kind.category, kind.name);
-  trace_.tracks.at<&Track::unit>(track) = kind.unit;
-  trace_.tracks.at<&Track::cpu>(track) = kind.cpu;
-  trace_.counters.add({source.ts, track, value});
+  builder_.at<&Track::unit>(track) = kind.unit;
+  builder_.at<&Track::cpu>(track) = kind.cpu;
+  return builder_.add(Counter{source.ts, track, value});
 }
 
 StringId SystemDecoder::state_name(char letter) {

@@ -16,7 +16,7 @@ namespace weft {
 class SystemDecoder {
  public:
   SystemDecoder(TraceBuilder& builder, SystemThreads& threads)
-      : builder_(builder), trace_(builder.trace()), threads_(threads) {}
+      : builder_(builder), threads_(threads) {}
 
   /// `names` must be those of a system source, and stay in place until `finish`.
   void read_block(ByteCursor chunks, const SourceNames& names);
@@ -52,13 +52,12 @@ class SystemDecoder {
   void read_tracepoint(Source& source, Record& record);
   void read_overrun(Source& source, Record& record);
   void read_process_counter(Source& source, Record& record);
-  void add_value(Source& source, uint16_t counter, ProcessId process, Number value);
+  Id<Counter> add_value(Source& source, uint16_t counter, ProcessId process, Number value);
 
   StringId state_name(char letter);
   StringId missing_name(std::string_view noun, uint32_t id);
 
   TraceBuilder& builder_;
-  Trace& trace_;
   SystemThreads& threads_;
   std::map<const SourceNames*, Source> sources_;
   std::array<StringId, 256> state_names_;

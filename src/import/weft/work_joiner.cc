@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <string>
 
-#include "trace/reorder.h"
-
 namespace weft {
 namespace {
 
@@ -48,14 +46,14 @@ ArgSetId read_sizes(Record& record, uint8_t dimensions, TraceBuilder& builder) {
 FrameId WorkJoiner::frame(uint64_t id) {
   if (id == 0) return {};
   FrameId& frame = frames_[id];
-  if (!frame) frame = trace_.frames.add({});
+  if (!frame) frame = builder_.add(Frame{});
   return frame;
 }
 
 TaskId WorkJoiner::task(uint64_t id) {
   if (id == 0) return {};
   TaskId& task = tasks_[format::is_made_on_core(id) ? id ^ clock_ : id];
-  if (!task) task = trace_.tasks.add({});
+  if (!task) task = builder_.add(Task{});
   return task;
 }
 
@@ -72,10 +70,10 @@ bool WorkJoiner::read(Record& record, Stamp stamp) {
     }
     case RecordType::kTaskName: name_task(record); break;
     case RecordType::kTaskFrame:
-      trace_.task_frames.add({task(record.word()), frame(record.word())});
+      builder_.add(TaskFrame{task(record.word()), frame(record.word())});
       break;
     case RecordType::kTaskDepend:
-      trace_.task_deps.add({task(record.word()), task(record.word())});
+      builder_.add(TaskDep{task(record.word()), task(record.word())});
       break;
     case RecordType::kTaskSubmit: {
       const TaskId id = task(record.word());
@@ -111,35 +109,34 @@ bool WorkJoiner::read(Record& record, Stamp stamp) {
 void WorkJoiner::begin_frame(Record& record, Stamp stamp) {
   const FrameId id = frame(record.word());
   if (!id) return;
-  Table<Frame>& frames = trace_.frames;
   frame_begins_.push_back({id, record.word(), stamp.ts});
-  frames.at<&Frame::number>(id) = record.payload.read<int64_t>();
+  builder_.at<&Frame::number>(id) = record.payload.read<int64_t>();
   if (const Duration deadline = record.time().ns(); deadline > 0) {
-    frames.at<&Frame::deadline_ns>(id) = deadline;
+    builder_.at<&Frame::deadline_ns>(id) = deadline;
   }
-  frames.at<&Frame::ts>(id) =
+  builder_.at<&Frame::ts>(id) =
       record.head.type == RecordType::kFrameBeginAt ? record.time() : stamp.ts;
-  frames.at<&Frame::begin_utid>(id) = stamp.thread;
-  if (frames[id].ts > stamp.ts + kSecond) ++frames_from_the_future_;
+  builder_.at<&Frame::begin_utid>(id) = stamp.thread;
+  if (builder_[id].ts > stamp.ts + kSecond) ++frames_from_the_future_;
 }
 
 void WorkJoiner::end_frame(Record& record, Stamp stamp) {
   const FrameId id = frame(record.word());
   if (!id) return;
-  if (trace_.frames[id].end_utid) return builder_.count("frame_ended_twice");
+  if (builder_[id].end_utid) return builder_.count("frame_ended_twice");
   frame_ends_.emplace_back(id, stamp.ts);
-  trace_.frames.at<&Frame::end_utid>(id) = stamp.thread;
+  builder_.at<&Frame::end_utid>(id) = stamp.thread;
   if (record.head.type == RecordType::kFrameDrop) {
-    trace_.frames.at<&Frame::status>(id) = FrameStatus::kDropped;
+    builder_.at<&Frame::status>(id) = FrameStatus::kDropped;
   }
 }
 
 void WorkJoiner::create_task(TaskId id, std::string_view name, uint16_t kind, Stamp stamp) {
   if (!id) return;
   reach_stage<&Task::create_ts, &Task::create_utid>(id, stamp);
-  trace_.tasks.at<&Task::name>(id) = builder_.text(name);
-  trace_.tasks.at<&Task::kind>(id) = kind_from<TaskKind::kTransfer>(kind);
-  trace_.tasks.at<&Task::upid>(id) = trace_.threads[stamp.thread].upid;
+  builder_.at<&Task::name>(id) = builder_.text(name);
+  builder_.at<&Task::kind>(id) = kind_from<TaskKind::kTransfer>(kind);
+  builder_.at<&Task::upid>(id) = builder_[stamp.thread].upid;
 }
 
 void WorkJoiner::submit_task(TaskId id, uint64_t device, Stamp stamp) {
@@ -154,9 +151,9 @@ void WorkJoiner::enqueue_task(Record& record, Stamp stamp) {
   const TaskId id = task(record.word());
   if (!id) return;
   submit_task(id, record.word(), stamp);
-  if (const TaskId after = task(record.word())) trace_.task_deps.add({id, after});
+  if (const TaskId after = task(record.word())) builder_.add(TaskDep{id, after});
   if (const ArgSetId args = read_sizes(record, dimensions, builder_)) {
-    trace_.tasks.at<&Task::arg_set_id>(id) = args;
+    builder_.at<&Task::arg_set_id>(id) = args;
   }
   create_task(id, record.text(), kind, stamp);
 }
@@ -173,17 +170,17 @@ void WorkJoiner::read_runs(Record& record, Stamp stamp) {
 
 void WorkJoiner::name_task(Record& record) {
   const TaskId id = task(record.word());
-  if (id && !trace_.tasks[id].name) trace_.tasks.at<&Task::name>(id) = builder_.text(record.text());
+  if (id && !builder_[id].name) builder_.at<&Task::name>(id) = builder_.text(record.text());
 }
 
 /// Of several, the earliest counts; but the latest of those that follow the runs.
 template <auto ts_column, auto thread_column>
 void WorkJoiner::reach_stage(TaskId id, Stamp stamp) {
-  MaybeTime& ts = trace_.tasks.at<ts_column>(id);
+  MaybeTime& ts = builder_.at<ts_column>(id);
   constexpr bool kLatest = ts_column == &Task::done_ts || ts_column == &Task::release_ts;
   if (!ts || (stamp.ts > *ts) == kLatest) {
     ts = stamp.ts;
-    trace_.tasks.at<thread_column>(id) = stamp.thread;
+    builder_.at<thread_column>(id) = stamp.thread;
   }
 }
 
@@ -216,14 +213,14 @@ void WorkJoiner::finish(Timestamp from, Timestamp end) {
   complete_frames(from);
   builder_.count("frame_begins_in_future", frames_from_the_future_);
   if (frames_from_the_future_ != 0) {
-    trace_.warnings.emplace_back(
+    builder_.warn(
         "some frames begin over a second after they were reported; give weft_frame_begin_at a time "
         "on the clock of weft_now_ns");
   }
   index_losses();
   spans_.finish(from, [this](Timestamp ts) { return first_loss_after(ts); });
   for (const auto& [id, device] : task_devices_) {
-    trace_.tasks.at<&Task::device>(id) = names_.device(device);
+    builder_.at<&Task::device>(id) = names_.device(device);
   }
 
   std::ranges::sort(marks_, {}, [](const Mark& mark) {
@@ -240,21 +237,20 @@ void WorkJoiner::finish(Timestamp from, Timestamp end) {
 }
 
 void WorkJoiner::complete_frames(Timestamp from) {
-  Table<Frame>& frames = trace_.frames;
   for (const auto& [id, stream, reported] : frame_begins_) {
-    if (frames[id].end_utid || reported >= from) {
-      frames.at<&Frame::stream>(id) = names_.stream(stream);
+    if (builder_[id].end_utid || reported >= from) {
+      builder_.at<&Frame::stream>(id) = names_.stream(stream);
     }
   }
   for (const auto& [id, end] : frame_ends_) {
-    if (!frames[id].stream) continue;
-    if (end < frames[id].ts) builder_.count("negative_duration_clamped");
-    frames.at<&Frame::dur>(id) = std::max<Duration>(0, end - frames[id].ts);
+    if (!builder_[id].stream) continue;
+    if (end < builder_[id].ts) builder_.count("negative_duration_clamped");
+    builder_.at<&Frame::dur>(id) = std::max<Duration>(0, end - builder_[id].ts);
   }
 }
 
 void WorkJoiner::index_losses() {
-  for (const Loss loss : trace_.losses.rows()) {
+  for (const Loss loss : builder_.table<Loss>().rows()) {
     Timestamp& begin = loss_begins_.try_emplace(loss.ts + loss.dur, loss.ts).first->second;
     begin = std::min(begin, loss.ts);
   }
@@ -272,7 +268,7 @@ Timestamp WorkJoiner::first_loss_after(Timestamp ts) const {
 /// `marks` are of one task, engine and kind of activity, in order of time.
 void WorkJoiner::pair_marks(std::span<const Mark> marks, Timestamp from, Timestamp end) {
   const Mark& subject = marks.front();
-  const Task owner = trace_.tasks[subject.task];
+  const Task owner = builder_[subject.task];
   const auto track = [&] {
     return subject.core ? subject.core : names_.engine_track(subject.engine);
   };
@@ -299,10 +295,10 @@ void WorkJoiner::pair_marks(std::span<const Mark> marks, Timestamp from, Timesta
 void WorkJoiner::add_activity(TaskId task, TrackId track, std::optional<StallKind> stall,
                               Timestamp ts, Duration dur, bool incomplete) {
   if (stall) {
-    trace_.stalls.add({ts, dur, track, task, *stall});
+    builder_.add(Stall{ts, dur, track, task, *stall});
   } else {
-    trace_.task_runs.add(
-        {task, trace_.tracks[track].device, trace_.tracks[track].name, ts, dur, track, incomplete});
+    builder_.add(
+        TaskRun{task, builder_[track].device, builder_[track].name, ts, dur, track, incomplete});
   }
 }
 
@@ -319,7 +315,7 @@ void WorkJoiner::place_device_events() {
     Timestamp last = kEarliestRecorded;
     RecordedClock* clock = nullptr;
   };
-  std::vector<Extent> extents(trace_.tasks.size());
+  std::vector<Extent> extents(builder_.table<Task>().size());
   for (const auto& [interval, stall] : device_activities_) {
     if (stall || !interval.task) continue;
     const auto [ts, dur] = to_trace_time(interval);
@@ -329,8 +325,8 @@ void WorkJoiner::place_device_events() {
   }
 
   std::vector<Duration> shifts(extents.size());
-  for (const TaskId id : trace_.tasks.ids()) {
-    const Task owner = trace_.tasks[id];
+  for (const TaskId id : builder_.table<Task>().ids()) {
+    const Task owner = builder_[id];
     const Extent extent = extents[id.index()];
     if (extent.clock == nullptr) continue;
     const Duration early = owner.submit_ts.value_or(kEarliestRecorded) - extent.first;
@@ -360,28 +356,25 @@ void WorkJoiner::place_device_events() {
     std::tie(slice.ts, slice.dur) = place(interval);
     slice.track_id = names_.engine_track(interval.engine);
     slice.task_id = interval.task;
-    trace_.slices.add(slice);
+    builder_.add(slice);
   }
 }
 
 /// Frames whose begin is not in the trace, and tasks of which no moment is.
 void WorkJoiner::drop_mere_mentions() {
-  std::vector<bool> has_run(trace_.tasks.size());
-  for (const TaskId id : trace_.task_runs.column<&TaskRun::task_id>()) {
+  std::vector<bool> has_run(builder_.table<Task>().size());
+  for (const TaskId id : builder_.table<TaskRun>().column<&TaskRun::task_id>()) {
     if (id) has_run[id.index()] = true;
   }
-  std::vector<TaskId> kept;
-  for (const TaskId id : trace_.tasks.ids()) {
-    if (has_run[id.index()] || life_of(trace_.tasks[id]).first) kept.push_back(id);
-  }
-  builder_.count("task_missing", static_cast<int64_t>(has_run.size() - kept.size()));
-  if (kept.size() != has_run.size()) select_rows(trace_, trace_.tasks, kept);
+  builder_.remove_if<Task>(
+      [&](TaskId id) { return !has_run[id.index()] && !life_of(builder_[id]).first; });
+  builder_.count("task_missing",
+                 static_cast<int64_t>(has_run.size() - builder_.table<Task>().size()));
 
-  const size_t mentioned = trace_.frames.size();
-  filter_rows(trace_, trace_.frames,
-              [](const Frame& frame) { return static_cast<bool>(frame.stream); });
-  builder_.count("frame_begin_missing", static_cast<int64_t>(mentioned - trace_.frames.size()));
-  drop_dangling_links(trace_);
+  const size_t mentioned = builder_.table<Frame>().size();
+  builder_.remove_if<Frame>([&](FrameId id) { return !builder_[id].stream; });
+  builder_.count("frame_begin_missing",
+                 static_cast<int64_t>(mentioned - builder_.table<Frame>().size()));
 }
 
 }  // namespace weft

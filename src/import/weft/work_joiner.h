@@ -24,7 +24,7 @@ struct Stamp {
 class WorkJoiner {
  public:
   WorkJoiner(TraceBuilder& builder, SharedNames& names, Clocks& clocks)
-      : builder_(builder), trace_(builder.trace()), names_(names), clocks_(clocks) {}
+      : builder_(builder), names_(names), clocks_(clocks) {}
 
   /// The row for an id, made at its first mention. None for zero.
   FrameId frame(uint64_t id);
@@ -98,7 +98,6 @@ class WorkJoiner {
   void drop_mere_mentions();
 
   TraceBuilder& builder_;
-  Trace& trace_;
   SharedNames& names_;
   Clocks& clocks_;
   SpanJoiner spans_{builder_};
