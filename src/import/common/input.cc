@@ -61,8 +61,11 @@ void Input::read_more(size_t wanted) {
   dropped_ += next_;
   end_ -= std::exchange(next_, 0);
   while (end_ < wanted && !has_ended_) {
-    buffer_.resize(std::max(buffer_.size(), end_ + kBlockBytes + kPadding));
-    const std::span room = std::span(buffer_).subspan(end_, kBlockBytes);
+    // What is read beyond the wish must be moved at the next call.
+    const size_t bytes =
+        std::clamp(std::max(wanted - end_, wanted / 4), kBlockBytes / 4, kBlockBytes);
+    buffer_.resize(std::max(buffer_.size(), end_ + bytes + kPadding));
+    const std::span room = std::span(buffer_).subspan(end_, bytes);
     const size_t count = decompressor_ ? read_compressed(room) : read_plain(room);
     has_ended_ = count == 0;
     end_ += count;

@@ -57,8 +57,8 @@ void read(Reading& reading, TraceBuilder& builder) {
   }
 
   Spans spans = read_sectioned_csv(files.series, run);
-  if (spans.all.empty() && files.aie_packets.empty() && !builder.trace().warnings.empty()) {
-    throw Error(builder.trace().warnings.front() + "; no sound event is left");
+  if (spans.all.empty() && files.aie_packets.empty() && !builder.warnings().empty()) {
+    throw Error(builder.warnings().front() + "; no sound event is left");
   }
   drop_repeats(spans.all, run);
   for (const std::string& kernel : summary.kernels) spans.design.kernels.insert(run.text(kernel));

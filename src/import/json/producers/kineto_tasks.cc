@@ -43,7 +43,8 @@ class StreamWaits {
       if (!launch.stream) continue;
       const Slice run = recording.builder[launch.run];
       by_start_[*launch.stream].emplace_back(run.ts, launch.task);
-      if (launch.correlation) by_call_[*launch.stream].emplace_back(*launch.correlation, launch.task);
+      if (launch.correlation)
+        by_call_[*launch.stream].emplace_back(*launch.correlation, launch.task);
     }
     for (auto& [stream, queue] : by_call_) std::ranges::sort(queue);
   }
