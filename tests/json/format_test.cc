@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include "import/json/decimal.h"
 #include "import/json/reader.h"
@@ -161,6 +162,20 @@ TEST_F(JsonFormat, InstantsHaveScopesAndCountersATrackEachKey) {
   EXPECT_EQ(stats(), "phase_not_read,2");
 }
 
+TEST_F(JsonFormat, TextsThatBeginAlikeStayApart) {
+  std::string json = "[";
+  for (int round = 0, ts = 0; round < 2; ++round) {
+    for (size_t size = 1; size <= 100; ++size) {
+      const std::string stem(size - 1, 'a');
+      for (const char* end : {"a", "b", "a\\u0000"}) json += slice(stem + end, ++ts) + ",";
+    }
+  }
+  const Trace trace = load(json);
+  const auto names = trace.slices.column<&Slice::name>();
+  EXPECT_EQ(std::set(names.begin(), names.end()).size(), 300);
+  EXPECT_TRUE(std::ranges::equal(names.first(300), names.subspan(300)));
+}
+
 class JsonFlows : public JsonTest {
  protected:
   /// Among slices a to d, which begin at 10, 20, 30 and 40 and last 1.
@@ -182,6 +197,9 @@ TEST_F(JsonFlows, StepsBindAroundAndEndsToTheNextUnlessTold) {
   EXPECT_EQ(arrows(step('s', 10) + "," + step('f', 30.5)), "ac");
   EXPECT_EQ(arrows(step('s', 10) + "," + step('f', 20) + "," + step('f', 30)), "ab ac");
   EXPECT_EQ(arrows(step('s', 20) + "," + step('f', 10)), "ba");
+  EXPECT_EQ(stats(), "flow_ends_before_start,1");
+  EXPECT_EQ(arrows(step('s', 10) + "," + step('f', 10.5)), "");
+  EXPECT_EQ(stats(), "flow_within_slice,1");
 }
 
 TEST_F(JsonFlows, ANewStartOpensANewFlow) {
@@ -240,8 +258,8 @@ TEST_F(JsonRepairs, StringsAreMended) {
                 slice(R"(\ud83d\ude00\ud83d!\udc00)", 5, R"(,"args":{,"a":None,})") + "]");
   EXPECT_EQ(names(), "C:\\Users\\torch\\nn tab\there 😀\uFFFD!\uFFFD");
   EXPECT_EQ(stats(),
-            "invalid_escape,1\nlone_surrogate,2\nraw_control_character,1\nstray_comma,2\nunquoted_"
-            "text,1");
+            "invalid_escape,1\nlone_surrogate,2\nraw_control_character,1\nstray_comma,2\n"
+            "unquoted_text,1");
 }
 
 TEST_F(JsonRepairs, OneBadEventCostsOnlyItself) {
@@ -270,6 +288,19 @@ TEST_F(JsonRepairs, MembersAroundDamageAreRead) {
   EXPECT_EQ(rows("select value from metadata where name = 'last'"), "1");
 }
 
+TEST_F(JsonRepairs, OnlyNumbersAreSamples) {
+  given_damaged(R"([{"ph":"C","name":"c","ts":1,"args":{"a":"many","b":inf,"c":true,"d":2}}])");
+  EXPECT_EQ(rows("select value from counter"), "2");
+  EXPECT_EQ(stats(), "counter_not_a_number,3");
+}
+
+TEST_F(JsonRepairs, JoinedTracesMayCountFromDifferentTimes) {
+  given_damaged(R"({"baseTimeNanoseconds":1,"traceEvents":[)" + slice("a", 1) +
+                R"(]}{"baseTimeNanoseconds":2,"traceEvents":[)" + slice("b", 3) + "]}");
+  EXPECT_EQ(rows("select ts from slice"), "1000\n3000");
+  EXPECT_EQ(stats(), "time_bases_differ,1");
+}
+
 TEST_F(JsonRepairs, ASliceWithoutDurationLastsToTheEnd) {
   given_damaged(R"([{"ph":"X","name":"open","ts":1},)" + slice("a", 6) + "]");
   EXPECT_EQ(rows("select name, dur, incomplete from slice"), "open,6000,1\na,1000,0");
@@ -278,6 +309,7 @@ TEST_F(JsonRepairs, ASliceWithoutDurationLastsToTheEnd) {
 TEST_F(JsonRepairs, EventsWithoutTimeDoNotSetTheRange) {
   given_damaged(R"([{"ph":"X","name":"lost","ts":0,"dur":0},
                     {"ph":"X","name":"real","ts":1700000000000000,"dur":5}])");
+  EXPECT_EQ(stats(), "event_without_time,1");
   EXPECT_EQ(rows("select end_ts - start_ts from trace_bounds"), "5000");
   EXPECT_EQ(rows("select name from slice where extract_arg(arg_set_id, 'inferred')"), "lost");
   given(R"([{"ph":"i","name":"start","ts":0},)" + slice("a", 1'000'000) + "]");
@@ -329,6 +361,49 @@ TEST_F(JsonRepairs, ACutFileKeepsExactlyItsWholeEvents) {
     ASSERT_EQ(trace.warnings.size(), 1) << size;
     ASSERT_TRUE(contains(trace.warnings[0], "cut short")) << size;
   }
+}
+
+TEST_F(JsonRepairs, AnyNumberOfThreadsFindsTheSameEventsAndFaults) {
+  // Threads begin after 4 MiB without a fault, so each fault has 5 MiB before it.
+  constexpr int kRun = 60'000;
+  std::string json = R"({"traceEvents":[)";
+  int events = 0;
+  const auto add_run = [&] {
+    for (int i = 0; i < kRun; ++i, ++events) {
+      json += slice(fmt::format("}},{{{}", events % 5000), 2 * events,
+                    fmt::format(R"(,"args":{{"n":{},"l":[{{"a":1}},{{"b":"]}}"}}]}})", events));
+      json += i % 7 == 0 ? ",\n" : ",";
+    }
+    return json.size();
+  };
+  const size_t malformed = add_run();
+  json += slice(R"(odd " quote)", 1) + ",";
+  add_run();
+  // No batch can be cut within this, as each of its arguments looks like an event.
+  json += R"({"ph":"i","ts":1,"args":[)";
+  for (int i = 0; i < 30'000; ++i) json += R"({"ph":"X"},)";
+  json += "0]},";
+  const size_t cut = add_run();
+  write("trace.json", json + R"({"ph":"X","na)");
+  output_of("gzip -1 < trace.json > packed");
+
+  const auto read_by = [&](int threads, const char* file) {
+    return run(fmt::format(
+        "WEFT_THREADS={} weft query {} --csv -e \"select count(*), sum(name = '}},{{' || (id % "
+        "5000)"
+        " and ts = 2000 * id and extract_arg(arg_set_id, 'n') = id), (select count(*) from args) "
+        "from slice\" | tail -1",
+        threads, file));
+  };
+  const std::string counts = fmt::format("{0},{0},{1}\n", events, 3 * events + 30'001);
+  for (const int threads : {1, 2, 7}) {
+    const Outcome outcome = read_by(threads, "trace.json");
+    EXPECT_EQ(outcome.out, counts) << threads;
+    EXPECT_TRUE(
+        contains(outcome.err, fmt::format("byte {}: skipped a malformed event\n", malformed)));
+    EXPECT_TRUE(contains(outcome.err, fmt::format("byte {}: the file is cut short", cut)));
+  }
+  EXPECT_EQ(read_by(3, "packed").out, counts);
 }
 
 TEST_F(JsonRepairs, AFileMayEndAnywhereInAnEventThatHasLostItsBrace) {

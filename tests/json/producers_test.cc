@@ -121,6 +121,7 @@ TEST_F(Kineto, ExplainNamesASlowKernelAndASlowBackwardOperator) {
   EXPECT_EQ(rows("select count(*) from slice where frame_id is null"), "0");
   EXPECT_EQ(first_cause(4), "device,gemm");
   EXPECT_EQ(first_cause(7), "slice,autograd::engine::evaluate_function: MmBackward0");
+  EXPECT_EQ(stats(), "kineto_backward_pass,10\nkineto_synchronisation,10");
 }
 
 TEST_F(Kineto, OnlyWorkIsOnAnEngine) {
@@ -140,6 +141,7 @@ TEST_F(Kineto, OnlyWorkIsOnAnEngine) {
       "Memset,engine,GPU 0,stream 7,");
   EXPECT_EQ(rows("select name, kind, submit_ts from task"), "k,compute,10000\nMemset,transfer,");
   EXPECT_EQ(rows("select (select count(*) from frame), count(*) from process"), "1,1");
+  EXPECT_TRUE(contains(stats(), "kineto_launch_missing,1"));
 }
 
 TEST_F(Kineto, ArrowsGoToTheKernelOfTheirCorrelationId) {
@@ -168,6 +170,7 @@ TEST_F(Kineto, CallsWaitForTheirOwnStreamAndStreamsForEachOther) {
   EXPECT_EQ(rows("select name, wait_ts, done_ts from task"),
             "a,,\nbeside,,\nb,40000,155000\ncopy,200000,250000");
   EXPECT_EQ(rows("select * from task_dep"), "2,0");
+  EXPECT_EQ(stats(), "kineto_blocking_copy,1\nkineto_stream_wait,1\nkineto_synchronisation,1");
 }
 
 TEST_F(Kineto, ALaunchIntoAFullQueueWaitsForTheDevice) {
@@ -186,6 +189,8 @@ TEST_F(Kineto, ALaunchIntoAFullQueueWaitsForTheDevice) {
   }
   save();
   EXPECT_EQ(first_cause(4), "queue,stream 7");
+  // The device has finished 110 kernels by the time that the queue is full.
+  EXPECT_EQ(stats(), "kineto_blocked_launch,2890");
 }
 
 TEST_F(Kineto, AProgramMayHaveTheNumberOfItsDevice) {
@@ -220,6 +225,7 @@ TEST_F(OnnxProfile, RunsAreFramesAndNodesOperators) {
            "where op is not null group by 1"),
       "Conv,8\nRelu,8");
   EXPECT_EQ(rows("select device, engine, count(*) from task_run"), "GPU,stream 13,8");
+  EXPECT_EQ(stats(), "onnx_pool_operator,8");
   expect_to_survive_other_numbers();
 }
 
@@ -280,6 +286,7 @@ TEST_F(QaicOpstats, OnlyOperatorsAreWork) {
   EXPECT_EQ(rows("select distinct extract_arg(arg_set_id, 'opKind') from task where name = 'load'"),
             "aiccopytovtcm");
   EXPECT_EQ(rows("select count(*), dur, (select count(*) from thread) from frame"), "1,152000,0");
+  EXPECT_EQ(stats(), "qaic_inference,1\nqaic_wait,2");
 }
 
 TEST_F(QaicOpstats, ExplainFollowsAWaitToTheSlowCopy) {

@@ -85,6 +85,8 @@ TEST_F(Tiovx, GraphsAreFramesAndNodesAreTasks) {
   EXPECT_EQ(rows("select * from task_dep"), "1,0\n3,2\n5,4");
   EXPECT_EQ(output_of("weft summary log.bin --json | jq -c '[.devices[].engines[].busy_ns]'"),
             "[21060000,3075000]");
+  EXPECT_EQ(rows("select name, value from stats"),
+            "tiovx_dependency_inferred,3\ntiovx_graph_inferred,2\ntiovx_target_inferred,2");
 }
 
 TEST_F(Tiovx, ReadsCompressedLogsAndIgnoresLeftovers) {
@@ -133,6 +135,8 @@ TEST_F(Tiovx, RepeatedRecordsAreReadOnce) {
   for (const char* files : {"log.bin log.bin", "back.bin log.bin", "cut.bin log.bin"}) {
     EXPECT_EQ(everything(files), everything("log.bin")) << files;
   }
+  output_of("cp log.bin copy.bin");
+  EXPECT_EQ(repairs("copy.bin log.bin"), "tiovx_export_repeated,1");
 }
 
 TEST_F(Tiovx, JoinedFilesMayBeCutAndHaveShortNames) {
@@ -255,6 +259,7 @@ TEST_F(Tiovx, UnrelatedRunsStayApart) {
   EXPECT_EQ(rows(sql, "overlapping.bin log.bin"), first + "TIOVX #2,camera #2,net #2" + last);
   EXPECT_EQ(rows(sql, "renamed.bin log.bin"), first + "TIOVX #2,camera #2,lanes" + last);
   EXPECT_TRUE(contains(warnings("renamed.bin log.bin"), "share no clock"));
+  EXPECT_EQ(repairs("renamed.bin log.bin"), "tiovx_unrelated_run,1");
 }
 
 TEST_F(Tiovx, GraphsBuiltAlikeAndRunInStep) {
@@ -270,6 +275,20 @@ TEST_F(Tiovx, GraphsBuiltAlikeAndRunInStep) {
   EXPECT_EQ(rows("select stream, name, count(*) from task join frame on frame.id = frame_id "
                  "group by 1, 2"),
             "left,net,10\nleft,viss,10\nright,node 0x8000,10\nright,node 0x8600,10");
+  EXPECT_TRUE(contains(repairs(), "tiovx_graph_guessed,"));
+}
+
+TEST_F(Tiovx, AHugeGraphWithoutTargetsKeepsItsTasks) {
+  std::vector<LogRecord> records = {starts(kCamera, 1000)};
+  for (uint64_t node = 1; node <= 257; ++node) {
+    const Subject subject{kNode, node << 16};
+    records.insert(records.end(),
+                   {starts(subject, 1000 + 10 * node), ends(subject, 1005 + 10 * node)});
+  }
+  records.push_back(ends(kCamera, 4000));
+  write_log("log.bin", records, {kCamera});
+  EXPECT_EQ(rows("select count(frame_id), (select count(*) from task_dep) from task"), "257,0");
+  EXPECT_EQ(repairs(), "tiovx_graph_too_large,1\ntiovx_id_unnamed,257\ntiovx_target_unknown,257");
 }
 
 TEST_F(Tiovx, BranchesDependOnTheForkAlone) {

@@ -183,6 +183,10 @@ TEST_F(Simulated, ExplainNamesThePlantForFramesThatWaitForItsBuffers) {
                   "b.frame_id order by 1",
                   "log.bin"),
             "prepare,net,2\nscale,prepare,2");
+  EXPECT_EQ(query("select value from stats where name = 'tiovx_buffer_wait_inferred'", "log.bin"),
+            query("select count(*) from task_dep join task a on a.id = task_id join task b on b.id "
+                  "= after_task_id where a.frame_id != b.frame_id",
+                  "log.bin"));
 }
 
 TEST_F(Simulated, DamageNeverCrashes) {

@@ -151,6 +151,7 @@ TEST_F(XrtCsv, InfersARunWithoutADeviceTraceOnlyIfTheHostWaited) {
   native.call(99, 100, "xrt::run::wait");
   write("native_trace.csv", native.text());
   EXPECT_EQ(tasks(), "kernel,10,12,50,13,50\nkernel,60,,,99,100");
+  EXPECT_TRUE(contains(stats(), "xrt_run_inferred,1"));
 }
 
 TEST_F(XrtCsv, MakesFramesOfALoopAndExplainsAStall) {
@@ -172,6 +173,7 @@ TEST_F(XrtCsv, MakesFramesOfALoopAndExplainsAStall) {
   EXPECT_EQ(rows("select stream, count(*), min(dur) from frame"), "mm2s,12,1050000");
   EXPECT_EQ(rows("select number, kind, culprit, excess_ns from cause where rank = 1"),
             "7,stall,memory,1990000");
+  EXPECT_TRUE(contains(stats(), "xrt_frame_inferred,12"));
 }
 
 TEST_F(XrtCsv, EndsASpanInALaterFileWhoseRowsHaveMoved) {
@@ -226,6 +228,7 @@ TEST_F(XrtCsv, LeavesOutFilesOfAnotherRun) {
   write("xrt.run_summary", run_summary({"native_trace.csv"}));
   EXPECT_EQ(rows("select name from slice"), "ours");
   EXPECT_TRUE(contains(messages(), "another run (its PID is 71, and the run's is 70)"));
+  EXPECT_EQ(stats(), "xrt_file_of_other_run,1");
 }
 
 TEST_F(XrtCsv, ReadsTheFolderOfABrokenSummary) {
@@ -233,6 +236,32 @@ TEST_F(XrtCsv, ReadsTheFolderOfABrokenSummary) {
   write("xrt.run_summary", R"({"generation": {}, "files": )" + std::string(100'000, '['));
   EXPECT_EQ(query("select name from slice", "xrt.run_summary"), "a");
   EXPECT_TRUE(contains(messages(), "nested deeper than the limit of 128"));
+  EXPECT_EQ(stats(), "xrt_run_summary_unreadable,1");
+}
+
+TEST_F(XrtCsv, CountsEachFileThatItLeavesOut) {
+  write_call("native_trace.csv", "a");
+  write("empty.csv", "");
+  write("foreign.csv", "a,b\n1,2\n");
+  write("timeline_trace.csv", "Timeline Trace\n");
+  std::string summary = run_summary(
+      {"native_trace.csv", "empty.csv", "foreign.csv", "timeline_trace.csv", "gone.csv"});
+  summary.insert(summary.find('[') + 1, R"({"name": "power.csv", "type": "XRT_POWER_PROFILE"},)");
+  write("xrt.run_summary", summary);
+  EXPECT_EQ(rows("select name from slice"), "a");
+  EXPECT_EQ(stats(),
+            "xrt_file_empty,1\nxrt_file_missing,1\nxrt_file_of_other_type,1\n"
+            "xrt_file_old_format,1\nxrt_file_unreadable,1");
+}
+
+TEST_F(XrtCsv, KeepsAnUnknownEventOnceAndNoDependencyOnIt) {
+  const uint64_t id = opencl.span(10, 20, 1, "NEW_KIND");
+  write("opencl_trace.csv", opencl.text());
+  opencl.dependencies = fmt::format("{},{}\n", id + 1, id);
+  write("2-opencl_trace.csv", opencl.text());
+  EXPECT_EQ(rows("select name, dur from slice"), "NEW_KIND,10000");
+  EXPECT_EQ(stats(),
+            "xrt_dependency_unresolved,1\nxrt_event_type_unknown,2\nxrt_span_in_two_files,1");
 }
 
 TEST_F(XrtCsv, NamesWhatItCannotRead) {

@@ -36,6 +36,7 @@ struct Tile {
 class XrtSystem : public ShellTest {
  protected:
   std::string rows(const std::string& sql) const { return query(sql, "."); }
+  std::string stats() const { return rows("select name, value from stats"); }
   std::string messages() const { return run("weft query . -e 'select 1'").err; }
   void write_config_and_timestamps() const {
     write("aie_event_runtime_config.json", aie_config({24, 25}));
@@ -107,6 +108,7 @@ TEST_F(XrtSystem, PutsAllThreeDomainsOnOneTimelineAndLinksThem) {
   EXPECT_EQ(rows("select t.name from slice s join track t on t.id = track_id where s.name = "
                  "'function 0x1f0'"),
             "\"tile 24,1 main\"");
+  EXPECT_TRUE(contains(stats(), "xrt_aie_stream_unused,1"));
 }
 
 TEST_F(XrtSystem, BlamesTheLastKernelWaitedForOrElseAStallOfATile) {
@@ -156,6 +158,7 @@ TEST_F(XrtSystem, NestsFunctionsAndStopsNamingThemWhenTheStreamsDisagree) {
             "function,100000,10001,0,1,\nDMA_S2MM_0_START_BD,110000,1,0,1,\n"
             "PORT_STALLED_0,120000,2000,0,1,");
   EXPECT_TRUE(contains(messages(), "tile 24,1 memory: calls and their addresses disagree"));
+  EXPECT_TRUE(contains(stats(), "xrt_aie_addresses_out_of_step,1\nxrt_aie_return_without_call,1"));
 }
 
 TEST_F(XrtSystem, ShowsSlotsAndCyclesWithoutConfigOrTimestamps) {
@@ -167,6 +170,7 @@ TEST_F(XrtSystem, ShowsSlotsAndCyclesWithoutConfigOrTimestamps) {
   EXPECT_EQ(rows("select error_ns from clock"), "");
   EXPECT_TRUE(contains(messages(), "shown by slot"));
   EXPECT_TRUE(contains(messages(), "at a nominal 1000 MHz"));
+  EXPECT_EQ(stats(), "xrt_aie_stream_unnamed,1\nxrt_aie_unsynchronised,1");
 }
 
 TEST_F(XrtSystem, FitsTheOldTimestampsCsvAfterATimerReset) {
@@ -179,6 +183,26 @@ TEST_F(XrtSystem, FitsTheOldTimestampsCsvAfterATimerReset) {
         "100,120,1,0,777000,\n2100,2120,1,0,778000,\n"
         "9990,10010,1,0,1000,\n29990,30010,1,0,11000,\n");
   EXPECT_EQ(rows("select ts, dur from slice"), "18000,2000");
+  EXPECT_TRUE(contains(stats(), "xrt_aie_timer_sample,4\nxrt_aie_timer_sample_unused,2"));
+}
+
+TEST_F(XrtSystem, KeepsThePulsesBesideWhatItCannotRead) {
+  Stream times(0, 1, 2, 0);
+  times.pulse(0, 300'000);
+  times.frame(0xf8, 1);  // no frame begins so
+  times.frame(0xf0ULL << 56 | 400'000, 8);
+  times.frame(0x01, 1);
+  Stream addresses(0, 2, 2, 0, true);
+  addresses.visit(0, 0x10);
+  Stream execution(0, 3, 2, 0);
+  execution.frame(0xf2ULL << 56, 8);
+  write("aie_trace_0_0.txt", times.text() + "0x3\n" + addresses.text() + execution.text());
+  write("aie_event_runtime_config.json", R"({"EventTraceConfigs": )" + std::string(200, '['));
+  EXPECT_EQ(rows("select ts from slice"), "300000\n400002");
+  EXPECT_EQ(stats(),
+            "xrt_aie_addresses_unused,1\nxrt_aie_config_unreadable,1\nxrt_aie_execution_trace,1\n"
+            "xrt_aie_stream_damaged,1\nxrt_aie_stream_restarted,2\nxrt_aie_stream_unnamed,3\n"
+            "xrt_aie_sync_frame,1\nxrt_aie_unsynchronised,1\nxrt_aie_word_skipped,1");
 }
 
 TEST_F(XrtSystem, FoldsRepeatsThatWouldFillTheMemory) {
