@@ -12,48 +12,15 @@ constexpr size_t kSearchDepth = 256;
 
 }  // namespace
 
-SlicePairs::TrackState& SlicePairs::visit(TrackId track, Timestamp ts, uint64_t place) {
-  // A reader may number tracks that it has yet to add.
-  if (track.index() >= tracks_.size()) tracks_.resize(track.index() + 1);
-  TrackState& state = tracks_[track.index()];
-  if (ts < std::exchange(state.latest, ts) && !state.is_unordered) [[unlikely]] {
-    state.waits = state.is_unordered = true;
-    state.place_of_disorder = place;
+Id<SliceEnd> SlicePairs::let_wait(TrackState& state, SliceEnd end) {
+  // The begin just before it waits too, so that they know each other.
+  if (!std::exchange(state.waits, true) && !state.open.empty() &&
+      state.open.back().slice == state.latest_begin) {
+    begins_.add(state.open.back());
+    state.open.pop_back();
   }
-  return state;
-}
-
-SliceId SlicePairs::begin(const Slice& slice, uint64_t place) {
-  const SliceId id = builder_.add(slice);
-  TrackState& state = visit(slice.track_id, slice.ts, place);
-  if (state.waits) {
-    begins_.add({id, place});
-  } else {
-    state.open.push_back({id, place});
-    state.latest_begin = id;
-  }
-  return id;
-}
-
-Id<SliceEnd> SlicePairs::end(SliceEnd end) {
-  TrackState& state = visit(end.track_id, end.ts, end.place);
-  if (state.waits || state.open.empty() || end.name || end.arg_set_id || end.is_watched) {
-    // The begin just before it waits too, so that they know each other.
-    if (!std::exchange(state.waits, true) && !state.open.empty() &&
-        state.open.back().slice == state.latest_begin) {
-      begins_.add(state.open.back());
-      state.open.pop_back();
-    }
-    end.begins_before = static_cast<uint32_t>(begins_.size());
-    return ends_.add(end);
-  }
-  const SliceId slice = state.open.back().slice;
-  state.open.pop_back();
-  builder_.at<&Slice::dur>(slice) = end.ts - builder_[slice].ts;
-  if (slice.index() >= was_paired_early_.size())
-    was_paired_early_.resize(2 * builder_.table<Slice>().size());
-  was_paired_early_[slice.index()] = true;
-  return {};
+  end.begins_before = static_cast<uint32_t>(begins_.size());
+  return ends_.add(end);
 }
 
 std::vector<SlicePairs::Edge> SlicePairs::take_back_early_pairs() {

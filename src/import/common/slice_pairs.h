@@ -4,6 +4,7 @@
 #include <limits>
 #include <tuple>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "import/common/repairs.h"
@@ -55,7 +56,7 @@ class SlicePairs {
   /// Adds the row at once. Its duration is known after `finish`.
   SliceId begin(const Slice& slice, uint64_t place);
   /// The result is only for an end that `is_watched`.
-  Id<SliceEnd> end(SliceEnd end);
+  Id<SliceEnd> end(const SliceEnd& end);
 
   /// A slice that never ends lasts until `last`, the last time in the file.
   void finish(Timestamp last);
@@ -83,6 +84,7 @@ class SlicePairs {
   };
 
   TrackState& visit(TrackId track, Timestamp ts, uint64_t place);
+  Id<SliceEnd> let_wait(TrackState& state, SliceEnd end);
   /// For tracks that turned out to be unordered: the edges of what was paired at once, or is open.
   std::vector<Edge> take_back_early_pairs();
   template <typename Visit>
@@ -98,5 +100,43 @@ class SlicePairs {
   std::vector<bool> was_paired_early_;  // by slice
   std::unordered_set<uint32_t> names_of_ends_;
 };
+
+[[gnu::always_inline]] inline SlicePairs::TrackState& SlicePairs::visit(TrackId track, Timestamp ts,
+                                                                        uint64_t place) {
+  // A reader may number tracks that it has yet to add.
+  if (track.index() >= tracks_.size()) tracks_.resize(track.index() + 1);
+  TrackState& state = tracks_[track.index()];
+  if (ts < std::exchange(state.latest, ts) && !state.is_unordered) [[unlikely]] {
+    state.waits = state.is_unordered = true;
+    state.place_of_disorder = place;
+  }
+  return state;
+}
+
+[[gnu::always_inline]] inline SliceId SlicePairs::begin(const Slice& slice, uint64_t place) {
+  const SliceId id = builder_.add(slice);
+  TrackState& state = visit(slice.track_id, slice.ts, place);
+  if (state.waits) {
+    begins_.add({id, place});
+  } else {
+    state.open.push_back({id, place});
+    state.latest_begin = id;
+  }
+  return id;
+}
+
+[[gnu::always_inline]] inline Id<SliceEnd> SlicePairs::end(const SliceEnd& end) {
+  TrackState& state = visit(end.track_id, end.ts, end.place);
+  if (state.waits || state.open.empty() || end.name || end.arg_set_id || end.is_watched) {
+    return let_wait(state, end);
+  }
+  const SliceId slice = state.open.back().slice;
+  state.open.pop_back();
+  builder_.at<&Slice::dur>(slice) = end.ts - builder_[slice].ts;
+  if (slice.index() >= was_paired_early_.size())
+    was_paired_early_.resize(2 * builder_.table<Slice>().size());
+  was_paired_early_[slice.index()] = true;
+  return {};
+}
 
 }  // namespace weft
