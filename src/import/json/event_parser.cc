@@ -42,8 +42,8 @@ static_assert(simdjson::SIMDJSON_PADDING >= kTextPadding);
 }
 
 /// It is quicker to go back from the value, over the colon, than forward through the key.
-std::string_view key_before(const char* value, const char* key) {
-  const char* end = value - 2;
+std::string_view key_before(std::string_view value, const char* key) {
+  const char* end = value.data() - 2;
   while (*end != '"') --end;
   return {key, end};
 }
@@ -62,7 +62,7 @@ void add_commas(std::string& text) {
 
 }  // namespace
 
-/// Those of two threads share no line of the cache.
+/// Aligned, so that the parsers of two threads share no line of the processor's cache.
 class alignas(128) EventParser::State {
  public:
   Outcome parse(std::string_view list, uint64_t offset) {
@@ -123,7 +123,7 @@ class alignas(128) EventParser::State {
       const std::string_view token = field.value().raw_json_token();
       std::string_view key;
       if (!has_escapes_) {
-        key = key_before(token.data(), field.key().raw());
+        key = key_before(token, field.key().raw());
       } else if (field.unescaped_key().get(key)) {
         return false;
       }

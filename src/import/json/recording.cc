@@ -17,10 +17,10 @@ const ArgValue* Recording::arg(ArgSetId set, std::string_view key) const {
   if (!set || !wanted) return nullptr;
   const Table<Arg>& args = builder.table<Arg>();
   const auto sets = args.column<&Arg::arg_set_id>();
-  for (size_t row = first_rows_of_sets.empty() ? 0 : first_rows_of_sets.back();
-       first_rows_of_sets.size() <= set.index();) {
+  while (first_rows_of_sets.size() <= set.index()) {
+    uint32_t row = first_rows_of_sets.back();
     while (row < sets.size() && sets[row].index() < first_rows_of_sets.size()) ++row;
-    first_rows_of_sets.push_back(static_cast<uint32_t>(row));
+    first_rows_of_sets.push_back(row);
   }
   for (size_t row = first_rows_of_sets[set.index()]; row < sets.size() && sets[row] == set; ++row) {
     if (args.column<&Arg::key>()[row] == wanted) return &args.column<&Arg::value>()[row];

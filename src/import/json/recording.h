@@ -16,8 +16,8 @@ struct Recording {
   Repairs& repairs;
   Tracks tracks{builder};
   std::vector<FlowEvent> flows;  // in the order of the file
-  /// In `args`, as far as `arg` has needed them.
-  mutable std::vector<uint32_t> first_rows_of_sets;
+  /// Where each set of arguments begins, as far as `arg` has needed to know.
+  mutable std::vector<uint32_t> first_rows_of_sets = {0};
 
   StringId text(std::string_view bytes) { return builder.text(bytes); }
   std::string_view text_of(StringId id) const { return builder[id]; }

@@ -10,8 +10,8 @@
 
 namespace weft::json {
 
-/// The ids of short texts that were seen lately. It is several times as quick as the trace's
-/// strings, as it reads on into a text's padding, and so does not branch on the length.
+/// The ids of short texts that were seen lately. It is quicker than the trace's strings, as it
+/// reads on into a text's padding, and so does not branch on the length.
 class TextCache {
  public:
   TextCache() { entries_.grow_to(sizeof(Entry) << kSlotBits); }
@@ -54,7 +54,8 @@ class TextCache {
     const char* mask = reinterpret_cast<const char*>(&kOnesThenZeros) + kTextPadding - text.size();
     Words words;
 #pragma GCC unroll 7
-    for (size_t i = 0; i < words.size(); ++i) words[i] = word_at(text.data(), i) & word_at(mask, i);
+    for (size_t i = 0; i < words.size(); ++i)
+      words[i] = word_at(&text.front(), i) & word_at(mask, i);
     return words;
   }
 
