@@ -56,7 +56,7 @@ StringId Annotations::name_of(std::string_view message) {
 template <typename Read>
 void Annotations::descend(std::string_view separator, std::string_view step, Read read) {
   const size_t size = path_.size();
-  if (context_.trace.strings[name_].size() + size + step.size() > limits::kKeyBytes) {
+  if (context_.builder[name_].size() + size + step.size() > limits::kKeyBytes) {
     throw BadPacket{"event_beyond_limit", "an argument's key of over 4 KiB"};
   }
   path_.append(separator).append(step);
@@ -65,13 +65,13 @@ void Annotations::descend(std::string_view separator, std::string_view step, Rea
 }
 
 void Annotations::add(const ArgValue& value) {
-  if (!path_.empty()) path_bytes_ += context_.trace.strings[name_].size() + path_.size();
+  if (!path_.empty()) path_bytes_ += context_.builder[name_].size() + path_.size();
   if (path_bytes_ > limits::kAllKeysBytes) {
     throw BadPacket{"event_beyond_limit", "so many arguments that their keys take over 8 MiB"};
   }
   if (!set_) set_ = context_.builder.begin_args();
   context_.builder.add_arg(
-      path_.empty() ? name_ : context_.text(std::string(context_.trace.strings[name_]) + path_),
+      path_.empty() ? name_ : context_.text(std::string(context_.builder[name_]) + path_),
       value);
 }
 
@@ -91,7 +91,7 @@ void Annotations::read_value(std::string_view message, size_t depth) {
         if (const StringId text = state_->annotation_strings.find(field.value, context_)) add(text);
         break;
       case annotation::kEntry:
-        descend(".", context_.trace.strings[name_of(field.bytes())], read_inner);
+        descend(".", context_.builder[name_of(field.bytes())], read_inner);
         break;
       case annotation::kElement: descend("", subscript(elements++), read_inner); break;
       case annotation::kNested: read_old_value(field.bytes(), depth); break;

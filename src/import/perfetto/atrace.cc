@@ -72,13 +72,13 @@ void add_marker(const Marker& marker, Timestamp ts, ThreadId thread, Context& co
   if (is_on_thread && !thread) return context.builder.count("marker_without_thread");
   // An end may name any process, and the others may speak for another.
   const ProcessId process = phase == 'E' ? ProcessId() : threads.process_at(ts, marker.pid);
-  if (is_on_thread && !context.trace.threads[thread].upid) {
-    context.trace.threads.at<&Thread::upid>(thread) = process;
+  if (is_on_thread && !context.builder[thread].upid) {
+    context.builder.at<&Thread::upid>(thread) = process;
   }
-  if (thread) context.trace.threads.at<&Thread::kernel_only>(thread) = 0;
+  if (thread) context.builder.at<&Thread::kernel_only>(thread) = 0;
 
   if (phase == 'C') {
-    context.trace.counters.add(
+    context.builder.add<Counter>(
         {ts, context.builder.counter_track(process, {}, marker.name), marker.value});
     return;
   }
@@ -89,7 +89,7 @@ void add_marker(const Marker& marker, Timestamp ts, ThreadId thread, Context& co
   const TrackId track = is_on_thread ? context.builder.track_of(thread)
                                      : tracks.async_track(key, marker.track, process);
   if (phase == 'I' || phase == 'N') {
-    context.trace.instants.add({.ts = ts, .name = marker.name, .track_id = track});
+    context.builder.add<Instant>({.ts = ts, .name = marker.name, .track_id = track});
   } else if (phase == 'B' || phase == 'S' || phase == 'G') {
     context.pairs.begin({.ts = ts, .name = marker.name, .track_id = track}, marker.place);
   } else {

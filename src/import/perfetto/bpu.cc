@@ -13,10 +13,9 @@ namespace {
 constexpr std::string_view kRunning = "_running";
 constexpr size_t kLongestName = 64;
 
-std::string_view name_of(TrackId id, const Trace& trace) {
-  const Track track = trace.tracks[id];
-  return trace
-      .strings[track.kind == TrackKind::kThread ? trace.threads[track.utid].name : track.name];
+std::string_view name_of(TrackId id, const TraceBuilder& builder) {
+  const Track track = builder[id];
+  return builder[track.kind == TrackKind::kThread ? builder[track.utid].name : track.name];
 }
 
 bool is_running_track(std::string_view name) {
@@ -31,15 +30,15 @@ std::string core_of(std::string_view track) {
 
 }  // namespace
 
-BpuSlices::BpuSlices(TraceBuilder& builder) : builder_(builder), trace_(builder.trace()) {
-  const StringId bpu = trace_.strings.find("bpu");
+BpuSlices::BpuSlices(TraceBuilder& builder) : builder_(builder) {
+  const StringId bpu = builder_.find_text("bpu");
   if (!bpu) return;
-  for (const SliceId id : trace_.slices.ids()) {
-    const Slice slice = trace_.slices[id];
+  for (const SliceId id : builder_.table<Slice>().ids()) {
+    const Slice slice = builder_[id];
     if (slice.dur == 0) continue;
-    const std::string_view track = name_of(slice.track_id, trace_);
+    const std::string_view track = name_of(slice.track_id, builder_);
     // A program may have a category of that name for its own calls.
-    const bool is_of_program = trace_.tracks[slice.track_id].kind == TrackKind::kThread &&
+    const bool is_of_program = builder_[slice.track_id].kind == TrackKind::kThread &&
                                !track.starts_with("BPU") && !track.starts_with("bpu");
     if ((slice.category == bpu && !is_of_program) || is_running_track(track)) {
       slices_.emplace_hint(slices_.end(), id, TaskId());
@@ -54,12 +53,12 @@ void BpuSlices::assign(SliceId slice, TaskId task) {
 
 BpuSlices::FirmwareIds BpuSlices::ids_of(SliceId slice) const {
   FirmwareIds ids;
-  const ArgSetId args = trace_.slices[slice].arg_set_id;
+  const ArgSetId args = builder_[slice].arg_set_id;
   if (!args) return ids;
-  for (const Arg arg : trace_.args_of(args)) {
+  for (const Arg arg : builder_.args_of(args)) {
     const auto* number = std::get_if<int64_t>(&arg.value);
-    if (number != nullptr && trace_.strings[arg.key] == "uid") ids.uid = *number;
-    if (number != nullptr && trace_.strings[arg.key] == "task_id") ids.task_id = *number;
+    if (number != nullptr && builder_[arg.key] == "uid") ids.uid = *number;
+    if (number != nullptr && builder_[arg.key] == "task_id") ids.task_id = *number;
   }
   return ids;
 }
@@ -68,25 +67,25 @@ void BpuSlices::add_runs() {
   std::vector<std::pair<SliceId, TaskId>> in_order(slices_.begin(), slices_.end());
   // Of two that begin together, the one in a flow tells the other its task.
   std::ranges::stable_sort(in_order, {}, [&](const auto& entry) {
-    return std::pair(trace_.slices[entry.first].ts, !entry.second);
+    return std::pair(builder_[entry.first].ts, !entry.second);
   });
   std::set<std::string> cores_with_running;
   for (const auto& [id, task] : in_order) {
-    const std::string_view track = name_of(trace_.slices[id].track_id, trace_);
+    const std::string_view track = name_of(builder_[id].track_id, builder_);
     if (is_running_track(track)) cores_with_running.insert(core_of(track));
   }
 
   std::map<FirmwareIds, TaskId> latest_with;
   for (auto [id, task] : in_order) {
-    const Slice slice = trace_.slices[id];
-    const std::string_view track = name_of(slice.track_id, trace_);
+    const Slice slice = builder_[id];
+    const std::string_view track = name_of(slice.track_id, builder_);
     const bool is_run = is_running_track(track) || !cores_with_running.contains(core_of(track));
     const FirmwareIds ids = ids_of(id);
     const bool has_ids = ids.uid || ids.task_id;
     if (!task && has_ids) task = latest_with[ids];
     // The firmware reuses ids, so a task whose result was taken is not the one.
-    if (task && !slices_[id] && trace_.tasks[task].done_ts.value_or(slice.ts) < slice.ts) task = {};
-    if (!task && is_run) task = trace_.tasks.add({.name = slice.name, .kind = TaskKind::kCompute});
+    if (task && !slices_[id] && builder_[task].done_ts.value_or(slice.ts) < slice.ts) task = {};
+    if (!task && is_run) task = builder_.add<Task>({.name = slice.name, .kind = TaskKind::kCompute});
     if (task && has_ids) {
       latest_with[ids] = task;
       task_ids_.try_emplace(task, ids);
@@ -95,18 +94,18 @@ void BpuSlices::add_runs() {
       add_run(id, task, builder_.text(track.empty() ? "BPU" : track));
     } else {
       // Totals go by name and category, and it may have the name of its execution.
-      trace_.slices.at<&Slice::category>(id) = builder_.text("bpu.firmware");
+      builder_.at<&Slice::category>(id) = builder_.text("bpu.firmware");
     }
   }
 }
 
 void BpuSlices::add_run(SliceId id, TaskId task, StringId engine) {
-  const Slice slice = trace_.slices[id];
+  const Slice slice = builder_[id];
   const StringId device = builder_.text("BPU");
   const TrackId track = builder_.engine_track(device, engine);
-  trace_.slices.at<&Slice::track_id>(id) = track;
-  trace_.slices.at<&Slice::task_id>(id) = task;
-  trace_.task_runs.add({task, device, engine, slice.ts, slice.dur, track, slice.incomplete});
+  builder_.at<&Slice::track_id>(id) = track;
+  builder_.at<&Slice::task_id>(id) = task;
+  builder_.add<TaskRun>({task, device, engine, slice.ts, slice.dur, track, slice.incomplete});
 }
 
 void BpuSlices::add_ids_of(TaskId task) const {

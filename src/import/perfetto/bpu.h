@@ -38,7 +38,6 @@ class BpuSlices {
   void add_run(SliceId id, TaskId task, StringId engine);
 
   TraceBuilder& builder_;
-  Trace& trace_;
   std::map<SliceId, TaskId> slices_;
   std::map<TaskId, FirmwareIds> task_ids_;
 };

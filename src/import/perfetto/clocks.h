@@ -65,7 +65,7 @@ class Clocks {
       const SourceClock::Step& latest = from->steps_.back();
       ts = checked_ns(ts, 1, ts >= latest.reading ? latest.offset : offset_at(*from, ts));
     }
-    return Timestamp(ts);
+    return Timestamp(checked_ns(ts, 1, context.export_marks.zero()));
   }
 
   /// At the end of the file. Returns whether times would come out better if it were read again,

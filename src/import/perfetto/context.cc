@@ -12,8 +12,8 @@ StringId Context::text(std::string_view bytes) {
 
 void Context::add_metadata(std::string_view key, std::string_view value) {
   const Metadata fact{builder.text(key), name(value)};
-  const auto names = trace.metadata.column<&Metadata::name>();
-  if (fact.value && std::ranges::find(names, fact.name) == names.end()) trace.metadata.add(fact);
+  const auto names = builder.table<Metadata>().column<&Metadata::name>();
+  if (fact.value && std::ranges::find(names, fact.name) == names.end()) builder.add(fact);
 }
 
 void Context::note_damage(const Repair& repair, std::string_view detail) {
@@ -53,10 +53,10 @@ void Context::add_cpu_durations() {
     const auto begin =
         std::ranges::lower_bound(cpu_at_begins_, slice, {}, &std::pair<SliceId, Duration>::first);
     if (begin == cpu_at_begins_.end() || begin->first != slice || at_end < begin->second) continue;
-    ArgSetId& args = trace.slices.at<&Slice::arg_set_id>(slice);
+    ArgSetId& args = builder.at<&Slice::arg_set_id>(slice);
     const ArgSetId own = std::exchange(args, builder.begin_args());
     if (own) {
-      for (const Arg arg : trace.args_of(own)) builder.add_arg(arg.key, arg.value);
+      for (const Arg arg : builder.args_of(own)) builder.add_arg(arg.key, arg.value);
     }
     builder.add_arg(builder.text(kCpuDurationKey), at_end - begin->second);
   }
@@ -70,7 +70,7 @@ std::vector<FlowStep> Context::finish() {
     for (auto [loss, from, to] : losses_) {
       loss.ts = std::clamp(from, first_, last_);
       loss.dur = std::clamp(to, loss.ts, last_) - loss.ts;
-      trace.losses.add(loss);
+      builder.add(loss);
     }
   }
   return std::move(flow_steps_);

@@ -45,12 +45,10 @@ class Context {
  public:
   Context(TraceBuilder& trace_builder, Repairs& file_repairs)
       : builder(trace_builder),
-        trace(builder.trace()),
         repairs(file_repairs),
         pairs(builder, repairs) {}
 
   TraceBuilder& builder;
-  Trace& trace;
   Repairs& repairs;
   SlicePairs pairs;
   ExportMarks export_marks;

@@ -91,7 +91,7 @@ LogLevel level_of(uint64_t priority) {
     return tracks_.track_for(*event.track, event.ts, event.name);
   }
   if (!sequence.thread) return tracks_.track_for(tracks_.find(0), event.ts, event.name);
-  threads_.note_own_event(context_.trace.threads[sequence.thread].upid, sequence.thread, event.ts);
+  threads_.note_own_event(context_.builder[sequence.thread].upid, sequence.thread, event.ts);
   return context_.builder.track_of(sequence.thread);
 }
 
@@ -114,9 +114,9 @@ void EventReader::add_row(TrackEvent& event, TrackId track) {
                             .is_watched = event.has_flows || event.has_legacy || event.cpu_time});
   } else {
     row.instant =
-        context_.trace.instants.add({event.ts, event.name, event.category, track, event.args});
+        context_.builder.add<Instant>({event.ts, event.name, event.category, track, event.args});
   }
-  if (event.cpu_time && context_.trace.tracks[track].kind == TrackKind::kThread) {
+  if (event.cpu_time && context_.builder[track].kind == TrackKind::kThread) {
     context_.add_cpu_time(row, *event.cpu_time);
   }
   if (event.has_flows) add_flow_steps(event);
@@ -153,7 +153,7 @@ StringId EventReader::all_categories(std::string_view message, const Incremental
     joined.append(joined.empty() ? "" : ",").append(category);
   };
   for_each_number(message, event_tags::kCategoryIid, [&](uint64_t iid) {
-    append(context_.trace.strings[state.categories.find(iid, context_)]);
+    append(context_.builder[state.categories.find(iid, context_)]);
   });
   for (const WireField field : Fields(message)) {
     if (field.tag == event_tags::kCategory) append(field.bytes());
@@ -202,7 +202,7 @@ void EventReader::add_log(const TrackEvent& event, TrackId track, const Incremen
   namespace log = proto::log_message;
   const std::string_view message = find_field(event.message, event_tags::kLogMessage).bytes();
   const auto source = state.sources.find(find_field(message, log::kSourceIid).value);
-  context_.trace.logs.add(
+  context_.builder.add<Log>(
       {.ts = event.ts,
        .track_id = track,
        .source = source != state.sources.end() ? source->second.file : event.category,
@@ -229,7 +229,7 @@ void EventReader::read_counter(const TrackEvent& event, IncrementalState& state)
   const WireField real = find_field(event.message, event_tags::kRealCounterValue);
   if (whole.tag == 0 && real.tag == 0) throw_malformed("a counter without a value");
   const Number value = whole.tag != 0 ? Number(whole.int64()) : Number(real.real());
-  context_.trace.counters.add({event.ts, tracks_.track_for(*event.track, event.ts, event.name),
+  context_.builder.add<Counter>({event.ts, tracks_.track_for(*event.track, event.ts, event.name),
                                counter_value(*event.track, value, state)});
 }
 
@@ -250,7 +250,7 @@ void EventReader::read_extra_counters(TrackEvent& event, IncrementalState& state
       if (track->identity.counter->is_cpu_time && std::holds_alternative<int64_t>(value)) {
         event.cpu_time = checked_ns(std::get<int64_t>(value));
       } else {
-        context_.trace.counters.add({event.ts, tracks_.track_for(*track, event.ts, {}), value});
+        context_.builder.add<Counter>({event.ts, tracks_.track_for(*track, event.ts, {}), value});
       }
     });
   };

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "import/perfetto/tracks.h"
-#include "import/shift_times.h"
 #include "trace/perfetto_marks.h"
 
 namespace weft::pftrace {
@@ -47,19 +46,17 @@ void ExportMarks::read_tracks(Tracks& tracks, Context& context) {
 }
 
 void ExportMarks::restore(TraceBuilder& builder, std::string_view file) const {
-  Trace& trace = builder.trace();
+  for (MaybeInt& reading : builder.time_base().at_zero) {
+    if (reading && limits::is_valid_time(*reading)) reading = *reading - zero_;
+  }
   if (exports_ > 1) {
     builder.count("export_not_restored", exports_);
-    trace.warnings.push_back(to_utf8(file) +
+    builder.warn(to_utf8(file) +
                              " joins several of Weft's exports, so their frames and tasks stay "
                              "slices; name them as separate files");
     return;
   }
-  shift_times(trace, zero_);
-  for (MaybeInt& reading : trace.time_base.at_zero) {
-    if (reading && limits::is_valid_time(*reading)) reading = *reading - zero_;
-  }
-  trace.time_base[SystemClock::kBoottime] = has_other_clock_.value_or(false) ? MaybeInt() : 0;
+  builder.time_base()[SystemClock::kBoottime] = has_other_clock_.value_or(false) ? MaybeInt() : 0;
   own_export::restore(tracks_, builder);
 }
 

@@ -16,6 +16,8 @@ class ExportMarks {
  public:
   void read_snapshot(std::string_view message);
   bool is_export() const { return has_other_clock_.has_value(); }
+  /// What to add to each time in the file.
+  Duration zero() const { return zero_; }
   /// Once all events are on their tracks.
   void read_tracks(Tracks& tracks, Context& context);
   /// Once the trace is whole.

@@ -76,8 +76,7 @@ ArgSetId add_args(std::initializer_list<NamedValue> values, Context& context) {
 /// The replay gives it its CPU and thread.
 uint32_t add_kernel_event(Timestamp ts, std::string_view category, std::string_view name,
                           ArgSetId args, Context& context) {
-  return context.trace.kernel_events
-      .add({.ts = ts,
+  return context.builder.add<KernelEvent>({.ts = ts,
             .category = context.name(category),
             .name = context.name(name),
             .arg_set_id = args})

@@ -122,7 +122,7 @@ void KernelReplay::apply(Cpu& cpu, const FtraceRecord& record) {
       return place_event(cpu, record);
     case Kind::kExit:
       if (const ThreadId thread = threads_.thread_at(ts, record.subject, record.name)) {
-        context_.trace.threads.at<&Thread::end_ts>(thread) = ts;
+        context_.builder.at<&Thread::end_ts>(thread) = ts;
       }
       return;
     case Kind::kFree: return threads_.release(record.subject);
@@ -134,7 +134,7 @@ void KernelReplay::apply(Cpu& cpu, const FtraceRecord& record) {
     case Kind::kIdle: return statistics_.add_idle_state(ts, subject, value);
     case Kind::kTemperature:
       return statistics_.add_temperature(
-          ts, context_.trace.strings[record.name].substr(0, limits::kKeyBytes), value / 1000.0);
+          ts, context_.builder[record.name].substr(0, limits::kKeyBytes), value / 1000.0);
     case Kind::kMarker:
       return add_marker(queue_.marker(record.value), ts, running_thread(cpu, record), context_,
                         threads_, tracks_);
@@ -204,7 +204,7 @@ void KernelReplay::begin_interrupt(Cpu& cpu, const FtraceRecord& record) {
 void KernelReplay::end_interrupt(std::optional<Interrupt>& open, const FtraceRecord& record) {
   if (open && open->number == static_cast<uint32_t>(record.subject)) {
     open->dur = record.ts - open->ts;
-    context_.trace.interrupts.add(*open);
+    context_.builder.add(*open);
   } else {
     context_.builder.count("interrupt_without_entry");
   }
@@ -213,8 +213,8 @@ void KernelReplay::end_interrupt(std::optional<Interrupt>& open, const FtraceRec
 
 void KernelReplay::place_event(const Cpu& cpu, const FtraceRecord& record) {
   const Id<KernelEvent> row(record.value);
-  context_.trace.kernel_events.at<&KernelEvent::cpu>(row) = cpu.number;
-  context_.trace.kernel_events.at<&KernelEvent::utid>(row) = running_thread(cpu, record);
+  context_.builder.at<&KernelEvent::cpu>(row) = cpu.number;
+  context_.builder.at<&KernelEvent::utid>(row) = running_thread(cpu, record);
 }
 
 void KernelReplay::add_gap(Cpu& cpu, Timestamp from, Timestamp to, LossReason reason) {

@@ -53,11 +53,11 @@ Type type_of(char phase) {
   return is_one_of(phase, "iIRn") ? Type::kInstant : Type::kNone;
 }
 
-StringId text_arg(const Trace& trace, ArgSetId args, std::string_view key) {
+StringId text_arg(const TraceBuilder& builder, ArgSetId args, std::string_view key) {
   if (!args) return {};
-  for (const Arg arg : trace.args_of(args)) {
+  for (const Arg arg : builder.args_of(args)) {
     const auto* text = std::get_if<StringId>(&arg.value);
-    if (text != nullptr && trace.strings[arg.key] == key) return *text;
+    if (text != nullptr && builder[arg.key] == key) return *text;
   }
   return {};
 }
@@ -105,7 +105,7 @@ void EventReader::read_legacy(TrackEvent& event, Sequence& sequence) {
 EventReader::Owner EventReader::owner_of(const TrackEvent& event, const LegacyEvent& legacy,
                                          const Sequence& sequence) {
   Owner owner{.thread = sequence.thread};
-  if (owner.thread) owner.process = context_.trace.threads[owner.thread].upid;
+  if (owner.thread) owner.process = context_.builder[owner.thread].upid;
   // Track 0 only says that the event is not on the thread's stack.
   for (DescribedTrack* track : {sequence.state.defaults.track, event.track}) {
     if (track == nullptr || track->uuid == 0) continue;
@@ -153,7 +153,7 @@ TrackId EventReader::legacy_async_track(const TrackEvent& event, const LegacyEve
 
 void EventReader::add_complete(TrackEvent& event, const LegacyEvent& legacy, TrackId track) {
   if (legacy.duration_us < 0)
-    throw BadPacket{"negative_duration", context_.trace.strings[event.name]};
+    throw BadPacket{"negative_duration", context_.builder[event.name]};
   const Timestamp end(checked_ns(legacy.duration_us, kMicrosecond, event.ts.ns()));
   context_.see(end);
   ArgSetId args = event.args;
@@ -163,7 +163,7 @@ void EventReader::add_complete(TrackEvent& event, const LegacyEvent& legacy, Tra
     if (!args) args = context_.builder.begin_args();
     context_.builder.add_arg(context_.builder.text(kCpuDurationKey), cpu_time);
   }
-  event.row.slice = context_.trace.slices.add({.ts = event.ts,
+  event.row.slice = context_.builder.add<Slice>({.ts = event.ts,
                                                .dur = end - event.ts,
                                                .name = event.name,
                                                .category = event.category,
@@ -196,16 +196,16 @@ void EventReader::add_legacy_flow(const TrackEvent& event, const LegacyEvent& le
 
 void EventReader::add_legacy_counters(const TrackEvent& event, const Owner& owner) {
   if (!event.args) throw_malformed("a counter without a value");
-  Trace& trace = context_.trace;
-  if (trace.strings[event.name].size() > limits::kKeyBytes) {
+  TraceBuilder& builder = context_.builder;
+  if (builder[event.name].size() > limits::kKeyBytes) {
     throw BadPacket{"event_beyond_limit", "a counter's name of over 4 KiB"};
   }
-  for (const Arg arg : trace.args_of(event.args)) {
+  for (const Arg arg : builder.args_of(event.args)) {
     if (std::holds_alternative<StringId>(arg.value)) continue;
     const std::string name =
-        std::string(trace.strings[event.name]).append(" ").append(trace.strings[arg.key]);
+        std::string(builder[event.name]).append(" ").append(builder[arg.key]);
     const auto* whole = std::get_if<int64_t>(&arg.value);
-    trace.counters.add(
+    builder.add<Counter>(
         {event.ts,
          context_.builder.counter_track(owner.process, event.category, context_.text(name)),
          whole != nullptr ? Number(*whole) : Number(std::get<double>(arg.value))});
@@ -213,8 +213,8 @@ void EventReader::add_legacy_counters(const TrackEvent& event, const Owner& owne
 }
 
 void EventReader::add_async_step(const TrackEvent& event, TrackId track) {
-  const StringId step = text_arg(context_.trace, event.args, "step");
-  context_.trace.logs.add({.ts = event.ts,
+  const StringId step = text_arg(context_.builder, event.args, "step");
+  context_.builder.add<Log>({.ts = event.ts,
                            .track_id = track,
                            .source = event.name,
                            .level = LogLevel::kInfo,
@@ -222,13 +222,13 @@ void EventReader::add_async_step(const TrackEvent& event, TrackId track) {
 }
 
 void EventReader::read_legacy_metadata(const TrackEvent& event, const Owner& owner) {
-  Trace& trace = context_.trace;
-  const StringId name = text_arg(trace, event.args, "name");
+  TraceBuilder& builder = context_.builder;
+  const StringId name = text_arg(builder, event.args, "name");
   if (!name) return;
-  if (trace.strings[event.name] == "thread_name" && owner.thread) {
-    trace.threads.at<&Thread::name>(owner.thread) = name;
-  } else if (trace.strings[event.name] == "process_name" && owner.process) {
-    trace.processes.at<&Process::name>(owner.process) = name;
+  if (builder[event.name] == "thread_name" && owner.thread) {
+    builder.at<&Thread::name>(owner.thread) = name;
+  } else if (builder[event.name] == "process_name" && owner.process) {
+    builder.at<&Process::name>(owner.process) = name;
   }
 }
 

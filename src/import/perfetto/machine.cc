@@ -173,7 +173,7 @@ void Machine::add_poll(const WireField& payload, MaybeTime ts) {
 void Machine::add_trigger(std::string_view message, MaybeTime ts) {
   if (!ts) throw_malformed("it has no time");
   context_.see(*ts);
-  context_.trace.instants.add(
+  context_.builder.add<Instant>(
       {.ts = *ts,
        .name = context_.name(find_field(message, proto::trigger::kName).bytes()),
        .category = context_.text("trigger"),

@@ -76,7 +76,7 @@ class Pass {
     bool has_vendor_fields = false;
     for (auto& [id, machine] : machines_) {
       if (id == machines_.begin()->first) {
-        context_.trace.time_base = foresights_[id].clocks.time_base();
+        context_.builder.time_base() = foresights_[id].clocks.time_base();
       } else {
         const std::string name = "machine " + std::to_string(id);
         place.prefix = name + " ";
@@ -88,7 +88,7 @@ class Pass {
     }
     if (machines_.size() > 1) {
       context_.builder.count("machine_not_aligned", std::ssize(machines_) - 1);
-      context_.trace.warnings.push_back(to_utf8(input_.name()) + " holds " +
+      context_.builder.warn(to_utf8(input_.name()) + " holds " +
                                         std::to_string(machines_.size()) +
                                         " machines; the times of each are by its own clock");
     }

@@ -71,13 +71,13 @@ TrackId Statistics::track(ProcessId process, std::string_view category, std::str
                           std::string_view unit) {
   const TrackId id =
       context_.builder.counter_track(process, context_.text(category), context_.text(name));
-  context_.trace.tracks.at<&Track::unit>(id) = context_.name(unit);
+  context_.builder.at<&Track::unit>(id) = context_.name(unit);
   return id;
 }
 
 void Statistics::add(Timestamp ts, std::string_view category, std::string_view name,
                      std::string_view unit, Number value) {
-  context_.trace.counters.add(
+  context_.builder.add<Counter>(
       {ts, track({}, category, place_.prefix + std::string(name), unit), value});
 }
 
@@ -89,9 +89,9 @@ void Statistics::add(Timestamp ts, uint32_t cpu, const CpuCounter& counter, Numb
     const uint32_t number = place_.first_cpu + cpu;
     id = track({}, counter.category,
                "cpu " + std::to_string(number) + " " + std::string(counter.name), counter.unit);
-    context_.trace.tracks.at<&Track::cpu>(id) = CpuId(number);
+    context_.builder.at<&Track::cpu>(id) = CpuId(number);
   }
-  context_.trace.counters.add({ts, id, value});
+  context_.builder.add<Counter>({ts, id, value});
 }
 
 void Statistics::add_frequency(Timestamp ts, uint32_t cpu, int64_t khz) {
@@ -195,7 +195,7 @@ void Statistics::read_processes(Timestamp ts, std::string_view message) {
       if (field.tag != varint(at) || at >= kStatusNames.size()) {
         context_.builder.count("statistic_not_read");
       } else if (!kStatusNames[at].empty()) {
-        context_.trace.counters.add(
+        context_.builder.add<Counter>(
             {ts, track(process, "memory", kStatusNames[at], "bytes"), bytes_of(field.value)});
       }
     }

@@ -98,22 +98,22 @@ void Tracks::read_descriptor(DescribedTrack& described, std::string_view message
   described.is_described = true;
   described.earlier_traces = context_.earlier_traces;
 
-  Trace& trace = context_.trace;
+  TraceBuilder& builder = context_.builder;
   if (descriptor.name && !described.name) {
     described.name = descriptor.name;
-    if (described.track) trace.tracks.at<&Track::name>(described.track) = described.name;
+    if (described.track) builder.at<&Track::name>(described.track) = described.name;
   }
   if (identity.tid) {
     if (!described.thread)
       described.thread = describe_thread(descriptor.owner, described.uuid, parent);
-    described.process = trace.threads[described.thread].upid;
-    StringId& name = trace.threads.at<&Thread::name>(described.thread);
+    described.process = builder[described.thread].upid;
+    StringId& name = builder.at<&Thread::name>(described.thread);
     const StringId given =
         context_.name(find_field(descriptor.owner, proto::thread::kName).bytes());
     name = given ? given : name ? name : described.name;
   } else if (identity.pid) {
     described.process = describe_process(descriptor.owner, described.uuid, described.process);
-    StringId& name = trace.processes.at<&Process::name>(described.process);
+    StringId& name = builder.at<&Process::name>(described.process);
     if (!name) name = described.name;
   }
 }
@@ -122,12 +122,12 @@ ProcessId Tracks::describe_process(std::string_view message, uint64_t uuid, Proc
   if (!process) {
     process = threads_.described_process(find_field(message, proto::process::kPid).int32(), uuid);
   }
-  Table<Process>& processes = context_.trace.processes;
+  TraceBuilder& builder = context_.builder;
   const CommandLine command = CommandLine::parse(message, proto::process::kCmdline, context_);
   const StringId name = context_.name(find_field(message, proto::process::kName).bytes());
-  if (command.whole) processes.at<&Process::cmdline>(process) = command.whole;
-  if (name || !processes[process].name) {
-    processes.at<&Process::name>(process) = name ? name : command.program;
+  if (command.whole) builder.at<&Process::cmdline>(process) = command.whole;
+  if (name || !builder[process].name) {
+    builder.at<&Process::name>(process) = name ? name : command.program;
   }
   return process;
 }
@@ -143,7 +143,7 @@ ThreadId Tracks::describe_thread(std::string_view message, uint64_t uuid, uint64
   const ThreadId thread =
       threads_.described_thread(process, find_field(message, proto::thread::kTid).int64(), uuid);
   if (const StringId name = context_.name(find_field(message, proto::thread::kName).bytes())) {
-    context_.trace.threads.at<&Thread::name>(thread) = name;
+    context_.builder.at<&Thread::name>(thread) = name;
   }
   return thread;
 }
@@ -174,7 +174,7 @@ TrackId Tracks::begin_track(DescribedTrack& described, Timestamp ts, StringId ev
 
 TrackId Tracks::make_track(const DescribedTrack& described, StringId name) {
   if (const std::optional<CounterSettings>& counter = described.identity.counter) {
-    return context_.trace.tracks.add({.name = name,
+    return context_.builder.add<Track>({.name = name,
                                       .kind = TrackKind::kCounter,
                                       .utid = described.thread,
                                       .upid = described.process,
@@ -189,7 +189,7 @@ TrackId Tracks::async_track(const AsyncKey& key, StringId name, ProcessId proces
   TrackId& track = async_[key];
   if (!track) track = context_.builder.add_async_track(name, process);
   // An end may come first in the file, and has no name.
-  StringId& known_name = context_.trace.tracks.at<&Track::name>(track);
+  StringId& known_name = context_.builder.at<&Track::name>(track);
   if (!known_name) known_name = name;
   return track;
 }

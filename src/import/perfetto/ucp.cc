@@ -39,23 +39,23 @@ struct Record {
   bool ends_flow = false;
 };
 
-std::vector<Record> records_of(std::span<const FlowStep> steps, const Trace& trace) {
+std::vector<Record> records_of(std::span<const FlowStep> steps, const TraceBuilder& builder) {
   std::vector<Record> records;
   for (const FlowStep& step : steps) {
     Record record{.flow = step.key, .ends_flow = step.role == FlowStep::Role::kEnd};
     if (step.slice) {
-      const Slice slice = trace.slices[step.slice];
+      const Slice slice = builder[step.slice];
       record = {step.key,       slice.ts, slice.ts + slice.dur, step.slice,      slice.name,
                 slice.track_id, {},       slice.incomplete,     record.ends_flow};
     } else if (step.instant) {
-      const Instant instant = trace.instants[step.instant];
+      const Instant instant = builder[step.instant];
       record.ts = record.end = instant.ts;
       record.name = instant.name;
       record.track = instant.track_id;
     } else {
       continue;
     }
-    record.stage = stage_of(trace.strings[record.name]);
+    record.stage = stage_of(builder[record.name]);
     records.push_back(record);
   }
   std::ranges::stable_sort(records, {},
@@ -79,7 +79,7 @@ std::span<const Record> first_lifecycle(std::span<const Record> records) {
 class TaskBuilder {
  public:
   TaskBuilder(TraceBuilder& builder, BpuSlices& bpu)
-      : builder_(builder), trace_(builder.trace()), bpu_(bpu) {}
+      : builder_(builder), bpu_(bpu) {}
 
   void add(std::span<const Record> records) {
     const auto tells_of_ucp = [&](const Record& record) {
@@ -89,7 +89,7 @@ class TaskBuilder {
     if (std::ranges::none_of(records, tells_of_ucp)) return;
     Task task = stages_of(records);
     task.frame_id = add_frame(task);
-    const TaskId id = trace_.tasks.add(task);
+    const TaskId id = builder_.add(task);
 
     SliceId previous;
     for (const Record& record : records) {
@@ -109,7 +109,7 @@ class TaskBuilder {
     Timestamp submit_call;
     bool has_waited = false;
     for (const Record& record : records) {
-      const Track track = trace_.tracks[record.track];
+      const Track track = builder_[record.track];
       if (!task.upid && !bpu_.has(record.slice)) task.upid = track.upid;
       switch (record.stage) {
         case Stage::kCreate:
@@ -157,39 +157,39 @@ class TaskBuilder {
       frame.dur = *end - frame.ts;
       frame.end_utid = task.done_ts ? task.done_utid : task.release_utid;
     }
-    return trace_.frames.add(frame);
+    return builder_.add(frame);
   }
 
   void add_scopes(const Record& record, TaskId task, FrameId frame) {
     const Duration dur = record.end - record.ts;
     // A slice in several flows stays with the first task.
-    const bool is_operator = record.stage == Stage::kWork && !trace_.slices[record.slice].task_id;
-    if (is_operator) trace_.slices.at<&Slice::task_id>(record.slice) = task;
-    if (trace_.tracks[record.track].kind != TrackKind::kThread) return;
-    if (is_operator) trace_.task_scopes.add({record.ts, dur, record.track, task});
+    const bool is_operator = record.stage == Stage::kWork && !builder_[record.slice].task_id;
+    if (is_operator) builder_.at<&Slice::task_id>(record.slice) = task;
+    if (builder_[record.track].kind != TrackKind::kThread) return;
+    if (is_operator) builder_.add<TaskScope>({record.ts, dur, record.track, task});
     if (frame && record.stage != Stage::kRelease) {
-      trace_.frame_scopes.add({record.ts, dur, record.track, frame});
+      builder_.add<FrameScope>({record.ts, dur, record.track, frame});
     }
   }
 
   TraceBuilder& builder_;
-  Trace& trace_;
   BpuSlices& bpu_;
 };
 
-void number_frames(Table<Frame>& frames) {
+void number_frames(TraceBuilder& builder) {
+  const Table<Frame>& frames = builder.table<Frame>();
   std::vector<FrameId> order(frames.size());
   std::ranges::copy(frames.ids(), order.begin());
   std::ranges::stable_sort(order, {}, [&](FrameId id) { return frames[id].ts; });
   std::map<StringId, int64_t> counts;
-  for (const FrameId id : order) frames.at<&Frame::number>(id) = counts[frames[id].stream]++;
+  for (const FrameId id : order) builder.at<&Frame::number>(id) = counts[frames[id].stream]++;
 }
 
 void add_task_args(const BpuSlices& bpu, TraceBuilder& builder) {
-  Table<Task>& tasks = builder.trace().tasks;
+  const Table<Task>& tasks = builder.table<Task>();
   for (const TaskId id : tasks.ids()) {
     const Task task = tasks[id];
-    tasks.at<&Task::arg_set_id>(id) = builder.begin_args();
+    builder.at<&Task::arg_set_id>(id) = builder.begin_args();
     builder.add_arg(builder.text("inferred"), int64_t{1});
     if (!task.create_utid || !(task.done_ts || task.release_ts)) {
       builder.add_arg(builder.text("partial"), int64_t{1});
@@ -200,33 +200,32 @@ void add_task_args(const BpuSlices& bpu, TraceBuilder& builder) {
   builder.count("ucp_task_inferred", static_cast<int64_t>(tasks.size()));
 }
 
-void warn_of_missing_runs(bool has_vendor_fields, std::string_view file, Trace& trace) {
+void warn_of_missing_runs(bool has_vendor_fields, std::string_view file, TraceBuilder& builder) {
   constexpr std::string_view kRemedy =
       "the raw BPU packets are not public, so convert them with ucp_traceprocessor --bpu-running";
-  if (!has_vendor_fields && trace.tasks.empty()) return;
+  if (!has_vendor_fields && builder.table<Task>().empty()) return;
   std::string text = to_utf8(file);
   if (!has_vendor_fields) {
     text += " has UCP tasks but no BPU slices; record in system mode with BPU trace on; ";
-  } else if (!trace.tasks.empty()) {
+  } else if (!builder.table<Task>().empty()) {
     text += " has UCP tasks and what may be raw BPU data, but no BPU slices; ";
   } else {
     text +=
         " has a vendor's system statistics, which were skipped; if it is from a Horizon board, ";
   }
-  trace.warnings.push_back(text.append(kRemedy));
+  builder.warn(text.append(kRemedy));
 }
 
 }  // namespace
 
 void rebuild_ucp_tasks(std::span<const FlowStep> steps, bool has_vendor_fields,
                        std::string_view file, TraceBuilder& builder) {
-  Trace& trace = builder.trace();
   BpuSlices bpu(builder);
   constexpr std::array kSigns = {"hbUCPSubmitTask", "hbUCPReleaseTask", "hbDNNInfer",
                                  "TaskSetDone"};
   if (!bpu.empty() ||
-      std::ranges::any_of(kSigns, [&](const char* name) { return !!trace.strings.find(name); })) {
-    const std::vector<Record> records = records_of(steps, trace);
+      std::ranges::any_of(kSigns, [&](const char* name) { return !!builder.find_text(name); })) {
+    const std::vector<Record> records = records_of(steps, builder);
     TaskBuilder tasks(builder, bpu);
     for (std::span<const Record> rest = records; !rest.empty();) {
       const std::span<const Record> lifecycle = first_lifecycle(rest);
@@ -234,10 +233,10 @@ void rebuild_ucp_tasks(std::span<const FlowStep> steps, bool has_vendor_fields,
       rest = rest.subspan(lifecycle.size());
     }
     bpu.add_runs();
-    number_frames(trace.frames);
+    number_frames(builder);
     add_task_args(bpu, builder);
   }
-  if (bpu.empty()) warn_of_missing_runs(has_vendor_fields, file, trace);
+  if (bpu.empty()) warn_of_missing_runs(has_vendor_fields, file, builder);
 }
 
 }  // namespace weft::pftrace
