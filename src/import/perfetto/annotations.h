@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "import/perfetto/context.h"
+#include "import/perfetto/event_fields.h"
 #include "import/perfetto/json_value.h"
 #include "import/perfetto/sequence.h"
 
@@ -14,28 +17,25 @@ class Annotations {
  public:
   explicit Annotations(Context& context) : context_(context) {}
 
-  /// None if the event has none. Throws BadPacket.
-  ArgSetId read(std::string_view event, const IncrementalState& state);
+  /// None if they have no value. Throws BadPacket.
+  ArgSetId read(std::span<const Annotation> annotations, const IncrementalState& state);
 
  private:
-  void read_value(std::string_view message, size_t depth);
-  void read_old_value(std::string_view message, size_t depth);
-  void read_json(std::string_view text);
-  void add_source(std::string_view key, const SourceLocation& source);
-  void add_interned_source(std::string_view key, uint64_t iid);
-  StringId name_of(std::string_view message);
-  /// Calls `read` with `step` added to the key.
-  template <typename Read>
-  void descend(std::string_view separator, std::string_view step, Read read);
-  void add(const ArgValue& value);
+  void find_key(const Annotation& annotation, const IncrementalState& state);
+  void read_value(const WireField& field, const IncrementalState& state);
+  void add_source(std::string_view name, const SourceLocation& source);
+  /// `step` comes after the key.
+  void add(const ArgValue& value, std::string_view step = {});
+  StringId spell_key(std::string_view step);
 
   Context& context_;
-  const IncrementalState* state_ = nullptr;
   ArgSetId set_;
-  size_t path_bytes_ = 0;  // of the event so far
+  size_t key_bytes_ = 0;  // of the event so far
   /// The key is the annotation's name, and then the path to a value within it.
   StringId name_;
   std::string path_;
+  std::array<size_t, limits::kNesting + 1> path_sizes_{};  // by depth
+  std::string key_;
   JsonValues json_;
 };
 

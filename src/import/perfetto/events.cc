@@ -9,7 +9,7 @@ namespace weft::pftrace {
 namespace {
 
 namespace event_tags = proto::event;
-using Type = TrackEvent::Type;
+using Type = EventFields::Type;
 
 double to_real(const Number& number) {
   return std::visit([](auto value) { return static_cast<double>(value); }, number);
@@ -36,53 +36,6 @@ LogLevel level_of(uint64_t priority) {
 }
 
 }  // namespace
-
-[[gnu::always_inline]] inline void EventReader::parse(TrackEvent& event,
-                                                      const IncrementalState& state) {
-  size_t categories = 0;
-  for (const WireField field : Fields(event.message)) {
-    switch (field.tag) {
-      case event_tags::kType:
-        event.type = static_cast<Type>(std::min<uint64_t>(field.value, 255));
-        break;
-      case event_tags::kNameIid: event.name = state.event_names.find(field.value, context_); break;
-      case event_tags::kName: event.name = context_.name(field.bytes()); break;
-      case event_tags::kCategoryIid:
-        if (categories++ == 0) event.category = state.categories.find(field.value, context_);
-        break;
-      case event_tags::kCategory:
-        if (categories++ == 0) event.category = context_.name(field.bytes());
-        break;
-      case sized(number_of(event_tags::kCategoryIid)): categories += 2; break;
-      case event_tags::kTrackUuid: event.track = &tracks_.find(field.value); break;
-      case event_tags::kAnnotation:
-      case event_tags::kSource:
-      case event_tags::kSourceIid:
-      case event_tags::kTaskExecution: event.has_args = true; break;
-      case event_tags::kLegacy: event.has_legacy = true; break;
-      case event_tags::kLogMessage: event.has_log = true; break;
-      case event_tags::kDeltaUs:
-      case event_tags::kAbsoluteUs:
-      case event_tags::kCpuDeltaUs:
-      case event_tags::kCpuAbsoluteUs: event.has_old_times = true; break;
-      default:
-        // These are repeated, and so may be packed.
-        switch (number_of(field.tag)) {
-          case number_of(event_tags::kFlowId):
-          case number_of(event_tags::kFlowEnd):
-          case number_of(event_tags::kOldFlowId):
-          case number_of(event_tags::kOldFlowEnd): event.has_flows = true; break;
-          case number_of(event_tags::kExtraValue):
-          case number_of(event_tags::kExtraRealValue): event.has_extra_counters = true; break;
-          case number_of(event_tags::kExtraUuid):
-          case number_of(event_tags::kExtraRealUuid): break;
-          default:
-            if (is_sized(field.tag)) context_.builder.count("typed_argument_not_read");
-        }
-    }
-  }
-  if (categories > 1) event.category = all_categories(event.message, state);
-}
 
 [[gnu::always_inline]] inline TrackId EventReader::track_of(const TrackEvent& event,
                                                             const Sequence& sequence) {
@@ -111,7 +64,7 @@ void EventReader::add_row(TrackEvent& event, TrackId track) {
                             .track_id = track,
                             .name = event.name,
                             .arg_set_id = event.args,
-                            .is_watched = event.has_flows || event.has_legacy || event.cpu_time});
+                            .is_watched = event.fields.has_flows || event.fields.has_legacy || event.cpu_time});
   } else {
     row.instant =
         context_.builder.add<Instant>({event.ts, event.name, event.category, track, event.args});
@@ -119,29 +72,44 @@ void EventReader::add_row(TrackEvent& event, TrackId track) {
   if (event.cpu_time && context_.builder[track].kind == TrackKind::kThread) {
     context_.add_cpu_time(row, *event.cpu_time);
   }
-  if (event.has_flows) add_flow_steps(event);
+  if (event.fields.has_flows) add_flow_steps(event);
 }
 
-void EventReader::read(std::string_view message, MaybeTime ts, Sequence& sequence) {
+void EventReader::read(const Packet& packet, const DecodedEvents& decoded, MaybeTime ts,
+                       Sequence& sequence) {
   IncrementalState& state = sequence.state;
-  TrackEvent event{.message = message, .track = state.defaults.track};
-  parse(event, state);
-  if (event.has_old_times) {
+  const EventFields& fields = decoded[packet.decoded];
+  if (fields.is_malformed) throw_malformed();
+  if (fields.typed_arguments != 0) {
+    context_.builder.count("typed_argument_not_read", fields.typed_arguments);
+  }
+  const std::string_view message = packet.payload.bytes();
+  TrackEvent event{
+      .fields = fields,
+      .message = message,
+      .type = fields.type,
+      .track = fields.has_track ? &tracks_.find(fields.track_uuid) : state.defaults.track,
+      .name = state.event_names.text_of(fields.name, context_),
+      .category = fields.has_several_categories
+                      ? all_categories(message, state)
+                      : state.categories.text_of(fields.category, context_)};
+  if (event.fields.has_old_times) {
     if (const MaybeTime own = read_old_times(event, state)) ts = own;
   }
   if (!ts) throw_malformed("it has no time");
   event.ts = *ts;
-  if (event.has_extra_counters) read_extra_counters(event, state);
-  if (event.has_args) event.args = annotations_.read(message, state);
+  if (event.fields.has_extra_counters) read_extra_counters(event, state);
+  if (fields.has_bad_annotation) DecodedEvents::refuse_annotations(message);
+  if (fields.annotations != 0) event.args = annotations_.read(decoded.annotations_of(fields), state);
 
-  if (event.has_legacy) return read_legacy(event, sequence);
+  if (event.fields.has_legacy) return read_legacy(event, sequence);
   if (event.type == Type::kNone) throw_malformed("it has no type");
   if (event.type > Type::kCounter) return context_.builder.count("track_event_not_read");
   sequence.see_event(event.ts, context_);
   if (event.type == Type::kCounter) return read_counter(event, state);
   const TrackId track = track_of(event, sequence);
   add_row(event, track);
-  if (event.has_log) add_log(event, track, state);
+  if (event.fields.has_log) add_log(event, track, state);
 }
 
 StringId EventReader::all_categories(std::string_view message, const IncrementalState& state) {

@@ -9,17 +9,19 @@
 #include "import/perfetto/annotations.h"
 #include "import/perfetto/clocks.h"
 #include "import/perfetto/context.h"
+#include "import/perfetto/event_fields.h"
+#include "import/perfetto/packet.h"
 #include "import/perfetto/sequence.h"
 #include "import/perfetto/threads.h"
 #include "import/perfetto/tracks.h"
 
 namespace weft::pftrace {
 
-/// The common fields of a TrackEvent. Rare and repeated ones are read from `message` when needed.
+/// A track event, with what its sequence and the packets before it tell.
 struct TrackEvent {
-  enum class Type : uint8_t { kNone, kBegin, kEnd, kInstant, kCounter };
-
+  const EventFields& fields;
   std::string_view message;
+  EventFields::Type type{};
   Timestamp ts;
   DescribedTrack* track = nullptr;
   MaybeInt cpu_time;
@@ -27,13 +29,6 @@ struct TrackEvent {
   StringId category;
   ArgSetId args;
   EventRow row;
-  Type type{};
-  bool has_args = false;
-  bool has_flows = false;
-  bool has_extra_counters = false;
-  bool has_old_times = false;
-  bool has_legacy = false;
-  bool has_log = false;
 };
 
 /// The part of an event that has the form of Chrome's JSON.
@@ -58,7 +53,7 @@ class EventReader {
       : context_(context), clocks_(clocks), threads_(threads), tracks_(tracks) {}
 
   /// `ts` is the packet's. Throws BadPacket.
-  void read(std::string_view message, MaybeTime ts, Sequence& sequence);
+  void read(const Packet& packet, const DecodedEvents& decoded, MaybeTime ts, Sequence& sequence);
 
  private:
   struct Owner {
@@ -66,7 +61,6 @@ class EventReader {
     ThreadId thread;
   };
 
-  void parse(TrackEvent& event, const IncrementalState& state);
   StringId all_categories(std::string_view message, const IncrementalState& state);
   MaybeTime read_old_times(TrackEvent& event, IncrementalState& state);
   TrackId track_of(const TrackEvent& event, const Sequence& sequence);

@@ -1,7 +1,6 @@
 #include "import/perfetto/ftrace_queue.h"
 
 #include <algorithm>
-#include <array>
 #include <initializer_list>
 #include <utility>
 
@@ -9,61 +8,6 @@
 
 namespace weft::pftrace {
 namespace {
-
-using Kind = FtraceRecord::Kind;
-
-constexpr uint64_t kCloneThread = 0x10000;
-
-/// The fields of a tracepoint by their numbers, which follow the kernel's order.
-class Tracepoint {
- public:
-  explicit Tracepoint(std::string_view message) {
-    for (const WireField field : Fields(message)) {
-      if (number_of(field.tag) < fields_.size()) fields_[number_of(field.tag)] = field;
-    }
-  }
-
-  uint64_t number(size_t field) const {
-    return is_sized(fields_[field].tag) ? 0 : fields_[field].value;
-  }
-  int32_t int32(size_t field) const { return static_cast<int32_t>(number(field)); }
-  uint32_t uint32(size_t field) const { return static_cast<uint32_t>(number(field)); }
-  std::string_view text(size_t field) const {
-    return is_sized(fields_[field].tag) ? fields_[field].bytes() : "";
-  }
-
- private:
-  std::array<WireField, 8> fields_;
-};
-
-/// Which fields of a tracepoint go where in a record. 0 is none.
-struct Layout {
-  Tag tag;
-  Kind kind;
-  uint8_t subject;
-  uint8_t name;
-  uint8_t value;
-};
-
-namespace ftrace = proto::ftrace;
-constexpr std::array<Layout, 16> kLayouts = {{
-    {ftrace::kSwitch, Kind::kSwitch, 6, 5, 4},
-    {ftrace::kWaking, Kind::kWaking, 2, 1, 0},
-    {ftrace::kWakeup, Kind::kWakeup, 2, 1, 0},
-    {ftrace::kCpuIdle, Kind::kIdle, 2, 0, 1},
-    {ftrace::kCpuFrequency, Kind::kFrequency, 2, 0, 1},
-    {ftrace::kIrqEntry, Kind::kIrqEntry, 1, 2, 0},
-    {ftrace::kIrqExit, Kind::kIrqExit, 1, 0, 0},
-    {ftrace::kSoftirqEntry, Kind::kSoftEntry, 1, 0, 0},
-    {ftrace::kSoftirqExit, Kind::kSoftExit, 1, 0, 0},
-    {ftrace::kWakeupNew, Kind::kWakeupNew, 2, 1, 0},
-    {ftrace::kNewTask, Kind::kNewTask, 1, 2, 3},
-    {ftrace::kFork, Kind::kFork, 4, 3, 0},
-    {ftrace::kRename, Kind::kRename, 1, 3, 0},
-    {ftrace::kExit, Kind::kExit, 2, 1, 0},
-    {ftrace::kFree, Kind::kFree, 2, 0, 0},
-    {ftrace::kTemperature, Kind::kTemperature, 0, 4, 2},
-}};
 
 using NamedValue = std::pair<std::string_view, ArgValue>;
 
@@ -85,54 +29,56 @@ uint32_t add_kernel_event(Timestamp ts, std::string_view category, std::string_v
 
 }  // namespace
 
-void FtraceQueue::read_bundle(std::string_view message, const IncrementalState& state) {
-  const uint64_t number = find_field(message, proto::bundle::kCpu).value;
-  if (number >= kMostCpus) throw BadPacket{"event_beyond_limit", "a CPU's number of 1,024 or more"};
-  Cpu& cpu = cpus_[static_cast<uint32_t>(number)];
-  clock_ = &clock_of(message);
+void FtraceQueue::read_bundle(DecodedBundles& bundles, uint32_t position,
+                              const IncrementalState& state) {
+  const Bundle& bundle = bundles[position];
+  if (bundle.is_malformed) throw_malformed();
+  if (bundle.cpu >= kMostCpus) {
+    throw BadPacket{"event_beyond_limit", "a CPU's number of 1,024 or more"};
+  }
+  Cpu& cpu = cpus_[static_cast<uint32_t>(bundle.cpu)];
+  SourceClock& clock = clock_of(bundle);
+  context_.builder.count("ftrace_event_not_read", bundle.unread_events);
+  for (int64_t i = 0; i < bundle.malformed_events; ++i) {
+    context_.note("malformed_event", bundle.first_fault);
+  }
+
   bundle_.clear();
-  latest_reading_ = 0;
-  for (const WireField field : Fields(message)) {
+  for (FtraceRecord record : bundles.records_of(bundle)) {
     try {
-      if (field.tag == proto::bundle::kEvent) read_event(field.bytes(), state);
-      if (field.tag == proto::bundle::kCompact) read_compact(field.bytes());
+      record.ts = clocks_.to_trace_time(clock, record.ts.ns(), context_);
+      record.name = bundles.intern(record.name, context_);
+      record.running_name = bundles.intern(record.running_name, context_);
+      if (record.kind == FtraceRecord::Kind::kRename || record.kind == FtraceRecord::Kind::kOther) {
+        read_payload(record, bundles.payload_of(record), state);
+      }
+      bundle_.push_back(record);
     } catch (const BadPacket& bad) {
       context_.note(bad.repair, bad.detail);
     }
   }
-  if (!std::ranges::is_sorted(bundle_, {}, &FtraceRecord::ts)) {
-    std::ranges::stable_sort(bundle_, {}, &FtraceRecord::ts);
-  }
-  note_gap(cpu, message);
+  note_gap(cpu, bundle, clock);
   for (const FtraceRecord& record : bundle_) {
     kinds_.set(static_cast<size_t>(record.kind));
     context_.see(record.ts);
-    cpu.records.push_back(record);
   }
-  if (!bundle_.empty()) cpu.latest_reading = latest_reading_;
+  cpu.records.insert(cpu.records.end(), bundle_.begin(), bundle_.end());
+  if (!bundle_.empty()) cpu.latest_reading = bundle.latest_reading;
 }
 
-SourceClock& FtraceQueue::clock_of(std::string_view bundle) {
+SourceClock& FtraceQueue::clock_of(const Bundle& bundle) {
   constexpr uint64_t kRawClock = 4;
-  const uint64_t kind = find_field(bundle, proto::bundle::kClock).value;
-  if (kind == 0) return clocks_.find(kBoottime);
-  if (kind == kRawClock) return clocks_.find(kMonotonicRaw);
-  const WireField reading = find_field(bundle, proto::bundle::kClockReading);
-  const WireField boottime = find_field(bundle, proto::bundle::kBootReading);
-  if (reading.value != 0 && boottime.value != 0) {
-    clocks_.add_ftrace_snapshot(reading.int64(), boottime.int64());
+  if (bundle.clock == 0) return clocks_.find(kBoottime);
+  if (bundle.clock == kRawClock) return clocks_.find(kMonotonicRaw);
+  if (bundle.clock_reading != 0 && bundle.boot_reading != 0) {
+    clocks_.add_ftrace_snapshot(bundle.clock_reading, bundle.boot_reading);
   }
   return clocks_.ftrace_clock();
 }
 
-Timestamp FtraceQueue::time_of(uint64_t reading) {
-  latest_reading_ = std::max(latest_reading_, reading);
-  return clocks_.to_trace_time(*clock_, static_cast<int64_t>(reading), context_);
-}
-
-void FtraceQueue::note_gap(Cpu& cpu, std::string_view bundle) {
-  const bool is_overrun = find_field(bundle, proto::bundle::kLostEvents).value != 0;
-  const uint64_t previous_end = find_field(bundle, proto::bundle::kPreviousEnd).value;
+void FtraceQueue::note_gap(Cpu& cpu, const Bundle& bundle, SourceClock& clock) {
+  const bool is_overrun = bundle.is_overrun;
+  const uint64_t previous_end = bundle.previous_end;
   const uint32_t doubts = lost_packets_ + context_.damages;
   const bool is_in_doubt =
       std::exchange(cpu.doubts, doubts) != doubts && previous_end != cpu.latest_reading;
@@ -144,8 +90,8 @@ void FtraceQueue::note_gap(Cpu& cpu, std::string_view bundle) {
     if (bundle_.empty()) return;
     if (is_overrun) {
       cpu.complete_since = bundle_.front().ts;
-    } else if (previous_end != 0 && previous_end <= latest_reading_) {
-      cpu.complete_since = time_of(previous_end);
+    } else if (previous_end != 0 && previous_end <= bundle.latest_reading) {
+      cpu.complete_since = clocks_.to_trace_time(clock, static_cast<int64_t>(previous_end), context_);
     }
   } else if (is_overrun || is_in_doubt || is_new_trace) {
     const LossReason reason = is_new_trace            ? LossReason::kUnknown
@@ -153,101 +99,21 @@ void FtraceQueue::note_gap(Cpu& cpu, std::string_view bundle) {
                               : context_.damages != 0 ? LossReason::kDamaged
                                                       : LossReason::kBufferFull;
     cpu.records.push_back(
-        {.ts = cpu.records.back().ts, .kind = Kind::kGap, .value = static_cast<uint32_t>(reason)});
+        {.ts = cpu.records.back().ts, .kind = FtraceRecord::Kind::kGap, .value = static_cast<uint32_t>(reason)});
   }
 }
 
-void FtraceQueue::read_compact(std::string_view message) {
-  namespace compact = proto::compact;
-  std::vector<StringId> names;
-  for (const WireField field : Fields(message)) {
-    if (field.tag == compact::kComm) names.push_back(context_.name(field.bytes()));
-  }
-
-  std::vector<FtraceRecord> records;
-  const auto read_times = [&](Tag tag, Kind kind) {
-    records.clear();
-    uint64_t reading = 0;
-    for_each_number(message, tag, [&](uint64_t delta) {
-      records.push_back({.ts = time_of(reading += delta), .kind = kind});
-    });
-  };
-  const auto read_column = [&](Tag tag, auto set) {
-    size_t count = 0;
-    for_each_number(message, tag, [&](uint64_t value) {
-      if (count < records.size()) set(records[count], value);
-      ++count;
-    });
-    // Older traces lack the flags.
-    if (count != records.size() && (count != 0 || tag != compact::kWakingFlags)) {
-      throw_malformed("the columns of compact events differ in length");
-    }
-  };
-  const auto store = []<typename Cell>(Cell FtraceRecord::* member) {
-    return [member](FtraceRecord& record, uint64_t value) {
-      record.*member = static_cast<Cell>(value);
-    };
-  };
-  const auto store_name = [&](FtraceRecord& record, uint64_t index) {
-    if (index < names.size()) record.name = names[index];
-  };
-
-  read_times(compact::kSwitchTime, Kind::kSwitch);
-  read_column(compact::kSwitchState, store(&FtraceRecord::value));
-  read_column(compact::kSwitchTid, store(&FtraceRecord::subject));
-  read_column(compact::kSwitchPriority, store(&FtraceRecord::priority));
-  read_column(compact::kSwitchComm, store_name);
-  bundle_.insert(bundle_.end(), records.begin(), records.end());
-
-  read_times(compact::kWakingTime, Kind::kWaking);
-  read_column(compact::kWakingTid, store(&FtraceRecord::subject));
-  read_column(compact::kWakingComm, store_name);
-  read_column(compact::kWakingFlags, store(&FtraceRecord::flags));
-  bundle_.insert(bundle_.end(), records.begin(), records.end());
-}
-
-void FtraceQueue::read_event(std::string_view message, const IncrementalState& state) {
-  FtraceRecord record;
-  WireField timestamp;
-  WireField payload;
-  for (const WireField field : Fields(message)) {
-    if (field.tag == ftrace::kTimestamp) timestamp = field;
-    if (field.tag == ftrace::kTid) record.running = field.int32();
-    if (field.tag == ftrace::kFlags) record.flags = static_cast<uint8_t>(field.value);
-    if (is_sized(field.tag)) payload = field;
-  }
-  if (timestamp.tag == 0) throw_malformed("it has no time");
-  record.ts = time_of(timestamp.value);
-  if (!read_payload(record, payload, state)) return context_.builder.count("ftrace_event_not_read");
-  bundle_.push_back(record);
-}
-
-bool FtraceQueue::read_payload(FtraceRecord& record, const WireField& payload,
+void FtraceQueue::read_payload(FtraceRecord& record, const WireField& payload,
                                const IncrementalState& state) {
+  namespace ftrace = proto::ftrace;
   const Tracepoint fields(payload.bytes());
   const auto text = [&](size_t field) { return context_.text(fields.text(field)); };
   const auto keep = [&](std::string_view category, std::string_view name, ArgSetId args) {
     record.value = add_kernel_event(record.ts, category, name, args, context_);
   };
 
-  record.kind = Kind::kOther;
-  const auto layout = std::ranges::find(kLayouts, payload.tag, &Layout::tag);
-  if (layout != kLayouts.end()) {
-    record.kind = layout->kind;
-    record.subject = fields.int32(layout->subject);
-    record.name = context_.name(fields.text(layout->name));
-    record.value = fields.uint32(layout->value);
-  }
   switch (payload.tag) {
-    case ftrace::kSwitch:
-      record.running_name = context_.name(fields.text(1));
-      record.running = fields.int32(2);
-      record.priority = static_cast<int16_t>(fields.number(7));
-      break;
-    case ftrace::kNewTask: record.value = (record.value & kCloneThread) != 0 ? 1 : 0; break;
     case ftrace::kRename:
-      // Newer kernels leave it out, and mean the thread that runs.
-      if (record.subject == 0) record.subject = record.running;
       keep("task", "task_rename", add_args({{"oldcomm", text(2)}, {"newcomm", text(3)}}, context_));
       break;
     case ftrace::kExec:
@@ -267,16 +133,15 @@ bool FtraceQueue::read_payload(FtraceRecord& record, const WireField& payload,
     case ftrace::kGeneric: keep("", fields.text(1), generic_args(payload.bytes())); break;
     case ftrace::kPrint:
       if (const std::optional<Marker> marker = Marker::parse(fields.text(2), context_)) {
-        record.kind = Kind::kMarker;
+        record.kind = FtraceRecord::Kind::kMarker;
         record.value = static_cast<uint32_t>(markers_.size());
         markers_.push_back(*marker);
       } else {
         keep("ftrace", "print", add_args({{"buf", text(2)}}, context_));
       }
       break;
-    default: return layout != kLayouts.end();
+    default: break;
   }
-  return true;
 }
 
 ArgSetId FtraceQueue::generic_args(std::string_view message) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <functional>
 #include <string>
 
 namespace weft::pftrace {
@@ -16,6 +15,7 @@ constexpr std::array<std::string_view, 10> kSoftirqNames = {
     "HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"};
 /// In an event's flags: within a hard, soft or non-maskable interrupt.
 constexpr uint8_t kInInterrupt = 0x08 | 0x10 | 0x40;
+constexpr Timestamp kNoMore = Context::kAtEnd + 1;
 
 }  // namespace
 
@@ -55,6 +55,7 @@ KernelReplay::KernelReplay(Context& context, FtraceQueue& queue, Threads& thread
       states_(kernel_release, context.builder),
       scheduler_(context.builder) {
   cpus_.reserve(queue.cpus().size());
+  next_.resize(2 * std::bit_ceil(queue.cpus().size()), {kNoMore, 0});
   for (auto& [number, queued] : queue.cpus()) {
     if (!std::ranges::is_sorted(queued.records, {}, &FtraceRecord::ts)) {
       std::ranges::stable_sort(queued.records, {}, &FtraceRecord::ts);
@@ -63,9 +64,9 @@ KernelReplay::KernelReplay(Context& context, FtraceQueue& queue, Threads& thread
   }
   foresee_births();
   threads_.begin_replay();
-  if (next_.empty()) return;
+  if (next_[1].first == kNoMore) return;
   // A ring buffer keeps more of a quiet CPU's past than of a busy one's.
-  const Timestamp first = next_.front().first;
+  const Timestamp first = next_[1].first;
   for (Cpu& cpu : cpus_) {
     const Timestamp since = cpu.queued->complete_since.value_or(first);
     if (since > first) add_gap(cpu, first, since, LossReason::kOverwritten);
@@ -83,16 +84,18 @@ void KernelReplay::foresee_births() {
 }
 
 void KernelReplay::schedule(Cpu& cpu) {
-  if (cpu.queued->records.empty()) return;
-  next_.emplace_back(cpu.queued->records.front().ts, &cpu - cpus_.data());
-  std::ranges::push_heap(next_, std::greater());
+  const std::deque<FtraceRecord>& records = cpu.queued->records;
+  const auto place = static_cast<size_t>(&cpu - cpus_.data());
+  size_t at = next_.size() / 2 + place;
+  next_[at] = {records.empty() ? kNoMore : records.front().ts, place};
+  while ((at /= 2) != 0) {
+    next_[at] = next_[2 * at + static_cast<size_t>(next_[2 * at + 1].first < next_[2 * at].first)];
+  }
 }
 
 void KernelReplay::run_until(Timestamp ts) {
-  while (!next_.empty() && next_.front().first <= ts) {
-    std::ranges::pop_heap(next_, std::greater());
-    Cpu& cpu = cpus_[next_.back().second];
-    next_.pop_back();
+  while (next_[1].first <= ts) {
+    Cpu& cpu = cpus_[next_[1].second];
     const FtraceRecord record = cpu.queued->records.front();
     cpu.queued->records.pop_front();
     schedule(cpu);

@@ -71,7 +71,8 @@ class KernelReplay {
   TaskStates states_;
   SchedulerReplay scheduler_;
   std::vector<Cpu> cpus_;
-  /// A heap of each CPU's next time, with its place in `cpus_`.
+  /// A tournament among the CPUs' next times, each with its place in `cpus_`. Entry n is the earlier
+  /// of 2n and 2n + 1. Unlike a heap it needs no branches, which would mostly be mispredicted.
   std::vector<std::pair<Timestamp, size_t>> next_;
   Timestamp latest_;
 };

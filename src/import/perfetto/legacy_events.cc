@@ -8,7 +8,7 @@ namespace weft::pftrace {
 namespace {
 
 using Role = FlowStep::Role;
-using Type = TrackEvent::Type;
+using Type = EventFields::Type;
 
 enum FlowDirection : uint8_t { kIn = 1, kOut = 2, kInAndOut = 3 };
 enum InstantScope : uint8_t { kGlobal = 1, kProcess = 2 };
@@ -99,7 +99,7 @@ void EventReader::read_legacy(TrackEvent& event, Sequence& sequence) {
     add_complete(event, legacy, track);
   }
   add_bound_flow(event, legacy, context_);
-  if (event.has_log) add_log(event, track, sequence.state);
+  if (event.fields.has_log) add_log(event, track, sequence.state);
 }
 
 EventReader::Owner EventReader::owner_of(const TrackEvent& event, const LegacyEvent& legacy,
@@ -169,7 +169,7 @@ void EventReader::add_complete(TrackEvent& event, const LegacyEvent& legacy, Tra
                                                .category = event.category,
                                                .track_id = track,
                                                .arg_set_id = args});
-  if (event.has_flows) add_flow_steps(event);
+  if (event.fields.has_flows) add_flow_steps(event);
 }
 
 void EventReader::add_legacy_flow(const TrackEvent& event, const LegacyEvent& legacy,

@@ -26,7 +26,7 @@ bool stands_alone(Tag payload) {
   return *latest_sequence_;
 }
 
-void Machine::read(const Packet& packet) {
+void Machine::read(const Packet& packet, Batch& batch) {
   const Tag payload = packet.payload.tag;
   if (packet.is_first && payload == packet_tags::kClockSnapshot &&
       sequence_of(packet).has_packets &&
@@ -63,7 +63,10 @@ void Machine::read(const Packet& packet) {
                             : Timestamp(checked_ns(reading));
   };
   switch (payload) {
-    case packet_tags::kTrackEvent: return events_.read(packet.payload.bytes(), time(), sequence);
+    case packet_tags::kTrackEvent: return events_.read(packet, batch.events, time(), sequence);
+    case packet_tags::kFtraceEvents:
+      sequence.has_ftrace = true;
+      return ftrace_.read_bundle(batch.bundles, packet.decoded, sequence.state);
     case packet_tags::kProcessTree:
     case packet_tags::kProcessStats:
     case packet_tags::kSysStats: return add_poll(packet.payload, time());
@@ -119,10 +122,6 @@ void Machine::read_timeless(const WireField& payload, Sequence& sequence) {
     }
     case packet_tags::kProcessDescriptor: tracks_.describe_process(message); break;
     case packet_tags::kThreadDescriptor: read_old_thread(message, sequence); break;
-    case packet_tags::kFtraceEvents:
-      sequence.has_ftrace = true;
-      ftrace_.read_bundle(message, sequence.state);
-      break;
     case packet_tags::kFtraceStats: ftrace_.read_stats(message); break;
     case packet_tags::kTraceStats: read_buffer_stats(message); break;
     case packet_tags::kSystemInfo: {

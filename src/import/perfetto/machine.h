@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "import/perfetto/batch.h"
 #include "import/perfetto/clocks.h"
 #include "import/perfetto/context.h"
 #include "import/perfetto/events.h"
 #include "import/perfetto/ftrace_queue.h"
-#include "import/perfetto/packet.h"
 #include "import/perfetto/sequence.h"
 #include "import/perfetto/statistics.h"
 #include "import/perfetto/threads.h"
@@ -33,7 +33,7 @@ class Machine {
         tracks_(context, threads_, foresight.descriptors) {}
 
   /// Throws BadPacket.
-  void read(const Packet& packet);
+  void read(const Packet& packet, Batch& batch);
   bool had_late_descriptor() const { return tracks_.had_late_descriptor(); }
 
   struct Outcome {

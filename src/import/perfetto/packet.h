@@ -10,26 +10,33 @@ namespace weft::pftrace {
 /// The outer fields of a TracePacket, which may come in any order. Rare ones are read from `bytes`
 /// when needed, which keeps this small enough to clear quickly.
 struct Packet {
-  static constexpr uint32_t kStateCleared = 1;
-  static constexpr uint32_t kNeedsState = 2;
+  static constexpr uint8_t kStateCleared = 1;
+  static constexpr uint8_t kNeedsState = 2;
 
   WireField payload;
   std::string_view bytes;
+  uint64_t place = 0;
   uint64_t timestamp = 0;
   uint32_t clock_id = 0;
   uint32_t sequence = 0;
   uint32_t machine = 0;
-  uint32_t flags = 0;
+  /// The position of its track event or bundle among those of its batch.
+  uint32_t decoded = 0;
+  uint8_t flags = 0;
   bool has_timestamp = false;
   bool has_interned = false;
   bool has_defaults = false;
   bool follows_loss = false;
   bool is_first = false;
 
-  /// False if the bytes are no message.
+  bool is_compressed() const {
+    return payload.tag == proto::packet::kDeflated || payload.tag == proto::packet::kZstd;
+  }
+
+  /// Fills a new packet. False if the bytes are no message.
   [[gnu::always_inline]] bool parse(std::string_view message) {
     namespace packet = proto::packet;
-    *this = {.bytes = message};
+    bytes = message;
     WireField field;
     for (WireCursor cursor(message); !cursor.at_end();) {
       if (!cursor.read_field(field)) return false;
@@ -40,7 +47,7 @@ struct Packet {
           break;
         case packet::kTrackEvent: payload = field; break;
         case packet::kSequenceId: sequence = field.uint32(); break;
-        case packet::kSequenceFlags: flags |= field.uint32(); break;
+        case packet::kSequenceFlags: flags |= static_cast<uint8_t>(field.value); break;
         case packet::kInternedData: has_interned = true; break;
         case packet::kDefaults: has_defaults = true; break;
         case packet::kClockId: clock_id = field.uint32(); break;
@@ -53,6 +60,26 @@ struct Packet {
       }
     }
     return true;
+  }
+};
+
+/// Where a packet lies in bytes that begin with its tag. Both are 0 if they do not.
+struct Extent {
+  static constexpr char kTag = sized(1);
+
+  size_t header = 0;
+  uint64_t body = 0;
+
+  [[gnu::always_inline]] static Extent of(std::string_view bytes) {
+    if (!bytes.starts_with(kTag)) return {};
+    WireCursor cursor(bytes.substr(1));
+    uint64_t body = 0;
+    return cursor.read_varint(body) ? Extent{bytes.size() - cursor.left(), body} : Extent{};
+  }
+  bool fits(std::string_view bytes) const { return header != 0 && body <= bytes.size() - header; }
+  size_t size() const { return header + static_cast<size_t>(body); }
+  std::string_view body_in(std::string_view bytes) const {
+    return {bytes.data() + header, static_cast<size_t>(body)};
   }
 };
 

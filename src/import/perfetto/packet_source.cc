@@ -3,34 +3,19 @@
 #include <algorithm>
 #include <array>
 
+#include "import/common/limits.h"
+#include "import/perfetto/packet.h"
+
 namespace weft::pftrace {
 namespace {
 
 namespace packet = proto::packet;
 
-constexpr char kPacketTag = sized(1);
 constexpr size_t kHeaderBytes = 11;
 /// Once lengths are in doubt, none may make us read further ahead than this.
 constexpr size_t kLargestAfterDamage = 4 * kMiB;
-
-/// Where a packet lies in bytes that begin with its tag. Both are 0 if they do not.
-struct Extent {
-  size_t header = 0;
-  uint64_t body = 0;
-
-  bool fits(std::string_view bytes) const { return header != 0 && body <= bytes.size() - header; }
-  size_t size() const { return header + static_cast<size_t>(body); }
-  std::string_view body_in(std::string_view bytes) const {
-    return {bytes.data() + header, static_cast<size_t>(body)};
-  }
-};
-
-[[gnu::always_inline]] inline Extent extent_of(std::string_view bytes) {
-  if (!bytes.starts_with(kPacketTag)) return {};
-  WireCursor cursor(bytes.substr(1));
-  uint64_t body = 0;
-  return cursor.read_varint(body) ? Extent{bytes.size() - cursor.left(), body} : Extent{};
-}
+/// A batch and what is decoded from it stay in a core's own cache.
+constexpr size_t kBatchBytes = 64 * kKiB;
 
 /// Stricter than parsing, since much else parses, and in constant time.
 bool is_plausible(std::string_view body) {
@@ -59,7 +44,7 @@ size_t plausible_run(std::string_view bytes, int count) {
   size_t size = 0;
   for (int i = 0; i < count && size < bytes.size(); ++i) {
     const std::string_view rest = bytes.substr(size);
-    const Extent extent = extent_of(rest);
+    const Extent extent = Extent::of(rest);
     if (!extent.fits(rest) || !is_plausible(extent.body_in(rest))) return 0;
     size += extent.size();
   }
@@ -72,10 +57,6 @@ bool is_binary(std::string_view bytes) {
   });
 }
 
-bool is_batch(const Packet& packet) {
-  return packet.payload.tag == packet::kDeflated || packet.payload.tag == packet::kZstd;
-}
-
 }  // namespace
 
 bool looks_like_trace(std::string_view head) {
@@ -86,112 +67,73 @@ bool looks_like_trace(std::string_view head) {
   // The first packet may be damaged, or of a rare kind.
   constexpr int kConvincing = 6;
   constexpr size_t kSearched = 16 * kKiB;
-  for (size_t at = head.find(kPacketTag); at < kSearched; at = head.find(kPacketTag, at + 1)) {
+  for (size_t at = head.find(Extent::kTag); at < kSearched; at = head.find(Extent::kTag, at + 1)) {
     const std::string_view run = head.substr(at, plausible_run(head.substr(at), kConvincing));
     if (run.size() > plausible_run(run, kConvincing - 1) && is_binary(run)) return true;
   }
   return false;
 }
 
-[[gnu::always_inline]] inline bool PacketSource::next_in_file(Packet& packet) {
-  for (;;) {
-    std::string_view bytes = input_.peek(kHeaderBytes);
-    if (bytes.empty()) return false;
-    context_.place = input_.offset();
-    const Extent extent = extent_of(bytes);
-    if (extent.body <= largest_packet_) bytes = input_.peek(extent.size());
-
-    if (extent.fits(bytes) && packet.parse(extent.body_in(bytes))) [[likely]] {
-      input_.skip(extent.size());
-      return true;
-    }
-    pass_damage(extent.body);
-  }
+size_t doubtful_bytes(std::string_view bytes) {
+  if (plausible_run(bytes, 2) != 0) return 0;
+  return std::min(bytes.find(Extent::kTag, 1), bytes.size());
 }
 
-bool PacketSource::next(Packet& packet) {
-  for (;;) {
-    if (!batch_.empty()) {
-      if (next_in_batch(packet)) return true;
-      continue;
-    }
-    if (!next_in_file(packet)) return false;
-    if (!is_batch(packet)) return true;
-    expand(packet.payload);
-  }
+bool PacketSource::take(Stretch& stretch) {
+  stretch.place = input_.offset();
+  stretch.damage.reset();
+  const size_t size = measure(was_damaged_);
+  stretch.bytes.assign(input_.peek(size).substr(0, size));
+  input_.skip(size);
+  if (size == 0 && !input_.peek(1).empty()) stretch.damage = pass_damage();
+  return size != 0 || stretch.damage;
 }
 
-bool PacketSource::next_in_batch(Packet& packet) {
-  const Extent extent = extent_of(batch_);
-  if (!extent.fits(batch_)) {
-    batch_ = {};
-    context_.note_damage("damaged_data", "in compressed packets");
-    return false;
-  }
-  const std::string_view body = extent.body_in(batch_);
-  batch_.remove_prefix(extent.size());
-
-  if (!packet.parse(body)) {
-    context_.note_damage("damaged_data", "in compressed packets");
-    return false;
-  }
-  if (is_batch(packet))
-    context_.note("event_beyond_limit", "compressed packets within compressed packets");
-  return !is_batch(packet);
+std::string_view PacketSource::peek_packet(size_t offset) {
+  const std::string_view bytes = input_.peek(offset + kHeaderBytes).substr(offset);
+  const Extent extent = Extent::of(bytes);
+  if (extent.body > (was_damaged_ ? kLargestAfterDamage : limits::kEventBytes)) return bytes;
+  return input_.peek(offset + extent.size()).substr(offset);
 }
 
-void PacketSource::expand(const WireField& batch) {
-  const bool is_zstd = batch.tag == packet::kZstd;
-  std::unique_ptr<Decompressor>& codec = is_zstd ? zstd_ : inflater_;
-  if (!codec) {
-    codec =
-        Decompressor::make(is_zstd ? Decompressor::Codec::kZstd : Decompressor::Codec::kDeflate);
-  }
-  codec->reset();
-
+size_t PacketSource::measure(bool checks_all) {
+  // Parsing is left to the batch, but for packets that may be compressed, or hide many others.
+  constexpr size_t kLargeBytes = 256;
   size_t size = 0;
-  for (std::string_view packed = batch.bytes(); !codec->is_damaged();) {
-    if (size >= limits::kEventBytes) {
-      return context_.note("event_beyond_limit",
-                           "compressed packets that expand to 64 MiB or more");
+  for (std::string_view rest = input_.peek(kBatchBytes); size < kBatchBytes;) {
+    Extent extent = Extent::of(rest);
+    if (!extent.fits(rest)) [[unlikely]] {
+      rest = peek_packet(size);
+      extent = Extent::of(rest);
+      if (rest.empty()) break;
+      // The wrong length may be an earlier one.
+      if (!extent.fits(rest)) return checks_all ? size : measure(true);
     }
-    if (size == expanded_.size()) expanded_.resize(std::max<size_t>(2 * size, 256 * kKiB));
-    const size_t left = packed.size();
-    const size_t count = codec->expand(packed, std::span(expanded_).subspan(size));
-    if (count == 0 && packed.size() == left) break;
-    size += count;
-    check_expansion(input_.name(), file_bytes_, expanded_bytes_ += count);
+    if (checks_all || extent.body >= kLargeBytes || size + extent.size() >= kBatchBytes) {
+      Packet packet;
+      if (!packet.parse(extent.body_in(rest))) return checks_all ? size : measure(true);
+      if (packet.is_compressed()) return size + extent.size();
+    }
+    size += extent.size();
+    rest.remove_prefix(extent.size());
   }
-  // The checksum comes last, so all that a damaged stream gave is in doubt.
-  if (!codec->is_complete()) return context_.note_damage("damaged_data", "in compressed packets");
-  batch_ = {expanded_.data(), size};
+  return size;
 }
 
-void PacketSource::pass_damage(uint64_t claimed_bytes) {
-  const std::string_view bytes = input_.peek(kHeaderBytes);
-  const bool is_short = bytes.starts_with(kPacketTag) &&
-                        (bytes.size() < kHeaderBytes || claimed_bytes >= bytes.size() - 1 ||
-                         (claimed_bytes != 0 && !extent_of(bytes).fits(bytes)));
-  largest_packet_ = kLargestAfterDamage;
-  input_.skip(1);
-  const bool goes_on = find_packet();
-  if (claimed_bytes > limits::kEventBytes) {
-    context_.note_damage("event_beyond_limit", "a packet of over 64 MiB");
-  } else if (goes_on || !is_short) {
-    context_.note_damage("damaged_data");
-  } else {
-    context_.note_cut();
-  }
-}
-
-bool PacketSource::find_packet() {
-  for (;;) {
+Damage PacketSource::pass_damage() {
+  const std::string_view bytes = peek_packet(0);
+  const Extent extent = Extent::of(bytes);
+  const bool is_short = bytes.starts_with(Extent::kTag) &&
+                        (bytes.size() < kHeaderBytes || extent.body >= bytes.size() - 1 ||
+                         (extent.body != 0 && !extent.fits(bytes)));
+  was_damaged_ = true;
+  for (size_t skipped = 1; skipped != 0;) {
+    input_.skip(skipped);
     // Enough for two packets, so that only the end of the file can cut a run short.
-    const std::string_view bytes = input_.peek(2 * kLargestAfterDamage);
-    if (bytes.empty()) return false;
-    if (plausible_run(bytes, 2) != 0) return true;
-    input_.skip(std::min(bytes.find(kPacketTag, 1), bytes.size()));
+    skipped = doubtful_bytes(input_.peek(2 * kLargestAfterDamage));
   }
+  if (extent.body > limits::kEventBytes) return Damage::kHugePacket;
+  return is_short && input_.peek(1).empty() ? Damage::kCut : Damage::kData;
 }
 
 }  // namespace weft::pftrace

@@ -1,46 +1,53 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "import/common/input.h"
-#include "import/perfetto/context.h"
-#include "import/perfetto/packet.h"
 
 namespace weft::pftrace {
 
 /// Whether content that begins with `head` is a Perfetto trace, which has no magic number.
 bool looks_like_trace(std::string_view head);
 
-/// The packets of a file, with the compressed ones expanded in place. Passes over damage.
+/// After damage: how much to skip before asking again. 0 where packets begin, or nothing is left.
+size_t doubtful_bytes(std::string_view bytes);
+
+enum class Damage : uint8_t {
+  kData,
+  kCut,
+  kHugePacket,
+  kCompressedData,
+  kHugeExpansion,
+  kCompressedTwice
+};
+
+/// Whole packets, of which a compressed one is the last. Or else damage.
+struct Stretch {
+  uint64_t place = 0;
+  std::string bytes;
+  std::optional<Damage> damage;
+};
+
+/// Cuts a file into stretches, mostly by the lengths of its packets alone.
 class PacketSource {
  public:
-  PacketSource(Input& input, uint64_t file_bytes, Context& context)
-      : input_(input), file_bytes_(file_bytes), context_(context) {}
+  explicit PacketSource(Input& input) : input_(input) {}
 
-  /// False at the end. The packet is valid until the next call, and the context has its place.
-  bool next(Packet& packet);
+  /// False at the end.
+  bool take(Stretch& stretch);
 
  private:
-  bool next_in_file(Packet& packet);
-  bool next_in_batch(Packet& packet);
-  void expand(const WireField& batch);
-  void pass_damage(uint64_t claimed_bytes);
-  bool find_packet();
+  /// What comes after `offset` bytes, with the whole packet there if it can be had.
+  std::string_view peek_packet(size_t offset);
+  /// The size of the next stretch.
+  size_t measure(bool checks_all);
+  Damage pass_damage();
 
   Input& input_;
-  uint64_t file_bytes_;
-  Context& context_;
-  uint64_t largest_packet_ = limits::kEventBytes;
-
-  std::unique_ptr<Decompressor> inflater_;
-  std::unique_ptr<Decompressor> zstd_;
-  std::vector<char> expanded_;
-  std::string_view batch_;  // what is left of `expanded_`
-  uint64_t expanded_bytes_ = 0;
+  bool was_damaged_ = false;
 };
 
 }  // namespace weft::pftrace

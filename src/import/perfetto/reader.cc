@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "import/perfetto/machine.h"
 #include "import/perfetto/packet_source.h"
@@ -30,14 +31,12 @@ class Pass {
 
   /// Returns whether a clock or track was explained only after an event had needed it.
   bool read_packets() {
-    PacketSource source(input_, std::filesystem::file_size(input_.name()), context_);
-    for (Packet packet; source.next(packet);) {
-      try {
-        machine(packet.machine).read(packet);
-      } catch (const BadPacket& bad) {
-        context_.note(bad.repair, bad.detail);
-      }
-    }
+    PacketSource source(input_);
+    run_pipeline<Batch>([&](Batch& batch) { return batch.take(source); },
+                        [](Batch& batch) { batch.decode(false); },
+                        [&](Batch& batch) {
+                          for (join(batch); batch.has_more(); join(batch)) batch.decode(true);
+                        });
     bool came_late = false;
     for (auto& [id, machine] : machines_) {
       came_late |= foresights_[id].clocks.settle();
@@ -58,6 +57,35 @@ class Pass {
   }
 
  private:
+  void join(Batch& batch) {
+    check_expansion(input_.name(), file_bytes_, expanded_bytes_ += batch.expanded_bytes);
+    for (const Packet& packet : batch.packets) {
+      context_.place = packet.place;
+      try {
+        machine(packet.machine).read(packet, batch);
+      } catch (const BadPacket& bad) {
+        context_.note(bad.repair, bad.detail);
+      }
+    }
+    context_.place = batch.place;
+    if (batch.damage) note(*batch.damage);
+  }
+
+  void note(Damage damage) {
+    constexpr Repair kTooMuch = "event_beyond_limit";
+    switch (damage) {
+      case Damage::kData: return context_.note_damage("damaged_data");
+      case Damage::kCut: return context_.note_cut();
+      case Damage::kHugePacket: return context_.note_damage(kTooMuch, "a packet of over 64 MiB");
+      case Damage::kCompressedData:
+        return context_.note_damage("damaged_data", "in compressed packets");
+      case Damage::kHugeExpansion:
+        return context_.note(kTooMuch, "compressed packets that expand to 64 MiB or more");
+      case Damage::kCompressedTwice:
+        return context_.note(kTooMuch, "compressed packets within compressed packets");
+    }
+  }
+
   Machine& machine(uint32_t id) {
     if (latest_ != nullptr && id == latest_id_) [[likely]] {
       return *latest_;
@@ -97,6 +125,8 @@ class Pass {
   }
 
   Input input_;
+  uint64_t file_bytes_ = std::filesystem::file_size(input_.name());
+  uint64_t expanded_bytes_ = 0;
   Repairs repairs_;
   Context context_;
   Foresights& foresights_;

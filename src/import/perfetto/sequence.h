@@ -22,6 +22,11 @@ class InternedTexts {
     if (iid < counted_.size() && counted_[iid]) return counted_[iid];
     return find_scattered(iid, context);
   }
+  /// Of a field that holds either the text or its id. None if it is missing or empty.
+  StringId text_of(const WireField& field, Context& context) const {
+    if (field.tag == 0) return {};
+    return is_sized(field.tag) ? context.name(field.bytes()) : find(field.value, context);
+  }
   bool empty() const { return size_ == 0; }
 
  private:

@@ -58,12 +58,12 @@ Descriptor parse_descriptor(std::string_view message, Context& context) {
 }  // namespace
 
 DescribedTrack& Tracks::entry(uint64_t uuid) {
-  DescribedTrack& described = described_[uuid];
-  described.uuid = uuid;
-  return described;
+  DescribedTrack*& described = by_uuid_[uuid];
+  if (described == nullptr) described = &described_.emplace_back(DescribedTrack{.uuid = uuid});
+  return *described;
 }
 
-DescribedTrack& Tracks::find(uint64_t uuid) {
+DescribedTrack& Tracks::foresee(uint64_t uuid) {
   DescribedTrack& described = entry(uuid);
   if (!described.is_described) {
     if (const auto known = known_.find(uuid); known != known_.end()) {

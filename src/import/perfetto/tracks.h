@@ -2,13 +2,14 @@
 
 #include <compare>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
 
+#include "base/hash_map.h"
 #include "import/perfetto/context.h"
 #include "import/perfetto/threads.h"
 
@@ -78,7 +79,10 @@ class Tracks {
   bool had_late_descriptor() const { return had_late_descriptor_; }
 
   /// It stays in place, and need not be described.
-  DescribedTrack& find(uint64_t uuid);
+  DescribedTrack& find(uint64_t uuid) {
+    const auto known = by_uuid_.find(uuid);
+    return known != by_uuid_.end() && known->second->is_described ? *known->second : foresee(uuid);
+  }
   /// For an event at `ts`. A track without a name takes that of its first event.
   TrackId track_for(DescribedTrack& described, Timestamp ts, StringId event_name) {
     return described.track ? described.track : begin_track(described, ts, event_name);
@@ -89,6 +93,8 @@ class Tracks {
 
  private:
   DescribedTrack& entry(uint64_t uuid);
+  /// Reads its descriptor now, if an earlier pass has found one.
+  DescribedTrack& foresee(uint64_t uuid);
   void read_descriptor(DescribedTrack& described, std::string_view message);
   TrackId begin_track(DescribedTrack& described, Timestamp ts, StringId event_name);
   TrackId make_track(const DescribedTrack& described, StringId name);
@@ -96,8 +102,9 @@ class Tracks {
   Context& context_;
   Threads& threads_;
   KnownDescriptors& known_;
-  std::unordered_map<uint64_t, DescribedTrack, IdHash> described_;
-  std::unordered_set<uint64_t, IdHash> missed_;
+  std::deque<DescribedTrack> described_;
+  HashMap<uint64_t, DescribedTrack*> by_uuid_;
+  HashSet<uint64_t> missed_;
   std::map<AsyncKey, TrackId> async_;
   bool had_late_descriptor_ = false;
 };

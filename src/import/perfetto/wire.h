@@ -29,10 +29,15 @@ constexpr bool is_sized(Tag tag) { return (tag & 7) == 2; }
 
 struct WireField {
   Tag tag = 0;
-  uint64_t value = 0;  // of a sized field, its size
-  const char* data = nullptr;
+  uint32_t size = 0;
+  uint64_t value = 0;  // of a sized field, the address of its bytes
 
-  std::string_view bytes() const { return {data, static_cast<size_t>(value)}; }
+  static WireField of_bytes(Tag tag, const char* data, size_t size) {
+    return {tag, static_cast<uint32_t>(size), std::bit_cast<uintptr_t>(data)};
+  }
+  std::string_view bytes() const {
+    return {std::bit_cast<const char*>(static_cast<uintptr_t>(value)), size};
+  }
   int64_t int64() const { return static_cast<int64_t>(value); }
   int32_t int32() const { return static_cast<int32_t>(value); }
   uint32_t uint32() const { return static_cast<uint32_t>(value); }
@@ -76,12 +81,13 @@ class WireCursor {
   [[gnu::always_inline]] bool read_field(WireField& field) {
     uint64_t tag = 0;
     if (!read_varint(tag) || tag < varint(1) || tag > UINT32_MAX) return false;
-    field.tag = static_cast<Tag>(tag);
+    field = {static_cast<Tag>(tag)};
     if ((tag & 7) == 0) return read_varint(field.value);
     if (is_sized(field.tag)) {
-      if (!read_varint(field.value) || field.value > left()) return false;
-      field.data = next_;
-      next_ += field.value;
+      uint64_t size = 0;
+      if (!read_varint(size) || size > left()) return false;
+      field = WireField::of_bytes(field.tag, next_, size);
+      next_ += size;
       return true;
     }
     if ((tag & 7) == 1) return read_fixed<uint64_t>(field.value);
