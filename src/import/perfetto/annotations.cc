@@ -34,9 +34,9 @@ void Annotations::find_key(const Annotation& annotation, const IncrementalState&
   if (name.tag == Annotation::kPosition) {
     path_.append("[").append(std::to_string(name.value)).append("]");
   } else {
-    path_.append(".").append(is_sized(name.tag)
-                                 ? name.bytes()
-                                 : context_.builder[state.annotation_names.text_of(name, context_)]);
+    path_.append(".").append(
+        is_sized(name.tag) ? name.bytes()
+                           : context_.builder[state.annotation_names.text_of(name, context_)]);
   }
   check_key(path_sizes_[annotation.depth] = path_.size());
 }

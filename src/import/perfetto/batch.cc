@@ -1,6 +1,9 @@
 #include "import/perfetto/batch.h"
 
+#include <libdeflate.h>
+
 #include <algorithm>
+#include <new>
 #include <utility>
 
 #include "import/common/limits.h"
@@ -42,11 +45,15 @@ void Batch::decode(bool may_grow) {
   inner_.remove_prefix(Extent::of(inner_).size());
 }
 
-WireField Batch::decode_from(std::string_view& bytes, bool is_inner) {
-  while (!bytes.empty() && packets.size() < kMostPackets) {
-    if (!is_inner) place = stretch_.place + stretch_.bytes.size() - bytes.size();
+WireField Batch::decode_from(std::string_view& unread, bool is_inner) {
+  std::string_view bytes = unread;  // stays in registers
+  const uint64_t end = stretch_.place + stretch_.bytes.size();
+  WireField compressed;
+  for (size_t count = packets.size(); !bytes.empty() && count < kMostPackets; ++count) {
+    if (!is_inner) place = end - bytes.size();
     const Extent extent = Extent::of(bytes);
     Packet& packet = packets.emplace_back();
+    packet.place = place;
     if (!extent.fits(bytes) || !packet.parse(extent.body_in(bytes))) [[unlikely]] {
       packets.pop_back();
       damage = is_inner ? Damage::kCompressedData : Damage::kData;
@@ -55,23 +62,40 @@ WireField Batch::decode_from(std::string_view& bytes, bool is_inner) {
       }
       break;
     }
-    packet.place = place;
     if (packet.payload.tag == proto::packet::kTrackEvent) [[likely]] {
       packet.decoded = events.add(packet.payload.bytes());
     } else if (packet.payload.tag == proto::packet::kFtraceEvents) {
       packet.decoded = bundles.add(packet.payload.bytes());
     } else if (packet.is_compressed()) {
-      const WireField compressed = packet.payload;
+      compressed = packet.payload;
       packets.pop_back();
-      return compressed;
+      break;
     }
     bytes.remove_prefix(extent.size());
   }
-  return {};
+  unread = bytes;
+  return compressed;
+}
+
+bool Batch::inflate_at_once(std::string_view packed) {
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> codec(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!codec) throw std::bad_alloc();
+  size_t taken = 0;
+  size_t size = 0;
+  if (libdeflate_zlib_decompress_ex(codec.get(), packed.data(), packed.size(), expanded_.data(),
+                                    expanded_.size(), &taken, &size) != LIBDEFLATE_SUCCESS ||
+      taken != packed.size()) {
+    return false;
+  }
+  inner_ = {expanded_.data(), size};
+  expanded_bytes = size;
+  return true;
 }
 
 bool Batch::expand(const WireField& compressed, size_t limit) {
   const bool is_zstd = compressed.tag == proto::packet::kZstd;
+  if (!is_zstd && !expanded_.empty() && inflate_at_once(compressed.bytes())) return true;
   std::unique_ptr<Decompressor>& codec = is_zstd ? zstd_ : inflater_;
   if (!codec) {
     codec =
@@ -84,8 +108,8 @@ bool Batch::expand(const WireField& compressed, size_t limit) {
     if (size >= limit) return false;
     if (size == expanded_.size()) expanded_.resize(std::max<size_t>(2 * size, 256 * kKiB));
     const size_t left = packed.size();
-    const size_t count =
-        codec->expand(packed, std::span(expanded_).first(std::min(limit, expanded_.size())).subspan(size));
+    const size_t count = codec->expand(
+        packed, std::span(expanded_).first(std::min(limit, expanded_.size())).subspan(size));
     if (count == 0 && packed.size() == left) break;
     expanded_bytes = size += count;
   }

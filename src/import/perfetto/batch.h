@@ -37,10 +37,12 @@ class Batch {
   uint64_t expanded_bytes = 0;
 
  private:
-  /// Takes packets from `bytes`. Stops before a compressed one, and returns its payload.
-  WireField decode_from(std::string_view& bytes, bool is_inner);
+  /// Takes packets from `unread`. Stops before a compressed one, and returns its payload.
+  WireField decode_from(std::string_view& unread, bool is_inner);
   /// Fills `inner_`, or sets `damage`. False if it would take `limit` bytes or more.
   bool expand(const WireField& compressed, size_t limit);
+  /// Twice as fast, for a sound zlib stream that fits in the room that earlier ones have made.
+  bool inflate_at_once(std::string_view packed);
 
   Stretch stretch_;
   std::string_view rest_;  // of the stretch

@@ -85,7 +85,8 @@ void BpuSlices::add_runs() {
     if (!task && has_ids) task = latest_with[ids];
     // The firmware reuses ids, so a task whose result was taken is not the one.
     if (task && !slices_[id] && builder_[task].done_ts.value_or(slice.ts) < slice.ts) task = {};
-    if (!task && is_run) task = builder_.add<Task>({.name = slice.name, .kind = TaskKind::kCompute});
+    if (!task && is_run)
+      task = builder_.add<Task>({.name = slice.name, .kind = TaskKind::kCompute});
     if (task && has_ids) {
       latest_with[ids] = task;
       task_ids_.try_emplace(task, ids);

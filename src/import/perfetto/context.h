@@ -44,9 +44,7 @@ struct EventRow {
 class Context {
  public:
   Context(TraceBuilder& trace_builder, Repairs& file_repairs)
-      : builder(trace_builder),
-        repairs(file_repairs),
-        pairs(builder, repairs) {}
+      : builder(trace_builder), repairs(file_repairs), pairs(builder, repairs) {}
 
   TraceBuilder& builder;
   Repairs& repairs;

@@ -33,9 +33,7 @@ uint32_t DecodedEvents::add(std::string_view message) {
         event.track_uuid = field.value;
         event.has_track = true;
         break;
-      case tags::kAnnotation:
-        try {
-          add_annotation(field.bytes(), {}, 0);
+      case tags::kAnnotation: try { add_annotation(field.bytes(), {}, 0);
         } catch (const BadPacket&) {
           event.has_bad_annotation = true;
         }
@@ -70,7 +68,8 @@ uint32_t DecodedEvents::add(std::string_view message) {
 
 void DecodedEvents::refuse_annotations(std::string_view message) {
   for (const WireField field : Fields(message)) {
-    if (field.tag == proto::event::kAnnotation) DecodedEvents().add_annotation(field.bytes(), {}, 0);
+    if (field.tag == proto::event::kAnnotation)
+      DecodedEvents().add_annotation(field.bytes(), {}, 0);
   }
 }
 
@@ -122,7 +121,9 @@ void DecodedEvents::read_old_value(std::string_view message, size_t position) {
   size_t entries = 0;
   uint64_t elements = 0;
   for (const WireField field : Fields(message)) {
-    const auto take_as = [&](Tag tag) { annotations_[position].value = {tag, field.size, field.value}; };
+    const auto take_as = [&](Tag tag) {
+      annotations_[position].value = {tag, field.size, field.value};
+    };
     const auto read_inner = [&](WireField name) {
       read_old_value(field.bytes(), begin_annotation(name, annotations_[position].depth + 1));
     };

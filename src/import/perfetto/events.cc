@@ -58,13 +58,13 @@ void EventReader::add_row(TrackEvent& event, TrackId track) {
                                       .arg_set_id = event.args},
                                      context_.place);
   } else if (event.type == Type::kEnd) {
-    row.end =
-        context_.pairs.end({.ts = event.ts,
-                            .place = context_.place,
-                            .track_id = track,
-                            .name = event.name,
-                            .arg_set_id = event.args,
-                            .is_watched = event.fields.has_flows || event.fields.has_legacy || event.cpu_time});
+    row.end = context_.pairs.end(
+        {.ts = event.ts,
+         .place = context_.place,
+         .track_id = track,
+         .name = event.name,
+         .arg_set_id = event.args,
+         .is_watched = event.fields.has_flows || event.fields.has_legacy || event.cpu_time});
   } else {
     row.instant =
         context_.builder.add<Instant>({event.ts, event.name, event.category, track, event.args});
@@ -100,7 +100,8 @@ void EventReader::read(const Packet& packet, const DecodedEvents& decoded, Maybe
   event.ts = *ts;
   if (event.fields.has_extra_counters) read_extra_counters(event, state);
   if (fields.has_bad_annotation) DecodedEvents::refuse_annotations(message);
-  if (fields.annotations != 0) event.args = annotations_.read(decoded.annotations_of(fields), state);
+  if (fields.annotations != 0)
+    event.args = annotations_.read(decoded.annotations_of(fields), state);
 
   if (event.fields.has_legacy) return read_legacy(event, sequence);
   if (event.type == Type::kNone) throw_malformed("it has no type");
@@ -198,21 +199,33 @@ void EventReader::read_counter(const TrackEvent& event, IncrementalState& state)
   if (whole.tag == 0 && real.tag == 0) throw_malformed("a counter without a value");
   const Number value = whole.tag != 0 ? Number(whole.int64()) : Number(real.real());
   context_.builder.add<Counter>({event.ts, tracks_.track_for(*event.track, event.ts, event.name),
-                               counter_value(*event.track, value, state)});
+                                 counter_value(*event.track, value, state)});
 }
 
 void EventReader::read_extra_counters(TrackEvent& event, IncrementalState& state) {
-  const auto read_all = [&]<typename Value>(Tag uuid_tag, Tag value_tag,
+  for (Extras* extras : {&whole_extras_, &real_extras_}) {
+    extras->uuids.clear();
+    extras->values.clear();
+  }
+  for (const WireField field : Fields(event.message)) {
+    const auto gather = [&](Tag tag, std::vector<uint64_t>& numbers) {
+      if (number_of(field.tag) != number_of(tag)) return;
+      for_each_number(field, tag, [&](uint64_t number) { numbers.push_back(number); });
+    };
+    gather(event_tags::kExtraUuid, whole_extras_.uuids);
+    gather(event_tags::kExtraValue, whole_extras_.values);
+    gather(event_tags::kExtraRealUuid, real_extras_.uuids);
+    gather(event_tags::kExtraRealValue, real_extras_.values);
+  }
+  const auto read_all = [&]<typename Value>(const Extras& extras,
                                             const std::vector<uint64_t>& defaults, Value) {
-    extra_uuids_.clear();
-    for_each_number(event.message, uuid_tag, [&](uint64_t uuid) { extra_uuids_.push_back(uuid); });
-    const std::vector<uint64_t>& uuids = extra_uuids_.empty() ? defaults : extra_uuids_;
-    size_t index = 0;
-    for_each_number(event.message, value_tag, [&](uint64_t bits) {
+    const std::vector<uint64_t>& uuids = extras.uuids.empty() ? defaults : extras.uuids;
+    for (size_t index = 0; const uint64_t bits : extras.values) {
       DescribedTrack* track = index < uuids.size() ? &tracks_.find(uuids[index++]) : nullptr;
       if (track == nullptr || !track->identity.counter) {
         if (track != nullptr) tracks_.find_owner(*track);
-        return context_.builder.count("extra_counter_without_track");
+        context_.builder.count("extra_counter_without_track");
+        continue;
       }
       const Number value = counter_value(*track, std::bit_cast<Value>(bits), state);
       if (track->identity.counter->is_cpu_time && std::holds_alternative<int64_t>(value)) {
@@ -220,12 +233,10 @@ void EventReader::read_extra_counters(TrackEvent& event, IncrementalState& state
       } else {
         context_.builder.add<Counter>({event.ts, tracks_.track_for(*track, event.ts, {}), value});
       }
-    });
+    }
   };
-  read_all(event_tags::kExtraUuid, event_tags::kExtraValue, state.defaults.extra_counters,
-           int64_t{});
-  read_all(event_tags::kExtraRealUuid, event_tags::kExtraRealValue,
-           state.defaults.extra_real_counters, 0.0);
+  read_all(whole_extras_, state.defaults.extra_counters, int64_t{});
+  read_all(real_extras_, state.defaults.extra_real_counters, 0.0);
 }
 
 }  // namespace weft::pftrace

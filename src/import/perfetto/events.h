@@ -61,6 +61,12 @@ class EventReader {
     ThreadId thread;
   };
 
+  /// The values of other counters that come with an event.
+  struct Extras {
+    std::vector<uint64_t> uuids;
+    std::vector<uint64_t> values;
+  };
+
   StringId all_categories(std::string_view message, const IncrementalState& state);
   MaybeTime read_old_times(TrackEvent& event, IncrementalState& state);
   TrackId track_of(const TrackEvent& event, const Sequence& sequence);
@@ -89,7 +95,8 @@ class EventReader {
   Threads& threads_;
   Tracks& tracks_;
   Annotations annotations_{context_};
-  std::vector<uint64_t> extra_uuids_;
+  Extras whole_extras_;
+  Extras real_extras_;
 };
 
 }  // namespace weft::pftrace

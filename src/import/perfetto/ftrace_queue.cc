@@ -20,10 +20,11 @@ ArgSetId add_args(std::initializer_list<NamedValue> values, Context& context) {
 /// The replay gives it its CPU and thread.
 uint32_t add_kernel_event(Timestamp ts, std::string_view category, std::string_view name,
                           ArgSetId args, Context& context) {
-  return context.builder.add<KernelEvent>({.ts = ts,
-            .category = context.name(category),
-            .name = context.name(name),
-            .arg_set_id = args})
+  return context.builder
+      .add<KernelEvent>({.ts = ts,
+                         .category = context.name(category),
+                         .name = context.name(name),
+                         .arg_set_id = args})
       .index();
 }
 
@@ -91,21 +92,31 @@ void FtraceQueue::note_gap(Cpu& cpu, const Bundle& bundle, SourceClock& clock) {
     if (is_overrun) {
       cpu.complete_since = bundle_.front().ts;
     } else if (previous_end != 0 && previous_end <= bundle.latest_reading) {
-      cpu.complete_since = clocks_.to_trace_time(clock, static_cast<int64_t>(previous_end), context_);
+      cpu.complete_since =
+          clocks_.to_trace_time(clock, static_cast<int64_t>(previous_end), context_);
     }
   } else if (is_overrun || is_in_doubt || is_new_trace) {
     const LossReason reason = is_new_trace            ? LossReason::kUnknown
                               : is_overrun            ? LossReason::kKernelOverrun
                               : context_.damages != 0 ? LossReason::kDamaged
                                                       : LossReason::kBufferFull;
-    cpu.records.push_back(
-        {.ts = cpu.records.back().ts, .kind = FtraceRecord::Kind::kGap, .value = static_cast<uint32_t>(reason)});
+    cpu.records.push_back({.ts = cpu.records.back().ts,
+                           .kind = FtraceRecord::Kind::kGap,
+                           .value = static_cast<uint32_t>(reason)});
   }
 }
 
 void FtraceQueue::read_payload(FtraceRecord& record, const WireField& payload,
                                const IncrementalState& state) {
   namespace ftrace = proto::ftrace;
+  if (payload.tag == ftrace::kPrint) {
+    if (const auto marker =
+            Marker::parse(find_field(payload.bytes(), sized(2)).bytes(), context_)) {
+      record.kind = FtraceRecord::Kind::kMarker;
+      record.value = static_cast<uint32_t>(markers_.size());
+      return markers_.push_back(*marker);
+    }
+  }
   const Tracepoint fields(payload.bytes());
   const auto text = [&](size_t field) { return context_.text(fields.text(field)); };
   const auto keep = [&](std::string_view category, std::string_view name, ArgSetId args) {
@@ -131,15 +142,7 @@ void FtraceQueue::read_payload(FtraceRecord& record, const WireField& payload,
       break;
     }
     case ftrace::kGeneric: keep("", fields.text(1), generic_args(payload.bytes())); break;
-    case ftrace::kPrint:
-      if (const std::optional<Marker> marker = Marker::parse(fields.text(2), context_)) {
-        record.kind = FtraceRecord::Kind::kMarker;
-        record.value = static_cast<uint32_t>(markers_.size());
-        markers_.push_back(*marker);
-      } else {
-        keep("ftrace", "print", add_args({{"buf", text(2)}}, context_));
-      }
-      break;
+    case ftrace::kPrint: keep("ftrace", "print", add_args({{"buf", text(2)}}, context_)); break;
     default: break;
   }
 }

@@ -18,7 +18,8 @@ namespace weft::pftrace {
 /// Perfetto's own limit.
 constexpr uint32_t kMostCpus = 1024;
 
-/// Holds one machine's ftrace events until the end of the file. They come by CPU, and far out of order.
+/// Holds one machine's ftrace events until the end of the file. They come by CPU, and far out of
+/// order.
 class FtraceQueue {
  public:
   struct Cpu {

@@ -160,20 +160,22 @@ bool DecodedBundles::read_event(std::string_view message) {
   const auto layout = std::ranges::find(kLayouts, payload.tag, &Layout::tag);
   if (layout == kLayouts.end()) return false;
 
-  const Tracepoint fields(payload.bytes());
   record.kind = layout->kind;
-  record.subject = fields.int32(layout->subject);
-  record.name = name(fields.text(layout->name));
-  record.value = fields.uint32(layout->value);
-  if (record.kind == Kind::kSwitch) {
-    record.running_name = name(fields.text(1));
-    record.running = fields.int32(2);
-    record.priority = static_cast<int16_t>(fields.number(7));
-  } else if (record.kind == Kind::kNewTask) {
-    record.value = (record.value & kCloneThread) != 0 ? 1 : 0;
-  } else if (record.kind == Kind::kRename || record.kind == Kind::kOther) {
-    // Newer kernels leave out who is renamed, and mean the thread that runs.
-    if (record.subject == 0) record.subject = record.running;
+  if (record.kind != Kind::kOther) {
+    const Tracepoint fields(payload.bytes());
+    record.subject = fields.int32(layout->subject);
+    record.name = name(fields.text(layout->name));
+    record.value = fields.uint32(layout->value);
+    if (record.kind == Kind::kSwitch) {
+      record.running_name = name(fields.text(1));
+      record.running = fields.int32(2);
+      record.priority = static_cast<int16_t>(fields.number(7));
+    }
+  }
+  if (record.kind == Kind::kNewTask) record.value = (record.value & kCloneThread) != 0 ? 1 : 0;
+  // Newer kernels leave it out, and mean the thread that runs.
+  if (record.kind == Kind::kRename && record.subject == 0) record.subject = record.running;
+  if (record.kind == Kind::kRename || record.kind == Kind::kOther) {
     record.value = static_cast<uint32_t>(payloads_.size());
     payloads_.push_back(payload);
   }

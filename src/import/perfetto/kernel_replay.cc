@@ -6,6 +6,8 @@
 #include <cstring>
 #include <string>
 
+#include "base/parallel.h"
+
 namespace weft::pftrace {
 namespace {
 
@@ -54,13 +56,14 @@ KernelReplay::KernelReplay(Context& context, FtraceQueue& queue, Threads& thread
       statistics_(statistics),
       states_(kernel_release, context.builder),
       scheduler_(context.builder) {
-  cpus_.reserve(queue.cpus().size());
   next_.resize(2 * std::bit_ceil(queue.cpus().size()), {kNoMore, 0});
   for (auto& [number, queued] : queue.cpus()) {
     if (!std::ranges::is_sorted(queued.records, {}, &FtraceRecord::ts)) {
       std::ranges::stable_sort(queued.records, {}, &FtraceRecord::ts);
     }
-    schedule(cpus_.emplace_back(Cpu{.number = first_cpu + number, .queued = &queued}));
+    cpus_.push_back({.number = first_cpu + number, .queued = &queued});
+    waiting_.push_back(&queued.records);
+    schedule(waiting_.size() - 1);
   }
   foresee_births();
   threads_.begin_replay();
@@ -83,9 +86,8 @@ void KernelReplay::foresee_births() {
   }
 }
 
-void KernelReplay::schedule(Cpu& cpu) {
-  const std::deque<FtraceRecord>& records = cpu.queued->records;
-  const auto place = static_cast<size_t>(&cpu - cpus_.data());
+void KernelReplay::schedule(size_t place) {
+  const std::deque<FtraceRecord>& records = *waiting_[place];
   size_t at = next_.size() / 2 + place;
   next_[at] = {records.empty() ? kNoMore : records.front().ts, place};
   while ((at /= 2) != 0) {
@@ -93,18 +95,33 @@ void KernelReplay::schedule(Cpu& cpu) {
   }
 }
 
-void KernelReplay::run_until(Timestamp ts) {
-  while (next_[1].first <= ts) {
-    Cpu& cpu = cpus_[next_[1].second];
-    const FtraceRecord record = cpu.queued->records.front();
-    cpu.queued->records.pop_front();
-    schedule(cpu);
-    latest_ = record.ts;
-    apply(cpu, record);
+bool KernelReplay::take_next(Timestamp until, std::vector<Step>& steps) {
+  constexpr size_t kBatchSteps = 8192;
+  steps.clear();
+  while (next_[1].first <= until && steps.size() < kBatchSteps) {
+    const size_t place = next_[1].second;
+    std::deque<FtraceRecord>& records = *waiting_[place];
+    const FtraceRecord record = records.front();
+    records.pop_front();
+    steps.push_back({record, &cpus_[place], records.empty() ? record.ts : records.front().ts});
+    schedule(place);
   }
+  return !steps.empty();
 }
 
-void KernelReplay::apply(Cpu& cpu, const FtraceRecord& record) {
+void KernelReplay::run_until(Timestamp ts) {
+  // One core puts the CPUs' events in order, while another applies them.
+  using Steps = std::vector<Step>;
+  run_pipeline<Steps>([&](Steps& steps) { return take_next(ts, steps); }, [](Steps&) {},
+                      [&](const Steps& steps) {
+                        for (const Step& step : steps) apply(step);
+                        latest_ = steps.back().record.ts;
+                      });
+}
+
+void KernelReplay::apply(const Step& step) {
+  Cpu& cpu = *step.cpu;
+  const FtraceRecord& record = step.record;
   const Timestamp ts = record.ts;
   const auto subject = static_cast<uint32_t>(record.subject);
   const auto value = static_cast<int32_t>(record.value);
@@ -142,9 +159,7 @@ void KernelReplay::apply(Cpu& cpu, const FtraceRecord& record) {
       return add_marker(queue_.marker(record.value), ts, running_thread(cpu, record), context_,
                         threads_, tracks_);
     case Kind::kOther: return place_event(cpu, record);
-    case Kind::kGap:
-      return add_gap(cpu, ts, cpu.queued->records.empty() ? ts : cpu.queued->records.front().ts,
-                     static_cast<LossReason>(record.value));
+    case Kind::kGap: return add_gap(cpu, ts, step.next_ts, static_cast<LossReason>(record.value));
   }
 }
 

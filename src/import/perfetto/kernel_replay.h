@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string_view>
@@ -50,9 +51,16 @@ class KernelReplay {
     std::vector<Loss> losses;
   };
 
+  struct Step {
+    FtraceRecord record;
+    Cpu* cpu = nullptr;
+    Timestamp next_ts;  // of that CPU's next event, or else of this one
+  };
+
   void foresee_births();
-  void schedule(Cpu& cpu);
-  void apply(Cpu& cpu, const FtraceRecord& record);
+  void schedule(size_t place);
+  bool take_next(Timestamp until, std::vector<Step>& steps);
+  void apply(const Step& step);
   ThreadId running_thread(const Cpu& cpu, const FtraceRecord& record);
   void add_switch(Cpu& cpu, const FtraceRecord& record);
   void add_wake(const Cpu& cpu, const FtraceRecord& record);
@@ -71,8 +79,11 @@ class KernelReplay {
   TaskStates states_;
   SchedulerReplay scheduler_;
   std::vector<Cpu> cpus_;
-  /// A tournament among the CPUs' next times, each with its place in `cpus_`. Entry n is the earlier
-  /// of 2n and 2n + 1. Unlike a heap it needs no branches, which would mostly be mispredicted.
+  /// Their records. Apart from them, as another core reads these while they change.
+  std::vector<std::deque<FtraceRecord>*> waiting_;
+  /// A tournament among the CPUs' next times, each with its place in `cpus_`. Entry n is the
+  /// earlier of 2n and 2n + 1. Unlike a heap it needs no branches, which would mostly be
+  /// mispredicted.
   std::vector<std::pair<Timestamp, size_t>> next_;
   Timestamp latest_;
 };

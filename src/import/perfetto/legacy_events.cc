@@ -152,8 +152,7 @@ TrackId EventReader::legacy_async_track(const TrackEvent& event, const LegacyEve
 }
 
 void EventReader::add_complete(TrackEvent& event, const LegacyEvent& legacy, TrackId track) {
-  if (legacy.duration_us < 0)
-    throw BadPacket{"negative_duration", context_.builder[event.name]};
+  if (legacy.duration_us < 0) throw BadPacket{"negative_duration", context_.builder[event.name]};
   const Timestamp end(checked_ns(legacy.duration_us, kMicrosecond, event.ts.ns()));
   context_.see(end);
   ArgSetId args = event.args;
@@ -164,11 +163,11 @@ void EventReader::add_complete(TrackEvent& event, const LegacyEvent& legacy, Tra
     context_.builder.add_arg(context_.builder.text(kCpuDurationKey), cpu_time);
   }
   event.row.slice = context_.builder.add<Slice>({.ts = event.ts,
-                                               .dur = end - event.ts,
-                                               .name = event.name,
-                                               .category = event.category,
-                                               .track_id = track,
-                                               .arg_set_id = args});
+                                                 .dur = end - event.ts,
+                                                 .name = event.name,
+                                                 .category = event.category,
+                                                 .track_id = track,
+                                                 .arg_set_id = args});
   if (event.fields.has_flows) add_flow_steps(event);
 }
 
@@ -202,8 +201,7 @@ void EventReader::add_legacy_counters(const TrackEvent& event, const Owner& owne
   }
   for (const Arg arg : builder.args_of(event.args)) {
     if (std::holds_alternative<StringId>(arg.value)) continue;
-    const std::string name =
-        std::string(builder[event.name]).append(" ").append(builder[arg.key]);
+    const std::string name = std::string(builder[event.name]).append(" ").append(builder[arg.key]);
     const auto* whole = std::get_if<int64_t>(&arg.value);
     builder.add<Counter>(
         {event.ts,
@@ -215,10 +213,10 @@ void EventReader::add_legacy_counters(const TrackEvent& event, const Owner& owne
 void EventReader::add_async_step(const TrackEvent& event, TrackId track) {
   const StringId step = text_arg(context_.builder, event.args, "step");
   context_.builder.add<Log>({.ts = event.ts,
-                           .track_id = track,
-                           .source = event.name,
-                           .level = LogLevel::kInfo,
-                           .message = step ? step : event.name});
+                             .track_id = track,
+                             .source = event.name,
+                             .level = LogLevel::kInfo,
+                             .message = step ? step : event.name});
 }
 
 void EventReader::read_legacy_metadata(const TrackEvent& event, const Owner& owner) {

@@ -63,7 +63,12 @@ void Machine::read(const Packet& packet, Batch& batch) {
                             : Timestamp(checked_ns(reading));
   };
   switch (payload) {
-    case packet_tags::kTrackEvent: return events_.read(packet, batch.events, time(), sequence);
+    case packet_tags::kTrackEvent: {
+      const MaybeTime ts = time();
+      // The file will then be read again, and until then only its clocks and descriptors matter.
+      if (!had_late_descriptor()) events_.read(packet, batch.events, ts, sequence);
+      return;
+    }
     case packet_tags::kFtraceEvents:
       sequence.has_ftrace = true;
       return ftrace_.read_bundle(batch.bundles, packet.decoded, sequence.state);

@@ -15,7 +15,7 @@ constexpr size_t kHeaderBytes = 11;
 /// Once lengths are in doubt, none may make us read further ahead than this.
 constexpr size_t kLargestAfterDamage = 4 * kMiB;
 /// A batch and what is decoded from it stay in a core's own cache.
-constexpr size_t kBatchBytes = 64 * kKiB;
+constexpr size_t kBatchBytes = 32 * kKiB;
 
 /// Stricter than parsing, since much else parses, and in constant time.
 bool is_plausible(std::string_view body) {

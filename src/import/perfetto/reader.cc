@@ -116,9 +116,8 @@ class Pass {
     }
     if (machines_.size() > 1) {
       context_.builder.count("machine_not_aligned", std::ssize(machines_) - 1);
-      context_.builder.warn(to_utf8(input_.name()) + " holds " +
-                                        std::to_string(machines_.size()) +
-                                        " machines; the times of each are by its own clock");
+      context_.builder.warn(to_utf8(input_.name()) + " holds " + std::to_string(machines_.size()) +
+                            " machines; the times of each are by its own clock");
     }
     machines_.clear();
     return has_vendor_fields;

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "import/perfetto/clocks.h"
 #include "import/perfetto/context.h"
 
@@ -33,7 +33,7 @@ class InternedTexts {
   StringId find_scattered(uint64_t iid, Context& context) const;
 
   std::vector<StringId> counted_;
-  std::unordered_map<uint64_t, StringId, IdHash> scattered_;
+  HashMap<uint64_t, StringId> scattered_;
   size_t size_ = 0;
 };
 
@@ -53,8 +53,8 @@ struct IncrementalState {
   InternedTexts annotation_strings;
   InternedTexts log_bodies;
   InternedTexts kernel_symbols;
-  std::unordered_map<uint64_t, SourceLocation, IdHash> sources;
-  std::unordered_map<uint64_t, Number, IdHash> counter_sums;
+  HashMap<uint64_t, SourceLocation> sources;
+  HashMap<uint64_t, Number> counter_sums;
 
   struct Defaults {
     SourceClock* clock = nullptr;

@@ -175,11 +175,11 @@ TrackId Tracks::begin_track(DescribedTrack& described, Timestamp ts, StringId ev
 TrackId Tracks::make_track(const DescribedTrack& described, StringId name) {
   if (const std::optional<CounterSettings>& counter = described.identity.counter) {
     return context_.builder.add<Track>({.name = name,
-                                      .kind = TrackKind::kCounter,
-                                      .utid = described.thread,
-                                      .upid = described.process,
-                                      .category = counter->category,
-                                      .unit = counter->unit});
+                                        .kind = TrackKind::kCounter,
+                                        .utid = described.thread,
+                                        .upid = described.process,
+                                        .category = counter->category,
+                                        .unit = counter->unit});
   }
   if (described.identity.tid) return context_.builder.track_of(described.thread);
   return context_.builder.add_async_track(name, described.process, described.thread);

@@ -78,8 +78,7 @@ std::span<const Record> first_lifecycle(std::span<const Record> records) {
 
 class TaskBuilder {
  public:
-  TaskBuilder(TraceBuilder& builder, BpuSlices& bpu)
-      : builder_(builder), bpu_(bpu) {}
+  TaskBuilder(TraceBuilder& builder, BpuSlices& bpu) : builder_(builder), bpu_(bpu) {}
 
   void add(std::span<const Record> records) {
     const auto tells_of_ucp = [&](const Record& record) {

@@ -59,6 +59,18 @@ class WireCursor {
     if (value < 0x80) [[likely]] {
       return true;
     }
+    if (uint64_t word = 0; left() >= sizeof word - 1) {
+      // Lengths vary too much to be predicted, so up to 8 bytes are taken without a branch.
+      std::memcpy(&word, next_ - 1, sizeof word);
+      if (const uint64_t ends = ~word & 0x8080808080808080; ends != 0) {
+        word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7f;
+        word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+        word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+        value = (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+        next_ += std::countr_zero(ends) / 8;
+        return true;
+      }
+    }
     value &= 0x7f;
     for (unsigned shift = 7; shift < 64 && !at_end(); shift += 7) {
       const uint64_t byte = static_cast<uint8_t>(*next_++);
