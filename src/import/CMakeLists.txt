@@ -18,7 +18,7 @@ endif()
 # The readers of other tracers' files. weft-agent does without, as simdjson has no static library.
 weft_add_library(foreign
   SOURCES foreign_formats.cc common/flows.cc common/slice_pairs.cc
-          own_export/drawn.cc own_export/facts.cc own_export/restore.cc own_export/work.cc
+          own_export/facts.cc own_export/restore.cc own_export/tasks.cc
   PUBLIC weft_import
   PRIVATE simdjson::simdjson)
 foreach(folder json perfetto tiovx xrt)

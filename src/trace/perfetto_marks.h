@@ -1,6 +1,6 @@
 // What Weft adds to the Perfetto traces that it writes, so that it can read them back as they were.
-// The writer and the reader share these and nothing else. Perfetto skips fields that it does not
-// know.
+// The writer and the reader share only these and drawn_rows.h. Perfetto skips fields that it does
+// not know.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,8 @@ constexpr uint32_t kDeviceField = 9902;
 /// The thread's number, by which arguments refer to it.
 constexpr uint32_t kUtidField = 9903;
 constexpr uint32_t kIsEngineField = 9904;
+/// Likewise, the process's number.
+constexpr uint32_t kUpidField = 9905;
 
 /// In one ClockSnapshot of every export: whether the times are not really of CLOCK_BOOTTIME.
 constexpr uint32_t kOtherClockField = 9901;

@@ -6,7 +6,6 @@
 #include <map>
 #include <string>
 
-#include "import/common/limits.h"
 #include "import/overlaps.h"
 
 namespace weft::own_export {
@@ -20,10 +19,10 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
 
 class RecordingFacts {
  public:
-  explicit RecordingFacts(TraceBuilder& builder) : builder_(builder), trace_(builder.trace()) {
-    for (const ProcessId id : trace_.processes.ids()) {
-      const Process process = trace_.processes[id];
-      processes_[fmt::format("{} {}", trace_.strings[process.name], process.pid.value_or(0))] = id;
+  explicit RecordingFacts(TraceBuilder& builder) : builder_(builder) {
+    for (const ProcessId id : builder.table<Process>().ids()) {
+      const Process process = builder[id];
+      processes_[fmt::format("{} {}", builder_[process.name], process.pid.value_or(0))] = id;
     }
   }
 
@@ -33,11 +32,11 @@ class RecordingFacts {
     if (take_prefix(key, "clock ")) {
       add_to_clock(key, value);
     } else if (text != nullptr && take_prefix(key, "metadata.")) {
-      trace_.metadata.add({builder_.text(key), *text});
+      builder_.add(Metadata{builder_.text(key), *text});
     } else if (text != nullptr && take_prefix(key, "metadata of ")) {
       add_process_metadata(key, *text);
     } else if (text != nullptr && key.starts_with("warnings.")) {
-      trace_.warnings.emplace_back(trace_.strings[*text]);
+      builder_.warn(std::string(builder_[*text]));
     } else if (integer != nullptr && take_prefix(key, "stats.") && key != kOverlapsStat) {
       // Within bounds that no sum can overflow.
       builder_.count_stored(key, std::clamp<int64_t>(*integer, 0, int64_t{1} << 40));
@@ -50,11 +49,11 @@ class RecordingFacts {
     for (size_t dot = path.find('.'); dot != std::string_view::npos;
          dot = path.find('.', dot + 1)) {
       if (const auto process = processes_.find(path.substr(0, dot)); process != processes_.end()) {
-        trace_.metadata.add({builder_.text(path.substr(dot + 1)), value, process->second});
+        builder_.add(Metadata{builder_.text(path.substr(dot + 1)), value, process->second});
         return;
       }
     }
-    trace_.metadata.add({builder_.text(path), value});
+    builder_.add(Metadata{builder_.text(path), value});
   }
 
   /// "NAME.drift_ppm" if it is known, and then "NAME.error_ns".
@@ -66,50 +65,24 @@ class RecordingFacts {
     clock_.name = builder_.text(path.substr(0, path.rfind('.')));
     const auto* error = std::get_if<int64_t>(&value);
     if (error != nullptr && *error >= 0 && *error < limits::kTime) clock_.error_ns = *error;
-    trace_.clocks.add(std::exchange(clock_, {}));
+    builder_.add(std::exchange(clock_, {}));
   }
 
   TraceBuilder& builder_;
-  Trace& trace_;
   std::map<std::string, ProcessId, std::less<>> processes_;
   Clock clock_;
 };
 
 }  // namespace
 
-bool add_recording(const Drawn& event, TraceBuilder& builder) {
-  Trace& trace = builder.trace();
-  const MaybeInt origin = event.number("origin_ns");
-  trace.origin = trace.start = event.ts;
-  trace.end = event.ts + event.dur;
-  if (origin && limits::is_valid_time(*origin) && limits::is_valid_time(event.ts + *origin)) {
-    trace.origin += *origin;
-  }
-  if (!event.args) return true;
+void add_recording(const Drawn& event, const Notes& notes, TraceBuilder& builder) {
+  const Duration origin = notes.find<MaybeInt>(event, "origin_ns").value_or(0);
+  const bool is_sound = limits::is_valid_time(origin) && limits::is_valid_time(event.ts + origin);
+  builder.set_bounds(event.ts + (is_sound ? origin : 0), event.ts,
+                     event.ts + event.dur.value_or(0));
+  if (!event.args) return;
   RecordingFacts facts(builder);
-  for (const Arg arg : trace.args_of(event.args)) facts.add(trace.strings[arg.key], arg.value);
-  return true;
-}
-
-bool add_loss(const Drawn& event, const Renumbering<Thread>& threads, Trace& trace) {
-  if (!event.text_id("source")) return false;
-  const ThreadId thread = threads[event.number("utid")];
-  trace.losses.add({.source = event.text_id("source"),
-                    .ts = event.ts,
-                    .dur = event.dur,
-                    .events = event.number("events"),
-                    .reason = named(event.text("reason"), LossReason::kNotReported),
-                    .utid = thread,
-                    .upid = thread ? trace.threads[thread].upid : ProcessId(),
-                    .kernel_only = static_cast<bool>(event.number("kernel_only"))});
-  return true;
-}
-
-bool add_log(const Drawn& event, Trace& trace) {
-  if (!event.text_id("level")) return false;
-  trace.logs.add({event.ts, event.track, event.text_id("source"),
-                  named(event.text("level"), LogLevel::kFatal), event.name});
-  return true;
+  for (const Arg arg : builder.args_of(event.args)) facts.add(builder[arg.key], arg.value);
 }
 
 }  // namespace weft::own_export

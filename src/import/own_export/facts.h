@@ -1,14 +1,10 @@
-// What an export says of the recording itself. Each returns false for an event that lacks what the
-// export writes.
 #pragma once
 
-#include "import/own_export/drawn.h"
+#include "import/own_export/notes.h"
 
 namespace weft::own_export {
 
-/// Its bounds, metadata, clocks, repairs and warnings.
-bool add_recording(const Drawn& event, TraceBuilder& builder);
-bool add_loss(const Drawn& event, const Renumbering<Thread>& threads, Trace& trace);
-bool add_log(const Drawn& event, Trace& trace);
+/// What an export says of the recording itself: its bounds, metadata, clocks, repairs and warnings.
+void add_recording(const Drawn& event, const Notes& notes, TraceBuilder& builder);
 
 }  // namespace weft::own_export

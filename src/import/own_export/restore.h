@@ -10,11 +10,13 @@ namespace weft::own_export {
 
 /// What a descriptor's fields of trace/perfetto_marks.h say about its track.
 struct MarkedTrack {
-  TrackId track;
+  TrackId track;  // none if it has no events
+  ProcessId process;
   TrackId lane_of;
   StringId device;
   bool is_engine = false;
   MaybeInt utid;
+  MaybeInt upid;
 };
 
 /// For a builder with all of an export in it. Lanes stay, as empty tracks.

@@ -29,10 +29,10 @@ void ExportMarks::read_tracks(Tracks& tracks, Context& context) {
   const std::map<uint64_t, std::string_view> descriptors(tracks.descriptors().begin(),
                                                          tracks.descriptors().end());
   for (const auto& [uuid, message] : descriptors) {
-    own_export::MarkedTrack marked{.track = track_of(uuid)};
-    if (!marked.track) continue;
+    own_export::MarkedTrack marked{track_of(uuid), tracks.find(uuid).process};
     for (const WireField field : Fields(message)) {
       if (field.tag == varint(perfetto_marks::kUtidField)) marked.utid = field.int64();
+      if (field.tag == varint(perfetto_marks::kUpidField)) marked.upid = field.int64();
       if (field.tag == varint(perfetto_marks::kIsEngineField)) marked.is_engine = field.value != 0;
       if (field.tag == sized(perfetto_marks::kDeviceField)) {
         marked.device = context.builder.text(field.bytes());
@@ -52,8 +52,8 @@ void ExportMarks::restore(TraceBuilder& builder, std::string_view file) const {
   if (exports_ > 1) {
     builder.count("export_not_restored", exports_);
     builder.warn(to_utf8(file) +
-                             " joins several of Weft's exports, so their frames and tasks stay "
-                             "slices; name them as separate files");
+                 " joins several of Weft's exports, so their frames and tasks stay "
+                 "slices; name them as separate files");
     return;
   }
   builder.time_base()[SystemClock::kBoottime] = has_other_clock_.value_or(false) ? MaybeInt() : 0;
