@@ -3,27 +3,16 @@
 #include <string>
 
 #include "export/labels.h"
+#include "export/perfetto/row_notes.h"
 #include "export/perfetto/sources.h"
 
 namespace weft::perfetto {
 namespace {
 
-std::vector<Note> notes_of(const Trace& trace, FrameId id) {
-  const Frame frame = trace.frames[id];
-  std::vector<Note> notes = {{"frame_id", int64_t{id.index()}},
-                             {"stream", trace.strings[frame.stream]},
-                             {"number", frame.number},
-                             {"status", name_of(frame.status)}};
-  if (frame.deadline_ns) notes.push_back({"deadline_ns", *frame.deadline_ns});
-  return notes;
-}
-
 void draw_frame(Scene& scene, FrameId id, const Frame& frame) {
   const std::string_view stream = scene.trace.strings[frame.stream];
   const std::string label = label_of(frame);
-  std::vector<Note> notes = notes_of(scene.trace, id);
-  if (frame.begin_utid) notes.push_back({"begin_utid", int64_t{frame.begin_utid.index()}});
-  if (frame.end_utid) notes.push_back({"end_utid", int64_t{frame.end_utid.index()}});
+  const std::vector<Note> notes = notes_of(scene.trace, frame, {{"frame_id", int64_t{id.index()}}});
   scene.timeline.draw_apart(
       scene.layout.row_in_group(kFramesGroup, stream),
       {.ts = frame.ts, .dur = frame.dur, .category = "weft.frame", .name = label, .notes = notes});
@@ -36,8 +25,9 @@ void draw_frame(Scene& scene, FrameId id, const Frame& frame) {
 
 void draw_scope(Scene& scene, const FrameScope& scope) {
   if (!scope.frame_id) return;
-  const std::string label = label_of(scene.trace.frames[scope.frame_id]);
-  const std::vector<Note> notes = notes_of(scene.trace, scope.frame_id);
+  const Frame frame = scene.trace.frames[scope.frame_id];
+  const std::string label = label_of(frame);
+  const std::vector<Note> notes = notes_of(scene.trace, frame, notes_of(scene.trace, scope));
   scene.timeline.draw_nested(scene.layout.row_of(scope.track_id), {.ts = scope.ts,
                                                                    .dur = scope.dur,
                                                                    .category = "weft.frame_scope",

@@ -69,7 +69,7 @@ void Layout::add_processes_and_threads(const Trace& trace) {
   const auto add = [&](ProcessId id, const Process& process) {
     const int32_t pid = ids.usable(process.pid);
     const RowId row =
-        timeline_.add_process(pid, trace.strings[process.name], trace.strings[process.cmdline]);
+        timeline_.add_process(id, pid, trace.strings[process.name], trace.strings[process.cmdline]);
     pids_.push_back(pid);
     bool has_main_thread = false;
     for (const ThreadId utid : threads_of[id]) {

@@ -96,6 +96,7 @@ enum class TrackDescriptor : Tag {
   kWeftLaneOf = perfetto_marks::kLaneOfField,
   kWeftDevice = perfetto_marks::kDeviceField,
   kWeftUtid = perfetto_marks::kUtidField,
+  kWeftUpid = perfetto_marks::kUpidField,
   kWeftIsEngine = perfetto_marks::kIsEngineField,
 };
 enum class ProcessDescriptor : Tag { kPid = 1, kCmdline = 2, kProcessName = 6 };

@@ -3,6 +3,7 @@
 #include <deque>
 #include <string>
 
+#include "export/perfetto/row_notes.h"
 #include "export/perfetto/sources.h"
 
 namespace weft::perfetto {
@@ -55,10 +56,7 @@ void draw_loss(Scene& scene, const Loss& loss) {
       "lost {} ({})", loss.events ? format_count(*loss.events, "event") : "events", source);
   const std::string_view reason =
       loss.reason == LossReason::kUnknown ? "unknown" : name_of(loss.reason);
-  std::vector<Note> notes = {{"source", source}, {"reason", reason}};
-  if (loss.events) notes.push_back({"events", *loss.events});
-  if (loss.utid) notes.push_back({"utid", int64_t{loss.utid.index()}});
-  if (loss.kernel_only) notes.push_back({"kernel_only", int64_t{1}});
+  const std::vector<Note> notes = notes_of(scene.trace, loss);
 
   // The name of a group shows even while the group is collapsed.
   scene.timeline.draw_apart(

@@ -1,8 +1,8 @@
-#include <array>
 #include <tuple>
 
 #include "export/groups.h"
 #include "export/perfetto/kernel.h"
+#include "export/perfetto/row_notes.h"
 #include "export/perfetto/sources.h"
 
 namespace weft::perfetto {
@@ -40,9 +40,7 @@ class SliceDrawer {
 
   void operator()(SliceId id, const Slice& slice) {
     notes_.clear();
-    if (slice.incomplete) notes_.push_back({"incomplete", int64_t{1}});
-    if (slice.frame_id) notes_.push_back({"frame_id", int64_t{slice.frame_id.index()}});
-    if (slice.task_id) notes_.push_back({"task_id", int64_t{slice.task_id.index()}});
+    add_notes_of(scene_.trace, slice, notes_);
     lanes_[id.index()] = scene_.timeline.draw_nested(
         scene_.layout.row_of(slice.track_id),
         {slice.ts, slice.dur, slice.category, slice.name, slice.arg_set_id, notes_, flows_of_[id]},
@@ -73,19 +71,13 @@ void add_slices(Scene& scene) {
   scene.add_source(trace.instants, [&, flows_of =
                                            flows_by(trace, &Flow::instant_out, &Flow::instant_in)](
                                        InstantId id, const Instant& instant) {
+    const std::vector<Note> notes = notes_of(trace, instant);
     scene.timeline.draw_nested(scene.layout.row_of(instant.track_id), {.ts = instant.ts,
                                                                        .category = instant.category,
                                                                        .name = instant.name,
                                                                        .args = instant.arg_set_id,
+                                                                       .notes = notes,
                                                                        .flows = flows_of[id]});
-  });
-
-  scene.add_source(trace.logs, [&](auto, const Log& log) {
-    const std::array notes = {Note{"level", name_of(log.level)},
-                              Note{"source", trace.strings[log.source]}};
-    scene.timeline.draw_nested(
-        scene.layout.row_of(log.track_id),
-        {.ts = log.ts, .category = "weft.log", .name = log.message, .notes = notes});
   });
 
   scene.add_source(trace.counters, [&](auto, const Counter& counter) {

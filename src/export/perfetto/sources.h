@@ -82,7 +82,9 @@ void add_frames(Scene& scene);
 void add_critical_paths(Scene& scene);
 /// Runs, stages, dependencies, task scopes and stalls.
 void add_tasks(Scene& scene);
-/// Slices with their flows, instants, logs and counters.
+/// Slices with their flows, instants and counters.
 void add_slices(Scene& scene);
+/// Logs, and any other table that none of these draws.
+void add_plain_tables(Scene& scene);
 
 }  // namespace weft::perfetto

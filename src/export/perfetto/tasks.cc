@@ -12,6 +12,7 @@
 
 #include "export/groups.h"
 #include "export/labels.h"
+#include "export/perfetto/row_notes.h"
 #include "export/perfetto/sources.h"
 
 namespace weft::perfetto {
@@ -66,18 +67,17 @@ class TaskDrawer {
   void draw_run(RunId id, const TaskRun& run) {
     const RowId row = scene_.layout.row_of(run.track_id);
     Event event{.ts = run.ts, .dur = run.dur, .category = "weft.task_run", .name = "task"};
-    std::vector<Note> notes;
+    std::vector<Note> notes = notes_of(trace_, run);
     std::vector<FlowId> flows;
     if (run.task_id) {
       event.name = trace_.tasks[run.task_id].name;
       event.args = trace_.tasks[run.task_id].arg_set_id;
-      notes = describe(run.task_id);
+      notes = describe(run.task_id, std::move(notes));
       flows.push_back(flow_id(FlowKind::kTaskLife, run.task_id.index()));
       if (id == runs_[run.task_id.index()].first) {
         std::ranges::copy(arrows_to_[run.task_id], std::back_inserter(flows));
       }
     }
-    if (run.incomplete) notes.push_back({"incomplete", int64_t{1}});
     event.notes = notes;
     event.flows = flows;
     const LaneId lane = scene_.timeline.draw_apart(row, event);
@@ -89,7 +89,7 @@ class TaskDrawer {
     const std::string label = label_of(stage, trace_.strings[task.name]);
     // Runs carry a task's details. One that never ran has only its stages for that.
     const bool ran = static_cast<bool>(runs_[id.index()].first);
-    const std::vector<Note> notes = ran ? std::vector{id_note(id)} : describe(id);
+    const std::vector<Note> notes = ran ? std::vector{id_note(id)} : describe(id, {id_note(id)});
     const std::array flows = {flow_id(FlowKind::kTaskLife, id.index())};
     scene_.timeline.draw_nested(scene_.layout.row_of(task.*stage.thread),
                                 {.ts = *(task.*stage.ts),
@@ -113,7 +113,7 @@ class TaskDrawer {
 
   void draw_scope(const TaskScope& scope) {
     if (!scope.task_id) return;
-    const std::array notes = {id_note(scope.task_id)};
+    const std::vector<Note> notes = notes_of(trace_, scope);
     scene_.timeline.draw_nested(scene_.layout.row_of(scope.track_id),
                                 {.ts = scope.ts,
                                  .dur = scope.dur,
@@ -124,8 +124,7 @@ class TaskDrawer {
 
   void draw_stall(const Stall& stall) {
     const std::string label = label_of(stall);
-    std::vector<Note> notes;
-    if (stall.task_id) notes.push_back(id_note(stall.task_id));
+    const std::vector<Note> notes = notes_of(trace_, stall);
     scene_.timeline.draw_nested(
         scene_.layout.row_of(stall.track_id),
         {.ts = stall.ts, .dur = stall.dur, .category = "weft.stall", .name = label, .notes = notes},
@@ -167,8 +166,8 @@ class TaskDrawer {
     arrows_to_ = SortedPairs(std::move(to));
   }
 
-  /// The notes are valid until the next call.
-  std::vector<Note> describe(TaskId id) {
+  /// Adds to `notes` some that are valid until the next call.
+  std::vector<Note> describe(TaskId id, std::vector<Note> notes) {
     const Task task = trace_.tasks[id];
     frames_text_ = list_of(frames_of_[id], [&](FrameId frame) {
       return fmt::format("{} {}", trace_.strings[trace_.frames[frame].stream],
@@ -181,16 +180,12 @@ class TaskDrawer {
     const auto number = [](auto row) { return std::to_string(row.index()); };
     frame_ids_text_ = list_of(frames_of_[id], number);
     after_ids_text_ = list_of(after_[id], number);
-    std::vector<Note> notes = {id_note(id)};
-    if (task.device) notes.push_back({"device", trace_.strings[task.device]});
-    if (task.frame_id) notes.push_back({"frame_id", int64_t{task.frame_id.index()}});
+    Task noted = task;
+    // Its runs show these.
+    if (runs_[id.index()].first) noted.start_ts = noted.finish_ts = MaybeTime();
+    add_notes_of(trace_, noted, notes);
     if (frames_of_[id].size() > 1) notes.push_back({"frame_ids", frame_ids_text_});
     if (!after_text_.empty()) notes.push_back({"after_ids", after_ids_text_});
-    if (!runs_[id.index()].first) {
-      if (task.start_ts) notes.push_back({"start_ts", task.start_ts->ns()});
-      if (task.finish_ts) notes.push_back({"finish_ts", task.finish_ts->ns()});
-    }
-    if (task.kind != TaskKind::kUnknown) notes.push_back({"kind", name_of(task.kind)});
     if (!frames_text_.empty()) notes.push_back({"frame", frames_text_});
     if (!after_text_.empty()) notes.push_back({"after", after_text_});
     if (task.submit_ts && task.start_ts) {

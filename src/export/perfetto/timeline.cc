@@ -12,9 +12,10 @@ Uuid uuid_of_lane(LaneId lane) { return Uuid{lane.index()} + 1; }
 
 }  // namespace
 
-RowId Timeline::add_process(int32_t pid, std::string_view name, std::string_view cmdline) {
+RowId Timeline::add_process(ProcessId process, int32_t pid, std::string_view name,
+                            std::string_view cmdline) {
   const RowId row = lanes_.add_row();
-  writer_.describe_process(uuid_of(row), pid, name, cmdline);
+  writer_.describe_process(uuid_of(row), process, pid, name, cmdline);
   overflow_.push_back({uuid_of(row), std::string(name)});
   return row;
 }

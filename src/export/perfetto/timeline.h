@@ -16,7 +16,8 @@ class Timeline {
   Timeline(const Trace& trace, const ArgSets& args, PacketWriter& packets)
       : writer_(trace, args, packets) {}
 
-  RowId add_process(int32_t pid, std::string_view name, std::string_view cmdline);
+  RowId add_process(ProcessId process, int32_t pid, std::string_view name,
+                    std::string_view cmdline);
   RowId add_thread(ThreadId thread, int32_t pid, int32_t tid, std::string_view name);
   /// A `parent` of none is the top level.
   RowId add_row(RowId parent, std::string_view name, const RowOrigin& origin = {});

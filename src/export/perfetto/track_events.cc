@@ -66,11 +66,12 @@ TrackEventWriter::TrackEventWriter(const Trace& trace, const ArgSets& args, Pack
   }
 }
 
-void TrackEventWriter::describe_process(Uuid uuid, int32_t pid, std::string_view name,
-                                        std::string_view cmdline) {
+void TrackEventWriter::describe_process(Uuid uuid, ProcessId upid, int32_t pid,
+                                        std::string_view name, std::string_view cmdline) {
   using proto::ProcessDescriptor;
   auto packet = packets_.packet();
   auto track = begin_descriptor(packet, uuid);
+  if (upid) track.add_uint32(TrackDescriptor::kWeftUpid, upid.index());
   Message<ProcessDescriptor> process(track, TrackDescriptor::kProcess);
   process.add_int32(ProcessDescriptor::kPid, pid);
   add_unless_empty(process, ProcessDescriptor::kProcessName, name);

@@ -27,7 +27,8 @@ class TrackEventWriter {
  public:
   TrackEventWriter(const Trace& trace, const ArgSets& args, PacketWriter& packets);
 
-  void describe_process(Uuid uuid, int32_t pid, std::string_view name, std::string_view cmdline);
+  void describe_process(Uuid uuid, ProcessId upid, int32_t pid, std::string_view name,
+                        std::string_view cmdline);
   void describe_thread(Uuid uuid, ThreadId utid, int32_t pid, int32_t tid, std::string_view name);
   void describe_track(Uuid uuid, Uuid parent, std::string_view name, const RowOrigin& origin);
   void describe_counter(Uuid uuid, Uuid parent, std::string_view name, std::string_view category,

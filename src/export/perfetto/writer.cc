@@ -47,7 +47,8 @@ void write_trace(const Trace& trace, const Diagnosis& diagnosis, const File& fil
   Layout layout(trace, timeline);
   Scene scene{trace, diagnosis, timeline, layout};
   // Of two events with the same times, the one from earlier in this list is the outer.
-  for (const auto add : {add_recording, add_frames, add_critical_paths, add_tasks, add_slices})
+  for (const auto add :
+       {add_recording, add_frames, add_critical_paths, add_tasks, add_slices, add_plain_tables})
     add(scene);
 
   avoid_negative_times(scene, packets);
