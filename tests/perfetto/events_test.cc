@@ -1,5 +1,3 @@
-#include <zlib.h>
-
 #include "perfetto/packets.h"
 
 namespace weft::test::pf {
@@ -16,14 +14,6 @@ std::string main_thread() { return process_track(1, 7, "app") + thread_track(2, 
 std::string legacy(int64_t ts, char phase, const std::string& name, const std::string& fields = "",
                    const std::string& more = "") {
   return event(ts, sub(23, name) + sub(6, num(2, phase) + fields) + more);
-}
-
-std::string deflated(const std::string& bytes) {
-  uLongf size = compressBound(bytes.size());
-  std::string result(size, '\0');
-  compress2(reinterpret_cast<Bytef*>(result.data()), &size,
-            reinterpret_cast<const Bytef*>(bytes.data()), bytes.size(), Z_BEST_SPEED);
-  return sub(1, sub(50, result.substr(0, size)));
 }
 
 TEST_F(TrackEvents, UseInternedTextDefaultsAndDeltasOfTheirOwnSequence) {
@@ -185,6 +175,18 @@ TEST_F(TrackEvents, OfTwoMachinesStayApart) {
   EXPECT_EQ(rows("select cpu, name, tid, upid from sched join thread using (utid)"),
             "0,main,8,0\n1,guest,8,1");
   EXPECT_TRUE(contains(warnings(), "holds 2 machines"));
+  EXPECT_EQ(stats(), "machine_not_aligned,1");
+}
+
+TEST_F(TrackEvents, AndOthersAreCountedWhereTheyAreNotRead) {
+  given(instant(1, 0, "typed", sub(29, "") + arg("a", sub(14, "")) + num(12, 5)) +
+        packet(sub(39, "")) + packet(at(2) + sub(7, sub(2, ""))) +
+        bundle(0, ftrace(3, 8, 50, "") + print(4, 0, "B|7|idle") + ftrace(5, 8, 37, num(1, 3)) +
+                      sub(2, num(2, 8)) + sub(2, "\xff")));
+  EXPECT_EQ(stats(),
+            "extra_counter_without_track,1\nftrace_event_not_read,1\ninterrupt_without_entry,1\n"
+            "malformed_event,2\nmarker_without_thread,1\npacket_not_read,1\nstatistic_not_read,1\n"
+            "typed_argument_not_read,2");
 }
 
 std::string mark_on(int clock, int64_t ts) {

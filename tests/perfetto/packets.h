@@ -1,6 +1,8 @@
 // Builds Perfetto traces from field numbers. Messages are strings, and join with +.
 #pragma once
 
+#include <zlib.h>
+
 #include <bit>
 #include <cstdint>
 #include <initializer_list>
@@ -40,6 +42,14 @@ inline std::string packed(uint32_t field, std::initializer_list<uint64_t> values
 
 inline std::string packet(const std::string& fields, int sequence = 1) {
   return sub(1, fields + num(10, sequence));
+}
+
+inline std::string deflated(const std::string& bytes) {
+  uLongf size = compressBound(bytes.size());
+  std::string result(size, '\0');
+  compress2(reinterpret_cast<Bytef*>(result.data()), &size,
+            reinterpret_cast<const Bytef*>(bytes.data()), bytes.size(), Z_BEST_SPEED);
+  return sub(1, sub(50, result.substr(0, size)));
 }
 
 // Fields of a packet.

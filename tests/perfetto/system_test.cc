@@ -174,6 +174,7 @@ TEST_F(Ucp, PartsOfTasksAreKeptAndMarked) {
         slice(9, 10, 2, "LockWait", flow(2)));
   EXPECT_EQ(rows("select name, start_ts, finish_ts, extract_arg(arg_set_id, 'partial') from task"),
             "UCP task,,,1\na,3,6,1\nhbVPResize,,,1");
+  EXPECT_EQ(rows("select value from stats where name = 'ucp_task_partial'"), "3");
 }
 
 }  // namespace
