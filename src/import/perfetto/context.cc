@@ -43,22 +43,26 @@ void Context::add_flow_step(FlowStep step, const EventRow& row) {
 }
 
 void Context::add_cpu_time(const EventRow& row, Duration cpu_time) {
-  if (row.slice) cpu_at_begins_.emplace_back(row.slice, cpu_time);
+  if (row.slice) {
+    cpu_at_begins_.resize(row.slice.index() + 1);
+    cpu_at_begins_.back() = cpu_time;
+  }
   if (row.end) cpu_at_ends_.emplace_back(row.end, cpu_time);
 }
 
 void Context::add_cpu_durations() {
+  const StringId key = builder.text(kCpuDurationKey);
   for (const auto& [end, at_end] : cpu_at_ends_) {
     const SliceId slice = pairs.closed_by(end);
-    const auto begin =
-        std::ranges::lower_bound(cpu_at_begins_, slice, {}, &std::pair<SliceId, Duration>::first);
-    if (begin == cpu_at_begins_.end() || begin->first != slice || at_end < begin->second) continue;
+    const MaybeInt begin =
+        slice.index() < cpu_at_begins_.size() ? cpu_at_begins_[slice.index()] : MaybeInt();
+    if (!begin || at_end < *begin) continue;
     ArgSetId& args = builder.at<&Slice::arg_set_id>(slice);
     const ArgSetId own = std::exchange(args, builder.begin_args());
     if (own) {
       for (const Arg arg : builder.args_of(own)) builder.add_arg(arg.key, arg.value);
     }
-    builder.add_arg(builder.text(kCpuDurationKey), at_end - begin->second);
+    builder.add_arg(key, at_end - *begin);
   }
 }
 

@@ -108,7 +108,7 @@ class Context {
   std::vector<OpenLoss> losses_;
   std::vector<FlowStep> flow_steps_;
   std::vector<std::pair<size_t, Id<SliceEnd>>> steps_at_ends_;
-  std::vector<std::pair<SliceId, Duration>> cpu_at_begins_;  // in order of id
+  std::vector<MaybeInt> cpu_at_begins_;  // by slice
   std::vector<std::pair<Id<SliceEnd>, Duration>> cpu_at_ends_;
 };
 
