@@ -123,14 +123,10 @@ class Restorer {
     take_from(builder_.table<Instant>(), gone_instants_);
   }
 
-  /// In the order of the tables, in which a row refers only to earlier ones.
+  /// In the order of the tables, in which a row refers to no later one.
   void restore_rows() {
     builder_.for_each_table([&]<typename Row>(std::string table, auto, const Table<Row>&) {
-      if constexpr (DrawnRow<Row>) {
-        take_all(table, [&, id_key = table + "_id"](const Drawn& event) {
-          return add_row<Row>(event, notes_.find<MaybeInt>(event, id_key));
-        });
-      }
+      if constexpr (DrawnRow<Row>) restore_table<Row>(table);
       if constexpr (std::is_same_v<Row, TaskRun>) {
         take_all("task_stage", [&](const Drawn& event) { return tasks_.add_stage(event); });
         tasks_.add_dependencies();
@@ -151,7 +147,26 @@ class Restorer {
   }
 
   template <typename Row>
-  bool add_row(const Drawn& event, MaybeInt old_id) {
+  void restore_table(const std::string& table) {
+    std::vector<std::pair<Id<Row>, Drawn>> numbered;
+    take_all(table, [&, id_key = table + "_id"](const Drawn& event) {
+      const Id<Row> id = add_row<Row>(event);
+      if (const auto old_id = notes_.find<MaybeInt>(event, id_key); id && old_id) {
+        notes_.renumber(*old_id, id);
+        numbered.emplace_back(id, event);
+      }
+      return static_cast<bool>(id);
+    });
+    // Only now can they refer to each other.
+    for (const auto& [id, event] : numbered) {
+      Row row = builder_[id];
+      notes_.fill(row, event);
+      builder_.store(id, row);
+    }
+  }
+
+  template <typename Row>
+  Id<Row> add_row(const Drawn& event) {
     Row row;
     if constexpr (Timed<Row>) row.*kMember<Row, Role::kBegin> = event.ts;
     if constexpr (Lasting<Row>) {
@@ -160,10 +175,7 @@ class Restorer {
     if constexpr (requires { row.track_id; }) row.track_id = event.track;
     if constexpr (requires { row.arg_set_id; }) row.arg_set_id = own_args(event.args);
     notes_.fill(row, event);
-    if (!complete(row, event)) return false;
-    const Id<Row> id = builder_.add(row);
-    if (old_id) notes_.renumber(*old_id, id);
-    return true;
+    return complete(row, event) ? builder_.add(row) : Id<Row>();
   }
 
   /// Sets what the event shows in its name or by its track. False if it only has the category of
