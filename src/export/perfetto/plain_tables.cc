@@ -27,7 +27,12 @@ void add_table(Scene& scene, std::string_view name, bool has_ids, const Table<Ro
     const Row row = table[Id<Row>(index)];
     std::vector<Note> notes = notes_of(scene.trace, row);
     if (has_ids) notes.push_back({id_key, static_cast<int64_t>(index)});
+    if constexpr (Lasting<Row>) {
+      // A mark may be written as an empty slice, which would mean a length of 0.
+      if (!length_of(row)) notes.push_back({"instant", int64_t{1}});
+    }
     Event event{.ts = position(index).ts, .category = category, .name = name, .notes = notes};
+    if constexpr (!Timed<Row>) event.dur = 0;  // which keeps their order
     if constexpr (Lasting<Row>) event.dur = length_of(row);
     if constexpr (requires { row.arg_set_id; }) event.args = row.arg_set_id;
     if constexpr (std::is_same_v<Row, Log>) event.name = row.message;
