@@ -78,6 +78,8 @@ class TraceBuilder {
   }
   Timestamp origin() const { return trace_.origin; }
   TimeBase& time_base() { return trace_.time_base; }
+  /// For a reader that has passed over what a window does not need.
+  Outside& outside() { return trace_.outside; }
   /// One sentence for the user.
   void warn(std::string sentence) { trace_.warnings.push_back(std::move(sentence)); }
   std::span<const std::string> warnings() const { return trace_.warnings; }

@@ -10,12 +10,9 @@
 
 namespace weft {
 
-/// Keeps those rows of `table`, in that order. References to the others become none.
+/// For a table of `old_size` rows that now has those `kept`. References to the others become none.
 template <typename Row>
-void select_rows(Trace& trace, Table<Row>& table,
-                 std::type_identity_t<std::span<const Id<Row>>> kept) {
-  const size_t old_size = table.size();
-  table.select(kept);
+void renumber(Trace& trace, size_t old_size, std::span<const Id<Row>> kept) {
   Pages pages;
   std::span<Id<Row>> new_ids;  // filled at the first reference: most tables have none
   for_each_table(trace, [&](auto, auto, auto& other) {
@@ -32,6 +29,15 @@ void select_rows(Trace& trace, Table<Row>& table,
       }
     });
   });
+}
+
+/// Keeps those rows of `table`, in that order.
+template <typename Row>
+void select_rows(Trace& trace, Table<Row>& table,
+                 std::type_identity_t<std::span<const Id<Row>>> kept) {
+  const size_t old_size = table.size();
+  table.select(kept);
+  renumber(trace, old_size, kept);
 }
 
 /// Keeps the rows for whose ids `keep` holds.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 #include <string>
 #include <utility>
@@ -14,6 +15,17 @@
 
 namespace weft {
 
+struct Trace;
+
+/// What a window has cut off, though the meaning of its rows depends on it. Empty without one.
+struct Outside {
+  /// Each thread's last run before the window, and the runs during waits that cross its edges.
+  Table<Sched> sched;
+  /// Makes a trace of just the slices with those of `cut`'s names, from all of the time, and with
+  /// ids of its own. It may read the files again.
+  std::function<Trace(const Trace& cut, std::span<const StringId> names)> slices_named;
+};
+
 /// The one model: every reader fills it, through TraceBuilder, and every writer and analysis reads
 /// only this. Timed rows are in order of time. All text is valid UTF-8.
 struct Trace {
@@ -22,6 +34,7 @@ struct Trace {
   Timestamp start;
   Timestamp end;
   TimeBase time_base;
+  Outside outside;
 
   StringPool strings;
   /// What the reader has to tell the user, one sentence each.

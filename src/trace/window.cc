@@ -1,37 +1,114 @@
 #include "trace/window.h"
 
 #include <algorithm>
-#include <limits>
+#include <memory>
 
 #include "trace/reorder.h"
 #include "trace/trace.h"
 
 namespace weft {
+namespace {
+
+/// A window, in trace time.
+struct Edges {
+  Timestamp from;
+  Timestamp to;
+  /// Of the trace, until which a row of unknown length lasts.
+  Timestamp end;
+
+  bool touch(Timestamp first, Timestamp last) const { return last >= from && first <= to; }
+  template <Timed Row>
+  bool touch(const Row& row) const {
+    return touch(begin_of(row), begin_of(row) + length_of(row).value_or(end - begin_of(row)));
+  }
+};
+
+void keep_runs_aside(Trace& trace, const Edges& edges) {
+  const StringId runnable = trace.strings.find(kRunnableState);
+  const StringId preempted = trace.strings.find(kPreemptedState);
+  Edges waits = edges;
+  for (const ThreadState row : trace.thread_states.rows()) {
+    if ((row.state != runnable && row.state != preempted) || !edges.touch(row)) continue;
+    waits.from = std::min(waits.from, row.ts);
+    waits.to = std::max(waits.to, row.ts + row.dur);
+  }
+  std::vector<Id<Sched>> last_runs(trace.threads.size());
+  for (const Id<Sched> id : trace.sched.ids()) {
+    const Sched row = trace.sched[id];
+    if (row.utid && row.ts + row.dur < edges.from) last_runs[row.utid.index()] = id;
+  }
+  for (const Id<Sched> id : trace.sched.ids()) {
+    const Sched row = trace.sched[id];
+    if (row.utid && !edges.touch(row) && (waits.touch(row) || last_runs[row.utid.index()] == id))
+      trace.outside.sched.add(row);
+  }
+}
+
+Trace pick_slices(const Table<Slice>& slices, const Trace& cut, std::span<const StringId> names) {
+  Trace picked;
+  std::vector<StringId> new_names(cut.strings.size());
+  for (const StringId name : names)
+    new_names[name.index()] = picked.strings.intern(cut.strings[name]);
+  for (const Track track : cut.tracks.rows()) picked.tracks.add({.kind = track.kind});
+  for (const Slice slice : slices.rows()) {
+    if (!slice.name || !new_names[slice.name.index()]) continue;
+    picked.slices.add({.ts = slice.ts,
+                       .dur = slice.dur,
+                       .name = new_names[slice.name.index()],
+                       .track_id = slice.track_id,
+                       .incomplete = slice.incomplete});
+  }
+  return picked;
+}
+
+void keep_slices_aside(Trace& trace, const Edges& edges) {
+  const auto all = std::make_shared<const Table<Slice>>(std::exchange(trace.slices, {}));
+  std::vector<SliceId> kept;
+  for (const SliceId id : all->ids()) {
+    if (edges.touch((*all)[id])) kept.push_back(id);
+  }
+  trace.slices.append(kept.size(), [&](size_t index) { return (*all)[kept[index]]; });
+  renumber<Slice>(trace, all->size(), kept);
+  trace.outside.slices_named = [all](const Trace& cut, std::span<const StringId> names) {
+    return pick_slices(*all, cut, names);
+  };
+}
+
+void cut_counters(Trace& trace, const Edges& edges) {
+  const StringId frequency = trace.strings.find("cpufreq");
+  std::vector<Id<Counter>> at_start(trace.tracks.size());
+  for (const Id<Counter> id : trace.counters.ids()) {
+    const Counter sample = trace.counters[id];
+    if (sample.ts > edges.from || !frequency || edges.from > edges.end) break;
+    if (trace.tracks[sample.track_id].category == frequency) at_start[sample.track_id.index()] = id;
+  }
+  filter_ids(trace, trace.counters, [&](Id<Counter> id) {
+    return edges.touch(trace.counters[id]) || at_start[trace.counters[id].track_id.index()] == id;
+  });
+}
+
+}  // namespace
 
 void cut_to_window(Trace& trace, const Window& window) {
   if (window.is_whole()) return;
-  const auto touches = [&](Timestamp first, Timestamp last) {
-    return window.touches(first - trace.origin, last - trace.origin);
-  };
-
+  const Edges edges{window.from ? trace.origin + *window.from : kMinTimestamp,
+                    window.to ? trace.origin + *window.to : kMaxTimestamp, trace.end};
+  keep_runs_aside(trace, edges);
+  if (window.keeps_slices_aside) keep_slices_aside(trace, edges);
+  cut_counters(trace, edges);
   for_each_table(trace, [&]<typename Row>(auto, auto, Table<Row>& table) {
-    if constexpr (Timed<Row>) {
-      filter_rows(trace, table, [&](const Row& row) {
-        const Timestamp begin = begin_of(row);
-        return touches(begin, begin + length_of(row).value_or(trace.end - begin));
-      });
-    }
+    if constexpr (Timed<Row> && !std::is_same_v<Row, Counter>)
+      filter_rows(trace, table, [edges](const Row& row) { return edges.touch(row); });
   });
   filter_rows(trace, trace.tasks, [&](const Task& task) {
     const auto [first, last] = life_of(task);
-    return first && touches(*first, *last);
+    return first && edges.touch(*first, *last);
   });
   drop_dangling_links(trace);
   drop_unused_args(trace);
 
-  const Timestamp start = trace.start;
-  if (window.from) trace.start = std::clamp(trace.origin + *window.from, start, trace.end);
-  if (window.to) trace.end = std::clamp(trace.origin + *window.to, trace.start, trace.end);
+  trace.start = std::clamp(edges.from, trace.start, trace.end);
+  trace.end = std::clamp(edges.to, trace.start, trace.end);
 }
 
 }  // namespace weft
