@@ -14,7 +14,6 @@ target_include_directories(weft_export SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 # Two ways to carry out deflate.h. A program gets one with its way to carry out base/parallel.h.
 target_sources(weft_serial PRIVATE deflate_with_zlib.cc)
 if(NOT WEFT_BOARD_ONLY)
-  find_library(LIBDEFLATE deflate REQUIRED)
   target_sources(weft_parallel PRIVATE deflate_with_libdeflate.cc)
   target_link_libraries(weft_parallel PRIVATE ${LIBDEFLATE})
 endif()

@@ -4,10 +4,8 @@
 
 #include "import/merge/alignment.h"
 #include "import/merge/merge.h"
-#include "import/overlaps.h"
 #include "import/recordings.h"
 #include "import/tidy_up.h"
-#include "trace/builder.h"
 
 namespace weft {
 namespace {
@@ -20,22 +18,8 @@ bool has_events(const Trace& trace) {
   return any;
 }
 
-/// Mends what other tracers' files have, and no analysis expects.
-Trace finish_foreign(TraceBuilder&& builder, const std::string& path, const Window& window) {
-  give_rows_own_args(builder);
-  drop_repeated_dependencies(builder.trace());
-  Trace trace = std::move(builder).finish();
-  drop_empty_async_tracks(trace);
-  note_overlaps(trace, path);
-  if (!has_events(trace) && trace.warnings.empty()) {
-    trace.warnings.push_back(path + " holds no events");
-  }
-  cut_to_window(trace, window);
-  return trace;
-}
-
 Trace read(RecordingFiles& recording, Window window) {
-  TraceBuilder builder;
+  TidyingBuilder builder;
   // Each reader may move the origin, from which the window counts.
   const bool has_one_reader = recording.readings.size() == 1;
   for (auto& [format, reading] : recording.readings) {
@@ -44,7 +28,12 @@ Trace read(RecordingFiles& recording, Window window) {
     if (has_one_reader) window = reading.window;
   }
   if (recording.readings.begin()->first->is_own) return std::move(builder).finish(window);
-  return finish_foreign(std::move(builder), recording.first_path, window);
+  Trace trace = std::move(builder).finish_untidy(recording.first_path);
+  if (!has_events(trace) && trace.warnings.empty()) {
+    trace.warnings.push_back(recording.first_path + " holds no events");
+  }
+  cut_to_window(trace, window);
+  return trace;
 }
 
 }  // namespace

@@ -31,9 +31,21 @@ class OpenSlices {
   std::priority_queue<Timestamp, std::vector<Timestamp>, std::greater<>> outlasted_;
 };
 
+/// Quickly. The first slice that overlaps another begins before the last of its depth has ended.
+bool all_slices_nest(const Trace& trace) {
+  std::vector<std::vector<Timestamp>> ends(trace.tracks.size());
+  for (const Slice slice : trace.slices.rows()) {
+    std::vector<Timestamp>& by_depth = ends[slice.track_id.index()];
+    if (slice.depth >= by_depth.size()) by_depth.resize(slice.depth + 1, kMinTimestamp);
+    if (std::exchange(by_depth[slice.depth], slice.ts + slice.dur) > slice.ts) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void note_overlaps(Trace& trace, const std::string& file) {
+  if (all_slices_nest(trace)) return;
   std::vector<OpenSlices> open(trace.tracks.size());
   int64_t overlaps = 0;
   uint64_t on_threads = 0;

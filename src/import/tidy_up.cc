@@ -4,30 +4,10 @@
 #include <unordered_set>
 #include <vector>
 
-#include "trace/reorder.h"
+#include "import/overlaps.h"
 
 namespace weft {
-
-void give_rows_own_args(TraceBuilder& builder) {
-  Trace& trace = builder.trace();
-  if (trace.args.empty()) return;
-  std::vector<bool> is_taken(trace.args.column<&Arg::arg_set_id>().back().index() + 1);
-  for (const std::span sets :
-       {trace.slices.column<&Slice::arg_set_id>(), trace.instants.column<&Instant::arg_set_id>(),
-        trace.kernel_events.column<&KernelEvent::arg_set_id>(),
-        trace.tasks.column<&Task::arg_set_id>()}) {
-    for (ArgSetId& set : sets) {
-      if (set.index() >= is_taken.size()) continue;
-      if (!is_taken[set.index()]) {
-        is_taken[set.index()] = true;
-        continue;
-      }
-      const ArgSetId shared = std::exchange(set, builder.begin_args());
-      for (const Arg arg : trace.args_of(shared)) builder.add_arg(arg.key, arg.value);
-    }
-  }
-  drop_unused_args(trace);
-}
+namespace {
 
 void drop_repeated_dependencies(Trace& trace) {
   std::unordered_set<uint64_t> seen;
@@ -52,6 +32,37 @@ void drop_empty_async_tracks(Trace& trace) {
     if (is_used[id.index()] || kinds[id.index()] != TrackKind::kAsync) kept.push_back(id);
   }
   if (kept.size() != kinds.size()) select_rows(trace, trace.tracks, kept);
+}
+
+}  // namespace
+
+void TidyingBuilder::give_rows_own_args() {
+  Trace& rows = trace();
+  if (rows.args.empty()) return;
+  const uint32_t count = rows.args.column<&Arg::arg_set_id>().back().index() + 1;
+  // The last is for the rows that have none, which so need no branch of their own.
+  std::vector<uint8_t> is_free(count + 1, 1);
+  for (const std::span sets :
+       {rows.slices.column<&Slice::arg_set_id>(), rows.instants.column<&Instant::arg_set_id>(),
+        rows.kernel_events.column<&KernelEvent::arg_set_id>(),
+        rows.tasks.column<&Task::arg_set_id>()}) {
+    for (ArgSetId& set : sets) {
+      const uint32_t place = std::min(set.index(), count);
+      if (std::exchange(is_free[place], place == count) != 0) continue;
+      const ArgSetId shared = std::exchange(set, begin_args());
+      for (const Arg arg : args_of(shared)) add_arg(arg.key, arg.value);
+    }
+  }
+  if (std::ranges::count(is_free, 1) > 1) drop_unused_args(rows);
+}
+
+Trace TidyingBuilder::finish_untidy(const std::string& path) && {
+  give_rows_own_args();
+  drop_repeated_dependencies(trace());
+  Trace tidy = std::move(*this).finish();
+  drop_empty_async_tracks(tidy);
+  note_overlaps(tidy, path);
+  return tidy;
 }
 
 }  // namespace weft

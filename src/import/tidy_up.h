@@ -1,16 +1,20 @@
-// What the loader does to any foreign trace, so that its reader need not.
 #pragma once
+
+#include <string>
 
 #include "trace/builder.h"
 
 namespace weft {
 
-/// Gives each row a set of arguments of its own, as in a .weft file, and drops those of no row.
-void give_rows_own_args(TraceBuilder& builder);
+/// Also mends what other tracers' files have, and no analysis expects.
+class TidyingBuilder : public TraceBuilder {
+ public:
+  /// `path` is for warnings.
+  Trace finish_untidy(const std::string& path) &&;
 
-void drop_repeated_dependencies(Trace& trace);
-
-/// Only for a finished trace: a builder holds ids of tracks.
-void drop_empty_async_tracks(Trace& trace);
+ private:
+  /// Copies a set of arguments that several rows share, and drops one that none has.
+  void give_rows_own_args();
+};
 
 }  // namespace weft

@@ -77,7 +77,10 @@ std::string why_unreadable(const std::string& path, std::string_view head,
                            std::span<const ImportFormat> formats) {
   const auto* known = std::ranges::find_if(
       kSignatures, [&](const Signature& signature) { return matches(signature, head); });
-  if (known != kSignatures.end()) {
+  // A JSON trace of the same program has XPlane's names too.
+  const bool has_events = head.find("\"traceEvents\"") != std::string_view::npos ||
+                          head.find("\"ph\"") != std::string_view::npos;
+  if (known != kSignatures.end() && !(has_events && known->what == kXplane)) {
     return known->advice.empty()
                ? fmt::format("{} is {}, which Weft does not read", path, known->what)
                : fmt::format("{} is {}; {}", path, known->what, known->advice);
@@ -103,10 +106,7 @@ std::string why_unreadable(const std::string& path, std::string_view head,
     return path +
            " looks like JSON, but not like a trace: it has no traceEvents, or array of events";
   }
-  if (head.find("\"traceEvents\"") != std::string_view::npos ||
-      head.find("\"ph\"") != std::string_view::npos) {
-    return path + " has other text before its JSON, such as a comment; remove that";
-  }
+  if (has_events) return path + " has other text before its JSON, such as a comment; remove that";
   std::string names;
   for (const ImportFormat& format : formats) names += fmt::format(", {}", format.name);
   return fmt::format(

@@ -30,7 +30,7 @@ Detail::Detail(const Model& model, std::span<const Interval> wanted) {
   const Budget& budget = model.budget;
   size_t events = 0;
   for_each_drawn_table(trace, [&](size_t size, auto) { events += size; });
-  if (events <= budget.events()) return;
+  if (events <= budget.detailed_events()) return;
 
   // Slices that stand in for frames are drawn twice.
   const explain::Units& units = model.explanation.index().units;

@@ -15,9 +15,7 @@ namespace weft::report {
 struct Budget {
   explicit Budget(double share) : share_(share) {}
 
-  /// A trace with more than `events` is summarised, but for `detailed_events`.
-  size_t events() const { return of(2'000'000); }
-  size_t detailed_events() const { return of(1'000'000); }
+  size_t detailed_events() const { return of(2'000'000); }
   size_t summary_spans() const { return of(300'000); }
   size_t plot_points() const { return of(200'000); }
   size_t frames() const { return of(250'000); }

@@ -205,6 +205,12 @@ void TraceBuilder::count_stored(std::string_view stat, int64_t times) {
   }
 }
 
+void TraceBuilder::widen_bounds_to(Timestamp ts, MaybeTime origin) {
+  if (!std::exchange(has_bounds_, true)) set_bounds(origin.value_or(ts), ts, ts);
+  set_bounds(std::min(trace_.origin, origin.value_or(kMaxTimestamp)), std::min(trace_.start, ts),
+             std::max(trace_.end, ts));
+}
+
 void TraceBuilder::order_rows() {
   sort_by_time(trace_);
   nest_slices(trace_);

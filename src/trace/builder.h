@@ -27,8 +27,6 @@ struct FlowPoint {
 /// format states, and `finish` derives the rest.
 class TraceBuilder {
  public:
-  Trace& trace() { return trace_; }
-
   template <typename Row>
   [[gnu::always_inline]] Id<Row> add(const Row& row) {
     return trace_.table<Row>().add(row);
@@ -70,12 +68,21 @@ class TraceBuilder {
     drop_dangling_links(trace_);
   }
 
+  /// A stable sort by `less`, which compares two ids. Ids that are held elsewhere become stale.
+  template <typename Row, typename Less>
+  void sort(Less less) {
+    sort_rows(trace_, trace_.table<Row>(), less);
+  }
+
   /// Without this, the trace covers its first and last event.
   void set_bounds(Timestamp origin, Timestamp start, Timestamp end) {
     trace_.origin = origin;
     trace_.start = start;
     trace_.end = end;
+    has_bounds_ = true;
   }
+  /// Makes the bounds hold `ts`, and the origin no later than `origin`.
+  void widen_bounds_to(Timestamp ts, MaybeTime origin);
   Timestamp origin() const { return trace_.origin; }
   TimeBase& time_base() { return trace_.time_base; }
   /// For a reader that has passed over what a window does not need.
@@ -125,6 +132,10 @@ class TraceBuilder {
   /// every row, and then cuts the trace to `window`.
   Trace finish(const Window& window = {}) &&;
 
+ protected:
+  /// For what works on whole traces, such as a merge. No reader does.
+  Trace& trace() { return trace_; }
+
  private:
   Trace trace_;
   std::vector<TrackId> thread_tracks_;
@@ -133,6 +144,7 @@ class TraceBuilder {
   std::map<std::string, int64_t, std::less<>> stats_;
   std::vector<FlowPoint> flow_points_;
   size_t arg_sets_ = 0;
+  bool has_bounds_ = false;
 };
 
 }  // namespace weft

@@ -15,6 +15,35 @@
 
 namespace weft {
 
+/// Every table: its row, its member of Trace, its name in SQL, and the name there of the column that
+/// shows a row's position, if it has one.
+#define WEFT_TABLES(TABLE) \
+  TABLE(Process, processes, "process", "upid") \
+  TABLE(Thread, threads, "thread", "utid") \
+  TABLE(Track, tracks, "track", "id") \
+  TABLE(Slice, slices, "slice", "id") \
+  TABLE(Instant, instants, "instant", "id") \
+  TABLE(Arg, args, "args", "") \
+  TABLE(Flow, flows, "flow", "") \
+  TABLE(Counter, counters, "counter", "") \
+  TABLE(Log, logs, "log", "") \
+  TABLE(Sched, sched, "sched", "") \
+  TABLE(ThreadState, thread_states, "thread_state", "") \
+  TABLE(Interrupt, interrupts, "interrupt", "") \
+  TABLE(KernelEvent, kernel_events, "kernel_event", "") \
+  TABLE(Frame, frames, "frame", "id") \
+  TABLE(FrameScope, frame_scopes, "frame_scope", "") \
+  TABLE(Task, tasks, "task", "id") \
+  TABLE(TaskRun, task_runs, "task_run", "") \
+  TABLE(TaskDep, task_deps, "task_dep", "") \
+  TABLE(TaskFrame, task_frames, "task_frame", "") \
+  TABLE(TaskScope, task_scopes, "task_scope", "") \
+  TABLE(Stall, stalls, "stall", "") \
+  TABLE(Loss, losses, "loss", "") \
+  TABLE(Stat, stats, "stats", "") \
+  TABLE(Clock, clocks, "clock", "") \
+  TABLE(Metadata, metadata, "metadata", "")
+
 struct Trace;
 
 /// What a window has cut off, though the meaning of its rows depends on it. Empty without one.
@@ -40,31 +69,9 @@ struct Trace {
   /// What the reader has to tell the user, one sentence each.
   std::vector<std::string> warnings;
 
-  Table<Process> processes;
-  Table<Thread> threads;
-  Table<Track> tracks;
-  Table<Slice> slices;
-  Table<Instant> instants;
-  Table<Arg> args;
-  Table<Flow> flows;
-  Table<Counter> counters;
-  Table<Log> logs;
-  Table<Sched> sched;
-  Table<ThreadState> thread_states;
-  Table<Interrupt> interrupts;
-  Table<KernelEvent> kernel_events;
-  Table<Frame> frames;
-  Table<FrameScope> frame_scopes;
-  Table<Task> tasks;
-  Table<TaskRun> task_runs;
-  Table<TaskDep> task_deps;
-  Table<TaskFrame> task_frames;
-  Table<TaskScope> task_scopes;
-  Table<Stall> stalls;
-  Table<Loss> losses;
-  Table<Stat> stats;
-  Table<Clock> clocks;
-  Table<Metadata> metadata;
+#define WEFT_DECLARE(Row, member, name, id_column) Table<Row> member;
+  WEFT_TABLES(WEFT_DECLARE)
+#undef WEFT_DECLARE
 
   template <typename Row>
   Table<Row>& table();
@@ -85,35 +92,12 @@ struct Trace {
 /// The earliest and latest of a task's known stages.
 std::pair<MaybeTime, MaybeTime> life_of(const Task& task);
 
-/// Calls `visit(name, id_column, table)` with the SQL names of each table and of the column that
-/// shows a row's position, which is empty where there is none.
+/// Calls `visit(name, id_column, table)` for each of WEFT_TABLES.
 template <typename SomeTrace, typename Visit>
 [[gnu::always_inline]] inline void for_each_table(SomeTrace& trace, Visit visit) {
-  visit("process", "upid", trace.processes);
-  visit("thread", "utid", trace.threads);
-  visit("track", "id", trace.tracks);
-  visit("slice", "id", trace.slices);
-  visit("instant", "id", trace.instants);
-  visit("args", "", trace.args);
-  visit("flow", "", trace.flows);
-  visit("counter", "", trace.counters);
-  visit("log", "", trace.logs);
-  visit("sched", "", trace.sched);
-  visit("thread_state", "", trace.thread_states);
-  visit("interrupt", "", trace.interrupts);
-  visit("kernel_event", "", trace.kernel_events);
-  visit("frame", "id", trace.frames);
-  visit("frame_scope", "", trace.frame_scopes);
-  visit("task", "id", trace.tasks);
-  visit("task_run", "", trace.task_runs);
-  visit("task_dep", "", trace.task_deps);
-  visit("task_frame", "", trace.task_frames);
-  visit("task_scope", "", trace.task_scopes);
-  visit("stall", "", trace.stalls);
-  visit("loss", "", trace.losses);
-  visit("stats", "", trace.stats);
-  visit("clock", "", trace.clocks);
-  visit("metadata", "", trace.metadata);
+#define WEFT_VISIT(Row, member, name, id_column) visit(name, id_column, trace.member);
+  WEFT_TABLES(WEFT_VISIT)
+#undef WEFT_VISIT
 }
 
 template <typename Row>

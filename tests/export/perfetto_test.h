@@ -4,13 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "support/open_builder.h"
 #include "support/shell.h"
 #include "trace/builder.h"
 
 namespace weft::test {
 
 /// A trace in the making, with one process "app" (10) and its thread "main" (11).
-struct Sketch : TraceBuilder {
+struct Sketch : OpenBuilder {
   Sketch();
 
   TrackId engine(std::string_view name) { return engine_track(text("npu"), text(name)); }

@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "support/open_builder.h"
 #include "export/perfetto_test.h"
 
 namespace weft::test {
@@ -109,7 +110,7 @@ TEST_F(PerfettoRows, FlowsBranchAndJoin) {
 }
 
 TEST_F(PerfettoRows, ReusedAndUnknownIdsStayApart) {
-  TraceBuilder builder;
+  OpenBuilder builder;
   const auto process = [&](MaybeInt pid, const char* name) {
     return builder.trace().processes.add({pid, builder.text(name)});
   };

@@ -1,3 +1,4 @@
+#include "support/open_builder.h"
 #include "import/merge/merge.h"
 
 #include <fmt/core.h>
@@ -132,7 +133,7 @@ struct Plan {
 };
 
 merge::Part part_of(const std::string& name, const Plan& plan) {
-  TraceBuilder builder;
+  OpenBuilder builder;
   Trace& trace = builder.trace();
   trace.time_base[SystemClock::kBoottime] = plan.boottime;
   trace.time_base[SystemClock::kRealtime] = plan.realtime;

@@ -3,6 +3,7 @@
 #include <tuple>
 #include <vector>
 
+#include "support/open_builder.h"
 #include "import/common/slice_pairs.h"
 #include "support/shell.h"
 
@@ -37,7 +38,7 @@ Spans sorted_and_stacked(std::vector<Edge> edges) {
 }
 
 Spans paired(const std::vector<Edge>& edges, const Input& input) {
-  TraceBuilder builder;
+  OpenBuilder builder;
   Repairs repairs(input, builder);
   SlicePairs pairs(builder, repairs);
   const TrackId track = builder.add_async_track({}, {});

@@ -7,12 +7,13 @@
 #include <map>
 #include <set>
 
+#include "support/open_builder.h"
 #include "trace/scheduler_replay.h"
 
 namespace weft::test {
 namespace {
 
-struct Machine : TraceBuilder {
+struct Machine : OpenBuilder {
   ThreadId thread(std::string_view name) { return add_thread({.name = text(name)}); }
   void change(int64_t ts, uint32_t cpu, std::string_view state, ThreadId next) {
     replay.add_switch(Timestamp(ts), cpu, {text(state), {}, SchedulerReplay::Holder{next}});

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "support/open_builder.h"
 #include "export/text/writer.h"
 #include "import/load.h"
 #include "support/tour.h"
@@ -91,7 +92,7 @@ TEST_F(TextRoundTrip, AnyNamesAndNumbersStayWhatTheyWere) {
     const auto real = std::bit_cast<double>(bits);
     RC_PRE(!std::isnan(real));
 
-    TraceBuilder builder;
+    OpenBuilder builder;
     const StringId name = builder.text(bytes);
     // Two of each, which nothing but their order tells apart.
     for (int copy = 0; copy < 2; ++copy) {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include "support/open_builder.h"
 #include "format/planes.h"
 #include "format/rules.h"
 #include "trace/builder.h"
@@ -54,7 +55,7 @@ TEST(Property, GlobsMatchAsFnmatchDoes) {
 
 TEST(Property, AParentIsTheLatestSliceThatHoldsItsChild) {
   EXPECT_TRUE(rc::check([] {
-    TraceBuilder builder;
+    OpenBuilder builder;
     const TrackId tracks[] = {builder.track_of(builder.add_thread({})),
                               builder.track_of(builder.add_thread({}))};
     const int count = *rc::gen::inRange(0, 100);

@@ -33,8 +33,9 @@ void look_up(std::span<Id<Row>> cells, const std::vector<Id<Row>>& new_ids) {
 }
 
 /// What the parts have in common while they are added.
-struct Whole {
-  TraceBuilder builder;
+struct Whole : TraceBuilder {
+  using TraceBuilder::trace;
+
   std::map<size_t, Owners> owners;  // by machine
   /// Of devices and streams.
   std::set<StringId> names;
@@ -48,7 +49,7 @@ class Appender {
       : part_(part),
         label_(std::move(label)),
         whole_(whole),
-        merged_(whole.builder.trace()),
+        merged_(whole.trace()),
         first_arg_set_(whole.arg_sets) {}
 
   /// Returns how many of its threads were there already.
@@ -83,8 +84,8 @@ class Appender {
         continue;
       }
       ThreadId& thread = ids_.threads[track.utid.index()];
-      if (!thread) thread = whole_.builder.add_thread({.kernel_only = true});
-      tracks_.push_back(whole_.builder.track_of(thread));
+      if (!thread) thread = whole_.add_thread({.kernel_only = true});
+      tracks_.push_back(whole_.track_of(thread));
     }
   }
 
@@ -145,7 +146,7 @@ class Appender {
       } else if constexpr (std::is_same_v<Row, Track>) {
         merged.store(tracks_[id.index()], row);
       } else if constexpr (std::is_same_v<Row, Stat>) {
-        whole_.builder.count_stored(merged_.strings[row.name], row.value);
+        whole_.count_stored(merged_.strings[row.name], row.value);
       } else {
         merged.add(row);
       }
@@ -192,7 +193,7 @@ void set_bounds(Trace& merged, std::span<const Part> parts) {
 Trace combine(std::vector<Part> parts, const Window& window) {
   const std::vector<size_t> machines = settle_machines(parts);
   Whole whole;
-  Trace& merged = whole.builder.trace();
+  Trace& merged = whole.trace();
   set_bounds(merged, parts);
   for (size_t index = 0; index < parts.size(); ++index) {
     Part& part = parts[index];
@@ -202,7 +203,7 @@ Trace combine(std::vector<Part> parts, const Window& window) {
     const bool is_sure = find_shared_clock(part.trace.time_base, host.trace.time_base).has_value();
     const size_t joined =
         Appender(part, label_of(part, parts), whole).append(whole.owners[machines[index]], is_sure);
-    whole.builder.count("merge_threads_joined", static_cast<int64_t>(joined));
+    whole.count("merge_threads_joined", static_cast<int64_t>(joined));
     std::ranges::move(part.trace.warnings, std::back_inserter(merged.warnings));
     if (joined != 0 && !is_sure) {
       merged.warnings.push_back(to_utf8(fmt::format(
@@ -216,7 +217,7 @@ Trace combine(std::vector<Part> parts, const Window& window) {
           host.name, part.name)));
     }
   }
-  return std::move(whole.builder).finish(window);
+  return std::move(whole).finish(window);
 }
 
 }  // namespace weft::merge

@@ -49,13 +49,12 @@ class FileReader {
     close_unfinished_log();
     if (bad_lines_ != 0) {
       builder_.count("text_line_bad", static_cast<int64_t>(bad_lines_));
-      warn(fmt::format("{}; skipped {}", first_fault_, format_count(bad_lines_, "bad line")));
+      builder_.warn(fmt::format("{}; skipped {}", first_fault_, format_count(bad_lines_, "bad line")));
     }
   }
 
  private:
   std::string place() const { return fmt::format("{}:{}", file_.name(), source_.number()); }
-  void warn(std::string message) { builder_.trace().warnings.push_back(std::move(message)); }
 
   void read_or_skip(std::string_view text) {
     try {
@@ -71,7 +70,7 @@ class FileReader {
     if (line_.kind == "begin") return begin_log();
     if (line_.kind == "end") return end_log();
     if (const LineField* message = line_.find("message"); message && line_.kind == "warning") {
-      warn(to_utf8(parse_text(*message)));
+      builder_.warn(to_utf8(parse_text(*message)));
     } else if (!read_row(line_, references_, builder_)) {
       throw LineField{"the kind", line_.kind}.error("the name of a table, such as slice");
     }
@@ -88,7 +87,7 @@ class FileReader {
     const LineField* origin_field = line_.find("origin_ts");
     const Timestamp origin = origin_field != nullptr ? parse_seconds(*origin_field) : line_.ts;
     const TimeBase base = read_time_base(line_);
-    if (builder_.trace().time_base.boot_id.empty()) builder_.trace().time_base = base;
+    if (builder_.time_base().boot_id.empty()) builder_.time_base() = base;
     close_unfinished_log();
     references_.forget_work();
     has_begun_ = true;
@@ -101,7 +100,7 @@ class FileReader {
     const int64_t written = lines != nullptr ? parse_integer(*lines, 0, int64_t{1} << 40) : 0;
     if (const int64_t missing = written - (log_lines_ + 1); missing > 0) {
       builder_.count("text_line_missing", missing);
-      warn(fmt::format("{} lacks {} of the log's {}", file_.name(),
+      builder_.warn(fmt::format("{} lacks {} of the log's {}", file_.name(),
                        format_count(static_cast<uint64_t>(missing)),
                        format_count(static_cast<uint64_t>(written), "line")));
     }
@@ -113,22 +112,14 @@ class FileReader {
   void close_unfinished_log() {
     if (log_lines_ == 0 || !last_ts_) return;
     builder_.count("text_log_without_end");
-    warn(fmt::format("{} is {}, so events are missing", file_.name(),
+    builder_.warn(fmt::format("{} is {}, so events are missing", file_.name(),
                      has_begun_ ? "cut short" : "part of a log"));
-    if (has_begun_) builder_.trace().losses.add({.ts = *last_ts_, .reason = LossReason::kCut});
+    if (has_begun_) builder_.add(Loss{.ts = *last_ts_, .reason = LossReason::kCut});
   }
 
   /// Widens the trace's bounds. Without its first line, a log counts from its first event.
-  void cover(Timestamp ts, std::optional<Timestamp> origin = {}) {
-    Trace& trace = builder_.trace();
-    if (!has_begun_) origin = ts;
-    if (!last_ts_ && trace.start == Timestamp() && trace.end == Timestamp()) {
-      trace.origin = origin.value_or(ts);
-      trace.start = trace.end = ts;
-    }
-    trace.origin = std::min(trace.origin, origin.value_or(trace.origin));
-    trace.start = std::min(trace.start, ts);
-    trace.end = std::max(trace.end, ts);
+  void cover(Timestamp ts, MaybeTime origin = {}) {
+    builder_.widen_bounds_to(ts, has_begun_ ? origin : ts);
     last_ts_ = ts;
   }
 

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "trace/reorder.h"
-
 namespace weft::text {
 namespace {
 
@@ -21,15 +19,15 @@ Id<Row> find_or_make(std::unordered_map<std::string, Id<Row>>& known, const Line
 
 /// Rows that begin together keep this order, and so their ids. Returns how many had no line.
 template <typename Row>
-int64_t order_as_lines(Trace& trace, Table<Row>& table,
+int64_t order_as_lines(TraceBuilder& builder,
                        const std::unordered_map<uint32_t, uint64_t>& lines) {
-  std::vector<uint64_t> places(table.size());
+  std::vector<uint64_t> places(builder.table<Row>().size());
   int64_t missing = 0;
   for (const auto& [index, place] : lines) {
     places[index] = place;
     missing += place == 0 ? 1 : 0;
   }
-  sort_rows(trace, table, [&](Id<Row> left, Id<Row> right) {
+  builder.sort<Row>([&](Id<Row> left, Id<Row> right) {
     return places[left.index()] < places[right.index()];
   });
   return missing;
@@ -50,8 +48,7 @@ StringId References::text(const LineField& field) {
 ProcessId References::process(const LineField& field) {
   return find_or_make(processes_, field, [&] {
     const auto parts = split_path(field, "NAME/PID");
-    return builder_.trace().processes.add(
-        {.pid = number(field.name, parts[1]), .name = text({field.name, parts[0]})});
+    return builder_.add(Process{.pid = number(field.name, parts[1]), .name = text({field.name, parts[0]})});
   });
 }
 
@@ -84,8 +81,7 @@ TrackId References::track(const LineField& field) {
         (field.value[mark - 1] == '"' || field.value[mark - 1] == '/' ||
          tracks_.contains(std::string(field.value.substr(0, mark))));
     const LineField path{field.name, is_namesake ? field.value.substr(0, mark) : field.value};
-    Table<Track>& tracks = builder_.trace().tracks;
-    const auto own = [&](TrackId first) { return is_namesake ? tracks.add(tracks[first]) : first; };
+    const auto own = [&](TrackId first) { return is_namesake ? builder_.add(builder_[first]) : first; };
     if (path.value.starts_with("engine/")) {
       const auto parts = split_path(path, "engine/DEVICE/NAME");
       return own(builder_.engine_track(part(parts[1]), part(parts[2])));
@@ -98,7 +94,7 @@ TrackId References::track(const LineField& field) {
     if (path.value.starts_with("device_counter/")) {
       const auto parts = split_path(path, "device_counter/DEVICE/CATEGORY/NAME");
       const TrackId id = own(builder_.counter_track({}, part(parts[2]), part(parts[3])));
-      tracks.at<&Track::device>(id) = part(parts[1]);
+      builder_.at<&Track::device>(id) = part(parts[1]);
       return id;
     }
     if (!path.value.starts_with("counter/"))
@@ -114,8 +110,7 @@ FrameId References::frame(const LineField& field, Timestamp ts) {
     const auto parts = split_path(field, "STREAM/NUMBER");
     const MaybeInt frame_number = number(field.name, parts[1]);
     if (parts[0].empty() || !frame_number) throw field.error("STREAM/NUMBER");
-    const FrameId id = builder_.trace().frames.add(
-        {.stream = text({field.name, parts[0]}), .number = *frame_number, .ts = ts});
+    const FrameId id = builder_.add(Frame{.stream = text({field.name, parts[0]}), .number = *frame_number, .ts = ts});
     frame_lines_[id.index()] = 0;
     return id;
   });
@@ -124,7 +119,7 @@ FrameId References::frame(const LineField& field, Timestamp ts) {
 TaskId References::task(const LineField& field) {
   return find_or_make(tasks_, field, [&] {
     const auto parts = split_path(field, "NAME/NUMBER");
-    const TaskId id = builder_.trace().tasks.add({.name = text({field.name, parts[0]})});
+    const TaskId id = builder_.add(Task{.name = text({field.name, parts[0]})});
     task_lines_[id.index()] = 0;
     return id;
   });
@@ -160,9 +155,8 @@ void References::forget_work() {
 }
 
 void References::finish() {
-  Trace& trace = builder_.trace();
-  builder_.count("text_frame_without_line", order_as_lines(trace, trace.frames, frame_lines_));
-  builder_.count("text_task_without_line", order_as_lines(trace, trace.tasks, task_lines_));
+  builder_.count("text_frame_without_line", order_as_lines<Frame>(builder_, frame_lines_));
+  builder_.count("text_task_without_line", order_as_lines<Task>(builder_, task_lines_));
 }
 
 }  // namespace weft::text

@@ -42,42 +42,42 @@ class RowReader {
       : line_(line), references_(references), builder_(builder) {}
 
   template <typename Row>
-  void read(Table<Row>& table) {
+  void read() {
     if constexpr (kIsOneOf<Row, Process, Thread, Track, Frame, Task>) {
-      read_named(table);
+      read_named<Row>();
     } else {
       Row row;
       fill(row);
       if (!is_complete(row)) return builder_.count("text_flow_without_slice");
       add_args(row);
-      add(table, row);
+      add(row);
     }
   }
 
  private:
   /// Other lines may have made the row already.
   template <typename Row>
-  void read_named(Table<Row>& table) {
+  void read_named() {
     Id<Row> id;
     parse(required("id"), id);
-    Row row = table[id];
+    Row row = builder_[id];
     fill(row);
     add_args(row);
-    table.store(id, row);
+    builder_.store(id, row);
     if constexpr (kIsOneOf<Row, Frame, Task>) references_.define(id);
   }
 
   template <typename Row>
-  void add(Table<Row>& table, const Row& row) {
+  void add(const Row& row) {
     if constexpr (std::is_same_v<Row, Stat>) {
       // Joined with the builder's own counts, within bounds that no sum can overflow.
       builder_.count_stored(builder_[row.name],
                             parse_integer(required("value"), 0, int64_t{1} << 40));
     } else if constexpr (kIsOneOf<Row, Slice, Instant>) {
-      const Id<Row> id = table.add(row);
+      const Id<Row> id = builder_.add(row);
       if (const LineField* name = line_.find("id")) references_.define(*name, id);
     } else {
-      table.add(row);
+      builder_.add(row);
     }
   }
 
@@ -108,7 +108,7 @@ class RowReader {
   bool is_complete(const Row& row) const {
     if constexpr (requires { row.track_id; }) {
       const LineField& given = required("track_id");
-      const TrackKind kind = builder_.trace().tracks[row.track_id].kind;
+      const TrackKind kind = builder_[row.track_id].kind;
       if ((kind == TrackKind::kCounter) != std::is_same_v<Row, Counter> ||
           (kIsOneOf<Row, TaskRun, Stall> && kind != TrackKind::kEngine)) {
         throw given.error(fmt::format("a kind of track that can hold a {}", line_.kind));
@@ -202,12 +202,12 @@ class RowReader {
 
 bool read_row(const Line& line, References& references, TraceBuilder& builder) {
   bool known = false;
-  for_each_table(builder.trace(),
-                 [&]<typename Row>(std::string_view kind, auto, Table<Row>& table) {
+  builder.for_each_table(
+                 [&]<typename Row>(std::string_view kind, auto, const Table<Row>&) {
                    if constexpr (!std::is_same_v<Row, Arg>) {
                      if (kind != line.kind) return;
                      known = true;
-                     RowReader(line, references, builder).read(table);
+                     RowReader(line, references, builder).read<Row>();
                    }
                  });
   return known;
