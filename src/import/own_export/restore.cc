@@ -69,7 +69,7 @@ class Restorer {
     for (const char* name : {"instant", "frame", "frame_ids", "after", "after_ids", "queue_ns"}) {
       add(name);
     }
-    builder_.for_each_table([&]<typename Row>(std::string table, auto, const Table<Row>&) {
+    builder_.for_each_table([&]<typename Row>(const std::string& table, auto, const Table<Row>&) {
       if constexpr (requires(Row row) { row.arg_set_id; } || std::is_same_v<Row, TaskRun>) {
         if constexpr (DrawnRow<Row>) add(table + "_id");
         if constexpr (DrawnRow<Row> || kIsOneOf<Row, Slice, Instant, Task>) {
@@ -125,7 +125,7 @@ class Restorer {
 
   /// In the order of the tables, in which a row refers to no later one.
   void restore_rows() {
-    builder_.for_each_table([&]<typename Row>(std::string table, auto, const Table<Row>&) {
+    builder_.for_each_table([&]<typename Row>(const std::string& table, auto, const Table<Row>&) {
       if constexpr (DrawnRow<Row>) restore_table<Row>(table);
       if constexpr (std::is_same_v<Row, TaskRun>) {
         take_all("task_stage", [&](const Drawn& event) { return tasks_.add_stage(event); });

@@ -90,7 +90,8 @@ void Annotations::add_source(std::string_view name, const SourceLocation& source
 StringId Annotations::spell_key(std::string_view step) {
   key_.assign(context_.builder[name_]).append(path_).append(step);
   check_key(key_.size());
-  if ((key_bytes_ += key_.size()) > limits::kAllKeysBytes) {
+  key_bytes_ += key_.size();
+  if (key_bytes_ > limits::kAllKeysBytes) {
     throw BadPacket{"event_beyond_limit", "so many arguments that their keys take over 8 MiB"};
   }
   return context_.text(key_);
