@@ -7,7 +7,7 @@
 
 namespace weft::pftrace {
 
-uint32_t DecodedEvents::add(std::string_view message) {
+uint32_t DecodedEvents::add_any(std::string_view message) {
   namespace tags = proto::event;
   EventFields& event = events_.emplace_back();
   event.first_annotation = static_cast<uint32_t>(annotations_.size());

@@ -47,10 +47,15 @@ struct EventFields {
 /// The track events of a batch.
 class DecodedEvents {
  public:
+  /// Half of all events are often an end and nothing else. They share this position.
+  static constexpr uint32_t kPlainEndPosition = 0;
+
   /// Returns its position.
-  uint32_t add(std::string_view message);
+  uint32_t add(std::string_view message) {
+    return message == kPlainEnd ? kPlainEndPosition : add_any(message);
+  }
   void clear() {
-    events_.clear();
+    events_.assign(1, {.type = EventFields::Type::kEnd});
     annotations_.clear();
   }
 
@@ -63,6 +68,9 @@ class DecodedEvents {
   static void refuse_annotations(std::string_view message);
 
  private:
+  static constexpr std::string_view kPlainEnd = "\x48\x02";
+
+  uint32_t add_any(std::string_view message);
   void add_annotation(std::string_view message, WireField name, uint32_t depth);
   void read_old_value(std::string_view message, size_t position);
   size_t begin_annotation(WireField name, uint32_t depth);

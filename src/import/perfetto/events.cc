@@ -75,8 +75,8 @@ void EventReader::add_row(TrackEvent& event, TrackId track) {
   if (event.fields.has_flows) add_flow_steps(event);
 }
 
-void EventReader::read(const Packet& packet, const DecodedEvents& decoded, MaybeTime ts,
-                       Sequence& sequence) {
+void EventReader::read_any(const Packet& packet, const DecodedEvents& decoded, MaybeTime ts,
+                           Sequence& sequence) {
   IncrementalState& state = sequence.state;
   const EventFields& fields = decoded[packet.decoded];
   if (fields.is_malformed) throw_malformed();

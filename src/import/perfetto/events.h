@@ -53,7 +53,16 @@ class EventReader {
       : context_(context), clocks_(clocks), threads_(threads), tracks_(tracks) {}
 
   /// `ts` is the packet's. Throws BadPacket.
-  void read(const Packet& packet, const DecodedEvents& decoded, MaybeTime ts, Sequence& sequence);
+  [[gnu::always_inline]] void read(const Packet& packet, const DecodedEvents& decoded, MaybeTime ts,
+                                   Sequence& sequence) {
+    const DescribedTrack* own = sequence.state.defaults.track;
+    if (packet.decoded != DecodedEvents::kPlainEndPosition || !ts || own == nullptr ||
+        !own->track || own->identity.counter) {
+      return read_any(packet, decoded, ts, sequence);
+    }
+    sequence.see_event(*ts, context_);
+    context_.pairs.end({.ts = *ts, .place = context_.place, .track_id = own->track});
+  }
 
  private:
   struct Owner {
@@ -67,6 +76,8 @@ class EventReader {
     std::vector<uint64_t> values;
   };
 
+  void read_any(const Packet& packet, const DecodedEvents& decoded, MaybeTime ts,
+                Sequence& sequence);
   StringId all_categories(std::string_view message, const IncrementalState& state);
   MaybeTime read_old_times(TrackEvent& event, IncrementalState& state);
   TrackId track_of(const TrackEvent& event, const Sequence& sequence);

@@ -37,8 +37,9 @@ struct Packet {
   [[gnu::always_inline]] bool parse(std::string_view message) {
     namespace packet = proto::packet;
     bytes = message;
-    WireField field;
-    for (WireCursor cursor(message); !cursor.at_end();) {
+    WireCursor cursor(message);
+    if (!parse_usual_fields(cursor)) return false;
+    for (WireField field; !cursor.at_end();) {
       if (!cursor.read_field(field)) return false;
       switch (field.tag) {
         case packet::kTimestamp:
@@ -60,6 +61,30 @@ struct Packet {
       }
     }
     return true;
+  }
+
+ private:
+  /// Those of nearly every event. Asking for each in turn costs far less than the switch does.
+  [[gnu::always_inline]] bool parse_usual_fields(WireCursor& cursor) {
+    namespace packet = proto::packet;
+    const auto take_number = [&](Tag tag, auto use) __attribute__((always_inline)) {
+      uint64_t value = 0;
+      if (!cursor.take_tag(tag)) return true;
+      const bool is_sound = cursor.read_varint(value);
+      use(value);
+      return is_sound;
+    };
+    if (cursor.take_tag(packet::kTimestamp)) {
+      has_timestamp = true;
+      if (!cursor.read_uneven_varint(timestamp) && !cursor.read_varint(timestamp)) return false;
+    }
+    return take_number(packet::kSequenceFlags,
+                       [&](uint64_t value) { flags = static_cast<uint8_t>(value); }) &&
+           (!cursor.take_tag(packet::kTrackEvent) ||
+            cursor.read_sized(packet::kTrackEvent, payload)) &&
+           take_number(packet::kTrustedUid, [](uint64_t) {}) &&
+           take_number(packet::kSequenceId,
+                       [&](uint64_t value) { sequence = static_cast<uint32_t>(value); });
   }
 };
 

@@ -14,8 +14,8 @@ namespace packet = proto::packet;
 constexpr size_t kHeaderBytes = 11;
 /// Once lengths are in doubt, none may make us read further ahead than this.
 constexpr size_t kLargestAfterDamage = 4 * kMiB;
-/// A batch and what is decoded from it stay in a core's own cache.
-constexpr size_t kBatchBytes = 32 * kKiB;
+/// With smaller batches, the reader's state moves between cores too often.
+constexpr size_t kBatchBytes = 128 * kKiB;
 
 /// Stricter than parsing, since much else parses, and in constant time.
 bool is_plausible(std::string_view body) {

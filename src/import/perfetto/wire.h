@@ -55,22 +55,13 @@ class WireCursor {
 
   [[gnu::always_inline]] bool read_varint(uint64_t& value) {
     if (at_end()) return false;
-    value = static_cast<uint8_t>(*next_++);
+    value = static_cast<uint8_t>(*next_);
     if (value < 0x80) [[likely]] {
+      ++next_;
       return true;
     }
-    if (uint64_t word = 0; left() >= sizeof word - 1) {
-      // Lengths vary too much to be predicted, so up to 8 bytes are taken without a branch.
-      std::memcpy(&word, next_ - 1, sizeof word);
-      if (const uint64_t ends = ~word & 0x8080808080808080; ends != 0) {
-        word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7f;
-        word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-        word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-        value = (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
-        next_ += std::countr_zero(ends) / 8;
-        return true;
-      }
-    }
+    if (read_uneven_varint(value)) return true;
+    ++next_;
     value &= 0x7f;
     for (unsigned shift = 7; shift < 64 && !at_end(); shift += 7) {
       const uint64_t byte = static_cast<uint8_t>(*next_++);
@@ -78,6 +69,37 @@ class WireCursor {
       if (byte < 0x80) return true;
     }
     return false;
+  }
+
+  /// Without a branch on its length, for a number whose length cannot be predicted. Takes nothing
+  /// unless 8 bytes are left, and hold all of it.
+  [[gnu::always_inline]] bool read_uneven_varint(uint64_t& value) {
+    uint64_t word = 0;
+    if (left() < sizeof word) return false;
+    std::memcpy(&word, next_, sizeof word);
+    const uint64_t ends = ~word & 0x8080808080808080;
+    if (ends == 0) return false;
+    word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7f;
+    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+    value = (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+    next_ += std::countr_zero(ends) / 8 + 1;
+    return true;
+  }
+
+  /// Takes a tag of one byte, if it comes next.
+  [[gnu::always_inline]] bool take_tag(Tag tag) {
+    if (at_end() || static_cast<uint8_t>(*next_) != tag) return false;
+    ++next_;
+    return true;
+  }
+
+  [[gnu::always_inline]] bool read_sized(Tag tag, WireField& field) {
+    uint64_t size = 0;
+    if (!read_varint(size) || size > left()) return false;
+    field = WireField::of_bytes(tag, next_, size);
+    next_ += size;
+    return true;
   }
 
   template <typename Word>
@@ -95,13 +117,7 @@ class WireCursor {
     if (!read_varint(tag) || tag < varint(1) || tag > UINT32_MAX) return false;
     field = {static_cast<Tag>(tag)};
     if ((tag & 7) == 0) return read_varint(field.value);
-    if (is_sized(field.tag)) {
-      uint64_t size = 0;
-      if (!read_varint(size) || size > left()) return false;
-      field = WireField::of_bytes(field.tag, next_, size);
-      next_ += size;
-      return true;
-    }
+    if (is_sized(field.tag)) return read_sized(field.tag, field);
     if ((tag & 7) == 1) return read_fixed<uint64_t>(field.value);
     return (tag & 7) == 5 && read_fixed<uint32_t>(field.value);
   }
