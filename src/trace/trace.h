@@ -15,33 +15,33 @@
 
 namespace weft {
 
-/// Every table: its row, its member of Trace, its name in SQL, and the name there of the column that
-/// shows a row's position, if it has one.
-#define WEFT_TABLES(TABLE) \
-  TABLE(Process, processes, "process", "upid") \
-  TABLE(Thread, threads, "thread", "utid") \
-  TABLE(Track, tracks, "track", "id") \
-  TABLE(Slice, slices, "slice", "id") \
-  TABLE(Instant, instants, "instant", "id") \
-  TABLE(Arg, args, "args", "") \
-  TABLE(Flow, flows, "flow", "") \
-  TABLE(Counter, counters, "counter", "") \
-  TABLE(Log, logs, "log", "") \
-  TABLE(Sched, sched, "sched", "") \
+/// Every table: its row, its member of Trace, its name in SQL, and the name there of the column
+/// that shows a row's position, if it has one.
+#define WEFT_TABLES(TABLE)                              \
+  TABLE(Process, processes, "process", "upid")          \
+  TABLE(Thread, threads, "thread", "utid")              \
+  TABLE(Track, tracks, "track", "id")                   \
+  TABLE(Slice, slices, "slice", "id")                   \
+  TABLE(Instant, instants, "instant", "id")             \
+  TABLE(Arg, args, "args", "")                          \
+  TABLE(Flow, flows, "flow", "")                        \
+  TABLE(Counter, counters, "counter", "")               \
+  TABLE(Log, logs, "log", "")                           \
+  TABLE(Sched, sched, "sched", "")                      \
   TABLE(ThreadState, thread_states, "thread_state", "") \
-  TABLE(Interrupt, interrupts, "interrupt", "") \
+  TABLE(Interrupt, interrupts, "interrupt", "")         \
   TABLE(KernelEvent, kernel_events, "kernel_event", "") \
-  TABLE(Frame, frames, "frame", "id") \
-  TABLE(FrameScope, frame_scopes, "frame_scope", "") \
-  TABLE(Task, tasks, "task", "id") \
-  TABLE(TaskRun, task_runs, "task_run", "") \
-  TABLE(TaskDep, task_deps, "task_dep", "") \
-  TABLE(TaskFrame, task_frames, "task_frame", "") \
-  TABLE(TaskScope, task_scopes, "task_scope", "") \
-  TABLE(Stall, stalls, "stall", "") \
-  TABLE(Loss, losses, "loss", "") \
-  TABLE(Stat, stats, "stats", "") \
-  TABLE(Clock, clocks, "clock", "") \
+  TABLE(Frame, frames, "frame", "id")                   \
+  TABLE(FrameScope, frame_scopes, "frame_scope", "")    \
+  TABLE(Task, tasks, "task", "id")                      \
+  TABLE(TaskRun, task_runs, "task_run", "")             \
+  TABLE(TaskDep, task_deps, "task_dep", "")             \
+  TABLE(TaskFrame, task_frames, "task_frame", "")       \
+  TABLE(TaskScope, task_scopes, "task_scope", "")       \
+  TABLE(Stall, stalls, "stall", "")                     \
+  TABLE(Loss, losses, "loss", "")                       \
+  TABLE(Stat, stats, "stats", "")                       \
+  TABLE(Clock, clocks, "clock", "")                     \
   TABLE(Metadata, metadata, "metadata", "")
 
 struct Trace;

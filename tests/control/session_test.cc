@@ -65,9 +65,10 @@ TEST_F(Session, ADevicesTraceJoinsTheHostsForExplain) {
       "start_npu npu0; serve --device npu0; ctl -c config configure; ctl start\n"
       "weft record -- npu-app --frames 40 --slow-frame 25 npu0; ctl stop");
   // A fast host meets the deadline, and a busy one has causes of its own.
-  EXPECT_EQ(output_of("weft explain out/QID_0/*.bin trace.weft --json --frame 25 | jq -r "
-                      "'first(.streams[0].slow[0].causes[] | select(.kind == \"device\")).culprit'"),
-            "maxpool");
+  EXPECT_EQ(
+      output_of("weft explain out/QID_0/*.bin trace.weft --json --frame 25 | jq -r "
+                "'first(.streams[0].slow[0].causes[] | select(.kind == \"device\")).culprit'"),
+      "maxpool");
 }
 
 TEST_F(Session, EventsAreSwitchedByCoreAndLogsBySubsystemAndTransport) {

@@ -3,8 +3,8 @@
 
 #include <limits>
 
-#include "support/open_builder.h"
 #include "export/perfetto_test.h"
+#include "support/open_builder.h"
 
 namespace weft::test {
 namespace {

@@ -77,6 +77,7 @@ TEST_F(Inputs, FormatsThatAreNotReadAreNamed) {
            {"iconv -t utf-16le <t.json", "x looks like UTF-16 with no byte order mark"},
            {"printf '\\n\\r\\10\\1\\22\\t/host:CPU'", "x is an XPlane profile"},
            {"sed '1i // from the board' t.json", "x has other text before its JSON"},
+           {"sed '1i // from /host:CPU' t.json", "x has other text before its JSON"},
            {"seq 1000", "its format is unknown; Weft reads its own files, TIOVX, Perfetto"},
        }) {
     EXPECT_TRUE(contains(error_for(script), message));

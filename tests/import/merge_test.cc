@@ -1,5 +1,5 @@
-#include "support/open_builder.h"
 #include "import/merge/merge.h"
+#include "support/open_builder.h"
 
 #include <fmt/core.h>
 

@@ -3,8 +3,8 @@
 #include <tuple>
 #include <vector>
 
-#include "support/open_builder.h"
 #include "import/common/slice_pairs.h"
+#include "support/open_builder.h"
 #include "support/shell.h"
 
 namespace weft::test {

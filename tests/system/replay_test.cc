@@ -29,8 +29,9 @@ struct Machine : OpenBuilder {
     std::string text;
     for (const ThreadState row : rows.thread_states.rows()) {
       if (row.utid != thread) continue;
-      text += fmt::format("{}{}-{} {}{}", text.empty() ? "" : ", ", row.ts.ns(), row.ts.ns() + row.dur,
-                          rows.strings[row.state], row.incomplete ? "?" : "");
+      text +=
+          fmt::format("{}{}-{} {}{}", text.empty() ? "" : ", ", row.ts.ns(), row.ts.ns() + row.dur,
+                      rows.strings[row.state], row.incomplete ? "?" : "");
       if (row.waker_utid)
         text += fmt::format(" by {}", rows.strings[rows.threads[row.waker_utid].name]);
     }

@@ -178,7 +178,8 @@ TEST_F(SourceTest, AnyRecordsAtAllCanBeReadAndExported) {
   using format::Word;
   EXPECT_TRUE(rc::check([&] {
     Recorder recorder(path("trace.weft"));
-    ChunkWriter chunks(recorder.context.open_stream(), format::SystemScope::kAllThreads, Timestamp(1000));
+    ChunkWriter chunks(recorder.context.open_stream(), format::SystemScope::kAllThreads,
+                       Timestamp(1000));
     const auto half = rc::gen::element<Word>(0, 1, 2, 3, 'S' << 16, 'X' << 16, UINT32_MAX);
     for (int count = 0; count < 200; ++count) {
       const auto type = *rc::gen::element(22, 64, 65, 65, 65, 66, 66, 67, 68, 69, 70, 71, 72, 163);

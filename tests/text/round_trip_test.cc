@@ -5,9 +5,9 @@
 #include <bit>
 #include <cmath>
 
-#include "support/open_builder.h"
 #include "export/text/writer.h"
 #include "import/load.h"
+#include "support/open_builder.h"
 #include "support/tour.h"
 #include "trace/builder.h"
 

@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "support/open_builder.h"
 #include "format/planes.h"
 #include "format/rules.h"
+#include "support/open_builder.h"
 #include "trace/builder.h"
 #include "trace/reorder.h"
 

@@ -57,8 +57,6 @@ void read(Reading& reading, TraceBuilder& builder) {
 
 }  // namespace
 
-ImportFormat import_format() {
-  return {"Chrome JSON", recognises, read};
-}
+ImportFormat import_format() { return {"Chrome JSON", recognises, read}; }
 
 }  // namespace weft::json

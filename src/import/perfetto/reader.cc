@@ -158,8 +158,6 @@ void read(Reading& reading, TraceBuilder& builder) {
 
 namespace weft::perfetto {
 
-ImportFormat import_format() {
-  return {"Perfetto", pftrace::recognises, pftrace::read};
-}
+ImportFormat import_format() { return {"Perfetto", pftrace::recognises, pftrace::read}; }
 
 }  // namespace weft::perfetto

@@ -146,8 +146,7 @@ void Threads::finish() {
     if (!thread.upid || builder_[thread.upid].pid != thread.tid) continue;
     StringId& name = builder_.at<&Process::name>(thread.upid);
     if (!name) name = thread.name;
-    const ProcessId parent =
-        thread.parent_utid ? builder_[thread.parent_utid].upid : ProcessId();
+    const ProcessId parent = thread.parent_utid ? builder_[thread.parent_utid].upid : ProcessId();
     if (parent && parent != thread.upid) {
       builder_.at<&Process::parent_upid>(thread.upid) = parent;
     }

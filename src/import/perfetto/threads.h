@@ -16,7 +16,8 @@ namespace weft::pftrace {
 /// file is read, and the kernel's events follow, in order of time.
 class Threads {
  public:
-  explicit Threads(Context& context) : context_(context), builder_(context.builder), tracker_(builder_) {}
+  explicit Threads(Context& context)
+      : context_(context), builder_(context.builder), tracker_(builder_) {}
 
   /// The latest with this id. A second `uuid` means that another has the id now; 0 is any.
   ProcessId described_process(int64_t pid, uint64_t uuid = 0);

@@ -49,7 +49,8 @@ class FileReader {
     close_unfinished_log();
     if (bad_lines_ != 0) {
       builder_.count("text_line_bad", static_cast<int64_t>(bad_lines_));
-      builder_.warn(fmt::format("{}; skipped {}", first_fault_, format_count(bad_lines_, "bad line")));
+      builder_.warn(
+          fmt::format("{}; skipped {}", first_fault_, format_count(bad_lines_, "bad line")));
     }
   }
 
@@ -101,8 +102,8 @@ class FileReader {
     if (const int64_t missing = written - (log_lines_ + 1); missing > 0) {
       builder_.count("text_line_missing", missing);
       builder_.warn(fmt::format("{} lacks {} of the log's {}", file_.name(),
-                       format_count(static_cast<uint64_t>(missing)),
-                       format_count(static_cast<uint64_t>(written), "line")));
+                                format_count(static_cast<uint64_t>(missing)),
+                                format_count(static_cast<uint64_t>(written), "line")));
     }
     cover(line_.ts);
     has_begun_ = false;
@@ -113,7 +114,7 @@ class FileReader {
     if (log_lines_ == 0 || !last_ts_) return;
     builder_.count("text_log_without_end");
     builder_.warn(fmt::format("{} is {}, so events are missing", file_.name(),
-                     has_begun_ ? "cut short" : "part of a log"));
+                              has_begun_ ? "cut short" : "part of a log"));
     if (has_begun_) builder_.add(Loss{.ts = *last_ts_, .reason = LossReason::kCut});
   }
 

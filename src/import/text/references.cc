@@ -19,17 +19,15 @@ Id<Row> find_or_make(std::unordered_map<std::string, Id<Row>>& known, const Line
 
 /// Rows that begin together keep this order, and so their ids. Returns how many had no line.
 template <typename Row>
-int64_t order_as_lines(TraceBuilder& builder,
-                       const std::unordered_map<uint32_t, uint64_t>& lines) {
+int64_t order_as_lines(TraceBuilder& builder, const std::unordered_map<uint32_t, uint64_t>& lines) {
   std::vector<uint64_t> places(builder.table<Row>().size());
   int64_t missing = 0;
   for (const auto& [index, place] : lines) {
     places[index] = place;
     missing += place == 0 ? 1 : 0;
   }
-  builder.sort<Row>([&](Id<Row> left, Id<Row> right) {
-    return places[left.index()] < places[right.index()];
-  });
+  builder.sort<Row>(
+      [&](Id<Row> left, Id<Row> right) { return places[left.index()] < places[right.index()]; });
   return missing;
 }
 
@@ -48,7 +46,8 @@ StringId References::text(const LineField& field) {
 ProcessId References::process(const LineField& field) {
   return find_or_make(processes_, field, [&] {
     const auto parts = split_path(field, "NAME/PID");
-    return builder_.add(Process{.pid = number(field.name, parts[1]), .name = text({field.name, parts[0]})});
+    return builder_.add(
+        Process{.pid = number(field.name, parts[1]), .name = text({field.name, parts[0]})});
   });
 }
 
@@ -81,7 +80,9 @@ TrackId References::track(const LineField& field) {
         (field.value[mark - 1] == '"' || field.value[mark - 1] == '/' ||
          tracks_.contains(std::string(field.value.substr(0, mark))));
     const LineField path{field.name, is_namesake ? field.value.substr(0, mark) : field.value};
-    const auto own = [&](TrackId first) { return is_namesake ? builder_.add(builder_[first]) : first; };
+    const auto own = [&](TrackId first) {
+      return is_namesake ? builder_.add(builder_[first]) : first;
+    };
     if (path.value.starts_with("engine/")) {
       const auto parts = split_path(path, "engine/DEVICE/NAME");
       return own(builder_.engine_track(part(parts[1]), part(parts[2])));
@@ -110,7 +111,8 @@ FrameId References::frame(const LineField& field, Timestamp ts) {
     const auto parts = split_path(field, "STREAM/NUMBER");
     const MaybeInt frame_number = number(field.name, parts[1]);
     if (parts[0].empty() || !frame_number) throw field.error("STREAM/NUMBER");
-    const FrameId id = builder_.add(Frame{.stream = text({field.name, parts[0]}), .number = *frame_number, .ts = ts});
+    const FrameId id = builder_.add(
+        Frame{.stream = text({field.name, parts[0]}), .number = *frame_number, .ts = ts});
     frame_lines_[id.index()] = 0;
     return id;
   });

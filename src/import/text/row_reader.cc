@@ -7,24 +7,10 @@
 #include <tuple>
 #include <utility>
 
+#include "trace/enumerators.h"
+
 namespace weft::text {
 namespace {
-
-/// GCC and Clang spell a value that is no enumerator as a cast, such as "(Kind)7".
-template <auto value>
-consteval bool is_enumerator() {
-  const std::string_view signature = __PRETTY_FUNCTION__;
-  return signature.find("= (") == std::string_view::npos;
-}
-
-/// Of an enum whose values count from 0.
-template <typename Enum, int known = 0>
-consteval int enumerator_count() {
-  if constexpr (is_enumerator<static_cast<Enum>(known)>()) {
-    return enumerator_count<Enum, known + 1>();
-  }
-  return known;
-}
 
 /// Whether a line may not set the column: its time or `id` gives it, or the builder derives it.
 template <typename Row>
@@ -202,14 +188,13 @@ class RowReader {
 
 bool read_row(const Line& line, References& references, TraceBuilder& builder) {
   bool known = false;
-  builder.for_each_table(
-                 [&]<typename Row>(std::string_view kind, auto, const Table<Row>&) {
-                   if constexpr (!std::is_same_v<Row, Arg>) {
-                     if (kind != line.kind) return;
-                     known = true;
-                     RowReader(line, references, builder).read<Row>();
-                   }
-                 });
+  builder.for_each_table([&]<typename Row>(std::string_view kind, auto, const Table<Row>&) {
+    if constexpr (!std::is_same_v<Row, Arg>) {
+      if (kind != line.kind) return;
+      known = true;
+      RowReader(line, references, builder).read<Row>();
+    }
+  });
   return known;
 }
 

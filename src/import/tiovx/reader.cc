@@ -17,7 +17,8 @@ namespace {
 
 bool recognises(Candidate& candidate) {
   constexpr size_t kDamagedEntriesAllowed = 8;
-  if (!begins_with_name_table(candidate.content->peek(kNameTableBytes), kDamagedEntriesAllowed)) return false;
+  if (!begins_with_name_table(candidate.content->peek(kNameTableBytes), kDamagedEntriesAllowed))
+    return false;
   candidate.group = "TIOVX";
   return true;
 }
