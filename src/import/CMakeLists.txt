@@ -4,8 +4,9 @@ weft_add_library(import
           common/decompressor.cc common/input.cc common/line_source.cc common/repairs.cc
           common/shelf.cc weft/absent_parts.cc
           weft/block_file.cc weft/buffer_file.cc weft/capture_reader.cc weft/chunk_decoder.cc
+          weft/block_pipeline.cc weft/fragment.cc
           weft/clocks.cc weft/core_causality.cc weft/core_warnings.cc weft/dump_file.cc
-          weft/import_format.cc weft/log_text.cc weft/missing_blocks.cc weft/names.cc weft/open_work.cc
+          weft/import_format.cc weft/log_text.cc weft/missing_blocks.cc weft/names.cc weft/lead_in.cc
           weft/reader.cc weft/span_joiner.cc weft/system_decoder.cc weft/system_threads.cc weft/work_joiner.cc
   PUBLIC weft_trace
   PRIVATE weft_device weft_format zstd z)

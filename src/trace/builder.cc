@@ -166,7 +166,8 @@ void widen_bounds(Trace& trace) {
 
 StringId TraceBuilder::text(std::string_view bytes) {
   if (const StringId known = trace_.strings.find(bytes)) return known;
-  if (is_utf8(bytes)) return trace_.strings.intern(bytes);
+  const bool is_ascii = std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; });
+  if (is_ascii || is_utf8(bytes)) return trace_.strings.intern(bytes);
   count("invalid_utf8_replaced");
   return trace_.strings.intern(to_utf8(bytes));
 }

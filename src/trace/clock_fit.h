@@ -44,16 +44,35 @@ class ClockFit {
   /// The full reading of a narrow counter that showed `ticks` less than a wrap before `later`.
   Ticks unwrap_before(Ticks ticks, Ticks later) const;
 
-  Timestamp to_trace_time(Ticks ticks) const {
-    const Knot& knot = *std::prev(std::upper_bound(
+  /// One straight piece of the fit. Who has many readings in a row keeps it while it holds.
+  struct Line {
+    Ticks ticks;
+    Timestamp time;
+    double ns_per_tick;
+    /// In ticks, to the next line.
+    uint64_t length = 0;
+
+    bool holds_at(Ticks reading) const {
+      return static_cast<uint64_t>(reading) - static_cast<uint64_t>(ticks) < length;
+    }
+    Timestamp to_trace_time(Ticks reading) const {
+      constexpr auto kLimit = static_cast<double>(kMaxDuration);
+      const double offset = std::clamp(distance(ticks, reading) * ns_per_tick, -kLimit, kLimit);
+      return std::clamp(time + static_cast<Duration>(offset), kEarliestRecorded, kLatestRecorded);
+    }
+  };
+
+  Line line_at(Ticks ticks) const {
+    const auto next = std::upper_bound(
         knots_.begin() + 1, knots_.end(), ticks,
-        [](Ticks value, const Knot& other) { return distance(other.ticks, value) < 0; }));
-    constexpr auto kLimit = static_cast<double>(kMaxDuration);
-    const double offset =
-        std::clamp(distance(knot.ticks, ticks) * knot.ns_per_tick, -kLimit, kLimit);
-    return std::clamp(knot.time + static_cast<Duration>(offset), kEarliestRecorded,
-                      kLatestRecorded);
+        [](Ticks value, const Knot& other) { return distance(other.ticks, value) < 0; });
+    const Knot& knot = *std::prev(next);
+    return {knot.ticks, knot.time, knot.ns_per_tick,
+            next == knots_.end()
+                ? uint64_t{INT64_MAX}
+                : static_cast<uint64_t>(next->ticks) - static_cast<uint64_t>(knot.ticks)};
   }
+  Timestamp to_trace_time(Ticks ticks) const { return line_at(ticks).to_trace_time(ticks); }
 
   /// How far to_trace_time can be from the truth there. It grows outside the syncs. Unknown if
   /// neither they nor the counter's spec give a rate.

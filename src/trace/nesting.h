@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -25,8 +26,7 @@ class Enclosing {
       const Row row = table_[Id<Row>(next_)];
       if (row.ts + row.dur >= ts) admit(Id<Row>(next_));
     }
-    std::vector<Open>& open = open_[track.index()];
-    while (!open.empty() && open.back().end < ts) open.pop_back();
+    const std::span<const Open> open = open_[track.index()].rows();
     // Ends never rise along `open`, so those that reach far enough come first.
     const auto beyond =
         std::ranges::partition_point(open, [&](const Open& row) { return row.end >= end; });
@@ -37,25 +37,47 @@ class Enclosing {
   /// innermost of those taken before that hold it, and how many do.
   [[gnu::always_inline]] std::pair<Id<Row>, size_t> admit(Id<Row> id) {
     const Row row = table_[id];
-    const Timestamp end = row.ts + row.dur;
-    std::vector<Open>& open = open_[row.track_id.index()];
-    // An earlier row that ends sooner can never again be the innermost.
-    while (!open.empty() && open.back().end < end) open.pop_back();
-    const std::pair around(open.empty() ? Id<Row>() : open.back().id, open.size());
-    Open& added = open.emplace_back();
-    added.end = end;
-    added.id = id;
-    return around;
+    return open_[row.track_id.index()].push({row.ts + row.dur, id});
   }
 
  private:
   struct Open {
-    Timestamp end;
+    Timestamp end = Timestamp(INT64_MAX);
     Id<Row> id;
   };
 
+  /// The rows of one track that may yet be the innermost. One that ends before a later one cannot.
+  class Stack {
+   public:
+    std::span<const Open> rows() const {
+      return size_ == kFloor ? std::span<const Open>()
+                             : std::span(rows_).first(size_).subspan(kFloor);
+    }
+
+    [[gnu::always_inline]] std::pair<Id<Row>, size_t> push(Open row) {
+      if (size_ >= rows_.size()) [[unlikely]] {
+        rows_.resize(2 * size_);
+      }
+      // How many have ended cannot be predicted, so the first few are counted without a branch.
+      Open* top = &rows_[size_ - 1];
+      top -= int{top[0].end < row.end} + int{top[-1].end < row.end} + int{top[-2].end < row.end} +
+             int{top[-3].end < row.end};
+      while (top->end < row.end) --top;
+      top[1] = row;
+      size_ = static_cast<size_t>(top + 2 - rows_.data());
+      return {top->id, size_ - 1 - kFloor};
+    }
+
+   private:
+    /// At the bottom lie this many that never end, and have no id.
+    static constexpr size_t kFloor = 4;
+
+    std::vector<Open> rows_;
+    size_t size_ = kFloor;
+  };
+
   const Table<Row>& table_;
-  std::vector<std::vector<Open>> open_;
+  std::vector<Stack> open_;
   size_t next_ = 0;
 };
 

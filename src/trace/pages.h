@@ -1,13 +1,22 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <utility>
 
 namespace weft {
 
-/// Zeroed memory straight from the kernel. It grows without being copied, and a page that is never
-/// written costs nothing.
+/// Whether all are zero, as in a column that was never written.
+template <typename Cell>
+bool is_unused(std::span<Cell> cells) {
+  const std::span bytes = std::as_bytes(cells);
+  return bytes.empty() || (bytes[0] == std::byte{0} &&
+                           std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+}
+
+/// Zeroed memory straight from the kernel. Once large, it grows without being copied, and a page
+/// that is never written costs nothing.
 class Pages {
  public:
   Pages() = default;

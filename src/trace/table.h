@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <cstddef>
-#include <cstring>
 #include <ranges>
 #include <span>
 #include <tuple>
@@ -20,14 +19,6 @@ namespace weft {
 
 /// Fewer rows than this are not worth a thread.
 constexpr size_t kRowsPerThread = size_t{1} << 16;
-
-/// Whether all are zero, as in a column that was never written.
-template <typename Cell>
-bool is_unused(std::span<Cell> cells) {
-  const std::span bytes = std::as_bytes(cells);
-  return bytes.empty() || (bytes[0] == std::byte{0} &&
-                           std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
-}
 
 /// Rows of `Row`, stored as one array per entry of `Row::fields()`. Reading `table[id].ts` touches
 /// only that column once inlined.
@@ -179,13 +170,17 @@ class Table {
   static void select_cells(std::span<Cell> column, std::span<const Id<Row>> kept,
                            size_t furthest_back) {
     if (kMayBeUnused<Cell> && is_unused(column)) return;
-    const size_t mask = std::bit_ceil(furthest_back + 1) - 1;
-    Pages pages;
-    Cell* const overwritten = pages.array_of<Cell>(mask + 1).data();
-    for (size_t to = 0; to < kept.size(); ++to) {
-      const size_t from = kept[to].index();
-      overwritten[to & mask] = column[to];
-      column[to] = *(from < to ? &overwritten[from & mask] : &column[from]);
+    if (furthest_back == 0) {
+      for (size_t to = 0; to < kept.size(); ++to) column[to] = column[kept[to].index()];
+    } else {
+      const size_t mask = std::bit_ceil(furthest_back + 1) - 1;
+      Pages pages;
+      Cell* const overwritten = pages.array_of<Cell>(mask + 1).data();
+      for (size_t to = 0; to < kept.size(); ++to) {
+        const size_t from = kept[to].index();
+        overwritten[to & mask] = column[to];
+        column[to] = *(from < to ? &overwritten[from & mask] : &column[from]);
+      }
     }
     std::ranges::fill(column.subspan(kept.size()), Cell{});
   }

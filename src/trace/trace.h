@@ -48,7 +48,8 @@ struct Trace;
 
 /// What a window has cut off, though the meaning of its rows depends on it. Empty without one.
 struct Outside {
-  /// Each thread's last run before the window, and the runs during waits that cross its edges.
+  /// In order of time: each thread's last run on each CPU before the window, or else its first
+  /// after it; and the runs during waits that cross an edge.
   Table<Sched> sched;
   /// Makes a trace of just the slices with those of `cut`'s names, from all of the time, and with
   /// ids of its own. It may read the files again.

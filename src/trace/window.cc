@@ -1,8 +1,10 @@
 #include "trace/window.h"
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
+#include "base/hash_map.h"
 #include "trace/reorder.h"
 #include "trace/trace.h"
 
@@ -32,14 +34,18 @@ void keep_runs_aside(Trace& trace, const Edges& edges) {
     waits.from = std::min(waits.from, row.ts);
     waits.to = std::max(waits.to, row.ts + row.dur);
   }
-  std::vector<Id<Sched>> last_runs(trace.threads.size());
+  // By thread and CPU.
+  HashMap<std::array<uint32_t, 2>, Id<Sched>> nearest;
+  const auto is_outside = [&](const Sched& row) { return row.utid && !edges.touch(row); };
   for (const Id<Sched> id : trace.sched.ids()) {
     const Sched row = trace.sched[id];
-    if (row.utid && row.ts + row.dur < edges.from) last_runs[row.utid.index()] = id;
+    if (!is_outside(row)) continue;
+    Id<Sched>& known = nearest[{row.utid.index(), row.cpu}];
+    if (!known || row.ts < edges.from) known = id;
   }
   for (const Id<Sched> id : trace.sched.ids()) {
     const Sched row = trace.sched[id];
-    if (row.utid && !edges.touch(row) && (waits.touch(row) || last_runs[row.utid.index()] == id))
+    if (is_outside(row) && (waits.touch(row) || nearest[{row.utid.index(), row.cpu}] == id))
       trace.outside.sched.add(row);
   }
 }

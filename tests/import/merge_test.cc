@@ -1,5 +1,4 @@
 #include "import/merge/merge.h"
-#include "support/open_builder.h"
 
 #include <fmt/core.h>
 
@@ -133,26 +132,25 @@ struct Plan {
 };
 
 merge::Part part_of(const std::string& name, const Plan& plan) {
-  OpenBuilder builder;
-  Trace& trace = builder.trace();
-  trace.time_base[SystemClock::kBoottime] = plan.boottime;
-  trace.time_base[SystemClock::kRealtime] = plan.realtime;
-  const ThreadId thread = builder.add_thread({.upid = trace.processes.add({.pid = plan.pid}),
+  TraceBuilder builder;
+  builder.time_base()[SystemClock::kBoottime] = plan.boottime;
+  builder.time_base()[SystemClock::kRealtime] = plan.realtime;
+  const ThreadId thread = builder.add_thread({.upid = builder.add(Process{.pid = plan.pid}),
                                               .tid = plan.tid,
                                               .name = builder.text(name),
                                               .kernel_only = !plan.works});
   if (plan.works) {
     const StringId device = builder.text("npu");
-    const FrameId frame = trace.frames.add({.stream = builder.text("camera"), .dur = kSecond});
+    const FrameId frame = builder.add(Frame{.stream = builder.text("camera"), .dur = kSecond});
     const TaskId task =
-        trace.tasks.add({.name = builder.text(name), .frame_id = frame, .submit_ts = Timestamp(1)});
-    trace.task_runs.add(
-        {task, device, device, Timestamp(2), 3, builder.engine_track(device, device)});
-    trace.slices.add({.dur = 10 * kSecond, .track_id = builder.track_of(thread)});
+        builder.add(Task{.name = builder.text(name), .frame_id = frame, .submit_ts = Timestamp(1)});
+    builder.add(
+        TaskRun{task, device, device, Timestamp(2), 3, builder.engine_track(device, device)});
+    builder.add(Slice{.dur = 10 * kSecond, .track_id = builder.track_of(thread)});
   }
   if (plan.scope != nullptr) {
-    trace.metadata.add({builder.text(kSchedulerScopeKey), builder.text(plan.scope)});
-    trace.sched.add({.dur = 10 * kSecond, .cpu = 1, .utid = thread});
+    builder.add(Metadata{builder.text(kSchedulerScopeKey), builder.text(plan.scope)});
+    builder.add(Sched{.dur = 10 * kSecond, .cpu = 1, .utid = thread});
   }
   return {.name = name, .trace = std::move(builder).finish()};
 }

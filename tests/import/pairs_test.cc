@@ -51,7 +51,7 @@ Spans paired(const std::vector<Edge>& edges, const Input& input) {
   }
   pairs.finish(kLast);
   Spans spans;
-  for (const Slice slice : builder.trace().slices.rows()) {
+  for (const Slice slice : builder.table<Slice>().rows()) {
     spans.emplace_back(slice.ts, slice.dur, slice.incomplete);
   }
   std::ranges::sort(spans);

@@ -2,8 +2,10 @@
 
 #include <fstream>
 
+#include "import/crowded_machine.h"
 #include "import/load.h"
 #include "support/shell.h"
+#include "trace/builder.h"
 
 namespace weft::test {
 namespace {
@@ -55,6 +57,65 @@ TEST_F(Windows, InventNoWorkThatABusyThreadEndedBeforeThem) {
   EXPECT_EQ(query("select number, status from frame", window), "80,ok\n81,ok\n82,ok\n83,ok\n84,ok");
   EXPECT_EQ(query("select ts, dur, incomplete from task_run", window),
             query("select ts, dur, incomplete from task_run limit 5 offset 80"));
+}
+
+TEST_F(Windows, HaveTheBeginsOfFramesAndRunsThatEndInThem) {
+  using enum format::RecordType;
+  MadeRecording made(path("trace.weft"));
+  const MadeRecording::Writer first{.number = 0};
+  const MadeRecording::Writer second{.number = 1};
+  made.note(first.source, kStreamName, 0, {7}, {"camera"});
+  made.note(first.source, kEngineName, 0, {9, 8}, {"core"});
+  made.add(first, 10, kFrameBegin, 0, {1, 7, 41, 0});
+  made.seal(first, 20);
+  made.add(first, 8'500'000'000, kFrameBegin, 0, {2, 7, 42, 0});
+  made.seal(first, 8'600'000'000);
+  made.add(first, 8'700'000'000, kTaskCreate, 0, MadeRecording::payload({3}, {"conv"}));
+  made.seal(first, 8'750'000'000);
+  made.add(first, 8'800'000'000, kTaskStart, 0, {3, 9});
+  made.seal(first, 8'900'000'000);
+  made.add(second, 9'100'000'000, kTaskFinish, 0, {3, 9});
+  made.add(second, 9'200'000'000, kFrameEnd, 0, {1});
+  made.add(second, 9'300'000'000, kFrameEnd, 0, {2});
+  made.seal(second, 9'400'000'000);
+  made.finish(9'400'000'000);
+  EXPECT_EQ(query("select number, dur from frame", "trace.weft --from 9s"),
+            "41,9199999990\n42,800000000");
+  EXPECT_EQ(query("select name, finish_ts - start_ts from task", "trace.weft --from 9s"),
+            "conv,300000000");
+}
+
+TEST_F(Windows, HaveTheStatesOfAProgramsThreadsAtTheirEdges) {
+  const CrowdedMachine machine(path("trace.weft"), false, 2);
+  const std::string name = path("trace.weft");
+  const Trace whole = load_trace({&name, 1});
+  const auto states_of = [](const Trace& trace, Timestamp from, Timestamp to) {
+    std::string text;
+    for (const ThreadState row : trace.thread_states.rows()) {
+      if (trace.threads[row.utid].kernel_only || row.ts > to || row.ts + row.dur < from) continue;
+      text += fmt::format("{} {} {}\n", row.ts.ns(), trace.strings[row.state], row.cpu.index());
+    }
+    return text;
+  };
+  for (const Slice slice : whole.slices.rows()) {
+    const Timestamp from = slice.ts - 3 * kMillisecond;
+    const Trace part = load_trace({&name, 1}, {from - whole.origin, slice.ts - whole.origin});
+    ASSERT_EQ(states_of(part, kMinTimestamp, kMaxTimestamp), states_of(whole, from, slice.ts));
+  }
+}
+
+TEST_F(Windows, HaveTheFrequencyThatACpuHadAtTheirStart) {
+  TraceBuilder builder;
+  const TrackId cpu = builder.counter_track({}, builder.text("cpufreq"), builder.text("cpu 0"));
+  const TrackId queue = builder.counter_track({}, builder.text("app"), builder.text("queue"));
+  for (const int64_t ns : {0, 10, 20, 30}) {
+    for (const TrackId track : {cpu, queue}) builder.add(Counter{Timestamp(ns), track, ns});
+  }
+  const Trace trace = std::move(builder).finish({15, 25});
+  std::vector<std::pair<int64_t, bool>> samples;
+  for (const Counter row : trace.counters.rows())
+    samples.emplace_back(row.ts.ns(), row.track_id == cpu);
+  EXPECT_EQ(samples, (std::vector<std::pair<int64_t, bool>>{{10, true}, {20, true}, {20, false}}));
 }
 
 TEST_F(Windows, FindAScopeInWhichNothingHappened) {

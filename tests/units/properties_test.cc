@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include <random>
+
 #include "format/planes.h"
 #include "format/rules.h"
 #include "support/open_builder.h"
@@ -60,9 +62,9 @@ TEST(Property, AParentIsTheLatestSliceThatHoldsItsChild) {
                               builder.track_of(builder.add_thread({}))};
     const int count = *rc::gen::inRange(0, 100);
     for (int i = 0; i < count; ++i) {
-      builder.trace().slices.add({.ts = Timestamp(*rc::gen::inRange(1, 40)),
-                                  .dur = *rc::gen::inRange(0, 20),
-                                  .track_id = tracks[*rc::gen::element(0, 1)]});
+      builder.add(Slice{.ts = Timestamp(*rc::gen::inRange(1, 40)),
+                        .dur = *rc::gen::inRange(0, 20),
+                        .track_id = tracks[*rc::gen::element(0, 1)]});
     }
     const Trace trace = std::move(builder).finish();
 
@@ -81,6 +83,46 @@ TEST(Property, AParentIsTheLatestSliceThatHoldsItsChild) {
       RC_ASSERT(slice.depth == (expected ? trace.slices[expected].depth + 1 : 0));
     }
   }));
+}
+
+// Enough rows for several threads, and for columns that move to huge pages.
+TEST(Property, ALargeTraceIsSortedAndNestedLikeASmallOne) {
+  std::mt19937 random(1);
+  TraceBuilder builder;
+  const TrackId tracks[] = {builder.add_async_track({}, {}), builder.add_async_track({}, {})};
+  std::vector<Slice> model(5 * kRowsPerThread);
+  for (size_t i = 0; i < model.size(); ++i) {
+    const bool is_rare = random() % 1000 == 0;
+    model[i] = {.ts = Timestamp(static_cast<int64_t>(i + random() % (is_rare ? 200'000 : 300))),
+                .dur = static_cast<Duration>(random() % (random() % 100 == 0 ? 100'000 : 40)),
+                .track_id = tracks[random() % 2],
+                .arg_set_id = ArgSetId(i)};
+  }
+  for (size_t first = 0; first < model.size(); first += 1024)
+    builder.append(1024, [&](size_t index) { return model[first + index]; });
+  const Trace trace = std::move(builder).finish();
+
+  std::ranges::stable_sort(model, {}, [](const Slice& row) { return std::pair(row.ts, -row.dur); });
+  ASSERT_EQ(trace.slices.size(), model.size());
+  SliceId latest[2];
+  Timestamp end;
+  for (const SliceId id : trace.slices.ids()) {
+    Slice& expected = model[id.index()];
+    SliceId parent = std::exchange(latest[expected.track_id.index()], id);
+    const auto end_of = [&](SliceId some) {
+      return model[some.index()].ts + model[some.index()].dur;
+    };
+    while (parent && end_of(parent) < end_of(id)) parent = model[parent.index()].parent_id;
+    expected.parent_id = parent;
+    if (parent) expected.depth = model[parent.index()].depth + 1;
+    end = std::max(end, end_of(id));
+    const auto facts = [](const Slice& row) {
+      return std::tuple(row.ts.ns(), row.dur, row.arg_set_id.index(), row.parent_id.index(),
+                        row.depth, row.incomplete);
+    };
+    ASSERT_EQ(facts(trace.slices[id]), facts(expected));
+  }
+  EXPECT_EQ(trace.end, end);
 }
 
 TEST(Property, SortingAndFilteringKeepRowsAndReferences) {

@@ -42,8 +42,9 @@ std::optional<Block> block_at(const File& file, uint64_t offset) {
 }
 
 template <typename Element>
-void grow(std::vector<Element>& buffer, size_t size) {
+std::span<Element> room_in(std::vector<Element>& buffer, size_t size) {
   buffer.resize(std::max(buffer.size(), size));
+  return std::span(buffer).first(size);
 }
 
 }  // namespace
@@ -89,33 +90,48 @@ BlockList list_blocks(const File& file) {
   return list;
 }
 
-BlockDecoder::BlockDecoder() : decompressor_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
-  if (!decompressor_) throw std::bad_alloc();
-}
-
 bool BlockDecoder::understands(const BlockHeader& header) {
   return (header.kind == BlockKind::kNotes || header.kind == BlockKind::kChunks) &&
          (header.codec == Codec::kZstd || header.codec == Codec::kPlanesZstd);
 }
 
+bool BlockDecoder::decompress(const Block& block, std::span<Word> raw) {
+  if (!decompressor_) decompressor_ = {ZSTD_createDCtx(), ZSTD_freeDCtx};
+  if (!decompressor_) throw std::bad_alloc();
+  const BlockHeader& header = block.header;
+  const std::span stored = room_in(stored_, header.stored_bytes);
+  return !raw.empty() &&
+         block.file->read_at(block.offset + sizeof header, stored) == stored.size() &&
+         checksum(stored.data(), stored.size()) == header.payload_crc &&
+         ZSTD_decompressDCtx(decompressor_.get(), raw.data(), raw.size_bytes(), stored.data(),
+                             stored.size()) == header.raw_bytes;
+}
+
 std::optional<std::span<const std::byte>> BlockDecoder::decode(const Block& block) {
   if (block.unpacked) return std::as_bytes(std::span(*block.unpacked));
-  const BlockHeader& header = block.header;
-  const size_t words = header.raw_bytes / sizeof(Word);
-  grow(stored_, header.stored_bytes);
-  grow(raw_, words);
-  const std::span stored = std::span(stored_).first(header.stored_bytes);
-  if (words == 0 || block.file->read_at(block.offset + sizeof header, stored) != stored.size() ||
-      checksum(stored.data(), stored.size()) != header.payload_crc ||
-      ZSTD_decompressDCtx(decompressor_.get(), raw_.data(), words * sizeof(Word), stored.data(),
-                          stored.size()) != header.raw_bytes) {
-    return std::nullopt;
-  }
-  if (header.codec == Codec::kZstd) return std::as_bytes(std::span(raw_).first(words));
+  const std::span raw = room_in(raw_, block.header.raw_bytes / sizeof(Word));
+  if (!decompress(block, raw)) return std::nullopt;
+  if (block.header.codec == Codec::kZstd) return std::as_bytes(raw);
+  const std::span chunks = room_in(scratch_, raw.size() - 1);
+  if (!from_planes(raw.data(), chunks.size(), chunks.data())) return std::nullopt;
+  return std::as_bytes(chunks);
+}
 
-  grow(chunks_, words);
-  if (!from_planes(raw_.data(), words - 1, chunks_.data())) return std::nullopt;
-  return std::as_bytes(std::span(chunks_).first(words - 1));
+size_t BlockDecoder::words_of_planes(const Block& block) {
+  const size_t words =
+      block.unpacked ? block.unpacked->size() : block.header.raw_bytes / sizeof(Word);
+  return block.header.codec == Codec::kZstd ? words + 1 : words;
+}
+
+bool BlockDecoder::decode_planes(const Block& block, std::span<Word> planes) {
+  if (block.header.codec == Codec::kPlanesZstd)
+    return decompress(block, planes) && planes[0] < planes.size();
+  const auto chunks = decode(block);
+  if (!chunks) return false;
+  const size_t words = planes.size() - 1;
+  to_planes(reinterpret_cast<const Word*>(chunks->data()), words,
+            room_in(scratch_, 2 * words + 1).data(), planes.data());
+  return true;
 }
 
 }  // namespace weft

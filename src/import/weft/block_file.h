@@ -38,18 +38,23 @@ BlockList list_blocks(const File& file);
 
 class BlockDecoder {
  public:
-  BlockDecoder();
-
   static bool understands(const format::BlockHeader& header);
 
   /// The block's records or chunks, until the next call. Nothing if it is damaged.
   std::optional<std::span<const std::byte>> decode(const Block& block);
 
+  /// The size of a block of chunks as planes.
+  static size_t words_of_planes(const Block& block);
+  /// Fills `planes`, which are of that size. False if the block is damaged.
+  bool decode_planes(const Block& block, std::span<format::Word> planes);
+
  private:
-  std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> decompressor_;
+  bool decompress(const Block& block, std::span<format::Word> raw);
+
+  std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> decompressor_{nullptr, nullptr};
   std::vector<std::byte> stored_;
   std::vector<format::Word> raw_;
-  std::vector<format::Word> chunks_;
+  std::vector<format::Word> scratch_;
 };
 
 }  // namespace weft

@@ -64,7 +64,8 @@ void complete_times(std::span<Word> chunks, BlockHeader& block) {
   block.begin_ticks = UINT64_MAX;
   for (ByteCursor rest(std::as_bytes(chunks)); !rest.at_end();) {
     Word* place = chunks.data() + (chunks.size() - rest.rest().size() / sizeof(Word));
-    auto [header, records] = Chunk::read(rest);
+    ChunkHeader header = read_chunk_header(rest);
+    const ByteCursor records = rest.take(size_t{header.words} * sizeof(Word));
     if ((header.flags & kSealed) == 0) {
       header.end_ticks = last_ticks_of(header.begin_ticks, place + kChunkHeaderWords,
                                        records.rest().size() / sizeof(Word));

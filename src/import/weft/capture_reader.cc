@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "import/weft/chunk_decoder.h"
-#include "import/weft/open_work.h"
+#include "import/weft/lead_in.h"
 #include "import/weft/system_decoder.h"
 
 namespace weft {
@@ -15,6 +15,9 @@ using format::RecordType;
 
 /// How late a frame's begin or a device's event may be reported, for a window still to find it.
 constexpr Duration kBackdateAllowance = kSecond;
+
+/// Of work that began longer before a window, only the begin is read, and not all that follows it.
+constexpr Duration kLongestLeadIn = kSecond;
 
 LossReason reason_for(LossKind kind) {
   switch (kind) {
@@ -38,9 +41,8 @@ CaptureReader::CaptureReader(std::vector<Block> blocks, std::optional<uint64_t> 
     : blocks_(std::move(blocks)),
       facts_(blocks_.size()),
       wanted_(blocks_.size()),
-      is_copy_(blocks_.size()),
+      is_left_out_(blocks_.size()),
       first_damage_(first_damage),
-      decoder_(decoder),
       builder_(builder),
       names_(builder, clocks_) {
   for (size_t index = 0; index < blocks_.size(); ++index) {
@@ -48,7 +50,9 @@ CaptureReader::CaptureReader(std::vector<Block> blocks, std::optional<uint64_t> 
     if (!BlockDecoder::understands(header)) {
       builder_.count("block_unknown");
     } else if (header.kind == BlockKind::kNotes) {
-      for (ByteCursor notes = decode(index).value_or(ByteCursor({})); !notes.at_end();) {
+      const auto bytes = decoder.decode(blocks_[index]);
+      if (!bytes) note_damage(index);
+      for (ByteCursor notes(bytes.value_or(std::span<const std::byte>())); !notes.at_end();) {
         Record record = Record::read(notes);
         if (!notes.failed() && !read_note(record, header.source, facts_[index])) {
           builder_.count("record_unknown");
@@ -61,12 +65,9 @@ CaptureReader::CaptureReader(std::vector<Block> blocks, std::optional<uint64_t> 
   if (kept_from_) start_ = std::max(start(), *kept_from_);
 }
 
-std::optional<ByteCursor> CaptureReader::decode(size_t index) {
-  const auto bytes = decoder_.decode(blocks_[index]);
-  facts_[index].damaged = !bytes;
-  if (bytes) return ByteCursor(*bytes);
+void CaptureReader::note_damage(size_t index) {
+  facts_[index].damaged = true;
   first_damage_ = std::min(blocks_[index].offset, first_damage_.value_or(UINT64_MAX));
-  return std::nullopt;
 }
 
 SourceNames& CaptureReader::source_names(uint32_t source) {
@@ -158,39 +159,133 @@ Timestamp CaptureReader::time_of(uint64_t clock, Ticks ticks) {
   return clocks_[clock].fit(ticks, start()).to_trace_time(ticks);
 }
 
-void CaptureReader::want_blocks(Timestamp from, Timestamp to) {
-  from_ = from;
-  to_ = to;
+const ClockFit& CaptureReader::fit_of(size_t index) {
+  const format::BlockHeader& header = blocks_[index].header;
+  return clocks_[header.clock].fit(Ticks{header.begin_ticks}, start());
+}
+
+/// Nobody, unless it is a block of chunks that we may read.
+CaptureReader::Author CaptureReader::author_of(size_t index) const {
+  const format::BlockHeader& header = blocks_[index].header;
+  if (header.kind != BlockKind::kChunks || !BlockDecoder::understands(header) ||
+      is_left_out_[index]) {
+    return Author::kNobody;
+  }
+  const auto source = sources_.find(header.source);
+  if (source == sources_.end()) return Author::kProgram;
+  if (source->second.system) return Author::kSystem;
+  return source->second.core ? Author::kCore : Author::kProgram;
+}
+
+std::vector<size_t> CaptureReader::blocks_by(Author author, bool are_wanted) const {
+  std::vector<size_t> found;
   for (size_t index = 0; index < blocks_.size(); ++index) {
+    if (wanted_[index] == are_wanted && author_of(index) == author) found.push_back(index);
+  }
+  return found;
+}
+
+/// Those that are not wanted, the latest first.
+std::vector<size_t> CaptureReader::blocks_before(Timestamp ts,
+                                                 std::initializer_list<Author> authors) {
+  std::vector<size_t> found;
+  for (size_t index = blocks_.size(); index-- > 0;) {
+    if (!wanted_[index] && std::ranges::count(authors, author_of(index)) != 0 &&
+        fit_of(index).to_trace_time(Ticks{blocks_[index].header.end_ticks}) < ts) {
+      found.push_back(index);
+    }
+  }
+  return found;
+}
+
+void CaptureReader::want_blocks(Author author, Timestamp from) {
+  for (const size_t index : blocks_by(author, false)) {
     const format::BlockHeader& header = blocks_[index].header;
-    if (header.kind != BlockKind::kChunks || !BlockDecoder::understands(header) || is_copy_[index])
-      continue;
+    const ClockFit& fit = fit_of(index);
     const Duration allowance = (header.flags & format::kBackdated) != 0 ? kBackdateAllowance : 0;
     const bool reaches_back = (header.flags & format::kLongAgo) != 0 ||
-                              time_of(header.clock, Ticks{header.begin_ticks}) - allowance <= to;
-    wanted_[index] = reaches_back && time_of(header.clock, Ticks{header.end_ticks}) >= from;
+                              fit.to_trace_time(Ticks{header.begin_ticks}) - allowance <= to_;
+    wanted_[index] = reaches_back && fit.to_trace_time(Ticks{header.end_ticks}) >= from;
+  }
+}
+
+/// Work that reaches into the window needs its begin, and the tasks that were made for it since.
+void CaptureReader::want_begins_of_work() {
+  std::vector<size_t> chosen = blocks_by(Author::kCore, true);
+  if (chosen.empty() && !names_.has_streams_or_engines()) return;
+  const std::vector<size_t> earlier = blocks_before(from_, {Author::kProgram, Author::kCore});
+  if (earlier.empty()) {
+    from_ = kEarliestRecorded;
+    return;
+  }
+  OpenWork open(from_);
+  const auto scan = [&](OpenBlock& block) {
+    if (block.chunks && open.scan(*block.chunks, fit_of(block.index))) wanted_[block.index] = true;
+  };
+  std::ranges::copy(blocks_by(Author::kProgram, true), std::back_inserter(chosen));
+  read_blocks(blocks_, chosen, {}, scan);
+  // A quiet thread's chunk reaches far back, to where a busy thread may have ended what it began.
+  const Timestamp unended = open.first_begin_of_unended();
+  read_blocks_while(blocks_, earlier, [&] { return open.is_lacking(); }, scan);
+
+  from_ = std::min(unended, std::max(open.first_begin_of_ended(), from_ - kLongestLeadIn));
+  for (const Author author : {Author::kProgram, Author::kCore}) want_blocks(author, from_);
+}
+
+/// A row of the scheduler's needs the events at both its ends, and a wait for a CPU also needs to
+/// know where the thread ran before.
+void CaptureReader::want_states_of_threads(Timestamp from) {
+  std::set<uint64_t> pids;
+  for (const auto& [identity, process] : processes_) pids.insert(identity.first);
+  const std::vector<size_t> earlier = blocks_before(from, {Author::kSystem});
+  if (!pids.empty() && !earlier.empty()) {
+    LastRuns runs(from, std::move(pids));
+    const auto scan = [&](OpenBlock& block) {
+      if (block.chunks) runs.scan(*block.chunks, wanted_[block.index]);
+    };
+    read_blocks(blocks_, blocks_by(Author::kSystem, true), {}, scan);
+    read_blocks_while(blocks_, earlier, [&] { return runs.is_lacking(); }, scan);
+    want_blocks(Author::kSystem, runs.earliest());
+  }
+
+  // For other threads, and for the window's end, one more block of each source serves.
+  std::map<uint32_t, std::pair<size_t, bool>> previous;
+  for (size_t index = 0; index < blocks_.size(); ++index) {
+    if (author_of(index) != Author::kSystem) continue;
+    const std::pair now(index, static_cast<bool>(wanted_[index]));
+    auto& before = previous.try_emplace(blocks_[index].header.source, now).first->second;
+    if (before.second != now.second) wanted_[before.first] = wanted_[index] = true;
+    before = now;
+  }
+}
+
+void CaptureReader::want_only_slices(const HashSet<StringId>& names) {
+  for (const size_t index : blocks_by(Author::kSystem, false)) is_left_out_[index] = true;
+  for (auto& [number, source] : sources_) {
+    for (EventName& event : source.events) {
+      event.keys.clear();
+      if (!names.contains(event.name)) event.name = {};
+    }
   }
 }
 
 bool CaptureReader::leave_out_copies(std::set<BlockIdentity>& known) {
   for (size_t index = 0; index < blocks_.size(); ++index) {
     const format::BlockHeader& header = blocks_[index].header;
-    is_copy_[index] =
+    is_left_out_[index] =
         header.kind == BlockKind::kChunks && !blocks_[index].unpacked &&
         !known.emplace(header.payload_crc, header.begin_ticks, header.end_ticks).second;
   }
-  return std::ranges::count(is_copy_, true) != 0;
+  return std::ranges::count(is_left_out_, true) != 0;
 }
 
 uint64_t CaptureReader::choose_blocks(const Window& window, Timestamp origin) {
-  want_blocks(window.from ? origin + *window.from : from_, window.to ? origin + *window.to : to_);
-  if (window.from) {
-    OpenWork open;
-    for (size_t index = 0; index < blocks_.size(); ++index) {
-      if (wanted_[index]) open.scan(decode(index).value_or(ByteCursor({})), clocks_, start());
-    }
-    want_blocks(std::min(from_, open.earliest_begin().value_or(from_)), to_);
-  }
+  if (window.from) from_ = origin + *window.from;
+  if (window.to) to_ = origin + *window.to;
+  for (const Author author : {Author::kSystem, Author::kProgram, Author::kCore})
+    want_blocks(author, from_);
+  want_states_of_threads(from_);
+  if (window.from) want_begins_of_work();
 
   uint64_t bytes = 0;
   for (size_t index = 0; index < blocks_.size(); ++index) {
@@ -224,6 +319,19 @@ Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advanc
   return end;
 }
 
+/// `join` sees only the sound ones.
+void CaptureReader::join_blocks(std::span<const size_t> chosen,
+                                const std::function<void(OpenBlock&)>& work,
+                                const std::function<void(OpenBlock&)>& join,
+                                const std::function<void(uint64_t)>& advance) {
+  read_blocks(blocks_, chosen, work, [&](OpenBlock& block) {
+    advance(blocks_[block.index].header.stored_bytes);
+    if (!block.chunks) return note_damage(block.index);
+    join(block);
+    builder_.count("record_malformed", block.chunks->take_malformed());
+  });
+}
+
 Timestamp CaptureReader::read_writers(WorkJoiner& work, SystemThreads& system_threads,
                                       const std::function<void(uint64_t)>& advance) {
   ChunkDecoder chunks(builder_, clocks_, names_, work, system_threads, start());
@@ -232,16 +340,27 @@ Timestamp CaptureReader::read_writers(WorkJoiner& work, SystemThreads& system_th
   }
 
   // Cores come last, when the host's side of their tasks is known.
-  for (const bool of_cores : {false, true}) {
-    for (size_t index = 0; index < blocks_.size(); ++index) {
-      const format::BlockHeader& header = blocks_[index].header;
-      const SourceNames& source = sources_[header.source];
-      if (source.system || static_cast<bool>(source.core) != of_cores) continue;
-      if (!wanted_[index] && header.kind == BlockKind::kChunks) chunks.expect_gaps();
-      if (!wanted_[index]) continue;
-      if (const auto bytes = decode(index)) chunks.read_block(*bytes, source_names(header.source));
-      advance(header.stored_bytes);
-    }
+  for (const Author author : {Author::kProgram, Author::kCore}) {
+    const std::vector<size_t> chosen = blocks_by(author, true);
+    // These are looked up first, since the join changes the maps that hold them.
+    std::vector<std::pair<const SourceNames*, const ClockFit*>> contexts(blocks_.size());
+    for (const size_t index : chosen)
+      contexts[index] = {&sources_[blocks_[index].header.source], &fit_of(index)};
+    const auto read = [&](OpenBlock& block) {
+      const auto [source, fit] = contexts[block.index];
+      for (format::ChunkHeader header{}; block.chunks->next_chunk(header);)
+        block.pieces.push_back(block.fragment->read(header, *block.chunks, *source, *fit));
+    };
+    size_t next = 0;
+    const auto join = [&](OpenBlock& block) {
+      for (; next < block.index; ++next) {
+        const format::BlockHeader& header = blocks_[next].header;
+        if (!wanted_[next] && header.kind == BlockKind::kChunks && !sources_[header.source].system)
+          chunks.expect_gaps();
+      }
+      chunks.join_block(block, source_names(blocks_[block.index].header.source));
+    };
+    join_blocks(chosen, read, join, advance);
   }
 
   const Timestamp end = std::max({chunks.finish(), end_.value_or(last_sync_), start()});
@@ -254,13 +373,10 @@ Timestamp CaptureReader::read_writers(WorkJoiner& work, SystemThreads& system_th
 std::vector<Loss> CaptureReader::read_system_chunks(SystemThreads& threads,
                                                     const std::function<void(uint64_t)>& advance) {
   SystemDecoder system(builder_, threads);
-  for (size_t index = 0; index < blocks_.size(); ++index) {
-    const format::BlockHeader& header = blocks_[index].header;
-    SourceNames& source = sources_[header.source];
-    if (!wanted_[index] || !source.system) continue;
-    if (const auto bytes = decode(index)) system.read_block(*bytes, source);
-    advance(header.stored_bytes);
-  }
+  const auto join = [&](OpenBlock& block) {
+    system.read_block(*block.chunks, sources_[blocks_[block.index].header.source]);
+  };
+  join_blocks(blocks_by(Author::kSystem, true), {}, join, advance);
   return system.finish();
 }
 

@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "import/weft/block_file.h"
+#include "import/weft/block_pipeline.h"
 #include "import/weft/clocks.h"
 #include "import/weft/missing_blocks.h"
 #include "import/weft/names.h"
@@ -39,6 +39,8 @@ class CaptureReader {
   /// Leaves out the blocks that are in `known`, and adds the rest. Returns whether there were any.
   bool leave_out_copies(std::set<BlockIdentity>& known);
 
+  /// No other slices are needed, nor any arguments, nor the machine's events. Some are still read.
+  void want_only_slices(const HashSet<StringId>& names);
   /// Decides which chunks to read, and returns their size in the file.
   uint64_t choose_blocks(const Window& window, Timestamp origin);
   /// It is of devices, and of no program.
@@ -58,27 +60,37 @@ class CaptureReader {
     Ticks end;
   };
 
-  std::optional<ByteCursor> decode(size_t index);
+  enum class Author : uint8_t { kNobody, kSystem, kProgram, kCore };
+
+  void note_damage(size_t index);
+  void join_blocks(std::span<const size_t> chosen, const std::function<void(OpenBlock&)>& work,
+                   const std::function<void(OpenBlock&)>& join,
+                   const std::function<void(uint64_t)>& advance);
   void read_process(Record& record, uint32_t source);
   bool read_note(Record& record, uint32_t source, BlockFacts& facts);
   std::vector<Loss> read_system_chunks(SystemThreads& threads,
                                        const std::function<void(uint64_t)>& advance);
-  void want_blocks(Timestamp from, Timestamp to);
+  Author author_of(size_t index) const;
+  std::vector<size_t> blocks_by(Author author, bool are_wanted) const;
+  std::vector<size_t> blocks_before(Timestamp ts, std::initializer_list<Author> authors);
+  void want_blocks(Author author, Timestamp from);
+  void want_begins_of_work();
+  void want_states_of_threads(Timestamp from);
   Timestamp read_writers(WorkJoiner& work, SystemThreads& system_threads,
                          const std::function<void(uint64_t)>& advance);
   SourceNames& source_names(uint32_t source);
+  const ClockFit& fit_of(size_t index);
   Timestamp time_of(uint64_t clock, Ticks ticks);
   void add_noted_losses(Timestamp end);
 
   std::vector<Block> blocks_;
   std::vector<BlockFacts> facts_;
   std::vector<bool> wanted_;
-  std::vector<bool> is_copy_;
+  std::vector<bool> is_left_out_;
   /// Every event between these is in a wanted block.
   Timestamp from_ = kEarliestRecorded;
   Timestamp to_ = kLatestRecorded;
   std::optional<uint64_t> first_damage_;
-  BlockDecoder& decoder_;
   TraceBuilder& builder_;
   Clocks clocks_;
   SharedNames names_;

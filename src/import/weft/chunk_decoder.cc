@@ -14,9 +14,6 @@ namespace {
 using format::ChunkHeader;
 using format::RecordType;
 
-/// Cores read their counters a little apart, and we add a nanosecond to each tie.
-constexpr Duration kUnremarkableStepBack = kMicrosecond;
-
 std::string_view thread_name_of(const ChunkHeader& header) {
   return {header.thread_name, strnlen(header.thread_name, sizeof header.thread_name)};
 }
@@ -31,69 +28,41 @@ bool follows(const ChunkHeader& earlier, const ChunkHeader& later) {
 
 }  // namespace
 
-void ChunkDecoder::read_block(ByteCursor chunks, SourceNames& source) {
+void ChunkDecoder::join_block(OpenBlock& block, SourceNames& source) {
   source_ = &source;
-  while (!chunks.at_end()) {
-    const auto [header, records] = Chunk::read(chunks);
-    if (chunks.failed()) return builder_.count("record_malformed");
-    read_chunk(header, records);
-  }
+  for (Fragment::Piece& piece : block.pieces) join_piece(*block.fragment, piece);
 }
 
-void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
+void ChunkDecoder::join_piece(Fragment& fragment, Fragment::Piece& piece) {
+  const ChunkHeader header = piece.header;
   RecordedClock& clock = clocks_[header.clock];
   work_.set_clock(header.clock);
   const ClockFit& fit = clock.fit(Ticks{header.begin_ticks}, capture_start_);
   clock.note_use(Ticks{header.begin_ticks});
   clock.note_use(Ticks{header.end_ticks});
-  process_ = read_process(records);
+  Events events = fragment.events_of(piece);
+  process_ = read_process(events);
   Writer& writer = writer_of(header, fit.to_trace_time(Ticks{header.begin_ticks}));
-  adopt_context(writer, records, fit);
+  adopt_context(writer, events, fit);
 
-  const Timestamp end = fit.to_trace_time(Ticks{header.end_ticks});
-  uint64_t epoch = header.begin_ticks >> 32 << 32;
-  while (!records.at_end()) {
-    Record record = Record::read(records);
-    if (records.failed()) {
-      builder_.count("record_malformed");
-      break;
-    }
-    const RecordType type = record.head.type;
-    bool known = true;
-    if (format::has_time(type)) [[likely]] {
-      const uint64_t ticks = epoch | record.head.ticks;
-      Timestamp ts = fit.to_trace_time(Ticks{ticks});
-      if (ts > end + kSecond) [[unlikely]] {
-        builder_.count("time_beyond_chunk");
-        ts = end;
-      }
-      if (writer.core) [[unlikely]] {
-        known = read_core_event(writer, record, ticks, ts, clock);
-      } else {
-        if (ts + kUnremarkableStepBack < writer.ts) [[unlikely]] {
-          builder_.count("time_ran_backwards");
-        }
-        writer.ts = std::max(ts, writer.ts + 1);
-        known = read_event(writer, record, ticks);
-      }
-    } else if (type == RecordType::kEpoch) {
-      epoch = uint64_t{record.head.ticks} << 32;
-    } else if (type == RecordType::kEventName) {
-      inline_name_ = EventName::read(record, builder_);
+  // It was read on its block's clock, and as if it began after the writer's last record.
+  if (piece.fit != &fit || (piece.first <= writer.ts && !writer.core)) {
+    piece = fragment.read(header, piece.records, *source_, fit, writer.ts);
+    events = fragment.events_of(piece).last(events.size());
+  }
+  const size_t first_slice = fragment.add_rows(piece, writer.track, builder_).index();
+  for (const Fragment::Event& event : events) {
+    if (event.open_slice) {
+      const SliceId slice(first_slice + event.open_slice.index());
+      writer.scopes.push_back({RecordType::kBegin, slice.index(), event.ticks});
     } else {
-      known = !writer.core && names_.read(record, process_);
-    }
-    if (!known) [[unlikely]] {
-      builder_.count("record_unknown");
-    }
-    if (record.is_short()) [[unlikely]] {
-      builder_.count("record_malformed");
+      join_event(writer, event, clock);
     }
   }
+  if (!writer.core) writer.ts = std::max(writer.ts, piece.last);
 
   writer.chunk = header;
-  writer.chunk_end = std::max(writer.ts, end);
-  work_.spans().note_running(process_, writer.chunk_end);
+  writer.chunk_end = std::max(writer.ts, fit.to_trace_time(Ticks{header.end_ticks}));
   if (header.lost != 0) {
     const Timestamp first = fit.to_trace_time(Ticks{header.lost_begin_ticks});
     builder_.add(
@@ -110,12 +79,29 @@ void ChunkDecoder::read_chunk(const ChunkHeader& header, ByteCursor records) {
   }
 }
 
-ProcessId ChunkDecoder::read_process(ByteCursor& records) {
-  ByteCursor ahead = records;
-  Record record = Record::read(ahead);
-  if (ahead.failed() || record.head.type != RecordType::kForked || !source_->process)
+void ChunkDecoder::join_event(Writer& writer, const Fragment::Event& event, RecordedClock& clock) {
+  Record record = event.record();
+  bool known = true;
+  if (record.head.type == RecordType::kEventName) {
+    inline_name_ = EventName::read(record, builder_);
+  } else if (!format::has_time(record.head.type)) {
+    known = !writer.core && names_.read(record, process_);
+  } else if (writer.core) {
+    known = read_core_event(writer, record, event.ticks, event.ts, clock);
+  } else {
+    writer.ts = event.ts;
+    known = read_event(writer, record, event.ticks);
+  }
+  if (!known) builder_.count("record_unknown");
+  if (record.is_short()) builder_.count("record_malformed");
+}
+
+ProcessId ChunkDecoder::read_process(Events& events) {
+  if (events.empty() || events.front().record().head.type != RecordType::kForked ||
+      !source_->process)
     return source_->process;
-  records = ahead;
+  Record record = events.front().record();
+  events = events.subspan(1);
   const auto pid = static_cast<uint32_t>(record.word());
   return system_threads_.forked_process(source_->process, pid, record.time(),
                                         record.head.id == format::kInOtherNamespace);
@@ -178,13 +164,13 @@ void ChunkDecoder::note_gap(const Writer& writer, const ChunkHeader& header, Tim
 }
 
 /// Makes the writer's open scopes those that the chunk begins with. They differ after a gap.
-void ChunkDecoder::adopt_context(Writer& writer, ByteCursor& records, const ClockFit& fit) {
+void ChunkDecoder::adopt_context(Writer& writer, Events& events, const ClockFit& fit) {
   size_t depth = 0;
-  for (ByteCursor ahead = records; !ahead.at_end(); records = ahead, ++depth) {
-    Record record = Record::read(ahead);
+  for (; !events.empty(); events = events.subspan(1), ++depth) {
+    Record record = events.front().record();
     if (record.head.type != RecordType::kStillOpen) break;
     const auto type = static_cast<RecordType>(record.head.ticks);
-    const uint64_t ticks = record.word();
+    const Ticks ticks = record.ticks();
     if (depth < writer.scopes.size() && writer.scopes[depth].type == type &&
         writer.scopes[depth].ticks == ticks) {
       continue;
@@ -192,7 +178,7 @@ void ChunkDecoder::adopt_context(Writer& writer, ByteCursor& records, const Cloc
 
     close_scopes_from(writer, depth);
     builder_.count("scope_begin_missing");
-    writer.ts = std::max(fit.to_trace_time(Ticks{ticks}), writer.ts + 1);
+    writer.ts = std::max(fit.to_trace_time(ticks), writer.ts + 1);
     // Its arguments, and a name that was inline, are where it began.
     inline_name_ = {};
     open_scope(writer, type, ticks, record);
@@ -200,8 +186,8 @@ void ChunkDecoder::adopt_context(Writer& writer, ByteCursor& records, const Cloc
   close_scopes_from(writer, depth);
 }
 
-[[gnu::always_inline]] inline bool ChunkDecoder::read_event(Writer& writer, Record& record,
-                                                            uint64_t ticks) {
+bool ChunkDecoder::read_event(Writer& writer, Record& record, Ticks ticks) {
+  const Stamp stamp{writer.ts, writer.thread, writer.core};
   switch (record.head.type) {
     case RecordType::kBegin:
     case RecordType::kFrameScope:
@@ -214,13 +200,6 @@ void ChunkDecoder::adopt_context(Writer& writer, ByteCursor& records, const Cloc
         close_scope(writer, writer.ts, record.head.type == RecordType::kAbandon);
       }
       return true;
-    default: return read_rare_event(writer, record);
-  }
-}
-
-bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
-  const Stamp stamp{writer.ts, writer.thread, writer.core};
-  switch (record.head.type) {
     case RecordType::kInstant: {
       const EventName& name = name_of(record);
       builder_.add(Instant{writer.ts, name.name, name.category, writer.track,
@@ -266,7 +245,7 @@ bool ChunkDecoder::read_rare_event(Writer& writer, Record& record) {
 }
 
 /// False for what no firmware writes.
-bool ChunkDecoder::read_core_event(Writer& writer, Record& record, uint64_t ticks, Timestamp ts,
+bool ChunkDecoder::read_core_event(Writer& writer, Record& record, Ticks ticks, Timestamp ts,
                                    RecordedClock& clock) {
   using enum format::RecordType;
   const RecordType type = record.head.type;
@@ -311,8 +290,7 @@ bool ChunkDecoder::read_core_event(Writer& writer, Record& record, uint64_t tick
 }
 
 /// `record` is the begin, or a kStillOpen one with its ticks read.
-inline void ChunkDecoder::open_scope(Writer& writer, RecordType type, uint64_t ticks,
-                                     Record& record) {
+inline void ChunkDecoder::open_scope(Writer& writer, RecordType type, Ticks ticks, Record& record) {
   uint32_t row = 0;
   if (type == RecordType::kBegin) [[likely]] {
     const EventName& name = name_of(record);
@@ -373,15 +351,13 @@ inline EventName& ChunkDecoder::name_of(const Record& record) {
   const uint16_t id = record.head.id;
   if (id == format::kInlineName) return inline_name_;
   std::vector<EventName>& events = source_->events;
-  if (id >= events.size()) [[unlikely]] {
-    events.resize(id + 1);
-  }
-  if (!events[id].category) [[unlikely]] {
+  if (id < events.size() && events[id].category) return events[id];
+  EventName& made_up = source_->made_up_events[id];
+  if (!made_up.category) {
     builder_.count("name_missing");
-    events[id] = {.category = builder_.text(""),
-                  .name = builder_.text(fmt::format("event {}", id))};
+    made_up = {.category = builder_.text(""), .name = builder_.text(fmt::format("event {}", id))};
   }
-  return events[id];
+  return made_up;
 }
 
 void ChunkDecoder::read_counter(Writer& writer, Record& record, Number value) {

@@ -2,10 +2,10 @@
 
 #include <map>
 #include <set>
-#include <unordered_map>
 #include <vector>
 
 #include "format/chunk.h"
+#include "import/weft/block_pipeline.h"
 #include "import/weft/clocks.h"
 #include "import/weft/core_causality.h"
 #include "import/weft/names.h"
@@ -16,8 +16,9 @@
 
 namespace weft {
 
-/// Turns the chunks of a capture into rows. Each writer's chunks must come in order, and any of
-/// them may be missing.
+/// Joins the fragments of a capture's programs and cores, and turns their events into rows. Each
+/// writer's chunks must come in order, and any of them may be missing. A new type of record is a
+/// case in `read_event`, or in WorkJoiner::read.
 class ChunkDecoder {
  public:
   ChunkDecoder(TraceBuilder& builder, Clocks& clocks, SharedNames& names, WorkJoiner& work,
@@ -29,8 +30,8 @@ class ChunkDecoder {
         system_threads_(system_threads),
         capture_start_(capture_start) {}
 
-  /// `source` must stay in place until `finish`.
-  void read_block(ByteCursor chunks, SourceNames& source);
+  /// Takes the block's pieces. `source` must stay in place until `finish`.
+  void join_block(OpenBlock& block, SourceNames& source);
 
   /// Chunks are being passed over on purpose, so the next gap of each writer is no loss.
   void expect_gaps() { ++skips_; }
@@ -44,14 +45,14 @@ class ChunkDecoder {
   struct OpenScope {
     format::RecordType type;
     uint32_t row;  // in the table for that type; on a core, the frame or task around this one
-    uint64_t ticks;
+    Ticks ticks;
   };
 
   struct Writer {
     ThreadId thread;
     TrackId track;
     std::vector<OpenScope> scopes;
-    /// Of its latest record. Times are made to rise strictly, so that ties cannot hide the order.
+    /// Of its latest record.
     Timestamp ts = kEarliestRecorded;
     Timestamp chunk_end = kEarliestRecorded;
     format::ChunkHeader chunk{};
@@ -77,18 +78,20 @@ class ChunkDecoder {
     Slice slice;
   };
 
-  void read_chunk(const format::ChunkHeader& header, ByteCursor records);
-  ProcessId read_process(ByteCursor& records);
+  using Events = std::span<const Fragment::Event>;
+
+  void join_piece(Fragment& fragment, Fragment::Piece& piece);
+  void join_event(Writer& writer, const Fragment::Event& event, RecordedClock& clock);
+  ProcessId read_process(Events& events);
   void name_thread(const Writer& writer, const format::ChunkHeader& header, bool is_new);
   Writer& writer_of(const format::ChunkHeader& header, Timestamp begin);
   void note_gap(const Writer& writer, const format::ChunkHeader& header, Timestamp begin);
-  void adopt_context(Writer& writer, ByteCursor& records, const ClockFit& fit);
-  bool read_event(Writer& writer, Record& record, uint64_t ticks);
-  bool read_rare_event(Writer& writer, Record& record);
-  bool read_core_event(Writer& writer, Record& record, uint64_t ticks, Timestamp ts,
+  void adopt_context(Writer& writer, Events& events, const ClockFit& fit);
+  bool read_event(Writer& writer, Record& record, Ticks ticks);
+  bool read_core_event(Writer& writer, Record& record, Ticks ticks, Timestamp ts,
                        RecordedClock& clock);
 
-  void open_scope(Writer& writer, format::RecordType type, uint64_t ticks, Record& record);
+  void open_scope(Writer& writer, format::RecordType type, Ticks ticks, Record& record);
   void close_scope(Writer& writer, Timestamp ts, bool incomplete);
   void close_scopes_from(Writer& writer, size_t depth);
 

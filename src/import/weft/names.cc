@@ -21,24 +21,6 @@ EventName EventName::read(Record& record, TraceBuilder& builder) {
   return event;
 }
 
-ArgSetId EventName::read_args(Record& record, TraceBuilder& builder) const {
-  if (keys.empty()) return {};
-  const ArgSetId set = builder.begin_args();
-  for (const Key& key : keys) {
-    ArgValue value;
-    if (key.type == 's') {
-      value = builder.text(record.text());
-    } else if (key.type == 'd') {
-      value = record.payload.read<double>();
-    } else {
-      value = record.payload.read<int64_t>();
-    }
-    if (record.is_short()) break;
-    builder.add_arg(key.name, value);
-  }
-  return set;
-}
-
 bool SystemNames::read(Record& record, std::optional<SystemNames>& names, TraceBuilder& builder) {
   const RecordType type = record.head.type;
   if (type < RecordType::kSystem || type > RecordType::kInterruptName) return false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+#include <map>
 #include <optional>
 #include <set>
 #include <string_view>
@@ -7,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "format/system.h"
 #include "import/weft/clocks.h"
 #include "import/weft/record_cursor.h"
@@ -27,8 +30,26 @@ struct EventName {
   TrackId counter_track;  // once it has been used as one
 
   static EventName read(Record& record, TraceBuilder& builder);
-  /// Reads a value for each key from the rest of `record`.
-  ArgSetId read_args(Record& record, TraceBuilder& builder) const;
+
+  /// Reads a value for each key from the rest of `record`, into a TraceBuilder or a Fragment.
+  template <typename Rows>
+  [[gnu::always_inline]] ArgSetId read_args(Record& record, Rows& rows) const {
+    if (keys.empty()) return {};
+    const ArgSetId set = rows.begin_args();
+    for (const Key& key : keys) {
+      if (key.type == 's') {
+        const std::string_view text = record.text();
+        if (!record.is_short()) rows.add_arg(key.name, rows.text(text));
+      } else if (const uint64_t word = record.word(); record.is_short()) {
+        break;
+      } else if (key.type == 'd') {
+        rows.add_arg(key.name, std::bit_cast<double>(word));
+      } else {
+        rows.add_arg(key.name, static_cast<int64_t>(word));
+      }
+    }
+    return set;
+  }
 };
 
 /// What the notes say about a source of the machine's events.
@@ -49,8 +70,10 @@ struct SourceNames {
   ProcessId process;
   TrackId core;
   std::optional<SystemNames> system;
-  /// By id. One with no category is not known.
+  /// By id. One with no category is not known. Several threads read them at once.
   std::vector<EventName> events;
+  /// In place of those that are not known.
+  std::map<uint16_t, EventName> made_up_events;
   /// By writer, where the recorder saw a thread renamed.
   std::unordered_map<uint64_t, StringId> threads;
 
@@ -74,13 +97,16 @@ class SharedNames {
   /// Takes a note that names something, in a block of notes or among events. False for other types.
   bool read(Record& record, ProcessId process);
 
+  /// Whether there can be frames, or runs on engines.
+  bool has_streams_or_engines() const { return !streams_.empty() || !engines_.empty(); }
+
   // For an id whose note is missing, these make up a name, and count that.
   StringId stream(uint64_t id) { return name_of(streams_, "stream", id); }
   StringId device(uint64_t id) { return name_of(devices_, "device", id); }
   TrackId engine_track(uint64_t id);
 
  private:
-  using Names = std::unordered_map<uint64_t, StringId>;
+  using Names = HashMap<uint64_t, StringId>;
 
   StringId name_of(Names& names, std::string_view noun, uint64_t id);
 
@@ -89,7 +115,7 @@ class SharedNames {
   Names streams_;
   Names devices_;
   Names engines_;
-  std::unordered_map<uint64_t, uint64_t> device_of_engine_;
+  HashMap<uint64_t, uint64_t> device_of_engine_;
   std::set<std::tuple<ProcessId, StringId, StringId>> metadata_;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <list>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "base/error.h"
@@ -68,6 +69,7 @@ bool leave_out_copies(std::list<CaptureReader>& captures) {
 
 /// Only where every capture asks for it, since one window serves all.
 Window narrow(Window window, const std::list<CaptureReader>& captures, Timestamp origin) {
+  window.keeps_slices_aside = false;
   if (!window.from && std::ranges::all_of(captures, &CaptureReader::is_cut_at_start))
     window.from = 0;
   Timestamp to = origin;
@@ -77,30 +79,9 @@ Window narrow(Window window, const std::list<CaptureReader>& captures, Timestamp
   return window;
 }
 
-}  // namespace
-
-bool is_weft_file(const File& file) {
-  char start[sizeof format::kBlockMagic] = {};
-  file.read_at(0, std::as_writable_bytes(std::span(start)));
-  return std::ranges::equal(start, format::kBlockMagic) || is_buffer_file(file) ||
-         find_block(file, 0, kMiB);
-}
-
-bool begins_weft_file(std::string_view head) {
-  // Blocks and buffers begin alike.
-  return head.starts_with(std::string_view(format::kBlockMagic, sizeof format::kBlockMagic - 1));
-}
-
-WeftOrigin origin_of_weft_file(const File& file) {
-  const auto first = is_buffer_file(file) ? std::nullopt : find_block(file, 0, kMiB);
-  if (!first) return {};
-  BlockDecoder decoder;
-  TraceBuilder scratch;
-  return {CaptureReader({*first}, std::nullopt, decoder, scratch).time_base().boot_id,
-          first->header.capture};
-}
-
-Window read_weft_files(std::span<const File> files, const Window& window, TraceBuilder& builder) {
+/// With `only_slices`, it needs to read no more than the slices of those names.
+Window read_captures(std::span<const File> files, const Window& window,
+                     const HashSet<StringId>* only_slices, TraceBuilder& builder) {
   BlockDecoder decoder;
   std::map<const File*, uint64_t> damage;
   std::vector<Block> labels;
@@ -127,7 +108,10 @@ Window read_weft_files(std::span<const File> files, const Window& window, TraceB
   }
 
   const Window kept = narrow(window, captures, origin);
-  for (CaptureReader& capture : captures) bytes += capture.choose_blocks(window, origin);
+  for (CaptureReader& capture : captures) {
+    if (only_slices != nullptr) capture.want_only_slices(*only_slices);
+    bytes += capture.choose_blocks(window, origin);
+  }
   Progress progress("reading " + files.front().name(), bytes);
   uint64_t done = 0;
   builder.set_bounds(origin, origin, origin);
@@ -153,6 +137,48 @@ Window read_weft_files(std::span<const File> files, const Window& window, TraceB
   builder.set_bounds(origin, origin, last_end);
   account_for_absent_parts(spans, files.size() > 1, builder);
   return kept;
+}
+
+/// Only few ask for them, so they are read then.
+void offer_slices(std::span<const File> files, Outside& outside) {
+  const auto copies = std::make_shared<std::vector<File>>();
+  for (const File& file : files) copies->push_back(file.duplicate());
+  outside.slices_named = [copies](const Trace& cut, std::span<const StringId> names) {
+    TraceBuilder builder;
+    HashSet<StringId> wanted;
+    for (const StringId name : names) wanted.insert(builder.text(cut.strings[name]));
+    const Window kept = read_captures(*copies, {}, &wanted, builder);
+    builder.remove_if<Slice>([&](SliceId id) { return !wanted.contains(builder[id].name); });
+    return std::move(builder).finish(kept);
+  };
+}
+
+}  // namespace
+
+bool is_weft_file(const File& file) {
+  char start[sizeof format::kBlockMagic] = {};
+  file.read_at(0, std::as_writable_bytes(std::span(start)));
+  return std::ranges::equal(start, format::kBlockMagic) || is_buffer_file(file) ||
+         find_block(file, 0, kMiB);
+}
+
+bool begins_weft_file(std::string_view head) {
+  // Blocks and buffers begin alike.
+  return head.starts_with(std::string_view(format::kBlockMagic, sizeof format::kBlockMagic - 1));
+}
+
+WeftOrigin origin_of_weft_file(const File& file) {
+  const auto first = is_buffer_file(file) ? std::nullopt : find_block(file, 0, kMiB);
+  if (!first) return {};
+  BlockDecoder decoder;
+  TraceBuilder scratch;
+  return {CaptureReader({*first}, std::nullopt, decoder, scratch).time_base().boot_id,
+          first->header.capture};
+}
+
+Window read_weft_files(std::span<const File> files, const Window& window, TraceBuilder& builder) {
+  if (!window.is_whole()) offer_slices(files, builder.outside());
+  return read_captures(files, window, nullptr, builder);
 }
 
 }  // namespace weft

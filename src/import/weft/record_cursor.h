@@ -11,8 +11,8 @@ namespace weft {
 
 /// One record of a file.
 struct Record {
-  format::Head head;
-  ByteCursor payload;
+  format::Head head{};
+  ByteCursor payload{{}};
 
   /// `records.failed()` tells if it was cut short.
   static Record read(ByteCursor& records) {
@@ -29,18 +29,13 @@ struct Record {
   bool is_short() const { return payload.failed(); }
 };
 
-struct Chunk {
-  format::ChunkHeader header;
-  ByteCursor records;
-
-  /// `chunks.failed()` tells if it was cut short.
-  static Chunk read(ByteCursor& chunks) {
-    const auto header = chunks.read<format::ChunkHeader>();
-    const size_t later_fields = std::max<size_t>(header.header_words, format::kChunkHeaderWords) -
-                                format::kChunkHeaderWords;
-    chunks.take(later_fields * sizeof(format::Word));
-    return {header, chunks.take(size_t{header.words} * sizeof(format::Word))};
-  }
-};
+/// Passes over the fields of later versions.
+inline format::ChunkHeader read_chunk_header(ByteCursor& chunks) {
+  const auto header = chunks.read<format::ChunkHeader>();
+  const size_t later_fields =
+      std::max<size_t>(header.header_words, format::kChunkHeaderWords) - format::kChunkHeaderWords;
+  chunks.take(later_fields * sizeof(format::Word));
+  return header;
+}
 
 }  // namespace weft

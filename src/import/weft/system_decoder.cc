@@ -28,7 +28,7 @@ void add_metadata(TraceBuilder& builder, std::string_view key, StringId value) {
 
 }  // namespace
 
-void SystemDecoder::read_block(ByteCursor chunks, const SourceNames& names) {
+void SystemDecoder::read_block(ChunkCursor& chunks, const SourceNames& names) {
   if (!names.system) return;
   auto source = sources_.find(&names);
   if (source == sources_.end()) {
@@ -37,11 +37,8 @@ void SystemDecoder::read_block(ByteCursor chunks, const SourceNames& names) {
         sources_.emplace(&names, Source{*names.system, names.events, SchedulerReplay(builder_)})
             .first;
   }
-  while (!chunks.at_end()) {
-    const auto [header, records] = Chunk::read(chunks);
-    if (chunks.failed()) return builder_.count("record_malformed");
-    read_chunk(source->second, header, records);
-  }
+  for (format::ChunkHeader header{}; chunks.next_chunk(header);)
+    read_chunk(source->second, header, chunks);
 }
 
 void SystemDecoder::note_source(const SystemNames& names) {
@@ -54,23 +51,16 @@ void SystemDecoder::note_source(const SystemNames& names) {
 }
 
 void SystemDecoder::read_chunk(Source& source, const format::ChunkHeader& header,
-                               ByteCursor records) {
+                               ChunkCursor& records) {
   const Timestamp begin = to_time(header.begin_ticks);
   if (source.chunk_end && *source.chunk_end < begin) note_gap(source, begin);
 
-  for (uint64_t epoch = header.begin_ticks >> 32; !records.at_end();) {
-    Record record = Record::read(records);
-    if (records.failed()) {
-      builder_.count("record_malformed");
-      break;
-    }
-    if (record.head.type == RecordType::kEpoch) {
-      epoch = record.head.ticks;
-    } else if (record.head.type == RecordType::kThreadInfo) {
+  for (Record record; records.next(record);) {
+    if (record.head.type == RecordType::kThreadInfo) {
       threads_.describe(&source, record);
     } else {
       if (format::has_time(record.head.type)) {
-        source.ts = std::max(to_time(epoch << 32 | record.head.ticks), source.ts + 1);
+        source.ts = std::max(to_time(static_cast<uint64_t>(records.ticks())), source.ts + 1);
       }
       if (!read_event(source, record)) builder_.count("record_unknown");
     }
@@ -82,7 +72,7 @@ void SystemDecoder::read_chunk(Source& source, const format::ChunkHeader& header
 void SystemDecoder::note_gap(Source& source, Timestamp end) {
   const Timestamp begin = source.ts = std::max(source.ts, source.chunk_end.value_or(source.ts));
   source.scheduler.stop(begin);
-  for (auto& [number, cpu] : source.cpus) cpu.running = format::kUnknownThread;
+  for (Cpu& cpu : source.cpus) cpu.running = format::kUnknownThread;
   losses_.push_back({.source = builder_.text("system"),
                      .ts = begin,
                      .dur = std::max<Duration>(end - begin, 0),
@@ -128,7 +118,7 @@ bool SystemDecoder::read_event(Source& source, Record& record) {
 void SystemDecoder::read_switch(Source& source, Record& record) {
   const uint32_t cpu = record.head.id;
   const auto change = record.payload.read<format::Switch>();
-  const uint32_t previous = std::exchange(source.cpus[cpu].running, change.next);
+  const uint32_t previous = std::exchange(source.cpu(cpu).running, change.next);
   const bool is_switch = record.head.type == RecordType::kSwitch;
   if (is_switch && format::is_dead(change.state)) threads_.bury(previous, source.ts);
 
@@ -187,7 +177,7 @@ void SystemDecoder::read_tracepoint(Source& source, Record& record) {
 void SystemDecoder::read_overrun(Source& source, Record& record) {
   const Timestamp begin = to_time(record.word());
   const Timestamp end = std::max(begin, to_time(record.word()));
-  Cpu& cpu = source.cpus[record.head.id];
+  Cpu& cpu = source.cpu(record.head.id);
   if (!cpu.overrun || losses_[*cpu.overrun].ts != begin) {
     cpu = {.overrun = losses_.size()};
     losses_.emplace_back();

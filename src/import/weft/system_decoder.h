@@ -2,9 +2,9 @@
 
 #include <array>
 #include <map>
-#include <unordered_map>
 #include <vector>
 
+#include "import/weft/chunk_cursor.h"
 #include "import/weft/names.h"
 #include "import/weft/system_threads.h"
 #include "trace/scheduler_replay.h"
@@ -19,7 +19,7 @@ class SystemDecoder {
       : builder_(builder), threads_(threads) {}
 
   /// `names` must be those of a system source, and stay in place until `finish`.
-  void read_block(ByteCursor chunks, const SourceNames& names);
+  void read_block(ChunkCursor& chunks, const SourceNames& names);
 
   /// Ends what is still open, and returns the losses without adding them.
   std::vector<Loss> finish();
@@ -35,14 +35,19 @@ class SystemDecoder {
     const SystemNames& names;
     const std::vector<EventName>& events;
     SchedulerReplay scheduler;
-    std::unordered_map<uint32_t, Cpu> cpus;
+    std::vector<Cpu> cpus;
     /// Of its latest record. Times are made to rise strictly, so that ties cannot hide the order.
     Timestamp ts = kEarliestRecorded;
     std::optional<Timestamp> chunk_end;
+
+    Cpu& cpu(size_t number) {
+      if (number >= cpus.size()) cpus.resize(number + 1);
+      return cpus[number];
+    }
   };
 
   void note_source(const SystemNames& names);
-  void read_chunk(Source& source, const format::ChunkHeader& header, ByteCursor records);
+  void read_chunk(Source& source, const format::ChunkHeader& header, ChunkCursor& records);
   void note_gap(Source& source, Timestamp end);
   bool read_event(Source& source, Record& record);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "trace/reorder.h"
+
 namespace weft {
 namespace {
 
@@ -223,8 +225,11 @@ void WorkJoiner::finish(Timestamp from, Timestamp end) {
     builder_.at<&Task::device>(id) = names_.device(device);
   }
 
-  std::ranges::sort(marks_, {}, [](const Mark& mark) {
-    return std::tuple(mark.subject(), mark.ts, mark.is_end);
+  // Tasks are numbered at their first mention, so this has little to do.
+  merge_sort(marks_.begin(), marks_.end(), [](const Mark& left, const Mark& right) {
+    if (left.task != right.task) return left.task.index() < right.task.index();
+    return std::tuple(left.subject(), left.ts, left.is_end) <
+           std::tuple(right.subject(), right.ts, right.is_end);
   });
   for (auto first = marks_.begin(); first != marks_.end();) {
     const auto last = std::find_if(

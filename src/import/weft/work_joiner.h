@@ -1,9 +1,10 @@
 #pragma once
 
+#include <array>
 #include <map>
-#include <unordered_map>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "import/weft/clocks.h"
 #include "import/weft/names.h"
 #include "import/weft/record_cursor.h"
@@ -69,6 +70,17 @@ class WorkJoiner {
     auto subject() const { return std::tuple(task, engine, core, stall); }
   };
 
+  /// Ids count up, so neighbours are kept together, where the cache has them.
+  template <typename Row>
+  class RowsById {
+   public:
+    Id<Row>& operator[](uint64_t id) { return groups_[id / kGroup][id % kGroup]; }
+
+   private:
+    static constexpr size_t kGroup = 16;
+    HashMap<uint64_t, std::array<Id<Row>, kGroup>> groups_;
+  };
+
   struct FrameBegin {
     FrameId frame;
     uint64_t stream;
@@ -102,8 +114,8 @@ class WorkJoiner {
   Clocks& clocks_;
   SpanJoiner spans_{builder_};
   uint64_t clock_ = 0;
-  std::unordered_map<uint64_t, FrameId> frames_;
-  std::unordered_map<uint64_t, TaskId> tasks_;
+  RowsById<Frame> frames_;
+  RowsById<Task> tasks_;
   std::vector<std::pair<FrameId, Timestamp>> frame_ends_;
   // Names are looked up last: one that had no room in the catalogue may be in a later chunk.
   std::vector<FrameBegin> frame_begins_;
