@@ -9,6 +9,7 @@
 
 #include "base/checksum.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "format/planes.h"
 
 namespace weft {
@@ -66,6 +67,8 @@ std::optional<Block> find_block(const File& file, uint64_t from, uint64_t to) {
 BlockList list_blocks(const File& file) {
   BlockList list;
   const uint64_t size = file.size();
+  // Growing would be a good part of the time that a short window takes.
+  list.blocks.reserve(static_cast<size_t>(std::min(size, 4 * kGiB) / (32 * kKiB)));
   uint64_t whole_until = 0;
   const auto note_stray = [&](uint64_t until) {
     if (until <= whole_until) return;

@@ -7,6 +7,8 @@ namespace {
 
 /// A full block is more than this, and goes alone.
 constexpr size_t kBatchWords = 192 * kKiB / sizeof(format::Word);
+/// For less, new threads and their batches' memory cost more than they save.
+constexpr size_t kWordsWorthThreads = 3 * kMiB / sizeof(format::Word);
 
 struct BlockBatch {
   std::vector<OpenBlock> blocks;
@@ -42,9 +44,13 @@ void read_blocks(std::span<const Block> blocks, std::span<const size_t> chosen,
       if (work) work(open);
     }
   };
-  run_pipeline<BlockBatch>(take, decode, [&](BlockBatch& batch) {
+  const auto join_all = [&](BlockBatch& batch) {
     for (OpenBlock& open : batch.blocks) join(open);
-  });
+  };
+  size_t words = 0;
+  for (const size_t index : chosen) words += BlockDecoder::words_of_planes(blocks[index]);
+  if (words > kWordsWorthThreads) return run_pipeline<BlockBatch>(take, decode, join_all);
+  for (BlockBatch batch; take(batch); join_all(batch)) decode(batch);
 }
 
 void read_blocks_while(std::span<const Block> blocks, std::span<const size_t> chosen,

@@ -44,12 +44,13 @@ std::vector<std::vector<Block>> gather_captures(std::span<const File> files, Tra
     for (const Block& block : list.blocks) {
       const auto [position, is_new] = positions.try_emplace(block.header.capture, captures.size());
       if (is_new) captures.emplace_back();
+      if (&block == list.blocks.data() && is_new) captures.back().reserve(list.blocks.size());
       captures[position->second].push_back(block);
     }
   }
   const auto number = [](const Block& block) { return block.header.number; };
   for (std::vector<Block>& blocks : captures) {
-    std::ranges::stable_sort(blocks, {}, number);
+    if (!std::ranges::is_sorted(blocks, {}, number)) std::ranges::stable_sort(blocks, {}, number);
     blocks.erase(std::ranges::unique(blocks, {}, number).begin(), blocks.end());
   }
   return captures;
