@@ -14,13 +14,14 @@ void find_parents(Trace& trace, size_t begin, size_t end) {
     if (earlier.ts + earlier.dur >= from) parents.admit(SliceId(index));
   }
   // Until the first child, these columns stay untouched.
-  size_t any_depth = 0;
+  size_t deepest = 0;
   for (size_t index = begin; index < end; ++index) {
     const SliceId id(index);
-    if (const auto [parent, depth] = parents.admit(id); (any_depth |= depth) != 0) {
-      slices.at<&Slice::parent_id>(id) = parent;
-      slices.at<&Slice::depth>(id) = static_cast<uint16_t>(std::min<size_t>(depth, UINT16_MAX));
-    }
+    const auto [parent, depth] = parents.admit(id);
+    deepest = std::max(deepest, depth);
+    if (deepest == 0) continue;
+    slices.at<&Slice::parent_id>(id) = parent;
+    slices.at<&Slice::depth>(id) = static_cast<uint16_t>(std::min<size_t>(depth, UINT16_MAX));
   }
 }
 
