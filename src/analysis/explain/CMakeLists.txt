@@ -2,7 +2,7 @@
 weft_add_library(explain
   SOURCES
     activity.cc baseline.cc causes.cc diagnose.cc explanation.cc habits.cc index.cc
-    patterns.cc pieces.cc slice_units.cc units.cc walkers.cc
+    patterns.cc pieces.cc slice_units.cc units.cc walkers.cc window_units.cc
     path/arrivals.cc path/cpus.cc path/tasks.cc path/walk.cc
   PUBLIC weft_trace)
 

@@ -70,7 +70,8 @@ void Index::choose_units(const Options& options) {
   if (options.per) {
     take_slices(*options.per, units);
   } else if (trace.frames.empty()) {
-    take_repeats([this](const Slice& slice) { return time_idle(slice); }, units);
+    const TimeIdle asleep = [this](const Slice& slice) { return time_idle(slice); };
+    take_repeats(trace.thread_states.empty() ? TimeIdle() : asleep, units);
   } else {
     take_frames(units);
   }
@@ -105,6 +106,8 @@ void Index::index_kernel() {
     if (row.cpu < kMostCpus) cpu_count = std::max<size_t>(cpu_count, row.cpu + 1);
     if (row.utid) cpus_used_[row.utid.index()] |= uint64_t{1} << (row.cpu % 64);
   }
+  for (const Sched row : trace.outside.sched.rows())
+    cpus_used_[row.utid.index()] |= uint64_t{1} << (row.cpu % 64);
   sched = timeline_by<&Sched::cpu>(trace.sched, cpu_count);
   interrupts = timeline_by<&Interrupt::cpu>(trace.interrupts, cpu_count);
   const StringId cpufreq = trace.strings.find("cpufreq");

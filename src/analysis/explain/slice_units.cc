@@ -10,10 +10,6 @@
 #include "trace/query/totals.h"
 
 namespace weft::explain {
-namespace {
-
-/// Fewer instances than this give no typical one.
-constexpr int64_t kLeastRepeats = 5;
 
 std::vector<uint32_t> count_by_name(const Trace& trace) {
   std::vector<uint32_t> counts(trace.strings.size());
@@ -23,7 +19,6 @@ std::vector<uint32_t> count_by_name(const Trace& trace) {
   return counts;
 }
 
-/// Adds a unit that is as long as the slice. They must come in order of time.
 TurnId add_unit(const Slice& slice, Units& units) {
   const ThreadId thread = units.all.trace.tracks[slice.track_id].utid;
   const UnitId unit(units.all.size());
@@ -32,7 +27,6 @@ TurnId add_unit(const Slice& slice, Units& units) {
   return units.turns.add({slice.ts, slice.dur, thread, unit});
 }
 
-/// Makes them one stream.
 void name_units(StringId name, UnitSource source, Units& units) {
   if (units.all.empty()) return;
   units.source = source;
@@ -54,6 +48,8 @@ void take_instances(StringId name, UnitSource source, Units& units) {
   }
   name_units(name, source, units);
 }
+
+namespace {
 
 std::string suggest_names(const Trace& trace, std::string_view wanted) {
   const std::vector<uint32_t> counts = count_by_name(trace);
@@ -140,18 +136,19 @@ class Repeats {
 
   /// A slice that polls, or waits for the next picture, is the pause between frames. Where there is
   /// next to no other work, though, sleep must stand for it.
-  void drop_idle(const std::function<Duration(const Slice&)>& time_idle) {
+  void drop_idle(const TimeIdle& time_idle) {
     struct Sample {
       int64_t count = 0;
       int64_t idle = 0;
       double total = 0;
-      bool is_idle() const { return 2 * idle > std::min<int64_t>(count, 32); }
+      bool is_idle() const { return 2 * idle > std::min<int64_t>(count, kIdleSamples); }
     };
     std::vector<Sample> names(names_);
     for (const SliceId id : slices_) {
       const Duration dur = trace_.slices[id].dur;
       Sample& sample = names[number_of(id)];
-      if (++sample.count <= 32 && time_idle(trace_.slices[id]) > dur - dur / 10) ++sample.idle;
+      if (++sample.count <= kIdleSamples && time_idle(trace_.slices[id]) > dur - dur / 10)
+        ++sample.idle;
       sample.total += static_cast<double>(dur);
     }
     double idle = 0;
@@ -211,17 +208,21 @@ void take_rounds(const Repeats& repeats, StringId start, Units& units) {
 
 void take_slices(const std::string& name, Units& units) {
   const Trace& trace = units.all.trace;
-  if (const StringId id = trace.strings.find(name))
+  if (const StringId id = trace.strings.find(name); id && trace.outside.slices_named) {
+    take_slices_in_window(id, units);
+  } else if (id) {
     take_instances(id, UnitSource::kNamedSlice, units);
+  }
   if (units.all.empty()) {
     throw Error(
         fmt::format("no complete slice is named \"{}\"{}", name, suggest_names(trace, name)));
   }
 }
 
-void take_repeats(const std::function<Duration(const Slice&)>& time_idle, Units& units) {
+void take_repeats(const TimeIdle& time_idle, Units& units) {
+  if (units.all.trace.outside.slices_named) return take_repeats_in_window(time_idle, units);
   std::optional<Repeats> repeats(units.all.trace);
-  if (!units.all.trace.thread_states.empty()) repeats->drop_idle(time_idle);
+  if (time_idle) repeats->drop_idle(time_idle);
   std::vector<Instances> names = repeats->tally();
   const auto most = std::ranges::max_element(names, {}, [](const Instances& instances) {
     return instances.count < kLeastRepeats ? -1 : instances.total;

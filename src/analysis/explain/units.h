@@ -145,12 +145,29 @@ struct Units {
   size_t unscoped = 0;
 };
 
+/// For how long a slice's thread slept. Empty where the trace cannot tell.
+using TimeIdle = std::function<Duration(const Slice&)>;
+
 // One of these three fills `units`.
 void take_frames(Units& units);
 /// Each outermost slice of that name. Throws if there is none.
 void take_slices(const std::string& name, Units& units);
 /// Whatever repeats and takes the most time, unless it is nearly all idle. There may be nothing.
-void take_repeats(const std::function<Duration(const Slice&)>& time_idle, Units& units);
+void take_repeats(const TimeIdle& time_idle, Units& units);
+
+// What slice_units.cc and window_units.cc share.
+/// Fewer instances than this give no typical one.
+constexpr int64_t kLeastRepeats = 5;
+/// So many of a name's slices tell whether it is idle.
+constexpr int64_t kIdleSamples = 32;
+std::vector<uint32_t> count_by_name(const Trace& trace);
+/// Adds a unit that is as long as the slice. They must come in order of time.
+TurnId add_unit(const Slice& slice, Units& units);
+/// Makes them one stream.
+void name_units(StringId name, UnitSource source, Units& units);
+void take_instances(StringId name, UnitSource source, Units& units);
+void take_slices_in_window(StringId name, Units& units);
+void take_repeats_in_window(const TimeIdle& time_idle, Units& units);
 
 /// After that, gives each task to the frames that it names and to the units in whose turns it was
 /// made, and finds the batches. `turns` are by thread.

@@ -95,13 +95,18 @@ void add_slice(Trail& trail, Timestamp from, Activity activity) {
 /// How well a wait fits `cpu`: not at all while it was idle, and best while an outsider held it.
 Duration weigh_as_scene(const Index& index, CpuId cpu, Timestamp from, Timestamp to) {
   Duration weight = 0;
-  while (to > from) {
-    const auto row = index.sched.at(cpu.index(), to);
-    const Timestamp since = std::max(from, row.from);
-    if (const ThreadId holder = row.id ? index.trace.sched[row.id].utid : ThreadId()) {
-      weight += index.is_in_pipeline(holder) ? (to - since) / 2 : to - since;
-    }
-    to = since;
+  const auto add = [&](const Sched& row) {
+    const Duration held = std::min(to, row.ts + row.dur) - std::max(from, row.ts);
+    if (row.utid && held > 0) weight += index.is_in_pipeline(row.utid) ? held / 2 : held;
+  };
+  for (Timestamp now = to; now > from;) {
+    const auto row = index.sched.at(cpu.index(), now);
+    if (row.id) add(index.trace.sched[row.id]);
+    now = row.from;
+  }
+  if (from >= index.trace.start && to <= index.trace.end) return weight;
+  for (const Sched row : index.trace.outside.sched.rows()) {
+    if (row.cpu == cpu.index()) add(row);
   }
   return weight;
 }
@@ -117,6 +122,14 @@ CpuId cpu_waited_for(const Index& index, const ThreadState& state) {
     last = row.cpu;
     was_preempted = row.ts + row.dur == state.ts;
     break;
+  }
+  // A window has cut off its last run.
+  if (!last && earlier.size() < 3) {
+    for (const Sched row : index.trace.outside.sched.rows()) {
+      if (row.utid != state.utid || row.ts >= state.ts) continue;
+      last = CpuId(row.cpu);
+      was_preempted = row.ts + row.dur == state.ts;
+    }
   }
   if (!last || last == state.cpu) return state.cpu;
   if (!state.cpu || (was_preempted && !index.sees_all_threads)) return last;

@@ -92,7 +92,7 @@ class StreamText {
     const std::string query =
         fmt::format("  weft query{}{}{} -e '{}'\n", invocation_.traces, invocation_.window,
                     invocation_.options, path_query(unit));
-    // A window would number the instances of a slice anew.
+    // To number the instances of a slice, all of the trace is read anyway.
     std::string part = invocation_.window + invocation_.options;
     if (unit.frame) {
       const Duration margin = *stream_.typical;
