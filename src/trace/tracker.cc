@@ -31,7 +31,9 @@ ThreadId Tracker::claim(ProcessId process, int64_t tid, Timestamp ts) {
   });
   if (life == nullptr) return {};
   builder_.at<&Thread::upid>(life->row) = process;
-  builder_.at<&Thread::kernel_only>(life->row) = 0;
+  if (std::exchange(builder_.at<&Thread::kernel_only>(life->row), 0) != 0) {
+    program_threads_.add(tid, life->row, {.from = ts});
+  }
   return life->row;
 }
 

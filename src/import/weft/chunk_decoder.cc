@@ -63,6 +63,7 @@ void ChunkDecoder::join_piece(Fragment& fragment, Fragment::Piece& piece) {
 
   writer.chunk = header;
   writer.chunk_end = std::max(writer.ts, fit.to_trace_time(Ticks{header.end_ticks}));
+  work_.spans().note_running(process_, writer.chunk_end);
   if (header.lost != 0) {
     const Timestamp first = fit.to_trace_time(Ticks{header.lost_begin_ticks});
     builder_.add(
@@ -75,7 +76,7 @@ void ChunkDecoder::join_piece(Fragment& fragment, Fragment::Piece& piece) {
   }
   if ((header.flags & format::kThreadEnded) != 0) {
     close_scopes_from(writer, 0);
-    threads_[{process_, header.thread}] = {writer.thread, writer.chunk_end};
+    if (writer.thread) system_threads_.end_program_thread(writer.thread, writer.chunk_end);
   }
 }
 
@@ -113,17 +114,10 @@ ChunkDecoder::Writer& ChunkDecoder::writer_of(const ChunkHeader& header, Timesta
   if (is_new && source_->core) {
     writer.track = writer.core = source_->core;
   } else if (is_new) {
-    // A thread has another writer after exec, or for a second copy of the library. But once it has
-    // ended, its tid may go to a new thread.
-    ThreadLife& life = threads_[{process_, header.thread}];
-    if (const ThreadId seen = system_threads_.claim(process_, header.thread, begin)) {
-      life = {seen, {}};
-    } else if (!life.thread ||
-               (life.ended && *life.ended <= begin && (header.flags & format::kResumed) == 0)) {
-      life = {builder_.add_thread({process_, int64_t{header.thread}}), {}};
-    }
-    writer.thread = life.thread;
-    writer.track = builder_.track_of(life.thread);
+    // A thread has another writer after exec, or for a second copy of the library.
+    writer.thread = system_threads_.program_thread(process_, header.thread, begin,
+                                                   (header.flags & format::kResumed) != 0);
+    writer.track = builder_.track_of(writer.thread);
   } else {
     note_gap(writer, header, begin);
   }
@@ -398,13 +392,8 @@ void ChunkDecoder::read_thread_slice(const Writer& writer, Record& record) {
 
 void ChunkDecoder::add_reported_slices() {
   for (auto& [process, tid, frame, slice] : reported_slices_) {
-    ThreadId thread = system_threads_.claim(process, tid, slice.ts);
-    if (!thread) {
-      ThreadLife& life = threads_[{process, tid}];
-      if (!life.thread) life.thread = builder_.add_thread({process, int64_t{tid}});
-      thread = life.thread;
-    }
-    slice.track_id = builder_.track_of(thread);
+    slice.track_id =
+        builder_.track_of(system_threads_.program_thread(process, tid, slice.ts, true));
     builder_.add(slice);
     if (frame) builder_.add(FrameScope{slice.ts, slice.dur, slice.track_id, frame});
   }

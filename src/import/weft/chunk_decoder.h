@@ -65,11 +65,6 @@ class ChunkDecoder {
     CoreCausality causality;
   };
 
-  struct ThreadLife {
-    ThreadId thread;
-    MaybeTime ended;
-  };
-
   /// A kThreadSliceAt. It waits for the end, since its thread's own chunks may come later.
   struct ReportedSlice {
     ProcessId process;
@@ -115,7 +110,6 @@ class ChunkDecoder {
   ProcessId process_;
   EventName inline_name_;
   std::map<std::pair<SourceNames*, uint32_t>, Writer> writers_;
-  std::map<std::pair<ProcessId, uint32_t>, ThreadLife> threads_;
   std::vector<ReportedSlice> reported_slices_;
   /// By core.
   std::map<TrackId, Id<Log>> last_logs_;

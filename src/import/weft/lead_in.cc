@@ -13,10 +13,12 @@ int change_by(RecordType type) {
   switch (type) {
     case RecordType::kFrameBegin:
     case RecordType::kFrameBeginAt:
+    case RecordType::kSpanBegin:
     case RecordType::kTaskStart:
     case RecordType::kStallBegin: return 1;
     case RecordType::kFrameEnd:
     case RecordType::kFrameDrop:
+    case RecordType::kSpanEnd:
     case RecordType::kTaskFinish:
     case RecordType::kStallEnd: return -1;
     default: return 0;

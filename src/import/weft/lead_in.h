@@ -9,7 +9,7 @@
 
 namespace weft {
 
-/// Finds where the frames, runs and stalls begin that reach into a window.
+/// Finds where the frames, spans, runs and stalls begin that reach into a window.
 class OpenWork {
  public:
   explicit OpenWork(Timestamp from) : from_(from) {}
@@ -22,7 +22,7 @@ class OpenWork {
   Timestamp first_begin_of_unended() const;
 
  private:
-  /// A frame, or a task and an engine.
+  /// A frame, a span, or a task and an engine.
   struct Subject {
     uint64_t id;
     uint64_t engine;

@@ -112,8 +112,10 @@ ProcessId SystemThreads::forked_process(ProcessId founder, uint32_t pid, Timesta
   return child;
 }
 
-ThreadId SystemThreads::claim(ProcessId process, uint32_t tid, Timestamp ts) {
-  return unjoined_.contains(process) ? ThreadId() : tracker_.claim(process, tid, ts);
+ThreadId SystemThreads::program_thread(ProcessId process, uint32_t tid, Timestamp ts,
+                                       bool may_have_ended) {
+  const ThreadId seen = unjoined_.contains(process) ? ThreadId() : tracker_.claim(process, tid, ts);
+  return seen ? seen : tracker_.program_thread(process, tid, ts, may_have_ended);
 }
 
 }  // namespace weft

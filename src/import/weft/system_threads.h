@@ -40,8 +40,11 @@ class SystemThreads {
   /// of a program that it later execs.
   ProcessId forked_process(ProcessId founder, uint32_t pid, Timestamp ts, bool in_other_namespace);
 
-  /// The row for a thread that a program recorded at `ts`, if the kernel told of it.
-  ThreadId claim(ProcessId process, uint32_t tid, Timestamp ts);
+  /// As in Tracker.
+  ThreadId program_thread(ProcessId process, uint32_t tid, Timestamp ts, bool may_have_ended);
+  void end_program_thread(ThreadId thread, Timestamp ts) {
+    tracker_.end_program_thread(thread, ts);
+  }
 
  private:
   /// `start` is by /proc or by the time of the fork, which differ a little.
