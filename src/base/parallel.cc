@@ -1,17 +1,21 @@
 #include "base/parallel.h"
 
 #include <fmt/core.h>
-#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <cstdlib>
 #include <exception>
+#include <system_error>
+#include <thread>
 
 #include "base/error.h"
 #include "base/number.h"
+#include "base/units.h"
 
 namespace weft {
 namespace {
@@ -19,7 +23,14 @@ namespace {
 /// Each has batches in flight, and no analysis gains from more.
 constexpr size_t kMostThreads = 32;
 
-size_t choose_thread_count() {
+/// Under `ulimit -v`, each thread's stack and heap take addresses that the trace may need.
+size_t threads_that_fit() {
+  rlimit addresses{};
+  getrlimit(RLIMIT_AS, &addresses);
+  return std::clamp<rlim_t>(addresses.rlim_cur / (2 * kGiB), 1, kMostThreads);
+}
+
+size_t threads_wanted() {
   const char* wish = std::getenv("WEFT_THREADS");
   if (wish == nullptr || *wish == '\0') {
     cpu_set_t cpus;
@@ -34,11 +45,37 @@ size_t choose_thread_count() {
   return count;
 }
 
-tbb::task_arena& pool() {
-  static const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
-                                         thread_count());
-  static tbb::task_arena arena(static_cast<int>(thread_count()));
-  return arena;
+/// TBB shares out the work among threads that we start, since it ends the process if it cannot
+/// start one of its own.
+class Pool {
+ public:
+  explicit Pool(int threads) : arena_(threads, threads) {
+    arena_.initialize();
+    try {
+      while (std::ssize(helpers_) + 1 < threads) {
+        // While a thread waits for a group, it takes on the arena's work.
+        helpers_.emplace_back([this] { arena_.execute([this] { lifetime_.wait(); }); });
+      }
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer will do
+    }
+  }
+  ~Pool() {
+    keep_waiting_ = {};
+    helpers_.clear();
+  }
+
+  void run(const std::function<void()>& work) { arena_.execute(work); }
+
+ private:
+  tbb::task_arena arena_;
+  tbb::task_group lifetime_;
+  tbb::task_handle keep_waiting_ = lifetime_.defer([] {});
+  std::vector<std::jthread> helpers_;
+};
+
+Pool& pool() {
+  static Pool only(static_cast<int>(thread_count()));
+  return only;
 }
 
 template <typename Step>
@@ -53,7 +90,7 @@ void keep_failure(std::exception_ptr& failure, Step step) {
 }  // namespace
 
 size_t thread_count() {
-  static const size_t count = choose_thread_count();
+  static const size_t count = std::min(threads_wanted(), threads_that_fit());
   return count;
 }
 
@@ -62,7 +99,7 @@ void in_parallel(size_t count, const std::function<void(size_t)>& work) {
   if (count == 1) work(0);
   if (count <= 1) return;
   std::vector<std::exception_ptr> failures(count);
-  pool().execute([&] {
+  pool().run([&] {
     tbb::parallel_for(size_t{0}, count,
                       [&](size_t index) { keep_failure(failures[index], [&] { work(index); }); });
   });
@@ -102,7 +139,7 @@ void run_pipeline_in(size_t places, const std::function<bool(size_t)>& take,
     join(place);
   };
   using enum tbb::filter_mode;
-  pool().execute([&] {
+  pool().run([&] {
     tbb::parallel_pipeline(places, tbb::make_filter<void, size_t>(serial_in_order, take_next) &
                                        tbb::make_filter<size_t, size_t>(parallel, work_on) &
                                        tbb::make_filter<size_t, void>(serial_in_order, join_next));

@@ -1,3 +1,7 @@
+# The folders that read other tracers' files. The strictest tests come first: a Perfetto trace may
+# begin as JSON does, with "\n{".
+set(formats tiovx perfetto xrt json)
+
 weft_add_library(import
   SOURCES identify.cc load.cc overlaps.cc recordings.cc shift_times.cc tidy_up.cc unread_formats.cc
           merge/alignment.cc merge/clocks.cc merge/machines.cc merge/merge.cc merge/owners.cc
@@ -22,6 +26,10 @@ weft_add_library(foreign
           own_export/facts.cc own_export/restore.cc own_export/tasks.cc
   PUBLIC weft_import
   PRIVATE simdjson::simdjson)
-foreach(folder json perfetto tiovx xrt)
+foreach(folder ${formats})
   add_subdirectory(${folder})
 endforeach()
+list(TRANSFORM formats REPLACE ".+" "FORMAT(\\0)")
+list(JOIN formats " " formats)
+file(CONFIGURE OUTPUT format_list.inc CONTENT "${formats}\n")
+target_include_directories(weft_foreign PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,17 +1,23 @@
+// format_list.inc has FORMAT(folder) for each that CMakeLists.txt names.
 #include <array>
 
 #include "import/format.h"
-#include "import/json/reader.h"
-#include "import/perfetto/reader.h"
-#include "import/tiovx/reader.h"
-#include "import/xrt/reader.h"
 
 namespace weft {
 
+#define FORMAT(folder)          \
+  namespace folder {            \
+  ImportFormat import_format(); \
+  }
+#include "format_list.inc"
+#undef FORMAT
+
 std::span<const ImportFormat> foreign_formats() {
-  // The strictest tests come first: a Perfetto trace may begin as JSON does, with "\n{".
-  static const std::array kFormats = {tiovx::import_format(), perfetto::import_format(),
-                                      xrt::import_format(), json::import_format()};
+#define FORMAT(folder) folder::import_format(),
+  static const std::array kFormats = {
+#include "format_list.inc"
+  };
+#undef FORMAT
   return kFormats;
 }
 

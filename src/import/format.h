@@ -1,5 +1,5 @@
-// What every reader provides. To read one more format, add a folder that defines an ImportFormat,
-// and list it in foreign_formats.cc.
+// What every reader provides. To read one more format, add a folder that defines
+// `ImportFormat weft::FOLDER::import_format()`, and name it in CMakeLists.txt.
 #pragma once
 
 #include <span>

@@ -10,17 +10,16 @@ namespace {
 /// More than a program's clock is off from the kernel's.
 constexpr Duration kClockSlack = 100 * kMicrosecond;
 
-Lifetime lifetime_of(MaybeTime seen) { return seen ? Lifetime{*seen, *seen} : Lifetime(); }
-
 }  // namespace
 
 void Tracker::announce(ProcessId process, MaybeTime seen) {
-  processes_.add(*builder_[process].pid, process, lifetime_of(seen));
+  announced_processes_[*builder_[process].pid].emplace_back(process, seen);
+  if (seen) processes_.add(*builder_[process].pid, process, {.from = *seen});
   if (builder_[process].name) named_processes_.insert(process);
 }
 
 void Tracker::announce(ThreadId thread, MaybeTime seen) {
-  announced_threads_.add(*builder_[thread].tid, thread, lifetime_of(seen));
+  announced_threads_[*builder_[thread].tid].emplace_back(thread, seen);
   if (builder_[thread].name) named_threads_.insert(thread);
 }
 
@@ -53,18 +52,22 @@ void Tracker::end_program_thread(ThreadId thread, Timestamp ts) {
   if (auto* life = program_threads_.find(*builder_[thread].tid, ts, is_it)) life->to = ts;
 }
 
-/// Takes the announced row that was seen between the same two births of its id as `ts`.
+/// Takes the first announced row that may have lived between the same two births of its id as `ts`.
 template <typename Row>
-Id<Row> Tracker::adopt(Lives<Row>& announced, int64_t number, Timestamp ts) {
+Id<Row> Tracker::adopt(Announced<Row>& announced, int64_t number, Timestamp ts) {
   Lifetime between;
   if (const auto births = births_.find(number); births != births_.end()) {
     const auto next = births->second.upper_bound(ts);
     if (next != births->second.end()) between.to = *next - kClockSlack - 1;
     if (next != births->second.begin()) between.from = *std::prev(next) - kClockSlack;
   }
-  auto* life =
-      announced.find(number, ts, [&](auto& other) { return other.row && other.overlaps(between); });
-  return life != nullptr ? std::exchange(life->row, {}) : Id<Row>();
+  for (auto& waiting = announced[number]; !waiting.empty();) {
+    const auto [row, seen] = waiting.front();
+    if (seen && *seen > between.to) break;
+    waiting.pop_front();
+    if (!seen || *seen >= between.from) return row;
+  }
+  return {};
 }
 
 ThreadId Tracker::begin_thread(int64_t tid, Timestamp ts, Timestamp born) {
@@ -108,7 +111,7 @@ void Tracker::release(int64_t tid, Timestamp ts) {
 
 ProcessId Tracker::process(int64_t pid, Timestamp ts) {
   ProcessId& current = current_processes_[pid];
-  if (!current) current = adopt(processes_, pid, ts);
+  if (!current) current = adopt(announced_processes_, pid, ts);
   if (!current) current = builder_.add(Process{.pid = pid});
   return current;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -21,7 +22,8 @@ class Tracker {
 
   // What programs say.
 
-  /// A row that the program made, and was alive at `seen`. A name that it has is kept.
+  /// A row that the program made, and was alive at `seen`. Those of one id come in order of
+  /// time. A name that it has is kept.
   void announce(ProcessId process, MaybeTime seen);
   void announce(ThreadId thread, MaybeTime seen);
   /// The kernel's row for a thread that recorded at `ts`. None if the kernel did not tell of it.
@@ -56,15 +58,20 @@ class Tracker {
   bool has_own_name(ProcessId process) const { return named_processes_.contains(process); }
 
  private:
+  /// By id, in order: the rows that the kernel's events have not come to yet.
   template <typename Row>
-  Id<Row> adopt(Lives<Row>& announced, int64_t number, Timestamp ts);
+  using Announced = std::unordered_map<int64_t, std::list<std::pair<Id<Row>, MaybeTime>>>;
+
+  template <typename Row>
+  Id<Row> adopt(Announced<Row>& announced, int64_t number, Timestamp ts);
   ThreadId begin_thread(int64_t tid, Timestamp ts, Timestamp born);
 
   TraceBuilder& builder_;
   Lives<Thread> threads_;
-  Lives<Thread> announced_threads_;
   Lives<Thread> program_threads_;
   Lives<Process> processes_;
+  Announced<Thread> announced_threads_;
+  Announced<Process> announced_processes_;
   std::unordered_map<int64_t, ProcessId> current_processes_;
   std::unordered_map<int64_t, std::set<Timestamp>> births_;
   std::set<std::pair<const void*, ProcessId>> witnessed_;

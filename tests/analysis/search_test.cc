@@ -98,6 +98,9 @@ const Words kConstants{"null",
                        "~(1 << 63)",
                        "9223372036854775808.0",
                        "cast(5 as integer)",
+                       "cast('2e1' as integer)",
+                       "0x100000000",
+                       "-0x100000000",
                        "cast(5 as text)"};
 
 template <typename Item>

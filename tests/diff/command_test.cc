@@ -43,7 +43,7 @@ TEST_F(DiffCommand, LeadsWithTheAnswer) {
 
 camera: 40 -> 40 frames
   typical 3.00 ms -> 3.20 ms, +6.7% (+6.7% to +6.7%)
-  0 -> 40 missed, +100% (+89.9% to +100%) of all frames
+  0 -> 40 missed, +100% (+89.9% to +100%) of those that ended
 
 Changed
       old      new  measured       without the machine  name

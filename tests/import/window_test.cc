@@ -127,6 +127,16 @@ TEST_F(Windows, FindAScopeInWhichNothingHappened) {
       "main\nstep");
 }
 
+TEST_F(Windows, LearnWhatIsTypicalOnlyFromFramesThatTheyHoldWhole) {
+  // Steps of 900 us with five operators each. Step 57 takes 90 us longer, after the last.
+  output_of(R"(jq -n '[range(100) as $step | {ph: "X", pid: 1, tid: 1} |
+    . + {name: "step", ts: ($step * 1000), dur: (if $step == 57 then 990 else 900 end)},
+    . + {name: "op", ts: ($step * 1000 + 10 + range(5) * 90), dur: 80}]' >loop.json)");
+  EXPECT_EQ(query("select culprit from cause where number = 57 order by rank limit 1",
+                  "loop.json --per step --deadline 950us --from 56.5ms --to 58ms"),
+            "step");
+}
+
 TEST_F(Windows, OutsideTheTraceOrBackwards) {
   output_of("weft record -- tour");
   EXPECT_EQ(query("select count(*) from slice", "trace.weft --from 1h"), "0");

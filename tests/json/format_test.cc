@@ -8,6 +8,7 @@
 #include "import/json/reader.h"
 #include "import/load.h"
 #include "json/json_test.h"
+#include "support/recognises.h"
 
 namespace weft::test {
 namespace {
@@ -78,7 +79,7 @@ TEST_F(JsonFormat, IsReadCompressedAndAsUtf16) {
 TEST_F(JsonFormat, OtherJsonIsNotClaimed) {
   const auto is_claimed = [&](const std::string& json) {
     write("file", json);
-    return json::import_format().recognises(path("file"));
+    return is_recognised(json::import_format(), path("file"));
   };
   for (const char* json :
        {R"({"schema_version":{"major":"1"},"files":[{"name":"a"}]})", R"([{"component":"sink"}])",

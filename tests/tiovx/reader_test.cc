@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "import/tiovx/reader.h"
+#include "support/recognises.h"
 #include "support/shared_data.h"
 #include "support/shell.h"
 #include "tiovx/log_file.h"
@@ -312,7 +313,7 @@ TEST_F(Tiovx, BranchesDependOnTheForkAlone) {
 TEST_F(Tiovx, RecognisesNothingElse) {
   const auto recognises = [&](const std::string& bytes) {
     write("file", bytes);
-    return tiovx::import_format().recognises(path("file"));
+    return is_recognised(tiovx::import_format(), path("file"));
   };
   std::vector<Subject> full(128);
   for (uint64_t i = 0; i < full.size(); ++i) full[i] = {kNode, i + 1, fmt::format("node_{}", i)};
@@ -326,7 +327,7 @@ TEST_F(Tiovx, RecognisesNothingElse) {
   EXPECT_FALSE(recognises(""));
   EXPECT_FALSE(recognises(std::string(20'000, '\xff')));
   EXPECT_FALSE(recognises("x" + log_file(kTable, camera_frames(1))));
-  EXPECT_FALSE(tiovx::import_format().recognises(WEFT_BINARY_DIR "/bin/weft"));
+  EXPECT_FALSE(is_recognised(tiovx::import_format(), WEFT_BINARY_DIR "/bin/weft"));
 }
 
 class TiovxSamples : public Tiovx {

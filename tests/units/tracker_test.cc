@@ -63,6 +63,15 @@ RC_GTEST_PROP(Tracker, TheKernelFindsAProgramsRowForItsTime, ()) {
   RC_ASSERT(builder.table<Thread>().size() == holders.size());
 }
 
+TEST(Tracker, RowsWithNoEventsAreTakenInTheirOrder) {
+  TraceBuilder builder;
+  Tracker tracker(builder);
+  for (int count = 0; count < 3; ++count) tracker.announce(builder.add_thread({.tid = 7}), {});
+  for (int row = 0; row < 3; ++row) {
+    EXPECT_EQ(tracker.add_child(7, Timestamp(row * kSecond), {}), ThreadId(row));
+  }
+}
+
 TEST(Tracker, AThreadOfAnotherProcessOrTimeIsNotClaimed) {
   TraceBuilder builder;
   Tracker tracker(builder);

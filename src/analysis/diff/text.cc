@@ -155,7 +155,8 @@ class Report {
       Row late = {pair(&FrameCounts::missed, "missed"), pair(&FrameCounts::dropped, "dropped")};
       std::erase(late, "");
       if (late.empty()) continue;
-      if (stream.late_change) late.push_back(interval(*stream.late_change) + " of all frames");
+      if (stream.late_change)
+        late.push_back(interval(*stream.late_change) + " of those that ended");
       text += fmt::format("  {}\n", fmt::join(late, ", "));
     }
     return text + note_the_rest(diff_.streams.size(), kLongestList);

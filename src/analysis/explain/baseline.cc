@@ -24,6 +24,7 @@ struct Sample {
   /// With the waits for a CPU that other frames hold. A frame in a batch always waits for the
   /// others, so the first speaks for all.
   Duration congested = 0;
+  /// Some of its events, to a loss or to the edge of a window.
   bool has_lost = false;
   struct Part {
     Piece piece;
@@ -40,7 +41,8 @@ void take_samples(std::span<const UnitId> units, Walkers& walkers, std::vector<S
     const Unit unit = walkers.index.units[units[i]];
     const auto path = walker.sum_path(units[i]);
     const auto first = unit.first_of_batch ? walker.sum_path(unit.first_of_batch) : path;
-    samples[i] = {units[i], unit.dur, path->queued, first->congested, path->has_lost};
+    const bool is_cut = unit.ts < walkers.index.trace.start || unit.end() > walkers.index.trace.end;
+    samples[i] = {units[i], unit.dur, path->queued, first->congested, path->has_lost || is_cut};
     samples[i].parts.reserve(path->entries.size());
     for (const Tally::Entry& entry : path->entries) {
       samples[i].parts.push_back(

@@ -76,15 +76,24 @@ void take_repeats_in_window(const TimeIdle& time_idle, Units& units) {
   if (names.empty()) return;
   std::ranges::sort(names);
 
-  const Trace whole = window.outside.slices_named(window, names);
-  const auto as_in_window = [&](const Slice& slice) {
-    const Sample& sample = samples.at(whole.strings[slice.name]);
-    return static_cast<Duration>(static_cast<double>(slice.dur) * sample.idle /
-                                 std::max(sample.total, 1.0));
+  const auto seek_among = [&](std::span<const StringId> candidates) {
+    const Trace whole = window.outside.slices_named(window, candidates);
+    const auto as_in_window = [&](const Slice& slice) {
+      const Sample& sample =
+          samples[window.strings[window.strings.find(whole.strings[slice.name])]];
+      return static_cast<Duration>(static_cast<double>(slice.dur) * sample.idle /
+                                   std::max(sample.total, 1.0));
+    };
+    Units all(whole);
+    take_repeats(time_idle ? TimeIdle(as_in_window) : TimeIdle(), all);
+    take_over(all, units);
   };
-  Units all(whole);
-  take_repeats(time_idle ? TimeIdle(as_in_window) : TimeIdle(), all);
-  take_over(all, units);
+  seek_among(names);
+  if (!units.all.empty()) return;
+  // That loop has no round in the window, which may have one of its own.
+  Units own(window);
+  take_repeats(time_idle, own);
+  if (!own.all.empty()) seek_among({&own.all.slice_name, 1});
 }
 
 }  // namespace weft::explain

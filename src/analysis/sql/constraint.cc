@@ -129,9 +129,10 @@ std::optional<Constraint> Constraint::from(sqlite3_index_info* info, int number,
 
 bool Constraint::is_exact(const ColumnView& view, sqlite3_value* value) const {
   if (view.type == Type::kInteger || takes_no_value()) return true;
-  // SQLite does not tell the collation of != or IS NOT.
+  // SQLite does not tell the collation of != or IS NOT, and shows a long hex number as text.
   return view.pool != nullptr && is_equality() && !is_list && value != nullptr &&
-         sqlite3_value_type(value) == SQLITE_TEXT;
+         sqlite3_value_type(value) == SQLITE_TEXT &&
+         sqlite3_strlike("0x%", reinterpret_cast<const char*>(sqlite3_value_text(value)), 0) != 0;
 }
 
 std::optional<CodeTest> Constraint::test(const ColumnView& view, sqlite3_value* value) const {

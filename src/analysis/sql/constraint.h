@@ -14,9 +14,8 @@ namespace weft::sql {
 /// As `column >= ?`. The value comes when the scan starts.
 struct Constraint {
   size_t column = 0;
-  int relation = 0;         // one of SQLITE_INDEX_CONSTRAINT_*
-  bool is_list = false;     // IN, with all of its texts at once
-  bool is_settled = false;  // its test was made from a constant, once for all scans
+  int relation = 0;      // one of SQLITE_INDEX_CONSTRAINT_*
+  bool is_list = false;  // IN, with all of its texts at once
   bool operator==(const Constraint&) const = default;
 
   /// Nothing if a scan cannot use that constraint of `info`. For one whose value is not at hand

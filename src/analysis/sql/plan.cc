@@ -103,15 +103,15 @@ Plan make_plan(TableSearch& search, sqlite3_index_info* info, ScriptHints script
         Constraint::from(info, number, table.columns, script.may_have_outer_join);
     if (!constraint) continue;
     const ColumnView& column = table.columns[constraint->column];
+    // Only good for an estimate: SQLite gets a cast or a long hex number wrong here.
     sqlite3_value* constant = nullptr;
     sqlite3_vtab_rhs_value(info, number, &constant);
     const bool is_fixed = constant != nullptr || constraint->takes_no_value();
     const auto test = is_fixed ? constraint->test(column, constant) : std::nullopt;
     estimate.add(search, *constraint, is_fixed, test);
-    if (test) plan.conditions.push_back({constraint->column, *test});
+    if (constraint->takes_no_value()) plan.conditions.push_back({constraint->column, *test});
     if (info->aConstraint[number].usable == 0) continue;
     plan.constraints.push_back(*constraint);
-    plan.constraints.back().is_settled = test.has_value();
     info->aConstraintUsage[number] = {
         .argvIndex = static_cast<int>(plan.constraints.size()),
         .omit = static_cast<uint8_t>(constraint->is_exact(column, constant))};

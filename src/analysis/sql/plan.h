@@ -18,7 +18,7 @@ struct ScriptHints {
 /// One way to read a table. SQLite weighs several, and hands back the number of its choice.
 struct Plan {
   std::vector<Constraint> constraints;  // one for each value that SQLite will give
-  std::vector<Condition> conditions;    // known beforehand
+  std::vector<Condition> conditions;    // those that need no value
   std::vector<SortKey> order;
   bool may_stop_early = false;
   bool is_by_id = false;                // the only constraint is an equality on the row's position

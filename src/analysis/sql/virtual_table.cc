@@ -170,7 +170,7 @@ int start_scan(sqlite3_vtab_cursor* base, int plan_number, const char*, int,
     cursor.scan.reset();
     for (const Constraint& constraint : cursor.plan->constraints) {
       sqlite3_value* value = *values++;
-      if (constraint.is_settled) continue;
+      if (constraint.takes_no_value()) continue;
       if (constraint.is_equality()) prefetch_next_lookups(cursor, constraint.column);
       if (cursor.plan->is_by_id && sqlite3_value_type(value) == SQLITE_INTEGER) {
         return go_to_row(cursor, sqlite3_value_int64(value));

@@ -21,7 +21,7 @@ export function enginesPanel({ devices, watched, from, to }: Model): HTMLElement
   const whole =
     watched < to - from
       ? `the ${duration(watched)} in which no events were lost`
-      : "the whole trace";
+      : `all ${duration(watched)}`;
   const cards = devices.map(({ name, utilisation, engines }) => {
     const busiest = [...engines].sort((a, b) => b.busy - a.busy).slice(0, MOST_ENGINES);
     const any =

@@ -44,7 +44,8 @@ export function streamFigures(stream: Stream): HTMLElement {
   const time = (name: string, ns: number | null): HTMLElement | false =>
     ns !== null && figure(name, duration(ns), ns > (stream.deadline ?? Infinity));
   const hasDeadline = stream.deadline !== null || stream.missed > 0;
-  const share = stream.late > 0 ? `, ${percent(stream.late / stream.frames, 1)}` : "";
+  const ended = stream.frames - stream.incomplete;
+  const share = stream.late > 0 ? `, ${percent(stream.late / ended, 1)}` : "";
   return h(
     "dl.figures",
     {},

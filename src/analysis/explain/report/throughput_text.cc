@@ -52,8 +52,9 @@ std::string describe_engines(const Index& index) {
   const Trace& trace = index.trace;
   const Duration span = watched_time(trace).total();
   if (span == 0) return "";
-  const char* whole =
-      span == bounds_of(trace).length() ? "the whole trace" : "the time in which nothing was lost";
+  std::string whole =
+      trace.outside.slices_named ? "these " + format_duration(span) : "the whole trace";
+  if (span != bounds_of(trace).length()) whole = "the time in which nothing was lost";
   std::vector<EngineTime> engines = find_idle_reasons(index);
   std::ranges::stable_sort(engines, std::greater(), &EngineTime::busy);
   std::string text;
