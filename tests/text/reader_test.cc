@@ -60,6 +60,14 @@ TEST_F(TextReader, CountsTheProgramsOwnLines) {
   EXPECT_EQ(query("select * from slice", "mixed"), query("select * from slice", "log.txt"));
 }
 
+TEST_F(TextReader, ABadLineAndAnUnknownFieldAreCounted) {
+  output_of(
+      "sed '/name=report/s/dur=/dur=x/' log.txt >bad; sed '/name=report/s/dur=/x=1 &/' log.txt "
+      ">new");
+  EXPECT_EQ(stats("bad"), "text_line_bad,1");
+  EXPECT_EQ(stats("new"), "text_field_unknown,1");
+}
+
 TEST_F(TextReader, ALineThatIsCutIsNotMisread) {
   output_of("sed -E '/name=report/{s/(dur=.).*/\\1/; q}' log.txt >cut.txt");
   const Outcome outcome = run("weft query cut.txt -e 'select 1'");

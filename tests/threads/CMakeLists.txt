@@ -1,4 +1,0 @@
-# It takes its large traces from the benchmarks.
-if(WEFT_BUILD_BENCH)
-  weft_add_test(threads SOURCES threads_test.cc NEEDS weft_cli workload foreign_trace)
-endif()
