@@ -57,7 +57,7 @@ TEST(Property, GlobsMatchAsFnmatchDoes) {
 
 TEST(Property, AParentIsTheLatestSliceThatHoldsItsChild) {
   EXPECT_TRUE(rc::check([] {
-    OpenBuilder builder;
+    test::OpenBuilder builder;
     const TrackId tracks[] = {builder.track_of(builder.add_thread({})),
                               builder.track_of(builder.add_thread({}))};
     const int count = *rc::gen::inRange(0, 100);
