@@ -137,6 +137,19 @@ TEST_F(Windows, LearnWhatIsTypicalOnlyFromFramesThatTheyHoldWhole) {
             "step");
 }
 
+TEST_F(Windows, FindTheirOwnLoopWhereThatOfTheWholeTraceHasNoRound) {
+  // Rounds of a and b, but a comes only once before the last 10 ms, and b alone until then.
+  output_of(R"(jq -n '{ph: "X", pid: 1, tid: 1} as $slice | [
+    $slice + {name: "a", ts: 0, dur: 100},
+    $slice + {name: "b", ts: (1000 + range(20) * 1000), dur: 500},
+    (range(30) * 10000 + 30000 | $slice + {name: "a", ts: ., dur: 8000},
+                                 $slice + {name: "b", ts: (. + 9000), dur: 500})]' >loop.json)");
+  EXPECT_EQ(
+      output_of(
+          "weft explain loop.json --to 15.9ms --json | jq -c '.streams[] | [.name, .frames]'"),
+      R"(["b",15])");
+}
+
 TEST_F(Windows, OutsideTheTraceOrBackwards) {
   output_of("weft record -- tour");
   EXPECT_EQ(query("select count(*) from slice", "trace.weft --from 1h"), "0");

@@ -21,7 +21,7 @@ class Threads : public ShellTest {
         weft explain $trace --json >$count/explain
         weft query $trace >$count/query -e 'select name, count(*), max(dur) from slice
           where dur > 100 group by name order by 2 desc, 1'
-        for format in $formats; do weft convert $trace -o $count/out.$format; done
+        for format in $formats; do weft convert $trace -o out.$format; mv out.* $count; done
       done
       diff -rq 1 3 || true)sh");
   }
@@ -42,7 +42,7 @@ TEST_F(Threads, ChangeNothingThatIsMadeOfOtherTracersFiles) {
 TEST_F(Threads, ThatCannotStartAreDoneWithout) {
   if (*WEFT_SANITIZER != '\0') GTEST_SKIP() << "sanitizers need threads and addresses";
   WEFT_REQUIRE(geteuid() == 0, "needs root, to become a user with no other process");
-  with_generators("foreign_trace json 150000 >trace.json; cp $(which weft) .; chmod -R a+rX .");
+  with_generators("foreign_trace json 150000 >trace.json; cp $(which weft) .; chmod -R a+rX ..");
   const std::string count = "exec ./weft query trace.json --csv -e 'select count(*) n from slice'";
   write("count", "ulimit $1 $2; " + count);
   for (const std::string limit : {"-u 1", "-u 3", "-v 300000"}) {

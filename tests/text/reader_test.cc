@@ -64,7 +64,7 @@ TEST_F(TextReader, ABadLineAndAnUnknownFieldAreCounted) {
   output_of(
       "sed '/name=report/s/dur=/dur=x/' log.txt >bad; sed '/name=report/s/dur=/x=1 &/' log.txt "
       ">new");
-  EXPECT_EQ(stats("bad"), "text_line_bad,1");
+  EXPECT_EQ(stats("bad"), "text_flow_without_slice,1\ntext_line_bad,1");
   EXPECT_EQ(stats("new"), "text_field_unknown,1");
 }
 

@@ -71,7 +71,8 @@ void Index::choose_units(const Options& options) {
     take_slices(*options.per, units);
   } else if (trace.frames.empty()) {
     const TimeIdle asleep = [this](const Slice& slice) { return time_idle(slice); };
-    take_repeats(trace.thread_states.empty() ? TimeIdle() : asleep, units);
+    const auto take = trace.outside.slices_named ? take_repeats_in_window : take_repeats;
+    take(trace.thread_states.empty() ? TimeIdle() : asleep, units);
   } else {
     take_frames(units);
   }

@@ -220,7 +220,6 @@ void take_slices(const std::string& name, Units& units) {
 }
 
 void take_repeats(const TimeIdle& time_idle, Units& units) {
-  if (units.all.trace.outside.slices_named) return take_repeats_in_window(time_idle, units);
   std::optional<Repeats> repeats(units.all.trace);
   if (time_idle) repeats->drop_idle(time_idle);
   std::vector<Instances> names = repeats->tally();

@@ -129,10 +129,9 @@ std::optional<Constraint> Constraint::from(sqlite3_index_info* info, int number,
 
 bool Constraint::is_exact(const ColumnView& view, sqlite3_value* value) const {
   if (view.type == Type::kInteger || takes_no_value()) return true;
-  // SQLite does not tell the collation of != or IS NOT, and shows a long hex number as text.
+  // SQLite does not tell the collation of != or IS NOT.
   return view.pool != nullptr && is_equality() && !is_list && value != nullptr &&
-         sqlite3_value_type(value) == SQLITE_TEXT &&
-         sqlite3_strlike("0x%", reinterpret_cast<const char*>(sqlite3_value_text(value)), 0) != 0;
+         sqlite3_value_type(value) == SQLITE_TEXT;
 }
 
 std::optional<CodeTest> Constraint::test(const ColumnView& view, sqlite3_value* value) const {
@@ -144,8 +143,10 @@ std::optional<CodeTest> Constraint::test(const ColumnView& view, sqlite3_value* 
   }
   if (view.type == Type::kText) {
     // Whether 5 equals '05' depends on where the 5 came from.
-    if (type != SQLITE_TEXT || view.pool == nullptr) return std::nullopt;
-    const StringId id = view.pool->find(std::get<std::string_view>(from_sqlite(value)));
+    // A long hex number looked like text while the plan was made, and is compared as its digits.
+    if ((type != SQLITE_TEXT && !is_final) || view.pool == nullptr) return std::nullopt;
+    const auto* text = reinterpret_cast<const char*>(sqlite3_value_text(value));
+    const StringId id = view.pool->find({text, static_cast<size_t>(sqlite3_value_bytes(value))});
     return compare_with(relation, {id.index(), id ? 0 : 1});
   }
   // An integer may round to the real of a cell that differs from it, so bounds are inclusive.

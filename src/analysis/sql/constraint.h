@@ -14,8 +14,9 @@ namespace weft::sql {
 /// As `column >= ?`. The value comes when the scan starts.
 struct Constraint {
   size_t column = 0;
-  int relation = 0;      // one of SQLITE_INDEX_CONSTRAINT_*
-  bool is_list = false;  // IN, with all of its texts at once
+  int relation = 0;       // one of SQLITE_INDEX_CONSTRAINT_*
+  bool is_list = false;   // IN, with all of its texts at once
+  bool is_final = false;  // SQLite does not test the rows again
   bool operator==(const Constraint&) const = default;
 
   /// Nothing if a scan cannot use that constraint of `info`. For one whose value is not at hand

@@ -112,9 +112,9 @@ Plan make_plan(TableSearch& search, sqlite3_index_info* info, ScriptHints script
     if (constraint->takes_no_value()) plan.conditions.push_back({constraint->column, *test});
     if (info->aConstraint[number].usable == 0) continue;
     plan.constraints.push_back(*constraint);
-    info->aConstraintUsage[number] = {
-        .argvIndex = static_cast<int>(plan.constraints.size()),
-        .omit = static_cast<uint8_t>(constraint->is_exact(column, constant))};
+    const bool is_final = plan.constraints.back().is_final = constraint->is_exact(column, constant);
+    info->aConstraintUsage[number] = {.argvIndex = static_cast<int>(plan.constraints.size()),
+                                      .omit = static_cast<uint8_t>(is_final)};
   }
   if (const auto order = order_for(table, info, estimate.is_lookup())) {
     info->orderByConsumed = 1;
