@@ -67,13 +67,13 @@ Timestamp HostClock::time_of(uint64_t clock, uint64_t ticks) {
                                                      static_cast<double>(now().ns()))));
   }
   if (clock != kCounterClock)
-    return static_cast<Timestamp>(std::min(ticks, read_ticks(kTraceClock)));
+    return Timestamp(static_cast<int64_t>(std::min(ticks, read_ticks(kTraceClock))));
   if (ticks > latest_.ticks) sync();
   if (ticks <= first_.ticks || latest_.ticks <= first_.ticks)
-    return static_cast<Timestamp>(first_.before_ns);
+    return Timestamp(static_cast<int64_t>(first_.before_ns));
   const double share = static_cast<double>(std::min(ticks, latest_.ticks) - first_.ticks) /
                        static_cast<double>(latest_.ticks - first_.ticks);
-  return static_cast<Timestamp>(first_.before_ns) +
+  return Timestamp(static_cast<int64_t>(first_.before_ns)) +
          static_cast<Duration>(share * static_cast<double>(latest_.before_ns - first_.before_ns));
 }
 

@@ -78,7 +78,7 @@ class Rescue final : public BlockSink {
 Rescue::Rescue(const Ledger& ledger)
     : ledger_(ledger),
       clock_(first_sync_in(ledger)),
-      end_(static_cast<Timestamp>(clock_.first_sync().before_ns)) {
+      end_(Timestamp(static_cast<int64_t>(clock_.first_sync().before_ns))) {
   open_file();
   written_until_ = end_;
   // Above those that the recorder had given out, and not written to yet.
@@ -192,9 +192,9 @@ void Rescue::note_held_events(Notes& notes) const {
                         : kMaxTimestamp;
   for (const std::string& source : ledger_.all(Ledger::kSystemSource)) {
     const auto last = last_chunks_.find(static_cast<uint32_t>(number_in(source)));
-    begin = std::min(
-        begin, static_cast<Timestamp>(last != last_chunks_.end() ? last->second.end_ticks
-                                                                 : clock_.first_sync().before_ns));
+    begin = std::min(begin, Timestamp(static_cast<int64_t>(last != last_chunks_.end()
+                                                               ? last->second.end_ticks
+                                                               : clock_.first_sync().before_ns)));
   }
   if (begin > end_) return;
   const Timestamp end = period ? written_until_ + static_cast<Duration>(number_in(period)) : end_;

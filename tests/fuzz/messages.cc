@@ -73,7 +73,7 @@ void read_kernel_events(std::string_view events) {
   for (size_t id = 0; id < kTracepoints.size(); ++id)
     decoder.learn(kTracepoints.at(id), tracepoint_format(id + 1));
   for (size_t at = 0; at < events.size(); at += kEventBytes) {
-    decoder.decode(static_cast<uint32_t>(at % 3), static_cast<Timestamp>(at),
+    decoder.decode(static_cast<uint32_t>(at % 3), Timestamp(static_cast<int64_t>(at)),
                    std::as_bytes(std::span(events.substr(at, kEventBytes))));
   }
   kernel.writer.flush();

@@ -270,8 +270,8 @@ void ProgramSource::note_tallies(uint64_t earlier_flush_ticks) {
 std::optional<Timestamp> ProgramSource::deferred_since() const {
   const Control& control = buffer_->control();
   if (load<kOrdered>(control.deferrals) == 0) return std::nullopt;
-  return static_cast<Timestamp>(
-      std::min(load<kRelaxed>(control.deferred_since_ns), read_ticks(kTraceClock)));
+  return Timestamp(static_cast<int64_t>(
+      std::min(load<kRelaxed>(control.deferred_since_ns), read_ticks(kTraceClock))));
 }
 
 void ProgramSource::note_unreported(uint64_t begin_ns, uint64_t end_ns) {
@@ -280,8 +280,8 @@ void ProgramSource::note_unreported(uint64_t begin_ns, uint64_t end_ns) {
   begin_ns = std::clamp(begin_ns, launch_ns, end_ns);
   stream_.add_loss(LossKind::kNotReported, 0, kTraceClock, begin_ns, end_ns);
   context_.report.loss(LossKind::kNotReported)
-      .add("in process " + name(), 0, static_cast<Timestamp>(begin_ns),
-           static_cast<Timestamp>(end_ns));
+      .add("in process " + name(), 0, Timestamp(static_cast<int64_t>(begin_ns)),
+           Timestamp(static_cast<int64_t>(end_ns)));
 }
 
 void ProgramSource::note_loss(LossKind kind, uint64_t events, uint64_t begin_ticks,

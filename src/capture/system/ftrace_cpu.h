@@ -23,7 +23,7 @@ class FtraceCpu {
 
   /// Whether there is an event, on this page or on one that the kernel has.
   bool has_event() { return event_ != nullptr || load_page(); }
-  Timestamp time() const { return static_cast<Timestamp>(time_); }
+  Timestamp time() const { return Timestamp(static_cast<int64_t>(time_)); }
   RawEvent event() const;
   void next();
 
