@@ -19,8 +19,12 @@ void Pages::grow_to(size_t bytes) {
   constexpr size_t kHugePage = 2 * kMiB;
   const bool is_huge = bytes >= kHugePage / 2;
   bytes = is_huge ? (bytes + kHugePage - 1) / kHugePage * kHugePage : std::bit_ceil(bytes);
+#ifdef __SANITIZE_THREAD__
+  const bool is_new = true;  // TSan does not follow mremap, and takes a reused address for a race
+#else
   // Small pages that are in use would not become a huge one, so those are copied.
   const bool is_new = data_ == nullptr || (is_huge && size_ < kHugePage);
+#endif
   void* data =
       is_new ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
              : mremap(data_, size_, bytes, MREMAP_MAYMOVE);
