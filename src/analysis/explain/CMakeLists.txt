@@ -1,8 +1,9 @@
 # Without the reports, this is also part of weft-agent, whose exports show critical paths.
 weft_add_library(explain
   SOURCES
-    activity.cc baseline.cc causes.cc diagnose.cc explanation.cc habits.cc index.cc
+    activity.cc baseline.cc causes.cc diagnose.cc explanation.cc flow_turns.cc habits.cc index.cc machine.cc pace.cc
     patterns.cc pieces.cc slice_units.cc units.cc walkers.cc window_units.cc
+    graph/collectives.cc
     path/arrivals.cc path/cpus.cc path/tasks.cc path/walk.cc
   PUBLIC weft_trace)
 

@@ -7,10 +7,16 @@
 namespace weft::explain {
 
 std::string_view name_of(Kind kind) {
-  constexpr std::array<std::string_view, 16> kNames = {
-      "unknown", "compute",   "slice", "preempted", "interrupt", "sleep", "io",       "wakeup",
-      "steal",   "throttled", "queue", "device",    "transfer",  "stall", "dispatch", "completion"};
+  constexpr std::array<std::string_view, 19> kNames = {
+      "unknown",  "compute",    "slice",     "preempted", "interrupt", "sleep",    "io",
+      "wakeup",   "steal",      "throttled", "queue",     "device",    "transfer", "stall",
+      "dispatch", "completion", "quota",     "slow_core", "tracer"};
   return kNames[static_cast<size_t>(kind)];
+}
+
+std::string_view name_of(Evidence evidence) {
+  constexpr std::array<std::string_view, 4> kNames = {"recorded", "kernel", "sampled", "inferred"};
+  return kNames[static_cast<size_t>(evidence)];
 }
 
 std::string_view name_of(const Trace& trace, ThreadId thread) {
@@ -46,7 +52,9 @@ std::string culprit_of(const Trace& trace, const Activity& activity) {
                                                     : "missing data";
     case Kind::kWakeup:
     case Kind::kSteal:
+    case Kind::kSlowCore:
     case Kind::kThrottled: return fmt::format("cpu {}", activity.cpu.index());
+    case Kind::kTracer: return "weft";
     case Kind::kStall:
       return std::string(activity.stall == StallKind::kUnknown ? "stall" : name_of(activity.stall));
     default: break;

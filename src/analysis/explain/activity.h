@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/explain/evidence.h"
 #include "analysis/explain/units.h"
 
 namespace weft::explain {
@@ -24,7 +25,10 @@ enum class Kind : uint8_t {
   kTransfer,
   kStall,
   kDispatch,
-  kCompletion
+  kCompletion,
+  kQuota,
+  kSlowCore,
+  kTracer
 };
 
 /// Why the kind is unknown.
@@ -44,6 +48,8 @@ struct Activity {
   Kind kind{};
   Doubt doubt{};
   StallKind stall{};
+  /// For what it was, and for each link between it and the frame.
+  Evidence evidence{};
   /// The frame's own work, which it has to do whether or not that is on the critical path.
   bool is_own = false;
   ThreadId thread;  // whose time it was

@@ -129,19 +129,6 @@ void Index::guess_servants() {
   }
 }
 
-void Index::find_usual_frequency() {
-  if (frequencies.empty()) return;
-  std::vector<double> seen;
-  for (size_t i = 0; i < units.turns.size(); i += 1 + units.turns.size() / kSampleSize) {
-    const Turn turn = units.turns[TurnId(i)];
-    const Id<ThreadState> state = states.at(turn.thread.index(), turn.ts + 1).id;
-    if (!state) continue;
-    const auto samples = frequencies.before(trace.thread_states[state].cpu.index(), turn.ts + 1);
-    if (!samples.empty()) seen.push_back(frequency_of(samples.back()));
-  }
-  if (!seen.empty()) usual_frequency = percentile(std::span(seen), 50);
-}
-
 /// A driver that reports runs as they happen holds a CPU at each start and finish.
 void Index::find_drivers() {
   for (const auto& [device, engines] : engines_of_device) {

@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "analysis/explain/pace.h"
+
 namespace weft::explain {
 namespace {
 
@@ -37,7 +39,8 @@ Index::Index(const Trace& trace, const Options& options)
   find_drivers();
   find_serial_devices();
   find_watched_tasks();
-  find_usual_frequency();
+  machine = Machine(*this);
+  find_due_times(*this);
 }
 
 bool Index::is_large() const {
@@ -111,11 +114,6 @@ void Index::index_kernel() {
     cpus_used_[row.utid.index()] |= uint64_t{1} << (row.cpu % 64);
   sched = timeline_by<&Sched::cpu>(trace.sched, cpu_count);
   interrupts = timeline_by<&Interrupt::cpu>(trace.interrupts, cpu_count);
-  const StringId cpufreq = trace.strings.find("cpufreq");
-  frequencies = Timeline(trace.counters, cpufreq ? cpu_count : 0, [&](const Counter& row) {
-    const Track track = trace.tracks[row.track_id];
-    return track.category == cpufreq ? track.cpu.index() : kNoKey;
-  });
 }
 
 void Index::index_tasks() {

@@ -5,6 +5,8 @@
 #include <set>
 #include <vector>
 
+#include "analysis/explain/lane.h"
+#include "analysis/explain/machine.h"
 #include "analysis/explain/options.h"
 #include "analysis/explain/units.h"
 #include "trace/query/thread_states.h"
@@ -112,12 +114,14 @@ class Index {
   bool has_run_on(ThreadId thread, size_t cpu) const {
     return (cpus_used_[thread.index()] >> (cpu % 64) & 1) != 0;
   }
-  double frequency_of(Id<Counter> sample) const {
-    return std::visit([](auto value) { return static_cast<double>(value); },
-                      trace.counters[sample].value);
-  }
   /// Whether any program's events are missing in that time.
   bool has_lost(Timestamp from, Timestamp to) const { return losses.overlaps(0, from, to); }
+  /// Whether lost events may hide what the lane did in that time, or what it waited for.
+  bool has_lost(Lane, Timestamp from, Timestamp to) const { return has_lost(from, to); }
+  /// By how much the times of two lanes may be off against each other.
+  Duration error_between(Lane one, Lane other) const {
+    return static_cast<bool>(one.task) == static_cast<bool>(other.task) ? 0 : clock_error;
+  }
 
   const Trace& trace;
   StateReader state_of;
@@ -134,9 +138,7 @@ class Index {
   // Only paths ask about CPUs, so without units these are empty.
   Timeline<Sched> sched;           // by CPU
   Timeline<Interrupt> interrupts;  // by CPU
-  Timeline<Counter> frequencies;   // by CPU
-  /// What frames mostly ran at; 0 if unknown.
-  double usual_frequency = 0;
+  Machine machine;
 
   Timeline<TaskRun> engine_runs;  // by track
   Timeline<TaskRun> task_runs;    // these by task
@@ -179,7 +181,6 @@ class Index {
   void find_drivers();
   void find_serial_devices();
   void find_watched_tasks();
-  void find_usual_frequency();
 
   /// A slice that made no task has no work but its own turn.
   bool lists_work_ = false;

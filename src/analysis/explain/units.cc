@@ -117,6 +117,7 @@ void take_frames(Units& units) {
       turns.push_back({scope.ts, scope.dur, thread, UnitId(scope.frame_id.index())});
     }
   }
+  add_flow_turns(trace, turns);
   add_implied_turns(trace, turns, units);
   const auto order = [](const Turn& turn) { return std::pair(turn.ts, -turn.dur); };
   if (!std::ranges::is_sorted(turns, {}, order)) std::ranges::stable_sort(turns, {}, order);

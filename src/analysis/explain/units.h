@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,19 +18,24 @@ using TurnId = Id<struct Turn>;
 struct Unit {
   StringId stream;
   int64_t number = 0;
+  /// When it was due, and for how long from then it lasted.
   Timestamp ts;
   Duration dur = 0;
+  Duration late_start = 0;
   MaybeInt deadline;
   FrameStatus status{};
   FrameId frame;  // none for a slice
   ThreadId begin_thread;
   TrackId end_track;
+  /// The task with which it ends, if that outlasts its work on the host.
+  TaskId last_task;
   UnitId previous;  // of its stream
   // The first of a batch waits for the others, so like is compared with like.
   UnitId first_of_batch;
   uint32_t place_in_batch = 0;
   TaskId batch_task;  // the first that it shares
 
+  Timestamp begin() const { return ts + late_start; }
   Timestamp end() const { return ts + dur; }
   bool is_complete() const { return status == FrameStatus::kOk || status == FrameStatus::kMissed; }
 };
@@ -56,13 +62,17 @@ struct UnitLinks {
   UnitId first_of_batch;
   uint32_t place_in_batch = 0;
   TaskId batch_task;
+  Duration late_start = 0;
+  TaskId last_task;
 
   static constexpr auto fields() {
     return std::tuple{Field{"previous", &UnitLinks::previous},
                       Field{"other_track", &UnitLinks::other_track},
                       Field{"first_of_batch", &UnitLinks::first_of_batch},
                       Field{"place_in_batch", &UnitLinks::place_in_batch},
-                      Field{"batch_task", &UnitLinks::batch_task}};
+                      Field{"batch_task", &UnitLinks::batch_task},
+                      Field{"late_start", &UnitLinks::late_start},
+                      Field{"last_task", &UnitLinks::last_task}};
   }
 };
 
@@ -89,7 +99,9 @@ struct UnitList {
 
   [[gnu::always_inline]] Unit operator[](size_t position) const {
     const UnitLinks own = links[Id<UnitLinks>(position)];
-    Unit unit{.first_of_batch = own.first_of_batch,
+    Unit unit{.late_start = own.late_start,
+              .last_task = own.last_task,
+              .first_of_batch = own.first_of_batch,
               .place_in_batch = own.place_in_batch,
               .batch_task = own.batch_task};
     if (slice_name) {
@@ -115,6 +127,9 @@ struct UnitList {
       unit.end_track = track_of(frame.end_utid);
       unit.previous = own.previous;
     }
+    if (own.last_task) unit.dur = *trace.tasks[own.last_task].finish_ts - unit.ts;
+    unit.ts -= own.late_start;
+    unit.dur += own.late_start;
     if (deadline) unit.deadline = *deadline;
     return unit;
   }
@@ -141,6 +156,8 @@ struct Units {
   /// The units of each stream, in order of their first ones.
   std::vector<std::vector<UnitId>> streams;
   Buckets<UnitId> of_task;
+  /// Of the streams whose frames are due at regular times.
+  std::map<StringId, Duration> periods;
   /// How many frames cross threads with no frame scope.
   size_t unscoped = 0;
 };
@@ -168,6 +185,9 @@ void name_units(StringId name, UnitSource source, Units& units);
 void take_instances(StringId name, UnitSource source, Units& units);
 void take_slices_in_window(StringId name, Units& units);
 void take_repeats_in_window(const TimeIdle& time_idle, Units& units);
+
+/// Makes turns of the slices that flows lead to from a unit's work, or that lead to its end.
+void add_flow_turns(const Trace& trace, std::vector<Turn>& turns);
 
 /// After that, gives each task to the frames that it names and to the units in whose turns it was
 /// made, and finds the batches. `turns` are by thread.

@@ -26,13 +26,14 @@ void suspect_steal(Trail& trail, CpuId cpu) {
 
 void suspect_throttling(Trail& trail, CpuId cpu) {
   const Index& index = trail.index;
-  if (index.usual_frequency <= 0) return;
+  if (index.machine.usual_frequency <= 0) return;
   const Step step = trail.last();
   double lost = 0;
   Timestamp to = step.ts + step.dur;
-  for (const Id<Counter> id : std::views::reverse(index.frequencies.before(cpu.index(), to))) {
+  for (const Id<Counter> id :
+       std::views::reverse(index.machine.frequencies.before(cpu.index(), to))) {
     const Timestamp from = std::max(step.ts, index.trace.counters[id].ts);
-    const double speed = index.frequency_of(id) / index.usual_frequency;
+    const double speed = value_of(index.trace.counters[id]) / index.machine.usual_frequency;
     if (speed > 0 && speed < kThrottledBelow) lost += static_cast<double>(to - from) * (1 - speed);
     to = from;
     if (to == step.ts) break;

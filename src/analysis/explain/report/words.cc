@@ -103,6 +103,9 @@ std::string headline_of(const Explanation& explanation, const Cause& cause) {
     case Kind::kWakeup: return fmt::format("CPU {} was slow to wake", cpu);
     case Kind::kSteal: return fmt::format("the hypervisor took CPU {}", cpu);
     case Kind::kThrottled: return fmt::format("CPU {} ran slower than usual", cpu);
+    case Kind::kQuota: return fmt::format("the CPU quota of {} ran out", culprit);
+    case Kind::kSlowCore: return fmt::format("it ran on CPU {}, a weaker core than usual", cpu);
+    case Kind::kTracer: return "Weft itself took the time";
     case Kind::kQueue: return describe_queue(trace, activity);
     case Kind::kDevice:
       return fmt::format("{} ran longer{}", culprit, where_it_ran(explanation.index(), activity));
