@@ -21,6 +21,7 @@ struct PathStep {
   TaskId task_id;
   CpuId cpu;
   FrameId other_frame_id;
+  StringId evidence;
 
   static constexpr auto fields() {
     return std::tuple{Field{"ts", &PathStep::ts, kBeginColumn},
@@ -34,7 +35,8 @@ struct PathStep {
                       Field{"slice_id", &PathStep::slice_id},
                       Field{"task_id", &PathStep::task_id},
                       Field{"cpu", &PathStep::cpu, kCpuColumn},
-                      Field{"other_frame_id", &PathStep::other_frame_id}};
+                      Field{"other_frame_id", &PathStep::other_frame_id},
+                      Field{"evidence", &PathStep::evidence}};
   }
 };
 
@@ -50,6 +52,7 @@ struct FrameCause {
   Duration dur = 0;
   Duration excess_ns = 0;
   int64_t origin_frame = 0;
+  StringId evidence;
 
   static constexpr auto fields() {
     return std::tuple{Field{"stream", &FrameCause::stream, kDistinctNameColumn},
@@ -62,7 +65,8 @@ struct FrameCause {
                       Field{"slice_id", &FrameCause::slice_id},
                       Field{"dur", &FrameCause::dur, kDurationColumn},
                       Field{"excess_ns", &FrameCause::excess_ns, kDurationColumn},
-                      Field{"origin_frame", &FrameCause::origin_frame}};
+                      Field{"origin_frame", &FrameCause::origin_frame},
+                      Field{"evidence", &FrameCause::evidence}};
   }
 };
 

@@ -2,9 +2,11 @@
 weft_add_library(explain
   SOURCES
     activity.cc baseline.cc causes.cc diagnose.cc explanation.cc flow_turns.cc habits.cc index.cc machine.cc pace.cc
-    patterns.cc pieces.cc slice_units.cc units.cc walkers.cc window_units.cc
-    graph/collectives.cc
-    path/arrivals.cc path/cpus.cc path/tasks.cc path/walk.cc
+    patterns.cc pieces.cc shares.cc slice_units.cc units.cc walkers.cc window_units.cc
+    graph/collectives.cc graph/edge.cc graph/edge_table.cc
+    graph/flows.cc graph/graph.cc graph/hand_overs.cc
+    graph/polling.cc graph/tasks.cc graph/wake_ups.cc
+    path/cpus.cc path/own_work.cc path/path.cc path/tasks.cc path/threads.cc
   PUBLIC weft_trace)
 
 if(WEFT_BOARD_ONLY)

@@ -49,6 +49,7 @@ std::string culprit_of(const Trace& trace, const Activity& activity) {
     case Kind::kUnknown:
       return activity.doubt == Doubt::kLostEvents   ? "lost events"
              : activity.doubt == Doubt::kClockError ? "clock error"
+             : activity.doubt == Doubt::kOtherRank  ? "another rank"
                                                     : "missing data";
     case Kind::kWakeup:
     case Kind::kSteal:

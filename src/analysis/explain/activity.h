@@ -32,7 +32,7 @@ enum class Kind : uint8_t {
 };
 
 /// Why the kind is unknown.
-enum class Doubt : uint8_t { kMissingData, kLostEvents, kClockError };
+enum class Doubt : uint8_t { kMissingData, kLostEvents, kClockError, kOtherRank };
 
 std::string_view name_of(Kind kind);
 

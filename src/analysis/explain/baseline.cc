@@ -5,17 +5,11 @@
 #include <unordered_map>
 #include <utility>
 
+#include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 
 namespace weft::explain {
 namespace {
-
-/// A median gains little from more frames, and a long recording has many more.
-constexpr size_t kMostSamples = 1000;
-constexpr size_t kShortestSampled = 50;
-constexpr size_t kLeastCalmFrames = 5;
-/// Fewer frames than this at one place in their batches have no typical one of their own.
-constexpr size_t kLeastPeers = 3;
 
 struct Sample {
   UnitId unit;
@@ -202,8 +196,54 @@ Timestamp find_end_of_detail(const Index& index, std::span<const UnitId> members
   return has_edge ? index.units[*edge.base()].ts : kMaxTimestamp;
 }
 
+/// The usual wait in a queue that is always there, and neither grows nor drains; otherwise 0. The
+/// samples are in order of time.
+Duration find_standing_queue(std::span<const Sample> samples) {
+  if (samples.size() < 2 * kLeastCalmFrames) return 0;
+  std::vector<Duration> waits;
+  for (const Sample& sample : samples) waits.push_back(sample.queued);
+  const Duration median = percentile(std::span(waits), 50);
+  const Duration early = median_of(samples.first(samples.size() / 2), &Sample::queued);
+  const Duration late = median_of(samples.last(samples.size() / 2), &Sample::queued);
+  const bool is_level =
+      percentile(std::span(waits), 25) > median / 2 && std::abs(late - early) < median / 2;
+  return is_level && median > median_of(samples, &Sample::dur) / 8 ? median : 0;
+}
+
+/// Whether the first frames found the pipeline free, and so it filled up for some reason.
+bool began_calm(std::span<const UnitId> peers, Duration standing_queue, Walkers& walkers) {
+  std::vector<Sample> first;
+  take_samples(peers.first(kLeastCalmFrames), walkers, first);
+  return std::ranges::all_of(
+      first, [&](const Sample& sample) { return sample.queued < standing_queue / 20; });
+}
+
+/// Where in the pipeline the standing queue is.
+void learn_queues(std::span<const Sample> samples, Baseline& baseline) {
+  std::unordered_map<Piece, std::vector<Duration>, PieceHash> waits;
+  for (const Sample& sample : samples) {
+    for (const Sample::Part& part : sample.parts) {
+      if (part.is_queue) waits[part.piece].push_back(part.total);
+    }
+  }
+  for (auto& [piece, values] : waits) baseline.pieces[piece] = {median_of(values, samples.size())};
+}
+
+/// `samples` are those of the `chosen` among the peers.
+std::vector<Sample> find_typical(std::vector<Sample> samples, std::span<const UnitId> chosen,
+                                 std::span<const UnitId> peers, Walkers& walkers) {
+  const Duration usual_wait = find_usual_wait(samples);
+  size_t calm = sort_out_calm(samples, usual_wait);
+  if (calm < kShortestSampled && chosen.size() < peers.size()) {
+    std::vector<UnitId> shortest = shortest_of(peers, walkers.index.units);
+    std::erase_if(shortest, [&](UnitId id) { return std::ranges::binary_search(chosen, id); });
+    take_samples(shortest, walkers, samples);
+    calm = sort_out_calm(samples, usual_wait);
+  }
+  return choose_typical(std::move(samples), calm, walkers.index.units);
+}
+
 Baseline learn_baseline(std::span<const UnitId> peers, Walkers& walkers) {
-  const Units& units = walkers.index.units;
   std::vector<Sample> samples;
   const std::vector<UnitId> chosen = spread_over(peers);
   take_samples(chosen, walkers, samples);
@@ -212,26 +252,29 @@ Baseline learn_baseline(std::span<const UnitId> peers, Walkers& walkers) {
   }
 
   Baseline baseline{.overall = median_of(samples, &Sample::dur),
-                    .standing_queue = median_of(samples, &Sample::queued)};
-  std::vector<Duration> queues;
-  queues.reserve(samples.size());
-  for (const Sample& sample : samples) queues.push_back(sample.queued);
-  baseline.has_level_queue =
-      percentile(std::span(queues), 25) > percentile(std::span(queues), 75) / 2;
+                    .standing_queue = find_standing_queue(samples)};
   baseline.is_saturated = median_of(samples, &Sample::congested) > baseline.overall / 4;
-  const Duration usual_wait = find_usual_wait(samples);
-  size_t calm = sort_out_calm(samples, usual_wait);
-  if (calm < kShortestSampled && chosen.size() < peers.size()) {
-    std::vector<UnitId> shortest = shortest_of(peers, units);
-    std::erase_if(shortest, [&](UnitId id) { return std::ranges::binary_search(chosen, id); });
-    take_samples(shortest, walkers, samples);
-    calm = sort_out_calm(samples, usual_wait);
+  const auto first_queued = std::ranges::find_if(
+      samples, [&](const Sample& sample) { return sample.queued > baseline.standing_queue / 20; });
+  if (first_queued != samples.end())
+    baseline.queue_origin = walkers.index.units[first_queued->unit].previous;
+  const auto learn_from = [&](std::span<const Sample> typical) {
+    learn_pieces(typical, walkers, baseline);
+    for (const Sample& sample : typical) baseline.durations.push_back(sample.dur);
+  };
+  if (baseline.standing_queue == 0) {
+    learn_from(find_typical(std::move(samples), chosen, peers, walkers));
+  } else if (began_calm(peers, baseline.standing_queue, walkers)) {
+    baseline.is_overloaded = true;
+    learn_from(find_typical(samples, chosen, peers, walkers));
+    learn_queues(samples, baseline);
+  } else {
+    const MaybeInt deadline = walkers.index.units[peers.front()].deadline;
+    baseline.is_overloaded = deadline && baseline.overall > *deadline;
+    for (Sample& sample : samples) sample.dur -= baseline.is_overloaded ? sample.queued : 0;
+    learn_from(samples);
   }
-  samples = choose_typical(std::move(samples), calm, units);
-
-  baseline.typical = median_of(samples, &Sample::dur);
-  for (const Sample& sample : samples) baseline.durations.push_back(sample.dur);
-  learn_pieces(samples, walkers, baseline);
+  baseline.typical = percentile(std::span(baseline.durations), 50);
   return baseline;
 }
 

@@ -7,7 +7,7 @@
 
 namespace weft::explain {
 
-/// Medians over those of a set of like frames that did not queue.
+/// Medians over a set of like frames. Those that queued are left out, unless nearly all do.
 struct Baseline {
   struct Usual {
     Duration on_path = 0;
@@ -30,11 +30,15 @@ struct Baseline {
   /// The durations that `typical` is the median of.
   std::vector<Duration> durations;
 
-  // Medians over all the frames.
+  /// The median over all the frames.
   Duration overall = 0;
+  /// The usual wait behind earlier frames, in a pipeline that is always full; otherwise 0. The
+  /// `pieces` include it.
   Duration standing_queue = 0;
-  /// Whether that neither grows nor drains.
-  bool has_level_queue = false;
+  /// The frame behind which it formed.
+  UnitId queue_origin;
+  /// Whether that is a fault, and so no part of `typical`: it misses the deadline, or came later.
+  bool is_overloaded = false;
   /// Whether most frames spend much of their time waiting for others.
   bool is_saturated = false;
 };
@@ -51,6 +55,7 @@ class Baselines {
   /// There are none if no member is complete.
   const std::map<Likeness, Baseline>& all() const { return all_; }
   const Baseline& of(const Unit& unit) const {
+    if (all_.empty()) return none_;
     const auto next = all_.upper_bound(likeness_of(unit));
     return (next == all_.begin() ? next : std::prev(next))->second;
   }
@@ -62,6 +67,7 @@ class Baselines {
 
   Timestamp bare_since_;
   std::map<Likeness, Baseline> all_;
+  Baseline none_;
 };
 
 }  // namespace weft::explain

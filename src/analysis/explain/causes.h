@@ -5,22 +5,9 @@
 #include <vector>
 
 #include "analysis/explain/baseline.h"
+#include "analysis/explain/shares.h"
 
 namespace weft::explain {
-
-/// All of a frame's time that has one kind and culprit.
-struct Cause {
-  Blame blame;
-  /// Of the part with the most excess.
-  Activity activity;
-  Duration dur = 0;
-  /// Against a typical frame; may be negative.
-  Duration excess = 0;
-  /// The frame in which it happened, and when.
-  UnitId origin;
-  Timestamp ts;
-  Timestamp end;
-};
 
 struct SlowFrame {
   UnitId unit;
@@ -33,61 +20,59 @@ struct SlowFrame {
 /// Splits frames into causes. It remembers what each frame passes on to those behind it.
 class CauseFinder {
  public:
-  explicit CauseFinder(Walkers& walkers) : index_(walkers.index), walkers_(walkers) {}
+  /// Learns what is typical of every stream.
+  explicit CauseFinder(Walkers& walkers);
 
-  /// Learns what is typical of a stream. This must come before any question about its frames.
-  const Baselines& add_stream(std::span<const UnitId> members);
-
-  /// They sum to the frame's duration, and the greatest excess is first.
-  std::vector<Cause> causes_of(UnitId unit);
-  /// Each with the first of those.
-  std::vector<SlowFrame> explain(std::span<const UnitId> units);
+  const Baselines& baselines_of(StringId stream) const { return baselines_.at(stream); }
+  const Baseline& baseline_of(UnitId unit) const {
+    return baselines_of(index_.units[unit].stream).of(index_.units[unit]);
+  }
   Duration excess_of(UnitId unit) const {
     return index_.units[unit].dur - baseline_of(unit).typical;
   }
-  const Baseline& baseline_of(UnitId unit) const {
-    return baselines_.at(index_.units[unit].stream).of(index_.units[unit]);
-  }
+
+  /// They sum to the frame's duration, and the greatest excess is first.
+  std::vector<Cause> causes_of(UnitId unit) { return causes_until(unit, {}); }
+  /// The same for the path from when a frame was due to a moment of its work. It need not be
+  /// complete.
+  std::vector<Cause> causes_until(UnitId unit, Moment until);
+  /// Each with the first of its causes.
+  std::vector<SlowFrame> explain(std::span<const UnitId> units);
 
  private:
-  /// A cause, with what the frames behind need to know.
-  struct Share : Cause {
-    /// The excess, if that is more than noise.
-    Duration delay = 0;
-    /// When this frame was first held up by it.
-    Timestamp felt_ts;
-    /// Through how many frames it has been passed on since it was `earlier_delay`.
-    int hops = 0;
-    Duration earlier_delay = 0;
+  /// A frame's path: all of it, or with a lane in `until`, to that moment.
+  struct Reach {
+    UnitId unit;
+    Moment until;
 
-    /// Counts a hop, after which `rest` is left. False once it has stopped draining.
-    bool pass_on(Duration rest, const Baseline& baseline);
+    auto operator<=>(const Reach&) const = default;
   };
-  using Shares = std::vector<Share>;
+  /// What a path passes on to the frames that wait for it.
+  struct Legacy {
+    Shares delays;
+    std::vector<TrackId> own_tracks;
+  };
 
-  /// The frames whose delays may have been passed on to this one.
-  auto frames_ahead(UnitId unit, const PathSums& path) const {
-    const auto is_to_blame = [&path, &baseline = baseline_of(unit)](const Lead& lead) {
+  /// The leads of the pieces that took longer than usual. The others have nothing to explain.
+  auto open_leads(UnitId unit, const PathSums& path) const {
+    const auto is_open = [&path, &baseline = baseline_of(unit)](const Lead& lead) {
       const Tally::Entry& entry = path.entries[lead.step];
-      return lead.ahead && entry.total > baseline.of(entry.piece).on_path;
+      return entry.total > baseline.of(entry.piece).on_path;
     };
-    return path.leads | std::views::filter(is_to_blame) | std::views::transform(&Lead::ahead);
+    return path.leads | std::views::filter(is_open);
   }
-  /// Splits the frames ahead first, if they are not done yet.
-  Shares shares_of(UnitId unit, const PathSums& path);
-  void discount_standing_queue(Shares& shares, UnitId id) const;
-  /// The frames ahead must be done.
+  /// The path whose delays a lead passes on, as far as the legacies so far tell.
+  Reach reach_of(const Lead& lead, UnitId unit) const;
+  /// Splits the paths that it waited for first, if they are not done yet.
+  Shares shares_of(Reach reach, const PathSums& path);
+  /// Those paths must be done.
   Shares split(UnitId unit, const PathSums& path, Walker& walker) const;
   Shares gather_claims(std::span<const Lead* const> leads, UnitId unit) const;
-  static void settle(Share& piece, Shares claims, const Baseline& baseline, Shares& into);
-  /// Sums those of one blame.
-  static void merge(Shares& shares);
 
   const Index& index_;
   Walkers& walkers_;
   std::map<StringId, Baselines> baselines_;
-  /// Of the frames in a queue that are done.
-  HashMap<UnitId, Shares> delays_;
+  std::map<Reach, Legacy> legacies_;
 };
 
 }  // namespace weft::explain

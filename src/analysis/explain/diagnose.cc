@@ -15,11 +15,12 @@ Diagnosis diagnose(const Trace& trace, const Options& options) {
       const SlowFrame frame{id};
       const Unit unit = units[id];
       for (const auto& [ts, dur, activity] : explanation.path_of(frame)) {
-        diagnosis.critical_path.add(
-            {ts, dur, name, unit.number, unit.frame, strings.intern(name_of(activity.kind)),
-             strings.intern(culprit_of(trace, activity)), activity.thread, activity.slice,
-             activity.task, activity.cpu,
-             activity.for_unit ? units[activity.for_unit].frame : FrameId()});
+        diagnosis.critical_path.add({ts, dur, name, unit.number, unit.frame,
+                                     strings.intern(name_of(activity.kind)),
+                                     strings.intern(culprit_of(trace, activity)), activity.thread,
+                                     activity.slice, activity.task, activity.cpu,
+                                     activity.for_unit ? units[activity.for_unit].frame : FrameId(),
+                                     strings.intern(name_of(activity.evidence))});
       }
       uint32_t rank = 0;
       for (const Cause& cause : explanation.causes_of(frame)) {
@@ -27,7 +28,8 @@ Diagnosis diagnose(const Trace& trace, const Options& options) {
         diagnosis.causes.add({name, unit.number, unit.frame, ++rank,
                               strings.intern(name_of(activity.kind)),
                               strings.intern(culprit_of(trace, activity)), activity.thread,
-                              activity.slice, cause.dur, cause.excess, units[cause.origin].number});
+                              activity.slice, cause.dur, cause.excess, units[cause.origin].number,
+                              strings.intern(name_of(activity.evidence))});
       }
     }
   }

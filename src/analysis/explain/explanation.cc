@@ -89,7 +89,7 @@ Explanation::Explanation(const Trace& trace, const Options& options)
 void Explanation::add_stream(std::span<const UnitId> members) {
   const Units& units = index_.units;
   Stream& stream = streams_.emplace_back(count_frames(units, members));
-  const Baselines& baselines = finder_.add_stream(members);
+  const Baselines& baselines = finder_.baselines_of(stream.name);
   note_what_is_typical(baselines, stream);
   for (const UnitId id : members) {
     const Unit unit = units[id];

@@ -63,6 +63,7 @@ class Explanation {
   Explanation(const Trace& trace, const Options& options);
 
   const Index& index() const { return index_; }
+  const Graph& graph() const { return walkers_.graph; }
   const Options& options() const { return options_; }
   std::span<const Stream> streams() const { return streams_; }
 

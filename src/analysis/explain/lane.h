@@ -19,6 +19,8 @@ struct Lane {
 struct Moment {
   Lane lane;
   Timestamp ts;
+
+  auto operator<=>(const Moment&) const = default;
 };
 
 }  // namespace weft::explain

@@ -1,6 +1,7 @@
 #include "analysis/explain/walkers.h"
 
-#include "analysis/explain/path/walk.h"
+#include "analysis/explain/path/own_work.h"
+#include "analysis/explain/path/path.h"
 #include "base/parallel.h"
 
 namespace weft::explain {
@@ -8,14 +9,19 @@ namespace weft::explain {
 Walker::Walker(const Index& index, Walkers& team)
     : team_(team), trail_(index, waiters_), tally_(index) {}
 
-void Walker::walk(UnitId unit, const std::function<void(std::span<const Step>)>& visit) {
+void Walker::walk(UnitId unit, const std::function<void(std::span<const Step>)>& visit,
+                  Moment until) {
   trail_.take_steps = [&] { visit(trail_.steps()); };
-  walk_path(trail_, unit);
+  if (until.lane) {
+    find_path(team_.graph, unit, until, trail_);
+  } else {
+    find_path(team_.graph, unit, trail_);
+  }
   trail_.flush();
 }
 
-std::shared_ptr<const PathSums> Walker::sum_path(UnitId unit) {
-  if (team_.has_long_paths_) {
+std::shared_ptr<const PathSums> Walker::sum_path(UnitId unit, Moment until) {
+  if (team_.has_long_paths_ && !until.lane) {
     const std::scoped_lock lock(team_.long_paths_lock_);
     if (team_.long_paths_.contains(unit)) return team_.long_paths_.at(unit);
   }
@@ -23,21 +29,25 @@ std::shared_ptr<const PathSums> Walker::sum_path(UnitId unit) {
   const auto sums = std::make_shared<PathSums>();
   size_t walked = 0;
   tally_.clear();
-  walk(unit, [&](std::span<const Step> steps) {
-    walked += steps.size();
-    auto lead = trail_.leads().begin();
-    for (uint32_t i = 0; i < steps.size(); ++i) {
-      const auto& [ts, dur, activity] = steps[i];
-      const uint32_t entry = tally_.add(steps[i]);
-      for (; lead != trail_.leads().end() && lead->step == i; ++lead)
-        sums->leads.emplace_back(*lead).step = entry;
-      if (activity.is_behind_own_stream()) sums->queued += dur;
-      if (is_congestion(team_.index, activity)) sums->congested += dur;
-      sums->has_lost |= activity.kind == Kind::kUnknown && activity.doubt == Doubt::kLostEvents;
-    }
-  });
+  walk(
+      unit,
+      [&](std::span<const Step> steps) {
+        walked += steps.size();
+        auto lead = trail_.leads().begin();
+        for (uint32_t i = 0; i < steps.size(); ++i) {
+          const auto& [ts, dur, activity] = steps[i];
+          const uint32_t entry = tally_.add(steps[i]);
+          for (; lead != trail_.leads().end() && lead->step == i; ++lead)
+            sums->leads.emplace_back(*lead).step = entry;
+          if (activity.is_behind_own_stream()) sums->queued += dur;
+          if (is_congestion(team_.index, activity)) sums->congested += dur;
+          sums->has_lost |= activity.kind == Kind::kUnknown && activity.doubt == Doubt::kLostEvents;
+        }
+      },
+      until);
   sums->entries = tally_.entries();
-  if (walked > 10'000 + 32 * (sums->entries.size() + sums->leads.size())) {
+  sums->own_tracks = trail_.own_tracks;
+  if (!until.lane && walked > 10'000 + 32 * (sums->entries.size() + sums->leads.size())) {
     const std::scoped_lock lock(team_.long_paths_lock_);
     team_.long_paths_.emplace(unit, sums);
     team_.has_long_paths_ = true;
@@ -52,11 +62,11 @@ const Tally& Walker::sum_own_work(UnitId unit) {
       if (step.activity.is_own) tally_.add(step);
     }
   };
-  walk_own_work(trail_, unit);
+  list_own_work(trail_, unit);
   return tally_;
 }
 
-Walkers::Walkers(const Index& index) : index(index) {
+Walkers::Walkers(const Index& index) : index(index), graph(index) {
   for (size_t left = index.is_large() ? thread_count() : 1; left > 0; --left)
     walkers_.emplace_back(index, *this);
 }

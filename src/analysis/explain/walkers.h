@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "analysis/explain/graph/graph.h"
 #include "analysis/explain/path/trail.h"
 #include "analysis/explain/pieces.h"
 
@@ -16,6 +17,8 @@ struct PathSums {
   std::vector<Tally::Entry> entries;
   /// The `step` of each is the position of an entry.
   std::vector<Lead> leads;
+  /// The threads and engines on which it meets the frame's own work.
+  std::vector<TrackId> own_tracks;
   Duration queued = 0;
   /// With the waits for a CPU that other frames hold.
   Duration congested = 0;
@@ -29,11 +32,13 @@ class alignas(64) Walker {
  public:
   Walker(const Index& index, Walkers& team);
 
-  std::shared_ptr<const PathSums> sum_path(UnitId unit);
+  /// The whole path, or with a lane in `until`, the path to that moment.
+  std::shared_ptr<const PathSums> sum_path(UnitId unit, Moment until = {});
   /// All that the unit itself had to do. It holds until the next walk.
   const Tally& sum_own_work(UnitId unit);
   /// Calls `visit` with a batch of steps at a time, the latest first.
-  void walk(UnitId unit, const std::function<void(std::span<const Step>)>& visit);
+  void walk(UnitId unit, const std::function<void(std::span<const Step>)>& visit,
+            Moment until = {});
 
  private:
   Walkers& team_;
@@ -51,6 +56,7 @@ class Walkers {
   void for_each(size_t count, const std::function<void(Walker&, size_t)>& work);
 
   const Index& index;
+  const Graph graph;
 
  private:
   friend class Walker;

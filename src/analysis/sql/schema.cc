@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "analysis/explain/diagnose.h"
+#include "analysis/explain/graph/edge_table.h"
 #include "analysis/sql/value.h"
 #include "trace/trace.h"
 
@@ -196,29 +197,26 @@ TableView view_bpu_trace(const Trace& trace) {
   return view;
 }
 
-/// What two tables share. Their columns point into it, so it lives as long as they do.
-class LazyDiagnosis {
+/// Tables that are worked out when first needed. Their columns point into this, so it lives as long
+/// as they do.
+template <typename Result>
+class Lazy {
  public:
-  LazyDiagnosis(const Trace& trace, explain::Options frames)
-      : trace_(trace), frames_(std::move(frames)) {
-    // These may be wrong, and no error can pass through SQLite.
-    if (frames_.per || frames_.frame) get();
-  }
+  explicit Lazy(std::function<Result()> work_out) : work_out_(std::move(work_out)) {}
 
-  const Diagnosis& get() {
-    if (!diagnosis_) diagnosis_ = explain::diagnose(trace_, frames_);
-    return *diagnosis_;
+  const Result& get() {
+    if (!result_) result_ = work_out_();
+    return *result_;
   }
 
  private:
-  const Trace& trace_;
-  explain::Options frames_;
-  std::optional<Diagnosis> diagnosis_;
+  std::function<Result()> work_out_;
+  std::optional<Result> result_;
 };
 
-template <typename Row>
-TableView view_derived(std::string_view name, Table<Row> Diagnosis::* table,
-                       const std::shared_ptr<LazyDiagnosis>& lazy, const StringPool& strings) {
+template <typename Row, typename Result>
+TableView view_derived(std::string_view name, Table<Row> Result::* table,
+                       const std::shared_ptr<Lazy<Result>>& lazy, const StringPool& strings) {
   TableView view = view_table(name, "", Table<Row>(), strings);
   view.derive = [=] { return view_table(name, "", lazy->get().*table, lazy->get().strings); };
   return view;
@@ -233,9 +231,15 @@ std::vector<TableView> view_tables(const Trace& trace, const explain::Options& f
   });
   tables.push_back(view_bounds(trace));
   tables.push_back(view_bpu_trace(trace));
-  const auto lazy = std::make_shared<LazyDiagnosis>(trace, frames);
+  const auto lazy = std::make_shared<Lazy<Diagnosis>>(
+      [&trace, frames] { return explain::diagnose(trace, frames); });
+  // These may be wrong, and no error can pass through SQLite.
+  if (frames.per || frames.frame) lazy->get();
   tables.push_back(view_derived("critical_path", &Diagnosis::critical_path, lazy, trace.strings));
   tables.push_back(view_derived("cause", &Diagnosis::causes, lazy, trace.strings));
+  const auto graph = std::make_shared<Lazy<explain::EdgeTable>>(
+      [&trace, frames] { return explain::list_edges(trace, frames); });
+  tables.push_back(view_derived("edge", &explain::EdgeTable::edges, graph, trace.strings));
   return tables;
 }
 

@@ -45,11 +45,15 @@ Evidence evidence_of(Rule rule);
 struct Edge {
   Moment from;
   Moment to;
-  /// From when on the lane of `to` did nothing but wait for that moment.
+  /// From when on the lane of `to` did nothing but wait for that moment. A task waits from the
+  /// end of its last run, and before its first from kMinTimestamp.
   Timestamp since;
   /// The frame that is handed over. None for an edge that holds whatever the lane works for.
   UnitId unit;
   Rule rule{};
+
+  /// Whether the lane was already waiting when this arrived.
+  bool was_awaited() const { return from.ts > since; }
 };
 
 }  // namespace weft::explain

@@ -1,12 +1,10 @@
 #include "analysis/explain/path/tasks.h"
 
+#include "analysis/explain/graph/edge.h"
 #include "analysis/explain/path/cpus.h"
 
 namespace weft::explain {
 namespace {
-
-/// A run that starts this soon after another ends has probably waited for it.
-constexpr Duration kEngineReaction = 200 * kMicrosecond;
 
 template <typename Member>
 std::span<const Member> pool_of(const std::map<StringId, std::vector<Member>>& pools,
@@ -21,12 +19,17 @@ Activity task_ahead(const Trace& trace, TaskId task) {
           .culprit_name = task ? trace.tasks[task].name : StringId()};
 }
 
+Moment finish_of(const Trace& trace, TaskId task) {
+  return {{.task = task}, trace.tasks[task].finish_ts.value_or(kMinTimestamp)};
+}
+
 /// Adds a lead for the time that `run` shares with the last step.
 void suspect_run(Trail& trail, const TaskRun& run) {
   const Step step = trail.last();
   const Timestamp from = std::max(step.ts, run.ts);
-  trail.suspect({from, std::min(step.ts + step.dur, run.ts + run.dur) - from,
-                 task_ahead(trail.index.trace, run.task_id)});
+  Activity activity = task_ahead(trail.index.trace, run.task_id);
+  activity.evidence = Evidence::kInferred;
+  trail.suspect({from, std::min(step.ts + step.dur, run.ts + run.dur) - from, activity});
 }
 
 /// One step of a task's time, as `otherwise` unless an operator is at work, or the thread that is
@@ -65,28 +68,17 @@ void add_task_step(Trail& trail, Timestamp from, TaskId id, Kind otherwise, Thre
   if (state.id && index.state_of(trace.thread_states[state.id]) == RunState::kRunnable) {
     return add_wait_for_cpu(trail, from, trace.thread_states[state.id]);
   }
-  if (index.has_lost(from, trail.now())) return trail.add_unknown(from, Doubt::kLostEvents);
+  if (index.has_lost({.task = id}, from, trail.now()))
+    return trail.add_unknown(from, Doubt::kLostEvents);
   trail.add(from, activity);
   if (!activity.thread && !next_up)
     suspect_starved(trail, pool_of(index.servants_of_device, task.device));
   if (activity.kind == Kind::kDispatch || activity.kind == Kind::kCompletion) {
     // These compare the device's clock with the host's.
-    trail.suspect(
-        {from, std::min(index.clock_error, trail.last().dur), {.doubt = Doubt::kClockError}});
+    const ThreadId host = activity.kind == Kind::kDispatch ? task.submit_utid : task.done_utid;
+    const Duration error = index.error_between({.task = id}, {host});
+    trail.suspect({from, std::min(error, trail.last().dur), {.doubt = Doubt::kClockError}});
   }
-}
-
-/// Of the task's runs that began before the trail's end and ended by `limit`, the last to end.
-std::optional<TaskRun> last_run(const Trail& trail, TaskId task, Timestamp limit) {
-  const Index& index = trail.index;
-  Id<TaskRun> last;
-  for (const Id<TaskRun> id :
-       std::views::reverse(index.task_runs.before(task.index(), trail.now())) |
-           std::views::take(Index::kLargestPool)) {
-    const Timestamp end = index.task_runs.end_of(id);
-    if (end <= limit && (!last || end > index.task_runs.end_of(last))) last = id;
-  }
-  return last ? std::optional(index.trace.task_runs[last]) : std::nullopt;
 }
 
 /// Where engines share the work, the one that is stuck makes the queue at the others.
@@ -100,7 +92,8 @@ void suspect_other_engines(Trail& trail, const TaskRun& run) {
     const TaskRun other = index.trace.task_runs[runs.back()];
     if (!other.task_id || index.works_for(other.task_id, trail.unit)) continue;
     if (const UnitId ahead = index.frame_ahead(other.task_id, trail.unit)) {
-      if (other.ts + other.dur > step.ts) trail.suspect_frame(ahead);
+      if (other.ts + other.dur > step.ts)
+        trail.suspect_frame(ahead, finish_of(index.trace, other.task_id));
     } else if (index.trace.tasks[other.task_id].upid != task.upid) {
       suspect_run(trail, other);
     }
@@ -123,29 +116,14 @@ void suspect_hidden_work(Trail& trail, const TaskRun& run) {
     const bool is_awaited = reaction >= 0 && reaction < std::min(kEngineReaction, step.dur / 10);
     if (const UnitId ahead = index.frame_ahead(other.task_id, trail.unit)) {
       if (is_awaited) {
-        trail.suspect_frame(ahead);
+        trail.suspect_frame(ahead, finish_of(index.trace, other.task_id));
       } else if (engine == run.track_id && task.done_ts.value_or(kMinTimestamp) > step.ts) {
-        trail.suspect_frame(ahead, step.ts);
+        trail.suspect_frame(ahead, {}, step.ts);
       }
     } else if (task.upid != index.trace.tasks[run.task_id].upid && is_awaited) {
       suspect_run(trail, other);
     }
   }
-}
-
-/// The frames of a batch share their work. Without frame scopes, the tasks that a thread sends off
-/// together belong together.
-bool is_same_work(const Trail& trail, TaskId other, TaskId task) {
-  const Index& index = trail.index;
-  if (!other) return false;
-  if (other == task || index.works_for(other, trail.unit)) return true;
-  const std::span<const UnitId> frames = index.units.of_task[other.index()];
-  if (!frames.empty())
-    return index.works_for(task, frames.back()) && index.works_for(task, trail.unit);
-  const Task earlier = index.trace.tasks[other];
-  return index.units.of_task[task.index()].empty() &&
-         earlier.submit_utid == index.trace.tasks[task].submit_utid &&
-         earlier.submit_ts.value_or(kMinTimestamp) >= index.units[trail.unit].ts;
 }
 
 /// The thread that plays the engine, if one does.
@@ -155,10 +133,67 @@ ThreadId runner_of(const Index& index, const TaskRun& run) {
   return index.trace.tracks[index.trace.task_scopes[scopes.back()].track_id].utid;
 }
 
-/// From `from` on, `run` was ready. Returns a task of the same frame that was in its way.
-Place wait_for_engine(Trail& trail, Timestamp from, const TaskRun& run) {
+}  // namespace
+
+TaskRun first_run(const Trail& trail, TaskId task) {
   const Index& index = trail.index;
-  if (index.has_lost(from, trail.now())) trail.add_unknown(from, Doubt::kLostEvents);
+  if (const auto runs = index.task_runs.all(task.index()); !runs.empty())
+    return index.trace.task_runs[runs.front()];
+  const Timestamp start =
+      std::min(trail.now(), index.trace.tasks[task].start_ts.value_or(trail.now()));
+  return {.task_id = task, .ts = start, .dur = trail.now() - start};
+}
+
+std::optional<TaskRun> last_run(const Trail& trail, TaskId task, Timestamp limit) {
+  const Index& index = trail.index;
+  Id<TaskRun> last;
+  for (const Id<TaskRun> id :
+       std::views::reverse(index.task_runs.before(task.index(), trail.now())) |
+           std::views::take(Index::kLargestPool)) {
+    const Timestamp end = index.task_runs.end_of(id);
+    if (end <= limit && (!last || end > index.task_runs.end_of(last))) last = id;
+  }
+  return last ? std::optional(index.trace.task_runs[last]) : std::nullopt;
+}
+
+/// The frames of a batch share their work. Without frame scopes, the tasks that a thread sends off
+/// together belong together.
+bool is_same_work(const Trail& trail, TaskId other, TaskId task) {
+  const Index& index = trail.index;
+  if (!other) return false;
+  if (other == task || index.works_for(other, trail.unit)) return true;
+  const std::span<const UnitId> frames = index.units.of_task[other.index()];
+  if (!frames.empty()) return index.works_for(task, frames.back());
+  const Task earlier = index.trace.tasks[other];
+  return index.units.of_task[task.index()].empty() &&
+         earlier.submit_utid == index.trace.tasks[task].submit_utid &&
+         earlier.submit_ts.value_or(kMinTimestamp) >= index.units[trail.unit].ts;
+}
+
+bool is_merely_ahead(const Trail& trail, TaskId other, const TaskRun& run) {
+  const Index& index = trail.index;
+  const auto runs = index.task_runs.all(other.index());
+  if (runs.empty() || index.trace.task_runs[runs.back()].track_id != run.track_id) return false;
+  const bool is_ours =
+      index.units.of_task[other.index()].empty() &&
+      index.trace.tasks[other].submit_utid == index.trace.tasks[run.task_id].submit_utid;
+  return !is_ours && !is_same_work(trail, other, run.task_id);
+}
+
+void add_engine_slices(Trail& trail, Timestamp from, TrackId engine) {
+  while (trail.now() > from) {
+    const auto slice = trail.index.slices.at(engine.index(), trail.now());
+    trail.add(std::max(from, slice.from),
+              {.kind = slice.id ? Kind::kDevice : Kind::kUnknown,
+               .slice = slice.id,
+               .culprit_name = slice.id ? trail.index.trace.slices[slice.id].name : StringId()});
+  }
+}
+
+Lane wait_for_engine(Trail& trail, Timestamp from, const TaskRun& run) {
+  const Index& index = trail.index;
+  if (index.has_lost({.task = run.task_id}, from, trail.now()))
+    trail.add_unknown(from, Doubt::kLostEvents);
   while (trail.now() > from) {
     const auto busy = index.blocker_of(run, trail.now());
     const Timestamp since = std::max(from, busy.from);
@@ -172,54 +207,14 @@ Place wait_for_engine(Trail& trail, Timestamp from, const TaskRun& run) {
       add_queue_behind(trail, from, other);
       suspect_other_engines(trail, run);
     } else {
-      trail.add(since, task_ahead(index.trace, other));
+      Activity activity = task_ahead(index.trace, other);
+      if (index.trace.task_runs[busy.id].track_id != run.track_id)
+        activity.evidence = evidence_of(Rule::kSerialEngines);
+      trail.add(since, activity);
     }
   }
   return {};
 }
-
-/// The dependency that finished last, unless it is merely ahead in the same engine's queue.
-TaskId last_dependency(const Trail& trail, const TaskRun& run) {
-  const Index& index = trail.index;
-  TaskId last;
-  Timestamp last_finish = kMinTimestamp;
-  for (const TaskId id : index.dependencies[run.task_id.index()]) {
-    const Timestamp finish = index.trace.tasks[id].finish_ts.value_or(kMinTimestamp);
-    if (finish <= last_finish || id == run.task_id) continue;
-    const auto runs = index.task_runs.all(id.index());
-    const bool is_same_engine =
-        !runs.empty() && index.trace.task_runs[runs.back()].track_id == run.track_id;
-    const bool is_ours =
-        index.units.of_task[id.index()].empty() &&
-        index.trace.tasks[id].submit_utid == index.trace.tasks[run.task_id].submit_utid;
-    if (is_same_engine && !is_ours && !is_same_work(trail, id, run.task_id)) continue;
-    last = id;
-    last_finish = finish;
-  }
-  return last;
-}
-
-/// What came before a task's first run.
-Place wait_to_start(Trail& trail, const TaskRun& run, Timestamp floor) {
-  const Index& index = trail.index;
-  const Task task = index.trace.tasks[run.task_id];
-  const Timestamp submitted =
-      std::max(floor, task.submit_ts.value_or(task.create_ts.value_or(run.ts)));
-  const Place submitter{task.submit_ts ? task.submit_utid : task.create_utid};
-
-  const TaskId dependency = last_dependency(trail, run);
-  const Timestamp ready =
-      std::max(submitted, dependency ? *index.trace.tasks[dependency].finish_ts : kMinTimestamp);
-  if (const Place place = wait_for_engine(trail, ready, run)) return place;
-  if (trail.now() <= submitted) return submitter;
-  if (is_same_work(trail, dependency, run.task_id) || !index.frame_ahead(dependency, trail.unit)) {
-    return {.task = dependency};
-  }
-  add_queue_behind(trail, submitted, dependency);
-  return submitter;
-}
-
-}  // namespace
 
 void add_run(Trail& trail, Timestamp from, const TaskRun& run) {
   const Index& index = trail.index;
@@ -258,35 +253,13 @@ void add_queue_behind(Trail& trail, Timestamp from, TaskId ahead, ThreadId threa
   Activity activity = task_ahead(trail.index.trace, ahead);
   activity.thread = thread;
   activity.for_unit = trail.index.frame_ahead(ahead, trail.unit);
-  // Of a network's hundreds of kernels, it is chance which one is ahead.
-  constexpr size_t kManyTasks = 64;
   const auto runs = trail.index.task_runs.all(ahead.index());
   if (activity.for_unit && !runs.empty() &&
       trail.index.work_of(activity.for_unit).size() > kManyTasks) {
     activity.culprit_name = trail.index.trace.task_runs[runs.back()].engine;
   }
   trail.add(from, activity);
-  trail.suspect_frame(activity.for_unit);
-}
-
-Place follow_task(Trail& trail, TaskId task, Timestamp floor) {
-  std::optional<TaskRun> run = last_run(trail, task, kMaxTimestamp);
-  if (!run) {
-    // Some formats give a task's start and finish, and no engine.
-    const Timestamp start =
-        std::min(trail.now(), trail.index.trace.tasks[task].start_ts.value_or(trail.now()));
-    run = TaskRun{.task_id = task, .ts = start, .dur = trail.now() - start};
-  }
-  while (true) {
-    add_completion(trail, std::max(floor, run->ts + run->dur), task, {});
-    add_run(trail, std::max(floor, run->ts), *run);
-    if (trail.now() <= floor) return {};
-    const std::optional<TaskRun> earlier = last_run(trail, task, run->ts);
-    if (!earlier) return wait_to_start(trail, *run, floor);
-    const Timestamp ready = std::max(floor, earlier->ts + earlier->dur);
-    if (const Place place = wait_for_engine(trail, ready, *run)) return place;
-    run = earlier;
-  }
+  trail.suspect_frame(activity.for_unit, finish_of(trail.index.trace, ahead));
 }
 
 }  // namespace weft::explain

@@ -76,6 +76,8 @@ std::string describe_doubt(const Activity& activity) {
   switch (activity.doubt) {
     case Doubt::kLostEvents: return "unknown: events were lost";
     case Doubt::kClockError: return "unknown: within the error of the device's clock";
+    case Doubt::kOtherRank:
+      return "unknown: a collective ran, or waited for a rank that is not in the trace";
     case Doubt::kMissingData: break;
   }
   return "unknown: nothing was recorded of that time";

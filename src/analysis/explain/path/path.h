@@ -1,0 +1,15 @@
+// A frame's critical path. It runs backward from the frame's end, and at each moment of the graph
+// follows the edge that arrived last.
+#pragma once
+
+#include "analysis/explain/graph/graph.h"
+#include "analysis/explain/path/trail.h"
+
+namespace weft::explain {
+
+/// Fills `trail` with steps that cover the unit's time.
+void find_path(const Graph& graph, UnitId unit, Trail& trail);
+/// The same, from when the unit was due up to a moment of its work.
+void find_path(const Graph& graph, UnitId unit, Moment until, Trail& trail);
+
+}  // namespace weft::explain

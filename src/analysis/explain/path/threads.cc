@@ -1,0 +1,106 @@
+#include "analysis/explain/path/threads.h"
+
+#include "analysis/explain/path/cpus.h"
+
+namespace weft::explain {
+namespace {
+
+void add_without_state(Trail& trail, Timestamp from, Activity activity) {
+  const Index& index = trail.index;
+  const ThreadId thread = activity.thread;
+  if (!index.states.all(thread.index()).empty()) {
+    // Its other frames have states, so this one's slices could not be compared with theirs.
+    const bool is_lost = index.kernel_losses.overlaps(
+        0, index.states.at(thread.index(), trail.now()).from, trail.now());
+    trail.add_unknown(from, is_lost ? Doubt::kLostEvents : Doubt::kMissingData, thread);
+  } else if (index.has_lost({thread}, from, trail.now())) {
+    trail.add_unknown(from, Doubt::kLostEvents, thread);
+  }
+  activity.kind = Kind::kSlice;
+  add_slices(trail, from, activity);
+}
+
+/// A wait that no edge explains.
+void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadState& row) {
+  const Index& index = trail.index;
+  const bool is_io = index.state_of(row) == RunState::kInIo;
+  if (!is_io && index.has_lost({activity.thread}, from, trail.now()))
+    return trail.add_unknown(from, Doubt::kLostEvents, activity.thread);
+
+  // A thread with no slices, asleep, says less than the slice that was waiting for it.
+  const Waiter* const waiter = trail.waiter;
+  while (trail.waiter != nullptr && index.trace.threads[activity.thread].kernel_only) {
+    activity.thread = trail.waiter->thread;
+    trail.waiter = trail.waiter->next;
+  }
+  activity.kind = is_io ? Kind::kIo : Kind::kSleep;
+  activity.evidence = Evidence::kKernel;
+  // It may have been woken long before it ran, or have asked to wake as the frame began.
+  const Unit unit = index.units[trail.unit];
+  const bool may_be_late =
+      !index.sees_all_threads || (activity.thread == unit.begin_thread && row.ts < unit.ts);
+  if (const auto slice = index.slice_at(activity.thread, trail.now());
+      may_be_late && !is_io && !activity.is_own && !slice.id && slice.from <= from) {
+    trail.add_unknown(from, Doubt::kMissingData, activity.thread);
+  }
+  add_slices(trail, from, activity);
+  if (!activity.is_own) suspect_unseen_wait(trail, row);
+  trail.waiter = waiter;
+}
+
+Moment end_of_turn(const Index& index, TurnId turn) {
+  return {{index.units.turns[turn].thread}, index.turns.end_of(turn)};
+}
+
+/// In a pool, the worker that is stuck makes the queue at the others.
+void suspect_pool(Trail& trail, TurnId turn) {
+  const Index& index = trail.index;
+  const Step step = trail.last();
+  for (const ThreadId worker : index.stage_of(turn).threads) {
+    const auto turns = index.turns.before(worker.index(), step.ts + step.dur);
+    if (worker == step.activity.thread || turns.empty()) continue;
+    const UnitId other = index.units.turns[turns.back()].unit;
+    if (index.turns.end_of(turns.back()) > step.ts && index.is_ahead(other, trail.unit))
+      trail.suspect_frame(other, end_of_turn(index, turns.back()));
+  }
+}
+
+}  // namespace
+
+void add_states(Trail& trail, Timestamp from, const Activity& work) {
+  const Index& index = trail.index;
+  while (trail.now() > from) {
+    const auto found = index.states.at(work.thread.index(), trail.now());
+    const Timestamp since = std::max(from, found.from);
+    const ThreadState row = found.id ? index.trace.thread_states[found.id] : ThreadState();
+    if (!found.id) {
+      add_without_state(trail, since, work);
+    } else if (const RunState state = index.state_of(row); state == RunState::kRunning) {
+      Activity running = work;
+      running.kind = Kind::kCompute;
+      running.evidence = Evidence::kKernel;
+      add_running(trail, since, row.cpu, running);
+    } else if (state == RunState::kRunnable) {
+      add_wait_for_cpu(trail, since, row);
+    } else {
+      add_blocked(trail, since, work, row);
+    }
+  }
+}
+
+void add_queue_at_stage(Trail& trail, Timestamp from, TurnId id) {
+  const Index& index = trail.index;
+  const Turn turn = index.units.turns[id];
+  const StringId stage = index.stage_of(id).name;
+  const UnitId ahead = index.is_ahead(turn.unit, trail.unit) ? turn.unit : UnitId();
+  trail.add(from, {.kind = Kind::kQueue,
+                   .thread = turn.thread,
+                   .culprit_name = stage,
+                   .culprit_thread = stage ? ThreadId() : turn.thread,
+                   .for_unit = ahead});
+  if (!ahead) return;
+  trail.suspect_frame(ahead, end_of_turn(index, id));
+  suspect_pool(trail, id);
+}
+
+}  // namespace weft::explain

@@ -1,0 +1,15 @@
+// The steps of a path on a thread, between the edges that lead into it. Each function takes the
+// trail back to `from`.
+#pragma once
+
+#include "analysis/explain/path/trail.h"
+
+namespace weft::explain {
+
+/// What the thread of `work` did, by the scheduler's states if there are any.
+void add_states(Trail& trail, Timestamp from, const Activity& work);
+
+/// The unit waited for the thread of `turn`, which had another frame.
+void add_queue_at_stage(Trail& trail, Timestamp from, TurnId turn);
+
+}  // namespace weft::explain
