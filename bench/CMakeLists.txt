@@ -40,3 +40,5 @@ foreach(program ordinary opencl_empty_commands onnx_service old_onnx_service)
     add_dependencies(benchmarks ${program})
   endif()
 endforeach()
+
+add_subdirectory(unseen)
