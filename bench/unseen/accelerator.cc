@@ -8,7 +8,7 @@ namespace unseen {
 namespace {
 
 constexpr const char* kDevice = "npu";
-constexpr std::string_view kForeignTask = "bulk (backup)";
+constexpr std::string_view kForeignTask = "bulk";
 
 /// A frame's two tasks, or a foreign task of a given length.
 struct Command {

@@ -128,7 +128,7 @@ Pipeline jobs() {
   return {
       .name = "jobs",
       .run = run_jobs,
-      .period = ms(7),
+      .period = ms(8),
       .latency = ms(5.5),
       .causes = {{"compute", "enrich"}, {"sleep", "parse"}, {"io", "store"}, {"compute", "parse"}}};
 }

@@ -10,8 +10,8 @@
 namespace unseen {
 namespace {
 
-// One huge page, since pinning many small ones for a read would take much CPU time.
-constexpr ssize_t kFileSize = 2 << 20;
+// Long reads into huge pages, so that only a twentieth of their time is spent on the CPU.
+constexpr ssize_t kFileSize = 8 << 20;
 
 int file = -1;
 void* buffer = nullptr;

@@ -18,7 +18,7 @@ void run_pool(Run& run) {
       WEFT_FRAME_SCOPE(item->frame);
       run.step("look_up", ms(0.7), *item);
       rest(run.varied(ms(1.5), *item));  // The store answers.
-      run.step("rank", ms(2.8), *item);
+      run.step("rank", ms(2.1), *item);
       results[item->number].push(item);
     }
     requests.finish();  // for the next worker
@@ -102,8 +102,8 @@ Pipeline pool() {
   return {
       .name = "pool",
       .run = run_pool,
-      .period = ms(4.5),
-      .latency = ms(6),
+      .period = ms(5),
+      .latency = ms(5.3),
       .causes = {{"compute", "rank"}, {"io", "look_up"}, {"sleep", "rank"}, {"sleep", "reply"}}};
 }
 

@@ -71,6 +71,11 @@ void Run::step(const char* name, Ns usual, const Item& item) {
   compute(varied(usual, item), plant && kind == "compute" ? plant->size : 0);
   if (kind == "sleep") rest(0, plant->size);
   if (kind == "io") repeat_planted_io(plant->size, read_disk);
+  // After a fork, the first read has to copy its buffer. That should not be part of a plant.
+  const auto reads_here = [&](const Cause& cause) {
+    return cause.kind == "io" && cause.step == name;
+  };
+  if (item.number == 0 && std::ranges::any_of(pipeline_.causes, reads_here)) read_disk();
 }
 
 Ns Run::planted(std::string_view step, const Item& item) {

@@ -36,7 +36,8 @@ void print_frame(const Run& run, const Plant& plant, const char* role, const Out
   const Moment excess = frame.latency - typical;
   const Ns size = delay_by_plant(frame);
   const Ns left = std::clamp<Ns>(excess.undisturbed, 0, size);
-  const Ns noise = excess.real - left;
+  // Noise also counts where it only kept the plant's backlog from draining.
+  const Ns noise = std::max(excess.real, size) - left;
   const Pipeline& pipeline = run.pipeline();
   print_plant(run, plant, role) << R"(,"stream":")"
                                 << (frame.stream == 0 ? pipeline.name : pipeline.second_stream)
