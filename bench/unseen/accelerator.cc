@@ -159,8 +159,7 @@ void run_accelerator(Run& run) {
 
 }  // namespace
 
-/// One thread submits an upload and a network, and another collects. A second process uses the
-/// core.
+/// One thread submits an upload and a network, and another collects. A backup shares the core.
 Pipeline accelerator() {
   return {.name = "accelerator",
           .run = run_accelerator,

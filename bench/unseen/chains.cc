@@ -84,7 +84,7 @@ void run_jobs(Run& run) {
       WEFT_SCOPE("jobs", "run_job");
       pass_flow(item->flow);
       run.step(step, usual, *item);
-      out.push(*item);
+      out.push(item);
     }
     out.finish();
   };
@@ -101,7 +101,7 @@ void run_jobs(Run& run) {
 Pipeline camera() {
   return {.name = "camera",
           .run = run_camera,
-          .period = ms(8),
+          .period = ms(9),
           .latency = ms(6.1),
           .causes = {{"compute", "network"},
                      {"preempted", "audio-mixer", "debayer"},

@@ -10,8 +10,7 @@
 namespace unseen {
 namespace {
 
-/// Does two short steps under the lock, shortly before each frame. It skips the turns that it
-/// missed.
+/// Does two short steps under the lock, shortly before each frame. It skips missed turns.
 void keep_house(Run& run, auto& lock, const char* first_step, const char* second_step) {
   for (int number = 0; number < run.frames(); ++number) {
     if (real_time() > run.tick(number)) continue;
@@ -74,7 +73,7 @@ void run_interpreter(Run& run) {
 Pipeline control() {
   return {.name = "control",
           .run = run_control,
-          .period = ms(8),
+          .period = ms(10),
           .latency = ms(4),
           .causes = {{"preempted", "fieldbus", kAtTick},
                      {"compute", "update_map"},

@@ -39,8 +39,9 @@ void Hog::schedule(Ns start, Ns length) const {
 
 Ns Hog::ran_between(Ns from, Ns to) const {
   Ns total = 0;
-  for (size_t i = state_.turns; i-- > 0 && turns_[i].end > from;) {
-    total += std::max<Ns>(0, std::min<Ns>(turns_[i].end, to) - std::max<Ns>(turns_[i].start, from));
+  for (size_t i = state_.turns; i > 0 && turns_[i - 1].end > from; --i) {
+    const Turn& turn = turns_[i - 1];
+    total += std::max<Ns>(0, std::min<Ns>(turn.end, to) - std::max<Ns>(turn.start, from));
   }
   return total;
 }

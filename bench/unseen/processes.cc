@@ -28,17 +28,23 @@ void run_lidar(Run& run) {
       Place::away_from_hog());
 }
 
+int tcp_socket() {
+  const int descriptor = socket(AF_INET, SOCK_STREAM, 0);
+  if (descriptor < 0) fail("make a socket");
+  return descriptor;
+}
+
 /// Both ends of a TCP connection over loopback, on a port that the kernel chose.
 std::array<Port<Item>, 2> connect_over_loopback() {
   sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   auto* name = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
-  const int listener = socket(AF_INET, SOCK_STREAM, 0);
-  require(listener >= 0 && bind(listener, name, size) == 0 && listen(listener, 1) == 0 &&
+  const int listener = tcp_socket();
+  require(bind(listener, name, size) == 0 && listen(listener, 1) == 0 &&
               getsockname(listener, name, &size) == 0,
           "listen on loopback");
-  const int client = socket(AF_INET, SOCK_STREAM, 0);
-  require(client >= 0 && connect(client, name, size) == 0, "connect over loopback");
+  const int client = tcp_socket();
+  require(connect(client, name, size) == 0, "connect over loopback");
   const int server = accept(listener, nullptr, nullptr);
   require(server >= 0, "accept a connection");
   close(listener);

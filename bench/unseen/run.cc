@@ -67,10 +67,11 @@ void Run::step(const char* name, Ns usual, const Item& item) {
   WEFT_SCOPE_DYNAMIC(pipeline_.name, name);
   const Plant* plant = start_plant(name, item);
   const std::string_view kind = plant ? plant->cause->kind : "";
-  if (kind == "preempted") hog_->schedule(real_time() + kHogOffset, plant->size);
-  compute(varied(usual, item), plant && kind == "compute" ? plant->size : 0);
-  if (kind == "sleep") rest(0, plant->size);
-  if (kind == "io") repeat_planted_io(plant->size, read_disk);
+  const Ns size = plant ? plant->size : 0;
+  if (kind == "preempted") hog_->schedule(real_time() + kHogOffset, size);
+  compute(varied(usual, item), kind == "compute" ? size : 0);
+  if (kind == "sleep") rest(0, size);
+  if (kind == "io") repeat_planted_io(size, read_disk);
   // After a fork, the first read has to copy its buffer. That should not be part of a plant.
   const auto reads_here = [&](const Cause& cause) {
     return cause.kind == "io" && cause.step == name;

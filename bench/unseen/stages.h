@@ -1,6 +1,8 @@
 // The loops that many pipelines have in common.
 #pragma once
 
+#include <optional>
+
 #include "run.h"
 
 namespace unseen {
@@ -9,7 +11,7 @@ namespace unseen {
 struct Sink {
   Run& run;
 
-  void push(const Item& item) { run.end(item); }
+  void push(const std::optional<Item>& item) { run.end(*item); }
   void finish() {}
 };
 
@@ -30,7 +32,7 @@ void stage(auto& in, const auto& work, auto&& out) {
   while (const auto item = in.pop()) {
     WEFT_FRAME_SCOPE(item->frame);
     work(*item);
-    out.push(*item);
+    out.push(item);
   }
   out.finish();
 }

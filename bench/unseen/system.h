@@ -13,10 +13,13 @@
 
 namespace unseen {
 
-inline void require(bool succeeded, const char* action) {
-  if (succeeded) return;
+[[noreturn]] inline void fail(const char* action) {
   std::fprintf(stderr, "unseen: cannot %s: %m\n", action);
   std::_Exit(1);
+}
+
+inline void require(bool succeeded, const char* action) {
+  if (!succeeded) fail(action);
 }
 
 inline Ns read_clock(clockid_t clock) {
