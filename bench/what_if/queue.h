@@ -26,7 +26,7 @@ class Queue {
     std::unique_lock lock(mutex_);
     has_item_.wait(lock, [&] { return !items_.empty() || closed_; });
     if (items_.empty()) return std::nullopt;
-    const Item item = items_.front();
+    Item item = items_.front();
     items_.pop_front();
     lock.unlock();
     has_room_.notify_one();

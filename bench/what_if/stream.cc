@@ -10,6 +10,13 @@ namespace {
 /// Lets the pipeline's threads start before the first frame is due.
 constexpr std::chrono::milliseconds kLeadTime{20};
 
+/// When the first frame of every stream is due. It is one time, so that two streams meet alike in
+/// each run.
+Clock::time_point first_due() {
+  static const Clock::time_point due = Clock::now() + kLeadTime;
+  return due;
+}
+
 Clock::duration from_ms(double ms) { return std::chrono::round<Clock::duration>(Milliseconds(ms)); }
 
 }  // namespace
@@ -29,13 +36,12 @@ void Frame::call(const Stage& stage) const {
 Stream::Stream(const char* name, const Plan& plan)
     : plan_(plan),
       handle_(weft_stream_open(name, static_cast<uint64_t>(from_ms(plan.deadline_ms).count()))),
-      first_due_(Clock::now() + kLeadTime),
       times_(static_cast<size_t>(plan.frames)),
       ends_(times_.size()) {}
 
 void Stream::produce(const std::function<void(const Frame&)>& take) {
   for (long number = next_++; number < plan_.frames; number = next_++) {
-    const Clock::time_point due = first_due_ + number * from_ms(plan_.period_ms);
+    const Clock::time_point due = first_due() + number * from_ms(plan_.period_ms);
     std::this_thread::sleep_until(due);
     take({.number = number,
           .handle = weft_frame_begin(handle_, static_cast<uint64_t>(number)),

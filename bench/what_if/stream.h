@@ -44,7 +44,6 @@ class Stream {
  private:
   Plan plan_;
   weft_stream handle_;
-  Clock::time_point first_due_;
   std::atomic<long> next_ = 0;
   std::vector<Clock::duration> times_;
   std::vector<Clock::time_point> ends_;
