@@ -1,9 +1,24 @@
 #include "trace/scheduler_replay.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace weft {
+namespace {
+
+/// The soft interrupt in which the kernel delivers packets.
+constexpr uint32_t kNetRx = 3;
+/// A soft interrupt that begins this soon after a hard one may have been raised by it.
+constexpr Duration kRaisedWithin = 10 * kMicrosecond;
+
+/// Whether it is one of the kernel's threads that finish what a device's interrupt began.
+bool serves_devices(std::string_view thread_name) {
+  constexpr std::array kPrefixes = {"ksoftirqd/", "irq/", "kworker/", "ktimers/"};
+  return std::ranges::any_of(kPrefixes, [&](auto name) { return thread_name.starts_with(name); });
+}
+
+}  // namespace
 
 SchedulerReplay::SchedulerReplay(TraceBuilder& builder)
     : builder_(builder),
@@ -33,7 +48,7 @@ void SchedulerReplay::find_running(Timestamp ts, uint32_t cpu, const Holder& hol
 }
 
 void SchedulerReplay::add_switch(Timestamp ts, uint32_t cpu, const Switch& change) {
-  if (const CpuNow before = cpu_now(cpu); before.row) {
+  if (const CpuNow& before = cpu_now(cpu); before.row) {
     if (before.saw_begin) builder_.at<&Sched::charged_ns>(before.row) = change.charged_ns;
     if (!change.end_state) builder_.count("switch_missing");
     release_cpu(ts, cpu, change.end_state);
@@ -45,11 +60,63 @@ void SchedulerReplay::add_wake(Timestamp ts, uint32_t cpu, const Wake& wake) {
   if (ts < blind_until_) return;
   ThreadNow& now = thread_now(wake.thread);
   const StringId state = now.row ? builder_[now.row].state : StringId();
+  if (is_runnable(state)) return;
   if (state == running_) {
     now.early_wake = wake;
     now.early_wake_cpu = cpu;
-  } else if (!is_runnable(state)) {
+  } else {
     make_runnable(ts, cpu, wake);
+  }
+  if (wake.source == WakeSource::kInterrupt) cpu_now(cpu).wakes.push_back({ts, wake.thread});
+}
+
+void SchedulerReplay::add_interrupt(const Interrupt& interrupt) {
+  CpuNow& cpu = cpu_now(interrupt.cpu);
+  const bool is_hard = interrupt.kind == InterruptKind::kHard;
+  if (is_hard) {
+    builder_.add(interrupt);
+  } else {
+    add_parts_that_ran(interrupt, cpu);
+  }
+  if (is_hard || interrupt.ts - kRaisedWithin < cpu.hardware_until) {
+    cpu.hardware_until = interrupt.ts + interrupt.dur;
+  } else if (interrupt.number == kNetRx) {
+    credit_sender(interrupt, cpu);
+  }
+  cpu.wakes.clear();
+}
+
+/// With PREEMPT_RT, a soft interrupt stops while the thread that runs it is off the CPU.
+void SchedulerReplay::add_parts_that_ran(Interrupt soft, CpuNow& cpu) {
+  const Timestamp end = soft.ts + soft.dur;
+  if (cpu.row && builder_[cpu.row].ts > soft.ts) {
+    for (const Id<Sched> id : cpu.earlier_rows) {
+      const Sched other = builder_[id];
+      if (other.utid == builder_[cpu.row].utid || other.ts + other.dur <= soft.ts) continue;
+      soft.dur = other.ts - soft.ts;
+      if (soft.dur > 0) builder_.add(soft);
+      soft.ts = std::min(other.ts + other.dur, end);
+    }
+  }
+  soft.dur = end - soft.ts;
+  builder_.add(soft);
+  cpu.earlier_rows.clear();
+}
+
+/// No device raised `receive`, so it ran inside the call that sent the packets, as over loopback.
+/// The thread that made that call is the cause of its wake-ups.
+void SchedulerReplay::credit_sender(const Interrupt& receive, const CpuNow& cpu) {
+  const ThreadId sender = cpu.row ? builder_[cpu.row].utid : ThreadId();
+  if (!sender || serves_devices(builder_[builder_[sender].name])) return;
+  for (const auto [ts, thread] : cpu.wakes) {
+    if (ts < receive.ts || thread == sender) continue;
+    ThreadNow& now = thread_now(thread);
+    if (now.woken_row && builder_[now.woken_row].ts >= ts) {
+      if (builder_[now.woken_row].waker_cpu != CpuId(receive.cpu)) continue;
+      builder_.at<&ThreadState::waker_utid>(now.woken_row) = sender;
+    } else if (now.early_wake && now.early_wake_cpu == receive.cpu) {
+      now.early_wake->waker = sender;
+    }
   }
 }
 
@@ -61,6 +128,8 @@ void SchedulerReplay::make_runnable(Timestamp ts, uint32_t cpu, const Wake& wake
               .waker_utid = wake.waker,
               .woken_by = wake.source,
               .waker_cpu = CpuId(cpu)});
+  ThreadNow& now = thread_now(wake.thread);
+  now.woken_row = now.row;
 }
 
 void SchedulerReplay::take_cpu(Timestamp ts, uint32_t cpu, const Holder& holder, bool saw_begin) {
@@ -83,14 +152,18 @@ void SchedulerReplay::take_cpu(Timestamp ts, uint32_t cpu, const Holder& holder,
     open_state(
         {.ts = ts, .utid = thread, .state = running_, .cpu = CpuId(cpu), .incomplete = !saw_begin});
   }
-  cpu_now(cpu) = {
-      builder_.add(Sched{.ts = ts, .cpu = cpu, .utid = holder.thread, .priority = holder.priority}),
-      saw_begin};
+  CpuNow& taken = cpu_now(cpu);
+  taken.row =
+      builder_.add(Sched{.ts = ts, .cpu = cpu, .utid = holder.thread, .priority = holder.priority});
+  taken.saw_begin = saw_begin;
 }
 
 void SchedulerReplay::release_cpu(Timestamp ts, uint32_t cpu, StringId end_state) {
-  const Id<Sched> row = std::exchange(cpu_now(cpu), {}).row;
+  CpuNow& released = cpu_now(cpu);
+  released.wakes.clear();
+  const Id<Sched> row = std::exchange(released.row, {});
   if (!row) return;
+  released.earlier_rows.push_back(row);
   builder_.at<&Sched::dur>(row) = ts - builder_[row].ts;
   builder_.at<&Sched::end_state>(row) = end_state;
   const ThreadId thread = builder_[row].utid;

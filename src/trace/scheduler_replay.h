@@ -8,8 +8,8 @@
 
 namespace weft {
 
-/// Fills `sched` and `thread_state` from the events of all CPUs, given in order of time. What the
-/// events leave unknown gets no row.
+/// Fills `sched`, `thread_state` and `interrupt` from the events of all CPUs, given in order of
+/// time. What the events leave unknown gets no row.
 class SchedulerReplay {
  public:
   /// Who has a CPU. No thread is the idle task.
@@ -38,6 +38,8 @@ class SchedulerReplay {
   void find_running(Timestamp ts, uint32_t cpu, const Holder& holder);
   void add_switch(Timestamp ts, uint32_t cpu, const Switch& change);
   void add_wake(Timestamp ts, uint32_t cpu, const Wake& wake);
+  /// Comes at its end. A soft one that was preempted gets a row for each part that ran.
+  void add_interrupt(const Interrupt& interrupt);
 
   /// The events of `cpu` are missing from `ts` to `until`. Any thread may have been woken from
   /// there or have run there, so only those that hold another CPU keep their states.
@@ -46,13 +48,26 @@ class SchedulerReplay {
   void stop(Timestamp ts);
 
  private:
+  struct InterruptWake {
+    Timestamp ts;
+    ThreadId thread;
+  };
+
   struct CpuNow {
     Id<Sched> row;
     bool saw_begin = false;
+    /// The rows that have ended since the last soft interrupt did.
+    std::vector<Id<Sched>> earlier_rows;
+    /// Those since the last switch whose interrupt has not ended yet.
+    std::vector<InterruptWake> wakes;
+    /// The end of the last hard interrupt, or of the soft ones that it set off.
+    Timestamp hardware_until = kMinTimestamp;
   };
 
   struct ThreadNow {
     Id<ThreadState> row;
+    /// The last that a wake-up began.
+    Id<ThreadState> woken_row;
     /// A waker may come while a thread is still on its way to sleep.
     std::optional<Wake> early_wake;
     uint32_t early_wake_cpu = 0;
@@ -66,6 +81,8 @@ class SchedulerReplay {
   void take_cpu(Timestamp ts, uint32_t cpu, const Holder& holder, bool saw_begin);
   void release_cpu(Timestamp ts, uint32_t cpu, StringId end_state);
   void make_runnable(Timestamp ts, uint32_t cpu, const Wake& wake);
+  void add_parts_that_ran(Interrupt soft, CpuNow& cpu);
+  void credit_sender(const Interrupt& receive, const CpuNow& cpu);
   void open_state(const ThreadState& state);
   void close_state(Timestamp ts, ThreadId thread, bool saw_end);
   void forget_waiting_threads(Timestamp ts);

@@ -184,9 +184,10 @@ void KernelReplay::add_wake(const Cpu& cpu, const FtraceRecord& record) {
   // Without switches, it would seem to stay runnable for ever.
   if (!thread || !queue_.has(Kind::kSwitch)) return;
   const int32_t waker = record.running < 0 ? cpu.running : record.running;
+  const bool is_in_soft = cpu.soft && cpu.runs_soft == cpu.running;
   // Some writers give no flags, but no thread either.
-  const bool is_interrupt =
-      (record.flags & kInInterrupt) != 0 || cpu.hard || cpu.soft || (waker == 0 && cpu.running > 0);
+  const bool is_interrupt = (record.flags & kInInterrupt) != 0 || cpu.hard || is_in_soft ||
+                            (waker == 0 && cpu.running > 0);
   SchedulerReplay::Wake wake{thread};
   if (is_interrupt) {
     wake.source = WakeSource::kInterrupt;
@@ -217,12 +218,13 @@ void KernelReplay::begin_interrupt(Cpu& cpu, const FtraceRecord& record) {
   row.kind = InterruptKind::kSoft;
   if (number < kSoftirqNames.size()) row.name = context_.builder.text(kSoftirqNames[number]);
   cpu.soft = row;
+  cpu.runs_soft = cpu.running;
 }
 
 void KernelReplay::end_interrupt(std::optional<Interrupt>& open, const FtraceRecord& record) {
   if (open && open->number == static_cast<uint32_t>(record.subject)) {
     open->dur = record.ts - open->ts;
-    context_.builder.add(*open);
+    scheduler_.add_interrupt(*open);
   } else {
     context_.builder.count("interrupt_without_entry");
   }

@@ -48,6 +48,8 @@ class KernelReplay {
     int32_t running = FtraceRecord::kWhoeverRuns;
     std::optional<Interrupt> hard;
     std::optional<Interrupt> soft;
+    /// The thread on which `soft` began. With PREEMPT_RT, others may run before it ends.
+    int32_t runs_soft = FtraceRecord::kWhoeverRuns;
     std::vector<Loss> losses;
   };
 

@@ -157,7 +157,7 @@ void SystemDecoder::read_interrupt(Source& source, Record& record) {
   row.dur = std::min<Duration>(end.duration_ns, source.ts.ns());
   row.ts = source.ts - row.dur;
   row.cpu = record.head.id;
-  builder_.add(row);
+  source.scheduler.add_interrupt(row);
 }
 
 void SystemDecoder::read_tracepoint(Source& source, Record& record) {
