@@ -28,8 +28,8 @@ struct SystemSources {
   // Polled, each at its own period; nothing is off.
   std::optional<Duration> memory = kSecond;
   std::optional<Duration> process_memory = kSecond;
-  std::optional<Duration> cpu_load = kSecond;
-  std::optional<Duration> cpu_frequency = kSecond;
+  std::optional<Duration> cpu_load = kSecond;       // with the cgroups' quotas
+  std::optional<Duration> cpu_frequency = kSecond;  // with the kinds of core
   std::optional<Duration> temperature = kSecond;
   std::optional<Duration> devfreq = kSecond;
   /// Rows of /proc/meminfo, as it spells them; none for the usual few.

@@ -72,14 +72,20 @@ void SchedulerReplay::add_wake(Timestamp ts, uint32_t cpu, const Wake& wake) {
 
 void SchedulerReplay::add_interrupt(const Interrupt& interrupt) {
   CpuNow& cpu = cpu_now(interrupt.cpu);
-  const bool is_hard = interrupt.kind == InterruptKind::kHard;
-  if (is_hard) {
+  const Timestamp end = interrupt.ts + interrupt.dur;
+  if (interrupt.kind == InterruptKind::kHard) {
     builder_.add(interrupt);
-  } else {
-    add_parts_that_ran(interrupt, cpu);
+    const bool is_timer = builder_[interrupt.name].ends_with("timer");
+    (is_timer ? cpu.timer_end : cpu.hardware_until) = end;
+    while (!cpu.wakes.empty() && cpu.wakes.back().ts >= interrupt.ts) cpu.wakes.pop_back();
+    return;
   }
-  if (is_hard || interrupt.ts - kRaisedWithin < cpu.hardware_until) {
-    cpu.hardware_until = interrupt.ts + interrupt.dur;
+  add_parts_that_ran(interrupt, cpu);
+  // A timer may set off what a device has left to do. One within the soft interrupt adds nothing.
+  if (cpu.timer_end <= interrupt.ts)
+    cpu.hardware_until = std::max(cpu.hardware_until, cpu.timer_end);
+  if (interrupt.ts - kRaisedWithin < cpu.hardware_until) {
+    cpu.hardware_until = end;
   } else if (interrupt.number == kNetRx) {
     credit_sender(interrupt, cpu);
   }

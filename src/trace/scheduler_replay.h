@@ -60,8 +60,9 @@ class SchedulerReplay {
     std::vector<Id<Sched>> earlier_rows;
     /// Those since the last switch whose interrupt has not ended yet.
     std::vector<InterruptWake> wakes;
-    /// The end of the last hard interrupt, or of the soft ones that it set off.
+    /// The end of a device's last interrupt, or of the soft ones that followed a hard one.
     Timestamp hardware_until = kMinTimestamp;
+    Timestamp timer_end = kMinTimestamp;
   };
 
   struct ThreadNow {

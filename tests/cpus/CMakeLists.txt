@@ -3,6 +3,6 @@ add_executable(tiles tiles.cc)
 target_link_libraries(tiles PRIVATE weft::weft_static)
 
 weft_add_test(cpus
-  SOURCES interrupts_test.cc
-  LIBRARIES weft_trace z
+  SOURCES cores_test.cc interrupts_test.cc quota_test.cc stall_test.cc ../explain/sketch.cc
+  LIBRARIES weft_capture weft_explain_report z
   NEEDS tiles weft_cli)

@@ -17,8 +17,8 @@ class Interrupts : public PerfettoTest {
     return ftrace(from_us * kUs, 5, 24, num(1, vector)) +
            ftrace(to_us * kUs, 5, 25, num(1, vector));
   }
-  static std::string hard(int64_t from_us, int64_t to_us) {
-    return ftrace(from_us * kUs, 5, 36, num(1, 30) + sub(2, "eth0")) +
+  static std::string hard(int64_t from_us, int64_t to_us, const std::string& name = "eth0") {
+    return ftrace(from_us * kUs, 5, 36, num(1, 30) + sub(2, name)) +
            ftrace(to_us * kUs, 5, 37, num(1, 30));
   }
 
@@ -37,12 +37,15 @@ class Interrupts : public PerfettoTest {
 TEST_F(Interrupts, PacketsThatNoDeviceBroughtComeFromTheThreadThatRuns) {
   EXPECT_EQ(wake_up_among(soft(490, 510)), "interrupt,5");
   EXPECT_EQ(wake_up_among(hard(100, 102) + soft(103, 120) + soft(490, 510)), "interrupt,5");
+  EXPECT_EQ(wake_up_among(soft(490, 510) + hard(492, 495, "arch_timer")), "interrupt,5");
 }
 
 TEST_F(Interrupts, BesideADevicesPacketsTheThreadIsABystander) {
   EXPECT_EQ(wake_up_among(hard(487, 489) + soft(490, 510)), "interrupt,");
   EXPECT_EQ(wake_up_among(hard(100, 102) + soft(103, 489, kBlock) + soft(490, 510)), "interrupt,");
-  EXPECT_EQ(wake_up_among(soft(490, 510) + hard(499, 501)), "interrupt,");
+  EXPECT_EQ(wake_up_among(soft(490, 510) + hard(492, 495)), "interrupt,");
+  EXPECT_EQ(wake_up_among(soft(490, 510) + hard(499, 501, "arch_timer")), "interrupt,");
+  EXPECT_EQ(wake_up_among(hard(487, 489, "arch_timer") + soft(490, 510)), "interrupt,");
   EXPECT_EQ(wake_up_among(soft(490, 510), "ksoftirqd/0"), "interrupt,");
   EXPECT_EQ(wake_up_among(soft(490, 510), "irq/30-eth0"), "interrupt,");
 }

@@ -7,6 +7,8 @@ weft_add_library(explain
     graph/flows.cc graph/graph.cc graph/hand_overs.cc
     graph/polling.cc graph/tasks.cc graph/wake_ups.cc
     path/cpus.cc path/own_work.cc path/path.cc path/tasks.cc path/threads.cc
+    machine/cores.cc machine/counters.cc machine/phase.cc machine/quotas.cc
+    machine/quota_signs.cc machine/stalls.cc path/cpu_waits.cc
   PUBLIC weft_trace)
 
 if(WEFT_BOARD_ONLY)

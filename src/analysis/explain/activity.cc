@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "trace/machine_facts.h"
+
 namespace weft::explain {
 
 std::string_view name_of(Kind kind) {
@@ -56,6 +58,9 @@ std::string culprit_of(const Trace& trace, const Activity& activity) {
     case Kind::kSlowCore:
     case Kind::kThrottled: return fmt::format("cpu {}", activity.cpu.index());
     case Kind::kTracer: return "weft";
+    case Kind::kQuota:
+      if (!activity.culprit_name) return activity.is_real_time ? "real-time threads" : "a cgroup";
+      return std::string(machine_facts::cgroup_of(trace.strings[activity.culprit_name]));
     case Kind::kStall:
       return std::string(activity.stall == StallKind::kUnknown ? "stall" : name_of(activity.stall));
     default: break;

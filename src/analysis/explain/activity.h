@@ -52,12 +52,14 @@ struct Activity {
   Evidence evidence{};
   /// The frame's own work, which it has to do whether or not that is on the critical path.
   bool is_own = false;
+  /// Of a quota: it is the kernel's limit on real-time threads, and no cgroup's.
+  bool is_real_time = false;
   ThreadId thread;  // whose time it was
   SliceId slice;    // the innermost there
   TaskId task;      // in a queue, the one ahead
   CpuId cpu;
   // The culprit is one of these, or else follows from the above.
-  StringId culprit_name;
+  StringId culprit_name;  // of a quota, the name of one of its cgroup's counters
   ThreadId culprit_thread;
   /// Another frame of the stream, for which the work was done.
   UnitId for_unit;

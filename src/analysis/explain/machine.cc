@@ -1,32 +1,34 @@
 #include "analysis/explain/machine.h"
 
 #include "analysis/explain/index.h"
-#include "analysis/percentile.h"
+#include "trace/machine_facts.h"
 
 namespace weft::explain {
+namespace {
 
-double value_of(const Counter& sample) {
-  return std::visit([](auto value) { return static_cast<double>(value); }, sample.value);
+std::vector<bool> find_tracer_threads(const Trace& trace) {
+  std::vector<bool> processes(trace.processes.size());
+  for (const Metadata fact : trace.metadata.rows()) {
+    if (fact.upid && trace.strings[fact.name] == machine_facts::kTracerKey)
+      processes[fact.upid.index()] = true;
+  }
+  std::vector<bool> threads;
+  for (const ProcessId process : trace.threads.column<&Thread::upid>())
+    threads.push_back(process && processes[process.index()]);
+  return threads;
 }
 
-Machine::Machine(const Index& index) {
-  const Trace& trace = index.trace;
-  const StringId cpufreq = trace.strings.find("cpufreq");
-  frequencies = Timeline(trace.counters, cpufreq ? index.cpu_count : 0, [&](const Counter& row) {
-    const Track track = trace.tracks[row.track_id];
-    return track.category == cpufreq ? track.cpu.index() : SIZE_MAX;
-  });
-  if (frequencies.empty()) return;
-  std::vector<double> seen;
-  const Table<Turn>& turns = index.units.turns;
-  for (size_t i = 0; i < turns.size(); i += 1 + turns.size() / 4096) {
-    const Turn turn = turns[TurnId(i)];
-    const Id<ThreadState> state = index.states.at(turn.thread.index(), turn.ts + 1).id;
-    if (!state) continue;
-    const auto samples = frequencies.before(trace.thread_states[state].cpu.index(), turn.ts + 1);
-    if (!samples.empty()) seen.push_back(value_of(trace.counters[samples.back()]));
-  }
-  if (!seen.empty()) usual_frequency = percentile(std::span(seen), 50);
+}  // namespace
+
+Machine::Machine(const Index& index)
+    : tracer_slice(index.trace.strings.find(machine_facts::kTracerSlice)),
+      tracer_threads_(find_tracer_threads(index.trace)) {
+  if (index.sched.empty()) return;
+  const MachineCounters counters(index.trace);
+  cores = Cores(index, counters);
+  quotas = Quotas(index, counters);
+  stalls = CpuStalls(index, counters);
+  is_virtual = !counters.tracks(machine_facts::kLoadCategory, machine_facts::kSteal).empty();
 }
 
 }  // namespace weft::explain

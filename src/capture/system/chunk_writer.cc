@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/processes.h"
 #include "capture/system/proc.h"
@@ -21,7 +22,7 @@ ChunkWriter::ChunkWriter(std::unique_ptr<SourceStream> stream, SystemScope scope
   utsname kernel{};
   uname(&kernel);
   Draft note(RecordType::kSystem, static_cast<uint16_t>(scope));
-  note.payload().word(own_pid_namespace()).text(kernel.release);
+  note.payload().word(own_pid_namespace()).text(kernel.release).word(static_cast<Word>(getpid()));
   stream_->add_definition(note);
 }
 

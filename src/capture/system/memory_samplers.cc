@@ -1,14 +1,12 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <array>
-#include <map>
 
 #include "base/file.h"
 #include "base/processes.h"
 #include "capture/system/proc.h"
 #include "capture/system/samplers.h"
+#include "capture/system/watched_processes.h"
 
 namespace weft {
 namespace {
@@ -58,8 +56,7 @@ class MemorySampler : public Sampler {
 /// Of the watched processes and their descendants.
 class ProcessMemorySampler : public Sampler {
  public:
-  ProcessMemorySampler(const SystemContext& context, ChunkWriter& chunks)
-      : launcher_(context.launches_command ? static_cast<uint32_t>(getpid()) : UINT32_MAX) {
+  ProcessMemorySampler(const SystemContext& context, ChunkWriter& chunks) : processes_(context) {
     for (size_t row = 0; row < kRows.size(); ++row) {
       counters_[row] = chunks.define_counter("memory", kRows[row], "bytes");
     }
@@ -67,49 +64,15 @@ class ProcessMemorySampler : public Sampler {
 
   void watch_process(pid_t pid, ChunkWriter& chunks) override {
     const auto id = static_cast<uint32_t>(pid);
-    Process& process = processes_[id];
-    if (!std::exchange(process.is_watched, true)) sample_process(id, chunks);
+    if (processes_.add(id)) sample_process(id, chunks);
   }
 
   void sample(ChunkWriter& chunks) override {
-    list_processes();
-    find_descendants();
-    for (const auto& [pid, process] : processes_) {
-      if (process.is_watched) sample_process(pid, chunks);
-    }
+    for (const uint32_t pid : processes_.list()) sample_process(pid, chunks);
   }
 
  private:
   static constexpr std::array kRows = {"VmRSS", "RssAnon", "VmSize", "VmSwap"};
-
-  struct Process {
-    uint32_t parent = 0;
-    bool is_watched = false;
-  };
-
-  /// Reads only the processes that are new, since a machine may have thousands.
-  void list_processes() {
-    const std::vector<uint32_t> pids = numbered_entries("/proc");
-    std::erase_if(processes_, [&](const auto& entry) {
-      return !std::ranges::binary_search(pids, entry.first);
-    });
-    for (const uint32_t pid : pids) {
-      const auto [entry, is_new] = processes_.try_emplace(pid);
-      if (is_new) entry->second.parent = read_process_stat(pid).value_or(ProcessStat()).parent;
-    }
-  }
-
-  void find_descendants() {
-    for (bool found = true; std::exchange(found, false);) {
-      for (auto& [pid, process] : processes_) {
-        if (process.is_watched) continue;
-        const auto parent = processes_.find(process.parent);
-        process.is_watched = process.parent == launcher_ ||
-                             (parent != processes_.end() && parent->second.is_watched);
-        found |= process.is_watched;
-      }
-    }
-  }
 
   void sample_process(uint32_t pid, ChunkWriter& chunks) const {
     const auto stat = read_process_stat(pid);
@@ -117,21 +80,12 @@ class ProcessMemorySampler : public Sampler {
     if (!stat || !status) return;
     for (size_t row = 0; row < kRows.size(); ++row) {
       const auto kib = number_after(*status, kRows[row]);
-      if (!kib) continue;
-      format::Draft record(format::RecordType::kProcessCounter, counters_[row]);
-      record.payload()
-          .word(static_cast<format::Word>(*kib * kBytesPerKiB))
-          .word(pid)
-          .word(static_cast<format::Word>(stat->start.ns()))
-          .text(stat->name.c_str());
-      chunks.make_room();
-      chunks.add(record);
+      if (kib) add_value(chunks, counters_[row], *kib * kBytesPerKiB, pid, *stat);
     }
   }
 
-  uint32_t launcher_;
+  WatchedProcesses processes_;
   std::array<uint16_t, kRows.size()> counters_{};
-  std::map<uint32_t, Process> processes_;
 };
 
 }  // namespace

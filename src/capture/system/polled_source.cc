@@ -58,7 +58,7 @@ class PolledSource : public SystemSource {
         // Samples that were missed are not made up for.
         task.due = time + task.period - (time - task.due) % task.period;
       }
-      next = std::min(next, task.due);
+      next = std::min({next, task.due, task.sampler->sample_between(time, chunks_)});
     }
     return next;
   }
@@ -82,13 +82,27 @@ void Sampler::add_value(ChunkWriter& chunks, uint16_t counter, double value) {
   add_word(chunks, format::RecordType::kCounterDouble, counter, std::bit_cast<format::Word>(value));
 }
 
+void Sampler::add_value(ChunkWriter& chunks, uint16_t counter, int64_t value, uint32_t pid,
+                        const ProcessStat& process) {
+  format::Draft record(format::RecordType::kProcessCounter, counter);
+  record.payload()
+      .word(static_cast<format::Word>(value))
+      .word(pid)
+      .word(static_cast<format::Word>(process.start.ns()))
+      .text(process.name.c_str());
+  chunks.make_room();
+  chunks.add(record);
+}
+
 std::unique_ptr<SystemSource> start_polling(const SystemContext& context) {
   const SystemSources& wanted = context.wanted;
   const std::vector<Request> requests = {
       {wanted.memory, sample_memory},
       {wanted.process_memory, sample_process_memory},
       {wanted.cpu_load, sample_cpu_load},
+      {wanted.cpu_load, sample_cpu_quotas},
       {wanted.cpu_frequency, sample_cpu_frequency},
+      {wanted.cpu_frequency, sample_core_kinds},
       {wanted.temperature, sample_temperatures},
       {wanted.devfreq, sample_devfreq},
       {wanted.files.empty() ? std::nullopt : std::optional(wanted.file_period), sample_files}};

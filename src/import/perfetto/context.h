@@ -74,6 +74,7 @@ class Context {
     last_ = std::max(last_, ts);
   }
   bool has_events() const { return first_ <= last_; }
+  Timestamp first() const { return has_events() ? first_ : Timestamp(); }
   Timestamp last() const { return has_events() ? last_ : Timestamp(); }
 
   /// The loss is cut to the time of the events, so its ends may be kAtStart or kAtEnd.

@@ -136,6 +136,7 @@ void Machine::read_timeless(const WireField& payload, Sequence& sequence) {
       if (!release.empty()) kernel_release_ = release;
       break;
     }
+    case packet_tags::kCpuInfo: cpu_info_ = message; break;
     case packet_tags::kTraceConfig:
       if (has_config_) begin_next_trace();
       has_config_ = true;
@@ -230,6 +231,11 @@ Machine::Outcome Machine::finish(const MachinePlace& place) {
     }
   }
   kernel.finish();
+  try {
+    if (context_.has_events()) statistics.read_cores(context_.first(), cpu_info_);
+  } catch (const BadPacket& bad) {
+    context_.note(bad.repair, bad.detail);
+  }
   threads_.finish();
   context_.export_marks.read_tracks(tracks_, context_);
   const uint32_t cpus = ftrace_.cpus().empty() ? 0 : ftrace_.cpus().rbegin()->first + 1;

@@ -76,6 +76,7 @@ class Machine {
   uint32_t latest_sequence_id_ = 0;
 
   std::string kernel_release_;
+  std::string cpu_info_;
   bool has_config_ = false;
   bool was_overwritten_ = false;
   bool was_full_ = false;

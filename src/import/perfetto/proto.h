@@ -16,9 +16,9 @@ constexpr Tag kFtraceEvents = sized(1), kProcessTree = sized(2), kTrustedUid = v
               kProcessDescriptor = sized(43), kThreadDescriptor = sized(44),
               kSystemInfo = sized(45), kTrigger = sized(46), kDeflated = sized(50),
               kClockId = varint(58), kDefaults = sized(59), kTrackDescriptor = sized(60),
-              kServiceEvent = sized(69), kExtensions = sized(72), kFirstOnSequence = varint(87),
-              kTraceUuid = sized(89), kMachineId = varint(98), kProvenance = sized(124),
-              kZstd = sized(133);
+              kCpuInfo = sized(67), kServiceEvent = sized(69), kExtensions = sized(72),
+              kFirstOnSequence = varint(87), kTraceUuid = sized(89), kMachineId = varint(98),
+              kProvenance = sized(124), kZstd = sized(133);
 }  // namespace packet
 
 namespace defaults {
@@ -160,6 +160,12 @@ constexpr Tag kMeminfo = sized(1), kCpuTimes = sized(3), kForks = varint(4),
               kInterrupts = varint(5), kSoftInterrupts = varint(7), kDevfreq = sized(10),
               kCpuKhz = varint(11), kThermalZone = sized(15);
 }  // namespace sys_stats
+
+namespace cpu_info {
+constexpr Tag kCpu = sized(1);
+// Of each CPU.
+constexpr Tag kFrequency = varint(2), kCapacity = varint(3);
+}  // namespace cpu_info
 
 namespace system_info {
 constexpr Tag kUtsname = sized(1);

@@ -6,6 +6,7 @@
 
 #include "import/perfetto/ftrace_queue.h"
 #include "import/perfetto/proto.h"
+#include "trace/machine_facts.h"
 
 namespace weft::pftrace {
 namespace {
@@ -182,6 +183,24 @@ void Statistics::read_cpu_times(Timestamp ts, std::string_view message) {
   if (now.stolen != 0) {
     add(before.ts, cpu, {&Cpu::steal, "load", "steal", "%"},
         (now.stolen - before.stolen) * percent);
+  }
+}
+
+void Statistics::read_cores(Timestamp ts, std::string_view message) {
+  using namespace machine_facts;
+  uint32_t cpu = 0;
+  for (const WireField entry : Fields(message)) {
+    if (entry.tag != proto::cpu_info::kCpu) continue;
+    const int64_t capacity = find_field(entry.bytes(), proto::cpu_info::kCapacity).uint32();
+    int64_t top_khz = 0;
+    for_each_number(entry.bytes(), proto::cpu_info::kFrequency, [&](uint64_t khz) {
+      top_khz = std::max<int64_t>(top_khz, static_cast<uint32_t>(khz));
+    });
+    if (capacity != 0) add(ts, cpu, {&Cpu::capacity, kCoreCategory, kCapacity, ""}, capacity);
+    if (top_khz != 0) {
+      add(ts, cpu, {&Cpu::top_frequency, kCoreCategory, kTopFrequency, "kHz"}, top_khz);
+    }
+    ++cpu;
   }
 }
 

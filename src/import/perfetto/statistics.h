@@ -24,6 +24,8 @@ class Statistics {
 
   void read_system(Timestamp ts, std::string_view message);
   void read_processes(Timestamp ts, std::string_view message);
+  /// Takes a CpuInfo.
+  void read_cores(Timestamp ts, std::string_view message);
   void add_frequency(Timestamp ts, uint32_t cpu, int64_t khz);
   void add_idle_state(Timestamp ts, uint32_t cpu, int64_t state);
   void add_temperature(Timestamp ts, std::string_view zone, double celsius);
@@ -46,6 +48,8 @@ class Statistics {
     TrackId idle_state;
     TrackId load;
     TrackId steal;
+    TrackId capacity;
+    TrackId top_frequency;
     CpuTimes times;
   };
 

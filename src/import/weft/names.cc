@@ -29,6 +29,7 @@ bool SystemNames::read(Record& record, std::optional<SystemNames>& names, TraceB
     system.scope = static_cast<format::SystemScope>(record.head.id);
     system.pid_namespace = static_cast<uint32_t>(record.word());
     system.kernel_release = builder.text(record.text());
+    if (!record.payload.at_end()) system.recorder_pid = static_cast<uint32_t>(record.word());
   } else if (type == RecordType::kCounterName) {
     Track& track = system.counters[record.head.id];
     const uint64_t cpu = record.word();

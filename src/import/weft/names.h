@@ -57,6 +57,7 @@ struct SystemNames {
   format::SystemScope scope{};
   uint32_t pid_namespace = 0;
   StringId kernel_release;
+  uint32_t recorder_pid = 0;  // 0 if the file does not say
   // By id: what all the rows of that name have in common.
   std::unordered_map<uint32_t, Track> counters;
   std::unordered_map<uint32_t, Interrupt> interrupts;

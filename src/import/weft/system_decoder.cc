@@ -57,7 +57,7 @@ void SystemDecoder::read_chunk(Source& source, const format::ChunkHeader& header
 
   for (Record record; records.next(record);) {
     if (record.head.type == RecordType::kThreadInfo) {
-      threads_.describe(&source, record);
+      threads_.describe(&source, record, source.names.recorder_pid);
     } else {
       if (format::has_time(record.head.type)) {
         source.ts = std::max(to_time(static_cast<uint64_t>(records.ticks())), source.ts + 1);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "format/system.h"
+#include "trace/machine_facts.h"
 
 namespace weft {
 namespace {
@@ -54,7 +55,7 @@ ProcessId SystemThreads::sampled_process(const void* source, uint32_t pid, Times
   return id;
 }
 
-void SystemThreads::describe(const void* source, Record& record) {
+void SystemThreads::describe(const void* source, Record& record, uint32_t recorder_pid) {
   const auto tid = static_cast<uint32_t>(record.word());
   const auto pid = static_cast<uint32_t>(record.word());
   const Timestamp start = record.time();
@@ -71,6 +72,10 @@ void SystemThreads::describe(const void* source, Record& record) {
     }
     builder_.at<&Thread::upid>(id) = owner;
     if (tid == pid) tracker_.rename(owner, process_name);
+    if (pid == recorder_pid && recorders_.insert(owner).second) {
+      builder_.add(
+          Metadata{builder_.text(machine_facts::kTracerKey), builder_.text("recorder"), owner});
+    }
     if (const ThreadId parent = builder_[id].parent_utid; parent && tid == pid) {
       builder_.at<&Process::parent_upid>(owner) = builder_[parent].upid;
     }

@@ -30,7 +30,7 @@ class SystemThreads {
   ProcessId sampled_process(const void* source, uint32_t pid, Timestamp start, StringId name);
 
   /// Takes a kThreadInfo note.
-  void describe(const void* source, Record& record);
+  void describe(const void* source, Record& record, uint32_t recorder_pid);
   /// The one that has this id now; none for the ids that stand for no thread.
   ThreadId thread(uint32_t tid);
   void add_child(uint32_t tid, ThreadId parent, Timestamp ts);
@@ -56,6 +56,7 @@ class SystemThreads {
   const TracedProcesses& traced_;
   bool knows_namespace_ = false;
   std::set<ProcessId> unjoined_;
+  std::set<ProcessId> recorders_;
   std::map<std::tuple<const void*, uint32_t, Timestamp>, ProcessId> matches_;
   std::map<std::tuple<ProcessId, uint32_t, Timestamp>, ProcessId> forked_;
   std::map<ProcessId, StringId> sampled_names_;

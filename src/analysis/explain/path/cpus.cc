@@ -1,67 +1,105 @@
 #include "analysis/explain/path/cpus.h"
 
+#include "analysis/explain/path/cpu_steps.h"
+
 namespace weft::explain {
 namespace {
 
 /// The scheduler's own count differs from the time between switches by less than this.
 constexpr Duration kLeastSteal = 50 * kMicrosecond;
-/// A shorter wait for a CPU is no more than a wake-up takes.
-constexpr Duration kLongWait = 200 * kMicrosecond;
-constexpr double kThrottledBelow = 0.97;
 
-void suspect_steal(Trail& trail, CpuId cpu) {
+/// Adds a lead to the last step, for up to `dur` of it.
+void suspect_cpu(Trail& trail, Duration dur, Activity activity) {
   const Step step = trail.last();
-  const Id<Sched> id = trail.index.sched.at(cpu.index(), step.ts + step.dur).id;
+  activity.thread = step.activity.thread;
+  activity.slice = step.activity.slice;
+  trail.suspect({step.ts, std::min(dur, step.dur), activity});
+}
+
+/// The time that the scheduler did not charge to the thread.
+void suspect_steal(Trail& trail, CpuId cpu) {
+  const Id<Sched> id = trail.index.sched.at(cpu.index(), trail.last().ts + trail.last().dur).id;
   if (!id) return;
   const Sched row = trail.index.trace.sched[id];
   const Duration stolen = row.dur - row.charged_ns.value_or(row.dur);
   if (stolen < kLeastSteal) return;
-  trail.suspect({step.ts,
-                 std::min(stolen, step.dur),
-                 {.kind = Kind::kSteal,
-                  .thread = step.activity.thread,
-                  .slice = step.activity.slice,
-                  .cpu = cpu}});
+  suspect_cpu(trail, stolen, {.kind = Kind::kSteal, .evidence = Evidence::kKernel, .cpu = cpu});
 }
 
-void suspect_throttling(Trail& trail, CpuId cpu) {
-  const Index& index = trail.index;
-  if (index.machine.usual_frequency <= 0) return;
+/// The time before `until` in which the CPU may have been in `stall`.
+void suspect_stall(Trail& trail, const CpuStalls::Stall* stall, Timestamp CpuStalls::Stall::* until,
+                   Evidence evidence) {
+  if (stall == nullptr) return;
   const Step step = trail.last();
-  double lost = 0;
-  Timestamp to = step.ts + step.dur;
-  for (const Id<Counter> id :
-       std::views::reverse(index.machine.frequencies.before(cpu.index(), to))) {
-    const Timestamp from = std::max(step.ts, index.trace.counters[id].ts);
-    const double speed = value_of(index.trace.counters[id]) / index.machine.usual_frequency;
-    if (speed > 0 && speed < kThrottledBelow) lost += static_cast<double>(to - from) * (1 - speed);
-    to = from;
-    if (to == step.ts) break;
-  }
-  trail.suspect({step.ts,
-                 static_cast<Duration>(lost),
-                 {.kind = Kind::kThrottled,
-                  .thread = step.activity.thread,
-                  .slice = step.activity.slice,
-                  .cpu = cpu}});
+  suspect_cpu(trail,
+              std::min(stall->*until, step.ts + step.dur) - std::max(stall->earliest, step.ts),
+              stall_of(trail.index, stall->cpu, {}, evidence));
 }
 
-/// Adds the interrupt that `cpu` is handling, if there is one. Otherwise returns the end of the
-/// last.
-std::optional<Timestamp> add_interrupt(Trail& trail, Timestamp from, CpuId cpu, ThreadId thread) {
+void suspect_slowness(Trail& trail, CpuId cpu) {
   const Index& index = trail.index;
+  const Cores& cores = index.machine.cores;
+  const Step step = trail.last();
+  if (const double share = cores.share_lost_to_kind(index.role_of(step.activity.thread), cpu);
+      share > 0) {
+    suspect_cpu(trail, static_cast<Duration>(share * static_cast<double>(step.dur)),
+                {.kind = Kind::kSlowCore,
+                 .evidence = cores.are_kinds_guessed ? Evidence::kInferred : Evidence::kKernel,
+                 .cpu = cpu});
+  }
+  if (const Duration lost = cores.time_lost_to_clock(index.trace, cpu, step.ts, step.ts + step.dur))
+    suspect_cpu(trail, lost,
+                {.kind = Kind::kThrottled, .evidence = Evidence::kSampled, .cpu = cpu});
+}
+
+/// A sleep that an interrupt ended together with a stall was probably due to end during that.
+const CpuStalls::Stall* stall_that_held_back_wake(const Index& index, ThreadId thread,
+                                                  Timestamp asleep) {
+  if (index.machine.stalls.empty()) return nullptr;
+  const Id<ThreadState> sleep = index.states.at(thread.index(), asleep).id;
+  const auto wake = sleep ? index.states.after(index.trace.thread_states[sleep]) : std::nullopt;
+  if (!wake || wake->woken_by != WakeSource::kInterrupt) return nullptr;
+  return index.machine.stalls.ended_at(wake->ts);
+}
+
+}  // namespace
+
+Activity stall_of(const Index& index, CpuId cpu, ThreadId thread, Evidence evidence) {
+  return {.kind = index.machine.is_virtual ? Kind::kSteal : Kind::kUnknown,
+          .evidence = evidence,
+          .thread = thread,
+          .cpu = cpu};
+}
+
+void add_hindrance(Trail& trail, Timestamp from, Activity activity) {
+  activity.slice = trail.index.slice_at(activity.thread, trail.now()).id;
+  trail.add(from, activity);
+}
+
+std::optional<Timestamp> add_interruption(Trail& trail, Timestamp from, CpuId cpu, ThreadId thread,
+                                          Evidence evidence) {
+  const Index& index = trail.index;
+  if (const CpuStalls::Stall* stall = index.machine.stalls.last_before(cpu, trail.now())) {
+    if (trail.now() > stall->ts && trail.now() <= stall->end) {
+      add_hindrance(trail, std::max(from, stall->ts), stall_of(index, cpu, thread, evidence));
+      return std::nullopt;
+    }
+    if (trail.now() > stall->end) from = std::max(from, stall->end);
+  }
   const auto handler = index.interrupts.at(cpu.index(), trail.now());
   from = std::max(from, handler.from);
   if (!handler.id) return from;
-  trail.add(from, {.kind = Kind::kInterrupt,
-                   .thread = thread,
-                   .slice = index.slice_at(thread, trail.now()).id,
-                   .cpu = cpu,
-                   .culprit_name = index.trace.interrupts[handler.id].name});
+  add_hindrance(trail, from,
+                {.kind = Kind::kInterrupt,
+                 .evidence = evidence,
+                 .thread = thread,
+                 .cpu = cpu,
+                 .culprit_name = index.trace.interrupts[handler.id].name});
+  suspect_stall(trail, index.machine.stalls.last_before(cpu, trail.last().ts + trail.last().dur),
+                &CpuStalls::Stall::ts, evidence);
   return std::nullopt;
 }
 
-/// One step, which ends early at the edge of a slice.
 void add_slice(Trail& trail, Timestamp from, Activity activity) {
   const Index& index = trail.index;
   const Trace& trace = index.trace;
@@ -75,6 +113,15 @@ void add_slice(Trail& trail, Timestamp from, Activity activity) {
         index.thread_losses.overlaps(trace.threads.size(), slice.from, trail.now())) {
       return trail.add_unknown(from, Doubt::kLostEvents, activity.thread);
     }
+  }
+  const bool is_tracer =
+      (activity.kind == Kind::kCompute && index.machine.is_tracer(activity.thread)) ||
+      (slice.id && index.machine.tracer_slice &&
+       trace.slices[slice.id].name == index.machine.tracer_slice);
+  if (is_tracer) {
+    activity.kind = Kind::kTracer;
+    activity.slice = slice.id;
+    return trail.add(from, activity);
   }
   if (!slice.id) {
     if (activity.kind == Kind::kSlice) {
@@ -93,199 +140,32 @@ void add_slice(Trail& trail, Timestamp from, Activity activity) {
   trail.add(from, activity);
 }
 
-/// How well a wait fits `cpu`: not at all while it was idle, and best while an outsider held it.
-Duration weigh_as_scene(const Index& index, CpuId cpu, Timestamp from, Timestamp to) {
-  Duration weight = 0;
-  const auto add = [&](const Sched& row) {
-    const Duration held = std::min(to, row.ts + row.dur) - std::max(from, row.ts);
-    if (row.utid && held > 0) weight += index.is_in_pipeline(row.utid) ? held / 2 : held;
-  };
-  for (Timestamp now = to; now > from;) {
-    const auto row = index.sched.at(cpu.index(), now);
-    if (row.id) add(index.trace.sched[row.id]);
-    now = row.from;
-  }
-  if (from >= index.trace.start && to <= index.trace.end) return weight;
-  for (const Sched row : index.trace.outside.sched.rows()) {
-    if (row.cpu == cpu.index()) add(row);
-  }
-  return weight;
-}
-
-/// The trace tells where a thread ran next. It may have waited where it ran before, and been moved.
-CpuId cpu_waited_for(const Index& index, const ThreadState& state) {
-  const auto earlier = index.states.before(state.utid.index(), state.ts);
-  CpuId last;
-  bool was_preempted = false;
-  for (const Id<ThreadState> id : std::views::reverse(earlier) | std::views::take(3)) {
-    const ThreadState row = index.trace.thread_states[id];
-    if (index.state_of(row) != RunState::kRunning) continue;
-    last = row.cpu;
-    was_preempted = row.ts + row.dur == state.ts;
-    break;
-  }
-  // A window has cut off its last run.
-  if (!last && earlier.size() < 3) {
-    for (const Sched row : index.trace.outside.sched.rows()) {
-      if (row.utid != state.utid || row.ts >= state.ts) continue;
-      last = CpuId(row.cpu);
-      was_preempted = row.ts + row.dur == state.ts;
-    }
-  }
-  if (!last || last == state.cpu) return state.cpu;
-  if (!state.cpu || (was_preempted && !index.sees_all_threads)) return last;
-  if (state.dur < kLongWait) return was_preempted ? last : state.cpu;
-
-  const Duration there = weigh_as_scene(index, last, state.ts, state.ts + state.dur);
-  const Duration next = weigh_as_scene(index, state.cpu, state.ts, state.ts + state.dur);
-  return there > next || (was_preempted && there == next) ? last : state.cpu;
-}
-
-/// The pipeline's threads get in each other's way when an outsider leaves them too few CPUs.
-void suspect_crowding(Trail& trail, ThreadId thread, CpuId cpu) {
-  const Index& index = trail.index;
-  const Step step = trail.last();
-  if (step.dur < kLongWait / 4) return;
-  Step crowding;
-  for (size_t other = 0; other < index.cpu_count; ++other) {
-    if (other == cpu.index() || !index.has_run_on(thread, other)) continue;
-    const Id<Sched> id = index.sched.at(other, step.ts + (step.dur + 1) / 2).id;
-    const Sched row = id ? index.trace.sched[id] : Sched();
-    if (!row.utid) return;
-    const Timestamp from = std::max(row.ts, step.ts);
-    const Duration overlap = std::min(row.ts + row.dur, step.ts + step.dur) - from;
-    if (index.is_in_pipeline(row.utid) || overlap <= crowding.dur) continue;
-    crowding = {from,
-                overlap,
-                {.kind = Kind::kPreempted,
-                 .thread = thread,
-                 .slice = index.slice_at(thread, step.ts + step.dur).id,
-                 .cpu = CpuId(other),
-                 .culprit_thread = row.utid}};
-  }
-  trail.suspect(crowding);
-}
-
-void add_holder(Trail& trail, Timestamp from, CpuId cpu, ThreadId thread, ThreadId holder) {
-  const Index& index = trail.index;
-  const auto turn = index.turns.at(holder.index(), trail.now());
-  from = std::max(from, turn.from);
-  UnitId served = turn.id ? index.units.turns[turn.id].unit : UnitId();
-  if (served == trail.unit) {
-    // The frame needs that work as well, in whichever order the two are done.
-    add_slice(trail, from, {.kind = Kind::kCompute, .is_own = true, .thread = holder, .cpu = cpu});
-  } else {
-    if (const auto scope =
-            index.thread_task_scopes.at(index.track_of(holder).index(), trail.now()).id) {
-      const auto frames = index.units.of_task[index.trace.task_scopes[scope].task_id.index()];
-      if (!frames.empty()) served = frames.front();
-    }
-    trail.add(from, {.kind = Kind::kPreempted,
-                     .thread = thread,
-                     .slice = index.slice_at(thread, trail.now()).id,
-                     .cpu = cpu,
-                     .culprit_thread = holder});
-    // Frames get in each other's way when one of them is late: that one, or the one before this.
-    const Unit unit = index.units[trail.unit];
-    if (served && index.units[served].stream == unit.stream) {
-      const UnitId ahead = served < trail.unit ? served : unit.previous;
-      if (index.is_ahead(ahead, trail.unit) && index.units[ahead].end() > unit.ts)
-        trail.suspect_frame(ahead);
-    }
-  }
-  if (index.is_in_pipeline(holder)) suspect_crowding(trail, thread, cpu);
-}
-
-}  // namespace
-
 void add_slices(Trail& trail, Timestamp from, Activity activity) {
-  while (trail.now() > from) add_slice(trail, from, activity);
+  if (trail.now() <= from) return;
+  if (activity.kind != Kind::kSlice)
+    activity.evidence = std::max(activity.evidence, Evidence::kKernel);
+  const CpuStalls::Stall* const stall =
+      activity.kind == Kind::kSleep
+          ? stall_that_held_back_wake(trail.index, activity.thread, trail.now())
+          : nullptr;
+  while (trail.now() > from) {
+    add_slice(trail, from, activity);
+    suspect_stall(trail, stall, &CpuStalls::Stall::end, Evidence::kInferred);
+  }
 }
 
 void add_running(Trail& trail, Timestamp from, CpuId cpu, const Activity& activity) {
   Activity on_cpu = activity;
   on_cpu.cpu = cpu;
+  on_cpu.evidence = std::max(activity.evidence, Evidence::kKernel);
   while (trail.now() > from) {
-    const std::optional<Timestamp> since = add_interrupt(trail, from, cpu, activity.thread);
+    const auto since = add_interruption(trail, from, cpu, activity.thread, on_cpu.evidence);
     if (!since) continue;
+    const CpuStalls::Stall* const stall = trail.index.machine.stalls.last_before(cpu, trail.now());
     add_slice(trail, *since, on_cpu);
+    suspect_stall(trail, stall, &CpuStalls::Stall::ts, on_cpu.evidence);
     suspect_steal(trail, cpu);
-    suspect_throttling(trail, cpu);
-  }
-}
-
-void add_wait_for_cpu(Trail& trail, Timestamp from, const ThreadState& state) {
-  const Index& index = trail.index;
-  const ThreadId thread = state.utid;
-  const CpuId cpu = cpu_waited_for(index, state);
-  while (trail.now() > from) {
-    const std::optional<Timestamp> uninterrupted = add_interrupt(trail, from, cpu, thread);
-    if (!uninterrupted) continue;
-    const auto row = index.sched.at(cpu.index(), trail.now());
-    const Timestamp since = std::max(*uninterrupted, row.from);
-    if (const ThreadId holder = row.id ? index.trace.sched[row.id].utid : ThreadId()) {
-      add_holder(trail, since, cpu, thread, holder);
-    } else if (!row.id && index.sees_all_threads) {
-      trail.add_unknown(since, Doubt::kMissingData, thread);
-    } else {
-      trail.add(since, {.kind = row.id ? Kind::kWakeup : Kind::kPreempted,
-                        .thread = thread,
-                        .slice = index.slice_at(thread, trail.now()).id,
-                        .cpu = cpu});
-    }
-  }
-}
-
-void suspect_unseen_wait(Trail& trail, const ThreadState& sleep) {
-  const Index& index = trail.index;
-  const std::optional<ThreadState> next =
-      index.sees_all_threads ? std::nullopt : index.states.after(sleep);
-  if (!next || index.state_of(sleep) != RunState::kAsleep) return;
-  const Step step = trail.last();
-  const Timestamp from = std::max(step.ts, sleep.ts);
-  for (Timestamp to = next->ts; to > from;) {
-    const auto row = index.sched.at(next->cpu.index(), to);
-    // The two halves of a switch are a moment apart. After a longer gap, the CPU was free.
-    if (!row.id && row.from < to - kLongWait / 4) return;
-    const ThreadId holder = row.id ? index.trace.sched[row.id].utid : ThreadId();
-    const Timestamp since = std::max(from, row.from);
-    if (holder && !index.is_in_pipeline(holder)) {
-      trail.suspect({since,
-                     std::min(to, step.ts + step.dur) - since,
-                     {.kind = Kind::kPreempted,
-                      .thread = sleep.utid,
-                      .cpu = next->cpu,
-                      .culprit_thread = holder}});
-    }
-    to = since;
-  }
-}
-
-void suspect_starved(Trail& trail, std::span<const ThreadId> threads) {
-  const Index& index = trail.index;
-  const Step step = trail.last();
-  if (step.dur < kLongWait) return;
-  Trail aside(index, trail.waiters);
-  for (const ThreadId thread : threads) {
-    for (Timestamp to = step.ts + step.dur; to > step.ts;) {
-      const auto state = index.states.at(thread.index(), to);
-      const Timestamp from = std::max(step.ts, state.from);
-      aside.restart(trail.unit, to);
-      to = from;
-      if (!state.id) continue;
-      const ThreadState row = index.trace.thread_states[state.id];
-      suspect_unseen_wait(trail, row);
-      if (index.state_of(row) != RunState::kRunnable || row.dur < kLongWait / 4) continue;
-
-      add_wait_for_cpu(aside, from, row);
-      for (const Step& wait : aside.steps()) {
-        const bool is_colleague = std::ranges::count(threads, wait.activity.culprit_thread) != 0;
-        if (!is_colleague && !wait.activity.is_own) trail.suspect(wait);
-      }
-      for (const Lead& lead : aside.leads()) {
-        if (!lead.ahead) trail.suspect(lead.meanwhile);
-      }
-    }
+    suspect_slowness(trail, cpu);
   }
 }
 
