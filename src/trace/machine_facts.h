@@ -32,6 +32,11 @@ constexpr std::string_view kTracerKey = "tracer";
 /// The slice with which an adapter marks time that it has added.
 constexpr std::string_view kTracerSlice = "weft profiling";
 
+/// Whether a hard interrupt is that of a CPU's own timer: "local_timer", "arch_timer".
+constexpr bool is_cpu_timer(std::string_view interrupt_name) {
+  return interrupt_name.ends_with("timer");
+}
+
 /// "/camera" for "/camera quota".
 constexpr std::string_view cgroup_of(std::string_view counter_name) {
   return counter_name.substr(0, counter_name.rfind(' '));

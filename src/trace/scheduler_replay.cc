@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "trace/machine_facts.h"
+
 namespace weft {
 namespace {
 
@@ -75,7 +77,7 @@ void SchedulerReplay::add_interrupt(const Interrupt& interrupt) {
   const Timestamp end = interrupt.ts + interrupt.dur;
   if (interrupt.kind == InterruptKind::kHard) {
     builder_.add(interrupt);
-    const bool is_timer = builder_[interrupt.name].ends_with("timer");
+    const bool is_timer = machine_facts::is_cpu_timer(builder_[interrupt.name]);
     (is_timer ? cpu.timer_end : cpu.hardware_until) = end;
     while (!cpu.wakes.empty() && cpu.wakes.back().ts >= interrupt.ts) cpu.wakes.pop_back();
     return;

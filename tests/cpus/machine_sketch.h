@@ -38,7 +38,7 @@ class MachineSketch : public testing::Test {
   /// Of the first cause of the first slow frame.
   std::string_view evidence() {
     const explain::Explanation explanation(trace(), {});
-    return name_of(explanation.streams().at(0).slow.at(0).cause.activity.evidence);
+    return name_of(explanation.streams().front().slow.at(0).cause.activity.evidence);
   }
 
   Sketch sketch_;

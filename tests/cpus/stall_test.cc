@@ -9,16 +9,16 @@ class Stalls : public MachineSketch {
   /// The planted frame begins at this time.
   static constexpr Us kPlanted = 2'000'000;
 
-  void add_interrupt(Us ts, std::string_view name = "tick", Us dur = 2, uint32_t cpu = 0) {
+  void add_interrupt(Us ts, std::string_view name = "local_timer", Us dur = 2, uint32_t cpu = 0) {
     sketch_.builder.add(Interrupt{
         .ts = Sketch::at(ts), .dur = dur * kMicrosecond, .cpu = cpu, .name = sketch_.text(name)});
   }
   /// Those that fall in the stall come as one, at its end.
   void add_ticks(Us period, Us stall, Us stall_end, uint32_t cpu = 0) {
     for (Us ts = 500; ts < main_.now; ts += period) {
-      if (ts < stall || ts > stall_end) add_interrupt(ts, "tick", 2, cpu);
+      if (ts < stall || ts > stall_end) add_interrupt(ts, "local_timer", 2, cpu);
     }
-    if (stall_end > stall) add_interrupt(stall_end, "tick", 2, cpu);
+    if (stall_end > stall) add_interrupt(stall_end, "local_timer", 2, cpu);
   }
   void make_virtual() { add_counter("load", "cpu 0 steal", 0, 0, CpuId(0)); }
 

@@ -72,7 +72,7 @@ TEST_P(OnnxService, PutsItsOwnTimeInTheFrameAndUnderItsName) {
   // A frame may also have been preempted, and then has a greater cause.
   EXPECT_EQ(output_of(R"(weft explain --json trace.weft | jq --slurpfile ours frames '
       [.streams[0].slow[] | select(.frame | IN($ours[])) | .causes
-       | any(.culprit == "weft profiling" and .excess_ns > 0)] | any')"),
+       | any(.kind == "tracer" and .excess_ns > 0)] | any')"),
             "true");
   EXPECT_EQ(query(R"(
       select max(own) > 10 from (select count(*) own from slice where name = 'weft profiling'

@@ -16,7 +16,7 @@ constexpr std::array<Duration, 4> kTickPeriods = {1'000'000, 3'333'333, 4'000'00
 constexpr Duration kTickJitter = 100 * kMicrosecond;
 /// A running CPU takes a tick sooner than this after it is due.
 constexpr Duration kLateTick = 250 * kMicrosecond;
-/// An interrupt is the tick if it comes on time at this share of the moments when the CPU is busy.
+/// A timer gives the ticks if it comes on time at this share of the moments when the CPU is busy.
 constexpr double kLeastShareOnTime = 0.6;
 /// Fewer could be on time by chance, and more teach nothing.
 constexpr size_t kFewestTicks = 8;
@@ -35,7 +35,8 @@ struct Tick {
   }
 };
 
-/// The times at which a CPU took each hard interrupt while it was busy, and how long it was busy.
+/// The times at which a CPU took each timer's interrupt while it was busy, and how long it was
+/// busy.
 struct BusyInterrupts {
   std::map<StringId, std::vector<Timestamp>> times;
   Duration busy = 0;
@@ -54,6 +55,7 @@ BusyInterrupts sample_interrupts(const Index& index, size_t cpu) {
     for (; next != interrupts.end() && trace.interrupts[*next].ts < end; ++next) {
       const Interrupt row = trace.interrupts[*next];
       if (row.ts < run.ts || row.kind != InterruptKind::kHard) continue;
+      if (!machine_facts::is_cpu_timer(trace.strings[row.name])) continue;
       sample.times[row.name].push_back(row.ts);
       if (++count == kMostInterruptsSampled) end = row.ts;
     }
@@ -70,7 +72,7 @@ std::optional<Duration> find_phase(std::span<const Timestamp> times, Duration pe
       kFewestTicks, kLeastShareOnTime * static_cast<double>(busy) / static_cast<double>(period));
   if (static_cast<double>(times.size()) < needed) return std::nullopt;
   const Phase phase = commonest_phase(times, period, kTickJitter);
-  // A flood of interrupts has some at every place.
+  // A flood of timers has some at every place.
   const double by_chance = static_cast<double>(times.size()) * static_cast<double>(kTickJitter) /
                            static_cast<double>(period);
   if (static_cast<double>(phase.count) - by_chance < needed) return std::nullopt;
