@@ -9,6 +9,7 @@ weft_add_library(explain
     path/cpus.cc path/own_work.cc path/path.cc path/tasks.cc path/threads.cc
     machine/cores.cc machine/counters.cc machine/phase.cc machine/quotas.cc
     machine/quota_signs.cc machine/stalls.cc path/cpu_waits.cc
+    device_steps.cc loops.cc step_loops.cc
   PUBLIC weft_trace)
 
 if(WEFT_BOARD_ONLY)

@@ -3,6 +3,8 @@
 #include <map>
 #include <utility>
 
+#include "trace/steps.h"
+
 namespace weft::explain {
 namespace {
 
@@ -25,6 +27,35 @@ void add_implied_turns(const Trace& trace, std::vector<Turn>& turns, Units& unit
   }
 }
 
+/// The slices that are units, of the processes that work in steps.
+class StepsByProcess {
+ public:
+  explicit StepsByProcess(const Units& units) : units_(units) {
+    if (!units.has_step_processes() || units.source == UnitSource::kFrames) return;
+    const Trace& trace = units.all.trace;
+    const Table<Turn>& spans = units.all.spans.empty() ? units.turns : units.all.spans;
+    for (const ThreadId thread : spans.column<&Turn::thread>()) leaders_.insert(thread);
+    steps_ = Timeline(spans, trace.processes.size(), [&](const Turn& span) -> size_t {
+      return units.works_in_steps(span.thread) ? trace.threads[span.thread].upid.index() : SIZE_MAX;
+    });
+  }
+
+  /// A thread with no steps of its own serves its process's, if only one is under way.
+  UnitId served_by(ThreadId thread, Timestamp ts) const {
+    if (steps_.empty() || !thread || leaders_.contains(thread)) return {};
+    const size_t process = units_.all.trace.threads[thread].upid.index();
+    const TurnId step = steps_.at(process, ts + 1).id;
+    const bool is_alone =
+        step && !steps_.at(process, ts + 1, [&](TurnId id) { return id != step; }).id;
+    return is_alone ? UnitId(step.index()) : UnitId();
+  }
+
+ private:
+  const Units& units_;
+  std::set<ThreadId> leaders_;
+  Timeline<Turn> steps_;
+};
+
 /// In order. A task belongs to all the frames in whose scopes it was made.
 std::vector<std::pair<TaskId, UnitId>> find_owners(const Timeline<Turn>& turns,
                                                    const Units& units) {
@@ -35,14 +66,23 @@ std::vector<std::pair<TaskId, UnitId>> find_owners(const Timeline<Turn>& turns,
       owners.emplace_back(link.task_id, link.frame_id.index());
   }
   const size_t stated = owners.size();
+  const bool are_slices = units.source != UnitSource::kFrames;
+  const StepsByProcess steps(units);
   for (const TaskId id : trace.tasks.ids()) {
     const Task task = trace.tasks[id];
-    if (!task.create_ts) continue;
+    // A frame's tasks are stated where they have no more than a submit.
+    const bool by_submit = !task.create_ts && are_slices;
+    const MaybeTime made = by_submit ? task.submit_ts : task.create_ts;
+    const ThreadId thread = by_submit ? task.submit_utid : task.create_utid;
+    if (!made) continue;
     const UnitId known = task.frame_id && stated != 0 ? UnitId(task.frame_id.index()) : UnitId();
-    turns.at(task.create_utid.index(), *task.create_ts + 1, [&](TurnId turn) {
+    const size_t found = owners.size();
+    turns.at(thread.index(), *made + 1, [&](TurnId turn) {
       if (units.turns[turn].unit != known) owners.emplace_back(id, units.turns[turn].unit);
       return false;
     });
+    if (owners.size() > found) continue;
+    if (const UnitId step = steps.served_by(thread, *made)) owners.emplace_back(id, step);
   }
   if (!std::ranges::is_sorted(owners)) std::ranges::sort(owners);
   owners.erase(std::unique(owners.begin(), owners.end()), owners.end());
@@ -94,6 +134,9 @@ Units::Units(const Trace& trace) : all{trace, turns, std::vector<TrackId>(trace.
     const Track track = trace.tracks[id];
     if (track.kind == TrackKind::kThread && track.utid) all.thread_tracks[track.utid.index()] = id;
   }
+  for (const Metadata fact : trace.metadata.rows()) {
+    if (fact.upid && trace.strings[fact.name] == kWorksInStepsKey) step_processes.insert(fact.upid);
+  }
 }
 
 void take_frames(Units& units) {
@@ -129,7 +172,9 @@ void link_units(const Timeline<Turn>& turns, Units& units) {
   units.of_task = Buckets<UnitId>(units.all.trace.tasks.size(), [&](auto add) {
     for (const auto& [task, unit] : owners) add(task.index(), unit);
   });
+  if (units.has_step_processes() && units.source != UnitSource::kFrames) split_by_rank(units);
   find_batches(turns, units);
+  end_steps_with_tasks(units);
 }
 
 }  // namespace weft::explain

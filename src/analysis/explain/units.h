@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Unit {
   Timestamp ts;
   Duration dur = 0;
   Duration late_start = 0;
+  /// How long before `ts` its host began it, while the device was still busy with earlier steps.
+  Duration head_start = 0;
   MaybeInt deadline;
   FrameStatus status{};
   FrameId frame;  // none for a slice
@@ -57,21 +60,25 @@ struct Turn {
 
 /// What a unit's frame or turn does not say of it. Defaults take no memory.
 struct UnitLinks {
-  UnitId previous;      // of a frame
+  UnitId previous;      // of a frame, or of a slice that has a stream of its own
+  StringId stream;      // of a slice, where each rank has one
   TrackId other_track;  // of a slice that is not on a thread's own
   UnitId first_of_batch;
   uint32_t place_in_batch = 0;
   TaskId batch_task;
   Duration late_start = 0;
+  Duration head_start = 0;
   TaskId last_task;
 
   static constexpr auto fields() {
     return std::tuple{Field{"previous", &UnitLinks::previous},
+                      Field{"stream", &UnitLinks::stream},
                       Field{"other_track", &UnitLinks::other_track},
                       Field{"first_of_batch", &UnitLinks::first_of_batch},
                       Field{"place_in_batch", &UnitLinks::place_in_batch},
                       Field{"batch_task", &UnitLinks::batch_task},
                       Field{"late_start", &UnitLinks::late_start},
+                      Field{"head_start", &UnitLinks::head_start},
                       Field{"last_task", &UnitLinks::last_task}};
   }
 };
@@ -83,6 +90,8 @@ struct UnitList {
   const Table<Turn>& turns;
   std::vector<TrackId> thread_tracks;
   Table<UnitLinks> links;
+  /// The slices that are units, once those have several turns each.
+  Table<Turn> spans;
   /// In place of the recorded ones.
   std::optional<MaybeInt> deadline;
   /// Of the units, if they are made from slices.
@@ -100,19 +109,20 @@ struct UnitList {
   [[gnu::always_inline]] Unit operator[](size_t position) const {
     const UnitLinks own = links[Id<UnitLinks>(position)];
     Unit unit{.late_start = own.late_start,
+              .head_start = own.head_start,
               .last_task = own.last_task,
               .first_of_batch = own.first_of_batch,
               .place_in_batch = own.place_in_batch,
               .batch_task = own.batch_task};
     if (slice_name) {
-      const Turn turn = turns[TurnId(position)];
-      unit.stream = slice_name;
+      const Turn turn = (spans.empty() ? turns : spans)[TurnId(position)];
+      unit.stream = own.stream ? own.stream : slice_name;
       unit.number = numbers.empty() ? static_cast<int64_t>(position) : numbers[position];
       unit.ts = turn.ts;
       unit.dur = turn.dur;
       unit.begin_thread = turn.thread;
       unit.end_track = own.other_track ? own.other_track : track_of(turn.thread);
-      unit.previous = position == 0 ? UnitId() : UnitId(position - 1);
+      unit.previous = own.stream || position == 0 ? own.previous : UnitId(position - 1);
     } else {
       const Frame frame = trace.frames[FrameId(position)];
       const bool is_open = !frame.dur && frame.status != FrameStatus::kDropped;
@@ -128,15 +138,15 @@ struct UnitList {
       unit.previous = own.previous;
     }
     if (own.last_task) unit.dur = *trace.tasks[own.last_task].finish_ts - unit.ts;
-    unit.ts -= own.late_start;
-    unit.dur += own.late_start;
+    unit.ts += own.head_start - own.late_start;
+    unit.dur -= own.head_start - own.late_start;
     if (deadline) unit.deadline = *deadline;
     return unit;
   }
 };
 
 enum class UnitSource : uint8_t {
-  kNone,
+  kNone,  // nothing repeats, so there is no unit, or the whole run is one
   kFrames,
   kNamedSlice,
   kChosenSlice,
@@ -149,12 +159,25 @@ struct Units {
   Units& operator=(const Units&) = delete;
 
   [[gnu::always_inline]] Unit operator[](UnitId id) const { return all[id.index()]; }
+  /// What to call a stream.
+  std::string_view name_of(StringId stream) const {
+    const auto title = titles.find(stream);
+    return title == titles.end() ? all.trace.strings[stream] : title->second;
+  }
+  // See kWorksInStepsKey.
+  bool has_step_processes() const { return !step_processes.empty(); }
+  bool works_in_steps(ThreadId thread) const {
+    return thread && step_processes.contains(all.trace.threads[thread].upid);
+  }
 
   UnitSource source{};
   Table<Turn> turns;
   UnitList all;
   /// The units of each stream, in order of their first ones.
   std::vector<std::vector<UnitId>> streams;
+  /// Of the streams whose names are no text of the trace.
+  std::map<StringId, std::string> titles;
+  std::set<ProcessId> step_processes;
   Buckets<UnitId> of_task;
   /// Of the streams whose frames are due at regular times.
   std::map<StringId, Duration> periods;
@@ -167,30 +190,32 @@ using TimeIdle = std::function<Duration(const Slice&)>;
 
 // One of these three fills `units`.
 void take_frames(Units& units);
-/// Each outermost slice of that name. Throws if there is none.
-void take_slices(const std::string& name, Units& units);
-/// Whatever repeats and takes the most time, unless it is nearly all idle. There may be nothing.
+/// Each outermost slice of that name, or whose name matches that glob. Throws if there is none.
+void take_slices(const std::string& pattern, Units& units);
+/// The rounds of the program's loop, or with no true one, the whole run. There may be nothing.
 void take_repeats(const TimeIdle& time_idle, Units& units);
 
-// What slice_units.cc and window_units.cc share.
-/// Fewer instances than this give no typical one.
-constexpr int64_t kLeastRepeats = 5;
-/// So many of a name's slices tell whether it is idle.
-constexpr int64_t kIdleSamples = 32;
-std::vector<uint32_t> count_by_name(const Trace& trace);
+// What the files that make units share.
 /// Adds a unit that is as long as the slice. They must come in order of time.
 TurnId add_unit(const Slice& slice, Units& units);
 /// Makes them one stream.
 void name_units(StringId name, UnitSource source, Units& units);
-void take_instances(StringId name, UnitSource source, Units& units);
-void take_slices_in_window(StringId name, Units& units);
+void take_instances(std::span<const StringId> names, UnitSource source, Units& units);
+void take_slices_in_window(std::span<const StringId> names, Units& units);
 void take_repeats_in_window(const TimeIdle& time_idle, Units& units);
+/// Gives the slices of a process that works in steps the turns of its other threads.
+void add_passes(Units& units);
+/// Where several processes work in steps, gives the slices of each a stream of their own.
+void split_by_rank(Units& units);
+/// A step that does not wait for its tasks lasts from when the device comes to it until they
+/// finish.
+void end_steps_with_tasks(Units& units);
 
 /// Makes turns of the slices that flows lead to from a unit's work, or that lead to its end.
 void add_flow_turns(const Trace& trace, std::vector<Turn>& turns);
 
 /// After that, gives each task to the frames that it names and to the units in whose turns it was
-/// made, and finds the batches. `turns` are by thread.
+/// made, finds the batches, and ends steps with their tasks. `turns` are by thread.
 void link_units(const Timeline<Turn>& turns, Units& units);
 
 }  // namespace weft::explain

@@ -75,9 +75,25 @@ class Mender {
 
   Status take_separator(char c, char last) {
     if (open_.empty()) return Status::kMalformed;
+    if (c == ',' && is_decimal_comma()) {
+      note("decimal_comma", at_++);
+      result_.json += '.';
+      return take_word();
+    }
     if (c == ':' || (last != ',' && last != '{' && last != '[')) return copy(1);
     note("stray_comma", at_++);
     return Status::kWhole;
+  }
+
+  /// A program that prints numbers in its user's locale writes 2,5. In an object that is no two
+  /// values, since a key would follow the comma.
+  bool is_decimal_comma() const {
+    constexpr std::string_view kDigits = "0123456789";
+    if (!open_.ends_with('{') || at_ + 1 == text_.size()) return false;
+    if (kDigits.find(text_[at_ - 1]) == kNowhere || kDigits.find(text_[at_ + 1]) == kNowhere)
+      return false;
+    const char before = result_.json[result_.json.find_last_not_of(kDigits)];
+    return before == ':' || before == '-';
   }
 
   Status take_closer(char c, char last) {

@@ -26,7 +26,7 @@ void read_rows(Input& input, Recording& recording) {
 }
 
 const Producer* producer_of(const Recording& recording) {
-  for (const Producer* producer : {&kKineto, &kOnnxRuntime, &kQaicOpstats}) {
+  for (const Producer* producer : {&kKineto, &kOnnxRuntime, &kQaicOpstats, &kXla}) {
     if (producer->wrote(recording)) return producer;
   }
   return nullptr;

@@ -144,6 +144,11 @@ std::vector<TrackId> Tracks::settle() {
     if (is_named_thread || (!extents[i].is_empty() && !is_of_id)) settled[i] = make_track(draft);
   }
   share_tracks_of_ids(extents, settled);
+  owners_.resize(builder_.table<Track>().size());
+  for (size_t i = 0; i < tracks_.size(); ++i) {
+    if (settled[i] && tracks_[i].process)
+      owners_[settled[i].index()] = processes_[tracks_[i].process.index()].row;
+  }
 
   const auto move_rows = [&]<typename Row>(const Table<Row>& table) {
     for (const Id<Row> id : table.ids()) {

@@ -58,10 +58,13 @@ class Tracks {
   DraftTrack& operator[](TrackId id) { return tracks_[id.index()]; }
   DraftProcess& operator[](DraftProcessId id) { return processes_[id.index()]; }
   std::vector<DraftProcess>& processes() { return processes_; }
+  const std::vector<DraftProcess>& processes() const { return processes_; }
 
   /// Makes the processes, threads and tracks, and moves the trace's rows onto them. Returns the
   /// track that each draft became, if any.
   std::vector<TrackId> settle();
+  /// After that: the process of the draft that became this track. An engine's row does not have it.
+  ProcessId owner_of(TrackId track) const { return owners_[track.index()]; }
 
  private:
   struct Extent;
@@ -80,6 +83,7 @@ class Tracks {
   HashMap<std::string, TrackId> threads_;
   HashMap<std::string, TrackId> keyed_;
   std::map<std::pair<StringId, StringId>, int> engine_namesakes_;
+  std::vector<ProcessId> owners_;
   std::string key_;
   std::string last_pid_;
   std::string last_tid_;

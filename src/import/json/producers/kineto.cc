@@ -1,5 +1,4 @@
-#include "import/json/producers/kineto.h"
-
+// The traces of PyTorch's profiler, Kineto.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,12 +7,17 @@
 
 #include "base/hash_map.h"
 #include "base/text.h"
+#include "import/json/decimal.h"
+#include "import/json/producers/gpu/profile.h"
 #include "import/json/producers/producer.h"
 
 namespace weft::json {
 namespace kineto {
 namespace {
 
+using gpu::Activity;
+
+constexpr std::string_view kStepPrefix = "ProfilerStep#";
 /// No clock that counts from a boot or from a recent base gets this far: 2001.
 constexpr Timestamp kEarliestDate(1'000'000'000 * kSecond);
 
@@ -23,7 +27,7 @@ Activity activity_of(std::string_view category) {
       {"cpu_op", Activity::kHostWork},
       {"operator", Activity::kHostWork},
       {"user_annotation", Activity::kHostWork},
-      {"python_function", Activity::kHostWork},
+      {"python_function", Activity::kPythonCall},
       {"runtime", Activity::kRuntimeCall},
       {"kernel", Activity::kKernel},
       {"mtia_ccp_events", Activity::kKernel},
@@ -51,6 +55,26 @@ Activity activity_of_mtia_command(std::string_view name) {
   return name == "dma_request" ? Activity::kCopy : Activity::kKernel;
 }
 
+gpu::Activities classify_slices(const Recording& recording) {
+  const TraceBuilder& builder = recording.builder;
+  const StringId mtia = builder.find_text("mtia_ccp_events");
+  std::map<StringId, Activity> by_category;
+  gpu::Activities activities;
+  activities.reserve(builder.table<Slice>().size());
+  for (const Slice slice : builder.table<Slice>().rows()) {
+    const auto [known, is_new] = by_category.try_emplace(slice.category);
+    if (is_new) known->second = activity_of(builder[slice.category]);
+    activities.push_back(mtia && slice.category == mtia
+                             ? activity_of_mtia_command(builder[slice.name])
+                             : known->second);
+  }
+  return activities;
+}
+
+bool is_host_work(Activity activity) {
+  return activity == Activity::kHostWork || activity == Activity::kPythonCall;
+}
+
 bool wrote(const Recording& recording) {
   const TraceBuilder& builder = recording.builder;
   const bool has_marks = builder.find_text("External id") || builder.find_text("external id") ||
@@ -64,13 +88,13 @@ bool wrote(const Recording& recording) {
 
 /// A flow's id is the correlation id of the slices at its ends. That tells kernels apart which
 /// overlap, or start in the same microsecond.
-void bind_flows_by_correlation(Recording& recording, const std::vector<Activity>& activities) {
+void bind_flows_by_correlation(Recording& recording, const gpu::Activities& activities) {
   const TraceBuilder& builder = recording.builder;
   using Key = std::array<int64_t, 3>;  // track, time and id
   HashMap<Key, SliceId> first_unbound(recording.flows.size());
   std::vector<SliceId> next_alike(activities.size());
   for (const SliceId id : builder.table<Slice>().ids() | std::views::reverse) {
-    if (activities[id.index()] == Activity::kHostWork) continue;
+    if (is_host_work(activities[id.index()])) continue;
     const Slice slice = builder[id];
     if (const MaybeInt correlation = recording.integer_arg(slice.arg_set_id, "correlation")) {
       const Key key{slice.track_id.index(), slice.ts.ns(), *correlation};
@@ -86,12 +110,22 @@ void bind_flows_by_correlation(Recording& recording, const std::vector<Activity>
   }
 }
 
+void keep_flows_of_ranks_apart(Recording& recording, std::span<const DraftProcessId> launchers) {
+  for (FlowEvent& flow : recording.flows) {
+    DraftProcessId rank = flow.step.slice ? launchers[flow.step.slice.index()] : DraftProcessId();
+    if (!rank && flow.step.track) rank = recording.tracks[flow.step.track].process;
+    flow.step.key += rank.index();
+    flow.nameless_key += rank.index();
+  }
+}
+
 /// Kineto writes a device as a process, whose pid is the device's number, and a stream as a thread.
 class Devices {
  public:
-  explicit Devices(Recording& recording) : recording_(recording), tracks_(recording.tracks) {}
+  Devices(Recording& recording, std::span<const DraftProcessId> launchers)
+      : recording_(recording), tracks_(recording.tracks), launchers_(launchers) {}
 
-  void arrange(const std::vector<Activity>& activities) {
+  void arrange(const gpu::Activities& activities) {
     for (DraftProcess& process : tracks_.processes()) {
       // Nor are "Spans" and "CUPTI Overhead" programs.
       process.is_device = process.pid.value_or(-1) < 0 ||
@@ -100,8 +134,9 @@ class Devices {
     std::set<DraftProcessId> hosts;
     for (size_t i = 0; i < activities.size(); ++i) {
       const DraftProcessId process = tracks_[recording_.builder[SliceId(i)].track_id].process;
-      if (activities[i] == Activity::kHostWork) hosts.insert(process);
+      if (is_host_work(activities[i])) hosts.insert(process);
       if (process && is_work(activities[i])) tracks_[process].is_device = true;
+      if (!launchers_.empty() && launchers_[i]) users_[process].insert(launchers_[i]);
     }
     // In a container, a program's pid may also be a device's number.
     for (const DraftProcessId host : hosts) {
@@ -109,7 +144,8 @@ class Devices {
     }
     for (size_t i = 0; i < activities.size(); ++i) {
       TrackId& track = recording_.builder.at<&Slice::track_id>(SliceId(i));
-      track = track_for(activities[i], track);
+      track =
+          track_for(activities[i], track, launchers_.empty() ? DraftProcessId() : launchers_[i]);
     }
   }
 
@@ -119,27 +155,33 @@ class Devices {
   }
 
   /// An engine has only work, since all on it counts as busy time.
-  TrackId track_for(Activity activity, TrackId written) {
+  TrackId track_for(Activity activity, TrackId written, DraftProcessId launcher) {
     const DraftTrack thread = tracks_[written];
     if (thread.kind != TrackKind::kThread) return written;
-    const bool is_on_host = activity == Activity::kOther || activity == Activity::kHostWork ||
+    const bool is_on_host = activity == Activity::kOther || is_host_work(activity) ||
                             activity == Activity::kRuntimeCall;
     if (is_on_host && !tracks_[thread.process].is_device) return written;
 
-    TrackId& track = moved_[{written, is_work(activity) ? Activity::kKernel : activity}];
-    if (!track) track = tracks_.add(draft_for(activity, thread));
+    TrackId& track = moved_[{written, is_work(activity) ? Activity::kKernel : activity, launcher}];
+    if (!track) {
+      track = tracks_.add(draft_for(activity, thread, launcher));
+      tracks_[track].process = launcher;
+    }
     return track;
   }
 
-  DraftTrack draft_for(Activity activity, const DraftTrack& thread) {
+  DraftTrack draft_for(Activity activity, const DraftTrack& thread, DraftProcessId launcher) {
     const DraftProcess& process = tracks_[thread.process];
     if (activity == Activity::kProfiler) {
       return {.kind = TrackKind::kAsync, .name = recording_.text("profiler")};
     }
     const std::string_view labels = recording_.text_of(process.labels);
-    const std::string device = labels.empty() || labels == "CPU"
-                                   ? fmt::format("GPU {}", process.pid.value_or(0))
-                                   : std::string(labels);
+    std::string device = labels.empty() || labels == "CPU"
+                             ? fmt::format("GPU {}", process.pid.value_or(0))
+                             : std::string(labels);
+    // Each rank may call its own device 0.
+    if (launcher && users_[thread.process].size() > 1)
+      device += fmt::format(" of pid {}", tracks_[launcher].pid.value_or(0));
     const std::string stream = thread.name ? std::string(trim(recording_.text_of(thread.name)))
                                            : fmt::format("stream {}", thread.tid.value_or(0));
     if (is_work(activity)) {
@@ -156,13 +198,17 @@ class Devices {
 
   Recording& recording_;
   Tracks& tracks_;
-  std::map<std::pair<TrackId, Activity>, TrackId> moved_;
+  std::span<const DraftProcessId> launchers_;
+  std::map<DraftProcessId, std::set<DraftProcessId>> users_;  // by device
+  std::map<std::tuple<TrackId, Activity, DraftProcessId>, TrackId> moved_;
 };
 
 void arrange(Recording& recording) {
-  const std::vector<Activity> activities = classify_slices(recording);
+  const gpu::Activities activities = classify_slices(recording);
   bind_flows_by_correlation(recording, activities);
-  Devices(recording).arrange(activities);
+  const std::vector<DraftProcessId> launchers = gpu::find_launchers(recording, activities);
+  if (!launchers.empty()) keep_flows_of_ranks_apart(recording, launchers);
+  Devices(recording, launchers).arrange(activities);
 }
 
 void rebuild(Recording& recording) {
@@ -171,29 +217,23 @@ void rebuild(Recording& recording) {
       !date && builder[SliceId(0)].ts > kEarliestDate) {
     date = 0;
   }
-  const std::vector<Activity> activities = classify_slices(recording);
-  const Steps steps(recording, activities);
-  add_host_waits(recording, activities, add_tasks(recording, activities, steps));
+  const auto step_of = [&](const Slice& slice) -> std::optional<gpu::StepName> {
+    const std::string_view name = builder[slice.name];
+    const MaybeInt number =
+        name.starts_with(kStepPrefix) ? parse_integer(name.substr(kStepPrefix.size())) : MaybeInt();
+    return number ? std::optional(gpu::StepName{"ProfilerStep", *number}) : std::nullopt;
+  };
+  const auto is_backward = [&](const Slice& slice) {
+    // Before PyTorch 1.10 the engine had no slice around each node.
+    const std::string_view name = builder[slice.name];
+    return name.starts_with("autograd::engine::") || name.starts_with("torch::autograd::") ||
+           name.find("Backward") != std::string_view::npos;
+  };
+  gpu::rebuild(recording, classify_slices(recording),
+               {step_of, is_backward, "kineto_backward_pass"});
 }
 
 }  // namespace
-
-std::vector<Activity> classify_slices(const Recording& recording) {
-  const TraceBuilder& builder = recording.builder;
-  const StringId mtia = builder.find_text("mtia_ccp_events");
-  std::map<StringId, Activity> by_category;
-  std::vector<Activity> activities;
-  activities.reserve(builder.table<Slice>().size());
-  for (const Slice slice : builder.table<Slice>().rows()) {
-    const auto [known, is_new] = by_category.try_emplace(slice.category);
-    if (is_new) known->second = activity_of(builder[slice.category]);
-    activities.push_back(mtia && slice.category == mtia
-                             ? activity_of_mtia_command(builder[slice.name])
-                             : known->second);
-  }
-  return activities;
-}
-
 }  // namespace kineto
 
 const Producer kKineto{kineto::wrote, kineto::arrange, kineto::rebuild};

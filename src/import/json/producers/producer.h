@@ -19,5 +19,6 @@ struct Producer {
 extern const Producer kKineto;
 extern const Producer kOnnxRuntime;
 extern const Producer kQaicOpstats;
+extern const Producer kXla;
 
 }  // namespace weft::json

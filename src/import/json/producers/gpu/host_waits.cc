@@ -1,13 +1,14 @@
-// Kineto does not say which work a call waited for. That follows from the kind of call, and from
+// A profile does not say which work a call waited for. That follows from the kind of call, and from
 // what finished during it.
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "base/text.h"
 #include "import/common/limits.h"
-#include "import/json/producers/kineto.h"
+#include "import/json/producers/gpu/profile.h"
 
-namespace weft::json::kineto {
+namespace weft::json::gpu {
 namespace {
 
 /// The device's times are converted to the host's, about this well.
@@ -16,6 +17,11 @@ constexpr Duration kClockSlack = 10 * kMicrosecond;
 constexpr size_t kFullQueue = 500;
 /// A launch takes a few microseconds.
 constexpr Duration kBlockedLaunch = 20 * kMicrosecond;
+
+/// These wait for the whole device, and then do work of their own.
+bool frees_memory(std::string_view name) {
+  return name == "cudaFree" || name == "cudaFreeHost" || name == "hipFree" || name == "hipHostFree";
+}
 
 class Waits {
  public:
@@ -64,15 +70,17 @@ class Waits {
     }
   }
 
-  void add_synchronisations(const std::vector<Activity>& activities) {
+  void add_synchronisations(const Activities& activities) {
     std::vector<SliceId> calls;
-    std::map<int64_t, MaybeInt> streams;  // by correlation id
+    std::map<std::pair<ProcessId, int64_t>, MaybeInt> streams;  // by owner and correlation id
     for (const SliceId id : builder_.table<Slice>().ids()) {
       const Slice slice = builder_[id];
       const std::string_view name = builder_[slice.name];
       if (activities[id.index()] == Activity::kDeviceWait && name == "Stream Sync") {
-        streams[*arg(id, "correlation")] = arg(id, "stream");
-      } else if (activities[id.index()] == Activity::kRuntimeCall && is_synchronising(name) &&
+        streams[{recording_.tracks.owner_of(slice.track_id), *arg(id, "correlation")}] =
+            arg(id, "stream");
+      } else if (activities[id.index()] == Activity::kRuntimeCall &&
+                 (is_synchronising(name) || frees_memory(name)) &&
                  builder_[slice.track_id].kind == TrackKind::kThread) {
         calls.push_back(id);
       }
@@ -86,9 +94,12 @@ class Waits {
            ++next) {
         finished[builder_[(*next)->task].upid][*(*next)->stream].push_back(*next);
       }
-      const MaybeInt own_stream = arg(call, "stream_id");
-      synchronise(call, own_stream ? own_stream : streams[*arg(call, "correlation")],
-                  finished[builder_[builder_[call].track_id].upid]);
+      const ProcessId process = builder_[builder_[call].track_id].upid;
+      MaybeInt stream = arg(call, "stream_id");
+      for (const ProcessId owner : {process, ProcessId()}) {
+        if (!stream) stream = streams[{owner, *arg(call, "correlation")}];
+      }
+      synchronise(call, stream, finished[process]);
     }
   }
 
@@ -96,29 +107,30 @@ class Waits {
   /// Tasks that no call has waited for yet, by stream.
   using Finished = std::map<int64_t, std::vector<const Launch*>>;
 
-  /// cudaStreamSynchronize, hipEventSynchronize, zeEventHostSynchronize, urQueueFinish, ...
-  static bool is_synchronising(std::string_view name) {
-    return name.find("ynchronize") != std::string_view::npos || name.ends_with("QueueFinish") ||
-           name.ends_with("EventWait") || name.ends_with("EventsWait");
-  }
-
   /// The call waited for all that was launched before it and had finished when it returned, in its
   /// stream if that is known. Only the last of those made it return.
   void synchronise(SliceId call, MaybeInt stream, Finished& finished) {
     const auto [first, beyond] =
         stream ? finished.equal_range(*stream) : std::pair(finished.begin(), finished.end());
+    // A framework's wait, unlike the driver's, is also for what its other threads have yet to
+    // launch.
+    const Slice slice = builder_[call];
+    const Timestamp launched_by = correlation_of(recording_, slice) ? slice.ts : end_of(call);
     const Launch* last = nullptr;
     std::vector<const Launch*> awaited;
     for (auto queue = first; queue != beyond; ++queue) {
       for (const Launch* launch : queue->second) {
         const Task task = builder_[launch->task];
-        if (task.wait_ts || task.submit_ts.value_or(kMinTimestamp) > builder_[call].ts) continue;
+        if (task.wait_ts || task.submit_ts.value_or(kMinTimestamp) > launched_by) continue;
         awaited.push_back(launch);
         if (last == nullptr || end_of(launch->run) >= end_of(last->run)) last = launch;
       }
     }
+    const bool has_own_work = frees_memory(builder_[slice.name]);
     finished.erase(first, beyond);
-    if (last != nullptr) wait_until_done(*last, call, "kineto_synchronisation");
+    if (last == nullptr || (has_own_work && end_of(last->run) <= slice.ts)) return;
+    wait_until_done(*last, call, "kineto_synchronisation");
+    if (has_own_work) builder_.at<&Task::done_ts>(last->task) = end_of(last->run);
     for (const Launch* launch : awaited) begin_wait(launch->task, call);
   }
 
@@ -150,12 +162,21 @@ class Waits {
 
 }  // namespace
 
-void add_host_waits(Recording& recording, const std::vector<Activity>& activities,
-                    const std::vector<Launch>& launches) {
+/// cudaStreamSynchronize, hipEventSynchronize, zeEventHostSynchronize, urQueueFinish, and XLA's.
+bool is_synchronising(std::string_view name) {
+  return name.find("ynchronize") != std::string_view::npos ||
+         std::ranges::any_of(
+             std::array{"QueueFinish", "EventWait", "EventsWait", "block_until_ready",
+                        "BlockUntilReady", "BlockHostUntilDone", "Buffer::Await"},
+             [&](std::string_view end) { return name.ends_with(end); });
+}
+
+void add_host_waits(Recording& recording, const Activities& activities,
+                    std::span<const Launch> launches) {
   Waits waits(recording, launches);
   waits.add_blocking_copies();
   waits.add_blocked_launches();
   waits.add_synchronisations(activities);
 }
 
-}  // namespace weft::json::kineto
+}  // namespace weft::json::gpu
