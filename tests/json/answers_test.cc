@@ -114,9 +114,9 @@ TEST_F(JsonAnswers, SlowTrainingStepsWaitForTheGpu) {
   EXPECT_EQ(rows("select number, count(*), sum(finish_ts - start_ts) / 1000000 from task join frame"
                  " f on f.id = frame_id group by 1"),
             "101,1219,94\n102,1219,94\n103,1219,94\n104,1219,94\n105,1219,94");
-  EXPECT_EQ(
-      rows("select number, sum(dur) / 10000000 from critical_path where kind = 'queue' group by 1"),
-      "102,4\n103,6\n104,6\n105,6");
+  EXPECT_EQ(output_of("weft explain trace.json --json | jq -c '.streams[] | [(.typical_ns / 1e6 | "
+                      "floor), .slow]'"),
+            "[95,[]]\n");
   EXPECT_TRUE(contains(output_of("weft explain trace.json"), "is engine stream 7 of GPU 0"));
 }
 

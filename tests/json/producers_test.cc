@@ -79,7 +79,7 @@ TEST_F(Kineto, ALaunchIntoAFullQueueWaitsForTheDevice) {
     add_step(step, start, ts - start);
   }
   save();
-  EXPECT_EQ(first_cause(4), "queue,stream 7");
+  EXPECT_EQ(verdict(), "[[5,80000]]");
   // The device has finished 110 kernels by the time that the queue is full.
   EXPECT_EQ(stats(), "kineto_blocked_launch,2890");
 }

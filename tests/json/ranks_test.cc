@@ -1,6 +1,7 @@
 // The profiles of several ranks, which meet in collective operations.
-#include <algorithm>
+#include <set>
 
+#include "analysis/explain/graph/passes.h"
 #include "json/producer_test.h"
 #include "support/shared_data.h"
 
@@ -126,6 +127,23 @@ TEST_F(Ranks, RealOnesAndTheStraggler) {
   output_of("zcat " + shared_data("gpu/ranks") + "/rank-[01].json.gz > trace.json");
   EXPECT_EQ(rows("select pid, device, count(*) from task join process using (upid) group by 1, 2"),
             "4037,GPU 0,1204\n4045,GPU 1,1154");
+}
+
+// These files have only some of each rank's kernels, so the n-th of each are not one operation.
+TEST_F(Ranks, RealCollectivesAreMatchedByTheirEnds) {
+  WEFT_REQUIRE_SHARED_DATA();
+  const std::vector files{shared_data("gpu/ranks/rank-0.json.gz"),
+                          shared_data("gpu/ranks/rank-1.json.gz")};
+  const Trace trace = load_trace(files, {}, foreign_formats());
+  explain::Edges edges;
+  link_collectives(explain::Index(trace, {}), edges);
+  std::multiset<Duration> waits;
+  for (const explain::Edge& edge : edges) {
+    if (edge.from.lane) waits.insert((edge.to.ts - edge.since) / kMicrosecond);
+  }
+  EXPECT_EQ(waits, (std::multiset<Duration>{84, 1292, 3302, 4859, 22'328}));
+  // Any of the 20 may have waited for one of the 126 other ranks.
+  EXPECT_EQ(edges.size(), waits.size() + 20);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ constexpr double kUsualShare = 0.25;
 constexpr double kAlikeShare = 0.75;
 /// This share of a loop's rounds are within a factor of two. An event loop's tasks have no such
 /// norm.
-constexpr double kNormalShare = 1.0 / 3;
+constexpr double kNormalShare = 0.45;
 /// A round's first slices are enough to tell what it does.
 constexpr size_t kMostSlicesSampled = 1024;
 
@@ -157,6 +157,7 @@ std::vector<Round> Repeats::cut(const std::function<bool(size_t)>& begins_round)
   std::vector<bool> is_in_loop(count_);
   uint32_t least = UINT32_MAX;  // slices in a round that another follows
   uint32_t most = 0;
+  Duration shortest = kMaxDuration;
   for (size_t position = 0; position < slices_.size(); ++position) {
     const Slice slice = slice_at(position);
     size_t& own = open[slice.track_id.index()];
@@ -164,6 +165,7 @@ std::vector<Round> Repeats::cut(const std::function<bool(size_t)>& begins_round)
       if (own != SIZE_MAX) {
         least = std::min(least, rounds[own].size);
         most = std::max(most, rounds[own].size);
+        shortest = std::min(shortest, rounds[own].dur);
       }
       own = rounds.size();
       rounds.push_back({static_cast<uint32_t>(position), 1, slice.dur});
@@ -179,7 +181,9 @@ std::vector<Round> Repeats::cut(const std::function<bool(size_t)>& begins_round)
       round.dur = slice.ts + slice.dur - slice_at(round.position).ts;
     }
   }
-  if (most != 0) std::erase_if(rounds, [&](const Round& round) { return 2 * round.size < least; });
+  std::erase_if(rounds, [&](const Round& round) {
+    return most != 0 && 2 * round.size <= least && round.dur < shortest / 2;
+  });
   return rounds;
 }
 

@@ -71,6 +71,10 @@ gpu::Activities classify_slices(const Recording& recording) {
   return activities;
 }
 
+bool is_work(Activity activity) {
+  return activity == Activity::kKernel || activity == Activity::kCopy;
+}
+
 bool is_host_work(Activity activity) {
   return activity == Activity::kHostWork || activity == Activity::kPythonCall;
 }
@@ -120,27 +124,35 @@ void keep_flows_of_ranks_apart(Recording& recording, std::span<const DraftProces
 }
 
 /// Kineto writes a device as a process, whose pid is the device's number, and a stream as a thread.
+void mark_devices(Recording& recording, const gpu::Activities& activities) {
+  Tracks& tracks = recording.tracks;
+  for (DraftProcess& process : tracks.processes()) {
+    // Nor are "Spans" and "CUPTI Overhead" programs.
+    process.is_device = process.pid.value_or(-1) < 0 ||
+                        (process.labels && recording.text_of(process.labels) != "CPU");
+  }
+  std::set<DraftProcessId> hosts;
+  for (size_t i = 0; i < activities.size(); ++i) {
+    const DraftProcessId process = tracks[recording.builder[SliceId(i)].track_id].process;
+    if (is_host_work(activities[i])) hosts.insert(process);
+    if (process && is_work(activities[i])) tracks[process].is_device = true;
+  }
+  // In a container, a program's pid may also be a device's number.
+  for (const DraftProcessId host : hosts) {
+    if (host) tracks[host].is_device = false;
+  }
+}
+
+/// Moves what devices did to tracks of their own.
 class Devices {
  public:
   Devices(Recording& recording, std::span<const DraftProcessId> launchers)
       : recording_(recording), tracks_(recording.tracks), launchers_(launchers) {}
 
   void arrange(const gpu::Activities& activities) {
-    for (DraftProcess& process : tracks_.processes()) {
-      // Nor are "Spans" and "CUPTI Overhead" programs.
-      process.is_device = process.pid.value_or(-1) < 0 ||
-                          (process.labels && recording_.text_of(process.labels) != "CPU");
-    }
-    std::set<DraftProcessId> hosts;
-    for (size_t i = 0; i < activities.size(); ++i) {
-      const DraftProcessId process = tracks_[recording_.builder[SliceId(i)].track_id].process;
-      if (is_host_work(activities[i])) hosts.insert(process);
-      if (process && is_work(activities[i])) tracks_[process].is_device = true;
-      if (!launchers_.empty() && launchers_[i]) users_[process].insert(launchers_[i]);
-    }
-    // In a container, a program's pid may also be a device's number.
-    for (const DraftProcessId host : hosts) {
-      if (host) tracks_[host].is_device = false;
+    for (size_t i = 0; i < launchers_.size(); ++i) {
+      const DraftProcessId device = tracks_[recording_.builder[SliceId(i)].track_id].process;
+      if (launchers_[i]) users_[device].insert(launchers_[i]);
     }
     for (size_t i = 0; i < activities.size(); ++i) {
       TrackId& track = recording_.builder.at<&Slice::track_id>(SliceId(i));
@@ -150,10 +162,6 @@ class Devices {
   }
 
  private:
-  static bool is_work(Activity activity) {
-    return activity == Activity::kKernel || activity == Activity::kCopy;
-  }
-
   /// An engine has only work, since all on it counts as busy time.
   TrackId track_for(Activity activity, TrackId written, DraftProcessId launcher) {
     const DraftTrack thread = tracks_[written];
@@ -206,6 +214,7 @@ class Devices {
 void arrange(Recording& recording) {
   const gpu::Activities activities = classify_slices(recording);
   bind_flows_by_correlation(recording, activities);
+  mark_devices(recording, activities);
   const std::vector<DraftProcessId> launchers = gpu::find_launchers(recording, activities);
   if (!launchers.empty()) keep_flows_of_ranks_apart(recording, launchers);
   Devices(recording, launchers).arrange(activities);

@@ -53,7 +53,8 @@ class Launchers {
   };
 
   bool is_call(SliceId id) const {
-    return activities_[id.index()] == Activity::kRuntimeCall && process_of(id);
+    return activities_[id.index()] == Activity::kRuntimeCall && process_of(id) &&
+           !recording_.tracks[process_of(id)].is_device;
   }
   bool is_on_device(SliceId id) const {
     const Activity activity = activities_[id.index()];
