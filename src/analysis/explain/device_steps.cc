@@ -5,14 +5,12 @@
 #include <map>
 #include <utility>
 
+#include "analysis/explain/thresholds.h"
 #include "analysis/explain/units.h"
 #include "trace/passes.h"
 
 namespace weft::explain {
 namespace {
-
-/// An engine whose first recorded task waited longer than this had work from before the trace.
-constexpr Duration kUnrecordedWork = kMillisecond;
 
 /// The steps of each thread, and their runs on the engine that they use most.
 class StepEnds {

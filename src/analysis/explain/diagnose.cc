@@ -10,7 +10,7 @@ Diagnosis diagnose(const Trace& trace, const Options& options) {
   Diagnosis diagnosis;
   StringPool& strings = diagnosis.strings;
   for (const Stream& stream : explanation.streams()) {
-    const StringId name = strings.intern(trace.strings[stream.name]);
+    const StringId name = strings.intern(units.name_of(stream.name));
     for (const UnitId id : stream.all_slow) {
       const SlowFrame frame{id};
       const Unit unit = units[id];

@@ -10,17 +10,6 @@
 namespace weft::explain {
 namespace {
 
-/// A name is usual if this share of the rounds have it, so a loop may alternate between a few
-/// kinds.
-constexpr double kUsualShare = 0.25;
-/// A round resembles the others if this share of its work has usual names.
-constexpr double kAlikeShare = 0.75;
-/// This share of a loop's rounds are within a factor of two. An event loop's tasks have no such
-/// norm.
-constexpr double kNormalShare = 0.45;
-/// A round's first slices are enough to tell what it does.
-constexpr size_t kMostSlicesSampled = 1024;
-
 bool has_norm(std::span<const RoundSample> rounds) {
   std::vector<Duration> durations;
   for (const RoundSample& round : rounds) durations.push_back(round.dur);
@@ -310,6 +299,8 @@ void take_whole_run(TrackId track, Units& units) {
   std::vector<Slice> wholes;
   for (const auto& [process, run] : runs) wholes.push_back(run.whole);
   std::ranges::stable_sort(wholes, {}, &Slice::ts);
+  // Ranks get streams of their own by their devices. In one stream, they would be compared.
+  if (trace.tasks.empty()) wholes.resize(1);
   for (const Slice& whole : wholes) add_unit(whole, units);
   const auto& [whole, longest] = runs.begin()->second;
   name_units(longest.name, UnitSource::kNone, units);

@@ -5,18 +5,10 @@
 #include <span>
 #include <vector>
 
+#include "analysis/explain/thresholds.h"
 #include "analysis/explain/units.h"
 
 namespace weft::explain {
-
-/// Fewer instances than this give no typical one.
-constexpr int64_t kLeastRepeats = 5;
-/// So many of a name's slices tell whether it is idle.
-constexpr int64_t kIdleSamples = 32;
-/// So many rounds tell whether a loop repeats the same work.
-constexpr size_t kRoundSamples = 256;
-/// A loop has this share of the work. The rest may be a start-up, or rounds that are cut.
-constexpr double kLeastCover = 0.6;
 
 /// The slices of one name.
 struct Instances {

@@ -11,13 +11,6 @@
 namespace weft::explain {
 namespace {
 
-/// A slice that holds this share of the work is the step, whatever else comes more rarely.
-constexpr double kStepShare = 0.8;
-/// No more of the work may be of kinds that the loop does not have, as in a start-up.
-constexpr double kMostForeignShare = 0.25;
-/// Each costs a pass over the trace.
-constexpr size_t kMostLoopsTried = 8;
-
 /// A task, or where there are none, an innermost slice.
 struct Piecework {
   /// The process or engine whose loop it may be of.

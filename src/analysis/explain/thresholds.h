@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "base/units.h"
 
@@ -36,6 +37,38 @@ constexpr size_t kLeastPeers = 3;
 constexpr int kHopsBetweenLooks = 8;
 /// In an overload, a delay of less than this part of a usual frame is lost in the queue's jitter.
 constexpr int kNewsInOverload = 10;
+
+// Guessed loops, steps and ranks.
+
+/// Fewer instances than this give no typical one.
+constexpr int64_t kLeastRepeats = 5;
+/// So many of a name's slices tell whether it is idle.
+constexpr int64_t kIdleSamples = 32;
+/// So many rounds tell whether a loop repeats the same work.
+constexpr size_t kRoundSamples = 256;
+/// A round's first slices are enough to tell what it does.
+constexpr size_t kMostSlicesSampled = 1024;
+/// A loop has this share of the work. The rest may be a start-up, or rounds that are cut.
+constexpr double kLeastCover = 0.6;
+/// No more of the work may be of kinds that the loop does not have, as in a start-up.
+constexpr double kMostForeignShare = 0.25;
+/// A name is usual if this share of the rounds have it, so a loop may alternate between kinds.
+constexpr double kUsualShare = 0.25;
+/// A round resembles the others if this share of its work has usual names.
+constexpr double kAlikeShare = 0.75;
+/// So many of a loop's rounds take within twice the same time, even if two kinds alternate.
+constexpr double kNormalShare = 0.45;
+/// A slice that holds this share of the launches is the step, whatever else comes more rarely.
+constexpr double kStepShare = 0.8;
+/// Each loop that is tried costs a pass over the trace, and steps are among the rarest.
+constexpr size_t kMostLoopsTried = 8;
+/// An engine whose first recorded task waited longer than this had work from before the trace.
+constexpr Duration kUnrecordedWork = kMillisecond;
+/// Ranks finish a collective within this time of each other, with the error of one machine's
+/// clocks.
+constexpr Duration kEndsTogether = 20 * kMicrosecond;
+/// Or within this part of the longest's time: an error of the clocks that small changes no cause.
+constexpr Duration kEndsTogetherPart = 10;
 
 // Bounds that keep the work linear.
 

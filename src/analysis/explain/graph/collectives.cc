@@ -6,15 +6,11 @@
 #include <tuple>
 
 #include "analysis/explain/graph/passes.h"
+#include "analysis/explain/thresholds.h"
 #include "trace/steps.h"
 
 namespace weft::explain {
 namespace {
-
-/// Ranks finish within this time of each other, also with the error of clocks on one machine.
-constexpr Duration kEndsTogether = 20 * kMicrosecond;
-/// Or within this part of the longest's time: an error of the clocks that small changes no cause.
-constexpr Duration kEndsTogetherPart = 10;
 
 struct Participant {
   StringId group;
