@@ -116,7 +116,7 @@ TEST_F(JsonAnswers, SlowTrainingStepsWaitForTheGpu) {
             "101,1219,94\n102,1219,94\n103,1219,94\n104,1219,94\n105,1219,94");
   EXPECT_EQ(output_of("weft explain trace.json --json | jq -c '.streams[] | [(.typical_ns / 1e6 | "
                       "floor), .slow]'"),
-            "[95,[]]\n");
+            "[95,[]]");
   EXPECT_TRUE(contains(output_of("weft explain trace.json"), "is engine stream 7 of GPU 0"));
 }
 

@@ -50,9 +50,7 @@ class JsonProducer : public JsonTest {
   /// Of `weft explain ARGUMENTS --json`.
   std::string explained(const std::string& filter,
                         const std::string& arguments = "trace.json") const {
-    const std::string text =
-        output_of("weft explain " + arguments + " --json | jq -c '" + filter + "'");
-    return text.substr(0, text.find_last_not_of('\n') + 1);
+    return output_of("weft explain " + arguments + " --json | jq -c '" + filter + "'");
   }
   /// For each stream: how many frames, the typical time in microseconds, and each slow frame with
   /// its first cause.

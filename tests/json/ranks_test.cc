@@ -69,6 +69,30 @@ TEST_F(Ranks, AnAllReduceThatWaitsHasTheCauseOfTheLastRank) {
   EXPECT_EQ(causes("0.json 1.json"), R"([6,"load",6,"load"])");
 }
 
+TEST_F(Ranks, ASlowKernelOfAnotherRankIsFoundWhileBothHostsRunAhead) {
+  for (const int rank : {0, 1}) {
+    const Thread host{100 + rank, 100 + rank};
+    double start = 1100;
+    for (int step = 0, call = 0; step < 30; ++step) {
+      const double ts = 1000 + 100 * step;
+      const auto launch = [&](const std::string& kernel, int stream, double from, double to) {
+        const std::string id = fmt::format(R"("correlation":{},"stream":{})", ++call, stream);
+        add(host, "cuda_runtime", "cudaLaunchKernel", ts + 10 * (1 + (call - 1) % 3), 5, id);
+        add({rank, stream}, "kernel", kernel, from, to - from, id);
+      };
+      const double joined = start + (step == 20 ? 6000 : 1000);
+      const double ready = rank == 1 ? joined : start + 1000;
+      add(host, "user_annotation", fmt::format("ProfilerStep#{}", step), ts, 90);
+      launch("gemm", 7, start, ready);
+      launch("ncclDevKernel_AllReduce", 20, ready + 5, joined + 500);
+      launch("adam", 7, joined + 505, joined + 700);
+      start = joined + 702;
+    }
+  }
+  save();
+  EXPECT_EQ(causes("trace.json"), R"([20,"gemm",20,"gemm"])");
+}
+
 TEST_F(Ranks, WithoutTheRankThatCameLastTheCauseIsUnknown) {
   save_rank({.number = 0}, 3);
   save_rank({.number = 2}, 3);
