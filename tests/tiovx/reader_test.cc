@@ -263,6 +263,31 @@ TEST_F(Tiovx, UnrelatedRunsStayApart) {
   EXPECT_EQ(repairs("renamed.bin log.bin"), "tiovx_unrelated_run,1");
 }
 
+TEST_F(Tiovx, ANodeThatHoldsUpTheEndOfFramesIsOnTheHostsTarget) {
+  const Subject host{kTarget, 0x500, "MPU-0"};
+  const Subject logger{kNode, 0x9000, "logger"};
+  const auto completions = [&](std::initializer_list<std::pair<uint64_t, uint64_t>> runs) {
+    std::vector<LogRecord> records = camera_frames(4);
+    records[2 * kRecordsPerFrame - 1].us = 1'019'500;
+    for (const auto& [start, end] : runs) {
+      records.insert(records.end(), {starts(host, start - 2), starts(logger, start),
+                                     ends(logger, end), ends(host, end + 2)});
+    }
+    std::ranges::stable_sort(records, {}, &LogRecord::us);
+    write_log("log.bin", records, {kViss, kNet, kCamera, kIsp, kDsp, logger, host});
+    return rows(
+        "select name, frame_id, engine, done_ts / 1000 from task join task_run on task_id = id "
+        "where name like 'completion%'");
+  };
+  EXPECT_EQ(completions({{1'017'000, 1'019'490}}), "completion of camera,1,MPU-0,1019500");
+  EXPECT_EQ(completions({{1'017'000, 1'018'700}, {1'018'710, 1'019'490}}),
+            "completion of camera,1,MPU-0,1019500");
+  // It began too late, or ended too soon, to be the reason; or another frame ended while it ran.
+  EXPECT_EQ(completions({{1'019'000, 1'019'490}}), "");
+  EXPECT_EQ(completions({{1'017'000, 1'018'800}}), "");
+  EXPECT_EQ(completions({{1'017'000, 1'019'490}, {1'027'000, 1'029'000}}), "");
+}
+
 TEST_F(Tiovx, GraphsBuiltAlikeAndRunInStep) {
   const SimulatedGraph left{"left", {40, 41}, 1'000'000,
                             20'000, 10,       {{kViss, kIsp, 2000}, {kNet, kDsp, 7000, {0}}}};

@@ -183,10 +183,23 @@ TEST_F(Simulated, ExplainNamesThePlantForFramesThatWaitForItsBuffers) {
                   "b.frame_id order by 1",
                   "log.bin"),
             "prepare,net,2\nscale,prepare,2");
+  // Both edges, in all frames but the first two.
   EXPECT_EQ(query("select value from stats where name = 'tiovx_buffer_wait_inferred'", "log.bin"),
-            query("select count(*) from task_dep join task a on a.id = task_id join task b on b.id "
-                  "= after_task_id where a.frame_id != b.frame_id",
-                  "log.bin"));
+            "116");
+}
+
+TEST_F(Simulated, AmpleBuffersAreNeverWaitedFor) {
+  for (uint32_t seed = 0; seed < 200; ++seed) {
+    std::vector<SimulatedGraph> graphs = random_graphs(seed);
+    if (seed % 3 == 0) graphs[0].period_us = 0;
+    for (SimulatedGraph& graph : graphs) graph.buffers = graph.ids.size();
+    const Simulation truth = simulate(graphs, {30, 1, seed % 2 * 80'000}, seed);
+    const Trace trace = load({log_file(truth.table, truth.records)});
+    const auto crosses_frames = [&](const TaskDep& link) {
+      return trace.tasks[link.task_id].frame_id != trace.tasks[link.after_task_id].frame_id;
+    };
+    EXPECT_FALSE(std::ranges::any_of(trace.task_deps.rows(), crosses_frames)) << "seed " << seed;
+  }
 }
 
 TEST_F(Simulated, DamageNeverCrashes) {

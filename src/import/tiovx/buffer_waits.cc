@@ -6,14 +6,22 @@
 namespace weft::tiovx {
 namespace {
 
-/// For one core to wake a node on another.
-constexpr Duration kLongestReaction = 500 * kMicrosecond;
-
 struct Finish {
   Timestamp ts;
   int64_t frame = 0;
-  size_t node = 0;
-  TaskId task;
+  const NodeRun* run = nullptr;
+};
+
+/// What the frames show of a node and a later one, which may read its output.
+struct Pair {
+  bool is_direct = false;
+  /// The most frames that the writer was ahead of an unfinished run of the reader, as it began.
+  int64_t greatest_lead = 0;
+  /// The most frames by which a run of the reader was behind the writer's run that it set going.
+  int64_t longest_release = 0;
+
+  /// A writer that waits for a frame N back, and is never that far ahead, has N buffers.
+  int64_t buffers() const { return longest_release > greatest_lead ? longest_release : 0; }
 };
 
 class BufferWaits {
@@ -22,42 +30,45 @@ class BufferWaits {
       : frames_(frames),
         precedence_(precedence),
         finishes_(precedence.size()),
-        greatest_leads_(precedence.size(), std::vector<int64_t>(precedence.size())) {
+        pairs_(precedence.size(), std::vector<Pair>(precedence.size())) {
     for (int64_t frame = 0; frame < std::ssize(frames); ++frame) {
-      for (const auto& [node, span, task] : frames[frame].runs) {
-        if (!span->incomplete) finishes_[node].push_back({span->end, frame, node, task});
+      for (const NodeRun& run : frames[frame].runs) {
+        if (!run.span->incomplete) finishes_[run.node].push_back({run.span->end, frame, &run});
       }
     }
-    for (std::vector<Finish>& of_node : finishes_)
-      std::ranges::stable_sort(of_node, {}, &Finish::ts);
+    for (size_t node = 0; node < precedence.size(); ++node) {
+      std::ranges::stable_sort(finishes_[node], {}, &Finish::ts);
+      for (const size_t input : direct_inputs(node, precedence))
+        pairs_[input][node].is_direct = true;
+    }
   }
 
   std::vector<TaskDep> infer() {
-    std::vector<Suspect> suspects;
     for (int64_t frame = 0; frame < std::ssize(frames_); ++frame) {
       for (const NodeRun& run : frames_[frame].runs) {
         const std::optional<Finish> release = follow_readers(run, frame);
-        if (release && release->frame < frame && has_woken(*release, run, frame)) {
-          suspects.push_back({&run, frame, *release});
-        }
+        if (!release || !has_woken(*release, run, frame)) continue;
+        int64_t& longest = pairs_[run.node][release->run->node].longest_release;
+        longest = std::max(longest, frame - release->frame);
       }
     }
     std::vector<TaskDep> waits;
-    for (const auto& [run, frame, release] : suspects) {
-      if (frame - release.frame > greatest_leads_[run->node][release.node]) {
-        waits.push_back({run->task, release.task});
+    for (size_t writer = 0; writer < pairs_.size(); ++writer) {
+      const int64_t most = std::ranges::max(pairs_[writer], {}, &Pair::buffers).buffers();
+      for (size_t reader = 0; reader < pairs_.size(); ++reader) {
+        // A reader that never kept the writer waiting is taken to read the same buffers.
+        const Pair& pair = pairs_[writer][reader];
+        if (pair.buffers() != 0) {
+          link(writer, reader, pair.buffers(), waits);
+        } else if (pair.is_direct && pair.greatest_lead < most) {
+          link(writer, reader, most, waits);
+        }
       }
     }
     return waits;
   }
 
  private:
-  struct Suspect {
-    const NodeRun* run = nullptr;
-    int64_t frame = 0;
-    Finish release;
-  };
-
   auto first_unfinished(size_t node, Timestamp ts) const {
     return std::ranges::upper_bound(finishes_[node], ts, {}, &Finish::ts);
   }
@@ -68,7 +79,7 @@ class BufferWaits {
     for (size_t reader = 0; reader < precedence_.size(); ++reader) {
       if (!precedence_[reader][run.node]) continue;
       const auto next = first_unfinished(reader, run.span->ts);
-      int64_t& lead = greatest_leads_[run.node][reader];
+      int64_t& lead = pairs_[run.node][reader].greatest_lead;
       if (next != finishes_[reader].end()) lead = std::max(lead, frame - next->frame);
       if (next != finishes_[reader].begin() && (!last || next[-1].ts > last->ts)) last = next[-1];
     }
@@ -88,16 +99,38 @@ class BufferWaits {
     return ready;
   }
 
+  /// Whether the target refused a node in this frame's time, and started `run` as `release` ended,
+  /// well after all else that it needed.
   bool has_woken(const Finish& release, const NodeRun& run, int64_t frame) const {
+    if (run.target == nullptr) return false;
+    const auto refusal = std::ranges::lower_bound(run.target->refusals, frames_[frame].ts);
+    if (refusal == run.target->refusals.end() || *refusal >= release.ts) return false;
+
+    Timestamp ready = ready_time(run, frame);
+    // The end of any run frees its target, so there only a direct reader's end shows anything.
+    const Span* ahead = last_begun(run.target->runs, run.span->ts - 1);
+    const bool is_reader_ahead = ahead != nullptr && ahead->record == release.run->span->record &&
+                                 pairs_[run.node][release.run->node].is_direct;
+    if (ahead != nullptr && !is_reader_ahead) ready = std::max(ready, ahead->end);
     const Duration reaction = run.span->ts - release.ts;
-    return reaction <= kLongestReaction && release.ts - ready_time(run, frame) > reaction;
+    return reaction <= kLongestReaction && release.ts - ready > reaction;
+  }
+
+  void link(size_t writer, size_t reader, int64_t buffers, std::vector<TaskDep>& waits) const {
+    const std::vector<Finish>& reads = finishes_[reader];
+    for (const Finish& write : finishes_[writer]) {
+      const auto read = std::ranges::lower_bound(reads, write.frame - buffers, {}, &Finish::frame);
+      if (read != reads.end() && read->frame == write.frame - buffers &&
+          read->ts <= write.run->span->ts) {
+        waits.push_back({write.run->task, read->run->task});
+      }
+    }
   }
 
   std::span<const GraphRun> frames_;
   const Precedence& precedence_;
   std::vector<std::vector<Finish>> finishes_;  // by node, in order of time
-  /// By node and reader: the most frames that the node was ahead of an unfinished run, as it began.
-  std::vector<std::vector<int64_t>> greatest_leads_;
+  std::vector<std::vector<Pair>> pairs_;       // by writer, and then by reader
 };
 
 }  // namespace

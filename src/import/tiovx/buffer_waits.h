@@ -10,8 +10,9 @@
 
 namespace weft::tiovx {
 
-/// Ties a run that was otherwise ready to the reader's run whose end it follows at once, provided
-/// that the node never got further ahead of that reader. The frames must be in order.
+/// Finds the nodes that ran out of buffers, and how many they have. With N buffers, each run of
+/// such a node depends on its readers' runs N frames earlier, whether or not it had to wait for
+/// them. The frames must be in order.
 std::vector<TaskDep> infer_buffer_waits(std::span<const GraphRun> frames,
                                         const Precedence& precedence);
 

@@ -35,6 +35,8 @@ void observe(std::vector<NodeRun> runs, std::vector<Evidence>& evidence) {
   }
 }
 
+}  // namespace
+
 std::vector<size_t> direct_inputs(size_t node, const Precedence& precedence) {
   NodeSet direct = precedence[node];
   for (size_t input = 0; input < precedence.size(); ++input) {
@@ -46,8 +48,6 @@ std::vector<size_t> direct_inputs(size_t node, const Precedence& precedence) {
   }
   return inputs;
 }
-
-}  // namespace
 
 Precedence find_precedence(std::span<const GraphRun> frames, size_t nodes) {
   std::vector<Evidence> evidence(nodes);

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "import/tiovx/spans.h"
+#include "import/tiovx/targets.h"
 #include "trace/rows.h"
 
 namespace weft::tiovx {
@@ -20,6 +20,8 @@ struct NodeRun {
   size_t node = 0;
   const Span* span = nullptr;
   TaskId task;
+  /// Null if the node's target is unknown.
+  const TargetWork* target = nullptr;
 };
 
 /// A frame.
@@ -34,7 +36,10 @@ using Precedence = std::vector<NodeSet>;
 
 Precedence find_precedence(std::span<const GraphRun> frames, size_t nodes);
 
-/// Within each frame. Orders that follow from others are left out.
+/// The nodes before `node`, without those that are also before another of them.
+std::vector<size_t> direct_inputs(size_t node, const Precedence& precedence);
+
+/// Within each frame, of each node on its direct inputs.
 std::vector<TaskDep> infer_dependencies(std::span<const GraphRun> frames,
                                         const Precedence& precedence);
 

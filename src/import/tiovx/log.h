@@ -55,7 +55,7 @@ struct Seam {
   Kind kind{};
 };
 
-/// One export, or all those of one run of a program.
+/// One export, or all those of one run of a program in which no id changes its meaning.
 struct EventLog {
   Place place;
   Names names;
@@ -63,6 +63,8 @@ struct EventLog {
   std::vector<Record> records;
   /// In order.
   std::vector<Seam> seams;
+  /// Among the joined logs, the position of the first that ran on the same device.
+  size_t first_on_device = 0;
 };
 
 /// Makes up a name, from the id alone, for what the table does not list.

@@ -51,7 +51,7 @@ void read(Reading& reading, TraceBuilder& builder) {
     for (const Gap& gap : coverage.gaps) {
       builder.add(Loss{.ts = gap.ts, .dur = gap.end - gap.ts, .reason = gap.reason});
     }
-    add_rows(pair_records(log, coverage, faults), log.names, labels, builder);
+    add_rows(pair_records(log, coverage, faults), log, labels, builder);
     builder.count("tiovx_record_out_of_order", count_out_of_order(log.records));
   }
   faults.report(!logs.empty());

@@ -36,13 +36,25 @@ struct Recording {
   std::map<std::string, Key> keys;  // by name
   Timestamp end;
 
-  /// Names come and go with Enable and Disable, but within one run they do not change.
+  bool agrees_with(const Key& key, const Name& name) const {
+    const auto known = log.names.find(key);
+    return known != log.names.end() ? known->second.text == name.text : !keys.contains(name.text);
+  }
+
+  /// Names come and go with Enable and Disable, but they do not change while their graph lives.
   bool agrees_with(const Names& names) const {
-    return std::ranges::all_of(names, [&](const auto& entry) {
-      const auto& [key, name] = entry;
-      const auto known = log.names.find(key);
-      return known != log.names.end() ? known->second.text == name.text : !keys.contains(name.text);
-    });
+    return std::ranges::all_of(
+        names, [&](const auto& entry) { return agrees_with(entry.first, entry.second); });
+  }
+
+  /// Whether the same targets went on to a new graph, which may reuse the ids of a released one.
+  bool makes_way_for(const Names& names) const {
+    bool has_new_graph = false;
+    for (const auto& [key, name] : names) {
+      if (key.type == Class::kTarget && !agrees_with(key, name)) return false;
+      has_new_graph |= key.type == Class::kGraph && !keys.contains(name.text);
+    }
+    return has_new_graph;
   }
 
   void learn(const Names& names) {
@@ -61,16 +73,15 @@ class Joiner {
   void add(const EventLog& part) {
     if (add_as_repeat(part)) return;
     const Timestamp start = time_at_front(part.records);
-    Recording* best = nullptr;
-    for (Recording& recording : latest()) {
-      if (recording.end - kDisorder > start || (best != nullptr && best->end >= recording.end)) {
-        continue;
-      }
-      if (recording.agrees_with(part.names)) best = &recording;
-    }
+    Recording* best =
+        last_ended(start, [&](const Recording& one) { return one.agrees_with(part.names); });
     if (best == nullptr) {
-      if (!recordings_.empty()) faults_.note("tiovx_unrelated_run", part.place);
-      best = &recordings_.emplace_back(Recording{{part.place}});
+      const Recording* before =
+          last_ended(start, [&](const Recording& one) { return one.makes_way_for(part.names); });
+      if (before == nullptr && !recordings_.empty())
+        faults_.note("tiovx_unrelated_run", part.place);
+      const size_t first = before != nullptr ? before->log.first_on_device : recordings_.size();
+      best = &recordings_.emplace_back(Recording{{.place = part.place, .first_on_device = first}});
     } else {
       best->log.seams.push_back({best->log.records.size(), Seam::Kind::kNextExport});
     }
@@ -98,6 +109,16 @@ class Joiner {
 
   std::span<Recording> latest() {
     return std::span(recordings_).last(std::min(recordings_.size(), kRecordingsAtOnce));
+  }
+
+  /// Of the recordings that are over by `ts` and that `fit`, the last to end; or null.
+  Recording* last_ended(Timestamp ts, auto fits) {
+    Recording* last = nullptr;
+    for (Recording& recording : latest()) {
+      const bool is_later = last == nullptr || recording.end > last->end;
+      if (recording.end - kDisorder <= ts && is_later && fits(recording)) last = &recording;
+    }
+    return last;
   }
 
   /// For the same file twice, or a file and the parts that it was joined from.

@@ -8,6 +8,7 @@
 #include "import/tiovx/buffer_waits.h"
 #include "import/tiovx/dependencies.h"
 #include "import/tiovx/graphs.h"
+#include "import/tiovx/host.h"
 #include "import/tiovx/membership.h"
 #include "import/tiovx/targets.h"
 
@@ -21,13 +22,14 @@ class RowWriter {
         names_(names),
         labels_(labels),
         builder_(builder),
-        device_(labels.of("TIOVX")) {}
+        device_(labels.of_hardware("TIOVX")) {}
 
   /// From the outside in, since of two slices with the same times the first is the parent.
   void write() {
     add_targets();
     add_nodes();
     add_graphs();
+    add_completions();
     for (const auto& [id, spans] : spans_.kernel_events) add_kernel_events(id, spans);
   }
 
@@ -36,11 +38,15 @@ class RowWriter {
     std::span<const Span> runs;
     TrackId track;
     size_t first_task = 0;
+    const TargetWork* target = nullptr;
 
     TaskId task_of(const Span& run) const { return TaskId(first_task + (&run - runs.data())); }
   };
 
-  StringId label_of(const Key& key) { return labels_.of(name_of(key, names_)); }
+  StringId label_of(const Key& key) {
+    const std::string name = name_of(key, names_);
+    return key.type == Class::kTarget ? labels_.of_hardware(name) : labels_.of(name);
+  }
   TrackId engine(StringId name) { return builder_.engine_track(device_, name); }
   /// One for each node, lest runs that have nothing in common seem to share an engine.
   TrackId unknown_engine(const Key& key) {
@@ -80,6 +86,7 @@ class RowWriter {
 
   void add_nodes() {
     const std::map<uint64_t, uint64_t> targets = find_targets(spans_);
+    work_ = find_work(spans_, targets);
     builder_.count("tiovx_target_inferred", std::ssize(targets));
     builder_.count("tiovx_target_unknown", std::ssize(spans_.nodes) - std::ssize(targets));
     for (const auto& [id, runs] : spans_.nodes) {
@@ -89,7 +96,8 @@ class RowWriter {
       const TrackId track = target == targets.end()
                                 ? unknown_engine(key)
                                 : engine(label_of({Class::kTarget, target->second}));
-      nodes_[id] = {runs, track, builder_.table<Task>().size()};
+      nodes_[id] = {runs, track, builder_.table<Task>().size(),
+                    target == targets.end() ? nullptr : &work_.at(target->second)};
       add_runs(runs, label_of(key), track);
     }
     // One that never starts in this log still owns the ids of its events.
@@ -153,7 +161,8 @@ class RowWriter {
     for (size_t node = 0; node < members.size(); ++node) {
       for (const Span& run : members[node]->runs) {
         if (const Span* frame = graph.frame_of(run)) {
-          frames[numbers.at(frame)].runs.push_back({node, &run, members[node]->task_of(run)});
+          frames[numbers.at(frame)].runs.push_back(
+              {node, &run, members[node]->task_of(run), members[node]->target});
         }
       }
     }
@@ -173,8 +182,7 @@ class RowWriter {
     builder_.count(stat, std::ssize(links));
   }
 
-  /// Scheduling a graph hands over all its nodes, and the host has the last one's result as the
-  /// frame ends.
+  /// Scheduling a graph hands over all its nodes.
   void tie_to_frame(std::span<const NodeRun> runs, const Span& frame, FrameId id) {
     for (const NodeRun& run : runs) {
       builder_.at<&Task::frame_id>(run.task) = id;
@@ -183,7 +191,32 @@ class RowWriter {
     if (runs.empty() || !frame.is_whole()) return;
     const NodeRun last =
         std::ranges::max(runs, {}, [](const NodeRun& run) { return run.span->end; });
-    builder_.at<&Task::done_ts>(last.task) = frame.end;
+    completions_.push_back({last.span->end, frame.end, id, last.task});
+  }
+
+  /// The last task of a frame is done as the frame ends. Where the host's target held that up, the
+  /// handling of the completion is the last task, so that the node ahead of it can be found.
+  void add_completions() {
+    const std::optional<uint64_t> host = find_host(completions_, work_);
+    for (const Completion& completion : completions_) {
+      const TaskId last = host && is_held_up(completion, work_.at(*host))
+                              ? add_handling(completion, engine(label_of({Class::kTarget, *host})))
+                              : completion.last_task;
+      builder_.at<&Task::done_ts>(last) = completion.end;
+    }
+  }
+
+  /// Its run takes the least time that the log could show.
+  TaskId add_handling(const Completion& completion, TrackId host) {
+    Task handling = builder_[completion.last_task];
+    handling.name =
+        builder_.text(fmt::format("completion of {}", builder_[builder_[completion.frame].stream]));
+    const TaskId task = builder_.add(handling);
+    builder_.add(TaskRun{task, device_, builder_[host].name, completion.end - kMicrosecond,
+                         kMicrosecond, host});
+    builder_.add(TaskDep{task, completion.last_task});
+    builder_.count("tiovx_completion_inferred");
+    return task;
   }
 
   /// An event's id is its node's plus a 16-bit index.
@@ -228,20 +261,22 @@ class RowWriter {
   Labels& labels_;
   TraceBuilder& builder_;
   StringId device_;
+  std::map<uint64_t, TargetWork> work_;  // by target
   std::map<uint64_t, Node> nodes_;
+  std::vector<Completion> completions_;
   std::map<uint32_t, ArgSetId> run_args_;  // by slot
 };
 
 }  // namespace
 
-StringId Labels::of(const std::string& name) {
-  const bool is_first_user = first_users_.try_emplace(name, recording_).first->second == recording_;
-  return builder_.text(is_first_user ? name : fmt::format("{} #{}", name, recording_));
+StringId Labels::label(const std::string& name, size_t user) {
+  const bool is_first_user = first_users_.try_emplace(name, user).first->second == user;
+  return builder_.text(is_first_user ? name : fmt::format("{} #{}", name, user));
 }
 
-void add_rows(const Spans& spans, const Names& names, Labels& labels, TraceBuilder& builder) {
-  labels.begin_recording();
-  RowWriter(spans, names, labels, builder).write();
+void add_rows(const Spans& spans, const EventLog& log, Labels& labels, TraceBuilder& builder) {
+  labels.begin_recording(log.first_on_device);
+  RowWriter(spans, log.names, labels, builder).write();
 }
 
 }  // namespace weft::tiovx

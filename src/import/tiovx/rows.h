@@ -15,16 +15,24 @@ class Labels {
  public:
   explicit Labels(TraceBuilder& builder) : builder_(builder) {}
 
-  void begin_recording() { ++recording_; }
-  StringId of(const std::string& name);
+  void begin_recording(size_t first_on_device) {
+    ++recording_;
+    device_ = first_on_device + 1;
+  }
+  StringId of(const std::string& name) { return label(name, recording_); }
+  /// The recordings of one device share its name, and those of its targets.
+  StringId of_hardware(const std::string& name) { return label(name, device_); }
 
  private:
+  StringId label(const std::string& name, size_t user);
+
   TraceBuilder& builder_;
   size_t recording_ = 0;
+  size_t device_ = 0;
   std::map<std::string, size_t> first_users_;
 };
 
-/// Adds one recording: its frames, tasks and slices, on a device of its own.
-void add_rows(const Spans& spans, const Names& names, Labels& labels, TraceBuilder& builder);
+/// Adds one recording: its frames, tasks and slices.
+void add_rows(const Spans& spans, const EventLog& log, Labels& labels, TraceBuilder& builder);
 
 }  // namespace weft::tiovx

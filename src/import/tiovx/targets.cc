@@ -1,6 +1,7 @@
 #include "import/tiovx/targets.h"
 
 #include <algorithm>
+#include <iterator>
 #include <tuple>
 
 namespace weft::tiovx {
@@ -74,6 +75,22 @@ std::map<uint64_t, uint64_t> find_targets(const Spans& spans) {
         std::ranges::max_element(tally, {}, [](const auto& entry) { return entry.second; })->first;
   }
   return targets;
+}
+
+std::map<uint64_t, TargetWork> find_work(const Spans& spans,
+                                         const std::map<uint64_t, uint64_t>& targets) {
+  std::map<uint64_t, TargetWork> all;
+  for (const auto& [node, target] : targets)
+    std::ranges::copy(spans.nodes.at(node), std::back_inserter(all[target].runs));
+  for (auto& [target, work] : all) {
+    std::ranges::stable_sort(work.runs, {}, &Span::ts);
+    for (const Span& span : spans.targets.at(target)) {
+      const auto next = std::ranges::lower_bound(work.runs, span.ts, {}, &Span::ts);
+      if (span.is_whole() && (next == work.runs.end() || !span.holds(*next)))
+        work.refusals.push_back(span.ts);
+    }
+  }
+  return all;
 }
 
 }  // namespace weft::tiovx
