@@ -59,7 +59,7 @@ TEST_F(Explain, LeadsWithOneSentenceAndThenTheEvidence) {
   const Outcome outcome = run("weft explain trace.txt");
   EXPECT_EQ(outcome.err, "");
   EXPECT_EQ(outcome.out, R"(camera: 600 frames, typical 8.10 ms, 3 missed the 16.0 ms deadline
-The source sets the pace, 100 fps; the next bottleneck is stage detect (1 thread), in use 81% of the time.
+The source sets the pace, 100 fps; the next bottleneck is thread infer, in use 81% of the time: 61% in detect, 20% in preprocess.
 
 Frame 412 took 21.4 ms (+13.3 ms), and made frames 413-414 late: logrotate held CPU 1.
   +13.0 ms  98%  logrotate (pid 871) held CPU 1 while infer was in preprocess

@@ -6,6 +6,7 @@
 #include "analysis/explain/report/throughput_text.h"
 #include "analysis/explain/throughput/checks.h"
 #include "explain/sketch.h"
+#include "support/shared_data.h"
 #include "support/shell.h"
 
 namespace weft::test {
@@ -41,6 +42,7 @@ class Throughput : public testing::Test {
     trace_ = sketch_.finish();
     return index_.emplace(trace_, explain::Options());
   }
+  Table<explain::UnitLinks>& links() { return index_->units.all.links; }
   std::string limit() { return describe_limit(find_throughput(index()).at(0)); }
 
   std::string idle_reasons(size_t engine = 0) {
@@ -92,6 +94,152 @@ TEST_F(Throughput, AFullThreadIsNamedAfterTheStageThatFillsIt) {
             "The bottleneck at 200 fps is stage detect (1 thread), in use 100% of the time.");
 }
 
+TEST_F(Throughput, StagesThatShareAThreadHaveTheirOwnShares) {
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.begin(number, a_.now);
+    a_.work_for(frame, [&] { a_.run("load", 3000).run("scale", 1500); });
+    a_.work_for(frame, "show", 500).end(frame);
+  }
+  EXPECT_EQ(limit(),
+            "The bottleneck at 200 fps is thread a, in use 100% of the time: 60% in load, 30% in "
+            "scale, 10% in show.");
+}
+
+TEST_F(Throughput, APoolIsOneResourceThoughOneOfItDoesARareStage) {
+  Actor* const pool[] = {&sketch_.actor("worker1"), &sketch_.actor("worker2", 1)};
+  for (int number = 0; number < 100; ++number) {
+    Actor& worker = *pool[number % 2];
+    const FrameId frame = worker.until(number * 5000).begin(number, worker.now);
+    if (number == 50) worker.work_for(frame, "calibrate", 100);
+    worker.work_for(frame, [&] { worker.run("decode", 3000).run("detect", 1000); }).end(frame);
+  }
+  const explain::Throughput throughput = find_throughput(index()).at(0);
+  EXPECT_EQ(describe(throughput.resources.at(0)), "the 2 threads named worker");
+  EXPECT_EQ(describe(throughput.resources.at(1)), "the CPUs (2)");
+}
+
+TEST_F(Throughput, ThreadsAndStagesOfOneNameAreToldApart) {
+  Actor& namesake = sketch_.actor("a", 1);
+  Actor& c = sketch_.actor("c", 1);
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.until(number * 10'000).begin(number, a_.now);
+    a_.work_for(frame, [&] { a_.run("load", 2000).run("scale", 2000); });
+    namesake.until(a_.now).work_for(frame, [&] { namesake.run("find", 2000).run("sort", 1000); });
+    b_.until(namesake.now).work_for(frame, "copy", 1000);
+    c.until(b_.now).work_for(frame, "copy", 500).end(frame);
+  }
+  const std::vector<explain::Throughput> streams = find_throughput(index());
+  std::string names;
+  for (const explain::Resource& resource : streams.at(0).resources | std::views::take(4))
+    names += describe(resource) + '\n';
+  EXPECT_EQ(names,
+            "thread a (tid 900)\nthread a (tid 902)\nstage copy (1 thread, b)\n"
+            "stage copy (1 thread, c)\n");
+}
+
+TEST_F(Throughput, AFullEngineSaysHowMuchOfItOthersTake) {
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.begin(number, a_.now);
+    sketch_.run_task(b_.until(a_.now).submit("bulk"), a_.now, 3000);
+    const TaskId task = a_.submit("network", frame);
+    sketch_.run_task(task, a_.now, 1000);
+    a_.wait_for(task).end(frame);
+  }
+  EXPECT_EQ(limit(),
+            "The bottleneck at 250 fps is engine core0 of npu, in use 100% of the time (75% for "
+            "other work).");
+}
+
+/// Frames that go through three engines, of 2 ms each.
+class ThreeEngines : public Throughput {
+ protected:
+  /// A frame begins when it is due and fewer than `depth` are in flight. `scale` has one buffer,
+  /// which the task `reader` frees.
+  void run_frames(Us period, size_t depth, std::optional<size_t> reader = {}) {
+    std::vector<Us> ends;
+    std::array<TaskId, 3> tasks;
+    for (size_t number = 0; number < 200; ++number) {
+      Us now =
+          std::max(static_cast<Us>(number) * period, number < depth ? 0 : ends[number - depth]);
+      const Timestamp begin = Sketch::at(now);
+      const FrameId frame = sketch_.builder.add(
+          Frame{.stream = sketch_.text("camera"), .number = std::ssize(ends), .ts = begin});
+      for (size_t stage = 0; stage < tasks.size(); ++stage) {
+        const char* name = std::array{"scale", "network", "draw"}[stage];
+        const TaskId task = sketch_.builder.add(
+            Task{.name = sketch_.text(name), .frame_id = frame, .submit_ts = begin});
+        if (const TaskId after = stage > 0 ? tasks[stage - 1]
+                                 : reader  ? tasks[*reader]
+                                           : TaskId()) {
+          sketch_.builder.add(TaskDep{task, after});
+          now = std::max(now, (*sketch_.builder[after].finish_ts - Sketch::at(0)) / kMicrosecond);
+        }
+        now = sketch_.run_task(task, now, 2000, name);
+        tasks[stage] = task;
+      }
+      sketch_.builder.at<&Frame::dur>(frame) = Sketch::at(now) - begin;
+      ends.push_back(now);
+    }
+  }
+};
+
+TEST_F(ThreeEngines, TooFewBuffersAreTheLimit) {
+  run_frames(0, 4, 1);
+  EXPECT_EQ(limit(),
+            "The limit at 250 fps is the 1 buffer from scale to network; the next bottleneck is "
+            "engine scale of npu, in use 50% of the time.");
+}
+
+TEST_F(ThreeEngines, BuffersThatAreFreeInTimeAreNoLimit) {
+  run_frames(5000, 4, 1);
+  EXPECT_TRUE(limit().starts_with("The source sets the pace, 200 fps;"));
+}
+
+TEST_F(ThreeEngines, TooFewFramesInFlightAreTheLimit) {
+  run_frames(0, 2);
+  EXPECT_TRUE(contains(limit(), "fps is that only 2 frames are in flight at a time;"));
+}
+
+TEST_F(ThreeEngines, FramesThatOverlapMayStillBePaced) {
+  run_frames(3200, 2);
+  EXPECT_TRUE(contains(limit(), "The source sets the pace"));
+}
+
+TEST_F(Throughput, FramesThatPileUpHaveTheRateOfTheirEnds) {
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.begin(number, number * 100);
+    b_.until(number * 4000 + 3000).work_for(frame, "show", 1000).end(frame);
+  }
+  EXPECT_TRUE(limit().starts_with("The limit at 250 fps is unknown: frames pile up"));
+}
+
+TEST_F(Throughput, StepsThatEndWithTheirTasksHaveTheRateOfTheDevice) {
+  for (int number = 0; number < 20; ++number) {
+    const FrameId frame = a_.begin(number, a_.now);
+    a_.work_for(frame, "launch", 100).end(frame);
+    sketch_.run_task(a_.submit("kernel", frame), a_.now, 4000);
+  }
+  index();
+  for (const TaskId task : trace_.tasks.ids())
+    links().at<&explain::UnitLinks::last_task>(Id<explain::UnitLinks>(task.index())) = task;
+  EXPECT_EQ(describe_limit(find_throughput(*index_).at(0)),
+            "The bottleneck at 250 fps is engine core0 of npu, in use 100% of the time.");
+}
+
+TEST_F(Throughput, AFrameThatStartsLateIsNotInFlightUntilItBegins) {
+  for (int number = 0; number < 20; ++number) {
+    const FrameId frame =
+        a_.until(number * 10'000 + (number == 0 ? 0 : 8000)).begin(number, a_.now);
+    a_.work_for(frame, "detect", 2000).end(frame);
+  }
+  index();
+  for (size_t frame = 1; frame < 20; ++frame)
+    links().at<&explain::UnitLinks::late_start>(Id<explain::UnitLinks>(frame)) = 8 * kMillisecond;
+  EXPECT_EQ(describe_limit(find_throughput(*index_).at(0)),
+            "The source sets the pace, 100 fps; the next bottleneck is stage detect (1 thread), in "
+            "use 20% of the time.");
+}
+
 TEST_F(Throughput, WithRoomEverywhereTheSourceSetsThePace) {
   pipeline(10'000, 4000, 1000);
   EXPECT_EQ(limit(),
@@ -134,7 +282,8 @@ TEST_F(Throughput, CpusAreTheLimitIfThePipelineWaitsForThem) {
 
 TEST_F(Throughput, AnEngineIsIdleForWantOfAFrameOrOfTheHost) {
   pipeline(10'000, 4000, 1000);
-  EXPECT_EQ(idle_reasons(), "no_frame  494010\nhost pre 400000\ndispatch  1000\nno_task  10\n");
+  EXPECT_EQ(idle_reasons(),
+            "no_frame  494010\nhost pre 400000\ndispatch  990\nunknown  10\nno_task  10\n");
 }
 
 TEST_F(Throughput, AnEngineIsIdleBeforeItsFirstRunAndAfterItsLast) {
@@ -214,6 +363,37 @@ TEST_F(Throughput, DispatchAndResponseDelaysOverAMillisecond) {
   EXPECT_EQ(findings(2), "network 1/3 worst 2500 response\nnetwork 1/3 worst 1001 dispatch\n");
 }
 
+TEST_F(Throughput, ADelayCountsFromWhenTheEngineIsFree) {
+  // The first may wait behind work from before the trace.
+  Us end = sketch_.run_task(a_.submit("first"), 8000, 2000);
+  for (int i = 0; i < 5; ++i) end = sketch_.run_task(a_.submit("queued"), end + 5, 2000);
+  sketch_.run_task(a_.submit("late"), end + 1500, 2000);
+  EXPECT_EQ(findings(2), "late 1/1 worst 1500 dispatch\n");
+}
+
+TEST_F(Throughput, ATaskIsNotSubmittedUntilItsCallReturns) {
+  sketch_.run_task(a_.submit("first"), 0, 100);
+  const TaskId task = a_.until(100).submit("second");
+  sketch_.run_task(task, a_.run("launch", 5000).now + 20, 100);
+  EXPECT_EQ(idle_reasons(), "host launch 5000\ndispatch  20\n");
+}
+
+TEST_F(Throughput, ARunThatFollowsAnotherEnginesAtOnceHasWaitedForIt) {
+  sketch_.run_task(a_.submit("first"), 0, 100);
+  const Us end = sketch_.run_task(a_.submit("exchange"), 0, 5000, "link");
+  sketch_.run_task(a_.submit("second"), end + 5, 100);
+  EXPECT_EQ(idle_reasons(), "dependency exchange 4900\ndispatch  5\n");
+}
+
+TEST_F(Throughput, ARunIsComparedWithThoseAtItsPlaceInOtherFrames) {
+  for (int number = 0; number < 10; ++number) {
+    const FrameId frame = a_.begin(number, a_.now);
+    sketch_.run_task(a_.submit("conv", frame), a_.now, number == 7 ? 400 : 100);
+    a_.until(sketch_.run_task(a_.submit("conv", frame), a_.now, 3000)).end(frame);
+  }
+  EXPECT_EQ(findings(3), "conv 1/10 worst 400 \n");
+}
+
 TEST_F(Throughput, OverlappingTimeGoesToTheRunThatEndsFirst) {
   const TrackId engine = sketch_.builder.engine_track(sketch_.text("bpu"), sketch_.text("core0"));
   const auto add = [&](std::string_view name, Us ts, Us end) {
@@ -229,6 +409,36 @@ TEST_F(Throughput, OverlappingTimeGoesToTheRunThatEndsFirst) {
     add("C", ts + 2, ts + 3);
   }
   EXPECT_EQ(findings(3), "A 1/3 worst 6 \nB 1/3 worst 4 \nC 1/3 worst 4 \n");
+}
+
+class RealThroughput : public ShellTest {
+ protected:
+  void SetUp() override { WEFT_REQUIRE_SHARED_DATA(); }
+
+  std::string ask(std::string_view file, std::string_view filter) const {
+    return output_of(
+        fmt::format("weft explain --json '{}' | jq -c '{}'", shared_data(file), filter));
+  }
+};
+
+TEST_F(RealThroughput, TheLoaderAndTheOptimizerHaveTheirOwnShares) {
+  constexpr std::string_view kShares =
+      R"(.streams[0].throughput | [.limit, .resources[0].kind, (.resources[] | )"
+      R"(select(.name | test("DataLoader|Optimizer.step")).utilisation * 100 | round)])";
+  EXPECT_EQ(ask("gpu/kineto19_resnet_workers0.json.gz", kShares),
+            R"(["one_at_a_time","thread",40,11])");
+  EXPECT_EQ(ask("diagnosis-cases/optimizer_share.json", kShares),
+            R"(["one_at_a_time","thread",70,7])");
+}
+
+TEST_F(RealThroughput, KernelsBehindEarlierOnesAreNoLateDispatch) {
+  for (const char* file : {"gpu/vllm_decode_graph.json.gz", "gpu/kineto19_resnet_workers0.json.gz",
+                           "diagnosis-cases/idle_whole_trace.json"}) {
+    EXPECT_EQ(
+        ask(file, R"(.checks[] | select(.name == "task_delay") | [.examined > 1, .findings])"),
+        "[true,[]]")
+        << file;
+  }
 }
 
 }  // namespace

@@ -120,6 +120,12 @@ TEST_F(TiovxEmulated, OnlyOneBufferAnEdgeIsEverWaitedFor) {
   }
 }
 
+TEST_F(TiovxEmulated, ATargetThatLacksABufferIsIdleForItsReader) {
+  EXPECT_TRUE(contains(output_of("weft explain pipe_1buf.bin --throughput"),
+                       "Engine DSP_C7-1 of TIOVX was idle 44% of the whole trace\n"
+                       "  44%  its next task waited for post\n"));
+}
+
 TEST_F(TiovxEmulated, GraphsInTurnAreOneDevice) {
   EXPECT_EQ(query("select device, name from track order by 2", "seq_1.bin seq_0.bin"),
             "TIOVX,DSP-1\nTIOVX,DSP-2\nTIOVX,DSP_C7-1");

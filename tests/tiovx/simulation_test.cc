@@ -202,6 +202,27 @@ TEST_F(Simulated, AmpleBuffersAreNeverWaitedFor) {
   }
 }
 
+TEST_F(Simulated, BuffersAreFoundWhereTheReaderSharesTheTarget) {
+  const Subject shared{kTarget, 0, "DSP-1"};
+  const Simulation truth = simulate({{"front",
+                                      {1, 2, 3, 4},
+                                      1'000'000,
+                                      0,
+                                      40,
+                                      {{{kNode, 0x7000, "scale"}, shared, 1000},
+                                       {{kNode, 0x7600, "prepare"}, shared, 2000, {0}},
+                                       {{kNode, 0x8000, "net"}, {kTarget, 1, "DSP-2"}, 6000, {1}}},
+                                      1}},
+                                    {}, 1);
+  write("log.bin", log_file(truth.table, truth.records));
+  EXPECT_EQ(query("select a.name, b.name, count(*) from task_dep join task a on a.id = task_id "
+                  "join task b on b.id = after_task_id where a.frame_id = b.frame_id + 1 "
+                  "group by 1, 2",
+                  "log.bin"),
+            "prepare,net,39\nscale,prepare,39");
+  EXPECT_TRUE(contains(output_of("weft explain log.bin"), "is the 1 buffer from prepare to net;"));
+}
+
 TEST_F(Simulated, DamageNeverCrashes) {
   size_t loaded = 0;
   for (uint32_t seed = 0; seed < 400; ++seed) {

@@ -1,4 +1,6 @@
 // The part of the index that no record states, and that is learnt from how the program behaves.
+#include "analysis/explain/habits.h"
+
 #include "analysis/explain/index.h"
 #include "analysis/percentile.h"
 #include "base/hash_map.h"
@@ -8,15 +10,6 @@ namespace {
 
 /// Habits are learnt from about this many rows.
 constexpr size_t kSampleSize = 4096;
-
-/// "step#7" is "step", where the trace has that name too, as that of a stream.
-StringId without_number(const Trace& trace, StringId name) {
-  const std::string_view text = trace.strings[name];
-  const size_t mark = text.find_last_not_of("0123456789");
-  if (mark == std::string_view::npos || text[mark] != '#') return name;
-  const StringId stem = trace.strings.find(text.substr(0, mark));
-  return stem ? stem : name;
-}
 
 /// A stage is known by its first slice, and named after its longest.
 StringId longest_slice(const Index& index, std::span<const Turn> turns) {
@@ -44,6 +37,14 @@ void for_each_holder(const Index& index, Timestamp ts, auto visit) {
 }
 
 }  // namespace
+
+StringId without_number(const Trace& trace, StringId name) {
+  const std::string_view text = trace.strings[name];
+  const size_t mark = text.find_last_not_of("0123456789");
+  if (mark == std::string_view::npos || text[mark] != '#') return name;
+  const StringId stem = trace.strings.find(text.substr(0, mark));
+  return stem ? stem : name;
+}
 
 void Index::find_stages() {
   std::map<std::pair<uint32_t, StringId>, uint32_t> numbers;

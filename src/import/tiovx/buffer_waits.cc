@@ -6,6 +6,9 @@
 namespace weft::tiovx {
 namespace {
 
+/// A shorter wait may be the time that a message takes.
+constexpr Duration kLeastWait = 50 * kMicrosecond;
+
 struct Finish {
   Timestamp ts;
   int64_t frame = 0;
@@ -99,21 +102,26 @@ class BufferWaits {
     return ready;
   }
 
-  /// Whether the target refused a node in this frame's time, and started `run` as `release` ended,
-  /// well after all else that it needed.
+  /// Whether the target turned a node away, stood idle while `run` had all else that it needed, and
+  /// started it as `release` ended.
   bool has_woken(const Finish& release, const NodeRun& run, int64_t frame) const {
     if (run.target == nullptr) return false;
     const auto refusal = std::ranges::lower_bound(run.target->refusals, frames_[frame].ts);
     if (refusal == run.target->refusals.end() || *refusal >= release.ts) return false;
 
-    Timestamp ready = ready_time(run, frame);
-    // The end of any run frees its target, so there only a direct reader's end shows anything.
+    Timestamp idle_until = release.ts;
     const Span* ahead = last_begun(run.target->runs, run.span->ts - 1);
-    const bool is_reader_ahead = ahead != nullptr && ahead->record == release.run->span->record &&
-                                 pairs_[run.node][release.run->node].is_direct;
-    if (ahead != nullptr && !is_reader_ahead) ready = std::max(ready, ahead->end);
+    if (ahead != nullptr && ahead->record == release.run->span->record) {
+      // The reader shares the target. Its end would free that for any node, so it must be direct.
+      if (!pairs_[run.node][release.run->node].is_direct) return false;
+      idle_until = ahead->ts;
+      ahead = last_begun(run.target->runs, ahead->ts - 1);
+    }
+    const Duration idle = idle_until - std::max(ready_time(run, frame),
+                                                ahead != nullptr ? ahead->end : kMinTimestamp);
     const Duration reaction = run.span->ts - release.ts;
-    return reaction <= kLongestReaction && release.ts - ready > reaction;
+    return reaction <= kLongestReaction &&
+           idle > std::min(kLongestReaction, kLeastWait + 10 * reaction);
   }
 
   void link(size_t writer, size_t reader, int64_t buffers, std::vector<TaskDep>& waits) const {

@@ -172,7 +172,7 @@ class JsonWriter {
             {"rate_hz", throughput.rate_hz},
             {"frames_in_flight", throughput.frames_in_flight},
             {"limit", name_of(throughput.limit)},
-            {"resources", describe_each(throughput.resources, describe_resource)}};
+            {"resources", describe_each(with_parts(throughput.resources), describe_resource)}};
   }
 
   Json describe(const EngineTime& engine) const {

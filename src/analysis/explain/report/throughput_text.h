@@ -6,6 +6,9 @@
 
 namespace weft::explain {
 
+/// "stage detect (2 threads)", "thread main (tid 871)" or "engine core0 of npu"
+std::string describe(const Resource& resource);
+
 /// One sentence.
 std::string describe_limit(const Throughput& throughput);
 

@@ -1,7 +1,12 @@
+#include <fmt/core.h>
+
+#include <array>
 #include <map>
 #include <set>
 
 #include "analysis/explain/activity.h"
+#include "analysis/explain/throughput/buffers.h"
+#include "analysis/explain/throughput/parts.h"
 #include "analysis/explain/throughput/throughput.h"
 #include "analysis/percentile.h"
 #include "trace/query/busy.h"
@@ -10,7 +15,16 @@
 namespace weft::explain {
 namespace {
 
+/// Hand-overs and jitter keep even a bottleneck idle for some of the time.
 constexpr double kSaturated = 0.85;
+/// What is left of this much may be the cost of a loop, or of a scope.
+constexpr double kNearlyAll = 0.95;
+/// Frames that end at under this share of the rate at which they begin are piling up.
+constexpr double kKeepingUp = 0.9;
+/// A frame that begins within this share of a period after another's end has waited for it.
+constexpr double kAtOnce = 0.02;
+/// More parts of a thread would only crowd the report.
+constexpr size_t kMostParts = 5;
 
 double real(auto number) { return static_cast<double>(number); }
 
@@ -39,10 +53,28 @@ struct Spell {
   std::span<const UnitId> all;
   bool is_backlog = false;
   Interval bounds;
+  /// Without the time in which a device finishes the last frame, and the threads have no next one.
+  Interval host_bounds;
   double frames_in_flight = 0;
   /// The share of the time with any frame in flight.
   double occupied = 0;
+  double begins_hz = 0;
+  /// That of begins, if it is higher only since the first frame was slow.
+  double ends_hz = 0;
+
+  bool keeps_up() const { return ends_hz >= kKeepingUp * begins_hz || frames_in_flight <= 1; }
 };
+
+/// The end of a unit's last turn, if the device goes on with it from there; else its own end.
+Timestamp end_on_host(const Index& index, UnitId id) {
+  const Unit unit = index.units[id];
+  Timestamp end = unit.end();
+  if (!unit.last_task) return end;
+  for (const Work& work : index.work_of(id)) {
+    if (work.turn && work.end > unit.begin()) end = work.end;
+  }
+  return end;
+}
 
 /// A backlog that lasts for a good part of the run would be lost in the mean of the whole.
 std::span<const UnitId> longest_backlog(const Units& units, std::span<const UnitId> frames) {
@@ -63,29 +95,6 @@ std::span<const UnitId> longest_backlog(const Units& units, std::span<const Unit
   return is_a_good_part ? longest : frames;
 }
 
-/// Both lists are in order of time.
-Spell choose_spell(const Units& units, std::span<const UnitId> all,
-                   std::span<const UnitId> complete, const Coverage& watched) {
-  const std::span<const UnitId> frames = longest_backlog(units, complete);
-  Spell spell{
-      frames,
-      {std::ranges::lower_bound(all, frames.front()), std::ranges::upper_bound(all, frames.back())},
-      frames.size() < complete.size()};
-  Utilisation occupied(watched, {kMinTimestamp, kMaxTimestamp});
-  double sum = 0;
-  for (const UnitId id : frames) {
-    const Interval flight{units[id].ts, units[id].end()};
-    sum += real(watched.within(flight));
-    occupied.add(flight);
-  }
-  spell.bounds = {units[frames.front()].ts, occupied.last_gap().from};
-  if (const Duration span = watched.within(spell.bounds); span != 0) {
-    spell.frames_in_flight = sum / real(span);
-    spell.occupied = real(watched.total() - occupied.idle()) / real(span);
-  }
-  return spell;
-}
-
 /// How many of `beat_of(frame)` come in a second; 0 if that is unknown.
 double rate_of(const Index& index, std::span<const UnitId> frames, auto beat_of) {
   const auto beats =
@@ -104,23 +113,52 @@ double rate_of_begins(const Index& index, std::span<const UnitId> frames) {
   return rate_of(index, frames, [](const Unit& unit) { return Beat{unit.ts, unit.begin_thread}; });
 }
 
-/// Under overload, frames end more slowly than they begin.
-double rate_of_completion(const Index& index, std::span<const UnitId> frames) {
+double rate_of_ends(const Index& index, std::span<const UnitId> frames) {
   const Timestamp first_end = index.units[frames.front()].end();
-  const double begins = rate_of_begins(index, frames);
-  const double ends = rate_of(index, frames, [&](const Unit& unit) {
+  return rate_of(index, frames, [&](const Unit& unit) {
     return Beat{std::max(first_end, unit.end()),
                 unit.end_track ? index.trace.tracks[unit.end_track].utid : ThreadId()};
   });
-  return ends == 0 ? begins : std::min(begins, ends);
 }
 
-/// The share of the spell's watched time that is in the rows of `key` which `count`.
+/// Both lists are in order of time.
+Spell choose_spell(const Index& index, std::span<const UnitId> all,
+                   std::span<const UnitId> complete, const Coverage& watched) {
+  const Units& units = index.units;
+  const std::span<const UnitId> frames = longest_backlog(units, complete);
+  Spell spell{
+      frames,
+      {std::ranges::lower_bound(all, frames.front()), std::ranges::upper_bound(all, frames.back())},
+      frames.size() < complete.size()};
+  Utilisation occupied(watched, {kMinTimestamp, kMaxTimestamp});
+  double sum = 0;
+  for (const UnitId id : frames) {
+    const Interval flight{units[id].begin(), units[id].end()};
+    sum += real(watched.within(flight));
+    occupied.add(flight);
+  }
+  spell.bounds = {units[frames.front()].begin(), occupied.last_gap().from};
+  if (const Duration span = watched.within(spell.bounds); span != 0) {
+    spell.frames_in_flight = sum / real(span);
+    spell.occupied = real(watched.total() - occupied.idle()) / real(span);
+  }
+  spell.begins_hz = rate_of_begins(index, frames);
+  const double ends_hz = rate_of_ends(index, frames);
+  // The first step that ends with its device work fills the pipeline, and so is longer than a
+  // period.
+  const bool is_by_ends = ends_hz < spell.begins_hz || units[frames.front()].last_task;
+  spell.ends_hz = ends_hz != 0 && is_by_ends ? ends_hz : spell.begins_hz;
+  const Duration tail = units[frames.back()].end() - end_on_host(index, frames.back());
+  spell.host_bounds = {spell.bounds.from, std::max(spell.bounds.from, spell.bounds.to - tail)};
+  return spell;
+}
+
+/// The share of the host's watched time that is in the rows of `key` which `count`.
 template <typename Row>
 double share_of(const Spell& spell, const Coverage& watched, const Timeline<Row>& timeline,
                 size_t key, auto counts) {
-  Utilisation use(watched, spell.bounds);
-  timeline.for_each_between(key, spell.bounds.from, spell.bounds.to,
+  Utilisation use(watched, spell.host_bounds);
+  timeline.for_each_between(key, spell.host_bounds.from, spell.host_bounds.to,
                             [&](Id<Row> id, Timestamp ts, Timestamp end) {
                               if (counts(id, end)) use.add({ts, end});
                             });
@@ -149,41 +187,84 @@ ThreadUse use_of(const Index& index, ThreadId thread, const Spell& spell, const 
           share_in(RunState::kRunning), share_in(RunState::kRunnable), share_in(RunState::kAsleep)};
 }
 
-/// Who served a stream at a stage or engine, and how far into its frames.
+/// How far into a stream's frames they came to a stage or engine, and how long they stayed.
 struct Visits {
   double offsets = 0;
   size_t count = 0;
-  std::set<ThreadId> threads;
-  double in_turns = 0;
+  double time = 0;
 
-  void add(Duration offset) {
-    offsets += real(offset);
-    ++count;
+  void add(const Visits& more) {
+    offsets += more.offsets;
+    count += more.count;
+    time += more.time;
   }
   double position() const { return offsets / real(count); }
 };
+
+/// The work of some threads at one stage, or at several.
+struct Crew {
+  Visits visits;
+  std::map<ThreadId, double> times;
+  /// None if they serve several stages.
+  TurnId example;
+};
+
+/// Threads are free for no stage while they are in any, so stages on the same threads are one. A
+/// stage that only some of a pool happened to serve is left to the pool.
+std::vector<std::pair<std::set<ThreadId>, Crew>> join_stages(const std::map<size_t, Crew>& stages) {
+  std::map<std::set<ThreadId>, Crew> crews;
+  for (const auto& [number, stage] : stages) {
+    const auto threads = std::views::keys(stage.times);
+    const auto [entry, is_new] = crews.try_emplace({threads.begin(), threads.end()}, stage);
+    if (is_new) continue;
+    Crew& crew = entry->second;
+    crew.visits.add(stage.visits);
+    for (const auto& [thread, time] : stage.times) crew.times[thread] += time;
+    crew.example = {};
+  }
+  std::map<ThreadId, double> longest;
+  for (const auto& [threads, crew] : crews) {
+    for (const auto& [thread, time] : crew.times) longest[thread] = std::max(longest[thread], time);
+  }
+  std::erase_if(crews, [&](const auto& entry) {
+    return std::ranges::all_of(
+        entry.second.times, [&](const auto& own) { return own.second < longest[own.first] / 4; });
+  });
+  return {crews.begin(), crews.end()};
+}
 
 class Survey {
  public:
   Survey(const Index& index, const Spell& spell, const Watched& watched)
       : index_(index), spell_(spell), watched_(watched) {}
 
-  /// A thread that serves several stages is free for none while it is in any.
-  Resource of_stage(const Stage& stage, const Visits& visits) {
-    const std::string_view role = role_name(name_of(index_.trace, stage.threads.front()));
+  /// A slice gives its name only to a share that is its own. Otherwise that is the threads'.
+  Resource of_threads(const std::set<ThreadId>& threads, const Crew& crew) {
+    const Trace& trace = index_.trace;
+    const std::string_view name = name_of(trace, *threads.begin());
     Resource resource{.type = Resource::Type::kStage,
-                      .name = std::string(stage.name ? index_.trace.strings[stage.name] : role),
-                      .host = role,
-                      .members = visits.threads.size(),
-                      .position = visits.position()};
-    for (const ThreadId thread : visits.threads) {
+                      .name = std::string(threads.size() == 1 ? name : role_name(name)),
+                      .host = role_name(name),
+                      .members = threads.size(),
+                      .position = crew.visits.position(),
+                      .thread = *threads.begin()};
+    for (const ThreadId thread : threads) {
       const ThreadUse& use = of_thread(thread);
       resource.used += use.in_turns / real(resource.members);
       resource.running += use.running / real(resource.members);
       resource.asleep += use.asleep / real(resource.members);
     }
-    resource.is_minor = visits.in_turns < resource.used * real(resource.members) *
-                                              real(watched_.pipeline.within(spell_.bounds)) / 4;
+
+    std::vector<Resource> parts = find_notable_parts(threads, resource);
+    const StringId around = crew.example ? slice_around(index_, crew.example) : StringId();
+    if (!parts.empty() && parts.front().used >= kNearlyAll * resource.used) {
+      resource.name = parts.front().name;
+    } else if (parts.empty() && around) {
+      resource.name = trace.strings[around];
+    } else {
+      resource.type = Resource::Type::kThreads;
+      resource.parts = std::move(parts);
+    }
     return resource;
   }
 
@@ -193,11 +274,14 @@ class Survey {
         servants != index_.servants_of_device.end()) {
       for (const ThreadId thread : servants->second) of_thread(thread);
     }
+    const double used = use.share().value_or(0);
+    const double own = visits.time / std::max(1.0, real(watched_.engines.within(spell_.bounds)));
     return {.type = Resource::Type::kEngine,
             .name = std::string(index_.trace.strings[track.name]),
             .host = index_.trace.strings[track.device],
             .members = 1,
-            .used = use.share().value_or(0),
+            .used = used,
+            .used_by_others = std::max(0.0, used - own),
             .position = visits.position()};
   }
 
@@ -222,6 +306,22 @@ class Survey {
   }
 
  private:
+  std::vector<Resource> find_notable_parts(const std::set<ThreadId>& threads,
+                                           const Resource& whole) const {
+    const double span = real(watched_.pipeline.within(spell_.host_bounds)) * real(whole.members);
+    std::vector<Resource> parts;
+    for (const Part& part : find_parts(index_, threads, watched_.pipeline, spell_.host_bounds)) {
+      if (real(part.dur) <= (1 - kNearlyAll) * whole.used * span || parts.size() == kMostParts)
+        break;
+      parts.push_back({.type = Resource::Type::kStage,
+                       .name = std::string(index_.trace.strings[part.name]),
+                       .host = whole.host,
+                       .members = whole.members,
+                       .used = real(part.dur) / span});
+    }
+    return parts;
+  }
+
   const ThreadUse& of_thread(ThreadId thread) {
     const auto [entry, is_new] = threads_.try_emplace(thread);
     if (is_new) entry->second = use_of(index_, thread, spell_, watched_);
@@ -234,13 +334,40 @@ class Survey {
   std::map<ThreadId, ThreadUse> threads_;
 };
 
+/// A stage is told from a namesake by the name of its threads, and threads by the first one's id.
+void tell_apart(const Trace& trace, std::span<Resource> resources) {
+  std::map<std::string_view, size_t> by_name;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> by_both;
+  const auto both = [&](const Resource& resource) {
+    return std::pair<std::string_view, std::string_view>(resource.name,
+                                                         name_of(trace, resource.thread));
+  };
+  std::map<std::string_view, size_t> threads;
+  for (const StringId name : trace.threads.column<&Thread::name>()) ++threads[trace.strings[name]];
+  for (const Resource& resource : resources) {
+    ++by_name[resource.name];
+    ++by_both[both(resource)];
+  }
+  for (Resource& resource : resources) {
+    const std::string_view thread = name_of(trace, resource.thread);
+    const bool is_one_thread = resource.type == Resource::Type::kThreads && resource.members == 1;
+    const MaybeInt tid = trace.threads[resource.thread].tid;
+    if (tid && (by_both[both(resource)] > 1 ||
+                (is_one_thread && (thread.empty() || threads[thread] > 1)))) {
+      resource.distinction = fmt::format("tid {}", *tid);
+    } else if (resource.type == Resource::Type::kStage && by_name[resource.name] > 1) {
+      resource.distinction = thread;
+    }
+  }
+}
+
 /// A stage that waits for a later one is as full as that, so of the fullest, the last is to blame.
 void put_bottleneck_first(std::vector<Resource>& resources) {
   std::ranges::stable_sort(resources, std::greater(), &Resource::used);
   if (resources.empty() || resources.front().used < kSaturated) return;
   const double full = std::max(kSaturated, 0.93 * resources.front().used);
   const auto bottleneck = std::ranges::max_element(resources, {}, [&](const Resource& resource) {
-    return std::tuple(resource.used >= full, !resource.is_minor, resource.position);
+    return std::tuple(resource.used >= full, resource.position);
   });
   std::rotate(resources.begin(), bottleneck, bottleneck + 1);
 }
@@ -257,29 +384,47 @@ void add_cpus(const Survey& survey, const Spell& spell, std::vector<Resource>& r
   if (!is_limit && !resources.empty()) resources.push_back(cpus);
 }
 
-Limit find_limit(std::span<const Resource> resources, const Spell& spell) {
-  if (!resources.empty() && resources.front().used >= kSaturated) return Limit::kResource;
-  const bool is_one_at_a_time =
-      spell.occupied >= 0.95 && spell.frames_in_flight <= 1.01 * spell.occupied;
-  return is_one_at_a_time ? Limit::kOneAtATime : Limit::kSource;
+/// N, if there are never more than N frames in flight, and nearly each begins as soon as there are
+/// fewer; else 0.
+size_t find_most_in_flight(const Index& index, const Spell& spell) {
+  if (spell.frames_in_flight <= 1 || spell.ends_hz == 0) return 0;
+  const std::span<const UnitId> frames = spell.complete;
+  std::vector<Timestamp> ends;
+  ends.reserve(frames.size());
+  for (const UnitId id : frames) ends.push_back(index.units[id].end());
+  std::ranges::sort(ends);
+  size_t most = 1;
+  for (size_t i = 0; i < frames.size(); ++i) {
+    while (most <= i && ends[i - most] > index.units[frames[i]].begin()) ++most;
+  }
+  size_t prompt = 0;
+  for (size_t i = most; i < frames.size(); ++i) {
+    const Duration pause = index.units[frames[i]].begin() - ends[i - most];
+    prompt += real(pause) * spell.ends_hz <= kAtOnce * kSecond;
+  }
+  const bool is_bound = most > 1 && frames.size() >= 4 * most &&
+                        real(prompt) >= kSaturated * real(frames.size() - most);
+  return is_bound ? most : 0;
 }
 
 std::vector<Resource> find_resources(const Index& index, const Spell& spell,
                                      const Watched& watched) {
   const Units& units = index.units;
-  std::map<size_t, Visits> stages;
+  std::map<size_t, Crew> stages;
   std::map<TrackId, Visits> engines;
   for (const UnitId id : spell.all) {
+    const Timestamp begin = units[id].begin();
     for (const Work& work : index.work_of(id)) {
       if (work.turn) {
-        Visits& visits = stages[index.stage_number(work.turn)];
-        visits.add(units.turns[work.turn].ts - units[id].ts);
-        visits.in_turns += real(units.turns[work.turn].dur);
-        visits.threads.insert(units.turns[work.turn].thread);
+        const Turn turn = units.turns[work.turn];
+        Crew& stage = stages[index.stage_number(work.turn)];
+        stage.visits.add({real(turn.ts - begin), 1, real(turn.dur)});
+        stage.times[turn.thread] += real(turn.dur);
+        stage.example = work.turn;
       }
-      for (const Id<TaskRun> run : index.task_runs.all(work.task.index())) {
-        engines[index.trace.task_runs[run].track_id].add(index.trace.task_runs[run].ts -
-                                                         units[id].ts);
+      for (const Id<TaskRun> run_id : index.task_runs.all(work.task.index())) {
+        const TaskRun run = index.trace.task_runs[run_id];
+        engines[run.track_id].add({real(run.ts - begin), 1, real(run.dur)});
       }
     }
   }
@@ -287,8 +432,9 @@ std::vector<Resource> find_resources(const Index& index, const Spell& spell,
   Survey survey(index, spell, watched);
   std::vector<Resource> resources;
   resources.reserve(stages.size() + engines.size() + 1);
-  for (const auto& [stage, visits] : stages)
-    resources.push_back(survey.of_stage(index.stages[stage], visits));
+  for (const auto& [threads, crew] : join_stages(stages))
+    resources.push_back(survey.of_threads(threads, crew));
+  tell_apart(index.trace, resources);
   // Everyone's work counts, since it all keeps an engine from this stream.
   std::vector uses(engines.empty() ? 0 : index.trace.tracks.size(),
                    Utilisation(watched.engines, spell.bounds));
@@ -304,6 +450,25 @@ std::vector<Resource> find_resources(const Index& index, const Spell& spell,
   return resources;
 }
 
+/// Sets `limit`, and adds what goes with it.
+void find_limit(const Index& index, const Spell& spell, Throughput& throughput) {
+  std::vector<Resource>& resources = throughput.resources;
+  if (!resources.empty() && resources.front().used >= kSaturated) {
+    throughput.limit = Limit::kResource;
+  } else if (const auto buffers = find_limiting_buffers(index, spell.complete, spell.bounds);
+             !buffers.empty()) {
+    resources.insert(resources.begin(), buffers.begin(), buffers.end());
+    throughput.limit = Limit::kBuffers;
+  } else if (spell.occupied >= kNearlyAll && spell.frames_in_flight <= 1.01 * spell.occupied) {
+    throughput.limit = Limit::kOneAtATime;
+  } else if (const size_t most = find_most_in_flight(index, spell); most != 0) {
+    throughput.most_in_flight = most;
+    throughput.limit = Limit::kInFlight;
+  } else {
+    throughput.limit = spell.keeps_up() && !spell.is_backlog ? Limit::kSource : Limit::kUnknown;
+  }
+}
+
 /// There is none if its rate is unknown.
 std::optional<Throughput> survey_stream(const Index& index, std::span<const UnitId> all,
                                         const Watched& watched) {
@@ -312,32 +477,42 @@ std::optional<Throughput> survey_stream(const Index& index, std::span<const Unit
   std::vector<UnitId> some;
   const bool is_all_complete = std::ranges::all_of(all, is_complete);
   if (!is_all_complete) std::ranges::copy_if(all, std::back_inserter(some), is_complete);
-  const Spell spell = choose_spell(units, all, is_all_complete ? all : some, watched.pipeline);
+  const Spell spell = choose_spell(index, all, is_all_complete ? all : some, watched.pipeline);
 
-  std::vector<Resource> resources = find_resources(index, spell, watched);
-  const Limit limit = find_limit(resources, spell);
-  const double rate = limit == Limit::kSource
-                          ? rate_of_begins(index, spell.is_backlog ? spell.all : all)
-                          : rate_of_completion(index, spell.complete);
-  if (rate == 0) return std::nullopt;
   const Unit first = units[spell.all.front()];
-  return Throughput{first.stream, spell.is_backlog ? first.number : MaybeInt(),
-                    rate,         spell.frames_in_flight,
-                    limit,        std::move(resources)};
+  Throughput throughput{.stream = first.stream,
+                        .since_frame = spell.is_backlog ? first.number : MaybeInt(),
+                        .frames_in_flight = spell.frames_in_flight,
+                        .resources = find_resources(index, spell, watched)};
+  find_limit(index, spell, throughput);
+  // A source's rate includes the frames that were dropped.
+  throughput.rate_hz =
+      throughput.limit == Limit::kSource ? rate_of_begins(index, all) : spell.ends_hz;
+  if (throughput.rate_hz == 0) return std::nullopt;
+  return throughput;
 }
 
 }  // namespace
 
+std::vector<Resource> with_parts(std::span<const Resource> resources) {
+  std::vector<Resource> all;
+  for (const Resource& resource : resources) {
+    all.push_back(resource);
+    std::ranges::copy(resource.parts, std::back_inserter(all));
+  }
+  return all;
+}
+
 std::string_view name_of(Resource::Type type) {
-  return type == Resource::Type::kStage    ? "stage"
-         : type == Resource::Type::kEngine ? "engine"
-                                           : "cpus";
+  constexpr std::array<std::string_view, 5> kNames = {"stage", "thread", "engine", "cpus",
+                                                      "buffers"};
+  return kNames[static_cast<size_t>(type)];
 }
 
 std::string_view name_of(Limit limit) {
-  return limit == Limit::kResource     ? "bottleneck"
-         : limit == Limit::kOneAtATime ? "one_at_a_time"
-                                       : "source";
+  constexpr std::array<std::string_view, 6> kNames = {"bottleneck", "buffers", "one_at_a_time",
+                                                      "in_flight",  "source",  "unknown"};
+  return kNames[static_cast<size_t>(limit)];
 }
 
 std::vector<Throughput> find_throughput(const Index& index) {

@@ -4,7 +4,10 @@
 #include <set>
 #include <unordered_map>
 
+#include "analysis/explain/throughput/readiness.h"
+#include "base/hash_map.h"
 #include "base/text.h"
+#include "trace/runtime_marks.h"
 
 namespace weft::explain {
 namespace {
@@ -16,7 +19,7 @@ constexpr Duration kOutlierMargin = kMillisecond;
 
 struct Instance {
   StringId name;
-  uint32_t variant = 0;  // of one name: the position in its task, or which delay
+  uint32_t variant = 0;  // of one name: the position in its task or frame, or which delay
   Timestamp ts;
   Duration value = 0;
   SliceId slice;
@@ -70,7 +73,9 @@ void judge(Check& check, auto each, auto is_flagged, auto note_of) {
 class CpuOperators {
  public:
   explicit CpuOperators(const Trace& trace)
-      : trace_(trace), keys_{trace.strings.find("op_type"), trace.strings.find("provider")} {}
+      : trace_(trace),
+        keys_{trace.strings.find(runtime_marks::kOperatorKeys[0]),
+              trace.strings.find(runtime_marks::kOperatorKeys[1])} {}
 
   bool may_exist() const { return keys_[0] || keys_[1] || !trace_.task_scopes.empty(); }
 
@@ -80,7 +85,7 @@ class CpuOperators {
     for (const Arg arg : trace_.args_of(slice.arg_set_id)) {
       const auto* text = std::get_if<StringId>(&arg.value);
       if (text != nullptr && (arg.key == keys_[0] || arg.key == keys_[1]) &&
-          to_lower(trace_.strings[*text]).find("cpu") != std::string::npos) {
+          to_lower(trace_.strings[*text]).find(runtime_marks::kOnCpu) != std::string::npos) {
         return true;
       }
     }
@@ -95,13 +100,14 @@ class CpuOperators {
 Check check_long_slices(const Index& index, const CpuOperators& operators) {
   Check check{"long_slice", "Runtime slices of 2 ms or more"};
   const Trace& trace = index.trace;
-  const StringId runtime = trace.strings.find("dnn");
+  const StringId runtime = trace.strings.find(runtime_marks::kCategory);
   const auto each = [&](auto visit) {
     if (!runtime) return;
     for (const SliceId id : trace.slices.ids()) {
       const Slice slice = trace.slices[id];
       if (slice.category == runtime && slice.dur > 0 && !slice.incomplete &&
-          !trace.strings[slice.name].ends_with("Wait") && !operators.holds(slice)) {
+          !trace.strings[slice.name].ends_with(runtime_marks::kWaitSuffix) &&
+          !operators.holds(slice)) {
         visit(Instance{slice.name, 0, slice.ts, slice.dur, id});
       }
     }
@@ -144,19 +150,12 @@ Check check_delays(const Index& index) {
   const auto each = [&](auto visit) {
     for (const TaskId id : trace.tasks.ids()) {
       const Task task = trace.tasks[id];
-      MaybeTime ready = task.submit_ts;
-      for (const TaskId other : index.dependencies[id.index()]) {
-        if (ready) ready = std::max(*ready, trace.tasks[other].finish_ts.value_or(kMinTimestamp));
-      }
-      for (const Id<TaskRun> run : index.task_runs.all(id.index())) {
-        const Timestamp start = trace.task_runs[run].ts;
-        if (ready) {
-          // An operator on the host may come between two runs.
-          const auto op = index.operators.at(id.index(), start);
-          const Timestamp since = op.id ? *ready : std::max(*ready, op.from);
-          visit(Instance{task.name, 0, since, start - since});
-        }
-        ready = index.task_runs.end_of(run);
+      for (const Id<TaskRun> run_id : index.task_runs.all(id.index())) {
+        const TaskRun run = trace.task_runs[run_id];
+        const Readiness ready = readiness_of(index, run);
+        if (!ready.submitted && !ready.is_known) continue;
+        const Timestamp since = ready.is_known ? ready.ts() : run.ts;
+        visit(Instance{task.name, 0, since, run.ts - since});
       }
       // With a task that depends on it, the host takes the result only with that one's.
       if (task.finish_ts && task.done_ts && !is_depended_on[id.index()]) {
@@ -201,8 +200,14 @@ Check check_occupancy(const Index& index) {
   const Trace& trace = index.trace;
   const std::vector<Duration> times = effective_times(index);
   const auto each = [&](auto visit) {
+    // One kernel may serve many layers of a network, each with data of another size.
+    HashMap<uint64_t, uint32_t> runs_in_frame;
     for (const TaskId task : trace.tasks.ids()) {
-      uint32_t position = 0;
+      const std::span<const UnitId> frames = index.units.of_task[task.index()];
+      uint32_t runs_in_task = 0;
+      uint32_t& position = frames.empty() ? runs_in_task
+                                          : runs_in_frame[uint64_t{frames.front().index()} << 32 |
+                                                          trace.tasks[task].name.index()];
       for (const Id<TaskRun> id : index.task_runs.all(task.index())) {
         const TaskRun run = trace.task_runs[id];
         if (run.dur > 0 && !run.incomplete)

@@ -1,4 +1,4 @@
-// The four checks of the analyser of Horizon's UCP, with its limits, on Weft's tables.
+// Four checks of a runtime's calls, operators and tasks, against fixed limits.
 #pragma once
 
 #include <array>

@@ -2,6 +2,7 @@
 #include <array>
 #include <map>
 
+#include "analysis/explain/throughput/readiness.h"
 #include "analysis/explain/throughput/throughput.h"
 #include "trace/query/busy.h"
 #include "trace/query/watched.h"
@@ -19,9 +20,9 @@ class IdleTally {
     const Interval gap = use_.add(interval);
     if (gap.length() == 0) return;
     if (!run) {
-      // A slice may begin a moment before the run that it holds.
+      // A slice may begin a moment before the run that it holds, or only interrupt the wait for it.
       const auto later = index_.engine_runs.since(engine.index(), interval.from);
-      if (!later.empty() && trace_.task_runs[later.front()].ts <= interval.to) run = later.front();
+      if (!later.empty()) run = later.front();
     }
     add_gap(gap, run ? trace_.task_runs[run] : TaskRun());
   }
@@ -31,14 +32,17 @@ class IdleTally {
     add(index_.has_lost(gap.from, gap.to) ? IdleReason::kUnknown : IdleReason::kNoTask, {},
         watched_.within(gap));
     EngineTime time{engine, use_.busy(), use_.idle()};
-    for (const auto& [key, dur] : totals_) time.reasons.push_back({key.first, key.second, dur});
+    for (const auto& [key, dur] : totals_) {
+      const auto [reason, culprit, is_thread] = key;
+      time.reasons.push_back({reason, culprit, dur, is_thread});
+    }
     std::ranges::stable_sort(time.reasons, std::greater(), &IdleTime::dur);
     return time;
   }
 
  private:
-  void add(IdleReason reason, StringId culprit, Duration dur) {
-    if (dur > 0) totals_[{reason, culprit}] += dur;
+  void add(IdleReason reason, StringId culprit, Duration dur, bool is_thread = false) {
+    if (dur > 0) totals_[{reason, culprit, is_thread}] += dur;
   }
 
   void add_gap(Interval gap, const TaskRun& run) {
@@ -47,29 +51,16 @@ class IdleTally {
     if (!task.submit_ts || index_.has_lost(from, gap.to))
       return add(IdleReason::kUnknown, {}, watched_.within(gap));
     const auto within = [&](Timestamp ts) { return std::clamp(ts, from, gap.to); };
-    const Timestamp submitted = within(*task.submit_ts);
-
-    // A task's later run waits for its earlier one, as for a dependency.
-    Timestamp ready = submitted;
-    StringId awaited;
-    const auto wait_for = [&](Timestamp end, StringId name) {
-      if (within(end) <= ready) return;
-      ready = within(end);
-      awaited = name;
-    };
-    for (const TaskId id : index_.dependencies[run.task_id.index()]) {
-      wait_for(trace_.tasks[id].finish_ts.value_or(kMinTimestamp), trace_.tasks[id].name);
-    }
-    if (const auto earlier = index_.task_runs.before(run.task_id.index(), run.ts);
-        !earlier.empty() && index_.task_runs.end_of(earlier.back()) <= run.ts) {
-      wait_for(index_.task_runs.end_of(earlier.back()), task.name);
-    }
-    add(IdleReason::kDispatch, {}, gap.to - ready);
-    add(IdleReason::kDependency, awaited, ready - submitted);
+    const Readiness readiness = readiness_of(index_, run);
+    const Timestamp submitted = within(*readiness.submitted);
+    const Timestamp ready = within(readiness.ts());
+    add(readiness.is_known ? IdleReason::kDispatch : IdleReason::kUnknown, {}, gap.to - ready);
+    add(IdleReason::kDependency,
+        readiness.awaited ? trace_.tasks[readiness.awaited].name : StringId(), ready - submitted);
 
     const std::span<const UnitId> units = index_.units.of_task[run.task_id.index()];
     const UnitId unit = units.empty() ? UnitId() : units.back();
-    const Timestamp begun = unit ? std::min(submitted, within(index_.units[unit].ts)) : from;
+    const Timestamp begun = unit ? std::min(submitted, within(index_.units[unit].begin())) : from;
     add(IdleReason::kNoFrame, {}, begun - from);
     add_host(begun, submitted, unit, task.submit_utid);
   }
@@ -92,7 +83,7 @@ class IdleTally {
           slice    ? trace_.slices[slice].name
           : thread ? trace_.threads[thread].name
                    : StringId(),
-          dur);
+          dur, !slice);
       from += dur;
     }
   }
@@ -101,7 +92,7 @@ class IdleTally {
   const Trace& trace_;
   const Coverage& watched_;
   Utilisation use_;
-  std::map<std::pair<IdleReason, StringId>, Duration> totals_;
+  std::map<std::tuple<IdleReason, StringId, bool>, Duration> totals_;
 };
 
 }  // namespace

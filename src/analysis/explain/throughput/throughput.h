@@ -10,27 +10,37 @@ namespace weft::explain {
 
 /// Something that frames take turns at.
 struct Resource {
-  enum class Type : uint8_t { kStage, kEngine, kCpus };
+  /// Threads are a stage if one slice fills their turns, and have its name.
+  enum class Type : uint8_t { kStage, kThreads, kEngine, kCpus, kBuffers };
 
   Type type{};
   std::string name;
-  std::string_view host;  // the role of a stage's threads, or an engine's device
+  std::string_view host;  // the name that its threads share, or its device
   size_t members = 0;
-  /// The share of its members' time in which they were taken, from 0 to 1.
+  /// The share of its members' time in which they were taken, from 0 to 1. Of buffers, that in
+  /// which they set the pace.
   double used = 0;
-  /// Of a stage: the shares of that time in which its threads ran, and slept for no task.
+  /// Of an engine: the part of `used` that went to work for none of the stream's frames.
+  double used_by_others = 0;
+  /// Of threads: the shares of the time in which they ran, and slept for no task.
   double running = 0;
   double asleep = 0;
   /// How long after a frame's begin it gets the frame, on average.
   double position = 0;
-  /// Of a stage: its threads spend most of their time in others.
-  bool is_minor = false;
+  /// The first of its threads, and what tells it from a namesake: "worker" or "tid 871".
+  ThreadId thread;
+  std::string distinction;
+  /// Of threads: the stages that take most of their time, the longest first.
+  std::vector<Resource> parts;
 };
 
 enum class Limit : uint8_t {
   kResource,
+  kBuffers,     // a task waits for a later stage to finish an earlier frame
   kOneAtATime,  // each frame begins as the last one ends
-  kSource       // frames do not come any faster
+  kInFlight,    // likewise, with several frames at a time
+  kSource,      // frames do not come any faster
+  kUnknown      // they come faster than they end, and nothing that was recorded is full
 };
 
 struct Throughput {
@@ -40,9 +50,14 @@ struct Throughput {
   double rate_hz = 0;
   double frames_in_flight = 0;
   Limit limit{};
-  /// The bottleneck first, and then the busiest.
+  /// With kInFlight, how many frames are let in at a time.
+  size_t most_in_flight = 0;
+  /// The bottleneck or the buffers first, and then the busiest.
   std::vector<Resource> resources;
 };
+
+/// Each resource, followed by its parts.
+std::vector<Resource> with_parts(std::span<const Resource> resources);
 
 std::string_view name_of(Resource::Type type);
 std::string_view name_of(Limit limit);
@@ -61,6 +76,8 @@ struct IdleTime {
   /// The slice or thread of the host, or the task of a dependency.
   StringId culprit;
   Duration dur = 0;
+  /// Whether the culprit is a thread that was in no slice.
+  bool is_thread = false;
 };
 
 struct EngineTime {

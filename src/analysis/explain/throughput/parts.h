@@ -1,0 +1,26 @@
+// What threads spend their turns on.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "analysis/explain/index.h"
+#include "trace/query/coverage.h"
+
+namespace weft::explain {
+
+/// The outermost slices of one name.
+struct Part {
+  StringId name;
+  Duration dur = 0;
+};
+
+/// Of the watched time within `bounds`, the longest first. A slice that stands for the frame itself
+/// is no part: those within it are.
+std::vector<Part> find_parts(const Index& index, const std::set<ThreadId>& threads,
+                             const Coverage& watched, Interval bounds);
+
+/// The name of the innermost slice that holds the whole turn, if any does.
+StringId slice_around(const Index& index, TurnId turn);
+
+}  // namespace weft::explain

@@ -1,0 +1,79 @@
+#include "analysis/explain/throughput/readiness.h"
+
+namespace weft::explain {
+namespace {
+
+/// A run that starts this close to the end of something else has probably waited for it.
+constexpr Duration kReaction = 200 * kMicrosecond;
+
+/// Where the submit is known by the start of a call, the host has the task until that returns,
+/// unless the call goes on to wait for the run.
+MaybeTime end_of_submit(const Index& index, const Task& task, Timestamp start) {
+  if (!task.submit_ts) return {};
+  const SliceId call = index.slice_at(task.submit_utid, *task.submit_ts + 1).id;
+  const bool is_call = call && index.trace.slices[call].ts == *task.submit_ts &&
+                       index.slices.end_of(call) - start <= kReaction;
+  return std::min(start, is_call ? index.slices.end_of(call) : *task.submit_ts);
+}
+
+/// Not every producer records that one queue waits for another. This is a run on another engine of
+/// the device that lasted for most of the time since `ready`, and whose end `run` followed at once.
+Id<TaskRun> unrecorded_dependency(const Index& index, const TaskRun& run, Timestamp ready) {
+  const Duration wait = run.ts - ready;
+  const auto engines = index.engines_of_device.find(run.device);
+  if (wait <= kReaction || engines == index.engines_of_device.end()) return {};
+  for (const TrackId engine : engines->second) {
+    const Id<TaskRun> other = index.engine_runs.at(engine.index(), ready + wait / 2).id;
+    if (!other) continue;
+    const Duration reaction = run.ts - index.engine_runs.end_of(other);
+    if (reaction >= 0 && reaction <= std::min(kReaction, wait / 10)) return other;
+  }
+  return {};
+}
+
+bool ran_on(const Index& index, TaskId task, TrackId engine) {
+  const auto runs = index.task_runs.all(task.index());
+  return !runs.empty() && index.trace.task_runs[runs.back()].track_id == engine;
+}
+
+}  // namespace
+
+Readiness readiness_of(const Index& index, const TaskRun& run) {
+  const Trace& trace = index.trace;
+  const Task task = trace.tasks[run.task_id];
+  Readiness ready{.submitted = end_of_submit(index, task, run.ts)};
+  const auto wait_for = [&](TaskId awaited, Timestamp end, bool is_dependency = false) {
+    if (std::min(end, run.ts) <= ready.released) return;
+    ready.awaited = awaited;
+    ready.released = std::min(end, run.ts);
+    ready.is_dependency = is_dependency;
+  };
+  const auto wait_for_run = [&](Id<TaskRun> id) {
+    if (id) wait_for(trace.task_runs[id].task_id, index.engine_runs.end_of(id));
+  };
+
+  for (const TaskId id : index.dependencies[run.task_id.index()]) {
+    wait_for(id, trace.tasks[id].finish_ts.value_or(kMinTimestamp),
+             !ran_on(index, id, run.track_id));
+  }
+  wait_for(run.task_id, index.task_runs.at(run.task_id.index(), run.ts).from);
+  // An operator on the host may come between two runs.
+  if (const auto op = index.operators.at(run.task_id.index(), run.ts); !op.id)
+    wait_for(run.task_id, op.from);
+
+  const auto busy = index.blocker_of(run, run.ts);
+  const bool is_first = !busy.id && busy.from == kMinTimestamp;
+  if (!is_first) wait_for_run(busy.id ? busy.id : index.blocker_of(run, busy.from).id);
+  if (!ready.submitted && ready.awaited != run.task_id) return ready;
+
+  wait_for_run(unrecorded_dependency(index, run, ready.ts()));
+  const Duration error =
+      ready.ts() == ready.released
+          ? 0
+          : index.error_between({.thread = task.submit_utid}, {.task = run.task_id});
+  ready.is_known = !is_first && run.ts - ready.ts() >= error &&
+                   !index.has_lost({.task = run.task_id}, ready.ts(), run.ts);
+  return ready;
+}
+
+}  // namespace weft::explain
