@@ -20,7 +20,7 @@ struct Part {
 std::vector<Part> find_parts(const Index& index, const std::set<ThreadId>& threads,
                              const Coverage& watched, Interval bounds);
 
-/// The name of the innermost slice that holds the whole turn, if any does.
-StringId slice_around(const Index& index, TurnId turn);
+/// The name of the innermost slice that holds the whole of that turn, if any does.
+StringId slice_around(const Index& index, TurnId id);
 
 }  // namespace weft::explain
