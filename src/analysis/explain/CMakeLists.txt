@@ -21,6 +21,6 @@ weft_add_library(explain_report
     limits.cc report/json.cc report/stream_words.cc report/text.cc report/throughput_text.cc
     report/words.cc
     throughput/bottleneck.cc throughput/buffers.cc throughput/checks.cc throughput/idle.cc
-    throughput/parts.cc throughput/readiness.cc
+    throughput/parts.cc throughput/readiness.cc throughput/resources.cc throughput/spell.cc
   PUBLIC weft_explain
   PRIVATE weft_analysis nlohmann_json::nlohmann_json)

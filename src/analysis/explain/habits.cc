@@ -2,14 +2,12 @@
 #include "analysis/explain/habits.h"
 
 #include "analysis/explain/index.h"
+#include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 #include "base/hash_map.h"
 
 namespace weft::explain {
 namespace {
-
-/// Habits are learnt from about this many rows.
-constexpr size_t kSampleSize = 4096;
 
 /// A stage is known by its first slice, and named after its longest.
 StringId longest_slice(const Index& index, std::span<const Turn> turns) {
@@ -86,7 +84,7 @@ void Index::find_stages() {
 void Index::find_servants() {
   for (size_t thread = 0; thread < task_waits.keys(); ++thread) {
     const std::span<const TaskWait> waits = task_waits[thread];
-    for (size_t i = 0; i < waits.size(); i += 1 + waits.size() / kSampleSize) {
+    for (size_t i = 0; i < waits.size(); i += 1 + waits.size() / kHabitSamples) {
       const Task task = trace.tasks[waits[i].task];
       const Id<ThreadState> sleep = states.at(thread, *task.finish_ts).id;
       const auto wake = sleep ? states.after(trace.thread_states[sleep]) : std::nullopt;
@@ -109,7 +107,7 @@ void Index::guess_servants() {
   if (sees_all_threads || sched.empty()) return;
   std::map<std::pair<StringId, ThreadId>, size_t> in_runs;
   std::vector<size_t> at_any_time(trace.threads.size());
-  const size_t samples = std::min(trace.task_runs.size(), kSampleSize);
+  const size_t samples = std::min(trace.task_runs.size(), kHabitSamples);
   for (size_t i = 0; i < samples; ++i) {
     const TaskRun run = trace.task_runs[Id<TaskRun>(i * trace.task_runs.size() / samples)];
     for_each_holder(*this, run.ts + run.dur / 2, [&](ThreadId thread) {
@@ -155,7 +153,6 @@ void Index::find_drivers() {
 }
 
 void Index::find_serial_devices() {
-  constexpr Duration kTimingError = 10 * kMicrosecond;
   std::map<StringId, Timestamp> busy_until;
   for (const auto& [device, engines] : engines_of_device) {
     if (engines.size() > 1) busy_until[device] = kMinTimestamp;
@@ -164,7 +161,7 @@ void Index::find_serial_devices() {
     if (busy_until.empty()) break;
     const auto device = busy_until.find(run.device);
     if (device == busy_until.end() || run.incomplete) continue;
-    if (run.ts + kTimingError < device->second) {
+    if (run.ts + kEngineTimingError < device->second) {
       busy_until.erase(device);
     } else {
       device->second = run.ts + run.dur;
@@ -180,15 +177,14 @@ void Index::find_serial_devices() {
 }
 
 void Index::find_watched_tasks() {
-  constexpr Duration kPromptly = 150 * kMicrosecond;
   std::map<StringId, std::vector<Duration>> delays;
-  for (size_t i = 0; i < trace.tasks.size(); i += 1 + trace.tasks.size() / kSampleSize) {
+  for (size_t i = 0; i < trace.tasks.size(); i += 1 + trace.tasks.size() / kHabitSamples) {
     const Task task = trace.tasks[TaskId(i)];
     if (!task.wait_ts && task.finish_ts && task.done_ts)
       delays[task.name].push_back(*task.done_ts - *task.finish_ts);
   }
   for (auto& [name, values] : delays) {
-    if (percentile(std::span(values), 50) <= kPromptly) watched_tasks.insert(name);
+    if (percentile(std::span(values), 50) <= kWakeReaction) watched_tasks.insert(name);
   }
 }
 

@@ -69,6 +69,22 @@ constexpr Duration kUnrecordedWork = kMillisecond;
 constexpr Duration kEndsTogether = 20 * kMicrosecond;
 /// Or within this part of the longest's time: an error of the clocks that small changes no cause.
 constexpr Duration kEndsTogetherPart = 10;
+// What limits the rate, and how a program behaves.
+
+/// Hand-overs and jitter keep even a bottleneck idle for some of the time.
+constexpr double kSaturated = 0.85;
+/// What is left of this much may be the cost of a loop, or of a scope.
+constexpr double kNearlyAll = 0.95;
+/// Frames that end at under this share of the rate at which they begin are piling up.
+constexpr double kKeepingUp = 0.9;
+/// A frame that begins within this share of a period after another's end has waited for it.
+constexpr double kAtOnce = 0.02;
+/// More parts of a thread would only crowd the report.
+constexpr size_t kMostParts = 5;
+/// Habits are regular, so this many rows show them as well as all do.
+constexpr size_t kHabitSamples = 4096;
+/// Runs that follow each other on a device's engines may seem to overlap by this much.
+constexpr Duration kEngineTimingError = 10 * kMicrosecond;
 
 // Bounds that keep the work linear.
 

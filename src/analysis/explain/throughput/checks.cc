@@ -12,6 +12,7 @@
 namespace weft::explain {
 namespace {
 
+// These define the checks, and their titles state them.
 constexpr Duration kLongSlice = 2 * kMillisecond;
 constexpr Duration kLongDelay = kMillisecond;
 constexpr double kOutlierRatio = 1.5;

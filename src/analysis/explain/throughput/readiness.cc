@@ -1,10 +1,9 @@
 #include "analysis/explain/throughput/readiness.h"
 
+#include "analysis/explain/thresholds.h"
+
 namespace weft::explain {
 namespace {
-
-/// A run that starts this close to the end of something else has probably waited for it.
-constexpr Duration kReaction = 200 * kMicrosecond;
 
 /// Where the submit is known by the start of a call, the host has the task until that returns,
 /// unless the call goes on to wait for the run.
@@ -12,7 +11,7 @@ MaybeTime end_of_submit(const Index& index, const Task& task, Timestamp start) {
   if (!task.submit_ts) return {};
   const SliceId call = index.slice_at(task.submit_utid, *task.submit_ts + 1).id;
   const bool is_call = call && index.trace.slices[call].ts == *task.submit_ts &&
-                       index.slices.end_of(call) - start <= kReaction;
+                       index.slices.end_of(call) - start <= kEngineReaction;
   return std::min(start, is_call ? index.slices.end_of(call) : *task.submit_ts);
 }
 
@@ -21,12 +20,12 @@ MaybeTime end_of_submit(const Index& index, const Task& task, Timestamp start) {
 Id<TaskRun> unrecorded_dependency(const Index& index, const TaskRun& run, Timestamp ready) {
   const Duration wait = run.ts - ready;
   const auto engines = index.engines_of_device.find(run.device);
-  if (wait <= kReaction || engines == index.engines_of_device.end()) return {};
+  if (wait <= kEngineReaction || engines == index.engines_of_device.end()) return {};
   for (const TrackId engine : engines->second) {
     const Id<TaskRun> other = index.engine_runs.at(engine.index(), ready + wait / 2).id;
     if (!other) continue;
     const Duration reaction = run.ts - index.engine_runs.end_of(other);
-    if (reaction >= 0 && reaction <= std::min(kReaction, wait / 10)) return other;
+    if (reaction >= 0 && reaction <= std::min(kEngineReaction, wait / 10)) return other;
   }
   return {};
 }

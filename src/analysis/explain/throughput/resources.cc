@@ -1,0 +1,291 @@
+#include "analysis/explain/throughput/resources.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+#include "analysis/explain/activity.h"
+#include "analysis/explain/throughput/parts.h"
+#include "trace/query/busy.h"
+
+namespace weft::explain {
+namespace {
+
+/// The share of the host's watched time that is in the rows of `key` which `count`.
+template <typename Row>
+double share_of(const Spell& spell, const Coverage& watched, const Timeline<Row>& timeline,
+                size_t key, auto counts) {
+  Utilisation use(watched, spell.host_bounds);
+  timeline.for_each_between(key, spell.host_bounds.from, spell.host_bounds.to,
+                            [&](Id<Row> id, Timestamp ts, Timestamp end) {
+                              if (counts(id, end)) use.add({ts, end});
+                            });
+  return use.share().value_or(0);
+}
+
+/// Shares of the spell.
+struct ThreadUse {
+  double in_turns = 0;
+  double running = 0;
+  double runnable = 0;
+  double asleep = 0;  // in its turns, and for no task
+};
+
+ThreadUse use_of(const Index& index, ThreadId thread, const Spell& spell, const Watched& watched) {
+  const auto share_in = [&](RunState state) {
+    if (state == RunState::kAsleep && !index.task_waits[thread.index()].empty()) return 0.0;
+    return share_of(spell, watched.kernel, index.states, thread.index(),
+                    [&](Id<ThreadState> id, Timestamp end) {
+                      return index.state_of(index.trace.thread_states[id]) == state &&
+                             (state != RunState::kAsleep || index.turns.at(thread.index(), end).id);
+                    });
+  };
+  return {share_of(spell, watched.pipeline, index.turns, thread.index(),
+                   [](TurnId, Timestamp) { return true; }),
+          share_in(RunState::kRunning), share_in(RunState::kRunnable), share_in(RunState::kAsleep)};
+}
+
+/// How far into a stream's frames they came to a stage or engine, and how long they stayed.
+struct Visits {
+  double offsets = 0;
+  size_t count = 0;
+  double time = 0;
+
+  void add(const Visits& more) {
+    offsets += more.offsets;
+    count += more.count;
+    time += more.time;
+  }
+  double position() const { return offsets / real(count); }
+};
+
+/// The work of some threads at one stage, or at several.
+struct Crew {
+  Visits visits;
+  std::map<ThreadId, double> times;
+  /// None if they serve several stages.
+  TurnId example;
+};
+
+/// Threads are free for no stage while they are in any, so stages on the same threads are one. A
+/// stage that only some of a pool happened to serve is left to the pool.
+std::vector<std::pair<std::set<ThreadId>, Crew>> join_stages(const std::map<size_t, Crew>& stages) {
+  std::map<std::set<ThreadId>, Crew> crews;
+  for (const auto& [number, stage] : stages) {
+    const auto threads = std::views::keys(stage.times);
+    const auto [entry, is_new] = crews.try_emplace({threads.begin(), threads.end()}, stage);
+    if (is_new) continue;
+    Crew& crew = entry->second;
+    crew.visits.add(stage.visits);
+    for (const auto& [thread, time] : stage.times) crew.times[thread] += time;
+    crew.example = {};
+  }
+  std::map<ThreadId, double> longest;
+  for (const auto& [threads, crew] : crews) {
+    for (const auto& [thread, time] : crew.times) longest[thread] = std::max(longest[thread], time);
+  }
+  std::erase_if(crews, [&](const auto& entry) {
+    return std::ranges::all_of(
+        entry.second.times, [&](const auto& own) { return own.second < longest[own.first] / 4; });
+  });
+  return {crews.begin(), crews.end()};
+}
+
+class Survey {
+ public:
+  Survey(const Index& index, const Spell& spell, const Watched& watched)
+      : index_(index), spell_(spell), watched_(watched) {}
+
+  /// A slice gives its name only to a share that is its own. Otherwise that is the threads'.
+  Resource of_threads(const std::set<ThreadId>& threads, const Crew& crew) {
+    const Trace& trace = index_.trace;
+    const std::string_view name = name_of(trace, *threads.begin());
+    Resource resource{.type = Resource::Type::kStage,
+                      .name = std::string(threads.size() == 1 ? name : role_name(name)),
+                      .host = role_name(name),
+                      .members = threads.size(),
+                      .position = crew.visits.position(),
+                      .thread = *threads.begin()};
+    for (const ThreadId thread : threads) {
+      const ThreadUse& use = of_thread(thread);
+      resource.used += use.in_turns / real(resource.members);
+      resource.running += use.running / real(resource.members);
+      resource.asleep += use.asleep / real(resource.members);
+    }
+
+    std::vector<Resource> parts = find_notable_parts(threads, resource);
+    const StringId around = crew.example ? slice_around(index_, crew.example) : StringId();
+    if (!parts.empty() && parts.front().used >= kNearlyAll * resource.used) {
+      resource.name = parts.front().name;
+    } else if (parts.empty() && around) {
+      resource.name = trace.strings[around];
+    } else {
+      resource.type = Resource::Type::kThreads;
+      resource.parts = std::move(parts);
+    }
+    return resource;
+  }
+
+  Resource of_engine(TrackId engine, const Visits& visits, const Utilisation& use) {
+    const Track track = index_.trace.tracks[engine];
+    if (const auto servants = index_.servants_of_device.find(track.device);
+        servants != index_.servants_of_device.end()) {
+      for (const ThreadId thread : servants->second) of_thread(thread);
+    }
+    const double used = use.share().value_or(0);
+    const double own = visits.time / std::max(1.0, real(watched_.engines.within(spell_.bounds)));
+    return {.type = Resource::Type::kEngine,
+            .name = std::string(index_.trace.strings[track.name]),
+            .host = index_.trace.strings[track.device],
+            .members = 1,
+            .used = used,
+            .used_by_others = std::max(0.0, used - own),
+            .position = visits.position()};
+  }
+
+  Resource of_cpus() const {
+    double busy = 0;
+    for (size_t cpu = 0; cpu < index_.cpu_count; ++cpu) {
+      busy += share_of(spell_, watched_.kernel, index_.sched, cpu, [&](Id<Sched> id, Timestamp) {
+        return static_cast<bool>(index_.trace.sched[id].utid);
+      });
+    }
+    return {.type = Resource::Type::kCpus,
+            .name = "CPUs",
+            .members = index_.cpu_count,
+            .used = busy / real(index_.cpu_count)};
+  }
+
+  /// On average, how many of the threads that were asked about had no CPU.
+  double threads_waiting() const {
+    double waiting = 0;
+    for (const auto& [thread, use] : threads_) waiting += use.runnable;
+    return waiting;
+  }
+
+ private:
+  std::vector<Resource> find_notable_parts(const std::set<ThreadId>& threads,
+                                           const Resource& whole) const {
+    const double span = real(watched_.pipeline.within(spell_.host_bounds)) * real(whole.members);
+    std::vector<Resource> parts;
+    for (const Part& part : find_parts(index_, threads, watched_.pipeline, spell_.host_bounds)) {
+      if (real(part.dur) <= (1 - kNearlyAll) * whole.used * span || parts.size() == kMostParts)
+        break;
+      parts.push_back({.type = Resource::Type::kStage,
+                       .name = std::string(index_.trace.strings[part.name]),
+                       .host = whole.host,
+                       .members = whole.members,
+                       .used = real(part.dur) / span});
+    }
+    return parts;
+  }
+
+  const ThreadUse& of_thread(ThreadId thread) {
+    const auto [entry, is_new] = threads_.try_emplace(thread);
+    if (is_new) entry->second = use_of(index_, thread, spell_, watched_);
+    return entry->second;
+  }
+
+  const Index& index_;
+  const Spell& spell_;
+  const Watched& watched_;
+  std::map<ThreadId, ThreadUse> threads_;
+};
+
+/// A stage is told from a namesake by the name of its threads, and threads by the first one's id.
+void tell_apart(const Trace& trace, std::span<Resource> resources) {
+  std::map<std::string_view, size_t> by_name;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> by_both;
+  const auto both = [&](const Resource& resource) {
+    return std::pair<std::string_view, std::string_view>(resource.name,
+                                                         name_of(trace, resource.thread));
+  };
+  std::map<std::string_view, size_t> threads;
+  for (const StringId name : trace.threads.column<&Thread::name>()) ++threads[trace.strings[name]];
+  for (const Resource& resource : resources) {
+    ++by_name[resource.name];
+    ++by_both[both(resource)];
+  }
+  for (Resource& resource : resources) {
+    const std::string_view thread = name_of(trace, resource.thread);
+    const bool is_one_thread = resource.type == Resource::Type::kThreads && resource.members == 1;
+    const MaybeInt tid = trace.threads[resource.thread].tid;
+    if (tid && (by_both[both(resource)] > 1 ||
+                (is_one_thread && (thread.empty() || threads[thread] > 1)))) {
+      resource.distinction = fmt::format("tid {}", *tid);
+    } else if (resource.type == Resource::Type::kStage && by_name[resource.name] > 1) {
+      resource.distinction = thread;
+    }
+  }
+}
+
+/// A stage that waits for a later one is as full as that, so of the fullest, the last is to blame.
+void put_bottleneck_first(std::vector<Resource>& resources) {
+  std::ranges::stable_sort(resources, std::greater(), &Resource::used);
+  if (resources.empty() || resources.front().used < kSaturated) return;
+  const double full = std::max(kSaturated, 0.93 * resources.front().used);
+  const auto bottleneck = std::ranges::max_element(resources, {}, [&](const Resource& resource) {
+    return std::tuple(resource.used >= full, resource.position);
+  });
+  std::rotate(resources.begin(), bottleneck, bottleneck + 1);
+}
+
+/// Others may fill the CPUs. They are the limit only if the pipeline is short of them, and no stage
+/// has all that it can use.
+void add_cpus(const Survey& survey, const Spell& spell, std::vector<Resource>& resources) {
+  const Resource cpus = survey.of_cpus();
+  const bool is_limit =
+      cpus.used >= kSaturated && survey.threads_waiting() >= 0.25 && spell.occupied >= kSaturated &&
+      std::ranges::none_of(resources,
+                           [](const Resource& resource) { return resource.running >= kSaturated; });
+  if (is_limit) resources.insert(resources.begin(), cpus);
+  if (!is_limit && !resources.empty()) resources.push_back(cpus);
+}
+
+}  // namespace
+
+std::vector<Resource> find_resources(const Index& index, const Spell& spell,
+                                     const Watched& watched) {
+  const Units& units = index.units;
+  std::map<size_t, Crew> stages;
+  std::map<TrackId, Visits> engines;
+  for (const UnitId id : spell.all) {
+    const Timestamp begin = units[id].begin();
+    for (const Work& work : index.work_of(id)) {
+      if (work.turn) {
+        const Turn turn = units.turns[work.turn];
+        Crew& stage = stages[index.stage_number(work.turn)];
+        stage.visits.add({real(turn.ts - begin), 1, real(turn.dur)});
+        stage.times[turn.thread] += real(turn.dur);
+        stage.example = work.turn;
+      }
+      for (const Id<TaskRun> run_id : index.task_runs.all(work.task.index())) {
+        const TaskRun run = index.trace.task_runs[run_id];
+        engines[run.track_id].add({real(run.ts - begin), 1, real(run.dur)});
+      }
+    }
+  }
+
+  Survey survey(index, spell, watched);
+  std::vector<Resource> resources;
+  resources.reserve(stages.size() + engines.size() + 1);
+  for (const auto& [threads, crew] : join_stages(stages))
+    resources.push_back(survey.of_threads(threads, crew));
+  tell_apart(index.trace, resources);
+  // Everyone's work counts, since it all keeps an engine from this stream.
+  std::vector uses(engines.empty() ? 0 : index.trace.tracks.size(),
+                   Utilisation(watched.engines, spell.bounds));
+  if (!engines.empty()) {
+    for_each_engine_interval(index.trace, [&](TrackId engine, Interval busy, Id<TaskRun>) {
+      uses[engine.index()].add(busy);
+    });
+  }
+  for (const auto& [engine, visits] : engines)
+    resources.push_back(survey.of_engine(engine, visits, uses[engine.index()]));
+  put_bottleneck_first(resources);
+  if (index.sees_all_threads && index.cpu_count != 0) add_cpus(survey, spell, resources);
+  return resources;
+}
+
+}  // namespace weft::explain

@@ -1,0 +1,15 @@
+// How much of the time the threads, engines and CPUs that a stream needs were in use.
+#pragma once
+
+#include <vector>
+
+#include "analysis/explain/throughput/spell.h"
+#include "analysis/explain/throughput/throughput.h"
+
+namespace weft::explain {
+
+/// The bottleneck first, if any is full, and then the busiest.
+std::vector<Resource> find_resources(const Index& index, const Spell& spell,
+                                     const Watched& watched);
+
+}  // namespace weft::explain
