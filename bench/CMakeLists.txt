@@ -7,6 +7,9 @@ add_compile_definitions(NDEBUG)
 add_executable(workload EXCLUDE_FROM_ALL workload.cc)
 target_link_libraries(workload PRIVATE weft::weft)
 
+add_executable(crowds EXCLUDE_FROM_ALL crowds.cc)
+target_link_libraries(crowds PRIVATE weft::weft Threads::Threads)
+
 add_executable(start_cost EXCLUDE_FROM_ALL start_cost.cc)
 target_link_libraries(start_cost PRIVATE weft::weft)
 
@@ -34,7 +37,7 @@ if(WEFT_TRACY_DIR AND EXISTS ${WEFT_TRACY_DIR}/lib/libTracyClient.so)
 endif()
 
 add_custom_target(benchmarks)
-add_dependencies(benchmarks workload diff_workload foreign_trace scope_cost start_cost)
+add_dependencies(benchmarks workload crowds diff_workload foreign_trace scope_cost start_cost)
 foreach(program ordinary opencl_empty_commands onnx_service old_onnx_service)
   if(TARGET ${program})
     add_dependencies(benchmarks ${program})

@@ -5,6 +5,7 @@ set(formats tiovx perfetto xrt json)
 weft_add_library(import
   SOURCES identify.cc load.cc overlaps.cc recordings.cc shift_times.cc tidy_up.cc unread_formats.cc
           merge/alignment.cc merge/clocks.cc merge/machines.cc merge/merge.cc merge/owners.cc
+          merge/errors.cc merge/scheduler_fit.cc
           common/decompressor.cc common/input.cc common/line_source.cc common/repairs.cc
           common/shelf.cc weft/absent_parts.cc
           weft/block_file.cc weft/buffer_file.cc weft/capture_reader.cc weft/chunk_decoder.cc

@@ -4,5 +4,6 @@ target_link_libraries(planted PRIVATE weft::weft Threads::Threads)
 weft_add_test(explain
   SOURCES command_test.cc kinds_test.cc large_test.cc lookups_test.cc planted_test.cc
           polling_test.cc property_test.cc shapes_test.cc sketch.cc throughput_test.cc
+          doubts_test.cc
   LIBRARIES weft_explain_report weft_export
   NEEDS planted weft_cli weft_infer weft_neighbour weft_opencl)

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
 
+#include "analysis/explain/diagnose.h"
 #include "base/file.h"
 #include "explain/sketch.h"
 #include "export/text/writer.h"
@@ -79,6 +80,121 @@ TEST_F(LargeTrace, ALongPathKeepsEveryStepAndLead) {
     EXPECT_EQ(step.ts, std::exchange(reached, step.ts + step.dur));
   EXPECT_EQ(reached, unit.end());
 }
+
+/// A trace in which `size` of something meet. Every frame misses its deadline.
+struct Crowd {
+  const char* name;
+  void (*play)(Sketch& sketch, Actor& main, int size);
+};
+
+std::vector<FrameId> begin_frames(Actor& actor, int count) {
+  std::vector<FrameId> frames(count);
+  for (int number = 0; number < count; ++number)
+    frames[number] = actor.run(1).begin(number, actor.now, 1);
+  return frames;
+}
+
+void take_steps(Actor& actor, int count) {
+  for (int step = 0; step < count; ++step) actor.run(step % 2 == 0 ? "even" : "odd", 10);
+}
+
+void finish_frames(Actor& actor, std::span<const FrameId> frames) {
+  for (const FrameId frame : frames) actor.work_for(frame, "finish", 10).end(frame);
+}
+
+const Crowd kCrowds[] = {
+    {"FramesWaitForOneThread",
+     [](Sketch&, Actor& main, int size) {
+       const std::vector<FrameId> frames = begin_frames(main, size);
+       take_steps(main, size);
+       finish_frames(main, frames);
+     }},
+    {"OneTaskServesAllFrames",
+     [](Sketch& sketch, Actor& main, int size) {
+       const std::vector<FrameId> frames = begin_frames(main, size);
+       const TaskId task = main.submit("network");
+       for (int number = 0; number < size; ++number) {
+         sketch.builder.add(TaskFrame{task, frames[number]});
+         sketch.add_operator(task, number % 2 == 0 ? "even" : "odd", main.now + 10 * number, 10);
+       }
+       sketch.run_task(task, main.now, 10 * size);
+       finish_frames(main.wait_for(task), frames);
+     }},
+    {"AThreadIsInAllFramesScopes",
+     [](Sketch& sketch, Actor& main, int size) {
+       const std::vector<FrameId> frames = begin_frames(main, size);
+       const Timestamp start = Sketch::at(main.now);
+       take_steps(main, size);
+       for (const FrameId frame : frames) {
+         sketch.builder.add(FrameScope{start, Sketch::at(main.now) - start,
+                                       sketch.builder.track_of(main.thread), frame});
+         main.end(frame);
+       }
+     }},
+    {"SlicesNestDeeply",
+     [](Sketch& sketch, Actor& main, int size) {
+       const FrameId frame = main.begin(0, 0, 1);
+       for (int level = 0; level < size; ++level) {
+         sketch.builder.add(Slice{.ts = Sketch::at(level),
+                                  .dur = 2 * kMicrosecond * (size - level),
+                                  .name = sketch.text("descend"),
+                                  .track_id = sketch.builder.track_of(main.thread)});
+       }
+       main.run(2 * size).end(frame);
+     }},
+    {"EachFrameHasAThread",
+     [](Sketch& sketch, Actor& main, int size) {
+       const Actor* last = &main;
+       for (const FrameId frame : begin_frames(main, size)) {
+         Actor& worker = sketch.actor("worker");
+         finish_frames(worker.until(last->now, last), {&frame, 1});
+         last = &worker;
+       }
+     }},
+    {"EachFrameHasAStream",
+     [](Sketch&, Actor& main, int size) {
+       std::vector<FrameId> frames(size);
+       for (int number = 0; number < size; ++number)
+         frames[number] = main.run(1).begin(0, main.now, 1, "camera " + std::to_string(number));
+       finish_frames(main, frames);
+     }},
+    {"AFrameHasManyTasks",
+     [](Sketch& sketch, Actor& main, int size) {
+       const FrameId frame = main.begin(0, 0, 1);
+       main.work_for(frame, [&] {
+         for (int number = 0; number < size; ++number) {
+           const TaskId task = main.run(1).submit("kernel", frame);
+           sketch.run_task(task, main.now, 10);
+           main.wait_for(task);
+         }
+       });
+       main.end(frame);
+     }},
+    {"AQueueKeepsGrowing", [](Sketch& sketch, Actor& main, int size) {
+       Actor& worker = sketch.actor("worker", 1);
+       const std::vector<FrameId> frames = begin_frames(main, size);
+       finish_frames(worker.until(1, &main), frames);
+     }}};
+
+class Crowds : public testing::TestWithParam<Crowd> {
+ protected:
+  static size_t rows_for(int size) {
+    Sketch sketch;
+    GetParam().play(sketch, sketch.actor("main"), size);
+    const Trace trace = sketch.finish();
+    const Diagnosis diagnosis = explain::diagnose(trace, {});
+    Duration unexplained = 0;
+    for (const Frame frame : trace.frames.rows()) unexplained += *frame.dur;
+    for (const PathStep step : diagnosis.critical_path.rows()) unexplained -= step.dur;
+    EXPECT_EQ(unexplained, 0);
+    return diagnosis.critical_path.size() + diagnosis.causes.size();
+  }
+};
+
+TEST_P(Crowds, HaveRowsInProportionToTheirSize) { EXPECT_LE(rows_for(3000), 5 * rows_for(750)); }
+
+INSTANTIATE_TEST_SUITE_P(Large, Crowds, testing::ValuesIn(kCrowds),
+                         [](const auto& info) { return info.param.name; });
 
 }  // namespace
 }  // namespace weft::test

@@ -53,8 +53,9 @@ TEST_F(Align, ByOffsetStartOrEvent) {
        }) {
     EXPECT_EQ(starts(options), expected) << options;
   }
-  EXPECT_EQ(query("select name, value from metadata", "a.json b.json --align sync"),
-            "alignment of b.json,\"-4930000 ns, by --align sync\"");
+  EXPECT_EQ(query("select name, value from metadata where name not like 'to align %' order by 1",
+                  "a.json b.json --align sync"),
+            "alignment of b.json,\"-4930000 ns, by --align sync\"\non clock b.json,process");
 }
 
 TEST_F(Align, TheWindowCountsFromTheMergedStart) {

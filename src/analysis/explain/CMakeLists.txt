@@ -2,6 +2,7 @@
 weft_add_library(explain
   SOURCES
     activity.cc baseline.cc causes.cc diagnose.cc explanation.cc flow_turns.cc habits.cc index.cc machine.cc pace.cc
+    clock_errors.cc losses.cc
     patterns.cc pieces.cc shares.cc slice_units.cc units.cc walkers.cc window_units.cc
     graph/collectives.cc graph/edge.cc graph/edge_table.cc
     graph/flows.cc graph/graph.cc graph/hand_overs.cc

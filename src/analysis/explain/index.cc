@@ -17,7 +17,12 @@ std::string_view role_name(std::string_view thread_name) {
 }
 
 Index::Index(const Trace& trace, const Options& options)
-    : trace(trace), state_of(trace), units(trace), states(trace) {
+    : trace(trace),
+      state_of(trace),
+      units(trace),
+      states(trace),
+      clock_errors(trace),
+      losses(trace) {
   const auto side_by_side = [this](const std::vector<std::function<void()>>& jobs) {
     if (is_large()) return in_parallel(jobs.size(), [&](size_t job) { jobs[job](); });
     for (const auto& job : jobs) job();
@@ -29,8 +34,10 @@ Index::Index(const Trace& trace, const Options& options)
                 [&] { slices = timeline_by<&Slice::track_id>(trace.slices, trace.tracks.size()); },
                 [&] { index_tasks(); }});
   if (units.all.empty()) return;
+  drop_misaligned_states();
   side_by_side({[&] { index_kernel(); },
                 [&] {
+                  index_crowds();
                   index_work();
                   find_stages();
                 }});
@@ -51,18 +58,27 @@ bool Index::is_large() const {
 }
 
 TurnId Index::turn_for(UnitId unit, ThreadId thread, Timestamp ts) const {
-  return turns.at(thread.index(), ts, [&](TurnId id) { return units.turns[id].unit == unit; }).id;
+  const TurnId innermost = turns.at(thread.index(), ts).id;
+  if (!innermost || units.turns[innermost].unit == unit) return innermost;
+  const auto key = outer_turn_keys_.find({unit, thread});
+  return key == outer_turn_keys_.end() ? TurnId() : outer_turns_.at(key->second, ts).id;
 }
 
 UnitId Index::frame_ahead(TaskId task, UnitId unit) const {
-  for (const UnitId other : std::views::reverse(units.of_task[task.index()])) {
-    if (is_ahead(other, unit)) return other;
+  std::span<const UnitId> frames = units.of_task[task.index()];
+  if (frames.size() > 1) {
+    frames = frames_by_stream_[task.index()];
+    const auto order = [&](UnitId id) { return std::pair(units[id].stream, id); };
+    frames = {frames.begin(), std::ranges::lower_bound(frames, order(unit), {}, order)};
   }
-  return {};
+  return !frames.empty() && is_ahead(frames.back(), unit) ? frames.back() : UnitId();
 }
 
 Duration Index::time_idle(const Slice& slice) const {
   const ThreadId thread = trace.tracks[slice.track_id].utid;
+  if (thread &&
+      !is_negligible(clock_errors.size_of(clock_errors.against_kernel(thread)), slice.dur))
+    return 0;
   const std::span<const TaskWait> waits = task_waits[thread.index()];
   const auto wait = std::ranges::upper_bound(waits, slice.ts, {}, &TaskWait::end);
   if (wait != waits.end() && wait->ts < slice.ts + slice.dur) return 0;
@@ -98,14 +114,56 @@ void Index::index_threads() {
   in_pipeline_.resize(trace.threads.size());
 }
 
+void Index::drop_misaligned_states() {
+  const auto error_of = [&](ThreadId thread) {
+    return clock_errors.size_of(clock_errors.against_kernel(thread));
+  };
+  if (std::ranges::none_of(trace.threads.ids(), error_of)) return;
+  // A thread is held to the shortest frames that its process works for.
+  std::map<StringId, Duration> of_stream;
+  for (const std::vector<UnitId>& stream : units.streams) {
+    std::vector<Duration> durations;
+    for (const UnitId id : stream) {
+      if (units[id].is_complete()) durations.push_back(units[id].dur);
+    }
+    if (durations.empty()) continue;
+    const auto median = durations.begin() + std::ssize(durations) / 2;
+    std::ranges::nth_element(durations, median);
+    of_stream[units[stream.front()].stream] = *median;
+  }
+  std::map<ProcessId, Duration> shortest;
+  Duration shortest_of_all = kMaxDuration;
+  for (const Turn turn : units.turns.rows()) {
+    const auto median = of_stream.find(units[turn.unit].stream);
+    if (!turn.thread || median == of_stream.end()) continue;
+    Duration& own =
+        shortest.try_emplace(trace.threads[turn.thread].upid, kMaxDuration).first->second;
+    own = std::min(own, median->second);
+    shortest_of_all = std::min(shortest_of_all, own);
+  }
+  for (const ThreadId thread : trace.threads.ids()) {
+    const auto own = shortest.find(trace.threads[thread].upid);
+    if (!is_negligible(error_of(thread), own == shortest.end() ? shortest_of_all : own->second))
+      misaligned.push_back(thread);
+  }
+  states.Timeline::operator=(
+      Timeline(trace.thread_states, trace.threads.size(), [&](const ThreadState & row) -> size_t {
+        return std::ranges::binary_search(misaligned, row.utid) ? kNoKey : row.utid.index();
+      }));
+}
+
 void Index::index_kernel() {
+  // The CPUs say nothing about frames if no thread that works for them lines up with the kernel.
+  const auto has_states = [&](ThreadId thread) { return !states.all(thread.index()).empty(); };
+  cpus_used_.resize(trace.threads.size());
+  if (!misaligned.empty() && std::ranges::none_of(units.turns.column<&Turn::thread>(), has_states))
+    return;
   sees_all_threads = !trace.sched.empty();
   for (const Metadata fact : trace.metadata.rows()) {
     if (trace.strings[fact.name] == kSchedulerScopeKey && trace.strings[fact.value] != "all") {
       sees_all_threads = false;
     }
   }
-  cpus_used_.resize(trace.threads.size());
   for (const Sched row : trace.sched.rows()) {
     if (row.cpu < kMostCpus) cpu_count = std::max<size_t>(cpu_count, row.cpu + 1);
     if (row.utid) cpus_used_[row.utid.index()] |= uint64_t{1} << (row.cpu % 64);
@@ -138,9 +196,6 @@ void Index::index_tasks() {
   for (const TaskRun run : trace.task_runs.rows()) {
     if (run.task_id) join_pool(engines_of_task_name[trace.tasks[run.task_id].name], run.track_id);
   }
-  for (const Clock clock : trace.clocks.rows()) {
-    clock_error = std::max(clock_error, clock.error_ns.value_or(kSecond));
-  }
 }
 
 void Index::index_waits() {
@@ -156,18 +211,39 @@ void Index::index_waits() {
 }
 
 void Index::index_losses() {
-  const auto is_stretch = [](const Loss& loss) {
-    return !loss.kernel_only && takes_a_stretch(loss.reason);
-  };
   const size_t threads = trace.threads.size();
-  losses =
-      Timeline(trace.losses, 1, [&](const Loss& loss) { return is_stretch(loss) ? 0 : kNoKey; });
   thread_losses = Timeline(trace.losses, threads + 1, [&](const Loss& loss) {
-    if (!is_stretch(loss) || loss.reason == LossReason::kNoBuffer) return kNoKey;
+    if (!takes_programs_events(loss) || loss.reason == LossReason::kNoBuffer) return kNoKey;
     return loss.utid ? loss.utid.index() : threads;
   });
   kernel_losses =
       Timeline(trace.losses, 1, [](const Loss& loss) { return loss.kernel_only ? 0 : kNoKey; });
+}
+
+/// A thread may be in thousands of frames' scopes at once, and a task may work for thousands.
+void Index::index_crowds() {
+  for (size_t thread = 0; thread < trace.threads.size(); ++thread) {
+    const std::span<const TurnId> own = turns.all(thread);
+    for (size_t i = 1; i < own.size(); ++i) {
+      if (units.turns[own[i]].ts >= turns.end_of(own[i - 1])) continue;
+      outer_turn_keys_.try_emplace({units.turns[own[i - 1]].unit, ThreadId(thread)},
+                                   outer_turn_keys_.size());
+    }
+  }
+  outer_turns_ = Timeline(units.turns, outer_turn_keys_.size(), [&](const Turn& turn) {
+    const auto key = outer_turn_keys_.find({turn.unit, turn.thread});
+    return key == outer_turn_keys_.end() ? kNoKey : key->second;
+  });
+
+  frames_by_stream_ = Buckets<UnitId>(units.of_task.keys(), [&](auto add) {
+    for (size_t task = 0; task < units.of_task.keys(); ++task) {
+      if (units.of_task[task].size() < 2) continue;
+      for (const UnitId id : units.of_task[task]) {
+        if (units[id].status != FrameStatus::kIncomplete) add(task, id);
+      }
+    }
+  });
+  frames_by_stream_.sort_each([&](UnitId id) { return units[id].stream; });
 }
 
 void Index::index_work() {

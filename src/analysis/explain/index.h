@@ -5,9 +5,12 @@
 #include <set>
 #include <vector>
 
+#include "analysis/explain/clock_errors.h"
 #include "analysis/explain/lane.h"
+#include "analysis/explain/losses.h"
 #include "analysis/explain/machine.h"
 #include "analysis/explain/options.h"
+#include "analysis/explain/thresholds.h"
 #include "analysis/explain/units.h"
 #include "trace/query/thread_states.h"
 
@@ -54,6 +57,11 @@ class WorkList {
   Work only_;
   size_t size_;
 };
+
+/// Whether an error of the clocks is too small to change what took the time in a span this long.
+constexpr bool is_negligible(Duration error, Duration span) {
+  return error <= span / kNegligibleError;
+}
 
 /// A trace, arranged for questions about what went on at a moment. It takes linear time to build,
 /// and any number of threads may ask at once.
@@ -115,12 +123,14 @@ class Index {
     return (cpus_used_[thread.index()] >> (cpu % 64) & 1) != 0;
   }
   /// Whether any program's events are missing in that time.
-  bool has_lost(Timestamp from, Timestamp to) const { return losses.overlaps(0, from, to); }
+  bool has_lost(Timestamp from, Timestamp to) const { return has_lost({}, from, to); }
   /// Whether lost events may hide what the lane did in that time, or what it waited for.
-  bool has_lost(Lane, Timestamp from, Timestamp to) const { return has_lost(from, to); }
+  bool has_lost(Lane lane, Timestamp from, Timestamp to) const {
+    return losses.may_hide(lane, from, to);
+  }
   /// By how much the times of two lanes may be off against each other.
   Duration error_between(Lane one, Lane other) const {
-    return static_cast<bool>(one.task) == static_cast<bool>(other.task) ? 0 : clock_error;
+    return clock_errors.size_of(clock_errors.between(one, other));
   }
 
   const Trace& trace;
@@ -134,7 +144,10 @@ class Index {
   Timeline<Turn> turns;  // by thread
   std::vector<Stage> stages;
 
+  /// Without those of `misaligned`.
   StateTimeline states;
+  /// The threads whose scheduler states line up too badly with their own events to be of use.
+  std::vector<ThreadId> misaligned;
   // Only paths ask about CPUs, so without units these are empty.
   Timeline<Sched> sched;           // by CPU
   Timeline<Interrupt> interrupts;  // by CPU
@@ -154,20 +167,22 @@ class Index {
   std::map<StringId, std::vector<ThreadId>> servants_of_device;
   /// The names of tasks that the host learns of at once, though it marks no wait.
   std::set<StringId> watched_tasks;
-  Duration clock_error = 0;
 
-  Timeline<Loss> losses;         // all programs', under key 0
+  ClockErrors clock_errors;
+  Losses losses;
   Timeline<Loss> thread_losses;  // by thread; under the key after the last, those of no one thread
   Timeline<Loss> kernel_losses;  // under key 0
 
  private:
   void choose_units(const Options& options);
   void index_threads();
+  void drop_misaligned_states();
   void index_kernel();
   void index_tasks();
   void index_waits();
   void index_losses();
   void index_work();
+  void index_crowds();
   template <typename Member>
   static void join_pool(std::vector<Member>& pool, Member member) {
     if (pool.size() < kLargestPool && std::ranges::find(pool, member) == pool.end())
@@ -185,6 +200,11 @@ class Index {
   /// A slice that made no task has no work but its own turn.
   bool lists_work_ = false;
   Buckets<Work> work_;  // by unit
+  /// By a key for each unit and thread: the turns, if another begins within one of them.
+  Timeline<Turn> outer_turns_;
+  std::map<std::pair<UnitId, ThreadId>, size_t> outer_turn_keys_;
+  /// Of each task with several frames, those that have a path, by stream and then in order.
+  Buckets<UnitId> frames_by_stream_;
   std::vector<uint32_t> roles_;
   std::vector<bool> in_pipeline_;
   std::vector<uint64_t> cpus_used_;

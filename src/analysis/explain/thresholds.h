@@ -85,6 +85,12 @@ constexpr size_t kMostParts = 5;
 constexpr size_t kHabitSamples = 4096;
 /// Runs that follow each other on a device's engines may seem to overlap by this much.
 constexpr Duration kEngineTimingError = 10 * kMicrosecond;
+// Clocks.
+
+/// An error of less than this part of a frame moves too little time to change its first cause.
+constexpr int kNegligibleError = 20;
+/// What an unknown error counts as: longer than any wait.
+constexpr Duration kUnknownError = 3600 * kSecond;
 
 // Bounds that keep the work linear.
 

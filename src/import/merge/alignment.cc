@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "import/common/limits.h"
 #include "import/merge/clocks.h"
+#include "import/merge/errors.h"
 
 namespace weft::merge {
 namespace {
@@ -25,8 +26,14 @@ bool names_input(std::string_view name, const std::string& path) {
          std::filesystem::equivalent(name, path, ignored);
 }
 
+struct Offset {
+  Duration value = 0;
+  /// One in its last digit.
+  Duration precision = 0;
+};
+
 /// "-1.5ms". Exact to the nanosecond even between epochs, which a double is not.
-std::optional<Duration> parse_offset(std::string_view text) {
+std::optional<Offset> parse_offset(std::string_view text) {
   std::string digits(trim(text));
   if (digits.starts_with('+')) digits.erase(0, 1);
   const char* end = digits.data() + digits.size();
@@ -34,14 +41,18 @@ std::optional<Duration> parse_offset(std::string_view text) {
   const auto [rest, failure] =
       std::from_chars(digits.data(), end, number, std::chars_format::fixed);
   if (failure != std::errc()) return std::nullopt;
-  if (number == 0 && rest == end) return 0;
+  if (number == 0 && rest == end) return Offset();
+  Duration unit = 0;
   try {
-    number *= static_cast<long double>(parse_duration("1 " + std::string(rest, end)));
+    unit = parse_duration("1 " + std::string(rest, end));
   } catch (const UsageError&) {
     return std::nullopt;
   }
+  number *= static_cast<long double>(unit);
   if (!(std::abs(number) < static_cast<long double>(limits::kTime))) return std::nullopt;
-  return std::llround(number);
+  for (size_t place = digits.find('.'); place != std::string::npos && &digits[++place] < rest;)
+    unit /= 10;
+  return Offset{std::llround(number), unit};
 }
 
 /// When the first slice, instant, task or frame of that name begins.
@@ -75,27 +86,29 @@ class Aligner {
     for (Part& part : parts_) {
       if (!is_waiting(part) || part.wish) continue;
       if (!placed_.empty()) warn_unaligned(part);
-      placed_.push_back(&part);
+      placed_.push_back({&part});
       follow_clocks();
       // Wishes are met within the first group, which may bring in parts that share their clocks.
       meet_wishes();
     }
     meet_wishes();
+    assess_errors(placed_, parts_);
   }
 
  private:
   bool is_waiting(const Part& part) const {
-    return part.has_events && std::ranges::find(placed_, &part) == placed_.end();
+    return part.has_events && std::ranges::find(placed_, &part, &Placing::part) == placed_.end();
   }
 
-  void place(Part& part, const Part* partner, Duration shift, std::string_view how) {
+  void place(Part& part, const Part* partner, Duration shift, std::string_view how,
+             MaybeInt precision = {}) {
     if (!limits::is_valid_time(shift) || !limits::is_valid_time(part.trace.start.ns() + shift) ||
         !limits::is_valid_time(part.trace.end.ns() + shift)) {
       throw Error(fmt::format("{} cannot be moved as far as {} asks", part.name, how));
     }
     part.shift = shift;
     if (partner != nullptr) part.anchor = partner->anchor;
-    placed_.push_back(&part);
+    placed_.push_back({&part, partner, precision});
     StringPool& strings = part.trace.strings;
     part.trace.metadata.add({strings.intern(to_utf8("alignment of " + part.name)),
                              strings.intern(to_utf8(fmt::format("{:+} ns, by {}", shift, how)))});
@@ -103,7 +116,7 @@ class Aligner {
 
   void follow_clocks() {
     for (; followed_ < placed_.size(); ++followed_) {
-      const Part& partner = *placed_[followed_];
+      const Part& partner = *placed_[followed_].part;
       for (Part& part : parts_) {
         if (!is_waiting(part) || part.wish) continue;
         const auto clock = find_shared_clock(part.trace.time_base, partner.trace.time_base);
@@ -124,8 +137,10 @@ class Aligner {
 
   void meet(Part& part, const std::string& wish) {
     const std::string how = "--align " + wish;
-    const Part* first = placed_.empty() ? nullptr : placed_.front();
-    if (const auto offset = parse_offset(wish)) return place(part, first, *offset, how);
+    const Part* first = placed_.empty() ? nullptr : placed_.front().part;
+    if (const auto offset = parse_offset(wish)) {
+      return place(part, first, offset->value, how, offset->precision);
+    }
     if (first == nullptr) {
       throw UsageError(
           fmt::format("{} needs another trace with events, which stays in place", how));
@@ -146,7 +161,8 @@ class Aligner {
     for (const auto& [own, other] : readings) {
       const MaybeTime here = first_time_of(own, part.trace);
       if (!here) continue;
-      for (const Part* partner : placed_) {
+      for (const Placing& earlier : placed_) {
+        const Part* partner = earlier.part;
         if (const MaybeTime there = first_time_of(other, partner->trace)) {
           return place(part, partner, *there + partner->shift - *here, how);
         }
@@ -161,7 +177,7 @@ class Aligner {
     part.trace.warnings.push_back(to_utf8(fmt::format(
         "{} has no clock in common with {}, so their times do not line up; give --align {}, or an "
         "offset or a shared event in place of start",
-        part.name, placed_.front()->name, shell_quote(part.name + "=start"))));
+        part.name, placed_.front().part->name, shell_quote(part.name + "=start"))));
   }
 
   static void warn_if_doubtful(Part& part, const Part& partner, const SharedClock& clock) {
@@ -184,7 +200,7 @@ class Aligner {
   }
 
   std::span<Part> parts_;
-  std::vector<const Part*> placed_;
+  std::vector<Placing> placed_;
   /// How many of those have been searched for shared clocks.
   size_t followed_ = 0;
 };

@@ -22,7 +22,7 @@ struct Wishes {
 Wishes parse_alignments(std::span<const std::string> alignments,
                         std::span<const std::string> paths);
 
-/// Sets each part's `shift` and `anchor`, by its wish or a shared clock, and says how in its
+/// Sets each part's `shift`, `anchor` and error, by its wish or a shared clock, and says how in its
 /// metadata. The first part without a wish keeps its times, as does, with a warning, one that has
 /// nothing in common with the others.
 void align(std::span<Part> parts);

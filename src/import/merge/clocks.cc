@@ -41,7 +41,8 @@ std::optional<SharedClock> find_shared_clock(const TimeBase& from, const TimeBas
   for (const SystemClock clock : kSystemClocks) {
     if (boots_differ && clock != SystemClock::kRealtime) continue;
     if (const MaybeInt shift = shift_by(clock, from, to)) {
-      return SharedClock{kClockNames[static_cast<size_t>(clock)], *shift};
+      return SharedClock{kClockNames[static_cast<size_t>(clock)], *shift,
+                         clock == SystemClock::kRealtime};
     }
   }
   return std::nullopt;

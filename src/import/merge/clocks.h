@@ -19,6 +19,7 @@ struct SharedClock {
   std::string_view name;
   /// Takes a time of `from` to the same moment in `to`.
   Duration shift = 0;
+  bool is_wall = false;
 };
 
 /// Across boots, only the wall clock can be one.

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "import/merge/clocks.h"
+#include "import/merge/errors.h"
 #include "trace/reorder.h"
 #include "trace/repairs.h"
 
@@ -30,6 +31,22 @@ bool is_same_machine(const Part& part, const Part& other) {
   const Duration moved = part.shift - other.shift;
   return (has_sched || other_has_sched) && moved >= clock->shift - kCorrection &&
          moved <= clock->shift + kCorrection;
+}
+
+/// Scheduler data on two clocks must not share CPUs: nothing would tell which rows are on which.
+bool would_mix_clocks(size_t one, size_t other, std::span<const size_t> machines,
+                      std::span<const Part> parts) {
+  const auto schedulers_of = [&](size_t machine) {
+    return std::views::iota(size_t{0}, machines.size()) | std::views::filter([=](size_t index) {
+             return machines[index] == machine && !parts[index].trace.sched.empty();
+           });
+  };
+  for (const size_t left : schedulers_of(one)) {
+    for (const size_t right : schedulers_of(other)) {
+      if (!is_closely_aligned(parts[left], parts[right], parts)) return true;
+    }
+  }
+  return false;
 }
 
 bool is_scope(const Trace& trace, const Metadata& fact) {
@@ -118,6 +135,9 @@ void number_cpus(std::span<Part> parts, std::span<const size_t> machines) {
       Trace& trace = parts[index].trace;
       const uint32_t end = number_cpus_from(first, trace);
       taken = std::max(taken, end);
+      for (ClockUse& use : parts[index].clock_uses) {
+        if (use.cpu) use.cpu = CpuId(use.cpu.index() + first);
+      }
       if (first == 0 || end == 0) continue;
       trace.metadata.add({trace.strings.intern(to_utf8("first CPU of " + parts[index].name)),
                           trace.strings.intern(std::to_string(first))});
@@ -135,7 +155,9 @@ std::vector<size_t> settle_machines(std::span<Part> parts) {
       if (!is_same_machine(parts[index], parts[earlier])) continue;
       // Two programs' traces are of one machine once a third, with scheduler data, is of both's.
       const auto [kept, gone] = std::minmax({machines[earlier], machines[index]});
-      std::ranges::replace(std::span(machines).first(index + 1), gone, kept);
+      const std::span known = std::span(machines).first(index + 1);
+      if (kept != gone && !would_mix_clocks(kept, gone, known, parts))
+        std::ranges::replace(known, gone, kept);
     }
   }
   for (size_t index = 0; index < parts.size(); ++index) {

@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "trace/clock_uses.h"
 #include "trace/trace.h"
 
 namespace weft::merge {
@@ -20,6 +22,16 @@ struct Part {
   Duration shift = 0;
   /// The position of the part that it was aligned with, directly or through others; else its own.
   size_t anchor = 0;
+
+  /// By how much `shift` may be wrong, against the part that it lines up with best.
+  MaybeInt error = 0;
+  /// What would make that less.
+  std::string advice;
+  /// The positions of the parts whose errors its times have, in order: its own, unless that is 0,
+  /// and those of the part that it lines up with best.
+  std::vector<size_t> errors_from;
+  /// Of the clocks in its own trace.
+  std::vector<ClockUse> clock_uses;
 
   Timestamp start() const { return trace.start + shift; }
   Timestamp end() const { return trace.end + shift; }

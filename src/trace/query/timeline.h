@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,8 +15,8 @@
 namespace weft {
 
 /// The rows of a table under keys, such as the index of their track. The table must be in order of
-/// time, and not change. A question near the last one about its key takes constant time, and any
-/// number of threads may ask at once.
+/// time, and not change. A question near the last one about its key takes constant time, or a few
+/// dozen steps where rows nest deeply. Any number of threads may ask at once.
 template <typename Row>
 class Timeline {
  public:
@@ -53,13 +54,10 @@ class Timeline {
   Stretch at(size_t key, Timestamp ts, auto accept) const {
     const std::span<const Id<Row>> rows = rows_[key];
     Timestamp from = kMinTimestamp;
-    for (uint32_t count = count_before(rows, ts); count != 0; count = outer_of(key)[count - 1]) {
+    for (uint32_t count = count_before(rows, ts); (count = skip_ended(key, count, ts, from)) != 0;
+         --count) {
       const Id<Row> id = rows[count - 1];
-      if (end_of(id) < ts) {
-        from = std::max(from, end_of(id));
-      } else if (accept(id)) {
-        return {id, std::max(from, starts_[id.index()])};
-      }
+      if (accept(id)) return {id, std::max(from, starts_[id.index()])};
     }
     return {{}, from};
   }
@@ -79,11 +77,9 @@ class Timeline {
     const std::span<const Id<Row>> rows = rows_[key];
     const uint32_t first = count_before(rows, from);
     std::vector<Id<Row>> open;
-    for (uint32_t count = first; count != 0;) {
-      const bool is_open = end_of(rows[count - 1]) > from;
-      if (is_open) open.push_back(rows[count - 1]);
-      count = is_open ? count - 1 : outer_of(key)[count - 1];
-    }
+    Timestamp ignored;
+    for (uint32_t count = first; (count = skip_ended(key, count, from + 1, ignored)) != 0; --count)
+      open.push_back(rows[count - 1]);
     for (const Id<Row> id : std::views::reverse(open)) visit(id, from, std::min(end_of(id), to));
     for (const Id<Row> id : rows.subspan(first)) {
       if (starts_[id.index()] >= to) break;
@@ -94,28 +90,54 @@ class Timeline {
   Timestamp end_of(Id<Row> id) const { return starts_[id.index()] + lengths_[id.index()]; }
 
  private:
+  static constexpr size_t kShortestLeap = 8;
+
   /// For each row of the key, the position after the last earlier one that ends no sooner, or 0.
   /// Where rows do not nest, it is all zero and takes no memory.
   uint32_t* outer_of(size_t key) const {
     return static_cast<uint32_t*>(outer_.data()) + rows_.offset_of(key);
   }
 
+  /// The same for a row much further out, at every so many levels of depth, or else 0. A leap is
+  /// as long as the greatest power of two that divides its level, so that few reach any level.
+  uint32_t* leaps_of(size_t key) const {
+    return static_cast<uint32_t*>(leaps_.data()) + rows_.offset_of(key);
+  }
+
   void link_outer_rows() {
     constexpr size_t kRowsOfAJob = 50'000;
     outer_.grow_to(rows_.size() * sizeof(uint32_t));
+    leaps_.grow_to(rows_.size() * sizeof(uint32_t));
     const size_t step = 1 + rows_.keys() / (1 + rows_.size() / kRowsOfAJob);
     in_parallel_runs(rows_.keys(), step, [&](size_t first, size_t next) {
+      std::vector<uint32_t> chain;
       for (size_t key = first; key < next; ++key) {
         const std::span<const Id<Row>> rows = rows_[key];
-        uint32_t* outer = outer_of(key);
+        chain.clear();
         for (uint32_t i = 0; i < rows.size(); ++i) {
           const Timestamp end = end_of(rows[i]);
-          uint32_t count = i;
-          while (count != 0 && end_of(rows[count - 1]) < end) count = outer[count - 1];
-          if (count != 0) outer[i] = count;
+          while (!chain.empty() && end_of(rows[chain.back() - 1]) < end) chain.pop_back();
+          if (const size_t level = chain.size(); level != 0) {
+            outer_of(key)[i] = chain.back();
+            const size_t leap = size_t{1} << std::countr_zero(level);
+            if (leap >= kShortestLeap) leaps_of(key)[i] = chain[level - leap];
+          }
+          chain.push_back(i + 1);
         }
       }
     });
+  }
+
+  /// Of the key's first `count` rows, the position after the last that lasts until `ts`, or 0.
+  /// Raises `ended` to the latest end of those after it.
+  uint32_t skip_ended(size_t key, uint32_t count, Timestamp ts, Timestamp& ended) const {
+    const std::span<const Id<Row>> rows = rows_[key];
+    for (size_t climbed = 0; count != 0 && end_of(rows[count - 1]) < ts; ++climbed) {
+      ended = std::max(ended, end_of(rows[count - 1]));
+      const uint32_t far = climbed < kShortestLeap ? 0 : leaps_of(key)[count - 1];
+      count = far != 0 && end_of(rows[far - 1]) < ts ? far : outer_of(key)[count - 1];
+    }
+    return count;
   }
 
   /// Searches outward from the last answer that this thread got about these rows. Lists may share
@@ -144,6 +166,7 @@ class Timeline {
   std::span<const Duration> lengths_;
   Buckets<Id<Row>> rows_;
   Pages outer_;
+  Pages leaps_;
 };
 
 /// By a column of ids or of CPUs: `timeline_by<&Slice::track_id>(trace.slices, tracks)`.
