@@ -7,3 +7,7 @@ weft_add_test(explain
           doubts_test.cc
   LIBRARIES weft_explain_report weft_export
   NEEDS planted weft_cli weft_infer weft_neighbour weft_opencl)
+
+weft_add_test(pace
+  SOURCES pace_test.cc sketch.cc
+  LIBRARIES weft_explain_report)
