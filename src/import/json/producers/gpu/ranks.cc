@@ -81,9 +81,10 @@ class Launchers {
 
   void take_runs_before(SliceId call, SliceId last_call) {
     if (last_call && correlation(last_call) == correlation(call)) return;
-    for (size_t i = call.index(); i-- > 0 && is_on_device(SliceId(i));) {
-      if (correlation(SliceId(i)) != correlation(call)) return;
-      launchers_[i] = process_of(call);
+    for (size_t i = call.index(); i > 0; --i) {
+      const SliceId run(i - 1);
+      if (!is_on_device(run) || correlation(run) != correlation(call)) return;
+      launchers_[run.index()] = process_of(call);
     }
   }
 
