@@ -1,4 +1,6 @@
 // The trace.json that the profiler of JAX and TensorFlow writes. Its events have no categories.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "import/json/producers/gpu/profile.h"
@@ -47,7 +49,8 @@ void arrange(Recording& recording) {
     if (line.starts_with("Stream") || (has(device, "TPU") && line == "XLA Modules")) {
       track = {.kind = TrackKind::kEngine, .name = track.name, .device = recording.text(device)};
     } else {
-      track = {.kind = TrackKind::kAsync, .name = recording.text(device + ' ' + line)};
+      track = {.kind = TrackKind::kAsync,
+               .name = recording.text(fmt::format("{} {}", device, line))};
     }
   }
 }
