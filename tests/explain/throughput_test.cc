@@ -240,6 +240,18 @@ TEST_F(Throughput, AFrameThatStartsLateIsNotInFlightUntilItBegins) {
             "use 20% of the time.");
 }
 
+TEST_F(Throughput, AStageThatWaitsAtAFullQueueIsNotInUse) {
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.begin(number, a_.now);
+    a_.work_for(frame, [&] { a_.run("pre", 1000).until((number + 1) * 4000, &b_).run(1); });
+    b_.until(a_.now).work_for(frame, "post", 3000).end(frame);
+  }
+  const explain::Throughput throughput = find_throughput(index()).at(0);
+  EXPECT_EQ(name_of(throughput.limit), "bottleneck");
+  EXPECT_EQ(throughput.resources.at(0).name, "post");
+  EXPECT_NEAR(throughput.resources.at(1).used, 0.25, 0.01);
+}
+
 TEST_F(Throughput, WithRoomEverywhereTheSourceSetsThePace) {
   pipeline(10'000, 4000, 1000);
   EXPECT_EQ(limit(),

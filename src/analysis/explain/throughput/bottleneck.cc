@@ -33,7 +33,7 @@ size_t find_most_in_flight(const Index& index, const Spell& spell) {
 /// Sets `limit`, and adds what goes with it.
 void find_limit(const Index& index, const Spell& spell, Throughput& throughput) {
   std::vector<Resource>& resources = throughput.resources;
-  if (!resources.empty() && resources.front().used >= kSaturated) {
+  if (is_any_full(resources)) {
     throughput.limit = Limit::kResource;
   } else if (const auto buffers = find_limiting_buffers(index, spell.complete, spell.bounds);
              !buffers.empty()) {

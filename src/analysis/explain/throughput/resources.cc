@@ -30,7 +30,17 @@ struct ThreadUse {
   double running = 0;
   double runnable = 0;
   double asleep = 0;  // in its turns, and for no task
+  double held = 0;    // in its turns, by another stage
 };
+
+/// Whether a thread slept in a turn until one of another stage woke it, as at a full queue.
+bool is_held(const Index& index, ThreadId thread, const ThreadState& state, Timestamp end) {
+  if (index.state_of(state) != RunState::kAsleep) return false;
+  const auto turn = index.turns.at(thread.index(), end);
+  const auto wake = turn.id && turn.from <= state.ts ? index.states.after(state) : std::nullopt;
+  return wake && wake->waker_utid && !index.turns.all(wake->waker_utid.index()).empty() &&
+         index.role_of(wake->waker_utid) != index.role_of(thread);
+}
 
 ThreadUse use_of(const Index& index, ThreadId thread, const Spell& spell, const Watched& watched) {
   const auto share_in = [&](RunState state) {
@@ -43,7 +53,11 @@ ThreadUse use_of(const Index& index, ThreadId thread, const Spell& spell, const 
   };
   return {share_of(spell, watched.pipeline, index.turns, thread.index(),
                    [](TurnId, Timestamp) { return true; }),
-          share_in(RunState::kRunning), share_in(RunState::kRunnable), share_in(RunState::kAsleep)};
+          share_in(RunState::kRunning), share_in(RunState::kRunnable), share_in(RunState::kAsleep),
+          share_of(spell, watched.kernel, index.states, thread.index(),
+                   [&](Id<ThreadState> id, Timestamp end) {
+                     return is_held(index, thread, index.trace.thread_states[id], end);
+                   })};
 }
 
 /// How far into a stream's frames they came to a stage or engine, and how long they stayed.
@@ -109,9 +123,11 @@ class Survey {
                       .thread = *threads.begin()};
     for (const ThreadId thread : threads) {
       const ThreadUse& use = of_thread(thread);
-      resource.used += use.in_turns / real(resource.members);
+      const double held = std::min(use.held, use.in_turns);
+      resource.used += (use.in_turns - held) / real(resource.members);
+      resource.held += held / real(resource.members);
       resource.running += use.running / real(resource.members);
-      resource.asleep += use.asleep / real(resource.members);
+      resource.asleep += std::max(0.0, use.asleep - held) / real(resource.members);
     }
 
     std::vector<Resource> parts = find_notable_parts(threads, resource);
@@ -223,8 +239,9 @@ void tell_apart(const Trace& trace, std::span<Resource> resources) {
 /// A stage that waits for a later one is as full as that, so of the fullest, the last is to blame.
 void put_bottleneck_first(std::vector<Resource>& resources) {
   std::ranges::stable_sort(resources, std::greater(), &Resource::used);
-  if (resources.empty() || resources.front().used < kSaturated) return;
-  const double full = std::max(kSaturated, 0.93 * resources.front().used);
+  if (!is_any_full(resources)) return;
+  const double most = resources.front().used;
+  const double full = std::max(most >= kSaturated ? kSaturated : 0, 0.93 * most);
   const auto bottleneck = std::ranges::max_element(resources, {}, [&](const Resource& resource) {
     return std::tuple(resource.used >= full, resource.position);
   });
@@ -244,6 +261,14 @@ void add_cpus(const Survey& survey, const Spell& spell, std::vector<Resource>& r
 }
 
 }  // namespace
+
+bool is_any_full(std::span<const Resource> resources) {
+  return std::ranges::any_of(resources, [&](const Resource& resource) {
+    // Others may fill the CPUs, which are the limit only where they come first.
+    const bool counts = resource.type != Resource::Type::kCpus || &resource == resources.data();
+    return counts && resource.used + resource.held >= kSaturated;
+  });
+}
 
 std::vector<Resource> find_resources(const Index& index, const Spell& spell,
                                      const Watched& watched) {

@@ -8,6 +8,9 @@
 
 namespace weft::explain {
 
+/// Whether any has next to no time free, if only since it waits for another stage.
+bool is_any_full(std::span<const Resource> resources);
+
 /// The bottleneck first, if any is full, and then the busiest.
 std::vector<Resource> find_resources(const Index& index, const Spell& spell,
                                      const Watched& watched);

@@ -25,6 +25,8 @@ struct Resource {
   /// Of threads: the shares of the time in which they ran, and slept for no task.
   double running = 0;
   double asleep = 0;
+  /// Of threads: the share, not in `used`, in which they had a frame and waited for another stage.
+  double held = 0;
   /// How long after a frame's begin it gets the frame, on average.
   double position = 0;
   /// The first of its threads, and what tells it from a namesake: "worker" or "tid 871".
