@@ -205,7 +205,7 @@ std::string describe_throughput(const Index& index, std::span<const Throughput> 
     const std::vector<Resource>& resources = throughput.resources;
     if (resources.empty() || (resources.size() == 1 && resources.front().parts.empty())) continue;
     text += fmt::format("\nIn use by {}, with {:.1f} frames in flight\n",
-                        label(index.trace.strings[throughput.stream]), throughput.frames_in_flight);
+                        label(index.units.name_of(throughput.stream)), throughput.frames_in_flight);
     TextTable table({kRight, kLeft}, "  ");
     for (const Resource& resource : resources | std::views::take(kLongestList)) {
       table.add_row(

@@ -60,7 +60,9 @@ class IdleTally {
 
     const std::span<const UnitId> units = index_.units.of_task[run.task_id.index()];
     const UnitId unit = units.empty() ? UnitId() : units.back();
-    const Timestamp begun = unit ? std::min(submitted, within(index_.units[unit].begin())) : from;
+    const Timestamp begun = unit ? std::min(submitted, within(index_.units[unit].begin() -
+                                                              index_.units[unit].head_start))
+                                 : from;
     add(IdleReason::kNoFrame, {}, begun - from);
     add_host(begun, submitted, unit, task.submit_utid);
   }
