@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <ranges>
 #include <string>
 #include <thread>
 #include <vector>
@@ -49,11 +50,11 @@ void run(weft_task task, long operators) {
   weft_task_done(task);
 }
 
-/// The frames all wait while their thread does something else.
+/// The frames all wait while their thread does something else. Then it takes the newest first.
 void waiting(long count) {
   const std::vector<weft_frame> frames = begin_frames(count);
   work(count);
-  for (const weft_frame frame : frames) finish(frame);
+  for (const weft_frame frame : std::views::reverse(frames)) finish(frame);
 }
 
 void shared_task(long count) {

@@ -105,8 +105,9 @@ void finish_frames(Actor& actor, std::span<const FrameId> frames) {
 const Crowd kCrowds[] = {
     {"FramesWaitForOneThread",
      [](Sketch&, Actor& main, int size) {
-       const std::vector<FrameId> frames = begin_frames(main, size);
+       std::vector<FrameId> frames = begin_frames(main, size);
        take_steps(main, size);
+       std::ranges::reverse(frames);
        finish_frames(main, frames);
      }},
     {"OneTaskServesAllFrames",
@@ -191,7 +192,7 @@ class Crowds : public testing::TestWithParam<Crowd> {
   }
 };
 
-TEST_P(Crowds, HaveRowsInProportionToTheirSize) { EXPECT_LE(rows_for(3000), 5 * rows_for(750)); }
+TEST_P(Crowds, HaveRowsInProportionToTheirSize) { EXPECT_LE(rows_for(4800), 5 * rows_for(1200)); }
 
 INSTANTIATE_TEST_SUITE_P(Large, Crowds, testing::ValuesIn(kCrowds),
                          [](const auto& info) { return info.param.name; });

@@ -33,10 +33,11 @@ struct Link {
 /// `sign` is 1 if it is the slices that are `placing`'s, and -1 if the states are.
 Link measure(SchedulerFit& fit, int sign, const Placing& placing, const Part& other) {
   Link link{.other = &other, .is_measured = true};
-  if (placing.precision && fit.fits_within(*placing.precision)) link.error = placing.precision;
+  const MaybeInt stated = placing.precision ? *placing.precision + kStampError : MaybeInt();
+  if (stated && fit.fits_within(*placing.precision)) link.error = stated;
   const auto range = fit.find_fits();
   if (!range) {
-    if (fit.nearly_fits()) link.error = placing.precision;
+    if (fit.nearly_fits()) link.error = stated;
     return link;
   }
   link.error = std::min(link.error.value_or(kMaxDuration), std::max(-range->least, range->most));

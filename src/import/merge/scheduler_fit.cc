@@ -5,8 +5,6 @@
 namespace weft::merge {
 namespace {
 
-/// Files round their times, and two tracers never read quite the same clock.
-constexpr Duration kStampError = 10 * kMicrosecond;
 /// More slices would narrow the fit no further.
 constexpr size_t kMostSlices = 2048;
 /// A tracer may draw a few slices on a thread that did not time them.

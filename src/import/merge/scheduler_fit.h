@@ -10,6 +10,9 @@
 
 namespace weft::merge {
 
+/// Files round their times, and two tracers never read quite the same clock.
+constexpr Duration kStampError = 10 * kMicrosecond;
+
 class SchedulerFit {
  public:
   /// Moves of the slices. Any that fits lies between the two.
