@@ -1,5 +1,6 @@
 #include "report/frames.h"
 
+#include "analysis/explain/report/drop_words.h"
 #include "analysis/explain/report/stream_words.h"
 #include "report/frame_causes.h"
 
@@ -34,9 +35,16 @@ Frames::Frames(Model& model)
   for (const Stream& stream : model.explanation.streams()) {
     streams_[stream.name] = &stream;
     for (const UnitId id : stream.unended) is_late_[id.index()] = true;
-    if (!stream.unended.empty()) {
-      const Timestamp ts = units_[stream.unended.front()].ts;
+    const std::vector<explain::DropPattern> patterns = group_drops(units_, stream);
+    for (const explain::DropPattern& pattern : patterns | std::views::take(kMostFindings)) {
+      const UnitId first = named_drops_.emplace_back(pattern.worst->frames.front());
+      const Timestamp ts = units_[first].ts;
       worth_detail_.push_back({ts, ts + stream.typical.value_or(0)});
+    }
+    for (const explain::Drop& drop : stream.drops) {
+      for (const UnitId id : drop.frames) {
+        if (drops_.size() < model.budget.explained_frames()) drops_[id] = &drop;
+      }
     }
   }
   explain_late_frames();
@@ -111,9 +119,7 @@ void Frames::choose_frames() {
   const size_t most = model_.budget.frames();
   std::vector<bool> is_kept(count, count <= most);
   for (const auto& [id, explained] : explained_) is_kept[id.index()] = true;
-  for (const auto& [name, stream] : streams_) {
-    if (!stream->unended.empty()) is_kept[stream->unended.front().index()] = true;
-  }
+  for (const UnitId id : named_drops_) is_kept[id.index()] = true;
   if (count > most) {
     const size_t stride = 2 * count / most + 1;
     for (const std::vector<UnitId>& ids : units_.streams) {
@@ -172,10 +178,14 @@ void Frames::write(Rows& rows) const {
   std::vector<FrameCauses::Entry> entries;
   for (const UnitId id : kept_) {
     const auto found = explained_.find(id);
-    entries.push_back(found == explained_.end()
-                          ? FrameCauses::Entry()
-                          : causes.add(*found->second.stream, found->second.frame,
-                                       found->second.causes, found->second.path));
+    FrameCauses::Entry& entry = entries.emplace_back();
+    if (found != explained_.end()) {
+      const Explained& own = found->second;
+      entry = causes.add(*own.stream, own.frame, own.causes, own.path);
+    } else if (const auto drop = drops_.find(id); drop != drops_.end()) {
+      entry.finding =
+          link_to(model_.text(explain::DropWords(model_.explanation).finding(*drop->second)));
+    }
   }
   causes.write();
 
@@ -190,6 +200,7 @@ void Frames::write(Rows& rows) const {
   add("number", Coding::kDelta, &Unit::number);
   add("ts", Coding::kDelta, [&](const Unit& unit) { return model_.time(unit.ts); });
   add("dur", Coding::kPlain, [&](const Unit& unit) { return time_open(model_.trace, unit); });
+  add("lateStart", Coding::kPlain, &Unit::late_start);
   add("deadline", Coding::kDelta, [](const Unit& unit) { return unit.deadline.value_or(0); });
   columns.add("frames", "status", Coding::kPlain, kept_, [&](UnitId id) {
     if (!units_[id].is_complete())

@@ -61,6 +61,8 @@ class Frames {
   std::map<StringId, const explain::Stream*> streams_;
   std::vector<bool> is_late_;
   std::map<explain::UnitId, Explained> explained_;
+  std::map<explain::UnitId, const explain::Drop*> drops_;
+  std::vector<explain::UnitId> named_drops_;  // by the verdict
   size_t steps_ = 0;
   std::vector<Interval> worth_detail_;
   std::vector<explain::UnitId> kept_;

@@ -26,9 +26,9 @@ RowId Rows::find_or_add(GroupKey group, Sort sort, uint32_t id, auto describe) {
   return row = RowId(rows_.size() - 1);
 }
 
-RowId Rows::of_stream(StringId stream) {
+RowId Rows::of_stream(StringId stream, std::string_view name) {
   return find_or_add({Group::kFrames, 0}, Sort::kOther, stream.index(),
-                     [&] { return Row{std::string(trace_.strings[stream])}; });
+                     [&] { return Row{std::string(name)}; });
 }
 
 RowId Rows::of_cpu(uint32_t cpu) {

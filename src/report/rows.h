@@ -15,7 +15,7 @@ class Rows {
  public:
   explicit Rows(const Trace& trace);
 
-  RowId of_stream(StringId stream);
+  RowId of_stream(StringId stream, std::string_view name);
   RowId of_cpu(uint32_t cpu);
   RowId of_thread(ThreadId id);
   RowId of_track(TrackId track) {

@@ -67,7 +67,7 @@ class SpanLayout {
     for (size_t i = 0; i < units.all.size(); ++i) {
       const explain::Unit& unit = units.all[i];
       const bool is_open = unit.status == FrameStatus::kIncomplete;
-      add(rows_.of_stream(unit.stream), Band::kSpans,
+      add(rows_.of_stream(unit.stream, units.name_of(unit.stream)), Band::kSpans,
           {.ts = unit.ts,
            .dur = time_open(trace_, unit),
            .kind = SpanKind::kFrame,

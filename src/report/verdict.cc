@@ -1,5 +1,6 @@
 #include "report/verdict.h"
 
+#include "analysis/explain/report/drop_words.h"
 #include "analysis/explain/report/stream_words.h"
 #include "analysis/explain/report/throughput_text.h"
 #include "analysis/spread.h"
@@ -39,18 +40,23 @@ Json findings_of(const Model& model, const Frames& frames, const explain::Stream
                         {"frame", frames.link(frame.unit)},
                         {"frames", count}});
   };
+  const explain::DropWords drop_words(model.explanation);
+  const std::vector<explain::DropPattern> drops =
+      group_drops(model.explanation.index().units, stream);
+  for (const explain::DropPattern& pattern : drops | std::views::take(kMostFindings)) {
+    findings.push_back({{"text", drop_words.finding(*pattern.worst)},
+                        {"repeats", drop_words.repeats(pattern)},
+                        {"kind", name_of(pattern.worst->causes.front().blame.kind)},
+                        {"frame", frames.link(pattern.worst->frames.front())},
+                        {"frames", pattern.frames}});
+  }
   if (model.explanation.options().frame) {
     for (const explain::SlowFrame& frame : stream.slow | std::views::take(kMostFindings))
       add(words.finding(frame), frame, frames.is_late(frame.unit) ? 1 : 0);
     return findings;
   }
-  if (!stream.unended.empty()) {
-    findings.push_back({{"text", words.unended()},
-                        {"repeats", ""},
-                        {"kind", "no end"},
-                        {"frame", frames.link(stream.unended.front())},
-                        {"frames", stream.unended.size()}});
-  }
+  if (stream.has_one_frame() && !stream.slow.empty())
+    add(words.finding(stream.slow.front()), stream.slow.front(), 1);
   if (!stream.typical_misses.empty())
     add(words.typical_misses(), words.most_typical_miss(), stream.typical_misses.size());
   for (const explain::Pattern& pattern : stream.patterns | std::views::take(kMostFindings)) {
@@ -81,16 +87,17 @@ Json describe_streams(const Model& model, const Frames& frames) {
   for (const explain::Stream& stream : model.explanation.streams()) {
     FrameTimes& own = times[stream.name];
     const Spread spread = spread_of(own.all);
-    streams.push_back({{"name", model.trace.strings[stream.name]},
+    streams.push_back({{"name", index.units.name_of(stream.name)},
                        {"frames", stream.frames},
                        {"late", own.late.size()},
                        {"missed", stream.missed},
+                       {"missedByLateStart", stream.missed_by_late_start},
                        {"dropped", stream.dropped},
                        {"incomplete", stream.incomplete},
                        {"unended", stream.unended.size()},
                        {"deadline", or_null(stream.deadline)},
                        {"typical", or_null(stream.typical)},
-                       {"isSaturated", stream.is_saturated},
+                       {"isSaturated", stream.is_saturated && stream.typical_queue == 0},
                        {"p99", own.all.empty() ? Json() : Json(spread.p99)},
                        {"worst", own.all.empty() ? Json() : Json(spread.worst)},
                        {"limit", limits[stream.name]},

@@ -9,5 +9,5 @@ weft_add_test(explain
   NEEDS planted weft_cli weft_infer weft_neighbour weft_opencl)
 
 weft_add_test(pace
-  SOURCES pace_test.cc sketch.cc
+  SOURCES drops_test.cc pace_test.cc sketch.cc
   LIBRARIES weft_explain_report)

@@ -114,7 +114,8 @@ test("a frame that hangs or is dropped is in the verdict, and can be picked", ()
     [2600 * MS, "counter track_id=counter/app/7/mem/pool value=0"],
   ];
   const hung = save("hung.txt", pipeline({ frames: 30, slowResize: [], more }));
-  const finding = "Frame 30 never ended, though the trace goes on for 2.00 s.";
+  const finding =
+    "Frame 30 never ended, though the trace goes on for 2.00 s; nothing in the trace says why.";
   assert.ok(weft("explain", hung).stdout.includes(finding));
   return viewReport(hung, async (page) => {
     assert.equal(await words(page, "h1"), "1 of 32 frames was dropped, and 1 never ended");

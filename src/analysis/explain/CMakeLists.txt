@@ -2,7 +2,7 @@
 weft_add_library(explain
   SOURCES
     activity.cc baseline.cc causes.cc diagnose.cc explanation.cc flow_turns.cc habits.cc index.cc machine.cc pace.cc
-    clock_errors.cc losses.cc
+    clock_errors.cc drops.cc losses.cc
     patterns.cc pieces.cc shares.cc slice_units.cc units.cc walkers.cc window_units.cc
     graph/collectives.cc graph/edge.cc graph/edge_table.cc
     graph/flows.cc graph/graph.cc graph/hand_overs.cc
@@ -19,7 +19,7 @@ endif()
 
 weft_add_library(explain_report
   SOURCES
-    limits.cc report/json.cc report/stream_words.cc report/text.cc report/throughput_text.cc
+    limits.cc report/drop_words.cc report/json.cc report/stream_words.cc report/text.cc report/throughput_text.cc
     report/words.cc
     throughput/bottleneck.cc throughput/buffers.cc throughput/checks.cc throughput/idle.cc
     throughput/parts.cc throughput/readiness.cc throughput/resources.cc throughput/spell.cc

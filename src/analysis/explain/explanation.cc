@@ -10,6 +10,8 @@ namespace {
 
 /// More would say nothing new about causes, and take many times as long as the load.
 constexpr size_t kMostGuessedFrames = 50'000;
+/// A median of fewer frames says little.
+constexpr size_t kLeastComparable = 5;
 
 void note_what_is_typical(const Baselines& baselines, Stream& stream) {
   if (baselines.all().empty()) return;
@@ -19,7 +21,21 @@ void note_what_is_typical(const Baselines& baselines, Stream& stream) {
   }
   stream.typical = percentile(std::span(durations), 50);
   stream.calm_frames = durations.size();
-  stream.is_saturated = baselines.all().begin()->second.is_saturated;
+  const Baseline& first = baselines.all().begin()->second;
+  stream.is_saturated = first.is_saturated;
+  if (!first.is_overloaded) stream.typical_queue = first.standing_queue;
+}
+
+UnitId choose_sample(const Units& units, std::span<const UnitId> members) {
+  std::vector<UnitId> complete;
+  for (const UnitId id : members) {
+    if (units[id].is_complete()) complete.push_back(id);
+    if (complete.size() == kLeastComparable) return {};
+  }
+  const auto is_shorter = [&](UnitId one, UnitId other) {
+    return units[one].dur < units[other].dur;
+  };
+  return complete.empty() ? UnitId() : percentile(std::span(complete), 50, is_shorter);
 }
 
 bool has_missed(const Unit& unit) { return unit.deadline && unit.dur > *unit.deadline; }
@@ -46,6 +62,8 @@ Stream count_frames(const Units& units, std::span<const UnitId> members) {
     if (unit.status == FrameStatus::kIncomplete) ++stream.incomplete;
     if (!unit.is_complete()) continue;
     if (has_missed(unit)) ++stream.missed;
+    if (has_missed(unit) && unit.dur - unit.late_start <= *unit.deadline)
+      ++stream.missed_by_late_start;
     stream.deadline = is_first || stream.deadline == unit.deadline ? unit.deadline : MaybeInt();
     is_first = false;
   }
@@ -67,12 +85,7 @@ void require_frame(const Units& units, int64_t number) {
     throw Error("the trace has no frames, and nothing that repeats; try --per SLICE");
   const auto all = std::views::iota(size_t{0}, units.all.size()) |
                    std::views::transform([&](size_t position) { return units.all[position]; });
-  auto same = all | std::views::filter([&](const Unit& unit) { return unit.number == number; });
-  if (std::ranges::any_of(same, &Unit::is_complete)) return;
-  if (!same.empty()) {
-    throw Error(fmt::format("frame {} is {}, so it has no path to explain", number,
-                            name_of(same.front().status)));
-  }
+  if (std::ranges::any_of(all, [&](const Unit& unit) { return unit.number == number; })) return;
   const auto [first, last] = std::ranges::minmax(all, {}, &Unit::number);
   throw Error(fmt::format("there is no frame {}; the numbers run from {} to {}", number,
                           first.number, last.number));
@@ -83,17 +96,30 @@ void require_frame(const Units& units, int64_t number) {
 Explanation::Explanation(const Trace& trace, const Options& options)
     : options_(options), index_(trace, options), walkers_(index_), finder_(walkers_) {
   if (options.frame) require_frame(index_.units, *options.frame);
-  for (const std::vector<UnitId>& members : index_.units.streams) add_stream(members);
+  for (const Thread thread : trace.threads.rows()) {
+    Namesakes& namesakes =
+        namesakes_.try_emplace(thread.name, Namesakes{thread.upid}).first->second;
+    ++namesakes.threads;
+    namesakes.is_spread |= thread.upid != namesakes.first_process;
+  }
+  const OpenTasks open_tasks = index_.units.all.empty() ? OpenTasks() : find_open_tasks(index_);
+  for (const std::vector<UnitId>& members : index_.units.streams) add_stream(members, open_tasks);
 }
 
-void Explanation::add_stream(std::span<const UnitId> members) {
+void Explanation::add_stream(std::span<const UnitId> members, const OpenTasks& open_tasks) {
   const Units& units = index_.units;
   Stream& stream = streams_.emplace_back(count_frames(units, members));
   const Baselines& baselines = finder_.baselines_of(stream.name);
   note_what_is_typical(baselines, stream);
+  stream.sample = choose_sample(units, members);
+  std::vector<UnitId> failed;
   for (const UnitId id : members) {
     const Unit unit = units[id];
-    if (is_overdue(index_, stream, unit)) stream.unended.push_back(id);
+    const bool is_unended = is_overdue(index_, stream, unit);
+    if (is_unended) stream.unended.push_back(id);
+    if (options_.frame ? unit.number == *options_.frame && !unit.is_complete()
+                       : is_unended || unit.status == FrameStatus::kDropped)
+      failed.push_back(id);
     if (!unit.is_complete()) continue;
     const bool is_cut_by_window = unit.ts < index_.trace.start || unit.end() > index_.trace.end;
     if (!stream.first_bare_frame && !is_cut_by_window && baselines.is_bare(unit))
@@ -105,7 +131,8 @@ void Explanation::add_stream(std::span<const UnitId> members) {
   const bool is_guess = units.source != UnitSource::kFrames && !options_.per && !options_.deadline;
   stream.slow = finder_.explain(
       choose_slowest(units, stream.all_slow, is_guess ? kMostGuessedFrames : SIZE_MAX));
-  find_patterns(index_, stream);
+  if (!stream.has_one_frame()) find_patterns(index_, stream);
+  stream.drops = explain_drops(index_, finder_, open_tasks, stream, members, failed);
 }
 
 bool Explanation::is_slow(UnitId id) const {

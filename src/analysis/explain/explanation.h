@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/explain/causes.h"
+#include "analysis/explain/drops.h"
 
 namespace weft::explain {
 
@@ -31,6 +32,8 @@ struct Stream {
   StringId name;
   size_t frames = 0;
   size_t missed = 0;
+  /// Of those, the ones that would have met the deadline, counted from their begins.
+  size_t missed_by_late_start = 0;
   size_t dropped = 0;
   size_t incomplete = 0;
   MaybeInt typical;   // unknown if no frame is complete
@@ -39,11 +42,17 @@ struct Stream {
   size_t calm_frames = 0;
   /// Whether most frames spend much of their time waiting for others.
   bool is_saturated = false;
+  /// The part of `typical` that a frame waits for earlier ones, in a pipeline that is always full.
+  Duration typical_queue = 0;
+  /// If too few frames are complete for any to be typical, the one of middle length.
+  UnitId sample;
   /// Where its operators stop being recorded, if they do.
   MaybeInt first_bare_frame;
 
   /// Incomplete frames that the trace, with nothing lost, outlasts by far: the program hung there.
   std::vector<UnitId> unended;
+  /// Those and the dropped ones.
+  std::vector<Drop> drops;
 
   /// In order of time.
   std::vector<UnitId> all_slow;
@@ -54,6 +63,9 @@ struct Stream {
   std::vector<Pattern> patterns;
   /// Positions in `slow` of frames that miss the deadline while no slower than typical.
   std::vector<size_t> typical_misses;
+
+  /// With nothing to compare it to, it is neither slow nor typical.
+  bool has_one_frame() const { return frames - dropped - incomplete == 1; }
 };
 
 /// The streams of a trace, with their slow frames explained. The trace must outlive it.
@@ -66,6 +78,10 @@ class Explanation {
   const Graph& graph() const { return walkers_.graph; }
   const Options& options() const { return options_; }
   std::span<const Stream> streams() const { return streams_; }
+
+  /// Whether another thread has its name, and whether one in another process does.
+  bool has_namesake(ThreadId thread) const { return namesakes_of(thread).threads > 1; }
+  bool has_foreign_namesake(ThreadId thread) const { return namesakes_of(thread).is_spread; }
 
   // These are worked out on demand, since those of all frames may take more room than the trace.
   /// For any complete frame, whatever the options pick.
@@ -82,13 +98,23 @@ class Explanation {
   std::vector<Step> path_of(const SlowFrame& frame, size_t most) const;
 
  private:
-  void add_stream(std::span<const UnitId> members);
+  struct Namesakes {
+    ProcessId first_process;
+    size_t threads = 0;
+    bool is_spread = false;
+  };
+
+  const Namesakes& namesakes_of(ThreadId thread) const {
+    return namesakes_.at(index_.trace.threads[thread].name);
+  }
+  void add_stream(std::span<const UnitId> members, const OpenTasks& open_tasks);
 
   Options options_;
   Index index_;
   mutable Walkers walkers_;
   mutable CauseFinder finder_;
   std::vector<Stream> streams_;
+  std::map<StringId, Namesakes> namesakes_;
 };
 
 /// Fills `patterns` and `typical_misses`.

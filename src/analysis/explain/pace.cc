@@ -63,7 +63,7 @@ class StartReader {
   Start read(const Unit& unit) {
     using enum Start::Way;
     const ThreadId thread = unit.begin_thread;
-    if (!thread || !unit.previous) return {unit.ts, kSettled};
+    if (!thread || !unit.previous || unit.last_task) return {unit.ts, kSettled};
     const Unit previous = index_.units[unit.previous];
     const Timestamp free = free_since(thread, previous, unit.ts);
     const Id<ThreadState> state = index_.states.at(thread.index(), unit.ts + 1).id;

@@ -71,6 +71,7 @@ export interface Stream {
   frames: number;
   late: number;
   missed: number;
+  missedByLateStart: number;
   dropped: number;
   incomplete: number;
   unended: number;
@@ -172,6 +173,7 @@ interface Columns {
     | "number"
     | "ts"
     | "dur"
+    | "lateStart"
     | "deadline"
     | "status"
     | "finding"

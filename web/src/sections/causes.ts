@@ -44,7 +44,7 @@ function typicalOf(cause: Cause): number {
   return Math.max(0, cause.dur - cause.excess);
 }
 
-function bars(run: Run, frame: number, causes: Cause[]): HTMLElement {
+function bars(run: Run, frame: number, causes: Cause[], isAlone: boolean): HTMLElement {
   const dur = run.frames.dur[frame];
   const typical = dur - run.frames.excess[frame];
   const deadline = run.frames.deadline[frame];
@@ -80,11 +80,11 @@ function bars(run: Run, frame: number, causes: Cause[]): HTMLElement {
     "div.bars",
     {},
     ...bar("This frame", dur, (cause) => cause.dur),
-    ...bar("Typical", typical, typicalOf),
+    ...(isAlone ? [] : bar("Typical", typical, typicalOf)),
   );
 }
 
-function causeTable(focus: Focus, frame: number, causes: Cause[]): HTMLElement {
+function causeTable(focus: Focus, frame: number, causes: Cause[], isAlone: boolean): HTMLElement {
   const { frames } = focus.run;
   const line = (cause: Cause): HTMLElement =>
     h(
@@ -100,18 +100,19 @@ function causeTable(focus: Focus, frame: number, causes: Cause[]): HTMLElement {
           link(`Go to frame ${frames.number[cause.origin]}`, () => focus.chooseFrame(cause.origin)),
       ),
       h("td", { title: exactly(cause.dur) }, duration(cause.dur)),
-      h("td", {}, typicalOf(cause) > 0 ? duration(typicalOf(cause)) : "–"),
-      h(
-        cause.excess > frames.dur[frame] / 10 ? "td.bad" : "td",
-        { title: exactly(cause.excess) },
-        excess(cause.excess),
-      ),
+      !isAlone && h("td", {}, typicalOf(cause) > 0 ? duration(typicalOf(cause)) : "–"),
+      !isAlone &&
+        h(
+          cause.excess > frames.dur[frame] / 10 ? "td.bad" : "td",
+          { title: exactly(cause.excess) },
+          excess(cause.excess),
+        ),
     );
   const head = h(
     "tr",
     {},
     h("th.text", { colspan: 2 }, "Cause"),
-    ...["Time", "Typical", "Excess"].map((title) => h("th", {}, title)),
+    ...(isAlone ? ["Time"] : ["Time", "Typical", "Excess"]).map((title) => h("th", {}, title)),
   );
   return h("table.causes", {}, h("thead", {}, head), h("tbody", {}, ...causes.map(line)));
 }
@@ -141,7 +142,10 @@ export function describeFrame(focus: Focus, frame: number): Child[] {
       focus.timelineWanted.send({});
     }),
   );
-  if (finding === NONE) return [heading];
+  if (finding === NONE || !run.hasEnded(frame)) return [heading];
   const causes = mainCauses(run, frame);
-  return [heading, bars(run, frame, causes), causeTable(focus, frame, causes)];
+  // A stream's only frame has no typical one to be compared with.
+  const stream = run.model.streams[run.frames.stream[frame]];
+  const isAlone = stream.frames - stream.dropped - stream.incomplete === 1;
+  return [heading, bars(run, frame, causes, isAlone), causeTable(focus, frame, causes, isAlone)];
 }

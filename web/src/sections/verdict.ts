@@ -56,6 +56,8 @@ export function streamFigures(stream: Stream): HTMLElement {
         count(stream.late),
         stream.late > 0,
       ),
+    stream.missedByLateStart > 0 &&
+      figure("only by starting late", count(stream.missedByLateStart), true),
     stream.dropped > 0 && figure("dropped", count(stream.dropped), true),
     stream.incomplete > 0 && figure("incomplete", count(stream.incomplete), stream.unended > 0),
     time(stream.isSaturated ? "typical, less queueing" : "typical", stream.typical),
@@ -95,7 +97,7 @@ function streamCard(focus: Focus, stream: Stream): HTMLElement {
   const findings = stream.findings.map((finding) => findingButton(focus, finding));
   const unnamed = stream.findings.reduce(
     (rest, finding) => rest - finding.frames,
-    stream.late + stream.unended,
+    stream.late + stream.dropped + stream.unended,
   );
   return h(
     "article.card.stream",

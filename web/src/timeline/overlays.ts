@@ -115,6 +115,13 @@ export function drawFrame(scene: Scene, pen: Pen): void {
 
   if (hops.length <= MOST_HOPS) for (const hop of hops) pen.rectangle("ink", ...hop, 0.5);
 
+  const lateStart = run.frames.lateStart[scene.frame];
+  const begin = Math.round(view.xOf(interval.from + lateStart));
+  if (lateStart > 0 && width >= 60 && begin >= 0 && begin <= view.width) {
+    for (let y = scene.headHeight; y < height; y += 8) pen.rectangle("ink", begin, y, 1, 4);
+    pen.tag("late", "began", begin + 3, scene.headHeight + 30);
+  }
+
   const deadline = run.frames.deadline[scene.frame];
   if (deadline === 0 || width < 60) return;
   const due = Math.round(view.xOf(interval.from + deadline));

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "analysis/explain/report/drop_words.h"
 #include "analysis/explain/report/report.h"
 #include "analysis/explain/report/words.h"
 #include "analysis/explain/throughput/checks.h"
@@ -52,7 +53,7 @@ class JsonWriter {
       write_with_list(out_, describe(stream), "slow", stream.all_slow, [&](UnitId id) {
         const SlowFrame frame{id, explanation_.excess_of(id)};
         write_with_list(out_, describe(frame, stream), "causes", explanation_.causes_of(frame),
-                        [&](const Cause& cause) { write_cause(cause); });
+                        [&](const Cause& cause) { out_ << format_cause(cause); });
       });
     });
     out_ << '\n';
@@ -67,26 +68,43 @@ class JsonWriter {
       case UnitSource::kChosenRound: return "chosen_round";
       case UnitSource::kNone: break;
     }
-    return nullptr;
+    return index_.units.all.empty() ? Json() : Json("whole_run");
   }
 
-  Json describe(const Stream& stream) const {
+  Json describe(const Drop& drop) {
+    const auto number_of = [&](UnitId id) { return index_.units[id].number; };
+    const Unit first = index_.units[drop.frames.front()];
+    return {{"frames", describe_each(drop.frames, number_of)},
+            {"status", name_of(first.status)},
+            {"ts", first.ts.ns()},
+            {"text", DropWords(explanation_).finding(drop)},
+            {"causes", describe_each(drop.causes, [&](const Cause& cause) {
+               return Json::parse(format_cause(cause));
+             })}};
+  }
+
+  Json describe(const Stream& stream) {
     const auto throughput =
         std::ranges::lower_bound(throughputs_, stream.name, {}, &Throughput::stream);
     const bool has_throughput =
         throughput != throughputs_.end() && throughput->stream == stream.name;
-    return {{"name", trace_.strings[stream.name]},
-            {"frames", stream.frames},
-            {"typical_ns", or_null(stream.typical)},
-            {"deadline_ns", or_null(stream.deadline)},
-            {"missed", stream.missed},
-            {"dropped", stream.dropped},
-            {"incomplete", stream.incomplete},
-            {"unended", stream.unended.size()},
-            {"throughput", has_throughput ? describe(*throughput) : Json()},
-            {"patterns", describe_each(stream.patterns, [&](const Pattern& pattern) {
-               return describe(pattern, stream);
-             })}};
+    const auto period = index_.units.periods.find(stream.name);
+    return {
+        {"name", index_.units.name_of(stream.name)},
+        {"frames", stream.frames},
+        {"typical_ns", or_null(stream.typical)},
+        {"deadline_ns", or_null(stream.deadline)},
+        {"missed", stream.missed},
+        {"missed_by_late_start", stream.missed_by_late_start},
+        {"period_ns", period == index_.units.periods.end() ? Json() : Json(period->second)},
+        {"dropped", stream.dropped},
+        {"incomplete", stream.incomplete},
+        {"unended", stream.unended.size()},
+        {"drops", describe_each(stream.drops, [&](const Drop& drop) { return describe(drop); })},
+        {"throughput", has_throughput ? describe(*throughput) : Json()},
+        {"patterns", describe_each(stream.patterns, [&](const Pattern& pattern) {
+           return describe(pattern, stream);
+         })}};
   }
 
   Json describe(const Pattern& pattern, const Stream& stream) const {
@@ -102,6 +120,7 @@ class JsonWriter {
     };
     return {{"kind", name_of(cause.blame.kind)},
             {"culprit", culprit_of(trace_, cause.activity)},
+            {"evidence", name_of(cause.activity.evidence)},
             {"text", evidence_of(explanation_, cause)},
             {"period_ns", or_null(pattern.period)},
             {"incidents", describe_each(pattern.incidents, describe_incident)}};
@@ -111,6 +130,7 @@ class JsonWriter {
     const Unit unit = index_.units[frame.unit];
     return {{"frame", unit.number},
             {"dur_ns", unit.dur},
+            {"late_start_ns", unit.late_start},
             {"excess_ns", unit.dur - *stream.typical},
             {"batch_typical_ns", unit.dur - frame.excess},
             {"frame_id", or_null(unit.frame)},
@@ -125,17 +145,18 @@ class JsonWriter {
   }
 
   /// There may be millions, and a Json for each would take ten times as long.
-  void write_cause(const Cause& cause) {
+  std::string format_cause(const Cause& cause) {
     const Activity& activity = cause.activity;
     fmt::memory_buffer text;
     const auto out = std::back_inserter(text);
     fmt::format_to(
         out,
         FMT_COMPILE(R"( {{"kind":"{}","culprit":{},"thread":{},"where":{},"ns":{},"excess_ns":{},)"
-                    R"("origin_frame":{},"ts":{},"end_ts":{})"),
+                    R"("origin_frame":{},"ts":{},"end_ts":{},"evidence":"{}")"),
         name_of(activity.kind), quoted(culprit_of(trace_, activity)),
         quoted(name_of(trace_, activity.thread)), quoted(name_of(trace_, activity.slice)),
-        cause.dur, cause.excess, index_.units[cause.origin].number, cause.ts.ns(), cause.end.ns());
+        cause.dur, cause.excess, index_.units[cause.origin].number, cause.ts.ns(), cause.end.ns(),
+        name_of(activity.evidence));
     const auto add = [&](std::string_view key, const auto& value) {
       fmt::format_to(out, FMT_COMPILE(R"(,"{}":{})"), key, value);
     };
@@ -157,7 +178,8 @@ class JsonWriter {
                     {"utid", waiter.thread.index()}};
           })));
     }
-    out_ << std::string_view(text.data(), text.size()) << '}';
+    text.push_back('}');
+    return fmt::to_string(text);
   }
 
   static Json describe(const Throughput& throughput) {

@@ -7,25 +7,6 @@
 namespace weft::explain {
 namespace {
 
-constexpr size_t kMostRanges = 6;
-
-/// "3, 7-9 and 12 more"
-std::string list_numbers(std::span<const int64_t> numbers) {
-  std::string text;
-  size_t next = 0;
-  for (size_t ranges = 0; next < numbers.size() && ranges < kMostRanges; ++ranges) {
-    const size_t first = next++;
-    while (next < numbers.size() && numbers[next] > numbers[next - 1] &&
-           numbers[next] - 1 == numbers[next - 1])
-      ++next;
-    text += fmt::format("{}{}", text.empty() ? "" : ", ", numbers[first]);
-    if (next - first > 1) text += fmt::format("-{}", numbers[next - 1]);
-  }
-  if (next < numbers.size())
-    text += fmt::format(" and {} more", format_count(numbers.size() - next));
-  return text;
-}
-
 std::string count_or_none(size_t count) { return count == 0 ? "none" : format_count(count); }
 
 }  // namespace
@@ -39,8 +20,11 @@ std::string describe_unit(const Index& index) {
     return "The trace has no frames, and no slice that repeats. Mark frames with weft_frame_begin, "
            "or use --per SLICE.";
   }
-  const std::string name = label(index.trace.strings[index.units.all.front().stream]);
+  const std::string name = label(index.units.name_of(index.units.all.front().stream));
   switch (index.units.source) {
+    case UnitSource::kNone:
+      return "The trace has no frames, and no loop that repeats the same work, so it counts as one "
+             "frame; --per SLICE picks a slice.";
     case UnitSource::kChosenSlice:
       return fmt::format(
           "The trace has no frames, so each slice \"{}\" counts as one; --per SLICE picks "
@@ -57,18 +41,27 @@ std::string describe_unit(const Index& index) {
 }
 
 std::string StreamWords::heading() const {
-  std::string text = fmt::format("{}: {}", label(trace_.strings[stream_.name]),
+  std::string text = fmt::format("{}: {}", label(units_.name_of(stream_.name)),
                                  format_count(stream_.frames, "frame"));
-  if (stream_.typical) text += ", typical " + format_duration(*stream_.typical);
-  if (stream_.typical && stream_.is_saturated) text += " before queueing";
+  if (stream_.typical && !stream_.has_one_frame()) {
+    text += ", typical " + format_duration(*stream_.typical);
+    if (stream_.typical_queue != 0) {
+      text += fmt::format(" (of which {} behind earlier frames)",
+                          format_duration(stream_.typical_queue));
+    } else if (stream_.is_saturated) {
+      text += " before queueing";
+    }
+  }
   if (stream_.deadline) {
     text += fmt::format(", {} missed the {} deadline", count_or_none(stream_.missed),
                         format_duration(*stream_.deadline));
   } else if (stream_.missed != 0) {
     text += fmt::format(", {} missed a deadline", format_count(stream_.missed));
-  } else if (stream_.typical && !explanation_.options().frame) {
+  } else if (stream_.typical && !stream_.has_one_frame() && !explanation_.options().frame) {
     text += fmt::format(", {} over 1.5 times that", count_or_none(stream_.all_slow.size()));
   }
+  if (stream_.missed_by_late_start != 0)
+    text += fmt::format(" ({} only by starting late)", format_count(stream_.missed_by_late_start));
   if (stream_.dropped != 0) text += fmt::format(", {} dropped", format_count(stream_.dropped));
   if (stream_.incomplete != 0)
     text += fmt::format(", {} incomplete", format_count(stream_.incomplete));
@@ -81,8 +74,11 @@ int64_t StreamWords::number_of(size_t position) const {
 
 std::string StreamWords::took(const SlowFrame& frame) const {
   const Unit unit = units_[frame.unit];
-  return fmt::format("Frame {} took {} ({})", unit.number, format_duration(unit.dur),
-                     format_excess(frame.excess));
+  std::string text = fmt::format("Frame {} took {}", unit.number, format_duration(unit.dur));
+  if (!stream_.has_one_frame()) text += fmt::format(" ({})", format_excess(frame.excess));
+  if (unit.late_start != 0)
+    text += ", counting a late start of " + format_duration(unit.late_start);
+  return text;
 }
 
 std::string StreamWords::describe_spread(const SlowFrame& frame) const {
@@ -101,7 +97,7 @@ std::string StreamWords::describe_spread(const SlowFrame& frame) const {
 std::string StreamWords::verdict(const SlowFrame& frame) const {
   const Cause& cause = frame.cause;
   if (cause.excess < frame.excess / 3) return describe_spread(frame);
-  const std::string headline = headline_of(explanation_, cause);
+  const std::string headline = headline_of(explanation_, cause, bool{stream_.sample});
   return cause.blame.kind == Kind::kUnknown ? "the cause is " + headline : headline;
 }
 
@@ -156,16 +152,22 @@ const SlowFrame& StreamWords::lead_of(const Pattern& pattern) const {
 std::string StreamWords::finding(const Pattern& pattern) const {
   const SlowFrame& frame = lead_of(pattern);
   if (pattern.is_overload) {
-    return fmt::format("The pipeline is overloaded: {} {} late from waiting for each other.",
-                       format_count(pattern.frames, "frame"), pattern.frames == 1 ? "was" : "were");
+    const bool is_too_slow_anyway =
+        stream_.deadline && *stream_.typical - stream_.typical_queue > *stream_.deadline;
+    return fmt::format(
+        "The pipeline is overloaded: {} {} late from waiting for each other.{}",
+        format_count(pattern.frames, "frame"), pattern.frames == 1 ? "was" : "were",
+        is_too_slow_anyway ? " A typical frame would miss the deadline even without that." : "");
   }
   return fmt::format("{}{}: {}.", took(frame), describe_others(pattern.incidents[pattern.worst]),
                      verdict(frame));
 }
 
 std::string StreamWords::finding(const SlowFrame& frame) const {
-  return stands_out(frame) ? fmt::format("{}: {}.", took(frame), verdict(frame))
-                           : took(frame) + ", which is about typical.";
+  if (stands_out(frame)) return fmt::format("{}: {}.", took(frame), verdict(frame));
+  if (stream_.sample) return took(frame) + '.';
+  const bool is_short = -frame.excess > units_[frame.unit].dur / 10;
+  return took(frame) + (is_short ? ", which is less than typical." : ", which is about typical.");
 }
 
 bool StreamWords::stands_out(const SlowFrame& frame) const {
@@ -176,14 +178,6 @@ const SlowFrame& StreamWords::most_typical_miss() const {
   return stream_.slow[*std::ranges::min_element(stream_.typical_misses, {}, [&](size_t position) {
     return std::abs(stream_.slow[position].excess);
   })];
-}
-
-std::string StreamWords::unended() const {
-  const Unit first = units_[stream_.unended.front()];
-  const size_t others = stream_.unended.size() - 1;
-  return fmt::format("Frame {} never ended, though the trace goes on for {}{}.", first.number,
-                     format_duration(trace_.end - first.ts),
-                     others == 0 ? "" : "; nor did " + format_count(others, "later frame"));
 }
 
 std::string StreamWords::typical_misses() const {

@@ -41,9 +41,6 @@ class StreamWords {
   /// Whether the cause was still at work in this frame, long after its origin.
   bool has_lasted(const SlowFrame& frame, const Cause& cause) const;
 
-  /// Only for a stream that has such frames.
-  std::string unended() const;
-
   // Only for a stream that has typical misses.
   std::string typical_misses() const;
   const SlowFrame& most_typical_miss() const;

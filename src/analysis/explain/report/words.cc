@@ -5,33 +5,35 @@
 namespace weft::explain {
 namespace {
 
-std::string thread_label(const Trace& trace, ThreadId thread) {
-  const bool has_only_tid = thread && name_of(trace, thread).empty() && trace.threads[thread].tid;
-  return has_only_tid ? fmt::format("thread {}", *trace.threads[thread].tid)
-                      : label(name_of(trace, thread));
-}
+constexpr size_t kMostRanges = 6;
 
-std::string with_process(const Trace& trace, const Activity& activity) {
+std::string with_process(const Explanation& explanation, const Activity& activity) {
+  const Trace& trace = explanation.index().trace;
   std::string text = label(culprit_of(trace, activity));
   const ProcessId process = culprit_process(trace, activity);
   if (!process || !trace.processes[process].pid) return text;
+  const int64_t pid = *trace.processes[process].pid;
   const std::string_view name = name_of(trace, process);
   const bool is_plain = name.empty() || name == name_of(trace, activity.culprit_thread);
-  return fmt::format("{} ({}pid {})", text, is_plain ? "" : label(name) + ", ",
-                     *trace.processes[process].pid);
+  const int64_t tid = trace.threads[activity.culprit_thread].tid.value_or(pid);
+  const bool needs_tid = tid != pid && explanation.has_namesake(activity.culprit_thread);
+  return fmt::format("{} ({}pid {}{})", text, is_plain ? "" : label(name) + ", ", pid,
+                     needs_tid ? fmt::format(", tid {}", tid) : "");
 }
 
 /// "infer was in preprocess"
-std::string whereabouts(const Trace& trace, const Activity& activity) {
-  const std::string thread = thread_label(trace, activity.thread);
+std::string whereabouts(const Explanation& explanation, const Activity& activity) {
+  const Trace& trace = explanation.index().trace;
+  const std::string thread = thread_label(explanation, activity.thread);
   return activity.slice ? fmt::format("{} was in {}", thread, label(name_of(trace, activity.slice)))
                         : thread + " wanted to run";
 }
 
 /// "infer slept in preprocess"
-std::string actor(const Trace& trace, const Activity& activity, std::string_view verb) {
+std::string actor(const Explanation& explanation, const Activity& activity, std::string_view verb) {
+  const Trace& trace = explanation.index().trace;
   return fmt::format(
-      "{} {} {}", thread_label(trace, activity.thread), verb,
+      "{} {} {}", thread_label(explanation, activity.thread), verb,
       activity.slice ? "in " + label(name_of(trace, activity.slice)) : "outside any slice");
 }
 
@@ -45,28 +47,41 @@ std::string on_device(const Trace& trace, const Activity& activity) {
   return device ? " on " + label(trace.strings[device]) : "";
 }
 
+/// " on core0 of npu"
+std::string on_engine(const Index& index, const Activity& activity) {
+  const std::span<const Id<TaskRun>> runs = index.task_runs.all(activity.task.index());
+  if (runs.empty()) return on_device(index.trace, activity);
+  const Track engine = index.trace.tracks[index.trace.task_runs[runs.back()].track_id];
+  if (!engine.name || !engine.device || engine.name == engine.device)
+    return on_device(index.trace, activity);
+  return fmt::format(" on {} of {}", label(index.trace.strings[engine.name]),
+                     label(index.trace.strings[engine.device]));
+}
+
 /// A task may have operators that a thread does between its runs on the device.
-std::string where_it_ran(const Index& index, const Activity& activity) {
+std::string where_it_ran(const Explanation& explanation, const Activity& activity) {
+  const Index& index = explanation.index();
   const Trace& trace = index.trace;
   if (activity.slice && activity.thread && !index.task_runs.all(activity.task.index()).empty()) {
     const Slice slice = trace.slices[activity.slice];
     if (!index.task_runs.overlaps(activity.task.index(), slice.ts, slice.ts + slice.dur)) {
-      return " on " + thread_label(trace, activity.thread);
+      return " on " + thread_label(explanation, activity.thread);
     }
   }
   return on_device(trace, activity);
 }
 
-std::string describe_queue(const Trace& trace, const Activity& activity) {
+std::string describe_queue(const Index& index, const Activity& activity) {
+  const Trace& trace = index.trace;
   if (activity.task && !activity.for_unit) {
     const std::string_view process = name_of(trace, culprit_process(trace, activity));
     const FrameId frame = trace.tasks[activity.task].frame_id;
     return fmt::format("task {}{}{} was ahead in the queue{}", task_name(trace, activity),
                        frame ? " for " + label(trace.strings[trace.frames[frame].stream]) : "",
-                       process.empty() ? "" : " of " + label(process), on_device(trace, activity));
+                       process.empty() ? "" : " of " + label(process), on_engine(index, activity));
   }
   const std::string stage =
-      activity.task ? label(trace.strings[activity.culprit_name]) + on_device(trace, activity)
+      activity.task ? label(trace.strings[activity.culprit_name]) + on_engine(index, activity)
                     : label(culprit_of(trace, activity));
   return activity.for_unit ? fmt::format("frames came faster than {} takes them", stage)
                            : fmt::format("{} was busy with another stream", stage);
@@ -83,11 +98,7 @@ std::string describe_doubt(const Activity& activity) {
   return "unknown: nothing was recorded of that time";
 }
 
-}  // namespace
-
-std::string format_share(double share) { return fmt::format("{:.0f}%", 100 * share); }
-
-std::string headline_of(const Explanation& explanation, const Cause& cause) {
+std::string describe(const Explanation& explanation, const Cause& cause) {
   const Trace& trace = explanation.index().trace;
   const Activity& activity = cause.activity;
   const std::string culprit = label(culprit_of(trace, activity));
@@ -96,21 +107,21 @@ std::string headline_of(const Explanation& explanation, const Cause& cause) {
     case Kind::kUnknown: break;
     case Kind::kCompute:
       return activity.is_own && activity.slice ? culprit + " computed for longer"
-                                               : actor(trace, activity, "computed");
+                                               : actor(explanation, activity, "computed");
     case Kind::kSlice: return culprit + " took longer";
     case Kind::kPreempted: return fmt::format("{} held CPU {}", culprit, cpu);
     case Kind::kInterrupt: return fmt::format("interrupt {} held CPU {}", culprit, cpu);
-    case Kind::kSleep: return actor(trace, activity, "slept");
-    case Kind::kIo: return actor(trace, activity, "was blocked on I/O");
+    case Kind::kSleep: return actor(explanation, activity, "slept");
+    case Kind::kIo: return actor(explanation, activity, "was blocked on I/O");
     case Kind::kWakeup: return fmt::format("CPU {} was slow to wake", cpu);
     case Kind::kSteal: return fmt::format("the hypervisor took CPU {}", cpu);
     case Kind::kThrottled: return fmt::format("CPU {} ran slower than usual", cpu);
     case Kind::kQuota: return fmt::format("the CPU quota of {} ran out", culprit);
     case Kind::kSlowCore: return fmt::format("it ran on CPU {}, a weaker core than usual", cpu);
     case Kind::kTracer: return "Weft itself took the time";
-    case Kind::kQueue: return describe_queue(trace, activity);
+    case Kind::kQueue: return describe_queue(explanation.index(), activity);
     case Kind::kDevice:
-      return fmt::format("{} ran longer{}", culprit, where_it_ran(explanation.index(), activity));
+      return fmt::format("{} ran longer{}", culprit, where_it_ran(explanation, activity));
     case Kind::kTransfer: return fmt::format("transfer {} took longer", culprit);
     case Kind::kStall:
       return fmt::format("{} stalled ({}){}", task_name(trace, activity), culprit,
@@ -122,22 +133,81 @@ std::string headline_of(const Explanation& explanation, const Cause& cause) {
   return describe_doubt(activity);
 }
 
+std::string hedge(const Cause& cause, bool is_doubtful = false) {
+  return cause.blame.kind != Kind::kUnknown && (is_doubtful || is_unsure(cause)) ? "probably " : "";
+}
+
+}  // namespace
+
+std::string format_share(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string list_numbers(std::span<const int64_t> numbers) {
+  std::string text;
+  size_t next = 0;
+  for (size_t ranges = 0; next < numbers.size() && ranges < kMostRanges; ++ranges) {
+    const size_t first = next++;
+    while (next < numbers.size() && numbers[next] > numbers[next - 1] &&
+           numbers[next] - 1 == numbers[next - 1])
+      ++next;
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", numbers[first]);
+    if (next - first > 1) text += fmt::format("-{}", numbers[next - 1]);
+  }
+  if (next < numbers.size())
+    text += fmt::format(" and {} more", format_count(numbers.size() - next));
+  return text;
+}
+
+std::string thread_label(const Explanation& explanation, ThreadId thread) {
+  const Trace& trace = explanation.index().trace;
+  const std::string_view name = name_of(trace, thread);
+  const MaybeInt tid = thread ? trace.threads[thread].tid : MaybeInt();
+  if (tid && name.empty()) return fmt::format("thread {}", *tid);
+  if (!tid || !explanation.has_namesake(thread)) return label(name);
+  const std::string_view process = name_of(trace, trace.threads[thread].upid);
+  const bool names_process =
+      explanation.has_foreign_namesake(thread) && !process.empty() && process != name;
+  return fmt::format("{} ({}tid {})", label(name), names_process ? label(process) + ", " : "",
+                     *tid);
+}
+
+bool is_unsure(const Cause& cause) { return cause.activity.evidence >= Evidence::kSampled; }
+
+std::string headline_of(const Explanation& explanation, const Cause& cause, bool is_doubtful) {
+  return hedge(cause, is_doubtful) + describe(explanation, cause);
+}
+
+std::string activity_of(const Explanation& explanation, const Cause& cause) {
+  const Trace& trace = explanation.index().trace;
+  const Activity& activity = cause.activity;
+  const std::string culprit = label(culprit_of(trace, activity));
+  switch (activity.kind) {
+    case Kind::kSlice: return hedge(cause) + whereabouts(explanation, activity);
+    case Kind::kDevice:
+    case Kind::kTransfer:
+      return fmt::format("{}{} ran{}", hedge(cause), culprit, where_it_ran(explanation, activity));
+    case Kind::kDispatch:
+      return fmt::format("{}{} was ready, and not started", hedge(cause), culprit);
+    default: return evidence_of(explanation, cause);
+  }
+}
+
 std::string evidence_of(const Explanation& explanation, const Cause& cause) {
   const Trace& trace = explanation.index().trace;
   const Activity& activity = cause.activity;
-  std::string text = headline_of(explanation, cause);
+  std::string text = describe(explanation, cause);
   switch (activity.kind) {
     case Kind::kPreempted:
-      text = fmt::format("{} held CPU {}", with_process(trace, activity), activity.cpu.index());
+      text =
+          fmt::format("{} held CPU {}", with_process(explanation, activity), activity.cpu.index());
       [[fallthrough]];
     case Kind::kInterrupt:
     case Kind::kWakeup:
     case Kind::kSteal:
-    case Kind::kThrottled: text += " while " + whereabouts(trace, activity); break;
-    case Kind::kCompute: text = actor(trace, activity, "computed"); break;
+    case Kind::kThrottled: text += " while " + whereabouts(explanation, activity); break;
+    case Kind::kCompute: text = actor(explanation, activity, "computed"); break;
     case Kind::kSlice:
-      text +=
-          fmt::format(" on {}; no scheduler data says why", thread_label(trace, activity.thread));
+      text += fmt::format(" on {}; no scheduler data says why",
+                          thread_label(explanation, activity.thread));
       break;
     case Kind::kDevice:
     case Kind::kTransfer:
@@ -155,10 +225,10 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
   }
   const std::vector<Waiter> chain = chain_of(activity);
   for (const Waiter& waiter : std::views::reverse(chain)) {
-    text += fmt::format(", which {} waited for{}", thread_label(trace, waiter.thread),
+    text += fmt::format(", which {} waited for{}", thread_label(explanation, waiter.thread),
                         waiter.slice ? " in " + label(name_of(trace, waiter.slice)) : "");
   }
-  return text;
+  return hedge(cause) + text;
 }
 
 std::string path_query(const Unit& unit) {
