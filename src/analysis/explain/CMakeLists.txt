@@ -17,11 +17,19 @@ if(WEFT_BOARD_ONLY)
   return()
 endif()
 
+weft_add_library(explain_replay
+  SOURCES
+    replay/advice.cc replay/back_pressure.cc replay/change.cc replay/clock_waits.cc replay/cpus.cc
+    replay/forecast.cc replay/locks.cc replay/pickups.cc replay/replay.cc replay/script.cc
+    replay/settle.cc replay/waits.cc replay/what_if.cc replay/work.cc
+  PUBLIC weft_explain)
+
 weft_add_library(explain_report
   SOURCES
     limits.cc report/drop_words.cc report/json.cc report/stream_words.cc report/text.cc report/throughput_text.cc
     report/words.cc
     throughput/bottleneck.cc throughput/buffers.cc throughput/checks.cc throughput/idle.cc
     throughput/parts.cc throughput/readiness.cc throughput/resources.cc throughput/spell.cc
-  PUBLIC weft_explain
+    report/what_if_json.cc report/what_if_text.cc
+  PUBLIC weft_explain weft_explain_replay
   PRIVATE weft_analysis nlohmann_json::nlohmann_json)

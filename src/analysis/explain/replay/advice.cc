@@ -1,0 +1,189 @@
+// Tries the few changes that the critical paths suggest, on a part of the trace.
+#include "analysis/explain/replay/what_if.h"
+#include "analysis/explain/replay/thresholds.h"
+
+namespace weft::explain::replay {
+namespace {
+
+constexpr double kTwiceAsFast = 0.5;
+constexpr size_t kProposals = 3;
+
+/// As a share of the figure before.
+double gain_of(const Prediction& prediction, Goal goal) {
+  const auto fall = [](auto from, auto to) { return from > 0 ? 1 - real(to) / real(from) : 0; };
+  const Figures& before = prediction.before;
+  const Figures& after = prediction.after;
+  switch (goal) {
+    case Goal::kMisses: return fall(before.missed, after.missed);
+    case Goal::kTypical: return fall(before.typical, after.typical);
+    case Goal::kRate: break;
+  }
+  return -fall(before.rate_hz, after.rate_hz);
+}
+
+/// As many units as the budget allows, around the stream's worst incident or else its middle.
+std::optional<Window> choose_window(const Index& index, const Stream& stream) {
+  const Trace& trace = index.trace;
+  const Units& units = index.units;
+  const size_t all = units.all.size();
+  const double rows = real(trace.slices.size() + trace.thread_states.size() +
+                           kRowsOfARun * trace.task_runs.size() + kRowsOfARun * all);
+  const double budget = std::max(real(kRowsOfAdvice), rows / kPartOfAdvice);
+  if (rows <= budget) return Window::of(units, 0, all);
+
+  const auto members = std::ranges::find(units.streams, stream.name, [&](const auto& list) {
+    return units[list.front()].stream;
+  });
+  size_t middle = (*members)[members->size() / 2].index();
+  if (stream.missed != 0 && !stream.patterns.empty()) {
+    const Pattern& pattern = stream.patterns.front();
+    middle = stream.slow[pattern.incidents[pattern.worst].lead].unit.index();
+  }
+  // A few long frames may cover much more than their share of the trace.
+  for (size_t count = std::max(kLeastCalmFrames, static_cast<size_t>(real(all) * budget / rows));
+       count != 0; count /= 2) {
+    const size_t first = std::min(middle - std::min(middle, count / 2), all - std::min(all, count));
+    const Window window = Window::of(units, first, std::min(all, first + count));
+    if (rows * real(window.to - window.from) <= 4 * budget * real(trace.end - trace.start))
+      return window;
+  }
+  return std::nullopt;
+}
+
+/// By the name of the innermost slice or task, and of the thread that held a CPU.
+struct Times {
+  std::map<StringId, Duration> of_work;
+  std::map<StringId, Duration> of_hogs;
+
+  void add(const Script& script, const Node& node) {
+    for (const Piece& piece : script.pieces_of(node)) {
+      const ThreadId holder = piece.holder ? script.contexts[piece.holder.index()].thread : ThreadId();
+      const StringId name = script.contexts[piece.context.index()].name;
+      if (holder && !script.index.is_in_pipeline(holder)) {
+        if (const StringId hog = script.index.trace.threads[holder].name) of_hogs[hog] += piece.dur;
+      } else if (name && piece.kind != Piece::Kind::kRunnable) {
+        of_work[name] += piece.dur;
+      }
+    }
+  }
+};
+
+/// What the ends of the frames that matter had to wait for, each part counted once.
+Times find_critical_times(const Script& script, StringId stream, bool only_missed) {
+  const Replay replay = run(script, {}, CpuTime::kAsRecorded);
+  Times times;
+  std::vector<bool> is_seen(script.nodes.size());
+  for (const ScriptFrame& frame : script.frames) {
+    const Unit unit = script.index.units[frame.unit];
+    if (unit.stream != stream || (only_missed && unit.dur <= unit.deadline.value_or(unit.dur)))
+      continue;
+    for (NodeId id = frame.end; id && !is_seen[id.index()]; id = replay.causes[id.index()]) {
+      is_seen[id.index()] = true;
+      times.add(script, script[id]);
+    }
+  }
+  return times;
+}
+
+std::vector<StringId> longest(const std::map<StringId, Duration>& times, size_t most) {
+  std::vector<StringId> names;
+  for (const auto& [name, time] : times) names.push_back(name);
+  std::ranges::stable_sort(names, std::greater(), [&](StringId name) { return times.at(name); });
+  names.resize(std::min(names.size(), most));
+  return names;
+}
+
+/// Of the work that is done for the stream.
+std::vector<StringId> find_costliest(const Script& script, StringId stream) {
+  Times times;
+  for (const Node& node : script.nodes) {
+    if (node.server && script.servers[node.server.index()].streams.contains(stream))
+      times.add(script, node);
+  }
+  return longest(times.of_work, 1);
+}
+
+std::vector<Target> find_candidates(const Script& script, const Times& critical,
+                                    std::span<const StringId> costliest) {
+  const Trace& trace = script.index.trace;
+  std::vector<StringId> names(costliest.begin(), costliest.end());
+  for (const StringId name : longest(critical.of_work, kWorkCandidates)) {
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  std::vector<Target> targets;
+  for (const StringId name : names)
+    targets.push_back({{std::string(trace.strings[name]), kTwiceAsFast}, {name}});
+  for (const StringId name : longest(critical.of_hogs, kHogCandidates)) {
+    Target& target = targets.emplace_back(Target{{std::string(trace.strings[name]), 0}});
+    for (const ThreadId thread : trace.threads.ids()) {
+      if (trace.threads[thread].name == name) target.threads.insert(thread);
+    }
+    // The option would name the stream's own threads too.
+    if (std::ranges::any_of(target.threads,
+                            [&](ThreadId thread) { return script.index.is_in_pipeline(thread); })) {
+      targets.pop_back();
+    }
+  }
+  return targets;
+}
+
+}  // namespace
+
+bool gains(const Prediction& prediction, Goal goal) {
+  return gain_of(prediction, goal) >= kLeastGain;
+}
+
+std::optional<Advice> find_advice(const Explanation& explanation) {
+  const Index& index = explanation.index();
+  const std::span<const Stream> streams = explanation.streams();
+  const auto stream = std::ranges::max_element(streams, {}, [](const Stream& one) {
+    return std::pair(one.missed, real(one.frames) * real(one.typical.value_or(0)));
+  });
+  if (stream == streams.end() || !stream->typical) return std::nullopt;
+  const std::optional<Window> window = choose_window(index, *stream);
+  if (!window) return std::nullopt;
+  const Forecaster forecaster(index, explanation.graph(), *window);
+  const Script& script = forecaster.script();
+
+  Advice advice{.stream = stream->name};
+  size_t missed = 0;
+  for (const ScriptFrame& frame : script.frames) {
+    const Unit unit = index.units[frame.unit];
+    if (unit.stream != stream->name) continue;
+    advice.frames = {advice.frames ? advice.frames->first : unit.number, unit.number};
+    if (unit.deadline && unit.dur > *unit.deadline) ++missed;
+  }
+  if (!advice.frames) return std::nullopt;
+  if (window->next.index() - window->first.index() == index.units.all.size()) advice.frames.reset();
+
+  const std::vector<StringId> costliest = find_costliest(script, stream->name);
+  std::vector<Proposal> tried;
+  for (const Target& target :
+       find_candidates(script, find_critical_times(script, stream->name, missed != 0), costliest)) {
+    const std::vector<Prediction> all = forecaster.predict({&target, 1});
+    tried.push_back({target.change, !target.threads.empty(),
+                     *std::ranges::find(all, stream->name, &Prediction::stream)});
+  }
+  if (tried.empty()) return std::nullopt;
+
+  // If no one change helps with the stream's problem, a shorter frame is the next best thing.
+  const Prediction& any = tried.front().prediction;
+  const bool lacks_rate = any.before.rate_hz > 0 && (!any.is_paced || stream->is_saturated);
+  for (const Goal goal : {Goal::kMisses, Goal::kRate, Goal::kTypical}) {
+    if (goal == Goal::kRate && !lacks_rate) continue;
+    advice.goal = goal;
+    std::ranges::copy_if(tried, std::back_inserter(advice.best),
+                         [&](const Proposal& one) { return gains(one.prediction, goal); });
+    if (!advice.best.empty()) break;
+  }
+  if (!costliest.empty() && !gains(any, advice.goal)) advice.in_vain = tried.front();
+  // Of two that gain the same, removing a hog leaves the program as it is.
+  std::ranges::stable_sort(advice.best, std::greater(), [&](const Proposal& one) {
+    return std::tuple(gain_of(one.prediction, advice.goal), one.is_hog,
+                      gain_of(one.prediction, Goal::kTypical));
+  });
+  advice.best.resize(std::min(advice.best.size(), kProposals));
+  return advice;
+}
+
+}  // namespace weft::explain::replay

@@ -1,0 +1,110 @@
+#include "analysis/explain/replay/work.h"
+
+namespace weft::explain::replay {
+namespace {
+
+uint64_t key_of(ContextId context, auto id) {
+  return uint64_t{static_cast<uint32_t>(context.index())} << 32 | static_cast<uint32_t>(id.index());
+}
+
+}  // namespace
+
+NodeId WorkReader::add_node(NodeId previous, Timestamp ts, auto read) {
+  std::vector<Piece>& pieces = script_.pieces;
+  const size_t first = pieces.size();
+  const Timestamp from = script_[previous].ts;
+  for (Timestamp now = ts; now > from;) {
+    Piece piece{.kind = Piece::Kind::kOffCpu};
+    const Timestamp since = std::max(from, read(now, piece));
+    piece.dur = now - since;
+    pieces.push_back(piece);
+    now = since;
+  }
+  return script_.add(Node{.ts = ts,
+                          .previous = previous,
+                          .first_piece = static_cast<uint32_t>(first),
+                          .pieces = static_cast<uint32_t>(pieces.size() - first)});
+}
+
+NodeId WorkReader::add_on_thread(ThreadId thread, NodeId previous, Timestamp ts) {
+  const ContextId root = context_of(thread);
+  const NodeId node = add_node(previous, ts, [&](Timestamp now, Piece& piece) {
+    const auto slice = index_.slice_at(thread, now);
+    const auto state = index_.states.at(thread.index(), now);
+    piece.context = context_of(slice.id, root);
+    const Timestamp since = std::max(slice.from, state.from);
+    if (!state.id) return since;
+    const ThreadState row = index_.trace.thread_states[state.id];
+    if (index_.state_of(row) == RunState::kRunning) piece.kind = Piece::Kind::kOnCpu;
+    if (index_.state_of(row) != RunState::kRunnable) return since;
+    return std::max(since, read_holder(row, now, piece));
+  });
+  script_[node].runner = script_.contexts[root.index()].runner;
+  return node;
+}
+
+Timestamp WorkReader::read_holder(const ThreadState& row, Timestamp now, Piece& piece) {
+  const Id<ThreadState> before = index_.states.at(row.utid.index(), row.ts).id;
+  const ThreadState last = before ? index_.trace.thread_states[before] : ThreadState();
+  piece.kind = Piece::Kind::kRunnable;
+  piece.is_waking = index_.state_of(last) != RunState::kRunning;
+  const auto holder = index_.sched.at((piece.is_waking ? row.cpu : last.cpu).index(), now);
+  const ThreadId thread = holder.id ? index_.trace.sched[holder.id].utid : ThreadId();
+  if (thread && thread != row.utid) piece.holder = context_of(thread);
+  return holder.from;
+}
+
+NodeId WorkReader::add_in_task(TaskId task, NodeId previous, Timestamp ts) {
+  const ContextId root = child_of({}, index_.trace.tasks[task].name);
+  return add_node(previous, ts, [&](Timestamp now, Piece& piece) {
+    const auto op = index_.operators.at(task.index(), now);
+    piece.context = context_of(op.id, root);
+    return op.from;
+  });
+}
+
+NodeId WorkReader::add_on_engine(TrackId engine, NodeId previous, Timestamp ts) {
+  const ContextId root = child_of({}, {});
+  return add_node(previous, ts, [&](Timestamp now, Piece& piece) {
+    const auto slice = index_.slices.at(engine.index(), now);
+    piece.context = context_of(slice.id, root);
+    return slice.from;
+  });
+}
+
+ContextId WorkReader::context_of(ThreadId thread) {
+  const auto [entry, is_new] =
+      of_threads_.try_emplace(static_cast<uint32_t>(thread.index()), script_.contexts.size());
+  if (is_new) script_.contexts.push_back({.thread = thread});
+  return entry->second;
+}
+
+ContextId WorkReader::child_of(ContextId parent, StringId name) {
+  const auto [entry, is_new] = children_.try_emplace(key_of(parent, name), script_.contexts.size());
+  if (is_new) script_.contexts.push_back({parent, name});
+  return entry->second;
+}
+
+ContextId WorkReader::context_of(SliceId slice, ContextId root) {
+  const Trace& trace = index_.trace;
+  ContextId context = root;
+  for (; slice; slice = trace.slices[slice].parent_id) {
+    if (const auto known = of_slices_.find(key_of(root, slice)); known != of_slices_.end()) {
+      context = known->second;
+      break;
+    }
+    unknown_.push_back(slice);
+  }
+  for (const SliceId id : std::views::reverse(unknown_)) {
+    const Slice row = trace.slices[id];
+    // An operator on a thread is part of its task.
+    if (row.task_id && (!row.parent_id || trace.slices[row.parent_id].task_id != row.task_id))
+      context = child_of(context, trace.tasks[row.task_id].name);
+    context = child_of(context, row.name);
+    if (id != unknown_.front()) of_slices_.emplace(key_of(root, id), context);
+  }
+  unknown_.clear();
+  return context;
+}
+
+}  // namespace weft::explain::replay
