@@ -4,6 +4,7 @@
 
 #include "analysis/explain/report/drop_words.h"
 #include "analysis/explain/report/report.h"
+#include "analysis/explain/report/what_if_json.h"
 #include "analysis/explain/report/words.h"
 #include "analysis/explain/throughput/checks.h"
 #include "analysis/explain/throughput/throughput.h"
@@ -38,7 +39,7 @@ class JsonWriter {
   JsonWriter(const Explanation& explanation, std::ostream& out)
       : explanation_(explanation), index_(explanation.index()), trace_(index_.trace), out_(out) {}
 
-  void write(const std::vector<std::string>& warnings) {
+  void write(const std::vector<std::string>& warnings, const replay::WhatIf* what_if) {
     throughputs_ = find_throughput(index_);
     const Json head = {
         {"schema_version", kSchemaVersion},
@@ -50,7 +51,9 @@ class JsonWriter {
         {"checks",
          describe_each(run_checks(index_), [&](const auto& check) { return describe(check); })}};
     write_with_list(out_, head, "streams", explanation_.streams(), [&](const Stream& stream) {
-      write_with_list(out_, describe(stream), "slow", stream.all_slow, [&](UnitId id) {
+      Json object = describe(stream);
+      if (what_if != nullptr) add_what_if(explanation_, *what_if, stream.name, object);
+      write_with_list(out_, object, "slow", stream.all_slow, [&](UnitId id) {
         const SlowFrame frame{id, explanation_.excess_of(id)};
         write_with_list(out_, describe(frame, stream), "causes", explanation_.causes_of(frame),
                         [&](const Cause& cause) { out_ << format_cause(cause); });
@@ -237,8 +240,8 @@ class JsonWriter {
 }  // namespace
 
 void write_json(const Explanation& explanation, const std::vector<std::string>& warnings,
-                std::ostream& out) {
-  JsonWriter(explanation, out).write(warnings);
+                std::ostream& out, const replay::WhatIf* what_if) {
+  JsonWriter(explanation, out).write(warnings, what_if);
 }
 
 }  // namespace weft::explain

@@ -7,6 +7,9 @@
 namespace weft::explain {
 
 class Explanation;
+namespace replay {
+struct WhatIf;
+}
 
 /// How the user named the traces, so that the commands which we suggest read the same. Each part is
 /// quoted for a shell, and has a space before it.
@@ -22,6 +25,6 @@ std::string as_text(const Explanation& explanation, const Invocation& invocation
 
 /// For programs: every list in full. Keys are only ever added.
 void write_json(const Explanation& explanation, const std::vector<std::string>& warnings,
-                std::ostream& out);
+                std::ostream& out, const replay::WhatIf* what_if = nullptr);
 
 }  // namespace weft::explain
