@@ -11,3 +11,8 @@ weft_add_test(explain
 weft_add_test(pace
   SOURCES drops_test.cc pace_test.cc sketch.cc
   LIBRARIES weft_explain_report)
+
+weft_add_test(what_if
+  SOURCES replay_property_test.cc sketch.cc what_if_command_test.cc what_if_test.cc
+  LIBRARIES weft_explain_report weft_export
+  NEEDS weft_cli)

@@ -72,7 +72,7 @@ class StreamBounds {
 
   void note_passages(UnitId id) {
     const Unit unit = index_.units[id];
-    passages_[{}].push_back({{unit.begin_thread}, unit.begin()});
+    passages_[{}].push_back({{unit.begin_thread}, begin_of(unit)});
     if (unit.is_complete() && unit.end_track && !unit.last_task) {
       passages_[{.is_end = true}].push_back(
           {{index_.trace.tracks[unit.end_track].utid}, unit.end()});

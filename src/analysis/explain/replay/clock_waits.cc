@@ -98,7 +98,7 @@ void add_clock_waits(Waits& waits) {
   for (const UnitId id : waits.units()) {
     const Unit unit = index.units[id];
     bool is_on_clock = unit.late_start > 0 || waits.is_begin_given(id);
-    if (const auto sleep = waits.sleep_before(unit.begin_thread, unit.begin())) {
+    if (const auto sleep = waits.sleep_before(unit.begin_thread, begin_of(unit))) {
       const ThreadId waker = index.states.after(*sleep).value_or(ThreadState()).waker_utid;
       is_on_clock |= waits.timekeepers.contains(waker ? waker : unit.begin_thread);
     }

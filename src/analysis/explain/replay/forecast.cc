@@ -88,13 +88,13 @@ NextLimit find_limit(const Script& script, const Replay& replay, StringId stream
     if (server.streams.contains(stream) || server.kind == Server::Kind::kLock)
       consider(server, replay.busy[i]);
   }
-  if (limit.used < kFullServer && replay.cpu_wait > real(run.span) / 4) {
+  if (limit.used < kSaturated && replay.cpu_wait > real(run.span) / 4) {
     uint64_t cpus = 0;
     for (const Runner& runner : script.runners) cpus |= runner.is_outsider ? 0 : runner.allowed_cpus;
     consider({Server::Kind::kCpus, "CPUs", static_cast<size_t>(std::popcount(cpus))},
              replay.cpu_work);
   }
-  limit.kind = limit.used >= kFullServer     ? NextLimit::Kind::kServer
+  limit.kind = limit.used >= kSaturated     ? NextLimit::Kind::kServer
                : script.paced.contains(stream) ? NextLimit::Kind::kSource
                                                : NextLimit::Kind::kInFlight;
   return limit;
@@ -120,13 +120,13 @@ std::vector<Duration> frame_times(const Script& script, const Replay& replay) {
     Timestamp start = replay.times[frame.begin.index()];
     if (unit.late_start > 0) {
       start = behind[unit.stream] > 0 ? start : std::min(start, unit.ts);
-    } else if (unit.ts > unit.begin() || unit.last_task) {
+    } else if (unit.head_start > 0 || unit.last_task) {
       // A step lasts from when the device is done with the one before.
       const Duration gap = last != nullptr ? unit.ts - script[last->end].ts : -1;
       if (gap >= 0) {
-        start = std::max(start, replay.times[last->end.index()] + (unit.ts > unit.begin() ? gap : 0));
+        start = std::max(start, replay.times[last->end.index()] + (unit.head_start > 0 ? gap : 0));
       } else {
-        start += unit.ts - unit.begin();
+        start += unit.head_start;
       }
     } else if (script.paced.contains(unit.stream) && behind[unit.stream] <= 0) {
       start = std::min(start, unit.ts);

@@ -91,7 +91,7 @@ void add_pickup(Waits& waits, Moment to, std::span<const Source> sources, Server
 void add_due_time(Waits& waits, UnitId id) {
   const Index& index = waits.index;
   const Unit unit = index.units[id];
-  Moment to{{unit.begin_thread}, unit.begin()};
+  Moment to{{unit.begin_thread}, begin_of(unit)};
   if (waits.is_begin_given(id)) {
     const WorkList all = index.work_of(id);
     const auto own = std::ranges::find(
@@ -135,7 +135,7 @@ void add_pickups(Waits& waits) {
   for (const UnitId id : waits.units()) {
     add_due_time(waits, id);
     const Unit unit = index.units[id];
-    const Moment begin{{unit.begin_thread}, unit.begin()};
+    const Moment begin{{unit.begin_thread}, begin_of(unit)};
     const std::span<const Edge> edges = waits.graph.hand_overs(id);
     for (size_t i = 0; i < edges.size(); ++i) {
       const Edge& edge = edges[i];

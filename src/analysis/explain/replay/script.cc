@@ -180,16 +180,16 @@ class ScriptWriter {
   void add_frame(UnitId id) {
     const Unit unit = index_.units[id];
     if (!unit.is_complete()) return;
-    const NodeId begin = script_.add(Node{.ts = std::min(unit.begin(), unit.end())});
+    const NodeId begin = script_.add(Node{.ts = std::min(begin_of(unit), unit.end())});
     const ThreadId thread = unit.end_track ? trace_.tracks[unit.end_track].utid : ThreadId();
     if (unit.end_track && !thread && !unit.frame && !unit.last_task) {
       // An engine's slices follow each other.
-      if (!script_.frames.empty() && script_[script_.frames.back().end].ts <= unit.begin())
+      if (!script_.frames.empty() && script_[script_.frames.back().end].ts <= begin_of(unit))
         links_.push_back({script_.frames.back().end, begin});
       script_.frames.push_back({id, begin, work_.add_on_engine(unit.end_track, begin, unit.end())});
       return;
     }
-    if (!waits_.is_begin_given(id)) need(begin, {{{unit.begin_thread}, unit.begin()}, true});
+    if (!waits_.is_begin_given(id)) need(begin, {{{unit.begin_thread}, begin_of(unit)}, true});
     const NodeId end = script_.add(Node{.ts = unit.end()});
     links_.push_back({begin, end});
     if (unit.last_task) {
@@ -217,8 +217,9 @@ class ScriptWriter {
     const auto pickup = std::ranges::find(pauses, Wait::Kind::kWorker,
                                           [](const Pause& pause) { return pause.wait.kind; });
     const ServerId id = pickup != pauses.end() ? pickup->wait.server : script_.add(Server());
-    const StringId name =
-        index_.stages[std::ranges::max(stages, {}, [](const auto& entry) { return entry.second; }).first].name;
+    const auto longest =
+        std::ranges::max_element(stages, {}, [](const auto& entry) { return entry.second; });
+    const StringId name = index_.stages[longest->first].name;
     Server& server = script_.servers[id.index()];
     server.name = name ? trace_.strings[name] : role_name(name_of(trace_, thread));
     server.streams.merge(streams);
@@ -325,8 +326,8 @@ Window Window::of(const Units& units, size_t first, size_t next) {
   Window window{UnitId(first), UnitId(next), kMaxTimestamp, kMinTimestamp};
   for (size_t position = first; position < next; ++position) {
     const Unit unit = units.all[position];
-    window.from = std::min({window.from, unit.ts, unit.begin()});
-    window.to = std::max({window.to, unit.begin(), unit.end()});
+    window.from = std::min({window.from, unit.ts, begin_of(unit)});
+    window.to = std::max({window.to, begin_of(unit), unit.end()});
   }
   return window;
 }

@@ -15,6 +15,9 @@ using ContextId = Id<struct Context>;
 using ServerId = Id<struct Server>;
 using RunnerId = Id<struct Runner>;
 
+/// When the program began the unit, which for a step may be before its device was free.
+inline Timestamp begin_of(const Unit& unit) { return unit.begin() - unit.head_start; }
+
 /// Some units in a row, and the time that they span.
 struct Window {
   static Window of(const Units& units, size_t first, size_t next);

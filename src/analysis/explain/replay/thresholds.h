@@ -20,8 +20,6 @@ constexpr size_t kPartOfExceptions = 20;
 constexpr Duration kPartOfConfinedWait = 10;
 /// A thread that takes less than this part of the time from the others is noise, and stays as it is.
 constexpr Duration kPartOfOutsider = 500;
-/// A stage, engine or lock that is in use for this share of the time limits the rate.
-constexpr double kFullServer = 0.85;
 /// Two runs of one program differ by this share, so a smaller gain would not be seen.
 constexpr double kLeastGain = 0.02;
 /// A program that is slower than this is another program, and longer times could overflow.

@@ -139,12 +139,12 @@ bool Waits::is_begin_given(UnitId id) const {
   if (!unit.frame) return false;
   if (!unit.begin_thread) return true;
   const size_t thread = unit.begin_thread.index();
-  const Id<ThreadState> state = index.states.at(thread, unit.begin() + 1).id;
-  if (state && index.trace.thread_states[state].ts < unit.begin() &&
+  const Id<ThreadState> state = index.states.at(thread, begin_of(unit) + 1).id;
+  if (state && index.trace.thread_states[state].ts < begin_of(unit) &&
       index.state_of(index.trace.thread_states[state]) != RunState::kRunning) {
     return true;
   }
-  const TurnId turn = index.turns.at(thread, unit.begin() + 1).id;
+  const TurnId turn = index.turns.at(thread, begin_of(unit) + 1).id;
   return turn && index.is_ahead(index.units.turns[turn].unit, id) &&
          index.units.periods.contains(unit.stream);
 }

@@ -19,10 +19,6 @@ constexpr double kNotableShare = 0.01;
 /// Less may be the engine's own overhead, or work for frames at the edge of the trace.
 constexpr double kNotableContention = 0.1;
 
-std::string format_rate(double hz) {
-  return fmt::format("{:.{}f} fps", hz, hz < 1 ? 3 : hz < 100 ? 1 : 0);
-}
-
 double share(Duration part, Duration whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
@@ -141,6 +137,10 @@ std::string describe_bottleneck(const Throughput& throughput, const std::string&
 }
 
 }  // namespace
+
+std::string format_rate(double hz) {
+  return fmt::format("{:.{}f} fps", hz, hz < 1 ? 3 : hz < 100 ? 1 : 0);
+}
 
 std::string describe(const Resource& resource) {
   const std::string name = label(trim(resource.name));

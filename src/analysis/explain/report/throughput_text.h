@@ -6,6 +6,9 @@
 
 namespace weft::explain {
 
+/// "29.9 fps"
+std::string format_rate(double hz);
+
 /// "stage detect (2 threads)", "thread main (tid 871)" or "engine core0 of npu"
 std::string describe(const Resource& resource);
 

@@ -43,7 +43,7 @@ Json as_json(const Explanation& explanation, const replay::Advice& advice) {
     return as_json(explanation, {&proposal.change, 1}, proposal.prediction);
   };
   return {{"goal", kGoals.at(static_cast<size_t>(advice.goal))},
-          {"frames", or_null(advice.frames)},
+          {"frames", weft::or_null(advice.frames)},
           {"best", describe_each(advice.best, describe)},
           {"in_vain", advice.in_vain ? describe(*advice.in_vain) : Json()}};
 }

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/explain/report/words.h"
-#include "analysis/explain/throughput/throughput.h"
+#include "analysis/explain/report/throughput_text.h"
 #include "analysis/text_table.h"
 #include "base/shell_words.h"
 
@@ -13,12 +13,8 @@ namespace {
 using replay::Goal;
 using replay::Prediction;
 
-std::string format_fps(double hz) {
-  return fmt::format("{:.{}f} fps", hz, hz < 1 ? 3 : hz < 100 ? 1 : 0);
-}
-
 std::string stream_label(const Explanation& explanation, StringId stream) {
-  return label(explanation.index().trace.strings[stream]);
+  return label(explanation.index().units.name_of(stream));
 }
 
 std::string describe_change(const replay::Change& change) {
@@ -32,14 +28,14 @@ std::string describe_server(const replay::Server& server) {
   const std::string name = label(server.name);
   switch (server.kind) {
     case replay::Server::Kind::kStage:
-      return fmt::format("stage {} ({})", name, format_count(server.members, "thread"));
+      return describe(Resource{.name = server.name, .members = server.members});
     case replay::Server::Kind::kEngine:
       return server.members == 1 ? "engine " + name
                                  : fmt::format("the {} engines {}", server.members, name);
     case replay::Server::Kind::kLock: return "the lock around " + name;
     case replay::Server::Kind::kCpus: break;
   }
-  return fmt::format("the CPUs ({})", server.members);
+  return describe(Resource{.type = Resource::Type::kCpus, .members = server.members});
 }
 
 std::string describe_next_limit(const replay::NextLimit& limit) {
@@ -74,7 +70,7 @@ std::string describe_prediction(const Explanation& explanation, const Prediction
     add("missed", &replay::Figures::missed, [](size_t count) { return format_count(count); });
   std::string limit;
   if (prediction.before.rate_hz > 0) {
-    add("rate", &replay::Figures::rate_hz, format_fps);
+    add("rate", &replay::Figures::rate_hz, format_rate);
     limit = fmt::format("  {}\n", describe_next_limit(prediction.limit));
   }
   std::string text = table.take_text() + limit;
@@ -90,7 +86,7 @@ std::string describe_gain(const Prediction& prediction, Goal goal) {
     case Goal::kMisses:
       return fmt::format("{} missed, not {}", format_count(after.missed), format_count(before.missed));
     case Goal::kRate:
-      return fmt::format("{}, not {}", format_fps(after.rate_hz), format_fps(before.rate_hz));
+      return fmt::format("{}, not {}", format_rate(after.rate_hz), format_rate(before.rate_hz));
     case Goal::kTypical: break;
   }
   return fmt::format("median {}, not {}", format_duration(after.typical),
