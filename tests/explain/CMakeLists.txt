@@ -1,4 +1,5 @@
-add_executable(planted planted/accelerator.cc planted/host.cc planted/main.cc planted/shapes.cc)
+add_executable(planted planted/accelerator.cc planted/host.cc planted/main.cc planted/server.cc
+                       planted/shapes.cc)
 target_link_libraries(planted PRIVATE weft::weft Threads::Threads)
 
 weft_add_test(explain

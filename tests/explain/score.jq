@@ -1,10 +1,13 @@
 # Judges `weft explain --json` by the lines of `planted`, which are in $truth: one object an answer.
-(.streams[0].slow | INDEX(.frame)) as $slow
+(.streams[] | select(.name == "camera").slow | INDEX(.frame)) as $slow
 | ([$truth[] | select(.role == "ran_long")] | INDEX(.frame)) as $ran_long
 | $truth[]
 | select(.role != "ran_long")
 | $slow[.frame | tostring].causes[0] as $top
 | {frame, role, cause, got: "\($top.kind) \($top.culprit)",
+   # Slack may absorb a part of a plant, so the true delay is between that and the frame's lateness.
+   is_sized: (if (.planted_ns // 0) == 0 or $top == null then null
+     else [.planted_ns, .late_ns] | $top.excess_ns >= 0.8 * min and $top.excess_ns <= 1.2 * max end),
    verdict: (
      if $top == null or $top.kind == "unknown" then "unknown"
      elif .role == "late" then

@@ -59,7 +59,8 @@ void Host::run_neighbour() {
 
 void Host::keep_house() {
   housekeeper_.asked.acquire();
-  const std::lock_guard lock(cache_);
+  const std::lock_guard interpreter(interpreter_);
+  const std::lock_guard cache(cache_);
   const Plant plant = housekeeper_.plant;
   housekeeper_.answered.release();
   if (plant.cause == Cause::kLockCompute) {
@@ -115,10 +116,12 @@ void Host::preprocess(const Frame& frame) {
     housekeeper_.ask(plant);
     housekeeper_.answered.acquire();
   }
+  if (uses_interpreter_) interpreter_.lock();
   {
     const std::lock_guard lock(cache_);
   }
   spend(200 * kUs);
+  if (uses_interpreter_) interpreter_.unlock();
   sleep_for(plant.at(Cause::kSleep));
   write_through(plant.at(Cause::kIo));
   if (plant.cause == Cause::kForeignTask) {

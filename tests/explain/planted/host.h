@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "accelerator.h"
+#include "queues.h"
 
 namespace planted {
 
@@ -17,6 +18,9 @@ class Host {
   void preprocess(const Frame& frame);
   /// A slice in which nothing is ever planted.
   void work(const char* name, int64_t ns);
+
+  /// From now on, the lock in `normalise` is taken by timed waits, and held for its work.
+  void use_interpreter() { uses_interpreter_ = true; }
 
   bool has_real_time() const { return has_real_time_; }
   /// Whether some work has used more of a CPU than was asked for, since the last call.
@@ -46,6 +50,8 @@ class Host {
   pid_t neighbour_id_ = 0;
   std::atomic<pid_t> audio_id_ = 0;
   std::mutex cache_;
+  TimedLock interpreter_;
+  bool uses_interpreter_ = false;
   int file_ = -1;
   bool has_real_time_ = false;
   std::atomic<bool> has_run_long_ = false;

@@ -21,9 +21,10 @@ namespace {
 constexpr size_t kMostFrames = 200'000;
 
 void print_answer(int64_t frame, std::string_view role, std::string_view cause,
-                  std::string_view kind = "", std::string_view culprit = "") {
+                  std::string_view kind = "", std::string_view culprit = "",
+                  int64_t late_ns = 0, int64_t planted_ns = 0) {
   std::cout << R"({"frame":)" << frame << R"(,"role":")" << role << R"(","cause":")" << cause
-            << R"(","kind":")" << kind << R"(","culprit":")" << culprit << "\"}\n";
+            << R"(","kind":")" << kind << R"(","culprit":")" << culprit << R"(","late_ns":)" << late_ns << R"(,"planted_ns":)" << planted_ns << "}\n";
 }
 
 class Camera {
@@ -32,12 +33,14 @@ class Camera {
       : host_(host), pipeline_(start_pipeline(shape, host, accelerator, [this](const Frame& frame) {
           finish(frame);
         })) {
+    refill();
+    const int64_t first = next_;
     for (int i = 0; i < 24; ++i) take({});
     settle();
     std::vector<int64_t> all;
     for (int place = 0; place < pipeline_.batch; ++place) {
       std::vector<int64_t> durations;
-      for (int64_t number = place; number < 24; number += pipeline_.batch)
+      for (int64_t number = first + place; number < first + 24; number += pipeline_.batch)
         durations.push_back(duration_of(number));
       typical_at_.push_back(median(durations));
       all.insert(all.end(), durations.begin(), durations.end());
@@ -47,6 +50,7 @@ class Camera {
 
   /// Returns whether it made its frame late: a batch or a faster branch may absorb it.
   bool plant(const Answer& answer, double size, int64_t unit_ns, int64_t calm_frames) {
+    refill();
     for (int64_t i = 0; i < calm_frames; ++i) take({});
     const auto ns =
         static_cast<int64_t>(size * static_cast<double>(unit_ns != 0 ? unit_ns : typical_));
@@ -65,15 +69,17 @@ class Camera {
 
     const std::string_view culprit = answer.culprit.empty() ? pipeline_.bottleneck : answer.culprit;
     const auto tell = [&](int64_t number) {
+      if (!is_late(number)) return;
+      const bool is_single = number == planted && first == planted;
       print_answer(number, number == planted ? "planted" : "queued", answer.name, answer.kind,
-                   culprit);
+                   culprit, lateness_of(number), is_single ? ns : 0);
     };
-    for (int64_t number = first; number < planted; ++number) {
-      if (is_late(number)) tell(number);
-    }
-    for (int64_t number = planted; number < next_ && is_late(number); ++number) tell(number);
+    for (int64_t number = first; number < planted; ++number) tell(number);
+    for (int64_t number = planted; number < next_ && is_hit(number); ++number) tell(number);
     return true;
   }
+
+  bool can_be_overloaded() const { return pipeline_.source == Source::kQueues; }
 
   void run_calmly(int64_t frames) {
     const int64_t first = next_;
@@ -97,6 +103,7 @@ class Camera {
     int64_t begin = 0;
     std::atomic<int64_t> end = 0;
     bool ran_long = false;
+    bool is_dropped = false;
   };
 
   static int64_t median(std::vector<int64_t> values) {
@@ -104,16 +111,29 @@ class Camera {
     return values[values.size() / 2];
   }
 
+  /// A pipeline that runs free takes a while to fill.
+  void refill() {
+    for (int i = 0; pipeline_.source == Source::kRunsFree && i < 2 * pipeline_.capacity; ++i)
+      take({});
+  }
+
   void take(const Plant& plant) {
+    if (pipeline_.source == Source::kRunsFree) return begin(plant, now());
     sleep_for(due_ - now());
     begin(plant, due_);
     due_ += pipeline_.period_ns;
   }
 
   void begin(const Plant& plant, int64_t ts) {
-    times_.at(next_).begin = ts;
-    pipeline_.submit({next_, weft_frame_begin_at(stream_, next_, ts), plant});
+    Times& times = times_.at(next_);
+    times.begin = ts;
+    times.is_dropped = pipeline_.source == Source::kDrops && next_ - ended_ >= pipeline_.capacity;
+    const Frame frame{next_, weft_frame_begin_at(stream_, next_, ts), plant};
     ++next_;
+    if (!times.is_dropped) return pipeline_.submit(frame);
+    weft_frame_drop(frame.handle);
+    times.end = ts;
+    ++ended_;
   }
 
   void finish(const Frame& frame) {
@@ -138,16 +158,19 @@ class Camera {
   void settle() {
     for (int64_t number = std::exchange(settled_, next_); true; ++number) {
       while (times_[number].end == 0) take({});
-      if (number >= settled_ && (typical_ == 0 || !is_late(number) || number > settled_ + 200))
+      if (number >= settled_ && (typical_ == 0 || !is_hit(number) || number > settled_ + 200))
         break;
     }
   }
 
   int64_t duration_of(int64_t number) const { return times_[number].end - times_[number].begin; }
-  bool is_late(int64_t number) const {
-    return times_[number].end != 0 &&
-           duration_of(number) > typical_at_[number % pipeline_.batch] + typical_ / 4;
+  int64_t lateness_of(int64_t number) const {
+    return duration_of(number) - typical_at_[number % pipeline_.batch];
   }
+  bool is_late(int64_t number) const {
+    return times_[number].end != 0 && lateness_of(number) > typical_ / 4;
+  }
+  bool is_hit(int64_t number) const { return is_late(number) || times_[number].is_dropped; }
 
   Host& host_;
   std::vector<Times> times_ = std::vector<Times>(kMostFrames);
@@ -175,6 +198,7 @@ int run(std::span<char*> words) {
   if (cause == "none") camera.run_calmly(plants);
   for (const Answer& answer : kAnswers) {
     if (cause != answer.name && cause != "all") continue;
+    if (answer.cause == Cause::kOverload && !camera.can_be_overloaded()) continue;
     if (answer.cause == Cause::kRealTimeHog && !host.has_real_time()) {
       std::fputs("planted: no real-time hog, since that priority needs root\n", stderr);
       continue;

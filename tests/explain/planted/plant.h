@@ -62,6 +62,7 @@ struct Frame {
   int64_t number = 0;
   weft_frame handle{};
   Plant plant;
+  weft_flow flow{};
 };
 
 }  // namespace planted

@@ -8,7 +8,12 @@
 
 namespace planted {
 
+/// What the camera does when frames come too fast.
+enum class Source { kQueues, kDrops, kRunsFree };
+
 struct Pipeline {
+  Source source = Source::kQueues;
+  /// For one that runs free, about how often it finishes a frame.
   int64_t period_ns = 0;
   /// Where frames queue when they come too fast.
   std::string_view bottleneck;
@@ -22,7 +27,7 @@ struct Pipeline {
 
 using Finish = std::function<void(const Frame&)>;
 
-/// Starts the threads of "chain", "pool", "fork" or "batch". Throws for another name.
+/// Starts the threads of a shape. For an unknown one, it throws an error that lists them.
 Pipeline start_pipeline(std::string_view shape, Host& host, Accelerator& accelerator,
                         const Finish& finish);
 
