@@ -1,5 +1,6 @@
 #include "analysis/explain/baseline.h"
 
+#include <array>
 #include <cstdlib>
 #include <map>
 #include <unordered_map>
@@ -203,11 +204,24 @@ Duration find_standing_queue(std::span<const Sample> samples) {
   std::vector<Duration> waits;
   for (const Sample& sample : samples) waits.push_back(sample.queued);
   const Duration median = percentile(std::span(waits), 50);
-  const Duration early = median_of(samples.first(samples.size() / 2), &Sample::queued);
-  const Duration late = median_of(samples.last(samples.size() / 2), &Sample::queued);
+  std::array<Duration, 4> quarters{};
+  for (size_t i = 0; i < quarters.size(); ++i) {
+    const size_t first = i * samples.size() / 4;
+    quarters[i] =
+        median_of(samples.subspan(first, (i + 1) * samples.size() / 4 - first), &Sample::queued);
+  }
+  const auto moves_steadily = [&](Duration sign) {
+    return std::ranges::adjacent_find(quarters, [&](Duration one, Duration next) {
+             return sign * (next - one) <= median / 8;
+           }) == quarters.end();
+  };
+  const Duration drift = (quarters[2] + quarters[3] - quarters[0] - quarters[1]) / 2;
   const bool is_level =
-      percentile(std::span(waits), 25) > median / 2 && std::abs(late - early) < median / 2;
-  return is_level && median > median_of(samples, &Sample::dur) / 8 ? median : 0;
+      percentile(std::span(waits), 25) > median / 2 && std::abs(drift) < median / 2;
+  // Among stages that are about as fast as each other, it wanders, but never empties.
+  const bool wanders =
+      percentile(std::span(waits), 5) > median / 4 && !moves_steadily(1) && !moves_steadily(-1);
+  return (is_level || wanders) && median > median_of(samples, &Sample::dur) / 8 ? median : 0;
 }
 
 /// Whether the first frames found the pipeline free, and so it filled up for some reason.

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "analysis/explain/graph/passes.h"
+#include "analysis/explain/graph/spells.h"
 #include "analysis/explain/thresholds.h"
 
 namespace weft::explain {
@@ -23,7 +24,7 @@ bool slept_evenly(const Index& index, const Turn& turn, Timestamp ts) {
     if (row.ts < turn.ts || state == RunState::kInIo) return false;
     if (state == RunState::kRunning && std::min(row.dur, ts - row.ts) > kLongestPoll) return false;
     if (state != RunState::kAsleep) continue;
-    if (last_sleep != 0) return row.dur / 3 < last_sleep && last_sleep / 3 < row.dur;
+    if (last_sleep != 0) return are_even(row.dur, last_sleep);
     last_sleep = row.dur;
   }
   return false;

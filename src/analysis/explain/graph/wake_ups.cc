@@ -1,4 +1,9 @@
 // The waits that the kernel's events show.
+#include <map>
+#include <utility>
+
+#include "analysis/explain/graph/graph.h"
+#include "analysis/explain/graph/spells.h"
 #include "analysis/explain/graph/passes.h"
 #include "analysis/explain/thresholds.h"
 
@@ -7,13 +12,18 @@ namespace {
 
 using States = std::span<const Id<ThreadState>>;
 
-/// A lock such as Python's GIL is taken by waits that time out and begin again, and only the last
-/// of them has a waker. Returns the start of the first, given the states up to the last.
-Timestamp start_of_timed_waits(const Index& index, States states, ThreadId waker) {
+/// A lock such as Python's GIL is taken by waits that time out and begin again. These are the ones
+/// before the last.
+struct TimeOuts {
+  Timestamp since;
+  Duration first = 0;
+  int count = 0;
+};
+
+/// `states` end with the last wait.
+TimeOuts find_time_outs(const Index& index, States states) {
   const ThreadState last = index.trace.thread_states[states.back()];
-  Timestamp since = last.ts;
-  Duration spell = 0;
-  int spells = 0;
+  TimeOuts found{last.ts};
   Duration worked = 0;
   Timestamp floor = kMinTimestamp;
   for (const Id<ThreadState> id : std::views::reverse(states.first(states.size() - 1))) {
@@ -22,61 +32,198 @@ Timestamp start_of_timed_waits(const Index& index, States states, ThreadId waker
     if (state == RunState::kRunning) worked += row.dur;
     if (row.waker_utid || state == RunState::kInIo || worked > kLongestPoll) break;
     if (state != RunState::kAsleep) continue;
-    if (spells == 0) {
+    if (found.count == 0) {
       // One wait is within one slice, and one turn.
       const Timestamp end = last.ts + last.dur;
       floor = std::max(index.slice_at(last.utid, end).from,
                        index.turns.at(last.utid.index(), end).from);
     }
-    // The last wait was cut short, and the others are alike, but for late timers.
-    const bool fits =
-        spells == 0 ? last.dur / 2 < row.dur : row.dur / 3 < spell && spell / 3 < row.dur;
+    // The last wait may have been cut short, and the others are alike, but for late timers.
+    const bool fits = found.count == 0 ? last.dur / 2 < row.dur : are_even(row.dur, found.first);
     if (!fits || row.ts < floor) break;
-    since = row.ts;
-    spell = row.dur;
+    found = {row.ts, row.dur, found.count + 1};
     worked = 0;
-    ++spells;
   }
-  if (spells != 1) return since;
-  // One spell may be a sleep for its own sake. It was a wait if the waker was busy all through it.
-  const StateTimes times = index.states.times_between(waker, since, since + spell);
-  const Duration busy = times[RunState::kRunning] + times[RunState::kRunnable];
-  return busy >= spell - spell / 10 ? since : last.ts;
+  return found;
 }
 
-void link_thread_start(const Index& index, ThreadId id, States states, Edges& edges) {
-  const Thread thread = index.trace.threads[id];
-  if (!thread.parent_utid || !thread.start_ts || states.empty()) return;
-  const Timestamp first = index.trace.thread_states[states.front()].ts;
-  edges.push_back({.from = {{thread.parent_utid}, first},
-                   .to = {{id}, first},
-                   .since = kMinTimestamp,
-                   .rule = Rule::kThreadStart});
-}
+class WakeUps {
+ public:
+  explicit WakeUps(const Index& index)
+      : index_(index), table_(index.trace.thread_states), woken_(index.trace.threads.size()) {}
+
+  void link(Edges& edges) {
+    for (const ThreadId thread : index_.trace.threads.ids()) {
+      link_start(thread, edges);
+      link_wakers(thread, edges);
+    }
+    if (holders_.empty()) return;
+
+    const size_t known = edges.size();
+    for (size_t i = 0; i < known; ++i) {
+      if (edges[i].rule == Rule::kTimedWaits) link_earlier_holders(i, edges);
+    }
+    for (const ThreadId thread : index_.trace.threads.ids()) link_missed_releases(thread, edges);
+  }
+
+ private:
+  /// Where threads wait: their role, and the name of the slice.
+  using Site = std::pair<uint32_t, StringId>;
+
+  Site site_of(ThreadId thread, Timestamp ts) const {
+    const SliceId slice = index_.slice_at(thread, ts).id;
+    return {index_.role_of(thread), slice ? index_.trace.slices[slice].name : StringId()};
+  }
+
+  void link_start(ThreadId id, Edges& edges) const {
+    const Thread thread = index_.trace.threads[id];
+    const States states = index_.states.all(id.index());
+    if (!thread.parent_utid || !thread.start_ts || states.empty()) return;
+    const Timestamp first = table_[states.front()].ts;
+    edges.push_back({.from = {{thread.parent_utid}, first},
+                     .to = {{id}, first},
+                     .since = kMinTimestamp,
+                     .rule = Rule::kThreadStart});
+  }
+
+  void link_wakers(ThreadId thread, Edges& edges) {
+    const States states = index_.states.all(thread.index());
+    const size_t first = edges.size();
+    for (size_t i = 1; i < states.size(); ++i) {
+      const ThreadId waker = table_[states[i]].waker_utid;
+      if (!waker || waker == thread) continue;
+      const ThreadState wake = table_[states[i]];
+      const ThreadState sleep = table_[states[i - 1]];
+      // Whoever ends a wait for the disk only brings the news.
+      if (index_.state_of(sleep) != RunState::kAsleep || sleep.ts + sleep.dur != wake.ts) continue;
+
+      Edge edge{.from = {{waker}, wake.ts},
+                .to = {{thread}, wake.ts},
+                .since = sleep.ts,
+                .rule = wake.woken_by == WakeSource::kInterrupt ? Rule::kSocket : Rule::kWakeUp};
+      if (const TimeOuts earlier = find_time_outs(index_, states.first(i));
+          were_waits_for(waker, earlier)) {
+        edge.since = earlier.since;
+        edge.rule = Rule::kTimedWaits;
+        std::vector<ThreadId>& holders = holders_[site_of(thread, wake.ts)];
+        if (holders.size() < kNearestWork && std::ranges::count(holders, waker) == 0)
+          holders.push_back(waker);
+      }
+      edges.push_back(edge);
+    }
+    woken_[thread.index()] = {first, edges.size() - first};
+  }
+
+  /// One spell may be a sleep for its own sake. It was a wait if the waker was busy all through it.
+  bool were_waits_for(ThreadId waker, const TimeOuts& spells) const {
+    if (spells.count != 1) return spells.count > 1;
+    const StateTimes times =
+        index_.states.times_between(waker, spells.since, spells.since + spells.first);
+    return times[RunState::kRunning] + times[RunState::kRunnable] >=
+           spells.first - spells.first / 10;
+  }
+
+  /// The last few of the thread's wake-ups after `from`, up to `to`.
+  auto wake_ups_of(ThreadId thread, Timestamp from, Timestamp to, const Edges& edges) const {
+    const auto [first, count] = woken_[thread.index()];
+    return std::views::reverse(edges_until(std::span(edges).subspan(first, count), to)) |
+           std::views::take(kNearestWork) |
+           std::views::take_while([from](const Edge& edge) { return edge.to.ts > from; });
+  }
+
+  /// Such a lock is not handed on in order. If the waker began to wait for it later than this
+  /// thread, then until it got the lock, both waited for the holder before.
+  void link_earlier_holders(size_t position, Edges& edges) const {
+    for (int length = 0; length < kLongestChain; ++length) {
+      const Edge edge = edges[position];
+      const ThreadId holder = edge.from.lane.thread;
+      auto waits = wake_ups_of(holder, edge.since, edge.from.ts, edges);
+      if (waits.begin() == waits.end()) return;
+      const Edge wait = *waits.begin();
+      const ThreadId earlier = wait.from.lane.thread;
+      if (wait.since <= edge.since || earlier == edge.to.lane.thread ||
+          !holders_.contains(site_of(holder, wait.to.ts))) {
+        return;
+      }
+      // If it had woken that thread itself, it was waiting for an answer.
+      for (const Edge& request : wake_ups_of(earlier, edge.since, wait.to.ts, edges)) {
+        if (request.from.lane.thread == holder) return;
+      }
+      edges[position].since = wait.to.ts;
+      position = edges.size();
+      edges.push_back({.from = wait.from,
+                       .to = {edge.to.lane, wait.to.ts},
+                       .since = edge.since,
+                       .rule = Rule::kTimedWaits});
+    }
+  }
+
+  /// A lock that is released between two waits wakes no one. Where others of the thread's waits are
+  /// for a lock, so are time-outs that end with no waker.
+  void link_missed_releases(ThreadId thread, Edges& edges) const {
+    const States states = index_.states.all(thread.index());
+    // The waits from here on are accounted for.
+    Timestamp done = kMaxTimestamp;
+    Timestamp next_sleep = kMaxTimestamp;
+    for (size_t end = states.size(); end-- > 1;) {
+      const ThreadState sleep = table_[states[end - 1]];
+      if (index_.state_of(sleep) != RunState::kAsleep) continue;
+      const Timestamp latest = std::exchange(next_sleep, sleep.ts);
+      if (sleep.ts >= done) continue;
+      const TimeOuts earlier = find_time_outs(index_, states.first(end));
+      done = earlier.since;
+      if (table_[states[end]].waker_utid || earlier.count == 0 ||
+          !are_even(sleep.dur, earlier.first)) {
+        continue;
+      }
+      const Timestamp woke = sleep.ts + sleep.dur;
+      const auto holders = holders_.find(site_of(thread, woke));
+      if (holders == holders_.end()) continue;
+      const Timestamp looked = std::min(latest, last_look(states.subspan(end)));
+      const Moment release = find_release(holders->second, thread, earlier, woke, looked);
+      edges.push_back({.from = release,
+                       .to = {{thread}, release.ts},
+                       .since = earlier.since,
+                       .rule = Rule::kTimedWaits});
+    }
+  }
+
+  /// By when a thread that has woken has tried the lock, given its states from then on.
+  Timestamp last_look(States states) const {
+    Timestamp ts = table_[states.front()].ts;
+    Duration left = kLongestPoll;
+    for (const Id<ThreadState> id : states | std::views::take(kMostUnevenStates)) {
+      const ThreadState row = table_[id];
+      const bool is_running = index_.state_of(row) == RunState::kRunning;
+      if (is_running && row.dur >= left) return row.ts + left;
+      if (is_running) left -= row.dur;
+      ts = row.ts + row.dur;
+    }
+    return ts;
+  }
+
+  /// The holder that was in one slice since the first spell, and left it as the last one ended.
+  /// There is no lane if none did.
+  Moment find_release(std::span<const ThreadId> holders, ThreadId waiter, const TimeOuts& spells, Timestamp woke,
+                      Timestamp looked) const {
+    for (const ThreadId holder : holders) {
+      const SliceId slice = index_.slice_at(holder, spells.since + spells.first).id;
+      const Timestamp end = slice ? index_.slices.end_of(slice) : kMaxTimestamp;
+      if (holder != waiter && end >= woke - kLongestPoll && end <= looked) return {{holder}, std::min(end, woke)};
+    }
+    return {{}, woke};
+  }
+
+  const Index& index_;
+  const Table<ThreadState>& table_;
+  /// By thread, the position and number of the edges from its wakers.
+  std::vector<std::pair<size_t, size_t>> woken_;
+  /// The threads that have ended timed waits at each site.
+  std::map<Site, std::vector<ThreadId>> holders_;
+};
 
 }  // namespace
 
-void link_wake_ups(const Index& index, Edges& edges) {
-  const Table<ThreadState>& table = index.trace.thread_states;
-  for (const ThreadId thread : index.trace.threads.ids()) {
-    const States states = index.states.all(thread.index());
-    link_thread_start(index, thread, states, edges);
-    for (size_t i = 1; i < states.size(); ++i) {
-      const ThreadId waker = table[states[i]].waker_utid;
-      if (!waker || waker == thread) continue;
-      const ThreadState wake = table[states[i]];
-      const ThreadState sleep = table[states[i - 1]];
-      // Whoever ends a wait for the disk only brings the news.
-      if (index.state_of(sleep) != RunState::kAsleep || sleep.ts + sleep.dur != wake.ts) continue;
-
-      const Timestamp since = start_of_timed_waits(index, states.first(i), waker);
-      const Rule rule = since < sleep.ts                          ? Rule::kTimedWaits
-                        : wake.woken_by == WakeSource::kInterrupt ? Rule::kSocket
-                                                                  : Rule::kWakeUp;
-      edges.push_back(
-          {.from = {{waker}, wake.ts}, .to = {{thread}, wake.ts}, .since = since, .rule = rule});
-    }
-  }
-}
+void link_wake_ups(const Index& index, Edges& edges) { WakeUps(index).link(edges); }
 
 }  // namespace weft::explain

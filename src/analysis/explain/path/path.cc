@@ -150,6 +150,10 @@ class PathFinder {
   }
 
   Lane cross_to_thread(const Edge& edge, Timestamp floor) {
+    if (!edge.from.lane) {
+      trail_.add_unknown(floor, Doubt::kMissingData, edge.to.lane.thread);
+      return {};
+    }
     return while_waiting(edge, floor,
                          [&] { return between_turns(edge.from.lane.thread, floor, false); });
   }

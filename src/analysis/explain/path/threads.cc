@@ -1,5 +1,6 @@
 #include "analysis/explain/path/threads.h"
 
+#include "analysis/explain/graph/spells.h"
 #include "analysis/explain/path/cpus.h"
 
 namespace weft::explain {
@@ -20,6 +21,25 @@ void add_without_state(Trail& trail, Timestamp from, Activity activity) {
   add_slices(trail, from, activity);
 }
 
+/// Whether `others`, which lead away from a sleep, come to a like one with next to no work between.
+bool is_repeated(const Index& index, const ThreadState& sleep, auto others) {
+  Duration worked = 0;
+  for (const Id<ThreadState> id : others | std::views::take(4)) {
+    const ThreadState row = index.trace.thread_states[id];
+    const RunState state = index.state_of(row);
+    if (state == RunState::kRunning) worked += row.dur;
+    if (state == RunState::kInIo || row.waker_utid || worked > kLongestPoll) break;
+    if (state == RunState::kAsleep) return are_even(row.dur, sleep.dur);
+  }
+  return false;
+}
+
+bool is_poll(const Index& index, const ThreadState& sleep) {
+  const size_t thread = sleep.utid.index();
+  return is_repeated(index, sleep, std::views::reverse(index.states.before(thread, sleep.ts))) ||
+         is_repeated(index, sleep, index.states.since(thread, sleep.ts + sleep.dur));
+}
+
 /// A wait that no edge explains.
 void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadState& row) {
   const Index& index = trail.index;
@@ -34,7 +54,8 @@ void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadSt
     trail.waiter = trail.waiter->next;
   }
   activity.kind = is_io ? Kind::kIo : Kind::kSleep;
-  activity.evidence = Evidence::kKernel;
+  // A thread that polls is waiting for something, which may be the true cause.
+  activity.evidence = !is_io && is_poll(index, row) ? Evidence::kInferred : Evidence::kKernel;
   // It may have been woken long before it ran, or have asked to wake as the frame began.
   const Unit unit = index.units[trail.unit];
   const bool may_be_late =
@@ -98,7 +119,8 @@ void add_queue_at_stage(Trail& trail, Timestamp from, TurnId id) {
                    .culprit_name = stage,
                    .culprit_thread = stage ? ThreadId() : turn.thread,
                    .for_unit = ahead});
-  if (!ahead) return;
+  // Of another stream's delays, only those count that came while this frame waited.
+  if (!ahead) return trail.suspect_frame(turn.unit, end_of_turn(index, id), trail.last().ts);
   trail.suspect_frame(ahead, end_of_turn(index, id));
   suspect_pool(trail, id);
 }
