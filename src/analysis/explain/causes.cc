@@ -112,8 +112,10 @@ Shares CauseFinder::split(UnitId id, const PathSums& path, Walker& walker) const
   for (const Lead& lead : open_leads(id, path)) leads[lead.step].push_back(&lead);
 
   const std::vector<Duration> excesses = find_excesses(entries, baseline);
-  Shares shares;
-  shares.reserve(entries.size());
+  Shares pieces;
+  pieces.reserve(entries.size());
+  // What their leads take from them.
+  Shares claimed;
   // A delay that this frame has inherited in one place cannot explain another too.
   Shares inherited;
   const Tally* own_work = nullptr;
@@ -133,9 +135,9 @@ Shares CauseFinder::split(UnitId id, const PathSums& path, Walker& walker) const
             claim.delay = std::max<Duration>(0, claim.delay - spent->dur);
         }
       }
-      const size_t settled = shares.size();
-      settle(piece, std::move(claims), unit, baseline, shares);
-      std::ranges::copy_if(std::span(shares).subspan(settled), std::back_inserter(inherited),
+      const size_t settled = claimed.size();
+      settle(piece, std::move(claims), unit, baseline, claimed);
+      std::ranges::copy_if(std::span(claimed).subspan(settled), std::back_inserter(inherited),
                            [&](const Share& share) { return share.origin != id; });
       merge(inherited);
     }
@@ -148,10 +150,13 @@ Shares CauseFinder::split(UnitId id, const PathSums& path, Walker& walker) const
     }
     const bool is_backlog = activity.is_behind_own_stream();
     if (piece.excess > (is_backlog ? 0 : noise_limit(usual, baseline))) piece.delay = piece.excess;
-    if (piece.dur > 0) shares.push_back(piece);
+    pieces.push_back(piece);
   }
-  merge(shares);
-  return shares;
+  discount_provoked(entries, pieces);
+  std::erase_if(pieces, [](const Share& piece) { return piece.dur == 0; });
+  pieces.insert(pieces.end(), claimed.begin(), claimed.end());
+  merge(pieces);
+  return pieces;
 }
 
 /// One for each blame, with the most that it can explain as its `delay`.

@@ -96,6 +96,29 @@ void settle(Share& piece, Shares claims, const Unit& unit, const Baseline& basel
   }
 }
 
+void discount_provoked(std::span<const Tally::Entry> entries, std::span<Share> pieces) {
+  std::map<std::pair<uint32_t, StringId>, Share*> longer;
+  const auto place_of = [&](size_t i) {
+    return std::pair(entries[i].piece.role, entries[i].piece.slice);
+  };
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    if (pieces[i].blame.kind == Kind::kCompute && pieces[i].delay > 0)
+      longer.emplace(place_of(i), &pieces[i]);
+  }
+  for (size_t i = 0; i < pieces.size() && !longer.empty(); ++i) {
+    Share& wait = pieces[i];
+    const auto found = wait.blame.kind == Kind::kPreempted ? longer.find(place_of(i)) : longer.end();
+    if (found == longer.end() || wait.delay == 0) continue;
+    Share& work = *found->second;
+    const Duration provoked =
+        std::min(scaled(wait.excess, work.excess, work.dur), kMostRivals * work.excess);
+    const Duration below_work = work.excess - work.excess / 8;
+    if (wait.excess <= below_work || wait.excess - provoked > below_work) continue;
+    work.delay += wait.excess - below_work;
+    wait.delay = wait.excess = below_work;
+  }
+}
+
 void merge(Shares& shares) {
   // This runs for every piece of every frame, and a sort or a map would take most of the time.
   if (shares.size() < 2) return;

@@ -48,6 +48,11 @@ Duration noise_limit(const Baseline::Usual& usual, const Baseline& baseline);
 /// further than that reaches. What they get is added to `into`.
 void settle(Share& piece, Shares claims, const Unit& unit, const Baseline& baseline, Shares& into);
 
+/// A slice that computes for longer on a busy machine is also preempted for longer, and would not
+/// have been otherwise. So that preemption ranks below it, and frames behind inherit the rest as
+/// the slice's. `pieces` are the shares of a path's `entries`.
+void discount_provoked(std::span<const Tally::Entry> entries, std::span<Share> pieces);
+
 /// Sums those of one blame.
 void merge(Shares& shares);
 

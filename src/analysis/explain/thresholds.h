@@ -92,6 +92,13 @@ constexpr int kNegligibleError = 20;
 /// What an unknown error counts as: longer than any wait.
 constexpr Duration kUnknownError = 3600 * kSecond;
 
+// Requests, and CPUs that are shared.
+
+/// One wait for a thread may be chance, such as a lock that both happened to want.
+constexpr int kLeastWaitsOfAHabit = 2;
+/// A thread that shares its CPU fairly waits about as long as it runs, for each of a few rivals.
+constexpr int kMostRivals = 3;
+
 // Bounds that keep the work linear.
 
 /// Real chains of locks and requests are much shorter. False events can make a circle.

@@ -56,9 +56,17 @@ class WakeUps {
     for (const ThreadId thread : index_.trace.threads.ids()) {
       link_start(thread, edges);
       link_wakers(thread, edges);
+      link_requests_served_in_place(thread, edges);
     }
-    if (holders_.empty()) return;
+    if (locks_.empty()) return;
 
+    for (const auto& [position, spell] : lone_spells_) {
+      Edge& edge = edges[position];
+      const auto lock = locks_.find(site_of(edge.to.lane.thread, edge.to.ts));
+      if (lock == locks_.end() || !are_even(spell.first, lock->second.time_out)) continue;
+      edge.since = spell.since;
+      edge.rule = Rule::kTimedWaits;
+    }
     const size_t known = edges.size();
     for (size_t i = 0; i < known; ++i) {
       if (edges[i].rule == Rule::kTimedWaits) link_earlier_holders(i, edges);
@@ -69,6 +77,12 @@ class WakeUps {
  private:
   /// Where threads wait: their role, and the name of the slice.
   using Site = std::pair<uint32_t, StringId>;
+
+  struct Lock {
+    Duration time_out = 0;
+    /// The threads that have ended such waits.
+    std::vector<ThreadId> holders;
+  };
 
   Site site_of(ThreadId thread, Timestamp ts) const {
     const SliceId slice = index_.slice_at(thread, ts).id;
@@ -105,9 +119,11 @@ class WakeUps {
           were_waits_for(waker, earlier)) {
         edge.since = earlier.since;
         edge.rule = Rule::kTimedWaits;
-        std::vector<ThreadId>& holders = holders_[site_of(thread, wake.ts)];
-        if (holders.size() < kNearestWork && std::ranges::count(holders, waker) == 0)
-          holders.push_back(waker);
+        Lock& lock = locks_.try_emplace(site_of(thread, wake.ts), Lock{earlier.first}).first->second;
+        if (lock.holders.size() < kNearestWork && std::ranges::count(lock.holders, waker) == 0)
+          lock.holders.push_back(waker);
+      } else if (earlier.count == 1) {
+        lone_spells_.emplace_back(edges.size(), earlier);
       }
       edges.push_back(edge);
     }
@@ -131,6 +147,55 @@ class WakeUps {
            std::views::take_while([from](const Edge& edge) { return edge.to.ts > from; });
   }
 
+  /// The thread that took `cpu` at `ts`, having just been woken by `thread`.
+  ThreadId displaced_by(ThreadId thread, CpuId cpu, Timestamp ts) const {
+    const Id<Sched> next = index_.sched.at(cpu.index(), ts + 1).id;
+    const ThreadId other = next ? index_.trace.sched[next].utid : ThreadId();
+    const States states = index_.states.before(other.index(), ts);
+    if (states.empty()) return {};
+    const ThreadState wake = table_[states.back()];
+    return wake.waker_utid == thread && ts - wake.ts < kLongestPoll ? other : ThreadId();
+  }
+
+  /// A server that is woken by a request often takes its client's CPU, before the client has begun
+  /// to wait. That is a wait for the server, if the client does wait for it in other such slices.
+  void link_requests_served_in_place(ThreadId thread, Edges& edges) const {
+    const States states = index_.states.all(thread.index());
+    for (size_t i = 1; i < states.size(); ++i) {
+      const ThreadState row = table_[states[i]];
+      if (row.dur < kLongestPoll || index_.state_of(row) != RunState::kRunnable) continue;
+      const ThreadState run = table_[states[i - 1]];
+      if (index_.state_of(run) != RunState::kRunning) continue;
+      const ThreadId server = displaced_by(thread, run.cpu, row.ts);
+      const Site site = server ? site_of(thread, row.ts) : Site();
+      if (!site.second) continue;
+
+      int waits = 0;
+      Rule rule{};
+      for (const Edge& edge : wake_ups_of(thread, kMinTimestamp, row.ts, edges)) {
+        if (edge.from.lane.thread != server || site_of(thread, edge.to.ts) != site) continue;
+        ++waits;
+        rule = edge.rule;
+      }
+      if (waits < kLeastWaitsOfAHabit) continue;
+      const Timestamp served = busy_until(server, row.ts, row.ts + row.dur);
+      edges.push_back(
+          {.from = {{server}, served}, .to = {{thread}, served}, .since = row.ts, .rule = rule});
+    }
+  }
+
+  /// When the thread next blocks, but no later than `to`.
+  Timestamp busy_until(ThreadId thread, Timestamp from, Timestamp to) const {
+    for (const Id<ThreadState> id :
+         index_.states.since(thread.index(), from) | std::views::take(kMostUnevenStates)) {
+      const ThreadState row = table_[id];
+      const RunState state = index_.state_of(row);
+      if (row.ts >= to || state == RunState::kAsleep || state == RunState::kInIo) break;
+      from = row.ts + row.dur;
+    }
+    return std::min(from, to);
+  }
+
   /// Such a lock is not handed on in order. If the waker began to wait for it later than this
   /// thread, then until it got the lock, both waited for the holder before.
   void link_earlier_holders(size_t position, Edges& edges) const {
@@ -142,7 +207,7 @@ class WakeUps {
       const Edge wait = *waits.begin();
       const ThreadId earlier = wait.from.lane.thread;
       if (wait.since <= edge.since || earlier == edge.to.lane.thread ||
-          !holders_.contains(site_of(holder, wait.to.ts))) {
+          !locks_.contains(site_of(holder, wait.to.ts))) {
         return;
       }
       // If it had woken that thread itself, it was waiting for an answer.
@@ -177,10 +242,10 @@ class WakeUps {
         continue;
       }
       const Timestamp woke = sleep.ts + sleep.dur;
-      const auto holders = holders_.find(site_of(thread, woke));
-      if (holders == holders_.end()) continue;
+      const auto lock = locks_.find(site_of(thread, woke));
+      if (lock == locks_.end() || !are_even(sleep.dur, lock->second.time_out)) continue;
       const Timestamp looked = std::min(latest, last_look(states.subspan(end)));
-      const Moment release = find_release(holders->second, thread, earlier, woke, looked);
+      const Moment release = find_release(lock->second.holders, thread, earlier, woke, looked);
       edges.push_back({.from = release,
                        .to = {{thread}, release.ts},
                        .since = earlier.since,
@@ -218,8 +283,10 @@ class WakeUps {
   const Table<ThreadState>& table_;
   /// By thread, the position and number of the edges from its wakers.
   std::vector<std::pair<size_t, size_t>> woken_;
-  /// The threads that have ended timed waits at each site.
-  std::map<Site, std::vector<ThreadId>> holders_;
+  /// Where timed waits have been seen.
+  std::map<Site, Lock> locks_;
+  /// By the position of an edge, the one time-out before it. It counts if the site is a lock's.
+  std::vector<std::pair<size_t, TimeOuts>> lone_spells_;
 };
 
 }  // namespace
