@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "support/shell.h"
 
 namespace weft::test {
@@ -27,6 +29,33 @@ class Planted : public ShellTest, public testing::WithParamInterface<std::string
 
 INSTANTIATE_TEST_SUITE_P(, Planted, testing::Values("chain", "pool", "fork", "batch"),
                          [](const auto& info) { return info.param; });
+
+/// Shapes in which each cause is planted too, but an overload only where frames can pile up.
+class PlantedShape : public Planted {};
+
+INSTANTIATE_TEST_SUITE_P(, PlantedShape,
+                         testing::Values("full-middle", "full-even", "dropping", "flows",
+                                         "gil-crowd", "tcp", "ordered", "shared"),
+                         [](const auto& info) {
+                           std::string name = info.param;
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
+
+TEST_P(PlantedShape, EveryCauseComesFirstInItsFrameWithItsSize) {
+  unpack();
+  EXPECT_EQ(score("trace.txt", R"(map(select(.role == "planted"))
+      | [length >= 13, map(select(.verdict != "right" or .is_sized == false))])"),
+            "[true,[]]");
+}
+
+TEST_P(PlantedShape, NineteenInTwentyOfTheFramesBehindInheritIt) {
+  unpack();
+  EXPECT_EQ(score("trace.txt", R"(
+      map(select(.role == "queued")) | map(select(.verdict != "right")) as $wrong
+      | if length >= 20 and 20 * ($wrong | length) <= length then "enough" else $wrong end)"),
+            "\"enough\"");
+}
 
 TEST_P(Planted, EveryCauseComesFirstInItsFrame) {
   unpack();

@@ -92,8 +92,10 @@ constexpr int kNegligibleError = 20;
 /// What an unknown error counts as: longer than any wait.
 constexpr Duration kUnknownError = 3600 * kSecond;
 
-// Requests, and CPUs that are shared.
+// Locks, requests, and CPUs that are shared.
 
+/// A waiter sleeps for most of its time even on a busy machine, so few releases miss it.
+constexpr size_t kMostMissedForOneWoken = 2;
 /// One wait for a thread may be chance, such as a lock that both happened to want.
 constexpr int kLeastWaitsOfAHabit = 2;
 /// A thread that shares its CPU fairly waits about as long as it runs, for each of a few rivals.

@@ -70,9 +70,10 @@ class Camera {
     const std::string_view culprit = answer.culprit.empty() ? pipeline_.bottleneck : answer.culprit;
     const auto tell = [&](int64_t number) {
       if (!is_late(number)) return;
-      const bool is_single = number == planted && first == planted;
+      // Much of a wait for the disk is the kernel's work on a CPU, so its size is not known.
+      const bool has_size = number == planted && first == planted && answer.cause != Cause::kIo;
       print_answer(number, number == planted ? "planted" : "queued", answer.name, answer.kind,
-                   culprit, lateness_of(number), is_single ? ns : 0);
+                   culprit, lateness_of(number), has_size ? ns : 0);
     };
     for (int64_t number = first; number < planted; ++number) tell(number);
     for (int64_t number = planted; number < next_ && is_hit(number); ++number) tell(number);

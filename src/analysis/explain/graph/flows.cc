@@ -40,9 +40,14 @@ void link_flows(const Index& index, Edges& edges) {
 
     // A slice that was open before the flow set out is itself the wait, and ends with its arrival.
     const Timestamp taken = in.ts < out.ts ? in.end : in.ts;
-    const Edge edge{.from = {{out.thread}, std::min(out.end, taken)},
+    const Timestamp sent = std::min(out.end, taken);
+    // Any other slice that ends just then was work, unless the flow had only just set out.
+    const auto before = index.slice_at(in.thread, taken);
+    const bool was_busy = in.ts >= out.ts && before.id && index.slices.end_of(before.id) == taken &&
+                          taken - sent > kWakeReaction;
+    const Edge edge{.from = {{out.thread}, sent},
                     .to = {{in.thread}, taken},
-                    .since = index.slice_at(in.thread, taken).from,
+                    .since = was_busy ? taken : before.from,
                     .rule = Rule::kFlow};
     if (!was_woken_by(index, edge)) edges.push_back(edge);
   }

@@ -60,18 +60,17 @@ class WakeUps {
     }
     if (locks_.empty()) return;
 
-    for (const auto& [position, spell] : lone_spells_) {
-      Edge& edge = edges[position];
-      const auto lock = locks_.find(site_of(edge.to.lane.thread, edge.to.ts));
-      if (lock == locks_.end() || !are_even(spell.first, lock->second.time_out)) continue;
-      edge.since = spell.since;
-      edge.rule = Rule::kTimedWaits;
-    }
-    const size_t known = edges.size();
-    for (size_t i = 0; i < known; ++i) {
+    for (const ThreadId thread : index_.trace.threads.ids()) find_missed_releases(thread);
+    // A thread that polls meets a mutex now and then, and is woken from that.
+    std::erase_if(locks_, [](const auto& site) {
+      return site.second.missed.size() > kMostMissedForOneWoken * site.second.woken;
+    });
+    add_lone_spells(edges);
+    for (size_t i = 0, known = edges.size(); i < known; ++i) {
       if (edges[i].rule == Rule::kTimedWaits) link_earlier_holders(i, edges);
     }
-    for (const ThreadId thread : index_.trace.threads.ids()) link_missed_releases(thread, edges);
+    for (const auto& [site, lock] : locks_)
+      edges.insert(edges.end(), lock.missed.begin(), lock.missed.end());
   }
 
  private:
@@ -82,6 +81,9 @@ class WakeUps {
     Duration time_out = 0;
     /// The threads that have ended such waits.
     std::vector<ThreadId> holders;
+    size_t woken = 0;
+    /// The waits that ended with no waker.
+    Edges missed;
   };
 
   Site site_of(ThreadId thread, Timestamp ts) const {
@@ -120,6 +122,7 @@ class WakeUps {
         edge.since = earlier.since;
         edge.rule = Rule::kTimedWaits;
         Lock& lock = locks_.try_emplace(site_of(thread, wake.ts), Lock{earlier.first}).first->second;
+        ++lock.woken;
         if (lock.holders.size() < kNearestWork && std::ranges::count(lock.holders, waker) == 0)
           lock.holders.push_back(waker);
       } else if (earlier.count == 1) {
@@ -137,6 +140,16 @@ class WakeUps {
         index_.states.times_between(waker, spells.since, spells.since + spells.first);
     return times[RunState::kRunning] + times[RunState::kRunnable] >=
            spells.first - spells.first / 10;
+  }
+
+  void add_lone_spells(Edges& edges) const {
+    for (const auto& [position, spell] : lone_spells_) {
+      Edge& edge = edges[position];
+      const auto lock = locks_.find(site_of(edge.to.lane.thread, edge.to.ts));
+      if (lock == locks_.end() || !are_even(spell.first, lock->second.time_out)) continue;
+      edge.since = spell.since;
+      edge.rule = Rule::kTimedWaits;
+    }
   }
 
   /// The last few of the thread's wake-ups after `from`, up to `to`.
@@ -225,7 +238,7 @@ class WakeUps {
 
   /// A lock that is released between two waits wakes no one. Where others of the thread's waits are
   /// for a lock, so are time-outs that end with no waker.
-  void link_missed_releases(ThreadId thread, Edges& edges) const {
+  void find_missed_releases(ThreadId thread) {
     const States states = index_.states.all(thread.index());
     // The waits from here on are accounted for.
     Timestamp done = kMaxTimestamp;
@@ -246,7 +259,7 @@ class WakeUps {
       if (lock == locks_.end() || !are_even(sleep.dur, lock->second.time_out)) continue;
       const Timestamp looked = std::min(latest, last_look(states.subspan(end)));
       const Moment release = find_release(lock->second.holders, thread, earlier, woke, looked);
-      edges.push_back({.from = release,
+      lock->second.missed.push_back({.from = release,
                        .to = {{thread}, release.ts},
                        .since = earlier.since,
                        .rule = Rule::kTimedWaits});
