@@ -194,7 +194,9 @@ TEST_F(Waits, AFrameInheritsTheDelayOfAnotherStreamsFrameAheadOfIt) {
     const FrameId camera = other_.until(number * 100'000).begin(number, other_.now);
     const FrameId radar = other_.begin(number, other_.now + 1, 0, "radar");
     app_.until(other_.run(10).now, &other_).work_for(radar, [&] {
-      app_.run("filter", 1000).in_slice("load", [&] { app_.sleep(number == 10 ? 8000 : 0).run(50); });
+      app_.run("filter", 1000).in_slice("load", [&] {
+        app_.sleep(number == 10 ? 8000 : 0).run(50);
+      });
     });
     app_.end(radar);
     app_.work_for(camera, "detect", 2000).end(camera);
@@ -249,6 +251,37 @@ TEST_F(Waits, ABranchPassesItsDelayOnThoughItWasBesideItsFramesPath) {
   }
   const std::string text = verdict();
   EXPECT_TRUE(contains(text, "10: compute detect +7000\n11: compute track +4000 (from 10)\n"));
+}
+
+TEST_F(Waits, AnOutsiderOnTheOtherCpuIsNoExcuseForABranchThatComputesLonger) {
+  Actor& outsider = sketch_.actor("outsider", 2, "outsider");
+  for (int number = 0; number < 20; ++number) {
+    const FrameId frame = app_.until(number * 100'000).begin(number, app_.now);
+    app_.work_for(frame, "split", 100);
+    holder_.until(app_.now, &app_).work_for(frame, "track", number == 10 ? 9000 : 1000);
+    other_.cpu = number == 10 ? holder_.cpu : outsider.cpu;
+    other_.until(app_.now, &app_).work_for(frame, [&] {
+      if (number == 10) other_.run(0).wait_for_cpu(9000, &holder_);
+      other_.run("count", 1100);
+    });
+    if (number == 10) outsider.until(app_.now).run(9000);
+    other_.end(frame);
+  }
+  EXPECT_EQ(verdict(), "10: compute track +8000\n");
+}
+
+TEST_F(Waits, ALongQueueAtAThreadWithNoScopesPassesADelayOn) {
+  for (int number = 0; number < 600; ++number) {
+    const FrameId frame = app_.until(number * 1000).begin(number, app_.now);
+    app_.work_for(frame, "capture", 10);
+    holder_.until(app_.now, &app_).in_slice("infer", [&] {
+      const TaskId task = holder_.run(50).submit("network", frame);
+      sketch_.run_task(task, holder_.now, number == 100 ? 200'500 : 500);
+      holder_.wait_for(task).run(10);
+    });
+    holder_.end(frame);
+  }
+  EXPECT_TRUE(contains(verdict(), "\n250: device network +13"));
 }
 
 class Queues : public Waits {

@@ -4,6 +4,11 @@
 #include <utility>
 
 namespace weft::explain {
+namespace {
+
+bool is_preemption(const Share& share) { return share.blame.kind == Kind::kPreempted; }
+
+}  // namespace
 
 CauseFinder::CauseFinder(Walkers& walkers) : index_(walkers.index), walkers_(walkers) {
   for (const std::vector<UnitId>& members : index_.units.streams)
@@ -119,6 +124,11 @@ Shares CauseFinder::split(UnitId id, const PathSums& path, Walker& walker) const
   // A delay that this frame has inherited in one place cannot explain another too.
   Shares inherited;
   const Tally* own_work = nullptr;
+  // By how much the frame had more of that to do, on the path or beside it.
+  const auto growth_of = [&](const Piece& piece) {
+    if (own_work == nullptr) own_work = &walker.sum_own_work(id);
+    return std::max<Duration>(own_work->total_of(piece) - baseline.of(piece).in_all, 0);
+  };
   for (size_t i = 0; i < entries.size(); ++i) {
     const Tally::Entry& entry = entries[i];
     const Activity& activity = entry.longest.activity;
@@ -135,6 +145,15 @@ Shares CauseFinder::split(UnitId id, const PathSums& path, Walker& walker) const
             claim.delay = std::max<Duration>(0, claim.delay - spent->dur);
         }
       }
+      // Too few CPUs may put work on the path, but do not make more of it.
+      if (auto crowding = claims | std::views::filter(is_preemption);
+          activity.is_own && activity.kind == Kind::kCompute && !crowding.empty()) {
+        Duration left = std::max<Duration>(piece.excess - growth_of(entry.piece), 0);
+        for (Share& claim : crowding) {
+          claim.delay = std::min(claim.delay, left);
+          left -= claim.delay;
+        }
+      }
       const size_t settled = claimed.size();
       settle(piece, std::move(claims), unit, baseline, claimed);
       std::ranges::copy_if(std::span(claimed).subspan(settled), std::back_inserter(inherited),
@@ -143,11 +162,8 @@ Shares CauseFinder::split(UnitId id, const PathSums& path, Walker& walker) const
     }
 
     // Work that is usually beside the path has not taken longer for being on it.
-    if (activity.is_own && piece.excess > 0 && usual.in_all - usual.on_path > usual.in_all / 20) {
-      if (own_work == nullptr) own_work = &walker.sum_own_work(id);
-      piece.excess =
-          std::clamp<Duration>(own_work->total_of(entry.piece) - usual.in_all, 0, piece.excess);
-    }
+    if (activity.is_own && piece.excess > 0 && usual.in_all - usual.on_path > usual.in_all / 20)
+      piece.excess = std::min(piece.excess, growth_of(entry.piece));
     const bool is_backlog = activity.is_behind_own_stream();
     if (piece.excess > (is_backlog ? 0 : noise_limit(usual, baseline))) piece.delay = piece.excess;
     pieces.push_back(piece);

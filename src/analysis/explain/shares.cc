@@ -107,7 +107,8 @@ void discount_provoked(std::span<const Tally::Entry> entries, std::span<Share> p
   }
   for (size_t i = 0; i < pieces.size() && !longer.empty(); ++i) {
     Share& wait = pieces[i];
-    const auto found = wait.blame.kind == Kind::kPreempted ? longer.find(place_of(i)) : longer.end();
+    const auto found =
+        wait.blame.kind == Kind::kPreempted ? longer.find(place_of(i)) : longer.end();
     if (found == longer.end() || wait.delay == 0) continue;
     Share& work = *found->second;
     const Duration provoked =

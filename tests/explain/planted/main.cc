@@ -21,10 +21,11 @@ namespace {
 constexpr size_t kMostFrames = 200'000;
 
 void print_answer(int64_t frame, std::string_view role, std::string_view cause,
-                  std::string_view kind = "", std::string_view culprit = "",
-                  int64_t late_ns = 0, int64_t planted_ns = 0) {
+                  std::string_view kind = "", std::string_view culprit = "", int64_t late_ns = 0,
+                  int64_t planted_ns = 0) {
   std::cout << R"({"frame":)" << frame << R"(,"role":")" << role << R"(","cause":")" << cause
-            << R"(","kind":")" << kind << R"(","culprit":")" << culprit << R"(","late_ns":)" << late_ns << R"(,"planted_ns":)" << planted_ns << "}\n";
+            << R"(","kind":")" << kind << R"(","culprit":")" << culprit << R"(","late_ns":)"
+            << late_ns << R"(,"planted_ns":)" << planted_ns << "}\n";
 }
 
 class Camera {

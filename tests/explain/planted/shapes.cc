@@ -53,17 +53,17 @@ void infer(Accelerator& accelerator, std::span<const Frame> frames) {
 /// Three stages in a row, with several frames in flight.
 Pipeline chain(Host& host, Accelerator& accelerator, const Finish& finish) {
   accelerator.start(1, Accelerator::Reporting::kThreads, 600 * kUs);
-  const Finish post =
-      stage("post", 1, {Wait::kPipe}, [&](const Frame&) { host.work("decode", 400 * kUs); }, finish);
+  const Finish post = stage(
+      "post", 1, {Wait::kPipe}, [&](const Frame&) { host.work("decode", 400 * kUs); }, finish);
   const Finish middle = stage(
       "infer", 1, {Wait::kSemaphore}, [&](const Frame& frame) { infer(accelerator, {&frame, 1}); },
       post);
-  return {
-      .period_ns = 3200 * kUs,
-      .bottleneck = "infer",
-      .capacity = 2,
-      .submit = stage(
-          "pre", 1, {Wait::kCondition}, [&](const Frame& frame) { host.preprocess(frame); }, middle)};
+  return {.period_ns = 3200 * kUs,
+          .bottleneck = "infer",
+          .capacity = 2,
+          .submit = stage(
+              "pre", 1, {Wait::kCondition}, [&](const Frame& frame) { host.preprocess(frame); },
+              middle)};
 }
 
 /// Workers that each take a frame all the way, on an engine each.
@@ -132,13 +132,13 @@ Pipeline batch(Host& host, Accelerator& accelerator, const Finish& finish) {
     for (const Frame& frame : frames) post(frame);
   });
   const auto gather = [ready](const Frame& frame) { ready->push(frame); };
-  return {
-      .period_ns = 1600 * kUs,
-      .bottleneck = "network (planted)",
-      .capacity = 6,
-      .batch = 3,
-      .submit = stage(
-          "pre", 1, {Wait::kSemaphore}, [&](const Frame& frame) { host.preprocess(frame); }, gather)};
+  return {.period_ns = 1600 * kUs,
+          .bottleneck = "network (planted)",
+          .capacity = 6,
+          .batch = 3,
+          .submit = stage(
+              "pre", 1, {Wait::kSemaphore}, [&](const Frame& frame) { host.preprocess(frame); },
+              gather)};
 }
 
 /// The three stages of `chain`, all linked alike. `prepare` is the first one's work, and each has

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "analysis/explain/graph/graph.h"
-#include "analysis/explain/graph/spells.h"
 #include "analysis/explain/graph/passes.h"
+#include "analysis/explain/graph/spells.h"
 #include "analysis/explain/thresholds.h"
 
 namespace weft::explain {
@@ -121,7 +121,8 @@ class WakeUps {
           were_waits_for(waker, earlier)) {
         edge.since = earlier.since;
         edge.rule = Rule::kTimedWaits;
-        Lock& lock = locks_.try_emplace(site_of(thread, wake.ts), Lock{earlier.first}).first->second;
+        Lock& lock =
+            locks_.try_emplace(site_of(thread, wake.ts), Lock{earlier.first}).first->second;
         ++lock.woken;
         if (lock.holders.size() < kNearestWork && std::ranges::count(lock.holders, waker) == 0)
           lock.holders.push_back(waker);
@@ -260,9 +261,9 @@ class WakeUps {
       const Timestamp looked = std::min(latest, last_look(states.subspan(end)));
       const Moment release = find_release(lock->second.holders, thread, earlier, woke, looked);
       lock->second.missed.push_back({.from = release,
-                       .to = {{thread}, release.ts},
-                       .since = earlier.since,
-                       .rule = Rule::kTimedWaits});
+                                     .to = {{thread}, release.ts},
+                                     .since = earlier.since,
+                                     .rule = Rule::kTimedWaits});
     }
   }
 
@@ -282,12 +283,13 @@ class WakeUps {
 
   /// The holder that was in one slice since the first spell, and left it as the last one ended.
   /// There is no lane if none did.
-  Moment find_release(std::span<const ThreadId> holders, ThreadId waiter, const TimeOuts& spells, Timestamp woke,
-                      Timestamp looked) const {
+  Moment find_release(std::span<const ThreadId> holders, ThreadId waiter, const TimeOuts& spells,
+                      Timestamp woke, Timestamp looked) const {
     for (const ThreadId holder : holders) {
       const SliceId slice = index_.slice_at(holder, spells.since + spells.first).id;
       const Timestamp end = slice ? index_.slices.end_of(slice) : kMaxTimestamp;
-      if (holder != waiter && end >= woke - kLongestPoll && end <= looked) return {{holder}, std::min(end, woke)};
+      if (holder != waiter && end >= woke - kLongestPoll && end <= looked)
+        return {{holder}, std::min(end, woke)};
     }
     return {{}, woke};
   }

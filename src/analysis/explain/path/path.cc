@@ -108,7 +108,8 @@ class PathFinder {
       } else if (other && !is_same_stream && has_arrived) {
         add_queue_at_stage(trail_, since, turn.id);
       } else if (const Lane own = through_waits(
-                     {.thread = thread, .for_unit = is_same_stream ? other : UnitId()}, since)) {
+                     {.thread = thread, .for_unit = is_same_stream ? other : UnitId()}, since,
+                     has_arrived ? floor : kMaxTimestamp)) {
         return own;
       }
     }
@@ -126,8 +127,9 @@ class PathFinder {
     return is_waiting ? edges_until(all, next->to.ts) : ended;
   }
 
-  /// `work` says whose thread it is, and for which frame that works.
-  Lane through_waits(const Activity& work, Timestamp floor) {
+  /// `work` says whose thread it is, and for which frame that works. The frame may have been in
+  /// the thread's queue since it `arrived`.
+  Lane through_waits(const Activity& work, Timestamp floor, Timestamp arrived = kMaxTimestamp) {
     std::span<const Edge> edges = waits_of(work.thread);
     while (!edges.empty() && edges.back().to.ts > floor && trail_.now() > floor) {
       const Edge& edge = edges.back();
@@ -138,8 +140,8 @@ class PathFinder {
       const Timestamp since = std::max(floor, edge.since);
       if (trail_.now() > since) {
         if (edge.from.lane.thread) add_states(trail_, std::max(since, edge.from.ts), work);
-        const Lane own =
-            edge.from.lane.task ? cross_to_task(edge, since) : cross_to_thread(edge, since);
+        const Lane own = edge.from.lane.task ? cross_to_task(edge, since, arrived)
+                                             : cross_to_thread(edge, since);
         if (own) return own;
       }
       if (!edges.empty() && edges.back().to.ts > trail_.now())
@@ -158,11 +160,12 @@ class PathFinder {
                          [&] { return between_turns(edge.from.lane.thread, floor, false); });
   }
 
-  Lane cross_to_task(const Edge& edge, Timestamp floor) {
+  Lane cross_to_task(const Edge& edge, Timestamp floor, Timestamp arrived) {
     const TaskId task = edge.from.lane.task;
     const bool is_own = index_.works_for(task, trail_.unit);
     if (!is_own && index_.frame_ahead(task, trail_.unit)) {
-      add_queue_behind(trail_, floor, task, edge.to.lane.thread);
+      // All that went before in the queue is on that frame's path.
+      add_queue_behind(trail_, std::min(floor, arrived), task, edge.to.lane.thread);
       return {};
     }
     add_completion(trail_, std::max(floor, edge.from.ts), task, edge.to.lane.thread);
