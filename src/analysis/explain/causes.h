@@ -64,9 +64,9 @@ class CauseFinder {
   /// The path whose delays a lead passes on, as far as the legacies so far tell.
   Reach reach_of(const Lead& lead, UnitId unit) const;
   /// Splits the paths that it waited for first, if they are not done yet.
-  Shares shares_of(Reach reach, const PathSums& path);
+  Shares shares_of(Reach wanted, const PathSums& path);
   /// Those paths must be done.
-  Shares split(UnitId unit, const PathSums& path, Walker& walker) const;
+  Shares split(UnitId id, const PathSums& path, Walker& walker) const;
   Shares gather_claims(std::span<const Lead* const> leads, UnitId unit) const;
 
   const Index& index_;

@@ -8,7 +8,7 @@
 namespace weft::explain {
 
 /// Fills `trail` with steps that cover the unit's time.
-void find_path(const Graph& graph, UnitId unit, Trail& trail);
+void find_path(const Graph& graph, UnitId id, Trail& trail);
 /// The same, from when the unit was due up to a moment of its work.
 void find_path(const Graph& graph, UnitId unit, Moment until, Trail& trail);
 

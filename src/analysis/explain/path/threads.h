@@ -9,7 +9,7 @@ namespace weft::explain {
 /// What the thread of `work` did, by the scheduler's states if there are any.
 void add_states(Trail& trail, Timestamp from, const Activity& work);
 
-/// The unit waited for the thread of `turn`, which had another frame.
-void add_queue_at_stage(Trail& trail, Timestamp from, TurnId turn);
+/// The unit waited for the thread of the turn, which had another frame.
+void add_queue_at_stage(Trail& trail, Timestamp from, TurnId id);
 
 }  // namespace weft::explain
