@@ -19,7 +19,10 @@ bool is_finer_than_clocks(const Index& index, const Edge& edge) {
       static_cast<bool>(edge.from.lane.task) != static_cast<bool>(edge.to.lane.task)) {
     return false;
   }
-  return index.error_between(edge.from.lane, edge.to.lane) > edge.to.ts - edge.since;
+  // Beyond a thread of another trace, the path would read its slices at the wrong time.
+  const Duration error = index.error_between(edge.from.lane, edge.to.lane);
+  const Duration wait = edge.to.ts - std::max(edge.since, index.trace.start);
+  return edge.to.lane.thread ? error > kWakeReaction && !is_negligible(error, wait) : error > wait;
 }
 
 void tidy_up(const Index& index, Edges& edges) {

@@ -1,6 +1,7 @@
 #include "analysis/explain/path/own_work.h"
 
 #include "analysis/explain/path/cpus.h"
+#include "analysis/explain/path/path.h"
 #include "analysis/explain/path/tasks.h"
 
 namespace weft::explain {
@@ -38,13 +39,13 @@ void list_own_work(Trail& trail, UnitId unit) {
         return id < work.turn && index.units.turns[id].unit == unit;
       };
       if (index.turns.at(turn.thread.index(), work.end, is_outer).id) continue;
-      trail.restart(unit, work.end);
+      begin_path(unit, turn.ts, work.end, trail);
       add_turn(trail, turn);
       trail.flush();
     }
     for (const Id<TaskRun> id : index.task_runs.all(work.task.index())) {
       const TaskRun run = index.trace.task_runs[id];
-      trail.restart(unit, run.ts + run.dur);
+      begin_path(unit, run.ts, run.ts + run.dur, trail);
       add_run(trail, run.ts, run);
       trail.flush();
     }

@@ -285,26 +285,30 @@ class PathFinder {
   int chain_length_ = 0;
 };
 
-/// Whether many frames that are about as long begin during its first half.
-bool is_in_crowd(const Units& units, UnitId id) {
-  if (id.index() + kCrowd >= units.all.size()) return false;
+/// If many frames that are about as long begin during its first half, about how many; otherwise 0.
+size_t crowd_around(const Units& units, UnitId id) {
   const Unit unit = units[id];
-  const Unit later = units.all[id.index() + kCrowd];
-  return later.ts < unit.ts + unit.dur / 2 && later.dur > unit.dur / 4;
-}
-
-void begin_path(UnitId unit, Timestamp end, Trail& trail) {
-  trail.restart(unit, end);
-  if (is_in_crowd(trail.index.units, unit)) trail.limit_steps(trail.index.units[unit].ts);
+  size_t crowd = 0;
+  for (size_t more = kCrowd; id.index() + more < units.all.size(); more *= 2) {
+    const Unit later = units.all[id.index() + more];
+    if (later.ts >= unit.ts + unit.dur / 2 || later.dur <= unit.dur / 4) break;
+    crowd = more;
+  }
+  return crowd;
 }
 
 }  // namespace
+
+void begin_path(UnitId unit, Timestamp floor, Timestamp end, Trail& trail) {
+  trail.restart(unit, end);
+  if (const size_t crowd = crowd_around(trail.index.units, unit)) trail.limit_steps(floor, crowd);
+}
 
 void find_path(const Graph& graph, UnitId id, Trail& trail) {
   const Unit unit = trail.index.units[id];
   const ThreadId thread =
       unit.end_track ? trail.index.trace.tracks[unit.end_track].utid : ThreadId();
-  begin_path(id, unit.end(), trail);
+  begin_path(id, unit.ts, unit.end(), trail);
   if (unit.last_task) return PathFinder(graph, trail).follow({.task = unit.last_task}, unit.ts);
   if (thread) return PathFinder(graph, trail).follow({thread}, unit.ts);
   if (unit.end_track) return add_engine_slices(trail, unit.ts, unit.end_track);
@@ -312,7 +316,7 @@ void find_path(const Graph& graph, UnitId id, Trail& trail) {
 }
 
 void find_path(const Graph& graph, UnitId unit, Moment until, Trail& trail) {
-  begin_path(unit, until.ts, trail);
+  begin_path(unit, trail.index.units[unit].ts, until.ts, trail);
   PathFinder(graph, trail).follow(until.lane, trail.index.units[unit].ts);
 }
 

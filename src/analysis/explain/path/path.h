@@ -11,5 +11,7 @@ namespace weft::explain {
 void find_path(const Graph& graph, UnitId id, Trail& trail);
 /// The same, from when the unit was due up to a moment of its work.
 void find_path(const Graph& graph, UnitId unit, Moment until, Trail& trail);
+/// Restarts the trail at `end`. In a crowd of frames, it gets few steps on its way to `floor`.
+void begin_path(UnitId unit, Timestamp floor, Timestamp end, Trail& trail);
 
 }  // namespace weft::explain

@@ -44,10 +44,11 @@ class Trail {
 
   /// Frames in a crowd all wait through the same events, and each would have a step for every one.
   /// After this, the steps soon grow to a grain, which is named for the moment at its end.
-  void limit_steps(Timestamp floor) {
+  void limit_steps(Timestamp floor, size_t crowd) {
     floor_ = floor;
     grain_ = (now_ - floor) / kStepsInCrowd;
-    exact_steps_left_ = kStepsInCrowd * kOwnStepsForOne;
+    // The exact steps of a whole crowd stay about as many, however large it is.
+    exact_steps_left_ = static_cast<int>(kStepsInCrowd * kOwnStepsForOne * kCrowd / crowd);
   }
 
   /// How far back the walk has come.
