@@ -51,8 +51,7 @@ TEST(ExplainProperty, CausesSumToTheDurationOfEveryFrame) {
       Trace trace = RandomTrace(first_seed + i).finish();
       check_sums(trace, {.deadline = 1});
       check_sums(trace, {});
-      trace.frames = {};
-      std::ranges::fill(trace.tasks.column<&Task::frame_id>(), FrameId());
+      forget_frames(trace);
       check_sums(trace, {.deadline = 1});
     }
   }));

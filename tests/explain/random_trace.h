@@ -109,4 +109,13 @@ class RandomTrace {
   std::vector<FrameId> frames_;
 };
 
+/// Leaves a trace whose frames have to be guessed.
+inline void forget_frames(Trace& trace) {
+  trace.frames = {};
+  trace.frame_scopes = {};
+  trace.task_frames = {};
+  std::ranges::fill(trace.tasks.column<&Task::frame_id>(), FrameId());
+  std::ranges::fill(trace.slices.column<&Slice::frame_id>(), FrameId());
+}
+
 }  // namespace weft::test

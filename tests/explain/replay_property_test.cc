@@ -21,8 +21,7 @@ void for_each_script(const std::function<void(const replay::Forecaster&)>& check
       for (const size_t first : {size_t{0}, units / 2})
         check({index, explanation.graph(), replay::Window::of(index.units, first, units)});
       describe_what_if(explanation, replay::find_what_if(explanation, {}));
-      trace.frames = {};
-      std::ranges::fill(trace.tasks.column<&Task::frame_id>(), FrameId());
+      forget_frames(trace);
     }
   }
 }
@@ -61,7 +60,8 @@ TEST(ReplayProperty, WithNothingSharedASpeedUpMakesNoFrameEndLater) {
   size_t sooner = 0;
   for_each_script([&](const replay::Forecaster& forecaster) {
     const replay::Script& script = forecaster.script();
-    if (std::ranges::any_of(script.nodes, [](const auto& node) { return bool(node.claims); })) return;
+    if (std::ranges::any_of(script.nodes, [](const auto& node) { return bool(node.claims); }))
+      return;
     const replay::Target target = some_work(script, 0.5);
     const replay::Replay faster = run(script, {&target, 1}, replay::CpuTime::kAsRecorded);
     for (const replay::ScriptFrame& frame : script.frames) {

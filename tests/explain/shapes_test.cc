@@ -102,10 +102,12 @@ TEST_P(Shapes, AStageThatSlowsForGoodIsTheOriginOfTheBacklog) {
 TEST_P(Shapes, AFrameThatStandsOutOfAFullPipelineHasItsOwnCause) {
   chain(
       100, [&](int n) { return n < 4 ? n * 1000 : ends_[n - 4]; },
-      [](int n, int stage) { return n == 50 && stage == 1 ? 6000 : 0; });
-  const std::string text = verdict();
-  EXPECT_TRUE(contains(text, "50: compute detect +6000\n51: compute detect +6000 (from 50)\n"));
-  EXPECT_TRUE(contains(text, "60: queue detect +8000"));
+      [](int n, int stage) { return n == 50 && stage == 1 ? 7000 : 0; });
+  EXPECT_EQ(verdict(),
+            "50: compute detect +7000\n51: compute detect +7000 (from 50)\n"
+            "52: compute detect +7000 (from 50)\n53: compute detect +7000 (from 50)\n");
+  const std::string missing = verdicts(trace_, {.deadline = 10 * kMillisecond});
+  EXPECT_TRUE(contains(missing, "\n60: queue detect +8000"));
 }
 
 TEST_P(Shapes, AQueueThatNeverDrainsIsNotBlamedOnTheWarmUpForEver) {

@@ -38,7 +38,8 @@ class WhatIfCommand : public ShellTest {
     return text.substr(text.rfind("\n\n") + 2);
   }
   std::string jq(const std::string& options, const std::string& filter) {
-    return output_of("weft explain trace.txt --json " + options + " | jq -c '.streams[0] | " + filter + "'");
+    return output_of("weft explain trace.txt --json " + options + " | jq -c '.streams[0] | " +
+                     filter + "'");
   }
 };
 
@@ -53,7 +54,8 @@ TEST_F(WhatIfCommand, GivesTheNewFiguresAndTheNextLimit) {
   rate    50.0 fps   50.0 fps
   The source would set the pace; the next bottleneck is stage detect (1 thread), in use 40% of the time.
 )");
-  EXPECT_EQ(jq("--what-if 'det*=2'", "[.what_if | .typical_ns, .p99_ns, .missed, .rate_hz, .limit], .advice"),
+  EXPECT_EQ(jq("--what-if 'det*=2'",
+               "[.what_if | .typical_ns, .p99_ns, .missed, .rate_hz, .limit], .advice"),
             "[13000000,17000000,100,50,\"source\"]\nnull\n");
   EXPECT_EQ(jq("--what-if logrotate=0", ".what_if.missed"), "0\n");
 }
@@ -66,8 +68,9 @@ TEST_F(WhatIfCommand, EndsWithWhatWouldGainMost) {
   0 missed, not 10  if track were twice as fast   --what-if track=0.5
 Speeding up draw it, which takes the most time, would gain nothing.
 )");
-  EXPECT_EQ(jq("--deadline 0", "[.what_if, (.advice | .goal, .frames, .best[0].typical_ns, "
-                               ".best[0].changes[0].name, .in_vain.changes[0].name)]"),
+  EXPECT_EQ(jq("--deadline 0",
+               "[.what_if, (.advice | .goal, .frames, .best[0].typical_ns, "
+               ".best[0].changes[0].name, .in_vain.changes[0].name)]"),
             "[null,\"typical_ns\",null,7000000,\"detect\",\"draw it\"]\n");
 }
 
@@ -82,17 +85,21 @@ TEST_F(WhatIfCommand, ListsNearNames) {
   const Outcome slip = run("weft explain trace.txt --what-if detcet=0.5");
   EXPECT_EQ(slip.status, 1);
   EXPECT_EQ(slip.out, "");
-  EXPECT_EQ(slip.err, "weft: no slice, task, operator or thread is named \"detcet\"; did you mean \"detect\"?\n");
-  EXPECT_TRUE(run("weft explain trace.txt --what-if zzz=0.5").err.ends_with(
-      "the longest are \"draw it\", \"detect\", \"track\", \"resize<k=3>\"\n"));
+  EXPECT_EQ(
+      slip.err,
+      "weft: no slice, task, operator or thread is named \"detcet\"; did you mean \"detect\"?\n");
+  EXPECT_TRUE(
+      run("weft explain trace.txt --what-if zzz=0.5")
+          .err.ends_with("the longest are \"draw it\", \"detect\", \"track\", \"resize<k=3>\"\n"));
   EXPECT_EQ(run("weft explain trace.txt --what-if detect=fast").status, 2);
 }
 
 TEST(WhatIfFactor, IsReadAsPeopleWriteIt) {
-  for (const char* text : {"a=0.5", "a=.5", "a=0,5", "a=0,500", "a= 0.5 ", "a=50%", "a=50 %", "a=5e-1"})
+  for (const char* text :
+       {"a=0.5", "a=.5", "a=0,5", "a=0,500", "a= 0.5 ", "a=50%", "a=50 %", "a=5e-1"})
     EXPECT_EQ(explain::replay::parse_change(text).factor, 0.5) << text;
-  for (const char* text : {"a", "=2", "a=", "a=2x", "a=x2", "a=-1", "a=-0", "a=+50%", "a=nan", "a=inf", "a=1e9",
-                           "a=1e999", "a=1,000", "a=5ms", "a=0.5,b"}) {
+  for (const char* text : {"a", "=2", "a=", "a=2x", "a=x2", "a=-1", "a=-0", "a=+50%", "a=nan",
+                           "a=inf", "a=1e9", "a=1e999", "a=1,000", "a=5ms", "a=0.5,b"}) {
     EXPECT_THROW(explain::replay::parse_change(text), UsageError) << text;
   }
 }

@@ -21,7 +21,8 @@ class Program : public Sketch {
   /// How long that work takes in this version. It varies by 5% from one time to the next.
   Us cost(std::string_view name, Us usual) {
     const auto count = calls_[std::string(name)]++;
-    const Us varied = usual + usual * ((count * count * 7 + std::ssize(name) + usual / 100) % 11 - 5) / 100;
+    const Us varied =
+        usual + usual * ((count * count * 7 + std::ssize(name) + usual / 100) % 11 - 5) / 100;
     return name == change_.name ? static_cast<Us>(static_cast<double>(varied) * change_.factor)
                                 : varied;
   }
@@ -55,7 +56,7 @@ replay::Prediction expect_foreseen(const Script& script, const replay::Change& c
 }
 
 std::string limit_of(const replay::Prediction& prediction) {
-  return prediction.limit.kind == replay::NextLimit::Kind::kServer ? prediction.limit.server->name
+  return prediction.limit.kind == replay::NextLimit::Kind::kServer   ? prediction.limit.server->name
          : prediction.limit.kind == replay::NextLimit::Kind::kSource ? "source"
                                                                      : "in flight";
 }
@@ -76,7 +77,8 @@ struct Chain {
 
   void operator()(Program& program) const {
     program.scheduler = scheduler;
-    std::array<std::vector<Actor*>, 3> stages = {{{&program.thread("source")}, {}, {&program.thread("sink")}}};
+    std::array<std::vector<Actor*>, 3> stages = {
+        {{&program.thread("source")}, {}, {&program.thread("sink")}}};
     for (size_t i = 0; i < workers; ++i)
       stages[1].push_back(&program.thread("worker" + std::to_string(i)));
     std::array<std::vector<Event>, 3> taken;
@@ -101,7 +103,8 @@ struct Chain {
 };
 
 TEST(WhatIf, APacedSourceStaysOnTheClock) {
-  for (const auto scheduler : {Sketch::Scheduler::kAll, Sketch::Scheduler::kOwn, Sketch::Scheduler::kNone}) {
+  for (const auto scheduler :
+       {Sketch::Scheduler::kAll, Sketch::Scheduler::kOwn, Sketch::Scheduler::kNone}) {
     const Chain chain{.costs = {1000, 4000, 2000}, .period = 6000, .scheduler = scheduler};
     EXPECT_EQ(limit_of(expect_foreseen(chain, {"a", 0.1})), "source");
     EXPECT_FALSE(expect_foreseen(chain, {"b", 0.5}).has_growing_queue);
@@ -124,13 +127,15 @@ TEST(WhatIf, AQueueThatFilledOnlySometimesHoldsAlways) {
 }
 
 TEST(WhatIf, SaysThatItGuessesTheDepthOfAQueueThatNeverFilled) {
-  const replay::Prediction moved = expect_foreseen(Chain{.costs = {2000, 5000, 3500}, .depth = 3}, {"b", 0.5});
+  const replay::Prediction moved =
+      expect_foreseen(Chain{.costs = {2000, 5000, 3500}, .depth = 3}, {"b", 0.5});
   EXPECT_EQ(limit_of(moved), "c");
   EXPECT_TRUE(moved.rests_on_guess);
 }
 
 TEST(WhatIf, KeepsToTheMostFramesInFlight) {
-  for (const auto scheduler : {Sketch::Scheduler::kAll, Sketch::Scheduler::kOwn, Sketch::Scheduler::kNone}) {
+  for (const auto scheduler :
+       {Sketch::Scheduler::kAll, Sketch::Scheduler::kOwn, Sketch::Scheduler::kNone}) {
     const Chain chain{.costs = {2000, 3000, 6000}, .in_flight = 2, .scheduler = scheduler};
     EXPECT_EQ(limit_of(expect_foreseen(chain, {"c", 0.5})), "in flight");
     EXPECT_EQ(limit_of(expect_foreseen(chain, {"b", 4})), "b");
@@ -200,7 +205,8 @@ TEST(WhatIf, ALockIsHeldByOneThreadAtATime) {
     holder = &actor;
   });
   EXPECT_NE(limit_of(expect_foreseen(workers, {"update", 0.3})), "update");
-  EXPECT_EQ(expect_foreseen(workers, {"prepare", 0.5}).limit.server->kind, replay::Server::Kind::kLock);
+  EXPECT_EQ(expect_foreseen(workers, {"prepare", 0.5}).limit.server->kind,
+            replay::Server::Kind::kLock);
 }
 
 TEST(WhatIf, AnEngineRunsOneTaskAtATime) {
@@ -270,7 +276,8 @@ TEST(WhatIf, APauseOfFixedLengthIsNoClock) {
         Actor& main = program.thread("main");
         for (int n = 0; n < kFrames; ++n) {
           const FrameId frame = main.sleep(3000).begin(n, main.now);
-          main.work_for(frame, [&] { program.work(main, "detect", 3000 + n * n % 97 * 5); }).end(frame);
+          main.work_for(frame, [&] { program.work(main, "detect", 3000 + n * n % 97 * 5); })
+              .end(frame);
         }
       },
       {"detect", 0.3});

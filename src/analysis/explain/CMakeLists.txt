@@ -1,16 +1,14 @@
 # Without the reports, this is also part of weft-agent, whose exports show critical paths.
 weft_add_library(explain
   SOURCES
-    activity.cc baseline.cc causes.cc diagnose.cc explanation.cc flow_turns.cc habits.cc index.cc machine.cc pace.cc
-    clock_errors.cc drops.cc losses.cc
-    patterns.cc pieces.cc shares.cc slice_units.cc units.cc walkers.cc window_units.cc
-    graph/collectives.cc graph/edge.cc graph/edge_table.cc
-    graph/flows.cc graph/graph.cc graph/hand_overs.cc
-    graph/polling.cc graph/tasks.cc graph/wake_ups.cc
-    path/cpus.cc path/own_work.cc path/path.cc path/tasks.cc path/threads.cc
-    machine/cores.cc machine/counters.cc machine/phase.cc machine/quotas.cc
-    machine/quota_signs.cc machine/stalls.cc path/cpu_waits.cc
-    device_steps.cc loops.cc step_loops.cc
+    activity.cc baseline.cc causes.cc clock_errors.cc device_steps.cc diagnose.cc drops.cc
+    explanation.cc flow_turns.cc habits.cc index.cc loops.cc losses.cc machine.cc pace.cc
+    patterns.cc pieces.cc shares.cc slice_units.cc step_loops.cc units.cc walkers.cc window_units.cc
+    graph/collectives.cc graph/edge.cc graph/edge_table.cc graph/flows.cc graph/graph.cc
+    graph/hand_overs.cc graph/polling.cc graph/readiness.cc graph/tasks.cc graph/wake_ups.cc
+    machine/cores.cc machine/counters.cc machine/phase.cc machine/quota_signs.cc machine/quotas.cc
+    machine/stalls.cc
+    path/cpu_waits.cc path/cpus.cc path/own_work.cc path/path.cc path/tasks.cc path/threads.cc
   PUBLIC weft_trace)
 
 if(WEFT_BOARD_ONLY)
@@ -26,10 +24,10 @@ weft_add_library(explain_replay
 
 weft_add_library(explain_report
   SOURCES
-    limits.cc report/drop_words.cc report/json.cc report/stream_words.cc report/text.cc report/throughput_text.cc
-    report/words.cc
+    limits.cc
+    report/drop_words.cc report/json.cc report/stream_words.cc report/text.cc
+    report/throughput_text.cc report/what_if_json.cc report/what_if_text.cc report/words.cc
     throughput/bottleneck.cc throughput/buffers.cc throughput/checks.cc throughput/idle.cc
-    throughput/parts.cc throughput/readiness.cc throughput/resources.cc throughput/spell.cc
-    report/what_if_json.cc report/what_if_text.cc
+    throughput/parts.cc throughput/resources.cc throughput/spell.cc
   PUBLIC weft_explain weft_explain_replay
   PRIVATE weft_analysis nlohmann_json::nlohmann_json)

@@ -54,6 +54,8 @@ struct Activity {
   bool is_own = false;
   /// Of a quota: it is the kernel's limit on real-time threads, and no cgroup's.
   bool is_real_time = false;
+  /// Of a queue: the task ahead had a buffer that the frame needed.
+  bool is_for_buffer = false;
   ThreadId thread;  // whose time it was
   SliceId slice;    // the innermost there
   TaskId task;      // in a queue, the one ahead

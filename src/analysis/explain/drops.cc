@@ -36,7 +36,7 @@ class DropFinder {
     if (drop.causes.empty()) {
       const Unit unit = units_[id];
       const Timestamp end = drop.last_seen.lane ? index_.trace.end : unit.end();
-      const bool is_lost = index_.has_lost(unit.ts - 1, end + 1);
+      const bool is_lost = index_.has_lost({unit.begin_thread}, unit.ts - 1, end + 1);
       const Activity activity{.doubt = is_lost ? Doubt::kLostEvents : Doubt::kMissingData};
       drop.witness = id;
       drop.causes = {{blame_of(index_, activity), activity, end - unit.ts, 0, id, unit.ts, end}};

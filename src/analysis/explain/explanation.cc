@@ -50,7 +50,8 @@ bool is_overdue(const Index& index, const Stream& stream, const Unit& unit) {
   const MaybeInt allowed = unit.deadline ? unit.deadline : stream.typical;
   const Timestamp end = index.trace.end;
   return unit.status == FrameStatus::kIncomplete && allowed &&
-         (end - unit.ts - kGrace) / 2 > *allowed && !index.has_lost(unit.ts, end);
+         (end - unit.ts - kGrace) / 2 > *allowed &&
+         !index.has_lost({unit.begin_thread}, unit.ts, end);
 }
 
 Stream count_frames(const Units& units, std::span<const UnitId> members) {

@@ -122,8 +122,6 @@ class Index {
   bool has_run_on(ThreadId thread, size_t cpu) const {
     return (cpus_used_[thread.index()] >> (cpu % 64) & 1) != 0;
   }
-  /// Whether any program's events are missing in that time.
-  bool has_lost(Timestamp from, Timestamp to) const { return has_lost({}, from, to); }
   /// Whether lost events may hide what the lane did in that time, or what it waited for.
   bool has_lost(Lane lane, Timestamp from, Timestamp to) const {
     return losses.may_hide(lane, from, to);

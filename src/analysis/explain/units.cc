@@ -112,14 +112,14 @@ void find_batches(const Timeline<Turn>& turns, Units& units) {
       if (!first) first = TaskId(task);
     }
   }
-  std::vector<Timestamp> busy_until(units.all.trace.threads.size(), kMinTimestamp);
+  std::vector<std::vector<TurnId>> open_turns(units.all.trace.threads.size());
   for (const TurnId id : units.turns.ids()) {
     const Turn turn = units.turns[id];
     if (!turn.thread) continue;
-    Timestamp& until = busy_until[turn.thread.index()];
-    if (std::exchange(until, std::max(until, turn.ts + turn.dur)) <= turn.ts) continue;
-    const TurnId outer =
-        turns.at(turn.thread.index(), turn.ts + 1, [&](TurnId other) { return other < id; }).id;
+    std::vector<TurnId>& open = open_turns[turn.thread.index()];
+    while (!open.empty() && turns.end_of(open.back()) <= turn.ts) open.pop_back();
+    const TurnId outer = open.empty() ? TurnId() : open.back();
+    open.push_back(id);
     if (outer && units.turns[outer].unit < turn.unit) {
       const UnitId pair[] = {units.turns[outer].unit, turn.unit};
       place_in_batch(pair, units);

@@ -5,6 +5,7 @@
 
 #include "export/perfetto/row_notes.h"
 #include "export/perfetto/sources.h"
+#include "trace/process_labels.h"
 
 namespace weft::perfetto {
 namespace {
@@ -21,12 +22,11 @@ void draw_recording(Scene& scene) {
   std::vector<Note> notes;
   if (trace.origin != trace.start) notes.push_back({"origin_ns", trace.origin - trace.start});
 
+  const std::vector<std::string> labels =
+      label_processes(trace.processes, [&](StringId name) { return trace.strings[name]; });
   for (const Metadata fact : trace.metadata.rows()) {
     std::string& group = texts.emplace_back("metadata");
-    if (fact.upid) {
-      const Process process = trace.processes[fact.upid];
-      group += fmt::format(" of {} {}", trace.strings[process.name], process.pid.value_or(0));
-    }
+    if (fact.upid) group += " of " + labels[fact.upid.index()];
     notes.push_back({trace.strings[fact.name], trace.strings[fact.value], group});
   }
   for (const Clock clock : trace.clocks.rows()) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "import/overlaps.h"
+#include "trace/process_labels.h"
 
 namespace weft::own_export {
 namespace {
@@ -20,10 +21,9 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
 class RecordingFacts {
  public:
   explicit RecordingFacts(TraceBuilder& builder) : builder_(builder) {
-    for (const ProcessId id : builder.table<Process>().ids()) {
-      const Process process = builder[id];
-      processes_[fmt::format("{} {}", builder_[process.name], process.pid.value_or(0))] = id;
-    }
+    const std::vector<std::string> labels =
+        label_processes(builder.table<Process>(), [&](StringId name) { return builder[name]; });
+    for (const ProcessId id : builder.table<Process>().ids()) processes_[labels[id.index()]] = id;
   }
 
   void add(std::string_view key, const ArgValue& value) {

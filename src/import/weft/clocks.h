@@ -27,6 +27,7 @@ class RecordedClock {
   std::pair<Timestamp, Duration> place(Ticks begin, Ticks end, Timestamp reported);
 
   bool may_err_by(Duration amount) const { return !error_ || *error_ >= amount; }
+  const std::string& name() const { return name_; }
   Duration known_error() const { return error_.value_or(0); }
   /// An event has shown the error to be at least this.
   void admit_error(Duration amount) {

@@ -1,8 +1,10 @@
 #include "import/weft/work_joiner.h"
 
 #include <algorithm>
+#include <set>
 #include <string>
 
+#include "trace/clock_uses.h"
 #include "trace/reorder.h"
 
 namespace weft {
@@ -362,6 +364,29 @@ void WorkJoiner::place_device_events() {
     slice.track_id = names_.engine_track(interval.engine);
     slice.task_id = interval.task;
     builder_.add(slice);
+  }
+  state_clock_uses();
+}
+
+/// So that one clock's error casts no doubt on other devices. With one device, or a clock that is
+/// named after its device, it goes without saying.
+void WorkJoiner::state_clock_uses() {
+  const auto names = builder_.table<Track>().column<&Track::device>();
+  std::set<StringId> devices(names.begin(), names.end());
+  devices.erase(StringId());
+  if (devices.size() < 2) return;
+  std::map<uint64_t, std::set<StringId>> users;
+  for (const auto& [interval, stall] : device_activities_)
+    users[interval.clock].insert(builder_[names_.engine_track(interval.engine)].device);
+  for (const auto& [clock, timed] : users) {
+    const std::string& name = clocks_[clock].name();
+    const bool is_named_after_it =
+        timed.size() == 1 && (name + ' ').starts_with(std::string(builder_[*timed.begin()]) + ' ');
+    if (is_named_after_it || !clocks_[clock].may_err_by(1)) continue;
+    for (const StringId device : timed) {
+      builder_.add(Metadata{builder_.text(std::string(kOnClockKey) + name),
+                            builder_.text("device " + std::string(builder_[device]))});
+    }
   }
 }
 

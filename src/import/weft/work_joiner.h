@@ -106,6 +106,7 @@ class WorkJoiner {
                     Duration dur, bool incomplete);
   std::pair<Timestamp, Duration> to_trace_time(const DeviceInterval& interval);
   void place_device_events();
+  void state_clock_uses();
   void complete_frames(Timestamp from);
   void drop_mere_mentions();
 

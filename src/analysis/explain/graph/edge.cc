@@ -12,7 +12,7 @@ struct RuleFacts {
 };
 
 /// In the order of Rule.
-constexpr std::array<RuleFacts, 17> kRules = {{
+constexpr std::array<RuleFacts, 18> kRules = {{
     {"wake_up", EdgeKind::kWakeUp, Evidence::kKernel},
     {"socket", EdgeKind::kWakeUp, Evidence::kInferred},
     {"thread_start", EdgeKind::kWakeUp, Evidence::kKernel},
@@ -26,6 +26,7 @@ constexpr std::array<RuleFacts, 17> kRules = {{
     {"batch", EdgeKind::kHandOver, Evidence::kRecorded},
     {"submit", EdgeKind::kHandOver, Evidence::kRecorded},
     {"dependency", EdgeKind::kDependency, Evidence::kRecorded},
+    {"prompt_start", EdgeKind::kDependency, Evidence::kInferred},
     {"buffer", EdgeKind::kResource, Evidence::kInferred},
     {"engine", EdgeKind::kResource, Evidence::kRecorded},
     {"serial_engines", EdgeKind::kResource, Evidence::kInferred},

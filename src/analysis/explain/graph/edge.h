@@ -29,6 +29,7 @@ enum class Rule : uint8_t {
   // Into a task.
   kSubmit,
   kDependency,
+  kPromptStart,
   kBuffer,
   kEngine,
   kSerialEngines,

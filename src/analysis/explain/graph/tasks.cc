@@ -1,5 +1,6 @@
 // The edges into tasks, and from them to the threads that wait.
 #include "analysis/explain/graph/passes.h"
+#include "analysis/explain/graph/readiness.h"
 
 namespace weft::explain {
 namespace {
@@ -16,8 +17,9 @@ void link_start(const Index& index, TaskId id, Timestamp start, Edges& edges) {
   const Moment to{{.task = id}, start};
   const Task task = index.trace.tasks[id];
   if (task.submit_ts || task.create_ts) {
-    edges.push_back(
-        {.from = submit_of(task, start), .to = to, .since = kMinTimestamp, .rule = Rule::kSubmit});
+    Moment submit = submit_of(task, start);
+    submit.ts = end_of_submit(index, task, start).value_or(submit.ts);
+    edges.push_back({.from = submit, .to = to, .since = kMinTimestamp, .rule = Rule::kSubmit});
   }
   for (const TaskId after : index.dependencies[id.index()]) {
     const MaybeTime finish = index.trace.tasks[after].finish_ts;
@@ -42,6 +44,23 @@ void link_engine(const Index& index, const TaskRun& run, Timestamp since, Edges&
                    .rule = other.track_id == run.track_id ? Rule::kEngine : Rule::kSerialEngines});
 }
 
+/// `known` is the number of the edges that lead to the start of other runs.
+void link_prompt_start(const Index& index, const TaskRun& run, size_t known, Edges& edges) {
+  if (edges.size() == known) return;
+  Timestamp ready = kMinTimestamp;
+  for (const Edge& edge : std::span(edges).subspan(known)) ready = std::max(ready, edge.from.ts);
+  const Id<TaskRun> other = unrecorded_dependency(index, run, ready);
+  const TaskId task = other ? index.trace.task_runs[other].task_id : TaskId();
+  const std::span<const UnitId> frames = index.units.of_task[run.task_id.index()];
+  // Another frame's work is no dependency, though it may have held the same hardware.
+  if (!task || task == run.task_id || frames.empty() || !index.works_for(task, frames.back()))
+    return;
+  edges.push_back({.from = {{.task = task}, index.engine_runs.end_of(other)},
+                   .to = {{.task = run.task_id}, run.ts},
+                   .since = kMinTimestamp,
+                   .rule = Rule::kPromptStart});
+}
+
 }  // namespace
 
 Moment submit_of(const Task& task, Timestamp otherwise) {
@@ -57,10 +76,12 @@ void link_runs(const Index& index, Edges& edges) {
     // Some formats give a task's start and finish, and no engine.
     const MaybeTime start =
         runs.empty() ? trace.tasks[id].start_ts : trace.task_runs[runs.front()].ts;
+    const size_t known = edges.size();
     if (start) link_start(index, id, *start, edges);
     Timestamp since = kMinTimestamp;
     for (const Id<TaskRun> run : runs) {
       link_engine(index, trace.task_runs[run], since, edges);
+      if (run == runs.front()) link_prompt_start(index, trace.task_runs[run], known, edges);
       since = index.task_runs.end_of(run);
     }
   }

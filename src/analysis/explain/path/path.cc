@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analysis/explain/graph/passes.h"
+#include "analysis/explain/graph/readiness.h"
 #include "analysis/explain/path/tasks.h"
 #include "analysis/explain/path/threads.h"
 
@@ -220,8 +221,10 @@ class PathFinder {
   }
 
   Lane before_first_run(const TaskRun& run, Timestamp floor) {
-    const Moment submit = submit_of(trace_.tasks[run.task_id], run.ts);
-    const Timestamp submitted = std::max(floor, submit.ts);
+    const Task own_task = trace_.tasks[run.task_id];
+    const Moment submit = submit_of(own_task, run.ts);
+    const Timestamp submitted =
+        std::max(floor, end_of_submit(index_, own_task, run.ts).value_or(submit.ts));
     const Edge* dependency = last_dependency(run, submitted);
     const Timestamp ready = dependency != nullptr ? dependency->from.ts : submitted;
     if (const Lane own = wait_for_engine(trail_, ready, run)) return own;
@@ -232,10 +235,7 @@ class PathFinder {
       rest_on(*dependency);
       return dependency->from.lane;
     }
-    const Evidence outer = trail_.evidence;
-    rest_on(*dependency);
-    add_queue_behind(trail_, submitted, task);
-    trail_.evidence = outer;
+    add_queue_behind(trail_, submitted, task, {}, dependency->rule == Rule::kBuffer);
     return submit.lane;
   }
 
@@ -244,7 +244,7 @@ class PathFinder {
     for (const Edge& edge :
          std::views::reverse(edges_until(graph_.into({.task = run.task_id}), run.ts)) |
              std::views::take(Index::kLargestPool)) {
-      if (edge.rule != Rule::kDependency && edge.rule != Rule::kBuffer) continue;
+      if (kind_of(edge.rule) != EdgeKind::kDependency && edge.rule != Rule::kBuffer) continue;
       if (edge.from.ts <= since) break;
       if (!is_merely_ahead(trail_, edge.from.lane.task, run)) return &edge;
     }

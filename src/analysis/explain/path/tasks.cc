@@ -198,7 +198,10 @@ Lane wait_for_engine(Trail& trail, Timestamp from, const TaskRun& run) {
     const auto busy = index.blocker_of(run, trail.now());
     const Timestamp since = std::max(from, busy.from);
     const TaskId other = busy.id ? index.trace.task_runs[busy.id].task_id : TaskId();
-    if (!busy.id || other == run.task_id) {
+    if (!busy.id && busy.from == kMinTimestamp) {
+      // The engine's first run may have waited behind work from before the trace.
+      trail.add_unknown(from, Doubt::kMissingData);
+    } else if (!busy.id || other == run.task_id) {
       add_task_step(trail, since, run.task_id, Kind::kDispatch, runner_of(index, run));
       if (trail.last().activity.kind == Kind::kDispatch) suspect_hidden_work(trail, run);
     } else if (is_same_work(trail, other, run.task_id)) {
@@ -248,10 +251,13 @@ void add_completion(Trail& trail, Timestamp from, TaskId task, ThreadId waiter) 
   }
 }
 
-void add_queue_behind(Trail& trail, Timestamp from, TaskId ahead, ThreadId thread) {
+void add_queue_behind(Trail& trail, Timestamp from, TaskId ahead, ThreadId thread,
+                      bool is_for_buffer) {
   if (from >= trail.now()) return;
   Activity activity = task_ahead(trail.index.trace, ahead);
   activity.thread = thread;
+  activity.is_for_buffer = is_for_buffer;
+  if (is_for_buffer) activity.evidence = evidence_of(Rule::kBuffer);
   activity.for_unit = trail.index.frame_ahead(ahead, trail.unit);
   const auto runs = trail.index.task_runs.all(ahead.index());
   if (activity.for_unit && !runs.empty() &&

@@ -28,7 +28,8 @@ Lane wait_for_engine(Trail& trail, Timestamp from, const TaskRun& run);
 /// The task had finished by `from`, and `waiter` did not know yet.
 void add_completion(Trail& trail, Timestamp from, TaskId task, ThreadId waiter);
 
-/// The unit was held up by a task of an earlier frame.
-void add_queue_behind(Trail& trail, Timestamp from, TaskId ahead, ThreadId thread = {});
+/// The unit was held up by a task of an earlier frame, which had its engine or its buffer.
+void add_queue_behind(Trail& trail, Timestamp from, TaskId ahead, ThreadId thread = {},
+                      bool is_for_buffer = false);
 
 }  // namespace weft::explain

@@ -1,6 +1,6 @@
 // Tries the few changes that the critical paths suggest, on a part of the trace.
-#include "analysis/explain/replay/what_if.h"
 #include "analysis/explain/replay/thresholds.h"
+#include "analysis/explain/replay/what_if.h"
 
 namespace weft::explain::replay {
 namespace {
@@ -31,9 +31,8 @@ std::optional<Window> choose_window(const Index& index, const Stream& stream) {
   const double budget = std::max(real(kRowsOfAdvice), rows / kPartOfAdvice);
   if (rows <= budget) return Window::of(units, 0, all);
 
-  const auto members = std::ranges::find(units.streams, stream.name, [&](const auto& list) {
-    return units[list.front()].stream;
-  });
+  const auto members = std::ranges::find(
+      units.streams, stream.name, [&](const auto& list) { return units[list.front()].stream; });
   size_t middle = (*members)[members->size() / 2].index();
   if (stream.missed != 0 && !stream.patterns.empty()) {
     const Pattern& pattern = stream.patterns.front();
@@ -57,7 +56,8 @@ struct Times {
 
   void add(const Script& script, const Node& node) {
     for (const Piece& piece : script.pieces_of(node)) {
-      const ThreadId holder = piece.holder ? script.contexts[piece.holder.index()].thread : ThreadId();
+      const ThreadId holder =
+          piece.holder ? script.contexts[piece.holder.index()].thread : ThreadId();
       const StringId name = script.contexts[piece.context.index()].name;
       if (holder && !script.index.is_in_pipeline(holder)) {
         if (const StringId hog = script.index.trace.threads[holder].name) of_hogs[hog] += piece.dur;

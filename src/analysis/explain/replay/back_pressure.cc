@@ -26,10 +26,13 @@ struct Bound {
 class StreamBounds {
  public:
   StreamBounds(Waits& waits, std::span<const UnitId> units)
-      : waits_(waits), index_(waits.index), is_paced_(waits.script.paced.contains(stream_of(units))) {
+      : waits_(waits),
+        index_(waits.index),
+        is_paced_(waits.script.paced.contains(stream_of(units))) {
     for (const UnitId id : units) note_passages(id);
     for (auto& [place, moments] : passages_) std::ranges::stable_sort(moments, {}, &Moment::ts);
-    std::erase_if(passages_, [&](const auto& entry) { return 2 * entry.second.size() < units.size(); });
+    std::erase_if(passages_,
+                  [&](const auto& entry) { return 2 * entry.second.size() < units.size(); });
   }
 
   void add_waits() {
@@ -129,7 +132,8 @@ class StreamBounds {
         for (const Moment& moment : std::span(first, moments.end()) | std::views::take(4)) {
           const size_t position = &moment - moments.data();
           if (position >= n || moment.ts > pause->until + kPromptReaction) break;
-          if (pause->source ? moment.lane.thread == pause->waker() : moment.lane != passages[n].lane)
+          if (pause->source ? moment.lane.thread == pause->waker()
+                            : moment.lane != passages[n].lane)
             ++votes[{held, place, n - position}];
         }
       }

@@ -46,7 +46,8 @@ std::vector<StringId> names_of_work(const Trace& trace) {
   };
   for (const Slice slice : trace.slices.rows()) add(slice.name, slice.dur);
   for (const Task task : trace.tasks.rows())
-    add(task.name, task.start_ts && task.finish_ts ? std::abs(*task.finish_ts - *task.start_ts) : 0);
+    add(task.name,
+        task.start_ts && task.finish_ts ? std::abs(*task.finish_ts - *task.start_ts) : 0);
   std::vector<StringId> names;
   for (size_t i = 0; i < totals.size(); ++i) {
     if (totals[i] != 0) names.emplace_back(i);

@@ -73,8 +73,8 @@ void read_sleeps(Waits& waits, ThreadId thread, std::span<const Wait> known) {
   const bool is_driven =
       begins_frames ? false : index.is_in_pipeline(thread) || waited > longest / 4;
   for (const auto& [key, group] : groups) {
-    const bool is_rare = begins_frames && 8 * group.rows.size() < woken &&
-                         index.units.periods.empty();
+    const bool is_rare =
+        begins_frames && 8 * group.rows.size() < woken && index.units.periods.empty();
     if (!ends_by_clock(group.rows, !key.second && group.total == longest && !is_driven && !is_rare))
       continue;
     waits.timekeepers.insert(thread);

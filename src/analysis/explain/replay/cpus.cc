@@ -20,7 +20,9 @@ constexpr size_t kCpusOfAMask = 64;
 bool is_real_time(const Runner& runner) { return runner.priority < kFirstFairPriority; }
 
 double weight_of(const Runner& runner) {
-  return runner.priority == kUsualPriority ? 1 : std::pow(kWeightOfAStep, kUsualPriority - runner.priority);
+  return runner.priority == kUsualPriority
+             ? 1
+             : std::pow(kWeightOfAStep, kUsualPriority - runner.priority);
 }
 
 }  // namespace
@@ -76,7 +78,8 @@ void Cpus::add(NodeId node, Duration work, Timestamp ready_since) {
   const auto urgency = [](const Job& one) {
     return is_real_time(one.runner)
                ? std::tuple(one.runner.priority, 0, one.ready_since)
-               : std::tuple(kFirstFairPriority, std::popcount(one.runner.allowed_cpus), one.ready_since);
+               : std::tuple(kFirstFairPriority, std::popcount(one.runner.allowed_cpus),
+                            one.ready_since);
   };
   jobs_.insert(std::ranges::upper_bound(jobs_, urgency(job), {}, urgency), job);
   is_shared_out_ = false;
@@ -117,7 +120,8 @@ Timestamp Cpus::next_finish() {
   }
   const bool is_all_endless =
       std::ranges::all_of(jobs_, [&](const Job& job) { return script_[job.node].is_endless; });
-  return is_all_endless ? kMaxTimestamp : std::min(kMaxTimestamp, now_ + static_cast<Duration>(std::ceil(soonest)));
+  return is_all_endless ? kMaxTimestamp
+                        : std::min(kMaxTimestamp, now_ + static_cast<Duration>(std::ceil(soonest)));
 }
 
 void Cpus::run_until(Timestamp ts, std::vector<NodeId>& done) {

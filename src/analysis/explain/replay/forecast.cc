@@ -39,8 +39,8 @@ Run read_run(const Script& script, const Replay& replay, std::span<const Duratio
   std::ranges::sort(run.frames);
   run.span = last_end - first_begin;
   // A host that runs ahead of its device begins steps faster than they end.
-  const bool counts_ends = static_cast<bool>(
-      script.index.units[script.frames[positions.back()].unit].last_task);
+  const bool counts_ends =
+      static_cast<bool>(script.index.units[script.frames[positions.back()].unit].last_task);
   const Duration all = std::max(counts_ends ? 0 : last_begin - first_begin, last_end - first_end);
   if (all > 0) run.rate_hz = real(positions.size() - 1) * kSecond / real(all);
 
@@ -48,7 +48,9 @@ Run read_run(const Script& script, const Replay& replay, std::span<const Duratio
     const auto median = [&](size_t part) {
       return percentile(std::span(in_order).subspan(part * quarter, quarter), 50);
     };
-    const auto grows = [&](size_t part) { return median(part + 1) - median(part) > median(part) / 8; };
+    const auto grows = [&](size_t part) {
+      return median(part + 1) - median(part) > median(part) / 8;
+    };
     run.has_growing_queue = grows(0) && grows(1) && grows(2);
   }
   return run;
@@ -90,11 +92,12 @@ NextLimit find_limit(const Script& script, const Replay& replay, StringId stream
   }
   if (limit.used < kSaturated && replay.cpu_wait > real(run.span) / 4) {
     uint64_t cpus = 0;
-    for (const Runner& runner : script.runners) cpus |= runner.is_outsider ? 0 : runner.allowed_cpus;
+    for (const Runner& runner : script.runners)
+      cpus |= runner.is_outsider ? 0 : runner.allowed_cpus;
     consider({Server::Kind::kCpus, "CPUs", static_cast<size_t>(std::popcount(cpus))},
              replay.cpu_work);
   }
-  limit.kind = limit.used >= kSaturated     ? NextLimit::Kind::kServer
+  limit.kind = limit.used >= kSaturated        ? NextLimit::Kind::kServer
                : script.paced.contains(stream) ? NextLimit::Kind::kSource
                                                : NextLimit::Kind::kInFlight;
   return limit;

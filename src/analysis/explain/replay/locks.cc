@@ -134,8 +134,8 @@ class LockFinder {
     for (size_t i = 0; i < sections.size(); ++i) {
       const Section& section = sections[i];
       // The lock may be free a moment before the slice ends.
-      const Timestamp end = std::min(section.end, i + 1 < sections.size() ? sections[i + 1].ts
-                                                                          : kMaxTimestamp);
+      const Timestamp end =
+          std::min(section.end, i + 1 < sections.size() ? sections[i + 1].ts : kMaxTimestamp);
       const Wait wait{.since = section.wait != nullptr ? section.wait->since : section.ts,
                       .until = section.ts,
                       .kind = Wait::Kind::kLock,

@@ -66,8 +66,8 @@ std::optional<Wait> find_idle_time(Waits& waits, ThreadId thread, Timestamp ts, 
     if (idle && waker && role != index.role_of(from.lane.thread) && role != index.role_of(thread))
       break;
     if (!idle && end < from.ts) break;
-    if (idle || (waker ? role == index.role_of(from.lane.thread) || from.lane.task
-                       : row.ts < from.ts)) {
+    if (idle ||
+        (waker ? role == index.role_of(from.lane.thread) || from.lane.task : row.ts < from.ts)) {
       idle = {std::max(free, row.ts), idle ? idle->until : end};
     }
     worked = 0;
@@ -94,8 +94,8 @@ void add_due_time(Waits& waits, UnitId id) {
   Moment to{{unit.begin_thread}, begin_of(unit)};
   if (waits.is_begin_given(id)) {
     const WorkList all = index.work_of(id);
-    const auto own = std::ranges::find(
-        all, to.lane, [&](const Work& work) { return end_of(index, work).lane; });
+    const auto own =
+        std::ranges::find(all, to.lane, [&](const Work& work) { return end_of(index, work).lane; });
     if (own == all.end() || !own->turn) return;
     to.ts = index.units.turns[own->turn].ts;
   } else if (!waits.script.paced.contains(unit.stream) && unit.late_start == 0) {
@@ -103,8 +103,8 @@ void add_due_time(Waits& waits, UnitId id) {
   } else if (waits.has_states(unit.begin_thread)) {
     // Its sleep is a wait for the clock already.
     if (unit.late_start == 0 && waits.sleep_before(unit.begin_thread, to.ts)) return;
-    return waits.add(unit.begin_thread, {to.ts, to.ts, Wait::Kind::kNeed,
-                                         Source{{{}, std::min(unit.ts, to.ts)}}});
+    return waits.add(unit.begin_thread,
+                     {to.ts, to.ts, Wait::Kind::kNeed, Source{{{}, std::min(unit.ts, to.ts)}}});
   }
   const Source due{{{}, std::min(unit.ts, to.ts)}};
   add_pickup(waits, to, {&due, 1}, {});
@@ -143,7 +143,8 @@ void add_pickups(Waits& waits) {
       const bool is_given = edge.from == begin && waits.is_begin_given(id);
       sources.push_back({is_given ? Moment{{}, begin.ts} : edge.from, edge.from == begin});
       if (i + 1 < edges.size() && edges[i + 1].to == edge.to) continue;
-      const bool starts_turn = index.turn_for(id, edge.to.lane.thread, edge.to.ts + 1).operator bool();
+      const bool starts_turn =
+          index.turn_for(id, edge.to.lane.thread, edge.to.ts + 1).operator bool();
       add_pickup(waits, edge.to, sources, starts_turn ? pools[edge.to.lane.thread] : ServerId());
       sources.clear();
     }
@@ -164,7 +165,8 @@ void add_joins(Waits& waits) {
         return edge.from.lane.thread == branch.thread && edge.from.ts >= branch.ts;
       };
       const auto later = edges.subspan(edges_until(edges, branch.ts).size());
-      if (std::ranges::any_of(later | std::views::take(Index::kLargestPool), passes_it_on)) continue;
+      if (std::ranges::any_of(later | std::views::take(Index::kLargestPool), passes_it_on))
+        continue;
       bool is_joined = false;
       for_each_near_the_ends(all.subspan(i + 1), [&](const Work& work) {
         const Turn trunk = work.turn ? index.units.turns[work.turn] : Turn();
@@ -175,8 +177,9 @@ void add_joins(Waits& waits) {
         is_joined = true;
         // If the trunk was waiting then, or soon after, that is the join.
         Timestamp join = find_join(index, trunk, branch);
-        for (const Wait& wait : waits.ending_between(trunk.thread, all[i].end - kLongestPoll, join) |
-                                    std::views::take(1)) {
+        for (const Wait& wait :
+             waits.ending_between(trunk.thread, all[i].end - kLongestPoll, join) |
+                 std::views::take(1)) {
           join = wait.until;
         }
         waits.add(trunk.thread, {join, join, Wait::Kind::kNeed,

@@ -47,7 +47,8 @@ class Replayer {
     replay_.times.resize(script.nodes.size());
     replay_.causes.resize(script.nodes.size());
     replay_.busy.resize(script.servers.size());
-    for (size_t i = 0; i < lines_.size(); ++i) lines_[i].free = static_cast<ptrdiff_t>(script.servers[i].members);
+    for (size_t i = 0; i < lines_.size(); ++i)
+      lines_[i].free = static_cast<ptrdiff_t>(script.servers[i].members);
     for (size_t i = 0; i < states_.size(); ++i) {
       const Node& node = script.nodes[i];
       replay_.times[i] = node.not_before;

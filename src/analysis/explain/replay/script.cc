@@ -272,7 +272,8 @@ class ScriptWriter {
       work_through_marks(std::min(last_turn, window_.to));
       claims_[*job].released = nodes.back();
     }
-    work_through_marks(std::min(marks.empty() || is_outsider ? last_turn : marks.back(), window_.to));
+    work_through_marks(
+        std::min(marks.empty() || is_outsider ? last_turn : marks.back(), window_.to));
   }
 
   /// The other threads that took the most CPU time from these. They wake by the clock.

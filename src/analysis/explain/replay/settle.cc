@@ -124,7 +124,8 @@ void settle(Script& script, std::vector<Link> links, std::vector<Claim> claims) 
     if (node.claims) continue;
     Timestamp own = node.previous ? script[node.previous].ts : kMinTimestamp;
     for (const Piece& piece : script.pieces_of(node)) own += piece.dur;
-    const Timestamp linked = last_links[i] != nullptr ? script[last_links[i]->from].ts : kMinTimestamp;
+    const Timestamp linked =
+        last_links[i] != nullptr ? script[last_links[i]->from].ts : kMinTimestamp;
     if (node.previous && own >= std::max(linked, node.not_before)) {
       node.fixed = node.ts - own;
     } else if (linked > node.not_before) {

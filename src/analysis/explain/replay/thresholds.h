@@ -14,17 +14,20 @@ constexpr Duration kPromptReaction = 2 * kWakeReaction;
 constexpr size_t kSleepsOfADrift = 16;
 /// Two threads may meet once or twice by chance. More often, a queue or a lock makes them.
 constexpr size_t kLeastSightings = 3;
-/// Preemption between an act and its mark seems to break a true rule, in at most this part of cases.
+/// Preemption between an act and its mark seems to break a true rule, in at most this part of
+/// cases.
 constexpr size_t kPartOfExceptions = 20;
 /// Linux moves a thread to an idle CPU long before its waits come to this part of its work.
 constexpr Duration kPartOfConfinedWait = 10;
-/// A thread that takes less than this part of the time from the others is noise, and stays as it is.
+/// A thread that takes less than this part of the time from the others is noise, and stays as it
+/// is.
 constexpr Duration kPartOfOutsider = 500;
 /// Two runs of one program differ by this share, so a smaller gain would not be seen.
 constexpr double kLeastGain = 0.02;
 /// A program that is slower than this is another program, and longer times could overflow.
 constexpr double kLargestFactor = 1000;
-/// Bounds on the work: pairs of places, polls of one wait, and the threads whose CPUs are simulated.
+/// Bounds on the work: pairs of places, polls of one wait, and the threads whose CPUs are
+/// simulated.
 constexpr size_t kMostPlaces = 64;
 constexpr size_t kMostIdleStates = 4096;
 constexpr size_t kMostOutsiders = 16;

@@ -129,7 +129,8 @@ std::optional<ThreadState> Waits::sleep_before(ThreadId thread, Timestamp ts) co
     const RunState state = index.state_of(row);
     if (state == RunState::kRunning) worked += std::min(row.dur, ts - row.ts);
     if (worked > kPromptReaction) break;
-    if (state == RunState::kAsleep && row.dur >= kShortestWait && row.ts + row.dur <= ts) return row;
+    if (state == RunState::kAsleep && row.dur >= kShortestWait && row.ts + row.dur <= ts)
+      return row;
   }
   return std::nullopt;
 }

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "analysis/explain/report/words.h"
 #include "analysis/explain/report/throughput_text.h"
+#include "analysis/explain/report/words.h"
 #include "analysis/text_table.h"
 #include "base/shell_words.h"
 
@@ -39,10 +39,10 @@ std::string describe_server(const replay::Server& server) {
 }
 
 std::string describe_next_limit(const replay::NextLimit& limit) {
-  const std::string busiest = limit.server ? fmt::format("{}, in use {} of the time",
-                                                         describe_server(*limit.server),
-                                                         format_share(limit.used))
-                                           : "";
+  const std::string busiest =
+      limit.server ? fmt::format("{}, in use {} of the time", describe_server(*limit.server),
+                                 format_share(limit.used))
+                   : "";
   if (limit.kind == replay::NextLimit::Kind::kServer)
     return fmt::format("The bottleneck would be {}.", busiest);
   return fmt::format("{}{}.",
@@ -84,7 +84,8 @@ std::string describe_gain(const Prediction& prediction, Goal goal) {
   const replay::Figures& after = prediction.after;
   switch (goal) {
     case Goal::kMisses:
-      return fmt::format("{} missed, not {}", format_count(after.missed), format_count(before.missed));
+      return fmt::format("{} missed, not {}", format_count(after.missed),
+                         format_count(before.missed));
     case Goal::kRate:
       return fmt::format("{}, not {}", format_rate(after.rate_hz), format_rate(before.rate_hz));
     case Goal::kTypical: break;
@@ -107,19 +108,20 @@ std::string describe_advice(const Explanation& explanation, const replay::Advice
                      (argument.starts_with('-') ? "--what-if=" : "--what-if ") +
                          quote_on_one_line(argument)});
     }
-    text = fmt::format("What would gain most for {}{}:\n{}", stream_label(explanation, advice.stream),
-                       advice.frames ? fmt::format(", in frames {} to {}", advice.frames->first,
-                                                   advice.frames->second)
-                                     : "",
-                       table.take_text());
+    text = fmt::format(
+        "What would gain most for {}{}:\n{}", stream_label(explanation, advice.stream),
+        advice.frames
+            ? fmt::format(", in frames {} to {}", advice.frames->first, advice.frames->second)
+            : "",
+        table.take_text());
   }
   if (advice.in_vain) {
     const Prediction& prediction = advice.in_vain->prediction;
     const bool gains_else = gains(prediction, Goal::kTypical) || gains(prediction, Goal::kRate);
     text += fmt::format("Speeding up {}, which takes the most time, would {}.\n",
                         label(advice.in_vain->change.name),
-                        !gains_else                  ? "gain nothing"
-                        : advice.goal == Goal::kRate ? "not raise the rate"
+                        !gains_else                    ? "gain nothing"
+                        : advice.goal == Goal::kRate   ? "not raise the rate"
                         : advice.goal == Goal::kMisses ? "save no frame"
                                                        : "not shorten a frame");
   }
@@ -132,12 +134,14 @@ std::string as_argument(const replay::Change& change) {
   return fmt::format("{}={}", change.name, change.factor);
 }
 
-std::vector<std::string> list_caveats(const Explanation& explanation, const Prediction& prediction) {
+std::vector<std::string> list_caveats(const Explanation& explanation,
+                                      const Prediction& prediction) {
   const Index& index = explanation.index();
   std::vector<std::string> caveats;
   if (prediction.has_growing_queue) {
     caveats.emplace_back(
-        "Frames would queue up for as long as the run lasts. If a queue has a bound, the trace does "
+        "Frames would queue up for as long as the run lasts. If a queue has a bound, the trace "
+        "does "
         "not show it.");
   }
   if (prediction.rests_on_guess) {
@@ -147,12 +151,15 @@ std::vector<std::string> list_caveats(const Explanation& explanation, const Pred
   }
   const auto stream = std::ranges::find(explanation.streams(), prediction.stream, &Stream::name);
   if (stream->dropped != 0)
-    caveats.emplace_back("The same frames are taken to be dropped: the trace does not show the rule.");
+    caveats.emplace_back(
+        "The same frames are taken to be dropped: the trace does not show the rule.");
   if (index.trace.thread_states.empty()) {
     caveats.emplace_back(
-        "Without scheduler data, a wait inside a slice counts as its work, and CPUs never run short.");
+        "Without scheduler data, a wait inside a slice counts as its work, and CPUs never run "
+        "short.");
   }
-  if (!index.losses.empty()) caveats.emplace_back("Time in which events were lost stays as it was.");
+  if (!index.losses.empty())
+    caveats.emplace_back("Time in which events were lost stays as it was.");
   return caveats;
 }
 

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "analysis/explain/throughput/readiness.h"
+#include "analysis/explain/graph/readiness.h"
 
 namespace weft::explain {
 namespace {

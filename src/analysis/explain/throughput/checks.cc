@@ -4,7 +4,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "analysis/explain/throughput/readiness.h"
+#include "analysis/explain/graph/readiness.h"
 #include "base/hash_map.h"
 #include "base/text.h"
 #include "trace/runtime_marks.h"

@@ -2,7 +2,7 @@
 #include <array>
 #include <map>
 
-#include "analysis/explain/throughput/readiness.h"
+#include "analysis/explain/graph/readiness.h"
 #include "analysis/explain/throughput/throughput.h"
 #include "trace/query/busy.h"
 #include "trace/query/watched.h"
@@ -29,8 +29,9 @@ class IdleTally {
 
   EngineTime finish(TrackId engine) {
     const Interval gap = use_.last_gap();
-    add(index_.has_lost(gap.from, gap.to) ? IdleReason::kUnknown : IdleReason::kNoTask, {},
-        watched_.within(gap));
+    add(index_.losses.may_hide(engine, gap.from, gap.to) ? IdleReason::kUnknown
+                                                         : IdleReason::kNoTask,
+        {}, watched_.within(gap));
     EngineTime time{engine, use_.busy(), use_.idle()};
     for (const auto& [key, dur] : totals_) {
       const auto [reason, culprit, is_thread] = key;
@@ -48,7 +49,7 @@ class IdleTally {
   void add_gap(Interval gap, const TaskRun& run) {
     const Timestamp from = gap.from;
     const Task task = run.task_id ? trace_.tasks[run.task_id] : Task();
-    if (!task.submit_ts || index_.has_lost(from, gap.to))
+    if (!task.submit_ts || index_.losses.may_hide(run.track_id, from, gap.to))
       return add(IdleReason::kUnknown, {}, watched_.within(gap));
     const auto within = [&](Timestamp ts) { return std::clamp(ts, from, gap.to); };
     const Readiness readiness = readiness_of(index_, run);

@@ -20,6 +20,14 @@ struct Readiness {
   Timestamp ts() const { return std::max(released, submitted.value_or(kMinTimestamp)); }
 };
 
+/// Where the submit is known by the start of a call, the host has the task until that returns,
+/// unless the call goes on to wait for the run.
+MaybeTime end_of_submit(const Index& index, const Task& task, Timestamp start);
+
+/// Not every producer records that one queue waits for another. This is a run on another engine of
+/// the device that lasted for most of the time since `ready`, and whose end `run` followed at once.
+Id<TaskRun> unrecorded_dependency(const Index& index, const TaskRun& run, Timestamp ready);
+
 /// The run must have a task.
 Readiness readiness_of(const Index& index, const TaskRun& run);
 

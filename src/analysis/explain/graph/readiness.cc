@@ -1,12 +1,17 @@
-#include "analysis/explain/throughput/readiness.h"
+#include "analysis/explain/graph/readiness.h"
 
 #include "analysis/explain/thresholds.h"
 
 namespace weft::explain {
 namespace {
 
-/// Where the submit is known by the start of a call, the host has the task until that returns,
-/// unless the call goes on to wait for the run.
+bool ran_on(const Index& index, TaskId task, TrackId engine) {
+  const auto runs = index.task_runs.all(task.index());
+  return !runs.empty() && index.trace.task_runs[runs.back()].track_id == engine;
+}
+
+}  // namespace
+
 MaybeTime end_of_submit(const Index& index, const Task& task, Timestamp start) {
   if (!task.submit_ts) return {};
   const SliceId call = index.slice_at(task.submit_utid, *task.submit_ts + 1).id;
@@ -15,8 +20,6 @@ MaybeTime end_of_submit(const Index& index, const Task& task, Timestamp start) {
   return std::min(start, is_call ? index.slices.end_of(call) : *task.submit_ts);
 }
 
-/// Not every producer records that one queue waits for another. This is a run on another engine of
-/// the device that lasted for most of the time since `ready`, and whose end `run` followed at once.
 Id<TaskRun> unrecorded_dependency(const Index& index, const TaskRun& run, Timestamp ready) {
   const Duration wait = run.ts - ready;
   const auto engines = index.engines_of_device.find(run.device);
@@ -29,13 +32,6 @@ Id<TaskRun> unrecorded_dependency(const Index& index, const TaskRun& run, Timest
   }
   return {};
 }
-
-bool ran_on(const Index& index, TaskId task, TrackId engine) {
-  const auto runs = index.task_runs.all(task.index());
-  return !runs.empty() && index.trace.task_runs[runs.back()].track_id == engine;
-}
-
-}  // namespace
 
 Readiness readiness_of(const Index& index, const TaskRun& run) {
   const Trace& trace = index.trace;
