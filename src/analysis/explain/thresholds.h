@@ -100,6 +100,45 @@ constexpr size_t kMostMissedForOneWoken = 2;
 constexpr int kLeastWaitsOfAHabit = 2;
 /// A thread that shares its CPU fairly waits about as long as it runs, for each of a few rivals.
 constexpr int kMostRivals = 3;
+// What the machine did.
+
+/// The scheduler's own count differs from the time between switches by less than this.
+constexpr Duration kLeastSteal = 50 * kMicrosecond;
+/// A shorter wait for a CPU is no more than a wake-up takes.
+constexpr Duration kLongWait = 200 * kMicrosecond;
+/// Most ticks come within this of each other's place in the period.
+constexpr Duration kTickJitter = 100 * kMicrosecond;
+/// A running CPU takes a tick sooner than this after it is due.
+constexpr Duration kLateTick = 250 * kMicrosecond;
+/// A timer gives the ticks if it comes on time at this share of the moments when the CPU is busy.
+constexpr double kLeastShareOnTime = 0.6;
+/// Fewer ticks could be on time by chance, and more teach nothing.
+constexpr size_t kFewestTicks = 8;
+constexpr size_t kMostInterruptsSampled = 20'000;
+/// An idle CPU takes a runnable thread sooner than this, also out of its deepest sleep.
+constexpr Duration kLongestIdleWait = kMillisecond;
+/// The kernel's default period of a CPU limit, for a trace that does not say.
+constexpr Duration kUsualQuotaPeriod = 100 * kMillisecond;
+/// The scheduler never passes a thread over for this long in favour of one equal.
+constexpr Duration kUnfairWait = 20 * kMillisecond;
+/// A thread that is let go gets a busy CPU within a time slice or two.
+constexpr Duration kReleaseSpread = 10 * kMillisecond;
+/// Fewer waits could end at one place in the period by chance.
+constexpr size_t kFewestReleases = 4;
+/// Cores of one kind differ by less, as when a few of them may boost a little higher.
+constexpr double kWeakerKindBelow = 0.9;
+/// A little core also does less in each cycle: at worst this much of what a big one does.
+constexpr double kLeastWorkPerCycle = 1.0 / 3;
+/// A frequency that is read from the hardware wavers by less.
+constexpr double kThrottledBelow = 0.97;
+/// The median frequency gains little from more turns.
+constexpr size_t kTurnsSampled = 4096;
+/// Threads that a quota let go together tell no more than the first few of them.
+constexpr size_t kMostWaitsKept = 64;
+/// A CPU that a quota leaves idle goes so within a few runs.
+constexpr size_t kMostRunsSearched = 256;
+/// Real cgroups are under far fewer limits.
+constexpr size_t kDeepestCgroups = 16;
 
 // Bounds that keep the work linear.
 

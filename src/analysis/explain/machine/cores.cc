@@ -4,20 +4,12 @@
 #include <numeric>
 
 #include "analysis/explain/index.h"
+#include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 #include "trace/machine_facts.h"
 
 namespace weft::explain {
 namespace {
-
-/// Cores of one kind differ by less, as when a few of them may boost a little higher.
-constexpr double kWeakerKindBelow = 0.9;
-/// A little core also does less in each cycle: at worst this much of what a big one does.
-constexpr double kLeastWorkPerCycle = 1.0 / 3;
-/// A frequency that is read from the hardware wavers by less.
-constexpr double kThrottledBelow = 0.97;
-/// A median gains little from more.
-constexpr size_t kTurnsSampled = 4096;
 
 bool has_any(std::span<const double> figures) {
   return std::ranges::any_of(figures, [](double figure) { return figure > 0; });

@@ -2,18 +2,10 @@
 
 #include "analysis/explain/index.h"
 #include "analysis/explain/machine/phase.h"
+#include "analysis/explain/thresholds.h"
 
 namespace weft::explain {
 namespace {
-
-/// The scheduler never passes a thread over for this long in favour of one equal.
-constexpr Duration kUnfairWait = 20 * kMillisecond;
-/// A thread that is let go gets a busy CPU within a time slice or two.
-constexpr Duration kReleaseSpread = 10 * kMillisecond;
-/// Fewer waits could end at one place in the period by chance.
-constexpr size_t kFewestReleases = 4;
-/// This bounds the work for one wait.
-constexpr size_t kMostRunsSearched = 256;
 
 std::vector<bool> find_threads_that_left_to_idle(const Index& index) {
   const Trace& trace = index.trace;

@@ -9,11 +9,6 @@ namespace weft::explain {
 
 class Index;
 
-/// An idle CPU takes a runnable thread sooner than this, also out of its deepest sleep.
-constexpr Duration kLongestIdleWait = kMillisecond;
-/// The kernel's default, for a trace that does not say.
-constexpr Duration kUsualQuotaPeriod = 100 * kMillisecond;
-
 /// How a CPU limit shows in the scheduler's events alone: a CPU is idle though the thread is
 /// runnable, or the thread is passed over until just when a new period begins.
 class QuotaSigns {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "analysis/explain/index.h"
+#include "analysis/explain/thresholds.h"
 #include "trace/machine_facts.h"
 
 namespace weft::explain {
@@ -10,9 +11,6 @@ namespace {
 
 /// The kernel numbers real-time priorities below this.
 constexpr int64_t kFirstOrdinaryPriority = 100;
-/// These bound the work for one sample of a cgroup, and for one wait.
-constexpr size_t kMostWaitsKept = 64;
-constexpr size_t kDeepestCgroups = 16;
 
 struct Wait {
   Timestamp ts;

@@ -5,6 +5,7 @@
 
 #include "analysis/explain/index.h"
 #include "analysis/explain/machine/phase.h"
+#include "analysis/explain/thresholds.h"
 #include "trace/machine_facts.h"
 
 namespace weft::explain {
@@ -12,15 +13,6 @@ namespace {
 
 /// Those of the rates that Linux can be built with: 1000, 300, 250 and 100 Hz.
 constexpr std::array<Duration, 4> kTickPeriods = {1'000'000, 3'333'333, 4'000'000, 10'000'000};
-/// Most ticks come within this of each other's place in the period.
-constexpr Duration kTickJitter = 100 * kMicrosecond;
-/// A running CPU takes a tick sooner than this after it is due.
-constexpr Duration kLateTick = 250 * kMicrosecond;
-/// A timer gives the ticks if it comes on time at this share of the moments when the CPU is busy.
-constexpr double kLeastShareOnTime = 0.6;
-/// Fewer could be on time by chance, and more teach nothing.
-constexpr size_t kFewestTicks = 8;
-constexpr size_t kMostInterruptsSampled = 20'000;
 
 struct Tick {
   StringId name;  // of its interrupt

@@ -1,12 +1,10 @@
 // Why a thread that could run did not.
 #include "analysis/explain/path/cpu_steps.h"
 #include "analysis/explain/path/cpus.h"
+#include "analysis/explain/thresholds.h"
 
 namespace weft::explain {
 namespace {
-
-/// A shorter wait for a CPU is no more than a wake-up takes.
-constexpr Duration kLongWait = 200 * kMicrosecond;
 
 /// The CPU at which a thread waited.
 struct Scene {

@@ -1,12 +1,10 @@
 #include "analysis/explain/path/cpus.h"
 
 #include "analysis/explain/path/cpu_steps.h"
+#include "analysis/explain/thresholds.h"
 
 namespace weft::explain {
 namespace {
-
-/// The scheduler's own count differs from the time between switches by less than this.
-constexpr Duration kLeastSteal = 50 * kMicrosecond;
 
 /// Adds a lead to the last step, for up to `dur` of it.
 void suspect_cpu(Trail& trail, Duration dur, Activity activity) {
