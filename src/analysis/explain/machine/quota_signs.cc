@@ -62,6 +62,7 @@ MaybeTime QuotaSigns::held_until(const Index& index, const ThreadState& wait, Cp
                                  Id<Sched> left, bool only_sure_signs) const {
   const Trace& trace = index.trace;
   const Timestamp end = wait.ts + wait.dur;
+  if (wait.utid.index() >= has_left_to_idle_.size()) return {};
   if (!only_sure_signs && ends_with_period(wait)) return end;
 
   if (left) cpu = CpuId(trace.sched[left].cpu);
