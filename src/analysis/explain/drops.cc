@@ -153,18 +153,28 @@ class DropFinder {
     return last ? index_.trace.tracks[last].utid : ThreadId();
   }
 
-  /// A thread that is killed in its sleep is woken for that, but did not wait for its killer.
-  Timestamp last_free_moment(ThreadId thread) const {
-    const MaybeTime end = index_.trace.threads[thread].end_ts;
-    if (!end) return kMaxTimestamp;
-    for (const Id<ThreadState> id :
-         std::views::reverse(index_.states.before(thread.index(), *end))) {
-      const ThreadState row = index_.trace.thread_states[id];
-      if (index_.state_of(row) != RunState::kAsleep) continue;
-      if (row.dur > *end - (row.ts + row.dur)) return row.ts + row.dur - 1;
-      break;
-    }
-    return *end;
+  /// A thread that is killed in its sleep is woken for that, but did not wait for its killer. This
+  /// gives that sleep, if it lasted from the middle of the frame's time to shortly before the
+  /// thread's end.
+  std::optional<Cause> fatal_sleep(ThreadId thread, UnitId id, Timestamp until) const {
+    const MaybeTime death = thread ? index_.trace.threads[thread].end_ts : MaybeTime();
+    if (!death) return std::nullopt;
+    const Timestamp due = units_[id].ts;
+    const auto stretch = index_.states.at(thread.index(), due + (until - due) / 2 + 1);
+    if (!stretch.id) return std::nullopt;
+    const ThreadState row = index_.trace.thread_states[stretch.id];
+    const Timestamp ts = std::max(due, row.ts);
+    const Timestamp end = row.ts + row.dur;
+    if (index_.state_of(row) != RunState::kAsleep || *death - end > (end - ts) / 10)
+      return std::nullopt;
+    const SliceId slice = index_.slice_at(thread, ts + 1).id;
+    const Activity activity{.kind = Kind::kSleep,
+                            .evidence = Evidence::kKernel,
+                            .thread = thread,
+                            .slice = slice,
+                            .culprit_name = slice ? index_.trace.slices[slice].name : StringId(),
+                            .culprit_thread = slice ? ThreadId() : thread};
+    return Cause{blame_of(index_, activity), activity, end - ts, end - ts, id, ts, end};
   }
 
   /// The innermost one that never ended, or else the last to begin.
@@ -205,9 +215,12 @@ class DropFinder {
       // An open scope lasts only until its program's last event.
       until.ts = drop.last_seen.ts;
     }
-    if (until.lane.thread) until.ts = std::min(until.ts, last_free_moment(until.lane.thread));
-    if (until.lane && until.ts > unit.ts && !index_.has_lost(until.lane, unit.ts, until.ts))
-      drop.causes = finder_.causes_until(id, until);
+    if (until.lane.thread)
+      until.ts = std::min(until.ts, index_.trace.threads[until.lane.thread].end_ts.value_or(end));
+    if (!until.lane || until.ts <= unit.ts || index_.has_lost(until.lane, unit.ts, until.ts))
+      return drop;
+    const std::optional<Cause> sleep = fatal_sleep(until.lane.thread, id, until.ts);
+    drop.causes = sleep ? std::vector{*sleep} : finder_.causes_until(id, until);
     return drop;
   }
 

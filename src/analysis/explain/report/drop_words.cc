@@ -83,7 +83,7 @@ std::string DropWords::detail(const Drop& drop, const Cause& cause) const {
       is_delay(drop) ? evidence_of(explanation_, cause) : activity_of(explanation_, cause);
   return cause.origin == drop.frames.front()
              ? text
-             : fmt::format("{} (in frame {})", text, units_[cause.origin].number);
+             : fmt::format("{} (in {})", text, frame_label(units_, cause.origin, drop.witness));
 }
 
 std::string DropWords::repeats(const DropPattern& pattern) const {

@@ -109,8 +109,8 @@ bool StreamWords::has_lasted(const SlowFrame& frame, const Cause& cause) const {
 
 std::string StreamWords::origin_note(const SlowFrame& frame, const Cause& cause) const {
   if (cause.origin == frame.unit) return "";
-  return fmt::format(" ({} frame {})", has_lasted(frame, cause) ? "since" : "in",
-                     units_[cause.origin].number);
+  return fmt::format(" ({} {})", has_lasted(frame, cause) ? "since" : "in",
+                     frame_label(units_, cause.origin, frame.unit));
 }
 
 std::string StreamWords::describe_others(const Incident& incident) const {

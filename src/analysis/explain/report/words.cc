@@ -172,6 +172,13 @@ std::string thread_label(const Explanation& explanation, ThreadId thread) {
                      *tid);
 }
 
+std::string frame_label(const Units& units, UnitId frame, UnitId seen_from) {
+  const Unit unit = units[frame];
+  const bool is_foreign = unit.stream != units[seen_from].stream;
+  return fmt::format("frame {}{}", unit.number,
+                     is_foreign ? " of " + label(units.name_of(unit.stream)) : "");
+}
+
 bool is_unsure(const Cause& cause) { return cause.activity.evidence >= Evidence::kSampled; }
 
 std::string headline_of(const Explanation& explanation, const Cause& cause, bool is_doubtful) {

@@ -16,6 +16,9 @@ std::string list_numbers(std::span<const int64_t> numbers);
 /// "infer", or if others have that name, "infer (tid 903)" or "infer (server, tid 903)"
 std::string thread_label(const Explanation& explanation, ThreadId thread);
 
+/// "frame 12", or if it is of another stream than `seen_from`, "frame 12 of radar"
+std::string frame_label(const Units& units, UnitId frame, UnitId seen_from);
+
 /// Whether the cause rests on a sample or an inference.
 bool is_unsure(const Cause& cause);
 
