@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/hash_map.h"
+#include "trace/machine_facts.h"
 #include "trace/reorder.h"
 #include "trace/trace.h"
 
@@ -80,13 +81,20 @@ void keep_slices_aside(Trace& trace, const Edges& edges) {
   };
 }
 
+/// Facts about the machine hold until they change, so the last before the window is kept.
 void cut_counters(Trace& trace, const Edges& edges) {
-  const StringId frequency = trace.strings.find("cpufreq");
+  std::vector<bool> lasts;
+  for (const StringId id : trace.tracks.column<&Track::category>()) {
+    const std::string_view category = trace.strings[id];
+    lasts.push_back(category == machine_facts::kFrequencyCategory ||
+                    category == machine_facts::kCoreCategory ||
+                    category == machine_facts::kCgroupCategory);
+  }
   std::vector<Id<Counter>> at_start(trace.tracks.size());
   for (const Id<Counter> id : trace.counters.ids()) {
     const Counter sample = trace.counters[id];
-    if (sample.ts > edges.from || !frequency || edges.from > edges.end) break;
-    if (trace.tracks[sample.track_id].category == frequency) at_start[sample.track_id.index()] = id;
+    if (sample.ts > edges.from || edges.from > edges.end) break;
+    if (lasts[sample.track_id.index()]) at_start[sample.track_id.index()] = id;
   }
   filter_ids(trace, trace.counters, [&](Id<Counter> id) {
     return edges.touch(trace.counters[id]) || at_start[trace.counters[id].track_id.index()] == id;

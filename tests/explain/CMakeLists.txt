@@ -15,6 +15,9 @@ weft_add_test(pace
 
 weft_add_test(what_if
   SOURCES replay_property_test.cc sketch.cc what_if_command_test.cc what_if_test.cc
+  LIBRARIES weft_explain_report weft_export
+  NEEDS weft_cli)
+
 weft_add_test(waits
   SOURCES sketch.cc waits_test.cc
   LIBRARIES weft_explain_report weft_export

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "trace/clock_uses.h"
+#include "trace/machine_facts.h"
 #include "trace/parts.h"
 
 namespace weft::diff {
@@ -14,7 +15,8 @@ namespace {
 /// The recorder writes these about one moment, and they say nothing of what ran.
 bool is_of_the_moment(std::string_view name) {
   return name == "trigger" || name == "trigger_ts" || name == kPartsNotReadKey ||
-         name.starts_with(kOnClockKey) || name.starts_with(kToAlignKey);
+         name == machine_facts::kTracerKey || name.starts_with(kOnClockKey) ||
+         name.starts_with(kToAlignKey);
 }
 
 }  // namespace

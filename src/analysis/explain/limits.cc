@@ -148,7 +148,7 @@ void check_clocks(const Explanation& explanation, Lines& lines) {
   }
 }
 
-/// Without the scheduler's own count, stolen time looks like running.
+/// Without the timer's ticks or the scheduler's own count, stolen time looks like running.
 void check_steal(const Explanation& explanation, Lines& lines) {
   const Trace& trace = explanation.index().trace;
   const auto blames_compute = [](const Stream& stream) {
@@ -156,7 +156,7 @@ void check_steal(const Explanation& explanation, Lines& lines) {
       return frame.cause.blame.kind == Kind::kCompute;
     });
   };
-  if (std::ranges::none_of(explanation.streams(), blames_compute) ||
+  if (!trace.interrupts.empty() || std::ranges::none_of(explanation.streams(), blames_compute) ||
       std::ranges::any_of(trace.sched.column<&Sched::charged_ns>(),
                           [](MaybeInt ns) { return ns.value_or(0) > 0; })) {
     return;
@@ -169,9 +169,8 @@ void check_steal(const Explanation& explanation, Lines& lines) {
       continue;
     }
     lines.emplace_back(
-        "the hypervisor took time from this machine, and that shows as compute; to tell them "
-        "apart, "
-        "record with --sources default,sched/sched_stat_runtime");
+        "the hypervisor took time from this machine, and without interrupts in the trace that "
+        "shows as compute; record as root, with the default --sources");
     return;
   }
 }
