@@ -279,6 +279,9 @@ void set_late_starts(Index& index, std::span<const UnitId> members, std::span<co
   for (size_t i = 1; i < starts.size(); ++i) {
     const Start& start = starts[i];
     due = std::min(start.ts, due_time(start, starts[i - 1], due + start.period, kept[i], rhythm));
+    // The work that kept a slice's thread from waiting may be in no slice of that name, and then
+    // there is no frame ahead that could say why.
+    if (!index.units[members[i]].frame && start.way != Start::Way::kAfterTick) continue;
     if (start.ts - due <= least_late_start(rhythm, start.period) ||
         due < std::max(index.trace.start, index.units[members[i - 1]].ts)) {
       continue;
