@@ -4,15 +4,11 @@
 #include <queue>
 
 #include "analysis/explain/explanation.h"
+#include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 
 namespace weft::explain {
 namespace {
-
-/// A drop keeps no more causes, since there may be as many drops as frames.
-constexpr size_t kMostCausesOfADrop = 8;
-/// A delay explains a drop if it exceeds this part of a typical frame.
-constexpr Duration kPartThatDrops = 4;
 
 /// The complete frames that were in the pipeline at some moment.
 struct Load {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 #include "base/error.h"
 
@@ -10,8 +11,6 @@ namespace {
 
 /// More would say nothing new about causes, and take many times as long as the load.
 constexpr size_t kMostGuessedFrames = 50'000;
-/// A median of fewer frames says little.
-constexpr size_t kLeastComparable = 5;
 
 void note_what_is_typical(const Baselines& baselines, Stream& stream) {
   if (baselines.all().empty()) return;
@@ -45,8 +44,6 @@ bool is_late(const Unit& unit, const Baseline& baseline) {
 }
 
 bool is_overdue(const Index& index, const Stream& stream, const Unit& unit) {
-  // A recording goes on for a moment after its program, which may have left in mid-frame.
-  constexpr Duration kGrace = 250 * kMillisecond;
   const MaybeInt allowed = unit.deadline ? unit.deadline : stream.typical;
   const Timestamp end = index.trace.end;
   return unit.status == FrameStatus::kIncomplete && allowed &&

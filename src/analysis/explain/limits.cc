@@ -197,7 +197,7 @@ void check_frames(const Explanation& explanation, Lines& lines) {
     if (stream.first_bare_frame) {
       lines.push_back(
           fmt::format("from frame {} on, {} has far fewer slices, so causes there are coarser{}",
-                      *stream.first_bare_frame, index.trace.strings[stream.name],
+                      *stream.first_bare_frame, index.units.name_of(stream.name),
                       reason_for_bare_frames(index.trace, stream.name)));
     }
     if (stream.slow.size() < stream.all_slow.size()) {
@@ -208,7 +208,7 @@ void check_frames(const Explanation& explanation, Lines& lines) {
     if (lines.size() >= kMostLines) break;
     if (stream.slow.empty() || stream.calm_frames >= 5) continue;
     lines.push_back(fmt::format("what is typical of {} rests on only {}; record for longer",
-                                index.trace.strings[stream.name],
+                                index.units.name_of(stream.name),
                                 format_count(stream.calm_frames, "frame")));
   }
 }

@@ -4,28 +4,11 @@
 #include <numeric>
 
 #include "analysis/explain/index.h"
+#include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 
 namespace weft::explain {
 namespace {
-
-/// Fewer gaps between frames show no rhythm.
-constexpr size_t kLeastGaps = 8;
-/// A period is the median of so many gaps, so that it follows a drift or a change of rate.
-constexpr size_t kGapsOfAPeriod = 64;
-/// A gap is regular if it is off by no more than this part of the period.
-constexpr Duration kPartOfRegularGap = 5;
-/// A stream may pause so many times, for any time, and not count as bursty.
-constexpr size_t kMostPauses = 3;
-/// A start is late by more than ordinary jitter if it exceeds all of these: a usual wake-up's
-/// worst, a part of the period, and a multiple of the stream's own median jitter.
-constexpr Duration kLeastLateStart = 500 * kMicrosecond;
-constexpr Duration kPartOfLateStart = 10;
-constexpr Duration kJittersOfLateStart = 5;
-/// A thread that waits for another's work goes on within this time. No period is as short.
-constexpr Duration kPromptStart = 100 * kMicrosecond;
-/// A tick reaches its source through at most so many threads.
-constexpr int kMostRelays = 4;
 
 /// The end of a source's wait for its next period.
 struct Tick {

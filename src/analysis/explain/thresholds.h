@@ -69,6 +69,7 @@ constexpr Duration kUnrecordedWork = kMillisecond;
 constexpr Duration kEndsTogether = 20 * kMicrosecond;
 /// Or within this part of the longest's time: an error of the clocks that small changes no cause.
 constexpr Duration kEndsTogetherPart = 10;
+
 // What limits the rate, and how a program behaves.
 
 /// Hand-overs and jitter keep even a bottleneck idle for some of the time.
@@ -85,6 +86,7 @@ constexpr size_t kMostParts = 5;
 constexpr size_t kHabitSamples = 4096;
 /// Runs that follow each other on a device's engines may seem to overlap by this much.
 constexpr Duration kEngineTimingError = 10 * kMicrosecond;
+
 // Clocks.
 
 /// An error of less than this part of a frame moves too little time to change its first cause.
@@ -100,6 +102,7 @@ constexpr size_t kMostMissedForOneWoken = 2;
 constexpr int kLeastWaitsOfAHabit = 2;
 /// A thread that shares its CPU fairly waits about as long as it runs, for each of a few rivals.
 constexpr int kMostRivals = 3;
+
 // What the machine did.
 
 /// The scheduler's own count differs from the time between switches by less than this.
@@ -139,6 +142,40 @@ constexpr size_t kMostWaitsKept = 64;
 constexpr size_t kMostRunsSearched = 256;
 /// Real cgroups are under far fewer limits.
 constexpr size_t kDeepestCgroups = 16;
+
+// Late starts and drops.
+
+/// Fewer gaps between frames show no rhythm.
+constexpr size_t kLeastGaps = 8;
+/// A period is the median of so many gaps, so that it follows a drift or a change of rate.
+constexpr size_t kGapsOfAPeriod = 64;
+/// A gap is regular if it is off by no more than this part of the period.
+constexpr Duration kPartOfRegularGap = 5;
+/// A stream may pause so many times, for any time, and not count as bursty.
+constexpr size_t kMostPauses = 3;
+/// A start is late by more than ordinary jitter if it exceeds all of these: a usual wake-up's
+/// worst, a part of the period, and a multiple of the stream's own median jitter.
+constexpr Duration kLeastLateStart = 500 * kMicrosecond;
+constexpr Duration kPartOfLateStart = 10;
+constexpr Duration kJittersOfLateStart = 5;
+/// A thread that waits for another's work goes on within this time. No period is as short.
+constexpr Duration kPromptStart = 100 * kMicrosecond;
+/// A tick reaches its source through at most so many threads.
+constexpr int kMostRelays = 4;
+/// A drop keeps no more causes, since there may be as many drops as frames.
+constexpr size_t kMostCausesOfADrop = 8;
+/// A delay explains a drop if it exceeds this part of a typical frame.
+constexpr Duration kPartThatDrops = 4;
+/// A recording goes on for a moment after its program, which may have left in mid-frame.
+constexpr Duration kGrace = 250 * kMillisecond;
+
+// What is worth saying.
+
+/// A median of fewer frames says little.
+constexpr size_t kLeastComparable = 5;
+/// A cause with a smaller share of the delay is noise; so is an unsure one below the second.
+constexpr double kLeastShare = 0.03;
+constexpr double kLeastUnsureShare = 0.1;
 
 // Bounds that keep the work linear.
 

@@ -7,6 +7,7 @@
 #include "analysis/explain/report/stream_words.h"
 #include "analysis/explain/report/throughput_text.h"
 #include "analysis/explain/report/words.h"
+#include "analysis/explain/thresholds.h"
 #include "analysis/text_table.h"
 
 namespace weft::explain {
@@ -16,9 +17,6 @@ using enum TextTable::Align;
 
 constexpr size_t kMostPatterns = 6;
 constexpr size_t kMostCauses = 5;
-/// A cause with a smaller share of the delay is noise; so is an unsure one below the second.
-constexpr double kLeastShare = 0.03;
-constexpr double kLeastUnsureShare = 0.1;
 /// A window shows that a frame began late only if it has so many periods around it.
 constexpr Duration kPeriodsOfAWindow = 32;
 
