@@ -252,6 +252,15 @@ TEST_F(Throughput, AStageThatWaitsAtAFullQueueIsNotInUse) {
   EXPECT_NEAR(throughput.resources.at(1).used, 0.25, 0.01);
 }
 
+TEST_F(Throughput, ASourceWithNoRhythmWhoseFramesMostlyWaitSetsNoPace) {
+  for (int number = 0; number < 200; ++number) {
+    const Us begin = number * 4000 + number * 7919 % 3900;
+    const FrameId frame = a_.until(begin).begin(number, a_.now);
+    b_.until(40'000 + number * 4000).work_for(frame, "post", 2800).end(frame);
+  }
+  EXPECT_EQ(name_of(find_throughput(index()).at(0).limit), "unknown");
+}
+
 TEST_F(Throughput, WithRoomEverywhereTheSourceSetsThePace) {
   pipeline(10'000, 4000, 1000);
   EXPECT_EQ(limit(),

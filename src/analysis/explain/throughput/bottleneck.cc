@@ -30,6 +30,15 @@ size_t find_most_in_flight(const Index& index, const Spell& spell) {
   return is_bound ? most : 0;
 }
 
+/// A source with no rhythm, whose frames spend most of their time in queues, is being held back.
+bool is_held_back(const Index& index, const Throughput& throughput) {
+  double at_work = 0;
+  for (const Resource& resource : throughput.resources) {
+    if (resource.type != Resource::Type::kCpus) at_work += (resource.used + resource.held) * real(resource.members);
+  }
+  return !index.units.periods.contains(throughput.stream) && throughput.frames_in_flight > 1 + 2 * at_work;
+}
+
 /// Sets `limit`, and adds what goes with it.
 void find_limit(const Index& index, const Spell& spell, Throughput& throughput) {
   std::vector<Resource>& resources = throughput.resources;
@@ -45,7 +54,8 @@ void find_limit(const Index& index, const Spell& spell, Throughput& throughput) 
     throughput.most_in_flight = most;
     throughput.limit = Limit::kInFlight;
   } else {
-    throughput.limit = spell.keeps_up() && !spell.is_backlog ? Limit::kSource : Limit::kUnknown;
+    const bool is_free = spell.keeps_up() && !spell.is_backlog && !is_held_back(index, throughput);
+    throughput.limit = is_free ? Limit::kSource : Limit::kUnknown;
   }
 }
 
