@@ -103,7 +103,7 @@ enum class RecordType : uint8_t {
   kLastSeen =
       145,  // [0 it fell silent, 1 it was dumped] clock, ticks of that core's last heartbeat
 
-  kSystem = 160,         // [SystemScope] pid namespace, kernel release text; a source's first note
+  kSystem = 160,  // [SystemScope] pid namespace, kernel release text, recorder's pid; comes first
   kCounterName = 161,    // [name] cpu or kNoCpu, category text, name text, unit text
   kInterruptName = 162,  // [name] InterruptKind, number, text
   kThreadInfo = 163,     // in a chunk: tid, pid or 0, its start or 0, name text, process name text
