@@ -118,19 +118,19 @@ TEST(WhatIf, ABoundedQueueHoldsTheSourceBack) {
   const Chain chain{.costs = {2000, 3000, 5000}, .depth = 3};
   EXPECT_EQ(limit_of(expect_foreseen(chain, {"c", 0.4})), "b");
   EXPECT_EQ(limit_of(expect_foreseen(chain, {"a", 4})), "a");
-  EXPECT_FALSE(expect_foreseen(chain, {"b", 0.5}).rests_on_guess);
+  EXPECT_TRUE(expect_foreseen(chain, {"b", 0.5}).guesses.empty());
 }
 
 TEST(WhatIf, AQueueThatFilledOnlySometimesHoldsAlways) {
   const Chain chain{.costs = {2900, 3000, 1000}, .depth = 3};
-  EXPECT_FALSE(expect_foreseen(chain, {"a", 0.2}).rests_on_guess);
+  EXPECT_TRUE(expect_foreseen(chain, {"a", 0.2}).guesses.empty());
 }
 
 TEST(WhatIf, SaysThatItGuessesTheDepthOfAQueueThatNeverFilled) {
   const replay::Prediction moved =
       expect_foreseen(Chain{.costs = {2000, 5000, 3500}, .depth = 3}, {"b", 0.5});
   EXPECT_EQ(limit_of(moved), "c");
-  EXPECT_TRUE(moved.rests_on_guess);
+  EXPECT_EQ(moved.guesses, std::set{replay::Guess::kQueueDepth});
 }
 
 TEST(WhatIf, KeepsToTheMostFramesInFlight) {
@@ -154,6 +154,7 @@ TEST(WhatIf, FramesGoToWorkersThatWereHardlyNeeded) {
     const std::array workers = {&program.thread("worker0"), &program.thread("worker1")};
     for (int n = 0; n < kFrames; ++n) {
       const FrameId frame = source.until(n * 4000).begin(n, n * 4000);
+      source.run(100);
       Actor& worker = *workers[n == 5 || workers[0]->now > source.now ? 1 : 0];
       worker.until(source.now, &source).work_for(frame, [&] { program.work(worker, "b", 3000); });
       worker.end(frame);
@@ -178,7 +179,7 @@ TEST(WhatIf, AForkWaitsForItsLongerBranch) {
     }
   };
   expect_foreseen(fork, {"left", 0.25});
-  expect_foreseen(fork, {"right", 3});
+  EXPECT_EQ(expect_foreseen(fork, {"right", 3}).guesses, std::set{replay::Guess::kJoin});
   const replay::Prediction in_vain = expect_foreseen(fork, {"right", 0.5});
   EXPECT_EQ(in_vain.after, in_vain.before);
 }
@@ -261,7 +262,7 @@ TEST(WhatIf, ThreadsOnOneCpuDoNotRunSideBySide) {
         helper.wait_for_cpu(main.now - helper.now, nullptr);
         program.builder.at<&Sched::cpu>(Id<Sched>(program.builder.table<Sched>().size() - 1)) = 1;
         helper.work_for(frame, [&] { program.work(helper, "right", 2000); });
-        main.until(helper.now, &helper);
+        program.work(main.until(helper.now, &helper), "merge", 500);
       });
       main.end(frame);
     }

@@ -80,13 +80,14 @@ class StreamBounds {
       passages_[{.is_end = true}].push_back(
           {{index_.trace.tracks[unit.end_track].utid}, unit.end()});
     }
-    Turn last{.thread = unit.begin_thread, .stage = kWholeFrame};
+    Turn last{.ts = begin_of(unit), .thread = unit.begin_thread, .stage = kWholeFrame};
     for (const Work& work : index_.work_of(id)) {
       if (!work.turn) continue;
       const Turn turn = index_.units.turns[work.turn];
       passages_[{turn.stage}].push_back({{turn.thread}, turn.ts});
       passages_[{turn.stage, true}].push_back({{turn.thread}, work.end});
       if (turn.thread != last.thread) successors_.try_emplace(last.stage, turn.stage);
+      if (!index_.sees_all_threads) arrivals_[{{turn.thread}, turn.ts}] = last.ts + last.dur;
       if (turn.thread == unit.begin_thread && turn.thread == last.thread) first_stage_ = turn.stage;
       last = turn;
     }
@@ -110,8 +111,11 @@ class StreamBounds {
       pause.since = std::max(index_.turns.at(thread.index(), probe).from,
                              index_.slice_at(thread, probe).from);
     }
-    // With nothing but timing to go by, a clock's tick or a slice's end may coincide by chance.
-    const bool may_be_chance = (is_paced_ && waits_.begin_threads.contains(thread)) ||
+    // With nothing but timing to go by, a frame's arrival, a clock's tick or a slice's end may
+    // coincide by chance.
+    const auto arrival = arrivals_.find(passage);
+    const bool may_be_chance = (arrival != arrivals_.end() && arrival->second > pause.since) ||
+                               (is_paced_ && waits_.begin_threads.contains(thread)) ||
                                (index_.turns.at(thread.index(), pause.until - kSpinReaction).id &&
                                 (is_paced_ || !waits_.has_states(thread)) &&
                                 index_.slice_at(thread, pause.until - kSpinReaction).id);
@@ -181,7 +185,7 @@ class StreamBounds {
         if (!pause->source) wait = *pause;
       }
       wait.kind = Wait::Kind::kNeed;
-      wait.source = {room, !bound.freeing.is_end, is_guess};
+      wait.source = {room, !bound.freeing.is_end, is_guess ? Guess::kQueueDepth : Guess::kNone};
       // The woken thread may be quicker than its waker's mark.
       if (room.ts <= wait.until + kPromptReaction) {
         wait.source->moment.ts = std::min(room.ts, wait.until);
@@ -194,6 +198,8 @@ class StreamBounds {
   const Index& index_;
   const bool is_paced_;
   std::map<Place, std::vector<Moment>> passages_;
+  /// By the start of a turn, when its frame was there for it.
+  std::map<Moment, Timestamp> arrivals_;
   std::map<uint32_t, uint32_t> successors_;
   uint32_t first_stage_ = kWholeFrame;
 };

@@ -64,17 +64,21 @@ void read_sleeps(Waits& waits, ThreadId thread, std::span<const Wait> known) {
     }
   });
 
+  // Of the sleeps outside its work, those in no slice or else the longest may be its rest.
   Duration longest = 0;
   for (const auto& [key, group] : groups) {
     if (!key.second) longest = std::max(longest, group.total);
   }
+  if (const auto bare = groups.find({});
+      bare != groups.end() && bare->second.rows.size() >= kLeastSightings)
+    longest = bare->second.total;
   // Others set the pace of a thread that waits for them between its sleeps.
   const bool begins_frames = waits.begin_threads.contains(thread);
-  const bool is_driven =
-      begins_frames ? false : index.is_in_pipeline(thread) || waited > longest / 4;
+  // Where wakers are unknown, only a rhythm tells a source's timer from a full queue.
+  const bool is_driven = begins_frames ? !index.sees_all_threads && index.units.periods.empty()
+                                       : index.is_in_pipeline(thread) || waited > longest;
   for (const auto& [key, group] : groups) {
-    const bool is_rare =
-        begins_frames && 8 * group.rows.size() < woken && index.units.periods.empty();
+    const bool is_rare = begins_frames && 8 * group.rows.size() < woken;
     if (!ends_by_clock(group.rows, !key.second && group.total == longest && !is_driven && !is_rare))
       continue;
     waits.timekeepers.insert(thread);
@@ -97,7 +101,7 @@ void add_clock_waits(Waits& waits) {
   std::map<StringId, ptrdiff_t> votes;
   for (const UnitId id : waits.units()) {
     const Unit unit = index.units[id];
-    bool is_on_clock = unit.late_start > 0 || waits.is_begin_given(id);
+    bool is_on_clock = unit.late_start > 0 || waits.is_begun_elsewhere(id);
     if (const auto sleep = waits.sleep_before(unit.begin_thread, begin_of(unit))) {
       const ThreadId waker = index.states.after(*sleep).value_or(ThreadState()).waker_utid;
       is_on_clock |= waits.timekeepers.contains(waker ? waker : unit.begin_thread);

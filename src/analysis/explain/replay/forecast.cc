@@ -121,17 +121,18 @@ std::vector<Duration> frame_times(const Script& script, const Replay& replay) {
     const Unit unit = units[frame.unit];
     const ScriptFrame* const last = std::exchange(previous[unit.stream], &frame);
     Timestamp start = replay.times[frame.begin.index()];
-    if (unit.late_start > 0) {
-      start = behind[unit.stream] > 0 ? start : std::min(start, unit.ts);
-    } else if (unit.head_start > 0 || unit.last_task) {
+    if (unit.head_start > 0 || unit.last_task) {
       // A step lasts from when the device is done with the one before.
-      const Duration gap = last != nullptr ? unit.ts - script[last->end].ts : -1;
+      const Duration gap = last != nullptr ? unit.begin() - script[last->end].ts : -1;
       if (gap >= 0) {
         start = std::max(start, replay.times[last->end.index()] + (unit.head_start > 0 ? gap : 0));
       } else {
         start += unit.head_start;
       }
-    } else if (script.paced.contains(unit.stream) && behind[unit.stream] <= 0) {
+      start -= unit.late_start;
+    } else if (!script.paced.contains(unit.stream)) {
+      start -= unit.late_start;
+    } else if (behind[unit.stream] <= 0) {
       start = std::min(start, unit.ts);
     }
     times.push_back(std::max<Duration>(0, replay.times[frame.end.index()] - start));
@@ -175,7 +176,7 @@ std::vector<Prediction> Forecaster::predict(std::span<const Target> targets) con
          .after = figures_of(after),
          .limit = find_limit(script_, changed, stream, after),
          .has_growing_queue = after.has_growing_queue,
-         .rests_on_guess = changed.rests_on_guess});
+         .guesses = changed.guesses});
   }
   return predictions;
 }

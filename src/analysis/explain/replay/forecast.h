@@ -44,7 +44,7 @@ struct Prediction {
   NextLimit limit;
   /// Frames come faster than they are done, and nothing that the trace shows holds them back.
   bool has_growing_queue = false;
-  bool rests_on_guess = false;
+  std::set<Guess> guesses;
 };
 
 /// Each frame's time from when it was due to its end, in the order of `script.frames`.

@@ -67,10 +67,8 @@ class LockFinder {
   }
 
  private:
-  UnitId unit_at(SliceId id) const {
-    const Slice slice = index_.trace.slices[id];
-    const ThreadId thread = index_.trace.tracks[slice.track_id].utid;
-    const TurnId turn = index_.turns.at(thread.index(), slice.ts + slice.dur).id;
+  UnitId unit_at(ThreadId thread, Timestamp ts) const {
+    const TurnId turn = index_.turns.at(thread.index(), ts).id;
     return turn ? index_.units.turns[turn].unit : UnitId();
   }
 
@@ -78,7 +76,13 @@ class LockFinder {
     if (!wait.waker()) return;
     const SliceId left = slice_left(index_, wait.source->moment);
     const SliceId entered = left ? slice_entered(waits_, thread, wait) : SliceId();
-    if (!entered || (unit_at(left) && unit_at(left) == unit_at(entered))) return;
+    if (!entered) return;
+    // A wait for the frame's own work is a join, and one for a new frame is a queue's.
+    const UnitId unit = unit_at(thread, wait.until);
+    if (unit != unit_at(thread, index_.slices.end_of(entered)) ||
+        (unit && unit == unit_at(wait.waker(), index_.slices.end_of(left)))) {
+      return;
+    }
     ++meetings_[{index_.trace.slices[left].name, index_.trace.slices[entered].name}];
     entries_[entered] = {&wait, index_.trace.slices[left].name};
   }

@@ -98,7 +98,7 @@ void add_due_time(Waits& waits, UnitId id) {
         std::ranges::find(all, to.lane, [&](const Work& work) { return end_of(index, work).lane; });
     if (own == all.end() || !own->turn) return;
     to.ts = index.units.turns[own->turn].ts;
-  } else if (!waits.script.paced.contains(unit.stream) && unit.late_start == 0) {
+  } else if (!waits.script.paced.contains(unit.stream)) {
     return;
   } else if (waits.has_states(unit.begin_thread)) {
     // Its sleep is a wait for the clock already.
@@ -162,7 +162,10 @@ void add_joins(Waits& waits) {
       if (!all[i].turn || all[i].end > index.units[id].end() - kLongestPoll) continue;
       const Turn branch = index.units.turns[all[i].turn];
       const auto passes_it_on = [&](const Edge& edge) {
-        return edge.from.lane.thread == branch.thread && edge.from.ts >= branch.ts;
+        // The graph joins at the frame's end whatever is left, for want of a better place.
+        const bool is_left_over = edge.to == edges.back().to && &edge != &edges.back() &&
+                                  edge.to.ts == index.units[id].end();
+        return edge.from.lane.thread == branch.thread && edge.from.ts >= branch.ts && !is_left_over;
       };
       const auto later = edges.subspan(edges_until(edges, branch.ts).size());
       if (std::ranges::any_of(later | std::views::take(Index::kLargestPool), passes_it_on))
@@ -177,13 +180,11 @@ void add_joins(Waits& waits) {
         is_joined = true;
         // If the trunk was waiting then, or soon after, that is the join.
         Timestamp join = find_join(index, trunk, branch);
-        for (const Wait& wait :
-             waits.ending_between(trunk.thread, all[i].end - kLongestPoll, join) |
-                 std::views::take(1)) {
-          join = wait.until;
-        }
+        const auto near = waits.ending_between(trunk.thread, all[i].end - kLongestPoll, join);
+        if (!near.empty()) join = near.front().until;
         waits.add(trunk.thread, {join, join, Wait::Kind::kNeed,
-                                 Source{{{branch.thread}, std::min(join, all[i].end)}}});
+                                 Source{.moment = {{branch.thread}, std::min(join, all[i].end)},
+                                        .guess = near.empty() ? Guess::kJoin : Guess::kNone}});
       });
     }
   }

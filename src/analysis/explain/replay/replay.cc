@@ -98,7 +98,7 @@ class Replayer {
   };
   struct State {
     uint32_t missing = 0;
-    bool is_by_guess = false;
+    Guess guess{};
     Timestamp work_done = kMinTimestamp;
     Timestamp ready_since;
   };
@@ -109,12 +109,12 @@ class Replayer {
     Timestamp last_grant;
   };
 
-  void arrive(NodeId id, NodeId from, Timestamp ts, bool is_guess) {
+  void arrive(NodeId id, NodeId from, Timestamp ts, Guess guess) {
     State& state = states_[id.index()];
     if (Timestamp& time = replay_.times[id.index()]; ts > time) {
       time = ts;
       replay_.causes[id.index()] = from;
-      state.is_by_guess = is_guess;
+      state.guess = guess;
     }
     if (--state.missing == 0) events_.push({replay_.times[id.index()], id});
   }
@@ -122,14 +122,15 @@ class Replayer {
   void finish_work(NodeId id, Timestamp ts) {
     states_[id.index()].work_done = ts;
     const NodeId cause = script_[id].claims ? replay_.causes[id.index()] : script_[id].previous;
-    arrive(id, cause, ts, false);
+    arrive(id, cause, ts, Guess::kNone);
   }
 
   void reach(NodeId id) {
     const Node& node = script_[id];
-    replay_.rests_on_guess |= states_[id.index()].is_by_guess;
+    if (const Guess guess = states_[id.index()].guess; guess != Guess::kNone)
+      replay_.guesses.insert(guess);
     for (const Link& link : script_.links[id.index()])
-      arrive(link.to, id, later(now_, link.lag), link.is_guess);
+      arrive(link.to, id, later(now_, link.lag), link.guess);
     if (node.releases) {
       Line& line = lines_[node.releases.index()];
       ++line.free;

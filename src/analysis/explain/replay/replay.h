@@ -27,8 +27,8 @@ struct Replay {
   /// If they are simulated: how long the threads had no CPU, and had one.
   double cpu_wait = 0;
   double cpu_work = 0;
-  /// A queue filled whose depth is a guess.
-  bool rests_on_guess = false;
+  /// Those of the links that set a node's time.
+  std::set<Guess> guesses;
 };
 
 Replay run(const Script& script, std::span<const Target> targets, CpuTime cpu_time);

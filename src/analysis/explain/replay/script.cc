@@ -97,7 +97,7 @@ class ScriptWriter {
   void link(NodeId to, Source source) {
     source.moment.ts = std::min(source.moment.ts, script_[to].ts);
     if (const NodeId from = node_at(source)) {
-      links_.push_back({.from = from, .to = to, .is_guess = source.is_guess});
+      links_.push_back({.from = from, .to = to, .guess = source.guess});
     } else {
       script_[to].not_before = std::max(script_[to].not_before, source.moment.ts);
     }

@@ -73,11 +73,18 @@ struct Node {
   bool is_endless = false;
 };
 
+/// What a link assumes that the recording does not show.
+enum class Guess : uint8_t {
+  kNone,
+  kQueueDepth,  // a queue that never filled is as deep as one that did
+  kJoin         // a branch that always ended in time is waited for
+};
+
 struct Link {
   NodeId from;
   NodeId to;
   Duration lag = 0;
-  bool is_guess = false;
+  Guess guess{};
 };
 
 /// Something that serves frames one at a time, or one for each member.

@@ -32,10 +32,14 @@ std::vector<uint32_t> rank_nodes(const Script& script, std::span<const Link> lin
   std::vector<uint32_t> ranks(count);
   uint32_t ranked = 0;
   std::vector<size_t> ready;
-  // In the second round, only circles are left, and what follows them. Lanes are in order of ids.
-  for (const bool breaks_circles : {false, true}) {
+  // After the first round, only circles are left, and what follows them. They are broken on a lane
+  // if they pass through one, in the order of its ids.
+  for (int round = 0; round < 3; ++round) {
     for (size_t first = 0; first < count; ++first) {
-      if (ranks[first] == 0 && (breaks_circles || missing[first] == 0)) ready.push_back(first);
+      const NodeId previous = script.nodes[first].previous;
+      const bool may_start = missing[first] == 0 || round == 2 ||
+                             (round == 1 && previous && ranks[previous.index()] != 0);
+      if (ranks[first] == 0 && may_start) ready.push_back(first);
       while (!ready.empty()) {
         const size_t node = ready.back();
         ready.pop_back();
@@ -69,6 +73,7 @@ void line_up(Script& script, std::span<const Claim> claims, std::span<const uint
   const ServerId server = claims.front().server;
   std::priority_queue<Timestamp, std::vector<Timestamp>, std::greater<>> free_at;
   for (size_t i = 0; i < script.servers[server.index()].members; ++i) free_at.push(kMinTimestamp);
+  // The last claim that found the server free.
   NodeId latest;
   uint32_t place = 0;
   for (const Claim& claim : claims) {
@@ -80,9 +85,9 @@ void line_up(Script& script, std::span<const Claim> claims, std::span<const uint
       continue;
     }
     if (!latest || ready.ts >= script[latest].ts) {
-      latest = claim.ready;
-    } else if (free_at.top() < script[latest].ts) {
-      // One that came later overtook it while the server was free.
+      if (free_at.top() < ready.ts) latest = claim.ready;
+    } else {
+      // That one came later, and overtook it.
       if (script[latest].ts == granted.ts && ranks[latest.index()] > ranks[claim.ready.index()])
         continue;
       links.push_back({latest, claim.ready});

@@ -135,7 +135,7 @@ std::optional<ThreadState> Waits::sleep_before(ThreadId thread, Timestamp ts) co
   return std::nullopt;
 }
 
-bool Waits::is_begin_given(UnitId id) const {
+bool Waits::is_begun_elsewhere(UnitId id) const {
   const Unit unit = index.units[id];
   if (!unit.frame) return false;
   if (!unit.begin_thread) return true;

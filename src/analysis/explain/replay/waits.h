@@ -17,8 +17,7 @@ struct Source {
   Moment moment;
   /// If a wait of no length lies at that very moment, whether this comes after it.
   bool follows_wait = false;
-  /// It rests on a queue's depth that the recording does not show.
-  bool is_guess = false;
+  Guess guess{};
 };
 
 /// From `since` to `until`, a thread did nothing but wait. If the two are equal, what it needed was
@@ -70,8 +69,12 @@ struct Waits {
   /// The sleep from which the thread went straight on to that moment, if it did.
   std::optional<ThreadState> sleep_before(ThreadId thread, Timestamp ts) const;
   bool has_states(ThreadId thread) const { return !index.states.all(thread.index()).empty(); }
-  /// Whether the program gave the frame's time, as a sensor's, and its thread was elsewhere then.
-  bool is_begin_given(UnitId id) const;
+  /// Whether the frame's thread was not there to begin it at that time.
+  bool is_begun_elsewhere(UnitId id) const;
+  /// Whether the program gave the frame's time, such as a sensor's.
+  bool is_begin_given(UnitId id) const {
+    return script.paced.contains(index.units[id].stream) && is_begun_elsewhere(id);
+  }
 
   const Index& index;
   const Graph& graph;

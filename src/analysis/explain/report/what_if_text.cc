@@ -144,7 +144,12 @@ std::vector<std::string> list_caveats(const Explanation& explanation,
         "does "
         "not show it.");
   }
-  if (prediction.rests_on_guess) {
+  if (prediction.guesses.contains(replay::Guess::kJoin)) {
+    caveats.emplace_back(
+        "A branch that nothing had to wait for would end later than the work beside it. The times "
+        "assume that this work then waits for it.");
+  }
+  if (prediction.guesses.contains(replay::Guess::kQueueDepth)) {
     caveats.emplace_back(
         "A queue would fill that never did. The times assume that it is as deep as the one that "
         "did.");
