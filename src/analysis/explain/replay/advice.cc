@@ -1,6 +1,6 @@
 // Tries the few changes that the critical paths suggest, on a part of the trace.
-#include "analysis/explain/replay/thresholds.h"
 #include "analysis/explain/replay/what_if.h"
+#include "analysis/explain/thresholds.h"
 
 namespace weft::explain::replay {
 namespace {

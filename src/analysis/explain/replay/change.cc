@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "analysis/explain/activity.h"
-#include "analysis/explain/replay/thresholds.h"
+#include "analysis/explain/thresholds.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/spelling.h"

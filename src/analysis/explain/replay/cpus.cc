@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "analysis/explain/replay/thresholds.h"
+#include "analysis/explain/thresholds.h"
 
 namespace weft::explain::replay {
 namespace {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "analysis/explain/replay/thresholds.h"
+#include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 
 namespace weft::explain::replay {

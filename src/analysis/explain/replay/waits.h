@@ -8,7 +8,7 @@
 
 #include "analysis/explain/graph/graph.h"
 #include "analysis/explain/replay/script.h"
-#include "analysis/explain/replay/thresholds.h"
+#include "analysis/explain/thresholds.h"
 
 namespace weft::explain::replay {
 
