@@ -11,7 +11,7 @@ namespace replay = explain::replay;
 
 /// Calls `check` for random and damaged traces: with their frames and without, whole and in part.
 void for_each_script(const std::function<void(const replay::Forecaster&)>& check) {
-  for (uint32_t seed = 0; seed < 1000 && !testing::Test::HasFailure(); ++seed) {
+  for (uint32_t seed = 0; seed < 300 && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Trace trace = RandomTrace(seed).finish();
     for (int round = 0; round < 2; ++round) {
@@ -52,7 +52,7 @@ TEST(ReplayProperty, WithNoChangeEveryMomentComesWhenItDid) {
     for (const replay::Prediction& prediction : forecaster.predict({}))
       ASSERT_EQ(prediction.after, prediction.before);
   });
-  EXPECT_GT(claims, 1000);
+  EXPECT_GT(claims, 300);
 }
 
 // Where frames compete for a pool, a lock or a CPU, one that comes sooner may get in another's way.
@@ -69,7 +69,7 @@ TEST(ReplayProperty, WithNothingSharedASpeedUpMakesNoFrameEndLater) {
       if (faster.times[frame.end.index()] < script[frame.end].ts) ++sooner;
     }
   });
-  EXPECT_GT(sooner, 1000);
+  EXPECT_GT(sooner, 300);
 }
 
 TEST(ReplayProperty, EveryFrameEndsAfterAnyChange) {

@@ -52,12 +52,11 @@ TEST_F(WhatIfCommand, GivesTheNewFiguresAndTheNextLimit) {
   p99      13.0 ms    8.00 ms   -38%
   missed        10          0  -100%
   rate    50.0 fps   50.0 fps
-  The source would set the pace; the next bottleneck is stage detect (1 thread), in use 40% of the time.
-)");
+  The source would set the pace; the next bottleneck is stage detect (1 thread), in use 40% of the time.)");
   EXPECT_EQ(jq("--what-if 'det*=2'",
                "[.what_if | .typical_ns, .p99_ns, .missed, .rate_hz, .limit], .advice"),
-            "[13000000,17000000,100,50,\"source\"]\nnull\n");
-  EXPECT_EQ(jq("--what-if logrotate=0", ".what_if.missed"), "0\n");
+            "[13000000,17000000,100,50,\"source\"]\nnull");
+  EXPECT_EQ(jq("--what-if logrotate=0", ".what_if.missed"), "0");
 }
 
 TEST_F(WhatIfCommand, EndsWithWhatWouldGainMost) {
@@ -66,18 +65,17 @@ TEST_F(WhatIfCommand, EndsWithWhatWouldGainMost) {
   0 missed, not 10  without log rotate            --what-if 'log rotate=0'
   0 missed, not 10  if detect were twice as fast  --what-if detect=0.5
   0 missed, not 10  if track were twice as fast   --what-if track=0.5
-Speeding up draw it, which takes the most time, would gain nothing.
-)");
+Speeding up draw it, which takes the most time, would gain nothing.)");
   EXPECT_EQ(jq("--deadline 0",
                "[.what_if, (.advice | .goal, .frames, .best[0].typical_ns, "
                ".best[0].changes[0].name, .in_vain.changes[0].name)]"),
-            "[null,\"typical_ns\",null,7000000,\"detect\",\"draw it\"]\n");
+            "[null,\"typical_ns\",null,7000000,\"detect\",\"draw it\"]");
 }
 
 TEST_F(WhatIfCommand, AdvisesOnAPartOfALongTraceAndPredictsAll) {
   record(5000);
-  EXPECT_EQ(jq("", ".advice | [.frames[1] - .frames[0] < 2500, .best[0].missed]"), "[true,0]\n");
-  EXPECT_EQ(jq("--what-if detect=1", ".what_if.missed"), "500\n");
+  EXPECT_EQ(jq("", ".advice | [.frames[1] - .frames[0] < 2500, .best[0].missed]"), "[true,0]");
+  EXPECT_EQ(jq("--what-if detect=1", ".what_if.missed"), "500");
 }
 
 TEST_F(WhatIfCommand, ListsNearNames) {

@@ -54,6 +54,16 @@ struct Times {
   std::map<StringId, Duration> of_work;
   std::map<StringId, Duration> of_hogs;
 
+  /// Forgets the slices that are the frames themselves: nobody needs advice to halve those.
+  void drop_frames(const Units& units, StringId stream) {
+    if (units.source == UnitSource::kFrames || units.source == UnitSource::kChosenRound) return;
+    const std::string_view title = units.name_of(stream);
+    std::erase_if(of_work, [&](const auto& entry) {
+      const std::string_view name = units.all.trace.strings[entry.first];
+      return name.substr(0, name.rfind('#')) == title || name == title;
+    });
+  }
+
   void add(const Script& script, const Node& node) {
     for (const Piece& piece : script.pieces_of(node)) {
       const ThreadId holder =
@@ -82,6 +92,7 @@ Times find_critical_times(const Script& script, StringId stream, bool only_misse
       times.add(script, script[id]);
     }
   }
+  times.drop_frames(script.index.units, stream);
   return times;
 }
 
@@ -100,6 +111,7 @@ std::vector<StringId> find_costliest(const Script& script, StringId stream) {
     if (node.server && script.servers[node.server.index()].streams.contains(stream))
       times.add(script, node);
   }
+  times.drop_frames(script.index.units, stream);
   return longest(times.of_work, 1);
 }
 

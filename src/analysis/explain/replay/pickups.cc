@@ -126,6 +126,46 @@ Timestamp find_join(const Index& index, const Turn& trunk, const Turn& branch) {
   return std::min(slice ? index.slices.end_of(slice) : end, trunk.ts + trunk.dur);
 }
 
+/// A turn whose result the graph takes nowhere, and one that outlasts it on another thread.
+struct Fork {
+  Turn trunk;
+  Turn branch;
+};
+
+/// What the graph joins at the frame's end, for want of a better place, does not count.
+bool is_passed_on(const Turn& turn, std::span<const Edge> hand_overs, Timestamp frame_end) {
+  const auto passes_it_on = [&](const Edge& edge) {
+    const bool is_left_over = edge.to.ts == frame_end && &edge != &hand_overs.back();
+    return edge.from.lane.thread == turn.thread && edge.from.ts >= turn.ts && !is_left_over;
+  };
+  const auto later = hand_overs.subspan(edges_until(hand_overs, turn.ts).size());
+  return std::ranges::any_of(later | std::views::take(Index::kLargestPool), passes_it_on);
+}
+
+std::vector<Fork> find_forks(const Waits& waits) {
+  const Index& index = waits.index;
+  std::vector<Fork> forks;
+  for (const UnitId id : waits.units()) {
+    const Unit unit = index.units[id];
+    const WorkList list = index.work_of(id);
+    const std::span<const Work> all(list);
+    for (size_t i = 0; i + 1 < all.size() && unit.is_complete(); ++i) {
+      if (!all[i].turn || all[i].end > unit.end() - kLongestPoll) continue;
+      const Turn branch = index.units.turns[all[i].turn];
+      if (is_passed_on(branch, waits.graph.hand_overs(id), unit.end())) continue;
+      const size_t known = forks.size();
+      for_each_near_the_ends(all.subspan(i + 1), [&](const Work& work) {
+        const Turn trunk = work.turn ? index.units.turns[work.turn] : Turn();
+        if (forks.size() == known && work.turn && trunk.thread != branch.thread &&
+            trunk.stage != branch.stage && trunk.ts < all[i].end) {
+          forks.push_back({trunk, branch});
+        }
+      });
+    }
+  }
+  return forks;
+}
+
 }  // namespace
 
 void add_pickups(Waits& waits) {
@@ -153,40 +193,30 @@ void add_pickups(Waits& waits) {
 
 void add_joins(Waits& waits) {
   const Index& index = waits.index;
-  for (const UnitId id : waits.units()) {
-    const WorkList list = index.work_of(id);
-    const std::span<const Work> all(list);
-    const std::span<const Edge> edges = waits.graph.hand_overs(id);
-    if (!index.units[id].is_complete()) continue;
-    for (size_t i = 0; i + 1 < all.size(); ++i) {
-      if (!all[i].turn || all[i].end > index.units[id].end() - kLongestPoll) continue;
-      const Turn branch = index.units.turns[all[i].turn];
-      const auto passes_it_on = [&](const Edge& edge) {
-        // The graph joins at the frame's end whatever is left, for want of a better place.
-        const bool is_left_over = edge.to == edges.back().to && &edge != &edges.back() &&
-                                  edge.to.ts == index.units[id].end();
-        return edge.from.lane.thread == branch.thread && edge.from.ts >= branch.ts && !is_left_over;
-      };
-      const auto later = edges.subspan(edges_until(edges, branch.ts).size());
-      if (std::ranges::any_of(later | std::views::take(Index::kLargestPool), passes_it_on))
-        continue;
-      bool is_joined = false;
-      for_each_near_the_ends(all.subspan(i + 1), [&](const Work& work) {
-        const Turn trunk = work.turn ? index.units.turns[work.turn] : Turn();
-        if (is_joined || !work.turn || trunk.thread == branch.thread ||
-            trunk.stage == branch.stage || trunk.ts >= all[i].end) {
-          return;
-        }
-        is_joined = true;
-        // If the trunk was waiting then, or soon after, that is the join.
-        Timestamp join = find_join(index, trunk, branch);
-        const auto near = waits.ending_between(trunk.thread, all[i].end - kLongestPoll, join);
-        if (!near.empty()) join = near.front().until;
-        waits.add(trunk.thread, {join, join, Wait::Kind::kNeed,
-                                 Source{.moment = {{branch.thread}, std::min(join, all[i].end)},
-                                        .guess = near.empty() ? Guess::kJoin : Guess::kNone}});
-      });
-    }
+  const auto slices_after = [&](const Turn& trunk, Timestamp ts) {
+    const size_t track = index.track_of(trunk.thread).index();
+    const auto later = index.slices.since(track, ts);
+    const size_t beyond = index.slices.since(track, trunk.ts + trunk.dur).size();
+    return later.first(later.size() - std::min(later.size(), beyond));
+  };
+  // A program joins at one place, which is no earlier than any frame shows it to be.
+  const std::vector<Fork> forks = find_forks(waits);
+  std::map<std::pair<uint32_t, uint32_t>, size_t> slices_left;
+  for (const auto& [trunk, branch] : forks) {
+    const size_t left = slices_after(trunk, find_join(index, trunk, branch)).size();
+    size_t& least = slices_left.try_emplace({trunk.stage, branch.stage}, left).first->second;
+    least = std::min(least, left);
+  }
+  for (const auto& [trunk, branch] : forks) {
+    const Timestamp end = branch.ts + branch.dur;
+    const auto rest = slices_after(trunk, end).last(slices_left.at({trunk.stage, branch.stage}));
+    Timestamp join = rest.empty() ? trunk.ts + trunk.dur : index.trace.slices[rest.front()].ts;
+    // If the trunk was waiting as the branch ended, or soon after, that is the join.
+    const auto seen = waits.ending_between(trunk.thread, end - kLongestPoll, join);
+    if (!seen.empty()) join = seen.front().until;
+    waits.add(trunk.thread, {join, join, Wait::Kind::kNeed,
+                             Source{.moment = {{branch.thread}, std::min(join, end)},
+                                    .guess = seen.empty() ? Guess::kJoin : Guess::kNone}});
   }
 }
 

@@ -281,7 +281,8 @@ class ScriptWriter {
     std::map<ThreadId, Duration> taken;
     for (const Piece& piece : script_.pieces) {
       const Context holder = piece.holder ? script_.contexts[piece.holder.index()] : Context();
-      if (holder.thread && !holder.runner && !index_.is_in_pipeline(holder.thread))
+      if (!holder.runner && waits_.has_states(holder.thread) &&
+          !index_.is_in_pipeline(holder.thread))
         taken[holder.thread] += piece.dur;
     }
     std::vector<std::pair<ThreadId, Duration>> hogs(taken.begin(), taken.end());

@@ -102,11 +102,15 @@ std::string describe_advice(const Explanation& explanation, const replay::Advice
     for (const replay::Proposal& proposal : advice.best) {
       // A name that begins with a dash would be taken for an option.
       const std::string argument = as_argument(proposal.change);
-      table.add_row({describe_gain(proposal.prediction, advice.goal),
-                     proposal.is_hog ? "without " + label(proposal.change.name)
-                                     : "if " + describe_change(proposal.change),
-                     (argument.starts_with('-') ? "--what-if=" : "--what-if ") +
-                         quote_on_one_line(argument)});
+      // The option has a long name in full, and once is enough.
+      constexpr size_t kLongName = 40;
+      replay::Change shown = proposal.change;
+      if (shown.name.size() > kLongName) shown.name = "this";
+      table.add_row(
+          {describe_gain(proposal.prediction, advice.goal),
+           proposal.is_hog ? "without " + label(shown.name) : "if " + describe_change(shown),
+           (argument.starts_with('-') ? "--what-if=" : "--what-if ") +
+               quote_on_one_line(argument)});
     }
     text = fmt::format(
         "What would gain most for {}{}:\n{}", stream_label(explanation, advice.stream),
