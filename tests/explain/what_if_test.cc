@@ -69,6 +69,7 @@ struct Chain {
   size_t in_flight = kFrames;
   size_t workers = 1;  // of "b"
   Sketch::Scheduler scheduler = Sketch::Scheduler::kAll;
+  bool polls = false;  // the source, for a frame to end
 
   struct Event {
     Us ts;
@@ -85,6 +86,8 @@ struct Chain {
     std::vector<Event> ended;
     for (size_t n = 0; n < kFrames; ++n) {
       Actor* last = &stages[0][0]->until(static_cast<Us>(n) * period);
+      while (polls && n >= in_flight && last->now < ended[n - in_flight].ts)
+        last->sleep(150).run(2);
       if (n >= in_flight) last->until(ended[n - in_flight].ts, ended[n - in_flight].actor);
       const FrameId frame = last->begin(static_cast<int64_t>(n), last->now);
       for (size_t stage = 0; stage < 3; ++stage) {
@@ -140,6 +143,12 @@ TEST(WhatIf, KeepsToTheMostFramesInFlight) {
     EXPECT_EQ(limit_of(expect_foreseen(chain, {"c", 0.5})), "in flight");
     EXPECT_EQ(limit_of(expect_foreseen(chain, {"b", 4})), "b");
   }
+}
+
+TEST(WhatIf, ASourceThatPollsForRoomIsHeldBackToo) {
+  const Chain chain{.costs = {2000, 3000, 6000}, .in_flight = 3, .polls = true};
+  expect_foreseen(chain, {"c", 0.6});
+  expect_foreseen(chain, {"b", 4});
 }
 
 TEST(WhatIf, APoolIsAsFastAsAllItsWorkers) {

@@ -87,7 +87,8 @@ class StreamBounds {
       passages_[{turn.stage}].push_back({{turn.thread}, turn.ts});
       passages_[{turn.stage, true}].push_back({{turn.thread}, work.end});
       if (turn.thread != last.thread) successors_.try_emplace(last.stage, turn.stage);
-      if (!index_.sees_all_threads) arrivals_[{{turn.thread}, turn.ts}] = last.ts + last.dur;
+      if (!index_.sees_all_threads && turn.thread != last.thread)
+        arrivals_[{{turn.thread}, turn.ts}] = last.ts + last.dur;
       if (turn.thread == unit.begin_thread && turn.thread == last.thread) first_stage_ = turn.stage;
       last = turn;
     }
@@ -105,7 +106,17 @@ class StreamBounds {
         pause.source = {{{waker}, pause.until}};
         return pause;
       }
-      if (index_.sees_all_threads) return std::nullopt;
+      // A thread that polls for room sleeps again and again. One sleep alone is a timer's.
+      for (size_t polls = 0; polls < kMostIdleStates; ++polls) {
+        const std::optional<ThreadState> earlier = waits_.sleep_before(thread, pause.since);
+        if (!earlier || earlier->dur / 3 > sleep->dur || sleep->dur / 3 > earlier->dur ||
+            index_.slice_at(thread, pause.until).from > earlier->ts ||
+            index_.turns.at(thread.index(), pause.until).from > earlier->ts) {
+          break;
+        }
+        pause.since = earlier->ts;
+      }
+      if (index_.sees_all_threads && pause.since == sleep->ts) return std::nullopt;
     } else {
       const Timestamp probe = passage.ts - kSpinReaction;
       pause.since = std::max(index_.turns.at(thread.index(), probe).from,
@@ -130,9 +141,14 @@ class StreamBounds {
     for (size_t n = 0; n < passages.size(); ++n) {
       const std::optional<Wait> pause = pause_before(passages[n]);
       if (!pause) continue;
+      // Room that a poll finds was made during its last sleep.
+      Timestamp earliest = pause->until - kPromptReaction;
+      if (const auto poll = waits_.sleep_before(passages[n].lane.thread, pause->until);
+          poll && poll->ts > pause->since && !pause->source) {
+        earliest = std::min(earliest, poll->ts);
+      }
       for (const auto& [place, moments] : passages_) {
-        const auto first =
-            std::ranges::lower_bound(moments, pause->until - kPromptReaction, {}, &Moment::ts);
+        const auto first = std::ranges::lower_bound(moments, earliest, {}, &Moment::ts);
         for (const Moment& moment : std::span(first, moments.end()) | std::views::take(4)) {
           const size_t position = &moment - moments.data();
           if (position >= n || moment.ts > pause->until + kPromptReaction) break;

@@ -78,8 +78,10 @@ void read_sleeps(Waits& waits, ThreadId thread, std::span<const Wait> known) {
   const bool is_driven = begins_frames ? !index.sees_all_threads && index.units.periods.empty()
                                        : index.is_in_pipeline(thread) || waited > longest;
   for (const auto& [key, group] : groups) {
-    const bool is_rare = begins_frames && 8 * group.rows.size() < woken;
-    if (!ends_by_clock(group.rows, !key.second && group.total == longest && !is_driven && !is_rare))
+    // A source rests once a frame. A stray sleep is no rhythm, and many are polls for room.
+    const bool is_odd = begins_frames && (8 * group.rows.size() < woken ||
+                                          group.rows.size() > 2 * waits.units().size());
+    if (!ends_by_clock(group.rows, !key.second && group.total == longest && !is_driven && !is_odd))
       continue;
     waits.timekeepers.insert(thread);
     for (const ThreadState& row : group.rows) {
