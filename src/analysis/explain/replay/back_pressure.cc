@@ -33,6 +33,12 @@ class StreamBounds {
     for (auto& [place, moments] : passages_) std::ranges::stable_sort(moments, {}, &Moment::ts);
     std::erase_if(passages_,
                   [&](const auto& entry) { return 2 * entry.second.size() < units.size(); });
+    for (const auto& [place, moments] : passages_) {
+      std::vector<Moment>& freeings = freeings_[place];
+      for (const Moment& moment : moments)
+        freeings.push_back(place.is_end ? moment : taken_at(moment));
+      std::ranges::stable_sort(freeings, {}, &Moment::ts);
+    }
   }
 
   void add_waits() {
@@ -94,6 +100,23 @@ class StreamBounds {
     }
   }
 
+  /// A thread that takes a frame from a queue may lose its CPU, to the very thread that this wakes,
+  /// before it marks its turn.
+  Moment taken_at(Moment start) const {
+    const size_t thread = start.lane.thread.index();
+    const Timestamp running_since = index_.states.at(thread, start.ts).from;
+    if (running_since < start.ts - kLongestPoll) return start;
+    const auto waiting = index_.states.at(thread, running_since);
+    const auto before = index_.states.at(thread, waiting.from);
+    const auto is_in = [&](Id<ThreadState> id, RunState state) {
+      return id && index_.state_of(index_.trace.thread_states[id]) == state;
+    };
+    const bool was_preempted = is_in(waiting.id, RunState::kRunnable) &&
+                               is_in(before.id, RunState::kRunning) &&
+                               index_.turns.at(thread, start.ts).from <= waiting.from;
+    return was_preempted ? Moment{start.lane, waiting.from} : start;
+  }
+
   /// The time just before a passage in which its thread may have been held back, and by whom.
   std::optional<Wait> pause_before(Moment passage) const {
     const ThreadId thread = passage.lane.thread;
@@ -147,7 +170,7 @@ class StreamBounds {
           poll && poll->ts > pause->since && !pause->source) {
         earliest = std::min(earliest, poll->ts);
       }
-      for (const auto& [place, moments] : passages_) {
+      for (const auto& [place, moments] : freeings_) {
         const auto first = std::ranges::lower_bound(moments, earliest, {}, &Moment::ts);
         for (const Moment& moment : std::span(first, moments.end()) | std::views::take(4)) {
           const size_t position = &moment - moments.data();
@@ -172,7 +195,7 @@ class StreamBounds {
   /// A thread may lose its CPU between making room and the mark that shows it, so a few may not.
   bool holds(const Bound& bound) const {
     const std::vector<Moment>& held = passages_.at(bound.held);
-    const std::vector<Moment>& freeing = passages_.at(bound.freeing);
+    const std::vector<Moment>& freeing = freeings_.at(bound.freeing);
     size_t broken = 0;
     for (size_t n = bound.depth; n < std::min(held.size(), freeing.size() + bound.depth); ++n) {
       if (freeing[n - bound.depth].ts > held[n].ts + kPromptReaction) ++broken;
@@ -192,7 +215,7 @@ class StreamBounds {
 
   void enforce(const Bound& bound, bool is_guess) {
     const std::vector<Moment>& held = passages_.at(bound.held);
-    const std::vector<Moment>& freeing = passages_.at(bound.freeing);
+    const std::vector<Moment>& freeing = freeings_.at(bound.freeing);
     for (size_t n = bound.depth; n < std::min(held.size(), freeing.size() + bound.depth); ++n) {
       const Moment room = freeing[n - bound.depth];
       Wait wait{held[n].ts, held[n].ts};
@@ -214,6 +237,8 @@ class StreamBounds {
   const Index& index_;
   const bool is_paced_;
   std::map<Place, std::vector<Moment>> passages_;
+  /// For each passage, when it made room for another frame.
+  std::map<Place, std::vector<Moment>> freeings_;
   /// By the start of a turn, when its frame was there for it.
   std::map<Moment, Timestamp> arrivals_;
   std::map<uint32_t, uint32_t> successors_;
