@@ -65,6 +65,11 @@ Frame 412 took 21.4 ms (+13.3 ms), and made frames 413-414 late: logrotate held 
   +13.0 ms  98%  logrotate (pid 871) held CPU 1 while infer was in preprocess
   weft query trace.txt -e 'select * from critical_path where frame_id = 412'
   weft convert trace.txt --from 4111ms --to 4150ms --frame 412 -o frame412.pftrace
+
+What would gain most for camera:
+  0 missed, not 3  without logrotate                 --what-if logrotate=0
+  0 missed, not 3  if preprocess were twice as fast  --what-if preprocess=0.5
+  1 missed, not 3  if detect were twice as fast      --what-if detect=0.5
 )");
 }
 

@@ -90,6 +90,7 @@ struct Chain {
         last->sleep(150).run(2);
       if (n >= in_flight) last->until(ended[n - in_flight].ts, ended[n - in_flight].actor);
       const FrameId frame = last->begin(static_cast<int64_t>(n), last->now);
+      last->run(2);
       for (size_t stage = 0; stage < 3; ++stage) {
         if (stage != 0 && n >= depth)
           last->until(taken[stage][n - depth].ts, taken[stage][n - depth].actor);

@@ -93,7 +93,7 @@ class StreamBounds {
       passages_[{turn.stage}].push_back({{turn.thread}, turn.ts});
       passages_[{turn.stage, true}].push_back({{turn.thread}, work.end});
       if (turn.thread != last.thread) successors_.try_emplace(last.stage, turn.stage);
-      if (!index_.sees_all_threads && turn.thread != last.thread)
+      if (!index_.sees_all_threads && (turn.thread != last.thread || turn.ts > last.ts + last.dur))
         arrivals_[{{turn.thread}, turn.ts}] = last.ts + last.dur;
       if (turn.thread == unit.begin_thread && turn.thread == last.thread) first_stage_ = turn.stage;
       last = turn;
