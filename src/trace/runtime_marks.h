@@ -1,5 +1,5 @@
-// How any runtime, adapter or reader marks slices for the checks of `weft explain`. docs/throughput.md
-// gives the same names to those who trace a runtime of their own.
+// How any runtime, adapter or reader marks slices for the checks of `weft explain`.
+// docs/throughput.md gives the same names to those who trace a runtime of their own.
 #pragma once
 
 #include <array>

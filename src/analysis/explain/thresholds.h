@@ -100,6 +100,8 @@ constexpr Duration kUnknownError = 3600 * kSecond;
 constexpr size_t kMostMissedForOneWoken = 2;
 /// One wait for a thread may be chance, such as a lock that both happened to want.
 constexpr int kLeastWaitsOfAHabit = 2;
+/// Threads that share a CPU fairly take turns of a few milliseconds.
+constexpr Duration kLongestTimeSlice = 10 * kMillisecond;
 /// A thread that shares its CPU fairly waits about as long as it runs, for each of a few rivals.
 constexpr int kMostRivals = 3;
 

@@ -64,6 +64,10 @@ struct Times {
     });
   }
 
+  void drop_waits(const std::set<StringId>& waits) {
+    for (const StringId name : waits) of_work.erase(name);
+  }
+
   void add(const Script& script, const Node& node) {
     for (const Piece& piece : script.pieces_of(node)) {
       const ThreadId holder =
@@ -77,6 +81,23 @@ struct Times {
     }
   }
 };
+
+/// The names of collectives, and of calls that only wait for a task. They look like work where
+/// the other side is not in the trace, and nobody can make them faster.
+std::set<StringId> find_waits(const Index& index, const Graph& graph) {
+  const Trace& trace = index.trace;
+  std::set<StringId> names;
+  for (const TaskId id : trace.tasks.ids()) {
+    const std::span<const Edge> edges = graph.into({.task = id});
+    const Task task = trace.tasks[id];
+    if (!edges.empty() && edges.back().rule == Rule::kCollective) names.insert(task.name);
+    const SliceId call =
+        task.wait_ts ? index.slice_at(task.wait_utid, *task.wait_ts + 1).id : SliceId();
+    if (call && trace.slices[call].ts == *task.wait_ts && index.slices.end_of(call) == task.done_ts)
+      names.insert(trace.slices[call].name);
+  }
+  return names;
+}
 
 /// What the ends of the frames that matter had to wait for, each part counted once.
 Times find_critical_times(const Script& script, StringId stream, bool only_missed) {
@@ -105,13 +126,15 @@ std::vector<StringId> longest(const std::map<StringId, Duration>& times, size_t 
 }
 
 /// Of the work that is done for the stream.
-std::vector<StringId> find_costliest(const Script& script, StringId stream) {
+std::vector<StringId> find_costliest(const Script& script, StringId stream,
+                                     const std::set<StringId>& waits) {
   Times times;
   for (const Node& node : script.nodes) {
     if (node.server && script.servers[node.server.index()].streams.contains(stream))
       times.add(script, node);
   }
   times.drop_frames(script.index.units, stream);
+  times.drop_waits(waits);
   return longest(times.of_work, 1);
 }
 
@@ -168,10 +191,12 @@ std::optional<Advice> find_advice(const Explanation& explanation) {
   if (!advice.frames) return std::nullopt;
   if (window->next.index() - window->first.index() == index.units.all.size()) advice.frames.reset();
 
-  const std::vector<StringId> costliest = find_costliest(script, stream->name);
+  const std::set<StringId> waits = find_waits(index, explanation.graph());
+  const std::vector<StringId> costliest = find_costliest(script, stream->name, waits);
+  Times critical = find_critical_times(script, stream->name, missed != 0);
+  critical.drop_waits(waits);
   std::vector<Proposal> tried;
-  for (const Target& target :
-       find_candidates(script, find_critical_times(script, stream->name, missed != 0), costliest)) {
+  for (const Target& target : find_candidates(script, critical, costliest)) {
     const std::vector<Prediction> all = forecaster.predict({&target, 1});
     tried.push_back({target.change, !target.threads.empty(),
                      *std::ranges::find(all, stream->name, &Prediction::stream)});

@@ -3,6 +3,7 @@
 #include <queue>
 
 #include "analysis/explain/replay/cpus.h"
+#include "analysis/explain/thresholds.h"
 
 namespace weft::explain::replay {
 namespace {
@@ -186,7 +187,10 @@ class Replayer {
       const bool is_simulated =
           simulates_ && piece.holder && script_.contexts[piece.holder.index()].runner;
       if (skips_waking || is_simulated) continue;
-      const double factor = (piece.is_waking ? 1 : factors_[piece.context.index()]) *
+      // Less work meets fewer turns of a rival, but one who keeps the CPU takes as long as ever.
+      const bool is_fixed = piece.is_waking ||
+                            (piece.kind == Piece::Kind::kRunnable && piece.dur > kLongestTimeSlice);
+      const double factor = (is_fixed ? 1 : factors_[piece.context.index()]) *
                             (piece.holder ? factors_[piece.holder.index()] : 1);
       Duration& sum = simulates_ && piece.kind == Piece::Kind::kOnCpu ? on_cpu : off_cpu;
       sum = std::min(sum + scale(piece.dur, factor), kMaxDuration);

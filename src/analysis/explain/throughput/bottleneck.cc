@@ -34,9 +34,11 @@ size_t find_most_in_flight(const Index& index, const Spell& spell) {
 bool is_held_back(const Index& index, const Throughput& throughput) {
   double at_work = 0;
   for (const Resource& resource : throughput.resources) {
-    if (resource.type != Resource::Type::kCpus) at_work += (resource.used + resource.held) * real(resource.members);
+    if (resource.type != Resource::Type::kCpus)
+      at_work += (resource.used + resource.held) * real(resource.members);
   }
-  return !index.units.periods.contains(throughput.stream) && throughput.frames_in_flight > 1 + 2 * at_work;
+  return !index.units.periods.contains(throughput.stream) &&
+         throughput.frames_in_flight > 1 + 2 * at_work;
 }
 
 /// Sets `limit`, and adds what goes with it.
