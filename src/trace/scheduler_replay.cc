@@ -77,6 +77,7 @@ void SchedulerReplay::add_interrupt(const Interrupt& interrupt) {
   const Timestamp end = interrupt.ts + interrupt.dur;
   if (interrupt.kind == InterruptKind::kHard) {
     builder_.add(interrupt);
+    has_hard_interrupts_ = true;
     const bool is_timer = machine_facts::is_cpu_timer(builder_[interrupt.name]);
     (is_timer ? cpu.timer_end : cpu.hardware_until) = end;
     while (!cpu.wakes.empty() && cpu.wakes.back().ts >= interrupt.ts) cpu.wakes.pop_back();
@@ -88,7 +89,7 @@ void SchedulerReplay::add_interrupt(const Interrupt& interrupt) {
     cpu.hardware_until = std::max(cpu.hardware_until, cpu.timer_end);
   if (interrupt.ts - kRaisedWithin < cpu.hardware_until) {
     cpu.hardware_until = end;
-  } else if (interrupt.number == kNetRx) {
+  } else if (interrupt.number == kNetRx && has_hard_interrupts_) {
     credit_sender(interrupt, cpu);
   }
   cpu.wakes.clear();

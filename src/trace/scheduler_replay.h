@@ -99,6 +99,8 @@ class SchedulerReplay {
   /// Those that may have an open state, so that a loss need not visit all.
   std::vector<ThreadId> listed_;
   Timestamp blind_until_ = kMinTimestamp;
+  /// Without them, a device's packets could not be told from those over loopback.
+  bool has_hard_interrupts_ = false;
 };
 
 }  // namespace weft

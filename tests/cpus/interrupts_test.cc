@@ -35,7 +35,7 @@ class Interrupts : public PerfettoTest {
 };
 
 TEST_F(Interrupts, PacketsThatNoDeviceBroughtComeFromTheThreadThatRuns) {
-  EXPECT_EQ(wake_up_among(soft(490, 510)), "interrupt,5");
+  EXPECT_EQ(wake_up_among(hard(10, 12) + soft(490, 510)), "interrupt,5");
   EXPECT_EQ(wake_up_among(hard(100, 102) + soft(103, 120) + soft(490, 510)), "interrupt,5");
   EXPECT_EQ(wake_up_among(soft(490, 510) + hard(492, 495, "arch_timer")), "interrupt,5");
 }
@@ -46,17 +46,22 @@ TEST_F(Interrupts, BesideADevicesPacketsTheThreadIsABystander) {
   EXPECT_EQ(wake_up_among(soft(490, 510) + hard(492, 495)), "interrupt,");
   EXPECT_EQ(wake_up_among(soft(490, 510) + hard(499, 501, "arch_timer")), "interrupt,");
   EXPECT_EQ(wake_up_among(hard(487, 489, "arch_timer") + soft(490, 510)), "interrupt,");
-  EXPECT_EQ(wake_up_among(soft(490, 510), "ksoftirqd/0"), "interrupt,");
-  EXPECT_EQ(wake_up_among(soft(490, 510), "irq/30-eth0"), "interrupt,");
+  EXPECT_EQ(wake_up_among(hard(10, 12) + soft(490, 510), "ksoftirqd/0"), "interrupt,");
+  EXPECT_EQ(wake_up_among(hard(10, 12) + soft(490, 510), "irq/30-eth0"), "interrupt,");
+}
+
+TEST_F(Interrupts, WithoutHardInterruptsNoSenderIsKnown) {
+  EXPECT_EQ(wake_up_among(soft(490, 510)), "interrupt,");
 }
 
 TEST_F(Interrupts, OtherSoftInterruptsHaveNoSender) {
-  EXPECT_EQ(wake_up_among(soft(490, 510, kBlock)), "interrupt,");
-  EXPECT_EQ(wake_up_among(soft(600, 610)), "interrupt,");
+  EXPECT_EQ(wake_up_among(hard(10, 12) + soft(490, 510, kBlock)), "interrupt,");
+  EXPECT_EQ(wake_up_among(hard(10, 12) + soft(600, 610)), "interrupt,");
 }
 
 TEST_F(Interrupts, TheSenderWakesAThreadThatIsStillOnItsWayToSleep) {
-  given(bundle(0, switch_to(1, 0, 0, 5, "sender") + soft(490, 510) + waking(500 * kUs, 5, 6)) +
+  given(bundle(0, switch_to(1, 0, 0, 5, "sender") + hard(10, 12) + soft(490, 510) +
+                      waking(500 * kUs, 5, 6)) +
         bundle(1, switch_to(1, 0, 0, 6, "server") + switch_to(501 * kUs, 6, 1, 0, "") +
                       switch_to(520 * kUs, 0, 0, 6, "server")));
   EXPECT_EQ(wake_ups(), "interrupt,5");

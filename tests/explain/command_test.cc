@@ -68,8 +68,8 @@ Frame 412 took 21.4 ms (+13.3 ms), and made frames 413-414 late: logrotate held 
 
 What would gain most for camera:
   0 missed, not 3  without logrotate                 --what-if logrotate=0
-  0 missed, not 3  if preprocess were twice as fast  --what-if preprocess=0.5
   1 missed, not 3  if detect were twice as fast      --what-if detect=0.5
+  2 missed, not 3  if preprocess were twice as fast  --what-if preprocess=0.5
 )");
 }
 

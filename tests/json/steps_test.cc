@@ -145,6 +145,17 @@ TEST_F(GpuSteps, StepsWhoseKernelsCameAfterTheRecordingAreLeftOut) {
   EXPECT_EQ(verdict(), "[[6,1000]]");
 }
 
+TEST_F(GpuSteps, AStepThatWasLeftOutIsNoFrameToAskFor) {
+  for (int step = 0; step < 8; ++step) {
+    in_slice(fmt::format("ProfilerStep#{}", step), [&] {
+      if (step < 6) return launch("gemm", 1000);
+      add_call("cudaLaunchKernel", host_, 1);
+    });
+  }
+  save();
+  EXPECT_TRUE(contains(run("weft explain trace.json --frame 7").err, "there is no frame 7"));
+}
+
 TEST_F(GpuSteps, PerTakesAGlobUnlessASliceHasThatName) {
   for (int step = 0; step < 10; ++step) {
     const std::string name = fmt::format("execute_context_{}({})", step, step);
@@ -246,6 +257,23 @@ TEST_F(Xla, DevicesAreEnginesAndStepsFrames) {
             "GPU 0,10,10,10");
   EXPECT_EQ(verdict(), R"([[10,1000,106,"device","gemm_fusion"]])");
   expect_to_survive_other_numbers();
+}
+
+TEST_F(Xla, StepsWithNoKernelsWhileTheDeviceIsBusyAreStillAStream) {
+  name_process(1, "/device:GPU:0");
+  name_thread({1, 13}, "Stream #13(Compute)");
+  for (int step = 0; step < 6; ++step) {
+    const std::string id = fmt::format(R"("correlation_id":"{}")", step);
+    add(kPython, "", step < 3 ? "train" : "eval", 1000 * step, 900,
+        fmt::format(R"("step_num":{})", step));
+    if (step >= 3) continue;
+    add(kPython, "", "cuLaunchKernel", 1000 * step + 10, 9, id);
+    add({1, 13}, "", "gemm", 100 + 10'000 * step, 9900, id);
+  }
+  save();
+  EXPECT_EQ(output_of("weft explain trace.json --json | jq -c '[.streams[] | .name, .frames]'"),
+            R"(["train",3,"eval",3])");
+  output_of("weft convert trace.json -o report.html");
 }
 
 TEST_F(Xla, OperatorsOnOtherThreadsOfACpuAreTheSteps) {

@@ -135,9 +135,11 @@ class StepEnds {
     // The recording stopped before the device came to these, so they are no steps to compare.
     for (const size_t position : overtaken | std::views::values | std::views::join)
       is_unfinished[position] = !units_.all[position].last_task;
-    for (std::vector<UnitId>& stream : units_.streams)
-      std::erase_if(stream, [&](UnitId id) { return is_unfinished[id.index()]; });
-    std::erase_if(units_.streams, [](const auto& stream) { return stream.empty(); });
+    // A whole stream of such steps is one that has no work for the device.
+    const auto is_cut = [&](UnitId id) { return is_unfinished[id.index()]; };
+    for (std::vector<UnitId>& stream : units_.streams) {
+      if (!std::ranges::all_of(stream, is_cut)) std::erase_if(stream, is_cut);
+    }
   }
 
   Units& units_;

@@ -81,8 +81,8 @@ std::vector<UnitId> choose_slowest(const Units& units, std::span<const UnitId> s
 void require_frame(const Units& units, int64_t number) {
   if (units.all.empty())
     throw Error("the trace has no frames, and nothing that repeats; try --per SLICE");
-  const auto all = std::views::iota(size_t{0}, units.all.size()) |
-                   std::views::transform([&](size_t position) { return units.all[position]; });
+  auto all = units.streams | std::views::join |
+             std::views::transform([&](UnitId id) { return units[id]; });
   if (std::ranges::any_of(all, [&](const Unit& unit) { return unit.number == number; })) return;
   const auto [first, last] = std::ranges::minmax(all, {}, &Unit::number);
   throw Error(fmt::format("there is no frame {}; the numbers run from {} to {}", number,

@@ -106,7 +106,7 @@ class StepFinder {
         return piece.awaited && *piece.awaited <= first.ts + rounds[i].dur;
       });
     }
-    if ((must_be_even && !are_even(parts)) || !repeats_same_work(samples) ||
+    if ((must_be_even && !are_alike(parts)) || !repeats_same_work(samples) ||
         !is_whole_work(parts, 2 * waiting > samples.size())) {
       return false;
     }
@@ -114,8 +114,8 @@ class StepFinder {
     return true;
   }
 
-  /// A step may begin with layers, which come too often to mark it. If a track has whole steps
-  /// only, as many slices belong to each before its mark as to the first.
+  /// A step may begin with layers, which come too often to mark it. So if the first mark is a
+  /// track's Nth slice, each step begins N slices before its mark.
   std::vector<bool> find_starts(const Repeats& repeats, std::span<const Instances> names,
                                 StringId mark) const {
     std::map<TrackId, std::vector<size_t>> tracks;
@@ -139,7 +139,7 @@ class StepFinder {
   }
 
   /// Something that comes now and then cuts a loop into rounds of uneven lengths.
-  static bool are_even(std::span<const std::span<const Piecework>> parts) {
+  static bool are_alike(std::span<const std::span<const Piecework>> parts) {
     std::vector<int64_t> sizes;
     for (const auto& part : parts) sizes.push_back(std::ssize(part));
     const int64_t usual = percentile(std::span(sizes), 50);

@@ -56,7 +56,7 @@ class MemorySampler : public Sampler {
 /// Of the watched processes and their descendants.
 class ProcessMemorySampler : public Sampler {
  public:
-  ProcessMemorySampler(const SystemContext& context, ChunkWriter& chunks) : processes_(context) {
+  ProcessMemorySampler(WatchedProcesses& processes, ChunkWriter& chunks) : processes_(processes) {
     for (size_t row = 0; row < kRows.size(); ++row) {
       counters_[row] = chunks.define_counter("memory", kRows[row], "bytes");
     }
@@ -68,7 +68,7 @@ class ProcessMemorySampler : public Sampler {
   }
 
   void sample(ChunkWriter& chunks) override {
-    for (const uint32_t pid : processes_.list()) sample_process(pid, chunks);
+    for (const uint32_t pid : processes_.list(chunks.time())) sample_process(pid, chunks);
   }
 
  private:
@@ -84,7 +84,7 @@ class ProcessMemorySampler : public Sampler {
     }
   }
 
-  WatchedProcesses processes_;
+  WatchedProcesses& processes_;
   std::array<uint16_t, kRows.size()> counters_{};
 };
 
@@ -94,8 +94,8 @@ std::unique_ptr<Sampler> sample_memory(const SystemContext& context, ChunkWriter
   return std::make_unique<MemorySampler>(context, chunks);
 }
 
-std::unique_ptr<Sampler> sample_process_memory(const SystemContext& context, ChunkWriter& chunks) {
-  return std::make_unique<ProcessMemorySampler>(context, chunks);
+std::unique_ptr<Sampler> sample_process_memory(WatchedProcesses& processes, ChunkWriter& chunks) {
+  return std::make_unique<ProcessMemorySampler>(processes, chunks);
 }
 
 }  // namespace weft

@@ -11,16 +11,20 @@ namespace {
 
 struct Request {
   std::optional<Duration> period;
-  std::unique_ptr<Sampler> (*start)(const SystemContext&, ChunkWriter&);
+  std::unique_ptr<Sampler> (*start)(const SystemContext&, ChunkWriter&) = nullptr;
+  /// In place of that, for a sampler of processes.
+  std::unique_ptr<Sampler> (*watch)(WatchedProcesses&, ChunkWriter&) = nullptr;
 };
 
 class PolledSource : public SystemSource {
  public:
   PolledSource(const SystemContext& context, const std::vector<Request>& requests)
-      : chunks_(context.open_stream(), format::SystemScope::kNoThreads, now()) {
-    for (const auto& [period, start] : requests) {
+      : chunks_(context.open_stream(), format::SystemScope::kNoThreads, now()),
+        processes_(context) {
+    for (const auto& [period, start, watch] : requests) {
       if (!period) continue;
-      tasks_.push_back({start(context, chunks_), std::max(*period, kMillisecond), chunks_.time()});
+      tasks_.push_back({start != nullptr ? start(context, chunks_) : watch(processes_, chunks_),
+                        std::max(*period, kMillisecond), chunks_.time()});
     }
     sample_due(chunks_.time());
   }
@@ -64,6 +68,7 @@ class PolledSource : public SystemSource {
   }
 
   ChunkWriter chunks_;
+  WatchedProcesses processes_;
   std::vector<Task> tasks_;
 };
 
@@ -98,9 +103,9 @@ std::unique_ptr<SystemSource> start_polling(const SystemContext& context) {
   const SystemSources& wanted = context.wanted;
   const std::vector<Request> requests = {
       {wanted.memory, sample_memory},
-      {wanted.process_memory, sample_process_memory},
+      {.period = wanted.process_memory, .watch = sample_process_memory},
       {wanted.cpu_load, sample_cpu_load},
-      {wanted.cpu_load, sample_cpu_quotas},
+      {.period = wanted.cpu_load, .watch = sample_cpu_quotas},
       {wanted.cpu_frequency, sample_cpu_frequency},
       {wanted.cpu_frequency, sample_core_kinds},
       {wanted.temperature, sample_temperatures},

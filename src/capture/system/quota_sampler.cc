@@ -16,8 +16,8 @@ constexpr Duration kThrottlingPeriod = 50 * kMillisecond;
 
 class QuotaSampler : public Sampler {
  public:
-  explicit QuotaSampler(const SystemContext& context)
-      : cgroups_(read_small_file("/proc/self/mountinfo").value_or("")), processes_(context) {}
+  explicit QuotaSampler(WatchedProcesses& processes)
+      : cgroups_(read_small_file("/proc/self/mountinfo").value_or("")), processes_(processes) {}
 
   // A launcher may have moved the process to another cgroup since the last call.
   void watch_process(pid_t pid, ChunkWriter& chunks) override {
@@ -31,7 +31,7 @@ class QuotaSampler : public Sampler {
     sample_throttling(chunks);
     for (auto& [name, cgroup] : limited_) cgroup.is_in_use = false;
     Known known;
-    for (const uint32_t pid : processes_.list()) sample_limits(pid, known, chunks);
+    for (const uint32_t pid : processes_.list(chunks.time())) sample_limits(pid, known, chunks);
   }
 
   Timestamp sample_between(Timestamp time, ChunkWriter& chunks) override {
@@ -94,15 +94,15 @@ class QuotaSampler : public Sampler {
   }
 
   CpuCgroups cgroups_;
-  WatchedProcesses processes_;
+  WatchedProcesses& processes_;
   std::map<std::string, Limited> limited_;
   Timestamp due_ = kMaxTimestamp;
 };
 
 }  // namespace
 
-std::unique_ptr<Sampler> sample_cpu_quotas(const SystemContext& context, ChunkWriter&) {
-  return std::make_unique<QuotaSampler>(context);
+std::unique_ptr<Sampler> sample_cpu_quotas(WatchedProcesses& processes, ChunkWriter&) {
+  return std::make_unique<QuotaSampler>(processes);
 }
 
 }  // namespace weft

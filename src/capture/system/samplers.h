@@ -8,6 +8,7 @@
 #include "base/processes.h"
 #include "capture/system/chunk_writer.h"
 #include "capture/system/system_source.h"
+#include "capture/system/watched_processes.h"
 
 namespace weft {
 
@@ -29,9 +30,9 @@ class Sampler {
 };
 
 std::unique_ptr<Sampler> sample_memory(const SystemContext& context, ChunkWriter& chunks);
-std::unique_ptr<Sampler> sample_process_memory(const SystemContext& context, ChunkWriter& chunks);
+std::unique_ptr<Sampler> sample_process_memory(WatchedProcesses& processes, ChunkWriter& chunks);
 std::unique_ptr<Sampler> sample_cpu_load(const SystemContext& context, ChunkWriter& chunks);
-std::unique_ptr<Sampler> sample_cpu_quotas(const SystemContext& context, ChunkWriter& chunks);
+std::unique_ptr<Sampler> sample_cpu_quotas(WatchedProcesses& processes, ChunkWriter& chunks);
 std::unique_ptr<Sampler> sample_core_kinds(const SystemContext& context, ChunkWriter& chunks);
 std::unique_ptr<Sampler> sample_cpu_frequency(const SystemContext& context, ChunkWriter& chunks);
 std::unique_ptr<Sampler> sample_temperatures(const SystemContext& context, ChunkWriter& chunks);

@@ -16,8 +16,13 @@ bool WatchedProcesses::add(uint32_t pid) {
   return !std::exchange(processes_[pid].is_watched, true);
 }
 
-std::vector<uint32_t> WatchedProcesses::list() {
-  read_new_processes();
+std::vector<uint32_t> WatchedProcesses::list(Timestamp time) {
+  // Several samplers ask at each poll, and one look at /proc serves them all.
+  constexpr Duration kOnePoll = 5 * kMillisecond;
+  if (time >= next_look_) {
+    read_new_processes();
+    next_look_ = time + kOnePoll;
+  }
   find_descendants();
   std::vector<uint32_t> pids;
   for (const auto& [pid, process] : processes_) {

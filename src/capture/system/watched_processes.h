@@ -15,8 +15,8 @@ class WatchedProcesses {
 
   /// False if it was watched already.
   bool add(uint32_t pid);
-  /// Looks for new descendants, and returns all that are alive.
-  std::vector<uint32_t> list();
+  /// Looks for new descendants, unless it just has, and returns all that are alive.
+  std::vector<uint32_t> list(Timestamp time);
 
  private:
   struct Process {
@@ -28,6 +28,7 @@ class WatchedProcesses {
   void find_descendants();
 
   uint32_t launcher_;
+  Timestamp next_look_ = kMinTimestamp;
   std::map<uint32_t, Process> processes_;
 };
 

@@ -47,7 +47,7 @@ class Trail {
   void limit_steps(Timestamp floor, size_t crowd) {
     floor_ = floor;
     grain_ = (now_ - floor) / kStepsInCrowd;
-    // The exact steps of a whole crowd stay about as many, however large it is.
+    // The crowd's frames share a fixed budget of exact steps.
     exact_steps_left_ = static_cast<int>(kStepsInCrowd * kOwnStepsForOne * kCrowd / crowd);
   }
 
