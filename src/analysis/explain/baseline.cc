@@ -133,7 +133,9 @@ std::vector<Sample> choose_typical(std::vector<Sample> samples, size_t calm, con
 
 void learn_pieces(std::span<const Sample> calm, Walkers& walkers, Baseline& baseline) {
   std::vector<std::vector<Sample::Part>> own_work(calm.size());
-  walkers.for_each(calm.size(), [&](Walker& walker, size_t i) {
+  // A trace that is one frame has nothing to compare its work with.
+  const size_t compared = walkers.index.units.all.size() == 1 ? 0 : calm.size();
+  walkers.for_each(compared, [&](Walker& walker, size_t i) {
     for (const Tally::Entry& entry : walker.sum_own_work(calm[i].unit).entries())
       own_work[i].push_back({entry.piece, entry.total});
   });

@@ -24,8 +24,7 @@ Index::Index(const Trace& trace, const Options& options)
       clock_errors(trace),
       losses(trace) {
   const auto side_by_side = [this](const std::vector<std::function<void()>>& jobs) {
-    if (is_large()) return in_parallel(jobs.size(), [&](size_t job) { jobs[job](); });
-    for (const auto& job : jobs) job();
+    for_each_job(jobs.size(), [&](size_t job) { jobs[job](); });
   };
   index_threads();
   index_losses();
@@ -48,6 +47,11 @@ Index::Index(const Trace& trace, const Options& options)
   find_watched_tasks();
   machine = Machine(*this);
   find_due_times(*this);
+}
+
+void Index::for_each_job(size_t count, const std::function<void(size_t)>& job) const {
+  if (is_large()) return in_parallel(count, job);
+  for (size_t number = 0; number < count; ++number) job(number);
 }
 
 bool Index::is_large() const {

@@ -77,6 +77,8 @@ class Index {
 
   /// Whether the trace is worth the time that it takes to start threads.
   bool is_large() const;
+  /// Calls `job` for each number below `count`, on all cores if the trace is large.
+  void for_each_job(size_t count, const std::function<void(size_t)>& job) const;
 
   Timeline<Slice>::Stretch slice_at(ThreadId thread, Timestamp ts) const {
     return slices.at(track_of(thread).index(), ts);

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "analysis/explain/graph/passes.h"
-#include "base/parallel.h"
 
 namespace weft::explain {
 namespace {
@@ -48,16 +47,12 @@ Buckets<Edge> sort_into(size_t keys, std::span<const Edges> found, auto key_of) 
 
 Graph::Graph(const Index& index) {
   if (index.units.all.empty()) return;
-  const auto for_each_job = [&](size_t jobs, const std::function<void(size_t)>& job) {
-    if (index.is_large()) return in_parallel(jobs, job);
-    for (size_t number = 0; number < jobs; ++number) job(number);
-  };
   std::array<Edges, kPasses.size()> found;
-  for_each_job(kPasses.size(), [&](size_t pass) {
+  index.for_each_job(kPasses.size(), [&](size_t pass) {
     kPasses[pass](index, found[pass]);
     tidy_up(index, found[pass]);
   });
-  for_each_job(3, [&](size_t job) {
+  index.for_each_job(3, [&](size_t job) {
     if (job == 0) {
       into_threads_ = sort_into(index.trace.threads.size(), found, [](const Edge& edge) {
         return (edge.unit ? ThreadId() : edge.to.lane.thread).index();

@@ -195,12 +195,13 @@ std::optional<Advice> find_advice(const Explanation& explanation) {
   const std::vector<StringId> costliest = find_costliest(script, stream->name, waits);
   Times critical = find_critical_times(script, stream->name, missed != 0);
   critical.drop_waits(waits);
-  std::vector<Proposal> tried;
-  for (const Target& target : find_candidates(script, critical, costliest)) {
-    const std::vector<Prediction> all = forecaster.predict({&target, 1});
-    tried.push_back({target.change, !target.threads.empty(),
-                     *std::ranges::find(all, stream->name, &Prediction::stream)});
-  }
+  const std::vector<Target> targets = find_candidates(script, critical, costliest);
+  std::vector<Proposal> tried(targets.size());
+  index.for_each_job(targets.size(), [&](size_t i) {
+    const std::vector<Prediction> all = forecaster.predict({&targets[i], 1});
+    tried[i] = {targets[i].change, !targets[i].threads.empty(),
+                *std::ranges::find(all, stream->name, &Prediction::stream)};
+  });
   if (tried.empty()) return std::nullopt;
 
   // If no one change helps with the stream's problem, a shorter frame is the next best thing.
