@@ -118,6 +118,20 @@ TEST(WhatIf, APacedSourceStaysOnTheClock) {
   }
 }
 
+TEST(WhatIf, ASourceMayOnlyBeginItsFrames) {
+  const auto script = [](Program& program) {
+    program.scheduler = Sketch::Scheduler::kNone;
+    Actor& source = program.thread("source");
+    Actor& worker = program.thread("worker");
+    for (int number = 0; number < kFrames; ++number) {
+      const FrameId frame = source.until(number * 33'000).begin(number, source.now);
+      worker.until(source.now + 1000).work_for(frame, [&] { program.work(worker, "infer", 4000); });
+      worker.end(frame);
+    }
+  };
+  EXPECT_NEAR(expect_foreseen(script, {"infer", 0.5}).after.typical, 3e6, 1e5);
+}
+
 TEST(WhatIf, ABoundedQueueHoldsTheSourceBack) {
   const Chain chain{.costs = {2000, 3000, 5000}, .depth = 3};
   EXPECT_EQ(limit_of(expect_foreseen(chain, {"c", 0.4})), "b");

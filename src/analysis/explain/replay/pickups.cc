@@ -5,6 +5,9 @@
 namespace weft::explain::replay {
 namespace {
 
+/// When each thread last took up a frame.
+using LastPickups = std::map<ThreadId, Timestamp>;
+
 /// For each worker, its pool: threads that do nothing but one stage, on frames that others bring.
 std::map<ThreadId, ServerId> find_pools(Waits& waits) {
   const Index& index = waits.index;
@@ -75,10 +78,15 @@ std::optional<Wait> find_idle_time(Waits& waits, ThreadId thread, Timestamp ts, 
   return idle;
 }
 
-void add_pickup(Waits& waits, Moment to, std::span<const Source> sources, ServerId pool) {
+void add_pickup(Waits& waits, Moment to, std::span<const Source> sources, ServerId pool,
+                LastPickups& last) {
   const ThreadId thread = to.lane.thread;
   Wait wait =
       find_idle_time(waits, thread, to.ts, sources.back().moment).value_or(Wait{to.ts, to.ts});
+  // A thread that only begins or ends frames has no turns to tell one wait from the next.
+  if (const auto before = last.find(thread); before != last.end() && before->second < wait.until)
+    wait.since = std::max(wait.since, before->second);
+  last[thread] = wait.until;
   wait.kind = pool ? Wait::Kind::kWorker : Wait::Kind::kNeed;
   wait.server = pool;
   for (const Source& source : sources) {
@@ -88,7 +96,7 @@ void add_pickup(Waits& waits, Moment to, std::span<const Source> sources, Server
 }
 
 /// A frame that is due is there for its thread to begin, or to take up if the time was given.
-void add_due_time(Waits& waits, UnitId id) {
+void add_due_time(Waits& waits, UnitId id, LastPickups& last) {
   const Index& index = waits.index;
   const Unit unit = index.units[id];
   Moment to{{unit.begin_thread}, begin_of(unit)};
@@ -107,7 +115,7 @@ void add_due_time(Waits& waits, UnitId id) {
                      {to.ts, to.ts, Wait::Kind::kNeed, Source{{{}, std::min(unit.ts, to.ts)}}});
   }
   const Source due{{{}, std::min(unit.ts, to.ts)}};
-  add_pickup(waits, to, {&due, 1}, {});
+  add_pickup(waits, to, {&due, 1}, {}, last);
 }
 
 /// Where a thread that went on working beside a branch would have waited for it: at the end of the
@@ -172,8 +180,9 @@ void add_pickups(Waits& waits) {
   const Index& index = waits.index;
   std::map<ThreadId, ServerId> pools = find_pools(waits);
   std::vector<Source> sources;
+  LastPickups last;
   for (const UnitId id : waits.units()) {
-    add_due_time(waits, id);
+    add_due_time(waits, id, last);
     const Unit unit = index.units[id];
     const Moment begin{{unit.begin_thread}, begin_of(unit)};
     const std::span<const Edge> edges = waits.graph.hand_overs(id);
@@ -185,7 +194,8 @@ void add_pickups(Waits& waits) {
       if (i + 1 < edges.size() && edges[i + 1].to == edge.to) continue;
       const bool starts_turn =
           index.turn_for(id, edge.to.lane.thread, edge.to.ts + 1).operator bool();
-      add_pickup(waits, edge.to, sources, starts_turn ? pools[edge.to.lane.thread] : ServerId());
+      add_pickup(waits, edge.to, sources, starts_turn ? pools[edge.to.lane.thread] : ServerId(),
+                 last);
       sources.clear();
     }
   }
