@@ -4,8 +4,9 @@ weft_add_library(explain
     activity.cc baseline.cc causes.cc clock_errors.cc device_steps.cc diagnose.cc drops.cc
     explanation.cc flow_turns.cc habits.cc index.cc loops.cc losses.cc machine.cc pace.cc
     patterns.cc pieces.cc shares.cc slice_units.cc step_loops.cc units.cc walkers.cc window_units.cc
-    graph/collectives.cc graph/edge.cc graph/edge_table.cc graph/flows.cc graph/graph.cc
-    graph/hand_overs.cc graph/polling.cc graph/readiness.cc graph/tasks.cc graph/wake_ups.cc
+    graph/collectives.cc graph/edge.cc graph/edge_table.cc graph/flows.cc graph/forced_turns.cc
+    graph/graph.cc graph/hand_overs.cc graph/polling.cc graph/readiness.cc graph/tasks.cc
+    graph/wake_ups.cc
     machine/cores.cc machine/counters.cc machine/phase.cc machine/quota_signs.cc machine/quotas.cc
     machine/stalls.cc
     path/cpu_waits.cc path/cpus.cc path/own_work.cc path/path.cc path/tasks.cc path/threads.cc

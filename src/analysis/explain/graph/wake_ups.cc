@@ -2,6 +2,7 @@
 #include <map>
 #include <utility>
 
+#include "analysis/explain/graph/forced_turns.h"
 #include "analysis/explain/graph/graph.h"
 #include "analysis/explain/graph/passes.h"
 #include "analysis/explain/graph/spells.h"
@@ -17,13 +18,18 @@ using States = std::span<const Id<ThreadState>>;
 struct TimeOuts {
   Timestamp since;
   Duration first = 0;
+  Duration shortest = 0;
   int count = 0;
 };
 
 /// `states` end with the last wait.
-TimeOuts find_time_outs(const Index& index, States states) {
+TimeOuts find_time_outs(const Index& index, const ForcedTurns& forced, States states) {
   const ThreadState last = index.trace.thread_states[states.back()];
-  TimeOuts found{last.ts};
+  const Duration time_out = forced.time_out_of(last.utid);
+  TimeOuts found{last.ts, 0, last.dur};
+  // Where the lock's time-out is known, the wait began with one. Before that, the thread slept.
+  std::optional<TimeOuts> since_time_out;
+  if (is_time_out(last.dur, time_out)) since_time_out = found;
   Duration worked = 0;
   Timestamp floor = kMinTimestamp;
   for (const Id<ThreadState> id : std::views::reverse(states.first(states.size() - 1))) {
@@ -40,17 +46,26 @@ TimeOuts find_time_outs(const Index& index, States states) {
     }
     // The last wait may have been cut short, and the others are alike, but for late timers.
     const bool fits = found.count == 0 ? last.dur / 2 < row.dur : are_even(row.dur, found.first);
-    if (!fits || row.ts < floor) break;
-    found = {row.ts, row.dur, found.count + 1};
+    if (!fits || row.ts < floor || forced.holder_after(id)) break;
+    const Duration shortest = found.count == 0 ? row.dur : std::min(row.dur, found.shortest);
+    found = {row.ts, row.dur, shortest, found.count + 1};
     worked = 0;
+    if (is_time_out(row.dur, time_out)) {
+      since_time_out = found;
+    } else if (since_time_out && row.dur < time_out) {
+      break;
+    }
   }
-  return found;
+  return since_time_out.value_or(found);
 }
 
 class WakeUps {
  public:
   explicit WakeUps(const Index& index)
-      : index_(index), table_(index.trace.thread_states), woken_(index.trace.threads.size()) {}
+      : index_(index),
+        forced_(index),
+        table_(index.trace.thread_states),
+        woken_(index.trace.threads.size()) {}
 
   void link(Edges& edges) {
     for (const ThreadId thread : index_.trace.threads.ids()) {
@@ -63,7 +78,7 @@ class WakeUps {
     for (const ThreadId thread : index_.trace.threads.ids()) find_missed_releases(thread);
     // A thread that polls meets a mutex now and then, and is woken from that.
     std::erase_if(locks_, [](const auto& site) {
-      return site.second.missed.size() > kMostMissedForOneWoken * site.second.woken;
+      return site.second.unwoken > kMostMissedForOneWoken * site.second.woken;
     });
     add_lone_spells(edges);
     for (size_t i = 0, known = edges.size(); i < known; ++i) {
@@ -82,7 +97,8 @@ class WakeUps {
     /// The threads that have ended such waits.
     std::vector<ThreadId> holders;
     size_t woken = 0;
-    /// The waits that ended with no waker.
+    /// How many even spells in a row ended with no waker, and those of them that fit the time-out.
+    size_t unwoken = 0;
     Edges missed;
   };
 
@@ -106,7 +122,8 @@ class WakeUps {
     const States states = index_.states.all(thread.index());
     const size_t first = edges.size();
     for (size_t i = 1; i < states.size(); ++i) {
-      const ThreadId waker = table_[states[i]].waker_utid;
+      const ThreadId holder = forced_.holder_after(states[i - 1]);
+      const ThreadId waker = holder ? holder : table_[states[i]].waker_utid;
       if (!waker || waker == thread) continue;
       const ThreadState wake = table_[states[i]];
       const ThreadState sleep = table_[states[i - 1]];
@@ -117,12 +134,13 @@ class WakeUps {
                 .to = {{thread}, wake.ts},
                 .since = sleep.ts,
                 .rule = wake.woken_by == WakeSource::kInterrupt ? Rule::kSocket : Rule::kWakeUp};
-      if (const TimeOuts earlier = find_time_outs(index_, states.first(i));
-          were_waits_for(waker, earlier)) {
+      // One spell may be a sleep for its own sake, unless its length is known as a lock's.
+      const TimeOuts earlier = find_time_outs(index_, forced_, states.first(i));
+      if (holder || earlier.count > 1 || is_time_out(earlier.first, forced_.time_out_of(thread))) {
         edge.since = earlier.since;
         edge.rule = Rule::kTimedWaits;
         Lock& lock =
-            locks_.try_emplace(site_of(thread, wake.ts), Lock{earlier.first}).first->second;
+            locks_.try_emplace(site_of(thread, wake.ts), Lock{earlier.shortest}).first->second;
         ++lock.woken;
         if (lock.holders.size() < kNearestWork && std::ranges::count(lock.holders, waker) == 0)
           lock.holders.push_back(waker);
@@ -134,20 +152,11 @@ class WakeUps {
     woken_[thread.index()] = {first, edges.size() - first};
   }
 
-  /// One spell may be a sleep for its own sake. It was a wait if the waker was busy all through it.
-  bool were_waits_for(ThreadId waker, const TimeOuts& spells) const {
-    if (spells.count != 1) return spells.count > 1;
-    const StateTimes times =
-        index_.states.times_between(waker, spells.since, spells.since + spells.first);
-    return times[RunState::kRunning] + times[RunState::kRunnable] >=
-           spells.first - spells.first / 10;
-  }
-
   void add_lone_spells(Edges& edges) const {
     for (const auto& [position, spell] : lone_spells_) {
       Edge& edge = edges[position];
       const auto lock = locks_.find(site_of(edge.to.lane.thread, edge.to.ts));
-      if (lock == locks_.end() || !are_even(spell.first, lock->second.time_out)) continue;
+      if (lock == locks_.end() || !is_time_out(spell.first, lock->second.time_out)) continue;
       edge.since = spell.since;
       edge.rule = Rule::kTimedWaits;
     }
@@ -249,15 +258,19 @@ class WakeUps {
       if (index_.state_of(sleep) != RunState::kAsleep) continue;
       const Timestamp latest = std::exchange(next_sleep, sleep.ts);
       if (sleep.ts >= done) continue;
-      const TimeOuts earlier = find_time_outs(index_, states.first(end));
+      const TimeOuts earlier = find_time_outs(index_, forced_, states.first(end));
       done = earlier.since;
-      if (table_[states[end]].waker_utid || earlier.count == 0 ||
-          !are_even(sleep.dur, earlier.first)) {
+      if (table_[states[end]].waker_utid || forced_.holder_after(states[end - 1]) ||
+          earlier.count == 0 || !are_even(sleep.dur, earlier.first)) {
         continue;
       }
+      const Duration time_out = forced_.time_out_of(thread);
+      if (time_out != 0 && !is_time_out(sleep.dur, time_out)) continue;
       const Timestamp woke = sleep.ts + sleep.dur;
       const auto lock = locks_.find(site_of(thread, woke));
       if (lock == locks_.end() || !are_even(sleep.dur, lock->second.time_out)) continue;
+      ++lock->second.unwoken;
+      if (!is_time_out(std::min(sleep.dur, earlier.shortest), lock->second.time_out)) continue;
       const Timestamp looked = std::min(latest, last_look(states.subspan(end)));
       const Moment release = find_release(lock->second.holders, thread, earlier, woke, looked);
       lock->second.missed.push_back({.from = release,
@@ -295,6 +308,7 @@ class WakeUps {
   }
 
   const Index& index_;
+  const ForcedTurns forced_;
   const Table<ThreadState>& table_;
   /// By thread, the position and number of the edges from its wakers.
   std::vector<std::pair<size_t, size_t>> woken_;
