@@ -23,8 +23,9 @@ class PathFinder {
     for (int idle_hops = 0; trail_.now() > floor;) {
       const Timestamp before = trail_.now();
       if (lane.thread) last_thread = lane.thread;
-      if (!lane || idle_hops > kMostIdleHops)
-        return trail_.add_unknown(floor, Doubt::kMissingData, last_thread);
+      if (!lane) return trail_.add_unknown(floor, Doubt::kMissingData, last_thread);
+      if (idle_hops > kMostIdleHops) step_out_of_circle(last_thread, floor);
+      if (trail_.now() <= floor) return;
       lane = lane.task ? along_task(lane.task, floor) : along_thread(lane.thread, floor);
       if (!lane) lane.thread = last_thread;
       idle_hops = trail_.now() == before ? idle_hops + 1 : 0;
@@ -50,6 +51,15 @@ class PathFinder {
     const Edge* frame = nullptr;
     const Edge* batch = nullptr;
   };
+
+  /// Edges that lead in a circle say nothing, so one state of the thread is taken as it is.
+  void step_out_of_circle(ThreadId thread, Timestamp floor) {
+    const auto state = index_.states.at(thread.index(), trail_.now());
+    const Timestamp from = std::max(floor, state.from);
+    if (!state.id) return trail_.add_unknown(from, Doubt::kMissingData, thread);
+    const TurnId turn = index_.turn_for(trail_.unit, thread, trail_.now());
+    add_states(trail_, from, {.is_own = bool{turn}, .thread = thread});
+  }
 
   Lane along_thread(ThreadId thread, Timestamp floor) {
     if (const TurnId turn = index_.turn_for(trail_.unit, thread, trail_.now())) {
