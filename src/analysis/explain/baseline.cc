@@ -201,11 +201,13 @@ Timestamp find_end_of_detail(const Index& index, std::span<const UnitId> members
 
 /// The usual wait in a queue that is always there, and neither grows nor drains; otherwise 0. The
 /// samples are in order of time.
-Duration find_standing_queue(std::span<const Sample> samples) {
+Duration find_standing_queue(std::span<const Sample> samples, const Units& units) {
   if (samples.size() < 2 * kLeastCalmFrames) return 0;
   std::vector<Duration> waits;
   for (const Sample& sample : samples) waits.push_back(sample.queued);
   const Duration median = percentile(std::span(waits), 50);
+  // Frames that were all on their way at once may have waited through one event.
+  if (units[samples.back().unit].ts - units[samples.front().unit].ts < median) return 0;
   std::array<Duration, 4> quarters{};
   for (size_t i = 0; i < quarters.size(); ++i) {
     const size_t first = i * samples.size() / 4;
@@ -268,7 +270,7 @@ Baseline learn_baseline(std::span<const UnitId> peers, Walkers& walkers) {
   }
 
   Baseline baseline{.overall = median_of(samples, &Sample::dur),
-                    .standing_queue = find_standing_queue(samples)};
+                    .standing_queue = find_standing_queue(samples, walkers.index.units)};
   baseline.is_saturated = median_of(samples, &Sample::congested) > baseline.overall / 4;
   const auto first_queued = std::ranges::find_if(
       samples, [&](const Sample& sample) { return sample.queued > baseline.standing_queue / 20; });
