@@ -77,6 +77,98 @@ TEST_F(Waits, ASleepBeforeAWaitIsTheThreadsOwn) {
   EXPECT_EQ(evidence(), Evidence::kKernel);
 }
 
+TEST_F(Waits, ASleepBeforeABusyMutexIsTheThreadsOwnThoughItRecurs) {
+  frames([&](int number) {
+    holder_.until(app_.now);
+    app_.sleep(number % 6 == 5 ? 8000 : 1000).run(10);
+    holder_.run("tally", app_.now - holder_.now + (number % 5 == 3 ? 50 : 500));
+    app_.until(holder_.now, &holder_);
+  });
+  EXPECT_EQ(verdict(), "5: sleep call +7000\n11: sleep call +7000\n17: sleep call +7000\n");
+}
+
+TEST_F(Waits, ASleepAfterWhichAMutexIsSometimesJustReleasedIsNoTimeOut) {
+  frames([&](int number) {
+    app_.sleep(number % 2 == 1 && number < 18 ? 5000 : 1).run(10);
+    if (number % 6 != 1 || number > 13) return;
+    holder_.until(app_.now - 5100).run("tally", 5120);
+    app_.until(holder_.now, &holder_);
+  });
+  EXPECT_TRUE(contains(verdict(), "\n7: sleep call +"));
+}
+
+class ForcedTurns : public Waits {
+ protected:
+  /// Each frame sleeps three times for 2 ms. In frame 10, the holder spins meanwhile, so each sleep
+  /// is followed by a time-out of 5 ms, and then by `take_over`.
+  std::string verdict_with(const std::function<void()>& take_over) {
+    const auto sleep_thrice = [&](bool is_contended) {
+      for (int i = 0; i < 3; ++i) {
+        app_.sleep(2000).run(10);
+        if (!is_contended) continue;
+        app_.sleep(5000).run(10);
+        holder_.run(app_.now - holder_.now);
+        take_over();
+      }
+    };
+    frames([&](int number) {
+      if (number != 10) return sleep_thrice(false);
+      holder_.until(app_.now).in_slice("spin", [&] { sleep_thrice(true); });
+    });
+    return verdict();
+  }
+};
+
+TEST_F(ForcedTurns, AHolderMayGiveWayBeforeTheWaiterSleepsAgain) {
+  EXPECT_EQ(verdict_with([&] { holder_.until(app_.run(10).now, &app_).run(1); }),
+            "10: compute spin +15000\n");
+}
+
+TEST_F(ForcedTurns, AHolderMayGiveWayAndWakeTheWaiter) {
+  EXPECT_EQ(verdict_with([&] { app_.until(holder_.run(20).now, &holder_).run(10); }),
+            "10: compute spin +15090\n");
+}
+
+TEST_F(ForcedTurns, AHolderMayFinishACallFirst) {
+  EXPECT_EQ(verdict_with([&] {
+              app_.until(holder_.run(1000).now, &holder_).run(10);
+              holder_.run(5).until(app_.now, &app_).run(1);
+            }),
+            "10: compute spin +18030\n");
+}
+
+TEST_F(Waits, AWorkerThatEndsJustAsAPollLooksHasNotGivenWay) {
+  frames([&](int number) {
+    holder_.until(app_.run(10).now, &app_).run(1005);
+    time_out(app_.sleep(1000).run(10), number == 10 ? 8 : 0);
+  });
+  EXPECT_EQ(verdict(), "10: sleep call +7920\n");
+}
+
+TEST_F(Waits, ACircleOfWaitsDoesNotHideWhatCameBefore) {
+  frames([&](int number) {
+    if (number != 10) return;
+    app_.run(20'000);
+    // The holder is woken in the midst of the time-outs, by the thread that seems to wait for it.
+    holder_.until(app_.now + 1995, &app_).run("compact", 1505);
+    time_out(app_, 3);
+    app_.until(holder_.now, &holder_);
+  });
+  EXPECT_TRUE(verdict().starts_with("10: compute call +200"));
+}
+
+TEST_F(Waits, FramesThatAllWaitThroughOneEventAreNoStandingQueue) {
+  std::vector<FrameId> open;
+  for (int number = 0; number < 30; ++number)
+    open.push_back(app_.begin(number, app_.run(1).now, 1000));
+  holder_.until(app_.now, &app_).run("load", 50'000);
+  app_.until(holder_.now, &holder_);
+  for (const FrameId frame : open) app_.run(1).end(frame);
+  const std::string text = verdict();
+  EXPECT_TRUE(contains(text, "\n20: compute load +"));
+  EXPECT_EQ(text.find("queue"), std::string::npos) << text;
+}
+
 TEST_F(Waits, OneTimeOutIsAWaitWhereOthersHaveBeen) {
   frames([&](int number) {
     if (number == 5) wait_for_lock();
@@ -178,6 +270,18 @@ TEST_F(Requests, AServerThatTakesItsClientsCpuIsStillWaitedFor) {
 TEST_F(Requests, AThreadThatIsWokenAndNeverWaitedForIsAHog) {
   ask(false);
   EXPECT_EQ(verdict(), "10: preempted server +5000\n");
+}
+
+TEST_F(Requests, AnUntracedServerIsNamedForASleepOnlyOnceItHasTheRequest) {
+  Actor& server = sketch_.actor("server", 1, "server");
+  sketch_.builder.at<&Thread::kernel_only>(server.thread) = 1;
+  frames([&](int number) {
+    app_.run(10);
+    number == 15 ? server.until(app_.now + 4000) : server.until(app_.now, &app_);
+    server.run(50).sleep(number == 10 ? 5000 : 0).run(50);
+    app_.until(server.now, &server);
+  });
+  EXPECT_EQ(verdict(), "10: sleep server +5000\n15: sleep call +4000\n");
 }
 
 TEST_F(Waits, ExtraWorkOutranksThePreemptionThatItBrings) {

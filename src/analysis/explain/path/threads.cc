@@ -40,6 +40,23 @@ bool is_poll(const Index& index, const ThreadState& sleep) {
          is_repeated(index, sleep, index.states.since(thread, sleep.ts + sleep.dur));
 }
 
+/// Whether the waiter had woken the thread, from the slice in which it waits, before that blocked.
+bool has_got_request(const Trail& trail, const ThreadState& blocked) {
+  const Index& index = trail.index;
+  const Waiter& client = *trail.waiter;
+  const Timestamp since =
+      std::max(index.units[trail.unit].ts,
+               client.slice ? index.trace.slices[client.slice].ts : kMinTimestamp);
+  for (const Id<ThreadState> id :
+       std::views::reverse(index.states.before(blocked.utid.index(), blocked.ts)) |
+           std::views::take(kMostUnevenStates)) {
+    const ThreadState row = index.trace.thread_states[id];
+    if (row.ts < since) break;
+    if (row.waker_utid == client.thread) return true;
+  }
+  return false;
+}
+
 /// A wait that no edge explains.
 void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadState& row) {
   const Index& index = trail.index;
@@ -47,9 +64,12 @@ void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadSt
   if (!is_io && index.has_lost({activity.thread}, from, trail.now()))
     return trail.add_unknown(from, Doubt::kLostEvents, activity.thread);
 
-  // A thread with no slices, asleep, says less than the slice that was waiting for it.
+  // A thread with no slices, asleep, says less than the slice that was waiting for it. But a server
+  // that has the request is late by its own doing.
   const Waiter* const waiter = trail.waiter;
-  while (trail.waiter != nullptr && index.trace.threads[activity.thread].kernel_only) {
+  const bool is_serving = !is_io && waiter != nullptr && has_got_request(trail, row);
+  while (!is_serving && trail.waiter != nullptr &&
+         index.trace.threads[activity.thread].kernel_only) {
     activity.thread = trail.waiter->thread;
     trail.waiter = trail.waiter->next;
   }
