@@ -25,6 +25,10 @@ bool is_finer_than_clocks(const Index& index, const Edge& edge) {
 }
 
 void tidy_up(const Index& index, Edges& edges) {
+  // The task was in a collective all the same, so that time must not pass for its own work.
+  for (Edge& edge : edges) {
+    if (edge.rule == Rule::kCollective && is_finer_than_clocks(index, edge)) edge.from.lane = {};
+  }
   std::erase_if(edges, [&](const Edge& edge) { return is_finer_than_clocks(index, edge); });
   for (Edge& edge : edges) {
     edge.from.ts = std::min(edge.from.ts, edge.to.ts);
