@@ -1,12 +1,25 @@
 // Grouping slow frames into incidents, and incidents into patterns.
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "analysis/explain/explanation.h"
 #include "analysis/percentile.h"
 
 namespace weft::explain {
 namespace {
+
+/// A blame, its device, and the stream of its rank.
+using PatternKey = std::tuple<Blame, StringId, StringId>;
+
+/// Every device and rank does work of the same names, but a thread that takes their CPUs is one.
+PatternKey key_of(const Index& index, const Cause& cause) {
+  if (cause.blame.is_role) return {cause.blame, {}, {}};
+  const TaskId task = cause.activity.task;
+  const StringId device = task ? index.trace.tasks[task].device : StringId();
+  return {cause.blame, device,
+          device || !cause.origin ? StringId() : index.units[cause.origin].stream};
+}
 
 /// Whether the frame was made late by the same event as those of the incident.
 bool belongs_to(const Incident& incident, const SlowFrame& frame, const Stream& stream,
@@ -64,7 +77,7 @@ MaybeInt find_period(std::span<const Incident> incidents, Duration typical) {
 }  // namespace
 
 void find_patterns(const Index& index, Stream& stream) {
-  std::map<Blame, size_t> positions;
+  std::map<PatternKey, size_t> positions;
   for (size_t i = 0; i < stream.slow.size(); ++i) {
     const SlowFrame& frame = stream.slow[i];
     const Unit unit = index.units[frame.unit];
@@ -78,7 +91,8 @@ void find_patterns(const Index& index, Stream& stream) {
     const Cause& cause = frame.cause;
     const bool is_overload = stream.is_saturated && is_congestion(index, cause.activity);
     const auto [position, is_new] = positions.try_emplace(
-        is_overload ? Blame{Kind::kQueue, true} : cause.blame, stream.patterns.size());
+        is_overload ? PatternKey({Kind::kQueue, true}, {}, {}) : key_of(index, cause),
+        stream.patterns.size());
     Pattern& pattern = is_new ? stream.patterns.emplace_back() : stream.patterns[position->second];
     pattern.is_overload = is_overload;
     if (is_new || (!is_overload && !belongs_to(pattern.incidents.back(), frame, stream, index))) {
