@@ -301,6 +301,97 @@ TEST_F(Throughput, CpusAreTheLimitIfThePipelineWaitsForThem) {
   EXPECT_EQ(limit(), "The bottleneck at 200 fps is the CPUs (2), in use 100% of the time.");
 }
 
+TEST_F(Throughput, CpusThatOthersFillAreNoLimitToALoopThatMostlySleeps) {
+  const Actor& compiler = sketch_.actor("compiler", 1, "compiler").run(500'000);
+  Actor& linker = sketch_.actor("linker", 0, "linker");
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.begin(number, a_.now);
+    linker.until(a_.now).run(3000);
+    a_.work_for(frame, [&] { a_.sleep(3000).wait_for_cpu(1900, &compiler).run(100); }).end(frame);
+  }
+  EXPECT_TRUE(limit().starts_with("The bottleneck at 200 fps is thread a,"));
+}
+
+TEST_F(Throughput, CpusThatOthersFillAreNoLimitToAThreadThatLosesLittle) {
+  const Actor& compiler = sketch_.actor("compiler", 1, "compiler").run(500'000);
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.begin(number, a_.now);
+    a_.work_for(frame, [&] { a_.run(3600).wait_for_cpu(1400, &compiler); }).end(frame);
+  }
+  EXPECT_TRUE(limit().starts_with("The bottleneck at 200 fps is thread a,"));
+}
+
+/// A thread that may run for 30 ms in every 100 ms, beside others that fill the CPUs.
+class UnderQuota : public Throughput {
+ protected:
+  void run_frames(Us period, int frames_between_holds) {
+    const Actor& compiler = sketch_.actor("compiler", 1, "compiler").run(2'000'000);
+    add_sample("/camera quota", 0, 30'000, sketch_.builder[a_.thread].upid);
+    add_sample("/camera throttled", 0, 0);
+    for (int number = 0, held = 0; number < 60; ++number) {
+      const FrameId frame = a_.until(number * period).begin(number, a_.now);
+      a_.work_for(frame, [&] {
+        a_.run(5000);
+        if (number % frames_between_holds == 1) {
+          a_.wait_for_cpu(70'000, &compiler);
+          add_sample("/camera throttled", a_.now + 1000, held += 70'000);
+        }
+        a_.run(5000);
+      });
+      a_.end(frame);
+    }
+  }
+
+  void add_sample(std::string_view name, Us ts, Us value, ProcessId process = {}) {
+    const TrackId track =
+        sketch_.builder.counter_track(process, sketch_.text("cgroup"), sketch_.text(name));
+    sketch_.builder.add(Counter{Sketch::at(ts), track, value * kMicrosecond});
+  }
+};
+
+TEST_F(UnderQuota, ItIsTheLimitAndNotTheCpus) {
+  run_frames(0, 3);
+  EXPECT_EQ(limit(),
+            "The limit at 29.6 fps is the CPU quota of /camera, which stops the work for 70% of "
+            "the time.");
+}
+
+TEST_F(UnderQuota, ItIsNoLimitIfFramesComeNoFaster) {
+  run_frames(100'000, 3);
+  EXPECT_TRUE(limit().starts_with("The source sets the pace, 10.0 fps"));
+}
+
+TEST_F(Throughput, AThreadThatWaitsForItsOnlyFramesTaskIsNotInUse) {
+  for (int number = 0; number < 100; ++number) {
+    const FrameId frame = a_.begin(number, a_.now);
+    a_.work_for(frame, [&] {
+      const TaskId task = a_.run("load", 1500).submit("network", frame);
+      sketch_.run_task(task, a_.now, 3500);
+      a_.in_slice("synchronize", [&] { a_.wait_for(task); });
+    });
+    a_.end(frame);
+  }
+  const explain::Throughput throughput = find_throughput(index()).at(0);
+  EXPECT_EQ(describe_limit(throughput),
+            "The limit at 200 fps is that frames run one at a time; the next bottleneck is engine "
+            "core0 of npu, in use 70% of the time.");
+  EXPECT_EQ(throughput.resources.at(1).name, "load");
+  EXPECT_NEAR(throughput.resources.at(1).used, 0.3, 0.01);
+}
+
+TEST_F(Throughput, AnEngineThatIsJustFullComesBeforeTheThreadThatWaitsForIt) {
+  pipeline(1000, 500, 3510, 480);
+  EXPECT_EQ(limit(), "The bottleneck at 250 fps is engine core0 of npu, in use 88% of the time.");
+}
+
+TEST_F(Throughput, FramesThatBeginTogetherAndEndTogetherHaveNoRate) {
+  std::vector<FrameId> frames;
+  for (int number = 0; number < 100; ++number) frames.push_back(a_.run(1).begin(number, a_.now));
+  a_.run("batch", 100'000);
+  for (const FrameId frame : frames) a_.run(1).end(frame);
+  EXPECT_TRUE(find_throughput(index()).empty());
+}
+
 TEST_F(Throughput, AnEngineIsIdleForWantOfAFrameOrOfTheHost) {
   pipeline(10'000, 4000, 1000);
   EXPECT_EQ(idle_reasons(),

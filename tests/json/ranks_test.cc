@@ -49,6 +49,33 @@ class Ranks : public JsonProducer {
             world_size));
   }
 
+  /// Steps in which a rank is as much later than the others as `delay_of(rank, step)` says, in its
+  /// kernel or else on its host.
+  void add_ranks(int count, bool is_in_kernel, const std::function<double(int, int)>& delay_of) {
+    for (int rank = 0; rank < count; ++rank) {
+      const Thread host{100 + rank, 100 + rank};
+      double ts = 10'000;
+      for (int step = 0; step < 12; ++step) {
+        double end = ts + 2000;
+        for (int any = 0; any < count; ++any) end = std::max(end, ts + 2000 + delay_of(any, step));
+        const double loaded = ts + 100 + (is_in_kernel ? 0 : delay_of(rank, step));
+        const double joined = ts + 1120 + delay_of(rank, step);
+        const auto id = [&](int call) {
+          return fmt::format(R"("correlation":{})", 10 * step + call);
+        };
+        add(host, "user_annotation", fmt::format("ProfilerStep#{}", step), ts, end - ts);
+        add(host, "user_annotation", "load", ts + 5, loaded - ts - 5);
+        add(host, "cuda_runtime", "cudaLaunchKernel", loaded + 10, 5, id(1));
+        add(host, "cuda_runtime", "cudaLaunchKernel", loaded + 20, 5, id(2));
+        add(host, "cuda_runtime", "cudaDeviceSynchronize", loaded + 30, end - loaded - 40, id(3));
+        add({rank, 7}, "kernel", "gemm", loaded + 20, joined - loaded - 20, id(1));
+        add({rank, 7}, "kernel", "ncclDevKernel_AllReduce", joined, end - joined - 20, id(2));
+        ts = end + 10;
+      }
+    }
+    save();
+  }
+
   std::string launchers() const {
     return rows(
         "select t.name, pid, device, count(*) from task t join process using (upid) "
@@ -104,6 +131,42 @@ TEST_F(Ranks, ClocksThatAreApartLinkNothing) {
   save_rank({.number = 0});
   save_rank({.number = 1, .error = 1000});
   EXPECT_EQ(causes("0.json 1.json"), R"([6,"unknown",6,"load"])");
+}
+
+TEST_F(Ranks, AWaitThatTheClocksCannotShowIsUnknown) {
+  save_rank({.number = 0});
+  save_rank({.number = 1});
+  EXPECT_EQ(causes("0.json 1.json --align start"), R"([6,"unknown",6,"load"])");
+}
+
+constexpr const char* kPatternSizes = "[.streams[].patterns | length]";
+
+TEST_F(Ranks, SlowKernelsOnTwoDevicesAreTwoPatterns) {
+  add_ranks(3, true, [](int rank, int step) {
+    return (rank == 2 && (step == 3 || step == 10)) || (rank == 0 && step == 8) ? 9000 : 0;
+  });
+  EXPECT_EQ(explained(kPatternSizes, "trace.json"), "[2,2,2]");
+}
+
+TEST_F(Ranks, SlowThreadsOfTwoRanksAreTwoPatterns) {
+  add_ranks(3, false, [](int rank, int step) {
+    return (rank == 2 && (step == 3 || step == 10)) || (rank == 0 && step == 8) ? 9000 : 0;
+  });
+  EXPECT_EQ(explained(kPatternSizes, "trace.json"), "[2,2,2]");
+}
+
+constexpr const char* kLimits =
+    "[.streams[].throughput | .limit, (.resources[0] | .name, (.utilisation * 100 | round))]";
+
+TEST_F(Ranks, OneThatIsAlwaysLastIsTheLimitOfTheOthers) {
+  add_ranks(2, true, [](int rank, int) { return rank == 1 ? 3000 : 0; });
+  EXPECT_EQ(explained(kLimits, "trace.json"), R"(["rank","GPU 1",60,"bottleneck","stream 7",97])");
+}
+
+TEST_F(Ranks, OneThatIsLateOnceIsNoLimitButTheWaitIsNoUse) {
+  add_ranks(2, true, [](int rank, int step) { return rank == 1 && step == 6 ? 9000 : 0; });
+  EXPECT_EQ(explained(kLimits, "trace.json"),
+            R"(["one_at_a_time","stream 7",67,"bottleneck","stream 7",95])");
 }
 
 TEST_F(Ranks, AnotherGroupsRankIsNotWaitedFor) {

@@ -29,6 +29,7 @@ weft_add_library(explain_report
     report/drop_words.cc report/json.cc report/stream_words.cc report/text.cc
     report/throughput_text.cc report/what_if_json.cc report/what_if_text.cc report/words.cc
     throughput/bottleneck.cc throughput/buffers.cc throughput/checks.cc throughput/idle.cc
-    throughput/parts.cc throughput/resources.cc throughput/spell.cc
+    throughput/parts.cc throughput/quota.cc throughput/ranks.cc throughput/resources.cc
+    throughput/spell.cc
   PUBLIC weft_explain weft_explain_replay
   PRIVATE weft_analysis nlohmann_json::nlohmann_json)

@@ -80,6 +80,8 @@ constexpr double kNearlyAll = 0.95;
 constexpr double kKeepingUp = 0.9;
 /// A frame that begins within this share of a period after another's end has waited for it.
 constexpr double kAtOnce = 0.02;
+/// Beside one rival for every two of them, threads lose this share of their time.
+constexpr double kStarvedShare = 0.33;
 /// More parts of a thread would only crowd the report.
 constexpr size_t kMostParts = 5;
 /// Habits are regular, so this many rows show them as well as all do.

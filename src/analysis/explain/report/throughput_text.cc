@@ -33,9 +33,20 @@ std::string list_parts(const Resource& threads) {
 
 /// Nothing, or what follows a share: " (12% for other work)".
 std::string describe_contention(const Resource& resource) {
-  return resource.used_by_others < kNotableContention
-             ? ""
-             : fmt::format(" ({} for other work)", format_share(resource.used_by_others));
+  std::vector<std::string> notes;
+  if (resource.used_by_others >= kNotableContention)
+    notes.push_back(format_share(resource.used_by_others) + " for other work");
+  if (resource.maybe_awaiting >= kNotableContention) {
+    notes.push_back(format_share(resource.maybe_awaiting) +
+                    " in collectives, which may be waiting for another rank");
+  }
+  if (resource.awaiting_ranks >= kNotableContention) {
+    notes.push_back(fmt::format("it waits another {} for {}", format_share(resource.awaiting_ranks),
+                                resource.awaited_rank.empty()
+                                    ? "other ranks"
+                                    : "the rank on " + label(resource.awaited_rank)));
+  }
+  return notes.empty() ? "" : fmt::format(" ({})", fmt::join(notes, "; "));
 }
 
 /// "thread main, in use 80% of the time: 40% in load, 11% in step"
@@ -162,6 +173,8 @@ std::string describe(const Resource& resource) {
     case Resource::Type::kBuffers:
       return fmt::format("the {} buffer{} from {}", resource.members,
                          resource.members == 1 ? "" : "s", name);
+    case Resource::Type::kQuota: return "the CPU quota of " + name;
+    case Resource::Type::kRank: return "the rank on " + name;
     case Resource::Type::kCpus: break;
   }
   return fmt::format("the CPUs ({})", resource.members);
@@ -180,6 +193,13 @@ std::string describe_limit(const Throughput& throughput) {
       for (; busiest != resources.end() && busiest->type == Resource::Type::kBuffers; ++busiest)
         limit += (busiest == resources.begin() ? "" : " and ") + describe(*busiest);
       break;
+    case Limit::kQuota:
+      return fmt::format("{}{}{}, which stops the work for {} of the time.", limit,
+                         busiest->is_inferred ? "probably " : "", describe(*busiest),
+                         format_share(busiest->used));
+    case Limit::kRank:
+      return fmt::format("{}{}, which collectives wait for {} of the time.", limit,
+                         describe(*busiest), format_share(busiest->used));
     case Limit::kOneAtATime:
       if (busiest != resources.end() && !busiest->parts.empty() && busiest->used > 0.5)
         return fmt::format("Frames run one at a time, so the limit at {} is {}.", rate,
@@ -208,8 +228,11 @@ std::string describe_throughput(const Index& index, std::span<const Throughput> 
                         label(index.units.name_of(throughput.stream)), throughput.frames_in_flight);
     TextTable table({kRight, kLeft}, "  ");
     for (const Resource& resource : resources | std::views::take(kLongestList)) {
-      table.add_row(
-          {format_share(resource.used), describe(resource) + describe_contention(resource)});
+      const bool is_awaited =
+          resource.type == Resource::Type::kQuota || resource.type == Resource::Type::kRank;
+      table.add_row({format_share(resource.used), (is_awaited ? "waiting for " : "") +
+                                                      describe(resource) +
+                                                      describe_contention(resource)});
       for (const Resource& part : resource.parts) {
         if (part.used >= kNotableShare)
           table.add_row({format_share(part.used), "  in " + label(part.name)});

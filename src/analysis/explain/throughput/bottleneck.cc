@@ -44,13 +44,18 @@ bool is_held_back(const Index& index, const Throughput& throughput) {
 /// Sets `limit`, and adds what goes with it.
 void find_limit(const Index& index, const Spell& spell, Throughput& throughput) {
   std::vector<Resource>& resources = throughput.resources;
-  if (is_any_full(resources)) {
+  const Resource::Type first = resources.empty() ? Resource::Type() : resources.front().type;
+  if (first == Resource::Type::kQuota) {
+    throughput.limit = Limit::kQuota;
+  } else if (first == Resource::Type::kRank) {
+    throughput.limit = Limit::kRank;
+  } else if (is_any_full(resources)) {
     throughput.limit = Limit::kResource;
   } else if (const auto buffers = find_limiting_buffers(index, spell.complete, spell.bounds);
              !buffers.empty()) {
     resources.insert(resources.begin(), buffers.begin(), buffers.end());
     throughput.limit = Limit::kBuffers;
-  } else if (spell.occupied >= kNearlyAll && spell.frames_in_flight <= 1.01 * spell.occupied) {
+  } else if (spell.is_one_at_a_time()) {
     throughput.limit = Limit::kOneAtATime;
   } else if (const size_t most = find_most_in_flight(index, spell); most != 0) {
     throughput.most_in_flight = most;
@@ -61,9 +66,16 @@ void find_limit(const Index& index, const Spell& spell, Throughput& throughput) 
   }
 }
 
+/// Whether the rate is measured on a time that is shorter by far than a frame, as when all begin
+/// together and end together. It then says nothing of how many more could follow.
+bool is_one_burst(const Index& index, const Spell& spell, double rate_hz) {
+  const Duration frame = index.units[spell.complete[spell.complete.size() / 2]].dur;
+  return 2 * real(spell.all.size()) * kSecond < rate_hz * real(frame);
+}
+
 /// There is none if its rate is unknown.
 std::optional<Throughput> survey_stream(const Index& index, std::span<const UnitId> all,
-                                        const Watched& watched) {
+                                        const Watched& watched, const Edges& collectives) {
   const Units& units = index.units;
   const auto is_complete = [&](UnitId id) { return units[id].is_complete(); };
   std::vector<UnitId> some;
@@ -75,12 +87,13 @@ std::optional<Throughput> survey_stream(const Index& index, std::span<const Unit
   Throughput throughput{.stream = first.stream,
                         .since_frame = spell.is_backlog ? first.number : MaybeInt(),
                         .frames_in_flight = spell.frames_in_flight,
-                        .resources = find_resources(index, spell, watched)};
+                        .resources = find_resources(index, spell, watched, collectives)};
   find_limit(index, spell, throughput);
   // A source's rate includes the frames that were dropped.
   throughput.rate_hz =
       throughput.limit == Limit::kSource ? rate_of_begins(index, all) : spell.ends_hz;
-  if (throughput.rate_hz == 0) return std::nullopt;
+  if (throughput.rate_hz == 0 || is_one_burst(index, spell, throughput.rate_hz))
+    return std::nullopt;
   return throughput;
 }
 
@@ -96,14 +109,14 @@ std::vector<Resource> with_parts(std::span<const Resource> resources) {
 }
 
 std::string_view name_of(Resource::Type type) {
-  constexpr std::array<std::string_view, 5> kNames = {"stage", "thread", "engine", "cpus",
-                                                      "buffers"};
+  constexpr std::array<std::string_view, 7> kNames = {"stage",   "thread", "engine", "cpus",
+                                                      "buffers", "quota",  "rank"};
   return kNames[static_cast<size_t>(type)];
 }
 
 std::string_view name_of(Limit limit) {
-  constexpr std::array<std::string_view, 6> kNames = {"bottleneck", "buffers", "one_at_a_time",
-                                                      "in_flight",  "source",  "unknown"};
+  constexpr std::array<std::string_view, 8> kNames = {
+      "bottleneck", "buffers", "quota", "rank", "one_at_a_time", "in_flight", "source", "unknown"};
   return kNames[static_cast<size_t>(limit)];
 }
 
@@ -120,9 +133,11 @@ std::vector<Throughput> find_throughput(const Index& index) {
   });
 
   const Watched watched = find_watched(index);
+  Edges collectives;
+  link_collectives(index, collectives);
   std::vector<Throughput> all;
   for (const auto& [complete, frames] : streams | std::views::take(kMostStreams)) {
-    if (auto throughput = survey_stream(index, frames, watched))
+    if (auto throughput = survey_stream(index, frames, watched, collectives))
       all.push_back(*std::move(throughput));
   }
   std::ranges::sort(all, {}, &Throughput::stream);

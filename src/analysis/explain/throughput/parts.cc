@@ -35,9 +35,11 @@ void for_each_part(const Index& index, TurnId id, Interval within, auto visit) {
 }  // namespace
 
 std::vector<Part> find_parts(const Index& index, const std::set<ThreadId>& threads,
-                             const Coverage& watched, Interval bounds) {
+                             const std::function<const Coverage&(ThreadId)>& counted,
+                             Interval bounds) {
   HashMap<StringId, Duration> by_name;
   for (const ThreadId thread : threads) {
+    const Coverage& watched = counted(thread);
     BusyTime seen;  // the turns of a batch overlap
     index.turns.for_each_between(
         thread.index(), bounds.from, bounds.to, [&](TurnId turn, Timestamp ts, Timestamp end) {

@@ -1,6 +1,7 @@
 // What threads spend their turns on.
 #pragma once
 
+#include <functional>
 #include <set>
 #include <vector>
 
@@ -15,10 +16,11 @@ struct Part {
   Duration dur = 0;
 };
 
-/// Of the watched time within `bounds`, the longest first. A slice that stands for the frame itself
-/// is no part: those within it are.
+/// Of each thread's `counted` time within `bounds`, the longest first. A slice that stands for the
+/// frame itself is no part: those within it are.
 std::vector<Part> find_parts(const Index& index, const std::set<ThreadId>& threads,
-                             const Coverage& watched, Interval bounds);
+                             const std::function<const Coverage&(ThreadId)>& counted,
+                             Interval bounds);
 
 /// The name of the innermost slice that holds the whole of that turn, if any does.
 StringId slice_around(const Index& index, TurnId id);

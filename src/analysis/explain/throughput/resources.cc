@@ -7,6 +7,8 @@
 
 #include "analysis/explain/activity.h"
 #include "analysis/explain/throughput/parts.h"
+#include "analysis/explain/throughput/quota.h"
+#include "analysis/explain/throughput/ranks.h"
 #include "trace/query/busy.h"
 
 namespace weft::explain {
@@ -31,6 +33,8 @@ struct ThreadUse {
   double runnable = 0;
   double asleep = 0;  // in its turns, and for no task
   double held = 0;    // in its turns, by another stage
+  /// The time that counts as use, if that is not all that was watched.
+  std::optional<Coverage> counted;
 };
 
 /// Whether a thread slept in a turn until one of another stage woke it, as at a full queue.
@@ -106,10 +110,43 @@ std::vector<std::pair<std::set<ThreadId>, Crew>> join_stages(const std::map<size
   return {crews.begin(), crews.end()};
 }
 
+/// Takes the thread's marked waits for tasks out of its use.
+void discount_task_waits(const Index& index, ThreadId thread, const Spell& spell,
+                         const Watched& watched, ThreadUse& use) {
+  if (index.task_waits[thread.index()].empty()) return;
+  const Interval bounds = spell.host_bounds;
+  const Coverage lost = watched.pipeline.rest_of(bounds);
+  std::vector<Interval> gaps(lost.intervals().begin(), lost.intervals().end());
+  for (const TaskWait& wait : index.task_waits[thread.index()])
+    gaps.push_back(Interval{wait.ts, wait.end}.clipped_to(bounds));
+  const Coverage& counted = use.counted.emplace(Coverage(std::move(gaps)).rest_of(bounds));
+  const double part = real(counted.total()) / std::max(1.0, real(watched.pipeline.within(bounds)));
+  use.in_turns = part * share_of(spell, counted, index.turns, thread.index(),
+                                 [](TurnId, Timestamp) { return true; });
+  use.held = part * share_of(spell, counted, index.states, thread.index(),
+                             [&](Id<ThreadState> id, Timestamp end) {
+                               return is_held(index, thread, index.trace.thread_states[id], end);
+                             });
+}
+
+Resource survey_engine(const Index& index, TrackId engine, const Visits& visits,
+                       const Utilisation& use, Duration span) {
+  const Track track = index.trace.tracks[engine];
+  const double used = use.share().value_or(0);
+  return {.type = Resource::Type::kEngine,
+          .name = std::string(index.trace.strings[track.name]),
+          .host = index.trace.strings[track.device],
+          .members = 1,
+          .used = used,
+          .used_by_others = std::max(0.0, used - visits.time / std::max(1.0, real(span))),
+          .position = visits.position()};
+}
+
+/// Of threads and their CPUs.
 class Survey {
  public:
-  Survey(const Index& index, const Spell& spell, const Watched& watched)
-      : index_(index), spell_(spell), watched_(watched) {}
+  Survey(const Index& index, const Spell& spell, const Watched& watched, bool are_waits_use)
+      : index_(index), spell_(spell), watched_(watched), are_waits_use_(are_waits_use) {}
 
   /// A slice gives its name only to a share that is its own. Otherwise that is the threads'.
   Resource of_threads(const std::set<ThreadId>& threads, const Crew& crew) {
@@ -127,6 +164,7 @@ class Survey {
       resource.used += (use.in_turns - held) / real(resource.members);
       resource.held += held / real(resource.members);
       resource.running += use.running / real(resource.members);
+      resource.runnable += use.runnable / real(resource.members);
       resource.asleep += std::max(0.0, use.asleep - held) / real(resource.members);
     }
 
@@ -143,21 +181,10 @@ class Survey {
     return resource;
   }
 
-  Resource of_engine(TrackId engine, const Visits& visits, const Utilisation& use) {
-    const Track track = index_.trace.tracks[engine];
-    if (const auto servants = index_.servants_of_device.find(track.device);
-        servants != index_.servants_of_device.end()) {
-      for (const ThreadId thread : servants->second) of_thread(thread);
-    }
-    const double used = use.share().value_or(0);
-    const double own = visits.time / std::max(1.0, real(watched_.engines.within(spell_.bounds)));
-    return {.type = Resource::Type::kEngine,
-            .name = std::string(index_.trace.strings[track.name]),
-            .host = index_.trace.strings[track.device],
-            .members = 1,
-            .used = used,
-            .used_by_others = std::max(0.0, used - own),
-            .position = visits.position()};
+  void add_servants_of(TrackId engine) {
+    const auto servants = index_.servants_of_device.find(index_.trace.tracks[engine].device);
+    if (servants == index_.servants_of_device.end()) return;
+    for (const ThreadId thread : servants->second) of_thread(thread);
   }
 
   Resource of_cpus() const {
@@ -173,19 +200,46 @@ class Survey {
             .used = busy / real(index_.cpu_count)};
   }
 
-  /// On average, how many of the threads that were asked about had no CPU.
-  double threads_waiting() const {
+  /// Whether the threads that were asked about wait for CPUs which they fill themselves, or lose a
+  /// large part of their time to others.
+  bool is_short_of_cpus() const {
+    double running = 0;
     double waiting = 0;
-    for (const auto& [thread, use] : threads_) waiting += use.runnable;
-    return waiting;
+    double at_work = 0;
+    for (const auto& [thread, use] : threads_) {
+      running += use.running;
+      waiting += use.runnable;
+      at_work += use.running + use.runnable + std::max(0.0, use.asleep - use.held);
+    }
+    return waiting >= 0.25 &&
+           (running >= kSaturated * real(index_.cpu_count) || waiting >= kStarvedShare * at_work);
+  }
+
+  /// One that takes a good part of the time of a thread, where frames have none to spare.
+  std::optional<Resource> limiting_quota() const {
+    const bool is_pressed = spell_.is_one_at_a_time() || !spell_.keeps_up();
+    std::optional<Resource> worst;
+    for (const auto& [thread, use] : threads_) {
+      const bool is_full = std::max(use.in_turns, use.running + use.runnable) >= kSaturated;
+      const double least = worst ? worst->used : 1 - kSaturated;
+      if (use.runnable <= least || !(is_full || is_pressed)) continue;
+      std::optional<Resource> quota = find_quota(index_, thread, spell_, watched_.kernel);
+      // Threads that mostly wait their turn would get no CPU without the quota either.
+      if (quota && quota->used > std::max(least, use.runnable / 2)) worst = std::move(quota);
+    }
+    return worst;
   }
 
  private:
   std::vector<Resource> find_notable_parts(const std::set<ThreadId>& threads,
                                            const Resource& whole) const {
     const double span = real(watched_.pipeline.within(spell_.host_bounds)) * real(whole.members);
+    const auto counted = [&](ThreadId thread) -> const Coverage& {
+      const std::optional<Coverage>& own = threads_.at(thread).counted;
+      return own ? *own : watched_.pipeline;
+    };
     std::vector<Resource> parts;
-    for (const Part& part : find_parts(index_, threads, watched_.pipeline, spell_.host_bounds)) {
+    for (const Part& part : find_parts(index_, threads, counted, spell_.host_bounds)) {
       if (real(part.dur) <= (1 - kNearlyAll) * whole.used * span || parts.size() == kMostParts)
         break;
       parts.push_back({.type = Resource::Type::kStage,
@@ -199,13 +253,16 @@ class Survey {
 
   const ThreadUse& of_thread(ThreadId thread) {
     const auto [entry, is_new] = threads_.try_emplace(thread);
-    if (is_new) entry->second = use_of(index_, thread, spell_, watched_);
+    if (!is_new) return entry->second;
+    entry->second = use_of(index_, thread, spell_, watched_);
+    if (!are_waits_use_) discount_task_waits(index_, thread, spell_, watched_, entry->second);
     return entry->second;
   }
 
   const Index& index_;
   const Spell& spell_;
   const Watched& watched_;
+  bool are_waits_use_;
   std::map<ThreadId, ThreadUse> threads_;
 };
 
@@ -248,16 +305,29 @@ void put_bottleneck_first(std::vector<Resource>& resources) {
   std::rotate(resources.begin(), bottleneck, bottleneck + 1);
 }
 
-/// Others may fill the CPUs. They are the limit only if the pipeline is short of them, and no stage
-/// has all that it can use.
-void add_cpus(const Survey& survey, const Spell& spell, std::vector<Resource>& resources) {
+/// Whether it is full, and more CPU time would do little for it.
+bool is_full_anyway(const Resource& resource) {
+  return resource.running >= kSaturated ||
+         (resource.used >= kSaturated && resource.asleep > resource.runnable);
+}
+
+/// Others may fill the CPUs. They, or a quota of them, are the limit only if the pipeline is short
+/// of CPU time.
+void add_cpus(const Index& index, const Survey& survey, const Spell& spell,
+              std::vector<Resource>& resources) {
+  if (resources.empty()) return;
+  const bool may_limit = resources.front().type != Resource::Type::kRank &&
+                         std::ranges::none_of(resources, is_full_anyway);
+  const bool is_engine_full =
+      resources.front().type == Resource::Type::kEngine && resources.front().used >= kSaturated;
+  const std::optional<Resource> quota =
+      may_limit && !is_engine_full ? survey.limiting_quota() : std::nullopt;
+  if (quota) resources.insert(resources.begin(), *quota);
+  if (!index.sees_all_threads || index.cpu_count == 0) return;
   const Resource cpus = survey.of_cpus();
-  const bool is_limit =
-      cpus.used >= kSaturated && survey.threads_waiting() >= 0.25 && spell.occupied >= kSaturated &&
-      std::ranges::none_of(resources,
-                           [](const Resource& resource) { return resource.running >= kSaturated; });
-  if (is_limit) resources.insert(resources.begin(), cpus);
-  if (!is_limit && !resources.empty()) resources.push_back(cpus);
+  const bool is_limit = may_limit && !quota && cpus.used >= kSaturated &&
+                        spell.occupied >= kSaturated && survey.is_short_of_cpus();
+  resources.insert(is_limit ? resources.begin() : resources.end(), cpus);
 }
 
 }  // namespace
@@ -270,8 +340,8 @@ bool is_any_full(std::span<const Resource> resources) {
   });
 }
 
-std::vector<Resource> find_resources(const Index& index, const Spell& spell,
-                                     const Watched& watched) {
+std::vector<Resource> find_resources(const Index& index, const Spell& spell, const Watched& watched,
+                                     const Edges& collectives) {
   const Units& units = index.units;
   std::map<size_t, Crew> stages;
   std::map<TrackId, Visits> engines;
@@ -292,12 +362,6 @@ std::vector<Resource> find_resources(const Index& index, const Spell& spell,
     }
   }
 
-  Survey survey(index, spell, watched);
-  std::vector<Resource> resources;
-  resources.reserve(stages.size() + engines.size() + 1);
-  for (const auto& [threads, crew] : join_stages(stages))
-    resources.push_back(survey.of_threads(threads, crew));
-  tell_apart(index.trace, resources);
   // Everyone's work counts, since it all keeps an engine from this stream.
   std::vector uses(engines.empty() ? 0 : index.trace.tracks.size(),
                    Utilisation(watched.engines, spell.bounds));
@@ -306,10 +370,33 @@ std::vector<Resource> find_resources(const Index& index, const Spell& spell,
       uses[engine.index()].add(busy);
     });
   }
-  for (const auto& [engine, visits] : engines)
-    resources.push_back(survey.of_engine(engine, visits, uses[engine.index()]));
+  const RankWaits rank_waits(index, collectives, spell, watched.engines);
+  std::vector<Resource> of_engines;
+  for (const auto& [engine, visits] : engines) {
+    of_engines.push_back(survey_engine(index, engine, visits, uses[engine.index()],
+                                       watched.engines.within(spell.bounds)));
+    rank_waits.discount(engine, of_engines.back());
+  }
+  const std::optional<Resource> rank =
+      spell.occupied >= kSaturated ? rank_waits.slower_rank() : std::nullopt;
+
+  // A thread that waits for a task is taken only if other frames could have used it, and the
+  // device could have taken their tasks.
+  const bool are_waits_use =
+      !spell.is_one_at_a_time() && !rank && std::ranges::none_of(of_engines, [](const auto& one) {
+        return one.used + one.awaiting_ranks >= kSaturated;
+      });
+  Survey survey(index, spell, watched, are_waits_use);
+  std::vector<Resource> resources;
+  for (const auto& [threads, crew] : join_stages(stages))
+    resources.push_back(survey.of_threads(threads, crew));
+  tell_apart(index.trace, resources);
+  for (const TrackId engine : std::views::keys(engines)) survey.add_servants_of(engine);
+  resources.insert(resources.end(), of_engines.begin(), of_engines.end());
   put_bottleneck_first(resources);
-  if (index.sees_all_threads && index.cpu_count != 0) add_cpus(survey, spell, resources);
+  // A wait that the rank's other work hides costs nothing.
+  if (rank && !is_any_full(resources)) resources.insert(resources.begin(), *rank);
+  add_cpus(index, survey, spell, resources);
   return resources;
 }
 

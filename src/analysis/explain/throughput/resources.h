@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "analysis/explain/graph/passes.h"
 #include "analysis/explain/throughput/spell.h"
 #include "analysis/explain/throughput/throughput.h"
 
@@ -11,8 +12,9 @@ namespace weft::explain {
 /// Whether any has next to no time free, if only since it waits for another stage.
 bool is_any_full(std::span<const Resource> resources);
 
-/// The bottleneck first, if any is full, and then the busiest.
-std::vector<Resource> find_resources(const Index& index, const Spell& spell,
-                                     const Watched& watched);
+/// A quota or a rank that is the limit first, or else the bottleneck, and then the busiest.
+/// `collectives` are the edges of `link_collectives`.
+std::vector<Resource> find_resources(const Index& index, const Spell& spell, const Watched& watched,
+                                     const Edges& collectives);
 
 }  // namespace weft::explain

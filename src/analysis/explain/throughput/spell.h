@@ -36,6 +36,9 @@ struct Spell {
   double ends_hz = 0;
 
   bool keeps_up() const { return ends_hz >= kKeepingUp * begins_hz || frames_in_flight <= 1; }
+  bool is_one_at_a_time() const {
+    return occupied >= kNearlyAll && frames_in_flight <= 1.01 * occupied;
+  }
 };
 
 /// Both lists are in order of time.

@@ -11,19 +11,28 @@ namespace weft::explain {
 /// Something that frames take turns at.
 struct Resource {
   /// Threads are a stage if one slice fills their turns, and have its name.
-  enum class Type : uint8_t { kStage, kThreads, kEngine, kCpus, kBuffers };
+  enum class Type : uint8_t { kStage, kThreads, kEngine, kCpus, kBuffers, kQuota, kRank };
 
   Type type{};
   std::string name;
   std::string_view host;  // the name that its threads share, or its device
   size_t members = 0;
-  /// The share of its members' time in which they were taken, from 0 to 1. Of buffers, that in
-  /// which they set the pace.
+  /// The share of its members' time in which they were taken, from 0 to 1. Of buffers, a quota or a
+  /// rank, that in which they held the stream back.
   double used = 0;
   /// Of an engine: the part of `used` that went to work for none of the stream's frames.
   double used_by_others = 0;
-  /// Of threads: the shares of the time in which they ran, and slept for no task.
+  /// Of an engine: the share, not in `used`, in which its collectives waited for other ranks, and
+  /// their device if there is just one.
+  double awaiting_ranks = 0;
+  std::string_view awaited_rank;
+  /// Of an engine: the part of `used` in collectives that may have been waiting as well.
+  double maybe_awaiting = 0;
+  /// Of a quota: only the scheduler's behaviour shows it.
+  bool is_inferred = false;
+  /// Of threads: the shares of the time in which they ran, had no CPU, and slept for no task.
   double running = 0;
+  double runnable = 0;
   double asleep = 0;
   /// Of threads: the share, not in `used`, in which they had a frame and waited for another stage.
   double held = 0;
@@ -39,6 +48,8 @@ struct Resource {
 enum class Limit : uint8_t {
   kResource,
   kBuffers,     // a task waits for a later stage to finish an earlier frame
+  kQuota,       // a limit on CPU time stops the threads
+  kRank,        // collectives wait for a slower rank
   kOneAtATime,  // each frame begins as the last one ends
   kInFlight,    // likewise, with several frames at a time
   kSource,      // frames do not come any faster
@@ -54,7 +65,7 @@ struct Throughput {
   Limit limit{};
   /// With kInFlight, how many frames are let in at a time.
   size_t most_in_flight = 0;
-  /// The bottleneck or the buffers first, and then the busiest.
+  /// Whatever is the limit first, and then the busiest.
   std::vector<Resource> resources;
 };
 
