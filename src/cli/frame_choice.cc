@@ -23,7 +23,8 @@ void FrameChoice::declare(Options& options) {
                   options_.frame = parse_frame_number(text);
                   as_typed_ += fmt::format(" --frame {}", *options_.frame);
                 });
-  options.value("--per", "SLICE", "Take each slice of this name as a frame",
+  options.value("--per", "SLICE",
+                "Take as a frame each slice with this name, or that matches this glob",
                 [this](const std::string& name) {
                   options_.per = name;
                   as_typed_ += " --per " + quote_on_one_line(name);
