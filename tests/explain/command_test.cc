@@ -168,9 +168,9 @@ TEST_F(Explain, ADelayInManySmallPartsHasNoCulprit) {
       for (int i = 0; i < 10; ++i) infer_.run("op" + std::to_string(i), 100 + extra / 10);
     });
   });
-  EXPECT_TRUE(
-      contains(output_of("weft explain trace.txt"),
-               "no single culprit stands out, but 4.00 ms of it is compute, spread over 10."));
+  EXPECT_TRUE(contains(
+      output_of("weft explain trace.txt"),
+      "no single culprit stands out, but 4.00 ms of it is compute, spread over 10 places."));
 }
 
 TEST_F(Explain, NothingThatRepeatsIsNoError) {

@@ -4,8 +4,10 @@
 #include <sstream>
 
 #include "analysis/explain/report/report.h"
+#include "analysis/explain/report/words.h"
 #include "explain/sketch.h"
 #include "support/shell.h"
+#include "trace/steps.h"
 
 namespace weft::test {
 namespace {
@@ -117,7 +119,8 @@ TEST_F(Drops, AStuckThreadDidNotWaitForWhoeverKilledIt) {
     worker_.in_slice("lock", [&] { worker_.until(hog_.now, &hog_).run(10); });
   });
   sketch_.builder.at<&Thread::end_ts>(worker_.thread) = Sketch::at(worker_.now);
-  EXPECT_TRUE(contains(text(), "It was last on worker, in lock: worker slept in lock.\n"));
+  EXPECT_TRUE(contains(
+      text(), "It was last on worker, in lock: worker blocked in lock, and was never woken.\n"));
 }
 
 TEST_F(Drops, AFrameThatWaitsForAStuckThreadNamesThat) {
@@ -139,7 +142,118 @@ TEST_F(Drops, AFrameThatWasForgottenBlamesNobody) {
       contains(text(), "It was last on worker, in detect; nothing in the trace says why.\n"));
 }
 
-class Words : public Drops {};
+class Words : public Drops {
+ protected:
+  /// Frames of 4 ms on the worker, with `between` before each.
+  void loop(int frames, const std::function<void(int)>& between) {
+    for (int number = 0; number < frames; ++number) {
+      between(number);
+      const FrameId frame = worker_.begin(number, worker_.now);
+      worker_.work_for(frame, "detect", 4000).end(frame);
+    }
+  }
+  void stop(Actor& actor, Us dur) {
+    const Id<ThreadState> row(sketch_.builder.table<ThreadState>().size());
+    actor.sleep(dur);
+    sketch_.builder.at<&ThreadState::state>(row) = sketch_.text("T");
+  }
+};
+
+TEST_F(Words, AThreadThatIsStoppedInASliceDidNotSleep) {
+  film([&](int number) {
+    worker_.in_slice("detect", [&] {
+      if (number == 40) stop(worker_, 60'000);
+      worker_.run(6000);
+    });
+  });
+  EXPECT_TRUE(contains(text(), ": worker was stopped by a signal or a debugger in detect.\n"));
+}
+
+TEST_F(Words, ASourceThatIsStoppedBetweenFramesIsSaidToBe) {
+  for (int number = 0; number < 100; ++number) {
+    if (number == 40) stop(source_.sleep(1000).run(10), 50'000);
+    source_.until(number * kFrameGap);
+    const FrameId frame = source_.begin(number, source_.now, 9500);
+    source_.work_for(frame, "detect", 2000).end(frame);
+  }
+  EXPECT_TRUE(contains(text(), " late: source was stopped by a signal or a debugger.\n"));
+}
+
+TEST_F(Words, AThreadThatKeepsWakingIsNotSaidNeverToWake) {
+  endless_ = 40;
+  film([&](int number) {
+    worker_.run("detect", 6000);
+    if (number != 40) return;
+    worker_.in_slice("retry", [&] {
+      for (int round = 0; round < 20; ++round) worker_.sleep(100'000).run(10);
+    });
+  });
+  EXPECT_TRUE(contains(text(), "worker slept in retry.\n"));
+}
+
+TEST_F(Words, TheHeadingAccountsForEveryIncompleteFrame) {
+  for (int number = 0; number < 60; ++number) {
+    const FrameId frame = source_.until(number * kFrameGap).begin(number, source_.now);
+    source_.work_for(frame, "capture", 1000);
+    if (number < 30) source_.end(frame);
+  }
+  EXPECT_TRUE(contains(
+      text(),
+      "30 incomplete (4 never ended, and 26 began too near the end of the trace to tell)\n"));
+}
+
+TEST_F(Words, WhoWaitedComesBeforeWhatIsNotKnown) {
+  loop(10, [](int) {});
+  trace_ = sketch_.finish();
+  const explain::Waiter waiter{source_.thread};
+  const explain::Activity activity{.kind = explain::Kind::kSlice,
+                                   .thread = worker_.thread,
+                                   .culprit_name = trace_.strings.find("detect"),
+                                   .waiter = &waiter};
+  EXPECT_EQ(evidence_of(explain::Explanation(trace_, {}), {.activity = activity}),
+            "detect took longer on worker, which source waited for; no scheduler data says why");
+}
+
+TEST_F(Words, FramesWithOriginsOfTheirOwnWereNotLateTogether) {
+  for (int number = 0; number < 20; ++number) {
+    const FrameId frame = worker_.begin(number, worker_.now);
+    worker_.work_for(frame, "detect", number == 7 || number == 8 ? 9000 : 4000).end(frame);
+  }
+  EXPECT_TRUE(contains(text(), "(+5.00 ms), and frame 8 was late in the same way: "));
+}
+
+TEST_F(Words, TheFrameThatIsTheNormIsNotComparedWithItself) {
+  loop(2, [](int) {});
+  EXPECT_TRUE(contains(text(), " took 4.00 ms, which went to:\n"));
+}
+
+TEST_F(Words, ASliceThatSpansTheRunIsNamedAsItsFrame) {
+  worker_.in_slice("job", [&] { worker_.run("a", 1000).run("b", 3000); });
+  sketch_.builder.add(Metadata{sketch_.text(kWorksInStepsKey), sketch_.text("1"),
+                               sketch_.builder[worker_.thread].upid});
+  EXPECT_TRUE(contains(text(), "so the slice \"job\", which spans the run, counts as one;"));
+}
+
+TEST_F(Words, LongGapsBetweenFramesThatRunBackToBackAreNamed) {
+  worker_.in_slice("epoch", [&] {
+    loop(90, [&](int number) {
+      if (number == 30 || number == 60)
+        worker_.in_slice("checkpoint", [&] { worker_.run("write", 60'000); });
+      if (number == 45) worker_.run("evaluate", 20'000);
+      if (number == 70) worker_.run("log", 3000);
+      if (number == 80) worker_.sleep(50'000);
+    });
+  });
+  EXPECT_TRUE(contains(text(), "none over 1.5 times that\n"));
+  EXPECT_TRUE(contains(text(),
+                       "\nBetween frames, 120 ms went to checkpoint, before frames 30, 60; 20.0 ms "
+                       "went to evaluate, before frame 45.\n"));
+}
+
+TEST_F(Words, TheWaitsOfAPacedStreamAreNoGaps) {
+  loop(90, [&](int) { worker_.in_slice("poll", [&] { worker_.sleep(16'000); }); });
+  EXPECT_FALSE(contains(text(), "Between frames"));
+}
 
 TEST_F(Words, TheHeadingSaysHowManyMissedOnlyByStartingLate) {
   for (int number = 0; number < 100; ++number) {
@@ -165,7 +279,8 @@ TEST_F(Words, NoShareIsNegativeOrOverAHundred) {
   }
   EXPECT_TRUE(contains(text(),
                        "  +3.00 ms  75%  worker computed in a\n"
-                       "  +1.00 ms  25%  worker computed in b\n  weft query"));
+                       "  +1.00 ms  25%  worker computed in b\n"
+                       "  The frame made up 3.00 ms of that elsewhere.\n  weft query"));
 }
 
 TEST_F(Words, ThreadsOfOneNameAreToldApart) {

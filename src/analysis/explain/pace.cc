@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "analysis/explain/index.h"
+#include "analysis/explain/stops.h"
 #include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 
@@ -93,6 +94,8 @@ class StartReader {
       const Timestamp end = row.ts + row.dur;
       if (end <= from) break;
       if (index_.state_of(row) != RunState::kAsleep) continue;
+      // A stop is no wait for a tick, and hides when one came.
+      if (is_stopped(index_.trace, row)) break;
       const ThreadId waker = index_.states.after(row).value_or(ThreadState()).waker_utid;
       if (relays == 0 && is_wait_for_work(row, waker)) continue;
       const bool is_usual = relays == 0 && std::exchange(last_waker_, waker) == waker;

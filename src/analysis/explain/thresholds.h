@@ -180,6 +180,11 @@ constexpr size_t kLeastComparable = 5;
 /// A cause with a smaller share of the delay is noise; so is an unsure one below the second.
 constexpr double kLeastShare = 0.03;
 constexpr double kLeastUnsureShare = 0.1;
+/// Frames run back to back if the usual gap between them is at most this part of a frame. A gap
+/// among them is then worth a word if it has room for so many frames.
+constexpr Duration kPartBetweenFrames = 4;
+constexpr Duration kFramesOfALongGap = 2;
+
 // Replay.
 
 /// A thread takes a queue's own lock, or a flag's, for less than this. Such a wait orders nothing.

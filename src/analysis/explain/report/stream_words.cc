@@ -9,6 +9,19 @@ namespace {
 
 std::string count_or_none(size_t count) { return count == 0 ? "none" : format_count(count); }
 
+std::string_view noun_for_culprit(Kind kind) {
+  switch (kind) {
+    case Kind::kPreempted: return "thread";
+    case Kind::kInterrupt: return "interrupt";
+    // A slice, or outside any, a thread.
+    case Kind::kCompute:
+    case Kind::kSlice:
+    case Kind::kSleep:
+    case Kind::kIo: return "place";
+    default: return "culprit";
+  }
+}
+
 }  // namespace
 
 std::string format_excess(Duration excess) {
@@ -23,6 +36,13 @@ std::string describe_unit(const Index& index) {
   const std::string name = label(index.units.name_of(index.units.all.front().stream));
   switch (index.units.source) {
     case UnitSource::kNone:
+      // A run that is named after no slice has a title.
+      if (!index.units.titles.contains(index.units.all.slice_name)) {
+        return fmt::format(
+            "The trace has no frames, and no loop that repeats the same work, so the slice \"{}\", "
+            "which spans the run, counts as one; --per SLICE picks another.",
+            name);
+      }
       return "The trace has no frames, and no loop that repeats the same work, so it counts as one "
              "frame; --per SLICE picks a slice.";
     case UnitSource::kChosenSlice:
@@ -65,6 +85,12 @@ std::string StreamWords::heading() const {
   if (stream_.dropped != 0) text += fmt::format(", {} dropped", format_count(stream_.dropped));
   if (stream_.incomplete != 0)
     text += fmt::format(", {} incomplete", format_count(stream_.incomplete));
+  if (const size_t unended = stream_.unended.size(); unended != 0 && unended < stream_.incomplete) {
+    text += fmt::format(" ({} never ended, and {} {})", format_count(unended),
+                        format_count(stream_.incomplete - unended),
+                        trace_.losses.empty() ? "began too near the end of the trace to tell"
+                                              : "may have ended unrecorded");
+  }
   return text;
 }
 
@@ -75,7 +101,8 @@ int64_t StreamWords::number_of(size_t position) const {
 std::string StreamWords::took(const SlowFrame& frame) const {
   const Unit unit = units_[frame.unit];
   std::string text = fmt::format("Frame {} took {}", unit.number, format_duration(unit.dur));
-  if (!stream_.has_one_frame()) text += fmt::format(" ({})", format_excess(frame.excess));
+  const bool is_the_norm = stream_.has_one_frame() || (stream_.sample && frame.excess == 0);
+  if (!is_the_norm) text += fmt::format(" ({})", format_excess(frame.excess));
   if (unit.late_start != 0)
     text += ", counting a late start of " + format_duration(unit.late_start);
   return text;
@@ -90,15 +117,19 @@ std::string StreamWords::describe_spread(const SlowFrame& frame) const {
     ++count;
   }
   if (alike < frame.excess / 3 * 2) return "no single cause stands out";
+  const Kind kind = frame.cause.blame.kind;
   return fmt::format("no single culprit stands out, but {} of it is {}, spread over {}",
-                     format_duration(alike), name_of(frame.cause.blame.kind), format_count(count));
+                     format_duration(std::min(alike, frame.excess)), name_of(kind),
+                     format_count(count, noun_for_culprit(kind)));
 }
 
 std::string StreamWords::verdict(const SlowFrame& frame) const {
   const Cause& cause = frame.cause;
   if (cause.excess < frame.excess / 3) return describe_spread(frame);
   const std::string headline = headline_of(explanation_, cause, bool{stream_.sample});
-  return cause.blame.kind == Kind::kUnknown ? "the cause is " + headline : headline;
+  return headline.starts_with(name_of(Kind::kUnknown)) && cause.blame.kind == Kind::kUnknown
+             ? "the cause is " + headline
+             : headline;
 }
 
 bool StreamWords::has_lasted(const SlowFrame& frame, const Cause& cause) const {
@@ -109,8 +140,14 @@ bool StreamWords::has_lasted(const SlowFrame& frame, const Cause& cause) const {
 
 std::string StreamWords::origin_note(const SlowFrame& frame, const Cause& cause) const {
   if (cause.origin == frame.unit) return "";
-  return fmt::format(" ({} {})", has_lasted(frame, cause) ? "since" : "in",
-                     frame_label(units_, cause.origin, frame.unit));
+  const Unit unit = units_[frame.unit];
+  const Unit origin = units_[cause.origin];
+  const std::string name = frame_label(units_, cause.origin, frame.unit);
+  if (origin.stream == unit.stream && origin.begin() > unit.begin()) {
+    return fmt::format(" (in {}, which began later{})", name,
+                       cause.excess > origin.dur ? ", and in others" : "");
+  }
+  return fmt::format(" ({} {})", has_lasted(frame, cause) ? "since" : "in", name);
 }
 
 std::string StreamWords::describe_others(const Incident& incident) const {
@@ -121,13 +158,14 @@ std::string StreamWords::describe_others(const Incident& incident) const {
   if (others.empty()) return "";
   const std::string frames =
       fmt::format("frame{} {}", others.size() == 1 ? "" : "s", list_numbers(others));
-  const UnitId lead = stream_.slow[incident.lead].unit;
-  const bool is_origin = std::ranges::all_of(incident.frames, [&](size_t position) {
-    return stream_.slow[position].cause.origin == lead;
+  const SlowFrame& lead = stream_.slow[incident.lead];
+  const bool has_one_origin = std::ranges::all_of(incident.frames, [&](size_t position) {
+    return stream_.slow[position].cause.origin == lead.cause.origin;
   });
-  return is_origin
-             ? fmt::format(", and made {} late", frames)
-             : fmt::format(", and {} {} late with it", frames, others.size() == 1 ? "was" : "were");
+  if (has_one_origin && lead.cause.origin == lead.unit)
+    return fmt::format(", and made {} late", frames);
+  return fmt::format(", and {} {} late {}", frames, others.size() == 1 ? "was" : "were",
+                     has_one_origin ? "with it" : "in the same way");
 }
 
 std::string StreamWords::repeats(const Pattern& pattern) const {

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "analysis/explain/report/drop_words.h"
+#include "analysis/explain/report/gap_words.h"
 #include "analysis/explain/report/report.h"
 #include "analysis/explain/report/stream_words.h"
 #include "analysis/explain/report/throughput_text.h"
@@ -56,12 +57,13 @@ class StreamText {
       text += fmt::format("\nOther causes made {} late; --json lists all.\n",
                           format_count(unlisted, "more frame"));
     }
-    return text;
+    const std::string gaps = describe_gaps(explanation_.index(), stream_);
+    return gaps.empty() ? text : fmt::format("{}\n{}\n", text, gaps);
   }
 
  private:
   /// Other parts of the frame may have been quicker than usual, so the causes can add up to more
-  /// than `delay`. The shares are then of their sum.
+  /// than `delay`. The shares are then of their sum, and a last line says so.
   std::string list_causes(std::span<const Cause> causes, Duration delay, Duration Cause::* size,
                           const std::function<std::string(const Cause&)>& describe_cause,
                           const std::string& rest = "everything else") const {
@@ -69,6 +71,7 @@ class StreamText {
       return static_cast<double>(part) / static_cast<double>(std::max<Duration>(delay, 1));
     };
     std::vector<const Cause*> shown;
+    const Duration net_delay = delay;
     Duration sum = 0;
     if (!causes.empty()) delay = std::max(delay, causes.front().*size);
     for (const Cause& cause : causes | std::views::take(kMostCauses)) {
@@ -87,7 +90,9 @@ class StreamText {
           {format(cause->*size), format_share(share(cause->*size)), describe_cause(*cause)});
     if (share(delay - sum) >= kLeastShare)
       table.add_row({format(delay - sum), format_share(share(delay - sum)), rest});
-    return table.take_text();
+    if (net_delay <= 0 || share(sum - net_delay) < kLeastShare) return table.take_text();
+    return fmt::format("{}  The frame made up {} of that elsewhere.\n", table.take_text(),
+                       format_duration(sum - net_delay));
   }
 
   std::string list_causes(const SlowFrame& frame) const {

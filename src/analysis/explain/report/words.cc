@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analysis/explain/stops.h"
+
 namespace weft::explain {
 namespace {
 
@@ -89,15 +91,53 @@ std::string describe_queue(const Index& index, const Activity& activity) {
                            : fmt::format("{} was busy with another stream", stage);
 }
 
-std::string describe_doubt(const Activity& activity) {
+/// The state in which the cause's thread spent most of that time at one stretch, if there is one.
+std::optional<ThreadState> main_state(const Index& index, const Cause& cause) {
+  const ThreadId thread = cause.activity.thread;
+  const Duration half = (cause.end - cause.ts) / 2;
+  const auto id =
+      thread ? index.states.at(thread.index(), cause.ts + half + 1).id : Id<ThreadState>();
+  if (!id) return std::nullopt;
+  const ThreadState row = index.trace.thread_states[id];
+  const Duration shared = std::min(cause.end, row.ts + row.dur) - std::max(cause.ts, row.ts);
+  return shared > half ? std::optional(row) : std::nullopt;
+}
+
+bool was_stopped(const Index& index, const Cause& cause) {
+  const std::optional<ThreadState> row = main_state(index, cause);
+  return row && is_stopped(index.trace, *row);
+}
+
+/// A thread that is killed in its sleep is woken for that, which does not count.
+bool was_never_woken(const Index& index, const Cause& cause) {
+  const std::optional<ThreadState> row = main_state(index, cause);
+  if (!row || index.units[cause.origin].status != FrameStatus::kIncomplete) return false;
+  const Timestamp end = row->ts + row->dur;
+  const MaybeTime death = index.trace.threads[row->utid].end_ts;
+  return row->incomplete || end >= index.trace.end || (death && *death - end <= row->dur / 10);
+}
+
+std::string describe_sleep(const Explanation& explanation, const Cause& cause) {
+  if (was_stopped(explanation.index(), cause))
+    return actor(explanation, cause.activity, "was stopped by a signal or a debugger");
+  if (was_never_woken(explanation.index(), cause))
+    return actor(explanation, cause.activity, "blocked") + ", and was never woken";
+  return actor(explanation, cause.activity, "slept");
+}
+
+std::string describe_doubt(const Explanation& explanation, const Cause& cause) {
+  const Activity& activity = cause.activity;
   switch (activity.doubt) {
     case Doubt::kLostEvents: return "unknown: events were lost";
     case Doubt::kClockError: return "unknown: within the error of the device's clock";
     case Doubt::kOtherRank:
-      return "unknown: a collective ran, or waited for a rank that is not in the trace";
+      return "unknown: a collective ran, or waited for a rank whose trace is missing or whose "
+             "clock is off";
     case Doubt::kMissingData: break;
   }
-  return "unknown: nothing was recorded of that time";
+  if (!was_stopped(explanation.index(), cause))
+    return "unknown: Weft cannot tell what took that time";
+  return thread_label(explanation, activity.thread) + " was stopped by a signal or a debugger";
 }
 
 std::string describe(const Explanation& explanation, const Cause& cause) {
@@ -113,7 +153,7 @@ std::string describe(const Explanation& explanation, const Cause& cause) {
     case Kind::kSlice: return culprit + " took longer";
     case Kind::kPreempted: return fmt::format("{} held CPU {}", culprit, cpu);
     case Kind::kInterrupt: return fmt::format("interrupt {} held CPU {}", culprit, cpu);
-    case Kind::kSleep: return actor(explanation, activity, "slept");
+    case Kind::kSleep: return describe_sleep(explanation, cause);
     case Kind::kIo: return actor(explanation, activity, "was blocked on I/O");
     case Kind::kWakeup: return fmt::format("CPU {} was slow to wake", cpu);
     case Kind::kSteal: return fmt::format("the hypervisor took CPU {}", cpu);
@@ -132,7 +172,7 @@ std::string describe(const Explanation& explanation, const Cause& cause) {
     case Kind::kCompletion:
       return fmt::format("the host learnt late that {} had finished", culprit);
   }
-  return describe_doubt(activity);
+  return describe_doubt(explanation, cause);
 }
 
 std::string hedge(const Cause& cause, bool is_doubtful = false) {
@@ -214,10 +254,7 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
     case Kind::kSteal:
     case Kind::kThrottled: text += " while " + whereabouts(explanation, activity); break;
     case Kind::kCompute: text = actor(explanation, activity, "computed"); break;
-    case Kind::kSlice:
-      text += fmt::format(" on {}; no scheduler data says why",
-                          thread_label(explanation, activity.thread));
-      break;
+    case Kind::kSlice: text += " on " + thread_label(explanation, activity.thread); break;
     case Kind::kDevice:
     case Kind::kTransfer:
       if (activity.task && trace.tasks[activity.task].name != activity.culprit_name) {
@@ -237,6 +274,7 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
     text += fmt::format(", which {} waited for{}", thread_label(explanation, waiter.thread),
                         waiter.slice ? " in " + label(name_of(trace, waiter.slice)) : "");
   }
+  if (activity.kind == Kind::kSlice) text += "; no scheduler data says why";
   return hedge(cause) + text;
 }
 
