@@ -110,6 +110,16 @@ const Crowd kCrowds[] = {
        std::ranges::reverse(frames);
        finish_frames(main, frames);
      }},
+    {"TheyDoSoBesideAStreamOfShortFrames",
+     [](Sketch& sketch, Actor& main, int size) {
+       Actor& audio = sketch.actor("audio", 1);
+       for (int number = 0; number < size; ++number)
+         audio.end(audio.until(number + 1).begin(number, number + 1, 0, "audio"));
+       std::vector<FrameId> frames = begin_frames(main, size);
+       take_steps(main, size);
+       std::ranges::reverse(frames);
+       finish_frames(main, frames);
+     }},
     {"OneTaskServesAllFrames",
      [](Sketch& sketch, Actor& main, int size) {
        const std::vector<FrameId> frames = begin_frames(main, size);

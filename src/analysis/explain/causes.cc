@@ -145,7 +145,8 @@ Shares CauseFinder::split(UnitId id, const PathSums& path, Walker& walker) const
             claim.delay = std::max<Duration>(0, claim.delay - spent->dur);
         }
       }
-      // Too few CPUs may put work on the path, but do not make more of it.
+      // A lack of CPUs can move work onto the path, but cannot add work. So preemption may claim
+      // only the excess that is not extra work.
       if (auto crowding = claims | std::views::filter(is_preemption);
           activity.is_own && activity.kind == Kind::kCompute && !crowding.empty()) {
         Duration left = std::max<Duration>(piece.excess - growth_of(entry.piece), 0);

@@ -230,6 +230,8 @@ constexpr int kLongestChain = 12;
 constexpr int kMostIdleHops = 64;
 /// Of a frame's other work, so many pieces nearest in time may be what a thread waited for.
 constexpr size_t kNearestWork = 16;
+/// A wait for another rank that is under this part of a step holds none of its main causes.
+constexpr Duration kMostRankWaits = 64;
 /// Where more frames than this are open at once, they all wait through the same events.
 constexpr size_t kCrowd = 32;
 /// The path of a frame in a crowd has so many exact steps, and as many again that are sampled.

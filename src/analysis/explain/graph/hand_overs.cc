@@ -244,7 +244,7 @@ class HandOvers {
   UnitId id_;
   Unit unit_;
   std::vector<Pickup> pickups_;
-  /// So much of the frame's work ended before an earlier pickup's source.
+  /// How many of the frame's pieces of work earlier pickups have dealt with.
   size_t taken_ = 0;
 };
 

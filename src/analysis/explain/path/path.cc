@@ -221,7 +221,9 @@ class PathFinder {
   void wait_for_other_rank(const Edge& edge, Timestamp floor) {
     const std::span<const UnitId> frames = index_.units.of_task[edge.from.lane.task.index()];
     const Lead outer = trail_.peer;
-    if (!frames.empty() && !outer.ahead && frames.back() != trail_.unit)
+    // Each lead costs a path through that rank's step, so only the long waits get one.
+    const bool is_long = trail_.now() - floor > index_.units[trail_.unit].dur / kMostRankWaits;
+    if (is_long && !frames.empty() && !outer.ahead && frames.back() != trail_.unit)
       trail_.peer = {.ahead = frames.back(), .work = edge.from};
     while_waiting(edge, floor, [&] {
       follow(edge.from.lane, floor);
@@ -295,23 +297,30 @@ class PathFinder {
   int chain_length_ = 0;
 };
 
-/// If many frames that are about as long begin during its first half, about how many; otherwise 0.
-size_t crowd_around(const Units& units, UnitId id) {
+/// If many frames that last about as long begin during the first half of its time until `end`,
+/// about how many; otherwise 0. Those of quicker streams lie between them, so it counts a sample.
+size_t crowd_around(const Units& units, UnitId id, Timestamp end) {
   const Unit unit = units[id];
+  const Duration dur = std::max(unit.dur, end - unit.ts);
   size_t crowd = 0;
   for (size_t more = kCrowd; id.index() + more < units.all.size(); more *= 2) {
-    const Unit later = units.all[id.index() + more];
-    if (later.ts >= unit.ts + unit.dur / 2 || later.dur <= unit.dur / 4) break;
-    crowd = more;
+    if (units.all[id.index() + more].ts >= unit.ts + dur / 2) break;
+    size_t alike = 0;
+    for (size_t back = 0; back < kCrowd; ++back) {
+      const Unit later = units.all[id.index() + more - back];
+      if (later.dur > dur / 4 || later.status == FrameStatus::kIncomplete) ++alike;
+    }
+    crowd = std::max(crowd, more * alike / kCrowd);
   }
-  return crowd;
+  return crowd >= kCrowd ? crowd : 0;
 }
 
 }  // namespace
 
 void begin_path(UnitId unit, Timestamp floor, Timestamp end, Trail& trail) {
   trail.restart(unit, end);
-  if (const size_t crowd = crowd_around(trail.index.units, unit)) trail.limit_steps(floor, crowd);
+  if (const size_t crowd = crowd_around(trail.index.units, unit, end))
+    trail.limit_steps(floor, crowd);
 }
 
 void find_path(const Graph& graph, UnitId id, Trail& trail) {
