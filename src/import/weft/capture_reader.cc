@@ -300,11 +300,28 @@ bool CaptureReader::has_only_cores() const {
   });
 }
 
+bool CaptureReader::has_switches() const {
+  return std::ranges::any_of(sources_, [](const auto& entry) {
+    return entry.second.system && entry.second.system->scope != format::SystemScope::kNoThreads;
+  });
+}
+
+Duration CaptureReader::time_shared_with(const CaptureReader& other) const {
+  return std::min(end_.value_or(last_sync_), other.end_.value_or(other.last_sync_)) -
+         std::max(start(), other.start());
+}
+
+void CaptureReader::borrow_kernel_of(CaptureReader& witness) {
+  // They come with their pid namespaces and starts, which tell them from others of the same pid.
+  witness.processes_.insert(processes_.begin(), processes_.end());
+  borrowed_threads_ = &witness.system_threads_;
+}
+
 Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advance,
                                      std::span<CaptureReader* const> guests) {
   // The machine's events come first, so that the programs find their threads among its own.
-  SystemThreads system_threads(builder_, processes_);
-  const std::vector<Loss> system_losses = read_system_chunks(system_threads, advance);
+  const std::vector<Loss> system_losses = read_system_chunks(system_threads_, advance);
+  SystemThreads& system_threads = borrows_kernel() ? *borrowed_threads_ : system_threads_;
 
   WorkJoiner work(builder_, names_, clocks_);
   Timestamp end = read_writers(work, system_threads, advance);

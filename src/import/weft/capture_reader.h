@@ -45,6 +45,13 @@ class CaptureReader {
   uint64_t choose_blocks(const Window& window, Timestamp origin);
   /// It is of devices, and of no program.
   bool has_only_cores() const;
+  bool has_switches() const;
+  /// For how long both were recording. Not positive if they never were at once.
+  Duration time_shared_with(const CaptureReader& other) const;
+  /// Lets the programs find their threads among the kernel's in `witness`, a capture of the same
+  /// boot. That must be read first, and outlast the reading of this.
+  void borrow_kernel_of(CaptureReader& witness);
+  bool borrows_kernel() const { return borrowed_threads_ != nullptr; }
   /// Returns the time at which the capture ends. Calls `advance` with the size of each block. It
   /// reads the `guests` too, which have only cores, so that the tasks of both sides are joined.
   Timestamp read_chunks(const std::function<void(uint64_t)>& advance,
@@ -96,6 +103,8 @@ class CaptureReader {
   SharedNames names_;
   std::map<uint32_t, SourceNames> sources_;
   TracedProcesses processes_;
+  SystemThreads system_threads_{builder_, processes_};
+  SystemThreads* borrowed_threads_ = nullptr;
   std::vector<LossNote> losses_;
   std::optional<Timestamp> start_;
   std::optional<Timestamp> end_;

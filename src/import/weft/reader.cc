@@ -68,6 +68,22 @@ bool leave_out_copies(std::list<CaptureReader>& captures) {
   return any;
 }
 
+/// A capture of programs alone takes the scheduler's events of the one that ran longest beside it.
+void share_kernels(std::list<CaptureReader>& captures) {
+  std::vector<CaptureReader*> witnesses;
+  for (CaptureReader& capture : captures) {
+    if (capture.has_switches()) witnesses.push_back(&capture);
+  }
+  for (CaptureReader& capture : captures) {
+    if (witnesses.empty() || capture.has_switches() || capture.has_only_cores()) continue;
+    const auto shared = [&](const CaptureReader* other) {
+      return capture.time_shared_with(*other);
+    };
+    CaptureReader* witness = std::ranges::max(witnesses, {}, shared);
+    if (shared(witness) > 0) capture.borrow_kernel_of(*witness);
+  }
+}
+
 /// Only where every capture asks for it, since one window serves all.
 Window narrow(Window window, const std::list<CaptureReader>& captures, Timestamp origin) {
   window.keeps_slices_aside = false;
@@ -117,10 +133,12 @@ Window read_captures(std::span<const File> files, const Window& window,
   uint64_t done = 0;
   builder.set_bounds(origin, origin, origin);
   Timestamp last_end = origin;
-  // What weft serve has of devices joins the largest recording of programs.
+  share_kernels(captures);
   captures.sort([](const CaptureReader& left, const CaptureReader& right) {
-    return !left.has_only_cores() && right.has_only_cores();
+    return std::pair(left.has_only_cores(), left.borrows_kernel()) <
+           std::pair(right.has_only_cores(), right.borrows_kernel());
   });
+  // What weft serve has of devices joins the largest recording of programs.
   const auto first_guest = std::ranges::find_if(std::next(captures.begin()), captures.end(),
                                                 &CaptureReader::has_only_cores);
   const CaptureReader* host =
@@ -128,12 +146,12 @@ Window read_captures(std::span<const File> files, const Window& window,
   std::vector<CaptureReader*> guests;
   for (auto guest = first_guest; guest != captures.end(); ++guest) guests.push_back(&*guest);
   std::vector<CaptureSpan> spans;
-  for (; captures.begin() != first_guest; captures.pop_front()) {
-    const Timestamp end = captures.front().read_chunks(
-        [&](uint64_t block_bytes) { progress.update(done += block_bytes); },
-        &captures.front() == host ? guests : std::vector<CaptureReader*>());
+  for (CaptureReader& capture : std::ranges::subrange(captures.begin(), first_guest)) {
+    const Timestamp end =
+        capture.read_chunks([&](uint64_t block_bytes) { progress.update(done += block_bytes); },
+                            &capture == host ? guests : std::vector<CaptureReader*>());
     last_end = std::max(last_end, end);
-    spans.push_back({captures.front().start(), end, absent[&captures.front()]});
+    spans.push_back({capture.start(), end, absent[&capture]});
   }
   builder.set_bounds(origin, origin, last_end);
   account_for_absent_parts(spans, files.size() > 1, builder);
