@@ -19,6 +19,7 @@ weft_stream camera() { return weft_stream_open("camera", kDeadlineNs); }
 std::vector<weft_frame> begin_frames(long count) {
   const weft_stream stream = camera();
   std::vector<weft_frame> frames;
+  frames.reserve(count);
   for (long number = 0; number < count; ++number)
     frames.push_back(weft_frame_begin(stream, number));
   return frames;

@@ -148,8 +148,15 @@ class HandOvers {
     }
     const Turn turn = index_.units.turns[work.turn];
     if (turn.dur == 0 && work.end == pickup.ts) return false;
-    return !pickup.turn || turn.thread == pickup.thread ||
-           !siblings_.contains(turn.stage, index_.units.turns[pickup.turn].stage);
+    if (!pickup.turn || turn.thread == pickup.thread) return true;
+    // A thread that comes back to the frame joins the branches that ran beside it.
+    const uint32_t stage = index_.units.turns[pickup.turn].stage;
+    return !siblings_.contains(turn.stage, stage) || (turn.stage != stage && is_return(pickup));
+  }
+
+  bool is_return(const Pickup& pickup) const {
+    const auto earlier = index_.turns.before(pickup.thread.index(), pickup.ts);
+    return !earlier.empty() && index_.units.turns[earlier.back()].unit == id_;
   }
 
   /// The work that ended last, or else the frame's begin.

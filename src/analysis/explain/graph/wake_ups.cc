@@ -6,6 +6,7 @@
 #include "analysis/explain/graph/graph.h"
 #include "analysis/explain/graph/passes.h"
 #include "analysis/explain/graph/spells.h"
+#include "analysis/explain/stops.h"
 #include "analysis/explain/thresholds.h"
 
 namespace weft::explain {
@@ -129,6 +130,8 @@ class WakeUps {
       const ThreadState sleep = table_[states[i - 1]];
       // Whoever ends a wait for the disk only brings the news.
       if (index_.state_of(sleep) != RunState::kAsleep || sleep.ts + sleep.dur != wake.ts) continue;
+      // Nor did a stopped thread wait for the work of the one that let it go on.
+      if (is_stopped(index_.trace, sleep)) continue;
 
       Edge edge{.from = {{waker}, wake.ts},
                 .to = {{thread}, wake.ts},
