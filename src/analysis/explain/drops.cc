@@ -4,6 +4,7 @@
 #include <queue>
 
 #include "analysis/explain/explanation.h"
+#include "analysis/explain/graph/passes.h"
 #include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 
@@ -124,7 +125,7 @@ class DropFinder {
     if (had_it) {
       until = {{dropper}, unit.end()};
     } else if (work.size() != 0) {
-      until = end_of(*std::prev(work.end()));
+      until = end_of(index_, *std::prev(work.end()));
     }
     if (!until.lane || !is_long(until.ts - unit.ts)) return {};
     std::vector<Cause> causes = finder_.causes_until(id, until);
@@ -132,10 +133,6 @@ class DropFinder {
                           is_long(causes.front().excess);
     std::erase_if(causes, [&](const Cause& cause) { return !is_delay || cause.excess <= 0; });
     return causes;
-  }
-
-  Moment end_of(const Work& work) const {
-    return {{work.turn ? units_.turns[work.turn].thread : ThreadId(), work.task}, work.end};
   }
 
   /// The thread that had the last complete frame after so many turns.
@@ -194,7 +191,7 @@ class DropFinder {
     const Timestamp end = index_.trace.end;
     const WorkList work = index_.work_of(id);
     Drop drop{.witness = id, .last_seen = {{unit.begin_thread}, unit.begin()}};
-    if (work.size() != 0) drop.last_seen = end_of(*std::prev(work.end()));
+    if (work.size() != 0) drop.last_seen = end_of(index_, *std::prev(work.end()));
     const TurnId turn = work.size() == 0 ? TurnId() : std::prev(work.end())->turn;
     if (turn) drop.last_slice = last_slice_of(units_.turns[turn]);
     const bool is_in_scope = drop.last_seen.ts >= end ||

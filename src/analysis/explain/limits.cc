@@ -4,6 +4,7 @@
 
 #include "analysis/explain/explanation.h"
 #include "trace/clock_uses.h"
+#include "trace/machine_facts.h"
 
 namespace weft::explain {
 namespace {
@@ -161,10 +162,10 @@ void check_steal(const Explanation& explanation, Lines& lines) {
                           [](MaybeInt ns) { return ns.value_or(0) > 0; })) {
     return;
   }
-  const StringId load = trace.strings.find("load");
+  const StringId load = trace.strings.find(machine_facts::kLoadCategory);
   for (const Counter sample : trace.counters.rows()) {
     const Track track = trace.tracks[sample.track_id];
-    if (track.category != load || !trace.strings[track.name].ends_with(" steal") ||
+    if (track.category != load || !trace.strings[track.name].ends_with(machine_facts::kSteal) ||
         !std::visit([](auto percent) { return percent > 0; }, sample.value)) {
       continue;
     }
