@@ -204,6 +204,18 @@ void add_series(const Tree& model, const std::string& bytes, Figures& figures) {
   }
 }
 
+/// The longest frame of a stream, if any of them ends with its device work.
+MaybeInt worst_step(const explain::Units& units, const std::string& stream) {
+  Duration worst = 0;
+  bool has_steps = false;
+  for (const explain::UnitId id : units.streams | std::views::join) {
+    if (units.name_of(units[id].stream) != stream) continue;
+    worst = std::max(worst, units[id].dur);
+    has_steps = has_steps || units[id].last_task;
+  }
+  return has_steps ? MaybeInt(worst) : MaybeInt();
+}
+
 Figures figures_of_report(const explain::Explanation& explanation) {
   const report::Run run = report::describe_run(explanation, "", {}, report::Budget(1));
   const Tree model = Tree::parse(run.model);
@@ -212,6 +224,11 @@ Figures figures_of_report(const explain::Explanation& explanation) {
     const std::string stream = subject("stream", row.at("name"));
     figures.copy(stream, row, {"frames", "missed", "dropped", "incomplete"});
     figures.add(stream, "deadline_ns", row.at("deadline"));
+    // The report times frames as explain does, which for a step of a GPU is not as recorded.
+    if (const MaybeInt worst = worst_step(explanation.index().units, row.at("name"))) {
+      EXPECT_EQ(row.at("worst"), *worst);
+      continue;
+    }
     figures.add(stream, "p99_ns", row.at("p99"));
     figures.add(stream, "worst_ns", row.at("worst"));
   }
