@@ -156,6 +156,21 @@ TEST_F(GpuSteps, AStepThatWasLeftOutIsNoFrameToAskFor) {
   EXPECT_TRUE(contains(run("weft explain trace.json --frame 7").err, "there is no frame 7"));
 }
 
+TEST_F(GpuSteps, AWaitWhileAnotherStreamWorksIsNoLateDispatch) {
+  for (int step = 0; step < 6; ++step) {
+    in_slice(fmt::format("ProfilerStep#{}", step), [&] {
+      add_run("kernel", "exchange", add_call("cudaLaunchKernel", host_ + 1, 5), host_ + 20, 9000,
+              20);
+      host_ += 10;
+      device_ = host_ + 11'000;
+      launch("gemm", 1000);
+      synchronise();
+    });
+  }
+  save();
+  EXPECT_EQ(explained(R"([.checks[] | select(.name == "task_delay").findings[]])"), "[]");
+}
+
 TEST_F(GpuSteps, PerTakesAGlobUnlessASliceHasThatName) {
   for (int step = 0; step < 10; ++step) {
     const std::string name = fmt::format("execute_context_{}({})", step, step);

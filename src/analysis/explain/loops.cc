@@ -297,6 +297,7 @@ void take_whole_run(TrackId track, Units& units) {
   if (runs.empty()) return;
 
   std::vector<Slice> wholes;
+  wholes.reserve(runs.size());
   for (const auto& [process, run] : runs) wholes.push_back(run.whole);
   std::ranges::stable_sort(wholes, {}, &Slice::ts);
   // Ranks get streams of their own by their devices. In one stream, they would be compared.

@@ -43,7 +43,7 @@ std::vector<StringId> match_names(const std::string& pattern, const Trace& trace
   std::vector<StringId> names;
   for (size_t i = 0; i < counts.size(); ++i) {
     const StringId id(i);
-    if (is_name(id) && fnmatch(pattern.c_str(), trace.strings[id].data(), 0) == 0)
+    if (is_name(id) && fnmatch(pattern.c_str(), std::string(trace.strings[id]).c_str(), 0) == 0)
       names.push_back(id);
   }
   return names;

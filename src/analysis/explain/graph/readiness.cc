@@ -33,6 +33,17 @@ Id<TaskRun> unrecorded_dependency(const Index& index, const TaskRun& run, Timest
   return {};
 }
 
+bool may_wait_for_other_stream(const Index& index, const TaskRun& run, Timestamp ready) {
+  const auto engines = index.engines_of_device.find(run.device);
+  if (run.ts - ready <= kEngineReaction || engines == index.engines_of_device.end() ||
+      !index.units.works_in_steps(index.trace.tasks[run.task_id].submit_utid)) {
+    return false;
+  }
+  return std::ranges::any_of(engines->second, [&](TrackId engine) {
+    return engine != run.track_id && index.engine_runs.overlaps(engine.index(), ready, run.ts);
+  });
+}
+
 Readiness readiness_of(const Index& index, const TaskRun& run) {
   const Trace& trace = index.trace;
   const Task task = trace.tasks[run.task_id];
@@ -66,7 +77,8 @@ Readiness readiness_of(const Index& index, const TaskRun& run) {
       ready.ts() == ready.released
           ? 0
           : index.error_between({.thread = task.submit_utid}, {.task = run.task_id});
-  ready.is_known = !is_first && run.ts - ready.ts() >= error &&
+  ready.is_known = !is_first && !may_wait_for_other_stream(index, run, ready.ts()) &&
+                   run.ts - ready.ts() >= error &&
                    !index.has_lost({.task = run.task_id}, ready.ts(), run.ts);
   return ready;
 }

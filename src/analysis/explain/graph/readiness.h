@@ -28,6 +28,10 @@ MaybeTime end_of_submit(const Index& index, const Task& task, Timestamp start);
 /// the device that lasted for most of the time since `ready`, and whose end `run` followed at once.
 Id<TaskRun> unrecorded_dependency(const Index& index, const TaskRun& run, Timestamp ready);
 
+/// A GPU profile does not record every wait of one stream for another. So a long wait since
+/// `ready`, while another stream was at work, is no sign of a late dispatch.
+bool may_wait_for_other_stream(const Index& index, const TaskRun& run, Timestamp ready);
+
 /// The run must have a task.
 Readiness readiness_of(const Index& index, const TaskRun& run);
 

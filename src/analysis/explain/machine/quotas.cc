@@ -61,7 +61,8 @@ std::vector<Quotas::Hold> find_holds(const Trace& trace, std::span<const Id<Coun
     std::vector<Wait> until_sample = open;
     for (Wait& wait : until_sample) wait.end = std::min(wait.end, after.ts);
     add_releases(std::move(until_sample),
-                 static_cast<Duration>(std::min<double>(growth, kMaxDuration)), period, holds);
+                 static_cast<Duration>(std::min(growth, static_cast<double>(kMaxDuration))), period,
+                 holds);
   }
   std::ranges::sort(holds, {}, &Quotas::Hold::end);
   for (size_t i = 1; i < holds.size(); ++i) holds[i].ts = std::max(holds[i].ts, holds[i - 1].end);

@@ -1,6 +1,7 @@
 #include "analysis/explain/path/tasks.h"
 
 #include "analysis/explain/graph/edge.h"
+#include "analysis/explain/graph/readiness.h"
 #include "analysis/explain/path/cpus.h"
 
 namespace weft::explain {
@@ -201,6 +202,8 @@ Lane wait_for_engine(Trail& trail, Timestamp from, const TaskRun& run) {
     if (!busy.id && busy.from == kMinTimestamp) {
       // The engine's first run may have waited behind work from before the trace.
       trail.add_unknown(from, Doubt::kMissingData);
+    } else if (!busy.id && may_wait_for_other_stream(index, run, since)) {
+      trail.add_unknown(since, Doubt::kMissingData);
     } else if (!busy.id || other == run.task_id) {
       add_task_step(trail, since, run.task_id, Kind::kDispatch, runner_of(index, run));
       if (trail.last().activity.kind == Kind::kDispatch) suspect_hidden_work(trail, run);

@@ -119,6 +119,7 @@ Times find_critical_times(const Script& script, StringId stream, bool only_misse
 
 std::vector<StringId> longest(const std::map<StringId, Duration>& times, size_t most) {
   std::vector<StringId> names;
+  names.reserve(times.size());
   for (const auto& [name, time] : times) names.push_back(name);
   std::ranges::stable_sort(names, std::greater(), [&](StringId name) { return times.at(name); });
   names.resize(std::min(names.size(), most));
@@ -146,6 +147,7 @@ std::vector<Target> find_candidates(const Script& script, const Times& critical,
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   std::vector<Target> targets;
+  targets.reserve(names.size());
   for (const StringId name : names)
     targets.push_back({{std::string(trace.strings[name]), kTwiceAsFast}, {name}});
   for (const StringId name : longest(critical.of_hogs, kHogCandidates)) {

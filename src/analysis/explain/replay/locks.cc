@@ -131,6 +131,7 @@ class LockFinder {
 
   void add_lock(const std::set<StringId>& names) {
     std::vector<std::string_view> words;
+    words.reserve(names.size());
     for (const StringId name : names) words.push_back(index_.trace.strings[name]);
     const ServerId lock = waits_.script.add(
         Server{Server::Kind::kLock, fmt::format("{}", fmt::join(words, " and "))});

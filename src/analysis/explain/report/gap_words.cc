@@ -66,6 +66,7 @@ std::vector<Filler> find_fillers(const Index& index, const Stream& stream) {
     filler.next_frames.push_back(next.number);
   });
   std::vector<Filler> fillers;
+  fillers.reserve(by_name.size());
   for (auto& [name, filler] : by_name) fillers.push_back(std::move(filler));
   std::ranges::stable_sort(fillers, std::greater(), &Filler::dur);
   return fillers;

@@ -150,7 +150,7 @@ std::string describe_bottleneck(const Throughput& throughput, const std::string&
 }  // namespace
 
 std::string format_rate(double hz) {
-  return fmt::format("{:.{}f} fps", hz, hz < 1 ? 3 : hz < 100 ? 1 : 0);
+  return fmt::format("{:.{}f} fps", hz, hz < 1 ? 3 : hz < 10 ? 2 : hz < 100 ? 1 : 0);
 }
 
 std::string describe(const Resource& resource) {

@@ -176,6 +176,7 @@ std::string describe_what_if(const Explanation& explanation, const replay::WhatI
   if (what_if.advice) return describe_advice(explanation, *what_if.advice);
   if (what_if.changes.empty()) return "";
   std::vector<std::string> changes;
+  changes.reserve(what_if.changes.size());
   for (const replay::Change& change : what_if.changes) changes.push_back(describe_change(change));
   std::string text = fmt::format("\nIf {}:", fmt::join(changes, ", and "));
   for (const Prediction& prediction : what_if.predictions | std::views::take(kMostStreams))
