@@ -13,6 +13,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <cstdio>
 #include <ctime>
 #include <string>
 #include <system_error>
@@ -73,7 +74,7 @@ void ask(int server, int64_t ns) {
 
 }  // namespace
 
-int main(int count, char** words) {
+int main(int count, char** words) try {
   if (count != 3) return 2;
   const std::string mode = words[1];
   const int server = mode == "local" ? -1 : start_server(mode == "tcp" ? SOCK_STREAM : SOCK_DGRAM);
@@ -92,4 +93,7 @@ int main(int count, char** words) {
   if (server < 0) return 0;
   ask(server, 0);
   wait(nullptr);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "tiles: %s\n", error.what());
+  return 1;
 }

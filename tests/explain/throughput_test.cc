@@ -385,8 +385,8 @@ TEST_F(Throughput, AnEngineThatIsJustFullComesBeforeTheThreadThatWaitsForIt) {
 }
 
 TEST_F(Throughput, FramesThatBeginTogetherAndEndTogetherHaveNoRate) {
-  std::vector<FrameId> frames;
-  for (int number = 0; number < 100; ++number) frames.push_back(a_.run(1).begin(number, a_.now));
+  std::vector<FrameId> frames(100);
+  for (int number = 0; number < 100; ++number) frames[number] = a_.run(1).begin(number, a_.now);
   a_.run("batch", 100'000);
   for (const FrameId frame : frames) a_.run(1).end(frame);
   EXPECT_TRUE(find_throughput(index()).empty());

@@ -159,6 +159,7 @@ TEST_F(Waits, ACircleOfWaitsDoesNotHideWhatCameBefore) {
 
 TEST_F(Waits, FramesThatAllWaitThroughOneEventAreNoStandingQueue) {
   std::vector<FrameId> open;
+  open.reserve(30);
   for (int number = 0; number < 30; ++number)
     open.push_back(app_.begin(number, app_.run(1).now, 1000));
   holder_.until(app_.now, &app_).run("load", 50'000);

@@ -50,7 +50,7 @@ replay::Prediction expect_foreseen(const Script& script, const replay::Change& c
   SCOPED_TRACE(explain::as_argument(change));
   const replay::Prediction prediction = predict(script, {}, change);
   const replay::Figures truth = predict(script, change, {"*", 1}).before;
-  EXPECT_NEAR(prediction.after.typical, truth.typical, truth.typical / 30);
+  EXPECT_NEAR(prediction.after.typical, truth.typical, static_cast<double>(truth.typical) / 30);
   EXPECT_NEAR(prediction.after.rate_hz, truth.rate_hz, truth.rate_hz / 30);
   return prediction;
 }
@@ -212,6 +212,7 @@ TEST(WhatIf, AForkWaitsForItsLongerBranch) {
 Script in_turns(size_t threads, const std::function<void(Program&, Actor&, FrameId)>& body) {
   return [=](Program& program) {
     std::vector<Actor*> actors;
+    actors.reserve(threads);
     for (size_t i = 0; i < threads; ++i) actors.push_back(&program.thread("t" + std::to_string(i)));
     for (int n = 0; n < kFrames; ++n) {
       Actor& actor = *std::ranges::min(actors, {}, &Actor::now);

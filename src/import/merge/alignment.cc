@@ -50,8 +50,9 @@ std::optional<Offset> parse_offset(std::string_view text) {
   }
   number *= static_cast<long double>(unit);
   if (!(std::abs(number) < static_cast<long double>(limits::kTime))) return std::nullopt;
-  for (size_t place = digits.find('.'); place != std::string::npos && &digits[++place] < rest;)
-    unit /= 10;
+  if (const size_t point = digits.find('.'); point != std::string::npos) {
+    for (const char* digit = digits.c_str() + point + 1; digit < rest; ++digit) unit /= 10;
+  }
   return Offset{std::llround(number), unit};
 }
 
