@@ -1,5 +1,6 @@
 #include <fmt/compile.h>
 
+#include <array>
 #include <map>
 
 #include "analysis/explain/report/drop_words.h"
@@ -40,16 +41,19 @@ class JsonWriter {
       : explanation_(explanation), index_(explanation.index()), trace_(index_.trace), out_(out) {}
 
   void write(const std::vector<std::string>& warnings, const replay::WhatIf* what_if) {
-    throughputs_ = find_throughput(index_);
+    std::vector<EngineTime> engines;
+    decltype(run_checks(index_)) checks;
+    const std::array<std::function<void()>, 3> surveys = {
+        [&] { throughputs_ = find_throughput(index_); },
+        [&] { engines = find_idle_reasons(index_); }, [&] { checks = run_checks(index_); }};
+    index_.for_each_job(surveys.size(), [&](size_t survey) { surveys[survey](); });
     const Json head = {
         {"schema_version", kSchemaVersion},
         {"warnings", warnings},
         {"origin_ts", trace_.origin.ns()},
         {"unit", describe_unit()},
-        {"engines", describe_each(find_idle_reasons(index_),
-                                  [&](const auto& engine) { return describe(engine); })},
-        {"checks",
-         describe_each(run_checks(index_), [&](const auto& check) { return describe(check); })}};
+        {"engines", describe_each(engines, [&](const auto& engine) { return describe(engine); })},
+        {"checks", describe_each(checks, [&](const auto& check) { return describe(check); })}};
     write_with_list(out_, head, "streams", explanation_.streams(), [&](const Stream& stream) {
       Json object = describe(stream);
       if (what_if != nullptr) add_what_if(explanation_, *what_if, stream.name, object);

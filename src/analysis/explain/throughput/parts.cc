@@ -23,12 +23,12 @@ void for_each_part(const Index& index, TurnId id, Interval within, auto visit) {
   for (auto later = index.slices.since(track, within.from); !later.empty();) {
     const Interval slice{index.trace.slices[later.front()].ts, index.slices.end_of(later.front())};
     if (slice.from >= within.to) break;
-    if (is_around(index, slice, turn) || slice.length() == 0) {
-      later = later.subspan(1);
-    } else {
-      visit(later.front(), slice.clipped_to(within));
-      later = index.slices.since(track, slice.to);
-    }
+    const SliceId first = later.front();
+    later = later.subspan(1);
+    if (is_around(index, slice, turn) || slice.length() == 0) continue;
+    visit(first, slice.clipped_to(within));
+    const bool has_children = !later.empty() && index.trace.slices[later.front()].ts < slice.to;
+    if (has_children) later = index.slices.since(track, slice.to);
   }
 }
 
@@ -43,9 +43,12 @@ std::vector<Part> find_parts(const Index& index, const std::set<ThreadId>& threa
     BusyTime seen;  // the turns of a batch overlap
     index.turns.for_each_between(
         thread.index(), bounds.from, bounds.to, [&](TurnId turn, Timestamp ts, Timestamp end) {
-          for_each_part(index, turn, seen.add({ts, end}), [&](SliceId slice, Interval interval) {
+          const Interval part = seen.add({ts, end});
+          const bool is_all_watched = watched.within(part) == part.length();
+          for_each_part(index, turn, part, [&](SliceId slice, Interval interval) {
             Duration& total = by_name[index.trace.slices[slice].name];
-            total = saturating_add(total, watched.within(interval));
+            total = saturating_add(total,
+                                   is_all_watched ? interval.length() : watched.within(interval));
           });
         });
   }
