@@ -37,7 +37,7 @@ export function token(name: string): string {
 
 const FAMILIES: Record<string, string[]> = {
   host: ["compute", "slice"],
-  cpu: ["preempted", "interrupt", "wakeup", "steal", "throttled"],
+  cpu: ["preempted", "interrupt", "wakeup", "steal", "throttled", "quota", "slow_core", "tracer"],
   asleep: ["sleep", "io"],
   device: ["device", "transfer", "stall"],
   queue: ["queue", "dispatch", "completion"],
