@@ -159,7 +159,7 @@ TEST_F(GpuSteps, AStepThatWasLeftOutIsNoFrameToAskFor) {
 TEST_F(GpuSteps, AWaitWhileAnotherStreamWorksIsNoLateDispatch) {
   for (int step = 0; step < 6; ++step) {
     in_slice(fmt::format("ProfilerStep#{}", step), [&] {
-      add_run("kernel", "exchange", add_call("cudaLaunchKernel", host_ + 1, 5), host_ + 20, 9000,
+      add_run("kernel", "exchange", add_call("cudaLaunchKernel", host_ + 1, 5), host_ + 20, 11'500,
               20);
       host_ += 10;
       device_ = host_ + 11'000;
