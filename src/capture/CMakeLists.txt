@@ -11,13 +11,15 @@ weft_add_library(capture
           courtesy.cc programs/beacon.cc programs/doorbell.cc programs/family.cc
           programs/spare_memory.cc programs/strays.cc programs/thread_names.cc
   PUBLIC weft_config weft_device weft_format
-  PRIVATE zstd z)
+  PRIVATE weft_symbols zstd z)
 # Apart, since it loads libraries, which the static agent cannot.
 if(NOT WEFT_BOARD_ONLY)
   weft_add_library(checkup SOURCES adapter_checkup.cc checkup.cc PUBLIC weft_capture)
 endif()
 add_subdirectory(devices)
 add_subdirectory(system)
+file(GLOB sources CONFIGURE_DEPENDS deadlines/*.cc probes/*.cc stacks/*.cc)
+target_sources(weft_capture PRIVATE ${sources})
 
 file(RELATIVE_PATH bin_to_adapters /${CMAKE_INSTALL_BINDIR} /${WEFT_ADAPTER_DIR})
 set_source_files_properties(adapters.cc PROPERTIES

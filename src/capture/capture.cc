@@ -152,7 +152,13 @@ std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
            [this](uint32_t cpu, uint64_t events, Timestamp begin, Timestamp end) {
              report_.kernel_overruns.add(fmt::format("in the kernel on CPU {}", cpu), events, begin,
                                          end);
-           }});
+           },
+       .deadline = config_.deadline,
+       .report_miss = config_.triggers.deadline
+                          ? std::function([this](const Trigger& miss) { add_trigger(miss); })
+                          : nullptr,
+       .command = plan_.command,
+       .attached = plan_.attached});
 }
 
 std::unique_ptr<Lobby> Capture::open_lobby() {

@@ -43,6 +43,10 @@ struct CapturePlan {
   std::vector<std::shared_ptr<DeviceLink>> devices;
   /// In place of files at `recording_path`.
   Destination* destination = nullptr;
+  /// For kCommand.
+  std::vector<std::string> command;
+  /// The running process to attach to.
+  std::optional<pid_t> attached;
 };
 
 /// One recording, from the moment programs can join until its file is complete. Whoever drives it

@@ -38,7 +38,8 @@ class RecordCommand final : public Command {
         config_,
         CapturePlan{.subject = command_.empty() ? CapturePlan::kSystem : CapturePlan::kCommand,
                     .recording_path = delivery.recording_path(),
-                    .tell = warn},
+                    .tell = warn,
+                    .command = command_},
         claim_output(config_.output));
     const auto deliver = [&](Capture& finished) { return this->deliver(finished, delivery); };
     if (command_.empty()) return record_system(*capture, signals, deliver);

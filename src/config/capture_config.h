@@ -111,6 +111,8 @@ struct CaptureConfig {
   std::optional<Duration> drain_period;
   HostClockChoice clock = HostClockChoice::kAuto;
   bool adapters = true;
+  /// For the streams that have none of their own.
+  std::optional<Duration> deadline;
 
   std::optional<Condition> start_on;
   std::optional<Condition> stop_on;

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "config/engine_rules.h"
+#include "config/function_options.h"
 #include "config/option_values.h"
 #include "config/values.h"
 
@@ -55,7 +56,15 @@ void set_sources(Draft& draft, Text list) {
   SystemSources sources = parse_sources(list);
   sources.kernel_buffer_bytes = draft.config.system.kernel_buffer_bytes;
   sources.kernel_drain_period = draft.config.system.kernel_drain_period;
+  sources.stack_rate_hz = draft.config.system.stack_rate_hz;
+  sources.frame_functions = draft.config.system.frame_functions;
+  sources.probe_globs = draft.config.system.probe_globs;
   draft.config.system = std::move(sources);
+}
+
+void set_deadline(Draft& draft, Text text) {
+  const Duration deadline = parse_duration(text);
+  draft.config.deadline = deadline != 0 ? std::optional(deadline) : std::nullopt;
 }
 
 void set_part_bytes(Draft& draft, Text text) {
@@ -118,6 +127,15 @@ constexpr Entry kEntries[] = {
      [](Draft& draft, Text text) { draft.config.clock = parse_host_clock(text); }},
     {{"--no-adapters", "", "Load no adapters, which trace libraries such as OpenCL"},
      [](Draft& draft, Text) { draft.config.adapters = false; }},
+    {{"--stacks", "HZ|off", "How often to sample call stacks, a second of running time"},
+     [](Draft& draft, Text text) { draft.config.system.stack_rate_hz = parse_stack_rate(text); }},
+    {{"--per", "FUNCTION", "Each call of it is a frame; may be repeated"},
+     [](Draft& draft, Text text) {
+       draft.config.system.frame_functions.push_back(parse_function(text));
+     }},
+    {{"--probe", "GLOB,...", "Each call of these functions is a slice"},
+     [](Draft& draft, Text text) { add_function_globs(text, draft.config.system.probe_globs); }},
+    {{"--deadline", "TIME", "For the streams that have none, such as 33ms"}, set_deadline},
 
     {{"--device", "[NAME=]PATH[:OFFSET[:SIZE]]", "Record a firmware's region too; may be repeated"},
      [](Draft& draft, Text text) {

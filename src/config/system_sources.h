@@ -25,6 +25,14 @@ struct SystemSources {
   std::optional<uint64_t> kernel_buffer_bytes;
   std::optional<Duration> kernel_drain_period;
 
+  // Of the command, or of the process that is attached to.
+  /// Samples a second of running time; 0 for no stacks at all, and nothing for the default.
+  std::optional<uint32_t> stack_rate_hz;
+  /// Each call of one of these functions is a frame.
+  std::vector<std::string> frame_functions;
+  /// Each call of a function that matches one of these is a slice.
+  std::vector<std::string> probe_globs;
+
   // Polled, each at its own period; nothing is off.
   std::optional<Duration> memory = kSecond;
   std::optional<Duration> process_memory = kSecond;

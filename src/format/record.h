@@ -82,6 +82,13 @@ enum class RecordType : uint8_t {
   kTaskStages = 76,   // [StageBits] tasks
   kRunsAt = 77,       // engine, clock; then for each run: task, begin ticks, end ticks
 
+  // Of programs that were not built for Weft, in a source with a kSystem note.
+  kSample = 78,    // [cpu] a call stack on a CPU; format/stacks.h has the payloads
+  kBlocked = 79,   // a call stack of a thread that waits
+  kCall = 80,      // [name] a probed function was entered; format/calls.h has the payloads
+  kReturn = 81,    // [name] it was left
+  kProbeOff = 82,  // [name] it is probed no longer
+
   // Notes: facts without a time of their own. Repeating one changes nothing, except for kLoss.
   kEventName = 128,   // [name] category text, name text, then a text for each key
   kCategory = 129,    // text
@@ -107,6 +114,10 @@ enum class RecordType : uint8_t {
   kCounterName = 161,    // [name] cpu or kNoCpu, category text, name text, unit text
   kInterruptName = 162,  // [name] InterruptKind, number, text
   kThreadInfo = 163,     // in a chunk: tid, pid or 0, its start or 0, name text, process name text
+  kBinary = 164,         // format/stacks.h has the payloads of these four
+  kCodeName = 165,
+  kCodePlace = 166,
+  kCallPath = 167,
 };
 
 constexpr bool is_note(RecordType type) { return static_cast<uint8_t>(type) >= 128; }

@@ -2,17 +2,11 @@
 # begin as JSON does, with "\n{".
 set(formats tiovx perfetto xrt json)
 
+file(GLOB sources CONFIGURE_DEPENDS merge/*.cc weft/*.cc)
 weft_add_library(import
   SOURCES identify.cc load.cc overlaps.cc recordings.cc shift_times.cc tidy_up.cc unread_formats.cc
-          merge/alignment.cc merge/clocks.cc merge/machines.cc merge/merge.cc merge/owners.cc
-          merge/errors.cc merge/scheduler_fit.cc
           common/decompressor.cc common/input.cc common/line_source.cc common/repairs.cc
-          common/shelf.cc weft/absent_parts.cc
-          weft/block_file.cc weft/buffer_file.cc weft/capture_reader.cc weft/chunk_decoder.cc
-          weft/block_pipeline.cc weft/fragment.cc
-          weft/clocks.cc weft/core_causality.cc weft/core_warnings.cc weft/dump_file.cc
-          weft/import_format.cc weft/log_text.cc weft/missing_blocks.cc weft/names.cc weft/lead_in.cc
-          weft/reader.cc weft/span_joiner.cc weft/system_decoder.cc weft/system_threads.cc weft/work_joiner.cc
+          common/shelf.cc ${sources}
   PUBLIC weft_trace
   PRIVATE weft_device weft_format zstd z)
 add_subdirectory(text)

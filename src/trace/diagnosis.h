@@ -2,7 +2,7 @@
 // demand.
 #pragma once
 
-#include "trace/rows.h"
+#include "trace/stack_rows.h"
 #include "trace/strings.h"
 
 namespace weft {
@@ -53,6 +53,8 @@ struct FrameCause {
   Duration excess_ns = 0;
   int64_t origin_frame = 0;
   StringId evidence;
+  StringId function;
+  CallsiteId callsite_id;
 
   static constexpr auto fields() {
     return std::tuple{Field{"stream", &FrameCause::stream, kDistinctNameColumn},
@@ -66,7 +68,9 @@ struct FrameCause {
                       Field{"dur", &FrameCause::dur, kDurationColumn},
                       Field{"excess_ns", &FrameCause::excess_ns, kDurationColumn},
                       Field{"origin_frame", &FrameCause::origin_frame},
-                      Field{"evidence", &FrameCause::evidence}};
+                      Field{"evidence", &FrameCause::evidence},
+                      Field{"function", &FrameCause::function},
+                      Field{"callsite_id", &FrameCause::callsite_id}};
   }
 };
 

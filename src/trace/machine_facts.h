@@ -29,6 +29,10 @@ constexpr std::string_view kSteal = "steal";
 
 /// In `metadata`, of a process that is Weft's own.
 constexpr std::string_view kTracerKey = "tracer";
+/// In `metadata`, of a running process that the recorder was told to attach to.
+constexpr std::string_view kAttachedKey = "attached";
+/// In `metadata`, in ns: the deadline that the recorder was given for streams that have none.
+constexpr std::string_view kDeadlineKey = "deadline";
 /// The slice with which an adapter marks time that it has added.
 constexpr std::string_view kTracerSlice = "weft profiling";
 

@@ -55,7 +55,13 @@ inline constexpr RepairKind kRepairs[] = {
     {"merge_sched_replaced", kNote, "used another trace's scheduler data in place of this one's",
      "name the better trace first"},
 
+    {"symbols_mismatched", kNote, "a binary has another build id, so it gave no names",
+     "give --symbols the build that ran"},
+
     // Weft's own files
+    {"samples_lost", kLoss, "the kernel had no room for a call stack", "lower --stacks"},
+    {"probe_switched_off", kLoss, "a function was called too often to be probed any longer",
+     "probe one of its callers"},
     {"block_missing", kLoss, "a block of the file is damaged or gone",
      "name all parts of the recording, or copy it again"},
     {"bytes_unreadable", kLoss, "skipped a byte that belongs to no whole block",

@@ -39,6 +39,8 @@ std::string_view name_of(WakeSource source) {
 
 std::string_view name_of(InterruptKind kind) { return pick(kind, {"hard", "soft"}); }
 
+std::string_view name_of(SampleKind kind) { return pick(kind, {"cpu", "blocked"}); }
+
 std::pair<MaybeTime, MaybeTime> life_of(const Task& task) {
   MaybeTime first;
   MaybeTime last;

@@ -9,6 +9,7 @@
 
 #include "trace/kernel_rows.h"
 #include "trace/rows.h"
+#include "trace/stack_rows.h"
 #include "trace/strings.h"
 #include "trace/table.h"
 #include "trace/time_base.h"
@@ -31,6 +32,9 @@ namespace weft {
   TABLE(ThreadState, thread_states, "thread_state", "") \
   TABLE(Interrupt, interrupts, "interrupt", "")         \
   TABLE(KernelEvent, kernel_events, "kernel_event", "") \
+  TABLE(Binary, binaries, "binary", "id")               \
+  TABLE(Callsite, callsites, "callsite", "id")          \
+  TABLE(StackSample, stack_samples, "stack_sample", "") \
   TABLE(Frame, frames, "frame", "id")                   \
   TABLE(FrameScope, frame_scopes, "frame_scope", "")    \
   TABLE(Task, tasks, "task", "id")                      \

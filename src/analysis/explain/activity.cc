@@ -9,10 +9,10 @@
 namespace weft::explain {
 
 std::string_view name_of(Kind kind) {
-  constexpr std::array<std::string_view, 19> kNames = {
-      "unknown",  "compute",    "slice",     "preempted", "interrupt", "sleep",    "io",
-      "wakeup",   "steal",      "throttled", "queue",     "device",    "transfer", "stall",
-      "dispatch", "completion", "quota",     "slow_core", "tracer"};
+  constexpr std::array<std::string_view, 21> kNames = {
+      "unknown",  "compute",    "slice",     "preempted", "interrupt", "sleep",      "io",
+      "wakeup",   "steal",      "throttled", "queue",     "device",    "transfer",   "stall",
+      "dispatch", "completion", "quota",     "slow_core", "tracer",    "page_fault", "reclaim"};
   return kNames[static_cast<size_t>(kind)];
 }
 

@@ -28,7 +28,9 @@ enum class Kind : uint8_t {
   kCompletion,
   kQuota,
   kSlowCore,
-  kTracer
+  kTracer,
+  kPageFault,
+  kReclaim
 };
 
 /// Why the kind is unknown.

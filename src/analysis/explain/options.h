@@ -13,6 +13,8 @@ struct Options {
   std::optional<int64_t> frame;
   /// The slice whose instances stand for frames.
   std::optional<std::string> per;
+  /// The thread whose wake-ups stand for frames.
+  std::optional<std::string> thread;
   /// In place of the recorded ones; 0 for none.
   std::optional<Duration> deadline;
 };

@@ -6,10 +6,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/units.h"
+#include "capture/flight_recorder.h"
 #include "capture/source_stream.h"
 #include "config/system_sources.h"
 
@@ -46,6 +48,13 @@ struct SystemContext {
   std::function<void(const std::string&)> tell;
   /// The kernel has overrun its buffer on `cpu`. The source has noted that in its stream.
   std::function<void(uint32_t cpu, uint64_t events, Timestamp begin, Timestamp end)> count_overrun;
+  /// For the streams that have none of their own.
+  std::optional<Duration> deadline;
+  /// A frame has missed its deadline. Empty unless that keeps a snapshot.
+  std::function<void(const Trigger&)> report_miss;
+  /// The command that is about to start, or else the process that is attached to, if any.
+  std::vector<std::string> command;
+  std::optional<pid_t> attached;
 };
 
 /// Starts those that are wanted and permitted. Throws UsageError for one that cannot be meant.

@@ -176,7 +176,8 @@ class Appender {
       look_up(cells, ids_.threads);
     } else if constexpr (std::is_same_v<Cell, TrackId>) {
       look_up(cells, tracks_);
-    } else if constexpr (kIsOneOf<Cell, SliceId, InstantId, FrameId, TaskId>) {
+    } else if constexpr (kIsOneOf<Cell, SliceId, InstantId, FrameId, TaskId, BinaryId,
+                                  CallsiteId>) {
       const size_t first = rows_before(Cell());
       change(cells, [&](Cell id) { return Cell(first + id.index()); });
     } else if constexpr (std::is_same_v<Cell, ArgSetId>) {

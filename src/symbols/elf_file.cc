@@ -1,0 +1,1 @@
+#include "symbols/elf_file.h"
