@@ -11,6 +11,9 @@
 
 namespace weft::symbols {
 
+/// Those whose stacks can be unwound.
+enum class Machine : uint8_t { kOther, kX86_64, kAarch64 };
+
 /// What lies at an address. Any part may be unknown, and is then empty or 0.
 struct Location {
   std::string function;  // without parameters: "nav::Planner::plan"
