@@ -11,11 +11,12 @@
 #include <vector>
 
 #include "base/units.h"
-#include "capture/flight_recorder.h"
 #include "capture/source_stream.h"
 #include "config/system_sources.h"
 
 namespace weft {
+
+struct Trigger;
 
 /// A file may hold any stretch of its chunks, so each chunk depends on definitions alone. When it
 /// is destroyed, the machine is as it was.

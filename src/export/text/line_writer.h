@@ -66,6 +66,8 @@ class LineWriter {
   void spell(Bytes& out, ProcessId id) const { out.add(processes_[id.index()]); }
   void spell(Bytes& out, ThreadId id) const { out.add(threads_[id.index()]); }
   void spell(Bytes& out, TrackId id) const { out.add(tracks_[id.index()]); }
+  static void spell(Bytes& out, BinaryId id) { out.add(id.index()); }
+  static void spell(Bytes& out, CallsiteId id) { out.add(id.index()); }
   void spell(Bytes& out, FrameId id) const { out.add(frames_[id.index()]); }
   template <typename Row>
     requires kIsOneOf<Row, Task, Slice, Instant>

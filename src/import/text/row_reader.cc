@@ -171,6 +171,13 @@ class RowReader {
   void parse(const LineField& field, ThreadId& id) { id = references_.thread(field); }
   void parse(const LineField& field, TrackId& id) { id = references_.track(field); }
   void parse(const LineField& field, FrameId& id) { id = references_.frame(field, line_.ts); }
+  /// Only a row that has been read can be meant.
+  template <typename Row>
+    requires kIsOneOf<Row, Binary, Callsite>
+  void parse(const LineField& field, Id<Row>& id) {
+    const auto position = static_cast<size_t>(parse_integer(field, 0, INT32_MAX));
+    id = position < builder_.table<Row>().size() ? Id<Row>(position) : Id<Row>();
+  }
   void parse(const LineField& field, TaskId& id) { id = references_.task(field); }
   void parse(const LineField& field, SliceId& id) { id = references_.slice(field); }
   void parse(const LineField& field, InstantId& id) { id = references_.instant(field); }

@@ -150,6 +150,8 @@ std::string describe(const Explanation& explanation, const Cause& cause) {
     case Kind::kCompute:
       return activity.is_own && activity.slice ? culprit + " computed for longer"
                                                : actor(explanation, activity, "computed");
+    case Kind::kPageFault: return culprit + " took page faults";
+    case Kind::kReclaim: return culprit + " waited for memory to be freed";
     case Kind::kSlice: return culprit + " took longer";
     case Kind::kPreempted: return fmt::format("{} held CPU {}", culprit, cpu);
     case Kind::kInterrupt: return fmt::format("interrupt {} held CPU {}", culprit, cpu);
