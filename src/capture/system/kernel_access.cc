@@ -35,7 +35,7 @@ KernelAccess check_kernel_access() {
     access = KernelAccess::without_ftrace(error.what());
   }
   try {
-    for (const PerfRing& ring : PerfRing::open_all(0)) ring.follow(0);
+    for (const PerfRing& ring : PerfRing::open_all(0)) ring.follow(0, plain_perf_event());
     return access;
   } catch (const Error& error) {
     return access.without_perf(error.what());

@@ -3,40 +3,11 @@
 #include <linux/perf_event.h>
 
 #include "capture/system/merge.h"
+#include "capture/system/perf_record.h"
 
 namespace weft {
 
 using namespace format;
-
-namespace {
-
-struct PerfSampleId {
-  uint32_t pid;
-  uint32_t tid;
-  int64_t time;
-};
-
-struct PerfRecord {
-  perf_event_header header;
-  ByteCursor body;
-  PerfSampleId id;
-
-  /// `records.failed()` tells if there was none.
-  static PerfRecord read(ByteCursor& records) {
-    const auto header = records.read<perf_event_header>();
-    const ByteCursor body = records.take(header.size - sizeof header - sizeof(PerfSampleId));
-    return {header, body, records.read<PerfSampleId>()};
-  }
-};
-
-struct PerfTask {
-  uint32_t pid;
-  uint32_t parent_pid;
-  uint32_t tid;
-  uint32_t parent_tid;
-};
-
-}  // namespace
 
 void PerfDecoder::decode_until(Timestamp time) {
   merge_by_time(
@@ -60,16 +31,15 @@ std::optional<Timestamp> PerfDecoder::peek(Cpu& cpu) {
     }
     if (rest.failed()) return std::nullopt;
     const bool awaited = std::exchange(cpu.awaits_count, false);
-    if (!is_loss) return Timestamp(record.id.time);
+    if (!is_loss) return record.time;
 
     cpu.taken += record.header.size;
     cpu.last_record = {};
-    record.body.read<uint64_t>();
-    const auto events = record.body.read<uint64_t>();
+    const uint64_t events = record.body.read<PerfLoss>().records;
     if (awaited) {
       writer_.count_last_overrun(cpu.number, events);
     } else {
-      writer_.add_overrun(cpu.number, Timestamp(record.id.time), events);
+      writer_.add_overrun(cpu.number, record.time, events);
     }
   }
 }
@@ -80,14 +50,14 @@ void PerfDecoder::take(Cpu& cpu) {
   cpu.taken += record.header.size;
   const auto task = ByteCursor(record.body).read<PerfTask>();
   // A thread that began just as its process was being followed may have two events.
-  const std::tuple identity(record.header.type, record.header.misc, record.id.tid, task.tid);
+  const std::tuple identity(record.header.type, record.header.misc, record.tid, task.tid);
   if (std::exchange(cpu.last_record, identity) == identity &&
       record.header.type != PERF_RECORD_COMM) {
     return;
   }
-  writer_.begin_event(cpu.number, Timestamp(record.id.time));
+  writer_.begin_event(cpu.number, record.time);
   switch (record.header.type) {
-    case PERF_RECORD_SWITCH: take_switch(record.id.tid, record.header.misc); break;
+    case PERF_RECORD_SWITCH: take_switch(record.tid, record.header.misc); break;
     case PERF_RECORD_FORK: take_fork(task.tid, task.parent_tid, task.tid == task.pid); break;
     case PERF_RECORD_EXIT: take_exit(task.tid); break;
     case PERF_RECORD_COMM: {

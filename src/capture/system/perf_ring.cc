@@ -23,32 +23,33 @@ constexpr uint64_t kRoomForRecord = 128;
 
 size_t page_bytes() { return static_cast<size_t>(getpagesize()); }
 
-/// One that does not `record` only owns a buffer.
-File open_event(pid_t tid, uint32_t cpu, bool record) {
-  perf_event_attr attributes{};
-  attributes.size = sizeof attributes;
-  attributes.type = PERF_TYPE_SOFTWARE;
-  attributes.config = PERF_COUNT_SW_DUMMY;
-  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-  attributes.sample_id_all = 1;
-  attributes.exclude_kernel = attributes.exclude_hv = 1;
-  attributes.use_clockid = 1;
-  attributes.clockid = CLOCK_BOOTTIME;
-  if (record)
-    attributes.inherit = attributes.context_switch = attributes.task = attributes.comm = 1;
-  return {static_cast<int>(
-              syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC)),
-          "perf"};
+File open_event(perf_event_attr event, pid_t tid, uint32_t cpu) {
+  return {
+      static_cast<int>(syscall(SYS_perf_event_open, &event, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC)),
+      "perf"};
 }
 
 }  // namespace
+
+perf_event_attr plain_perf_event() {
+  perf_event_attr event{};
+  event.size = sizeof event;
+  event.type = PERF_TYPE_SOFTWARE;
+  event.config = PERF_COUNT_SW_DUMMY;
+  event.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+  event.sample_id_all = 1;
+  event.exclude_kernel = event.exclude_hv = 1;
+  event.use_clockid = 1;
+  event.clockid = CLOCK_BOOTTIME;
+  return event;
+}
 
 std::vector<PerfRing> PerfRing::open_all(uint64_t wanted_bytes) {
   std::vector<uint32_t> cpus = numbered_entries("/sys/devices/system/cpu", "cpu");
   if (cpus.empty()) throw Error("cannot list the CPUs in /sys/devices/system/cpu");
   std::vector<PerfRing> rings;
   for (const uint32_t cpu : cpus) {
-    File event = open_event(0, cpu, false);
+    File event = open_event(plain_perf_event(), 0, cpu);
     if (event.descriptor() >= 0) {
       rings.push_back(PerfRing(cpu, std::move(event), wanted_bytes));
     } else if (errno != ENODEV) {
@@ -75,13 +76,13 @@ PerfRing::PerfRing(uint32_t cpu, File event, uint64_t wanted_bytes)
   }
 }
 
-File PerfRing::follow(pid_t tid) const {
-  File event = open_event(tid, cpu_, true);
-  if (event.descriptor() < 0 ||
-      ioctl(event.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, event_.descriptor()) != 0) {
+File PerfRing::follow(pid_t tid, const perf_event_attr& event) const {
+  File file = open_event(event, tid, cpu_);
+  if (file.descriptor() < 0 ||
+      ioctl(file.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, event_.descriptor()) != 0) {
     throw system_error(kCannotOpen);
   }
-  return event;
+  return file;
 }
 
 double PerfRing::fill() const {
@@ -89,14 +90,42 @@ double PerfRing::fill() const {
   return static_cast<double>(head - map_->data_tail) / static_cast<double>(data_bytes_);
 }
 
+const std::byte* PerfRing::data() const {
+  return reinterpret_cast<const std::byte*>(map_.get()) + page_bytes();
+}
+
+/// Records are whole words, so a header is never split.
+size_t PerfRing::record_bytes(uint64_t position) const {
+  return reinterpret_cast<const perf_event_header*>(data() + position % data_bytes_)->size;
+}
+
+void PerfRing::copy(uint64_t position, size_t size, std::vector<std::byte>& bytes) const {
+  const auto start = static_cast<size_t>(position % data_bytes_);
+  const size_t before_wrap = std::min(size, data_bytes_ - start);
+  bytes.insert(bytes.end(), data() + start, data() + start + before_wrap);
+  bytes.insert(bytes.end(), data(), data() + (size - before_wrap));
+}
+
+std::span<const std::byte> PerfRing::peek() {
+  const uint64_t tail = map_->data_tail;
+  if (__atomic_load_n(&map_->data_head, __ATOMIC_ACQUIRE) == tail) return {};
+  const auto start = static_cast<size_t>(tail % data_bytes_);
+  const size_t size = record_bytes(tail);
+  if (start + size <= data_bytes_) return {data() + start, size};
+  if (joined_.empty()) copy(tail, size, joined_);
+  return joined_;
+}
+
+void PerfRing::pop() {
+  joined_.clear();
+  const uint64_t tail = map_->data_tail;
+  __atomic_store_n(&map_->data_tail, tail + record_bytes(tail), __ATOMIC_RELEASE);
+}
+
 bool PerfRing::take(std::vector<std::byte>& bytes) {
   const uint64_t head = __atomic_load_n(&map_->data_head, __ATOMIC_ACQUIRE);
   const uint64_t tail = map_->data_tail;
-  const auto* data = reinterpret_cast<const std::byte*>(map_.get()) + page_bytes();
-  const size_t start = tail % data_bytes_;
-  const size_t before_wrap = std::min<size_t>(head - tail, data_bytes_ - start);
-  bytes.insert(bytes.end(), data + start, data + start + before_wrap);
-  bytes.insert(bytes.end(), data, data + (head - tail - before_wrap));
+  copy(tail, static_cast<size_t>(head - tail), bytes);
   __atomic_store_n(&map_->data_tail, head, __ATOMIC_RELEASE);
   return head - tail + kRoomForRecord > data_bytes_;
 }

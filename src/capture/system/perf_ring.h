@@ -11,8 +11,11 @@
 
 namespace weft {
 
-/// One CPU's buffer for perf's records of switches, forks, exits and renames. Every record ends
-/// with its pid, tid and time.
+/// An event that counts nothing and needs no privilege, for others to start from. Its records have
+/// a pid, a tid and the trace time. A sample may add any field that comes after those.
+perf_event_attr plain_perf_event();
+
+/// One CPU's buffer for perf's records.
 class PerfRing {
  public:
   /// One for each CPU that is online. Throws an Error if perf is forbidden.
@@ -20,20 +23,30 @@ class PerfRing {
 
   uint32_t cpu() const { return cpu_; }
 
-  /// Records `tid`, and whatever it goes on to start, while the file is open. Throws an Error.
-  File follow(pid_t tid) const;
+  /// Records `event` of `tid` on this CPU, while the file is open. Throws an Error.
+  File follow(pid_t tid, const perf_event_attr& event) const;
 
+  size_t capacity_bytes() const { return data_bytes_; }
   double fill() const;
+  /// The oldest record, in place if it can be, until `pop` removes it. Empty if there is none.
+  std::span<const std::byte> peek();
+  void pop();
   /// Appends the records to `bytes`. Returns whether the buffer may have been too full for another.
   bool take(std::vector<std::byte>& bytes);
 
  private:
   PerfRing(uint32_t cpu, File event, uint64_t wanted_bytes);
 
+  const std::byte* data() const;
+  size_t record_bytes(uint64_t position) const;
+  void copy(uint64_t position, size_t size, std::vector<std::byte>& bytes) const;
+
   uint32_t cpu_;
   File event_;
   size_t data_bytes_;
   std::unique_ptr<perf_event_mmap_page, std::function<void(void*)>> map_;
+  /// The oldest record, if it goes on at the start of the buffer.
+  std::vector<std::byte> joined_;
 };
 
 }  // namespace weft

@@ -1,16 +1,11 @@
 #include "capture/system/perf_source.h"
 
 #include <fmt/core.h>
-#include <poll.h>
-#include <unistd.h>
-
-#include <unordered_set>
 
 #include "base/error.h"
 #include "capture/system/kernel_writer.h"
 #include "capture/system/perf_decoder.h"
-#include "capture/system/perf_ring.h"
-#include "capture/system/proc.h"
+#include "capture/system/perf_follower.h"
 
 namespace weft {
 
@@ -24,93 +19,66 @@ constexpr Duration kDrainPeriod = 100 * kMillisecond;
 
 class PerfSource : public SystemSource {
  public:
-  PerfSource(std::vector<PerfRing> rings, std::vector<File> events, const SystemContext& context,
-             Timestamp start)
-      : rings_(std::move(rings)),
-        events_(std::move(events)),
+  PerfSource(PerfFollower follower, const SystemContext& context, Timestamp start)
+      : follower_(std::move(follower)),
         writer_(context, context.wanted.sched ? SystemScope::kOwnThreads : SystemScope::kNoThreads,
                 start),
-        decoder_(writer_, context.wanted.sched, context.launches_command ? nullptr : &followed_),
-        tell_(context.tell),
-        follows_all_(context.launches_command) {
-    for (const PerfRing& ring : rings_) decoder_.add_cpu(ring.cpu());
+        decoder_(writer_, context.wanted.sched, follower_.threads()),
+        tell_(context.tell) {
+    for (const PerfRing& ring : follower_.rings()) decoder_.add_cpu(ring.cpu());
   }
 
   Timestamp poll(Timestamp time) override {
-    const auto is_filling = [](const PerfRing& ring) { return ring.fill() > 0.125; };
-    if (time >= next_drain_ || std::ranges::any_of(rings_, is_filling)) drain();
+    if (time >= next_drain_ || follower_.is_filling(0.125)) drain();
     return next_drain_;
   }
 
   void flush() override {
     drain();
     writer_.flush();
-    // An event hangs up when its thread and all that this started have ended.
-    std::erase_if(events_, [](const File& event) {
-      pollfd state{.fd = event.descriptor()};
-      return ::poll(&state, 1, 0) == 1 && (state.revents & POLLHUP) != 0;
-    });
+    follower_.forget_ended();
   }
 
   void watch_process(pid_t pid) override {
-    if (follows_all_) return;
-    // A thread that starts meanwhile has either inherited its events, or is in the next list.
-    for (int round = 0; round < 4; ++round) {
-      const std::vector<uint32_t> threads = threads_of(static_cast<uint32_t>(pid));
-      drain();
-      const size_t before = followed_.size();
-      for (const uint32_t tid : threads) follow(tid);
-      if (followed_.size() == before) break;
-    }
+    const auto complain = [this](uint32_t tid, const Error& error) {
+      tell_(fmt::format("thread {} has no scheduler events ({}); run as root to get them", tid,
+                        error.what()));
+    };
+    follower_.follow_process(
+        static_cast<uint32_t>(pid),
+        {.drain = [this] { drain(); },
+         .followed = [this](uint32_t /*pid*/, uint32_t tid) { writer_.threads()[tid]; },
+         .refused = complain});
   }
 
  private:
-  void follow(uint32_t tid) {
-    if (followed_.contains(tid)) return;
-    try {
-      for (const PerfRing& ring : rings_) events_.push_back(ring.follow(static_cast<pid_t>(tid)));
-      followed_.insert(tid);
-      writer_.threads()[tid];
-    } catch (const Error& error) {
-      if (!process_of(tid) || std::exchange(has_complained_, true)) return;
-      tell_(fmt::format("thread {} has no scheduler events ({}); run as root to get them", tid,
-                        error.what()));
-    }
-  }
-
   void drain() {
     const Timestamp until = now();
-    for (size_t i = 0; i < rings_.size(); ++i) {
-      if (rings_[i].take(decoder_.unread(i))) decoder_.note_full(i, now());
+    for (size_t i = 0; i < follower_.rings().size(); ++i) {
+      if (follower_.rings()[i].take(decoder_.unread(i))) decoder_.note_full(i, now());
     }
     decoder_.decode_until(until);
     writer_.reach(until);
     next_drain_ = until + kDrainPeriod;
   }
 
-  std::vector<PerfRing> rings_;
-  std::vector<File> events_;
-  std::unordered_set<uint32_t> followed_;
+  PerfFollower follower_;
   KernelWriter writer_;
   PerfDecoder decoder_;
   std::function<void(const std::string&)> tell_;
-  /// Every process that matters has inherited our own events.
-  bool follows_all_;
-  bool has_complained_ = false;
   Timestamp next_drain_;
 };
 
 }  // namespace
 
 std::unique_ptr<SystemSource> start_perf(const SystemContext& context) {
-  std::vector<PerfRing> rings =
-      PerfRing::open_all(context.wanted.kernel_buffer_bytes.value_or(kBufferBytes));
+  perf_event_attr switches = plain_perf_event();
+  switches.context_switch = switches.comm = 1;
+  PerfFollower follower({switches}, context.wanted.kernel_buffer_bytes.value_or(kBufferBytes));
   const Timestamp start = now();
-  std::vector<File> events;
-  if (context.launches_command) {
-    for (const PerfRing& ring : rings) events.push_back(ring.follow(0));
-  }
-  return std::make_unique<PerfSource>(std::move(rings), std::move(events), context, start);
+  // From its fork on, so that the command is known as the recorder's child.
+  if (context.launches_command) follower.follow_recorder();
+  return std::make_unique<PerfSource>(std::move(follower), context, start);
 }
 
 }  // namespace weft
