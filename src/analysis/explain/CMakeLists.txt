@@ -1,4 +1,5 @@
 # Without the reports, this is also part of weft-agent, whose exports show critical paths.
+file(GLOB sources CONFIGURE_DEPENDS functions/*.cc periods/*.cc)
 weft_add_library(explain
   SOURCES
     activity.cc baseline.cc causes.cc clock_errors.cc device_steps.cc diagnose.cc drops.cc
@@ -10,6 +11,7 @@ weft_add_library(explain
     machine/cores.cc machine/counters.cc machine/phase.cc machine/quota_signs.cc machine/quotas.cc
     machine/stalls.cc
     path/cpu_waits.cc path/cpus.cc path/own_work.cc path/path.cc path/tasks.cc path/threads.cc
+    ${sources}
   PUBLIC weft_trace)
 
 if(WEFT_BOARD_ONLY)

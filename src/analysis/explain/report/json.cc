@@ -73,7 +73,7 @@ class JsonWriter {
       case UnitSource::kNamedSlice: return "slice";
       case UnitSource::kChosenSlice: return "chosen_slice";
       case UnitSource::kChosenRound: return "chosen_round";
-      case UnitSource::kNone: break;
+      default: break;
     }
     return index_.units.all.empty() ? Json() : Json("whole_run");
   }

@@ -1,0 +1,24 @@
+// What the names of Linux's and the C library's functions tell.
+#pragma once
+
+#include <string_view>
+
+#include "analysis/explain/functions/stacks.h"
+
+namespace weft::explain {
+
+KernelWork kernel_work_in(std::string_view kernel_function);
+/// "write" for "__x64_sys_write"; empty for a function that is no system call.
+std::string_view system_call_in(std::string_view kernel_function);
+
+/// These are about the C and C++ libraries, with what their headers inline.
+bool is_runtime_binary(std::string_view path);
+bool is_runtime_function(std::string_view name, std::string_view file);
+/// One that programs do not call by that name, or that only passes a call on.
+bool is_internal(std::string_view name);
+/// Time in one of these says more than the name of its caller.
+bool is_lock_or_allocator(std::string_view name);
+/// Whether the name says that it tells the time.
+bool is_clock(std::string_view name);
+
+}  // namespace weft::explain

@@ -1,0 +1,74 @@
+// A trace's call stacks, arranged for questions about where a thread was.
+#pragma once
+
+#include <vector>
+
+#include "trace/query/timeline.h"
+#include "trace/trace.h"
+
+namespace weft::explain {
+
+/// What the kernel was doing for the thread. Of two that both hold, the later counts.
+enum class KernelWork : uint8_t { kNone, kSystemCall, kPageFault, kReclaim };
+
+/// The same for all callsites in functions of one name, or in the nameless code of one binary.
+using FunctionId = Id<struct FunctionTag>;
+
+/// Any number of threads may ask at once.
+class Stacks {
+ public:
+  explicit Stacks(const Trace& trace);
+
+  bool empty() const { return trace_.stack_samples.empty(); }
+
+  /// Where the thread was blocked just before `ts`, if the trace has that.
+  CallsiteId blocked_at(ThreadId thread, Timestamp ts) const;
+  /// Whether the trace has any stack of it.
+  bool has_seen(ThreadId thread) const {
+    return !on_cpu.all(thread.index()).empty() || !blocked.all(thread.index()).empty();
+  }
+
+  /// A stack's innermost call outside the kernel, and the call before one. Nameless code counts as
+  /// part of the function of the same binary that called it.
+  CallsiteId top_of(CallsiteId stack) const { return stack ? (*this)[stack].top : stack; }
+  CallsiteId caller_of(CallsiteId call) const { return top_of(trace_.callsites[call].parent_id); }
+  /// Calls `visit` with each of those, innermost first.
+  void for_each_call(CallsiteId stack, auto visit) const {
+    CallsiteId call = top_of(stack);
+    for (size_t depth = 0; call && depth < kDeepest; ++depth, call = caller_of(call)) visit(call);
+  }
+
+  FunctionId function_of(CallsiteId call) const;
+  /// Empty if it has none.
+  std::string_view name_of(CallsiteId call) const {
+    return call ? trace_.strings[trace_.callsites[call].function] : "";
+  }
+  /// Whether it is in the C or C++ library, which is seldom where a program is mended.
+  bool is_runtime(CallsiteId call) const { return (*this)[call].is_runtime; }
+
+  KernelWork kernel_work_of(CallsiteId stack) const { return (*this)[stack].kernel_work; }
+  /// "write"; empty if it is in none, or the stack has no kernel frames.
+  std::string_view system_call_of(CallsiteId stack) const;
+
+  /// By thread.
+  Timeline<StackSample> on_cpu;
+  Timeline<StackSample> blocked;
+
+ private:
+  /// Callers beyond so many are left out, which keeps the work linear.
+  static constexpr size_t kDeepest = 256;
+
+  struct Facts {
+    CallsiteId top;
+    CallsiteId system_call;
+    KernelWork kernel_work{};
+    bool is_runtime = false;
+  };
+
+  const Facts& operator[](CallsiteId id) const { return facts_[id.index()]; }
+
+  const Trace& trace_;
+  std::vector<Facts> facts_;
+};
+
+}  // namespace weft::explain
