@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/explain/clock_errors.h"
+#include "analysis/explain/functions/stacks.h"
 #include "analysis/explain/lane.h"
 #include "analysis/explain/losses.h"
 #include "analysis/explain/machine.h"
@@ -135,6 +136,7 @@ class Index {
 
   const Trace& trace;
   StateReader state_of;
+  Stacks stacks{trace};
   /// Whether the scheduler's events are of all threads, with their wake-ups.
   bool sees_all_threads = false;
   size_t cpu_count = 0;
