@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-weft_add_library(symbols SOURCES ${sources} PUBLIC weft_base PRIVATE dw elf)
+weft_add_library(symbols SOURCES ${sources} PUBLIC weft_base PRIVATE dw elf iberty z)

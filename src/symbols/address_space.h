@@ -5,7 +5,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/units.h"
@@ -30,6 +32,8 @@ struct Mapping {
 
 /// The executable mappings that a process has now. Empty if it has gone.
 std::vector<Mapping> read_mappings(pid_t pid);
+/// From the text of /proc/PID/maps.
+std::vector<Mapping> parse_mappings(std::string_view maps);
 
 /// A file that processes have mapped.
 struct Binary {
@@ -60,7 +64,7 @@ class Binaries {
 
 /// A place in the code.
 struct CodeAddress {
-  /// Null for code that is in no file. Valid until the address space changes.
+  /// Null for code that is in no file. Valid until another space is used, or this one changes.
   Binary* binary = nullptr;
   /// What `binary->elf->locate` takes. Without `elf` it is the offset in the file, and without
   /// `binary` the address in the process.
@@ -81,10 +85,13 @@ class AddressSpace {
   void map(Mapping mapping);
   void clear();
 
-  /// Nothing unless the address is in executable memory.
+  /// Nothing unless the address is in the program's executable memory.
   std::optional<CodeAddress> find(uint64_t address);
+  /// Where the highest mapping ends.
+  uint64_t end() const;
 
  private:
+  struct MappedFile;
   struct Region;
   using Regions = std::vector<Region>;
 

@@ -1,0 +1,105 @@
+// A frame pointer points at a record of two words: the caller's frame pointer and the return
+// address. But code without tables need not keep one. The register may then hold anything, such as
+// the frame pointer of a function further out, and following it would leave out callers.
+#include <algorithm>
+
+#include "symbols/instructions.h"
+#include "symbols/steps.h"
+
+namespace weft::symbols {
+namespace {
+
+/// The frame that a function would return to at `address`, if one could.
+std::optional<Frame> caller_at(AddressSpace& space, Machine machine, uint64_t address) {
+  Frame caller{.registers = {.machine = machine, .pc = address}, .interrupted = false};
+  return place_frame(space, caller) ? std::optional(caller) : std::nullopt;
+}
+
+const Function* function_of(const Frame& frame) {
+  return frame.rules != nullptr ? frame.code.binary->elf->function_at(frame.code.address) : nullptr;
+}
+
+/// On x86-64: whether the top of the stack is the return address of a call to this very function.
+bool has_pushed_nothing(const Frame& frame, const Frame& caller) {
+  const Function* function = function_of(frame);
+  return function != nullptr && caller.code.binary == frame.code.binary &&
+         target_of_call_before(caller.code.binary->elf->image(), caller.code.address + 1) ==
+             function->address;
+}
+
+/// On aarch64 the link register points into the caller, until the function itself makes a call.
+bool is_in_another_function(const Frame& frame, const Frame& linked) {
+  return linked.code.binary != frame.code.binary || linked.rule.kind != FrameRule::kNone ||
+         function_of(linked) != function_of(frame);
+}
+
+/// The step from a function that was interrupted while it had no record of its own.
+bool step_without_record(AddressSpace& space, Frame& frame, const StackCopy& stack) {
+  Registers& registers = frame.registers;
+  const Convention convention = convention_of(registers.machine);
+  if (registers.machine == Machine::kX86_64) {
+    const uint64_t top = registers.values[convention.stack_pointer];
+    const auto caller = caller_at(space, registers.machine, stack.word_at(top).value_or(0));
+    if (!caller || !has_pushed_nothing(frame, *caller)) return false;
+    registers.pc = caller->registers.pc;
+    registers.known &= convention.preserved;
+    registers.set(convention.stack_pointer, top + 8);
+    return true;
+  }
+  const auto caller = caller_at(space, registers.machine, registers.values[kLinkRegister]);
+  if (!caller || !is_in_another_function(frame, *caller)) return false;
+  const auto recorded = stack.word_at(registers.values[convention.frame_pointer] + 8);
+  const auto by_record = caller_at(space, registers.machine, recorded.value_or(0));
+  if (by_record && by_record->code == caller->code) return false;
+  registers.pc = caller->registers.pc;
+  registers.known &= uint32_t{1} << convention.frame_pointer;
+  return true;
+}
+
+/// Whether the record may be that of a function further out. The return address of this one would
+/// then lie below it. Words that earlier calls left there look the same, so it looks no further
+/// than it must: code that is called by other code without tables keeps frame pointers as a rule.
+bool may_skip_callers(AddressSpace& space, const Frame& frame, const Frame& caller,
+                      const StackCopy& stack) {
+  const Registers& registers = frame.registers;
+  const Convention convention = convention_of(registers.machine);
+  if (frame.found_by_frame_pointer || !registers.has(convention.stack_pointer)) return false;
+  const uint64_t top = registers.values[convention.stack_pointer];
+  uint64_t end = registers.values[convention.frame_pointer];
+  if (caller.rule.kind == FrameRule::kNone) end = std::min(end, frame.interrupted ? top + 16 : top);
+  for (uint64_t address = top; address < end; address += 8) {
+    const auto word = stack.word_at(address);
+    if (!word) return true;
+    const auto other = caller_at(space, registers.machine, *word);
+    if (other && other->rules != nullptr) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool step_by_frame_pointer(AddressSpace& space, Frame& frame, const StackCopy& stack) {
+  Registers& registers = frame.registers;
+  if (frame.interrupted) {
+    if (registers.machine == Machine::kAarch64 && !registers.has(kLinkRegister)) return false;
+    if (step_without_record(space, frame, stack)) return true;
+  }
+  const Convention convention = convention_of(registers.machine);
+  const uint64_t record = registers.values[convention.frame_pointer];
+  if (!registers.has(convention.frame_pointer) || record % 8 != 0) return false;
+  // If the stack pointer is unknown, its value is still a lower bound.
+  if (record < registers.values[convention.stack_pointer]) return false;
+  const auto outer_record = stack.word_at(record);
+  const auto caller = caller_at(space, registers.machine, stack.word_at(record + 8).value_or(0));
+  if (!outer_record || !caller || may_skip_callers(space, frame, *caller, stack)) return false;
+
+  registers.pc = caller->registers.pc;
+  registers.set(convention.stack_pointer, record + 16);
+  // On aarch64 the record may be anywhere in its frame.
+  registers.known =
+      registers.machine == Machine::kX86_64 ? uint32_t{1} << convention.stack_pointer : 0;
+  registers.set(convention.frame_pointer, *outer_record);
+  return true;
+}
+
+}  // namespace weft::symbols
