@@ -106,6 +106,9 @@ WEFT_API_ weft_frame weft_frame_begin(weft_stream stream, uint64_t number);
 WEFT_API_ weft_frame weft_frame_begin_at(weft_stream stream, uint64_t number, uint64_t time_ns);
 /* On any thread. */
 WEFT_API_ void weft_frame_end(weft_frame frame);
+/* For a library that learns only later when a frame ended, or when it had to. Both are trace times.
+ * `due_ns` replaces the stream's deadline for this frame, unless it is 0. */
+WEFT_API_ void weft_frame_end_at(weft_frame frame, uint64_t time_ns, uint64_t due_ns);
 /* Ends a frame that was given up, in place of weft_frame_end. */
 WEFT_API_ void weft_frame_drop(weft_frame frame);
 

@@ -11,7 +11,7 @@ struct Watch {
   enum Kind : uint32_t { kNone, kFrame, kEvent, kCall };
 
   Kind kind;
-  uint32_t reserved;
+  uint32_t spare;   // see Orders::default_deadline_ns
   uint64_t number;  // of the frame; or which of the events that match, from 1
   char pattern[128];
 };
@@ -48,6 +48,18 @@ struct Orders {
   uint32_t stalls_left_out;  // a bit for each kind
   uint32_t engine_filter_count;
   EngineFilter engine_filters[kMaxEngineFilters];
+
+  /// For the streams that were opened with none; 0 for none. It lies in a word that `stop` has to
+  /// spare: in nanoseconds, or if that is too many, in milliseconds.
+  uint64_t default_deadline_ns() const {
+    const uint32_t word = load<kRelaxed>(stop.spare);
+    return word < kInMs ? word : uint64_t{word - kInMs} * 1'000'000;
+  }
+  void set_default_deadline(uint64_t ns) {
+    const uint64_t ms = ns / 1'000'000;
+    stop.spare = static_cast<uint32_t>(ns < kInMs ? ns : kInMs + (ms < kInMs ? ms : kInMs - 1));
+  }
+  static constexpr uint32_t kInMs = 1U << 31;
 };
 
 /// From the program.
@@ -109,6 +121,9 @@ struct CatalogueUse {
 
 constexpr size_t kMaxNames = 16384;
 
+/// What a program tells of its frames, while misses are triggers.
+enum FramesSeen : uint32_t { kSomeFrame = 1 << 0, kSomeDeadline = 1 << 1 };
+
 struct Control {
   Orders orders;
 
@@ -163,8 +178,11 @@ struct Control {
   CatalogueUse catalogue;
   /// By the id of a kCategory note, a bit for each that has been switched since a fork.
   uint8_t category_differs[kMaxNames / 8];
+
+  uint32_t frames_seen;
+  uint32_t reserved;
 };
 
-static_assert(sizeof(Orders) == 4920 && sizeof(Request) == 128 && sizeof(Control) == 17920);
+static_assert(sizeof(Orders) == 4920 && sizeof(Request) == 128 && sizeof(Control) == 17928);
 
 }  // namespace weft::format

@@ -36,6 +36,7 @@ WEFT_API_ weft_frame weft_frame_begin_at(weft_stream stream, uint64_t number, ui
   WEFT_RETURN_ZEROED_(weft_frame);
 }
 WEFT_API_ void weft_frame_end(weft_frame frame) {}
+WEFT_API_ void weft_frame_end_at(weft_frame frame, uint64_t time_ns, uint64_t due_ns) {}
 WEFT_API_ void weft_frame_drop(weft_frame frame) {}
 WEFT_API_ weft_scope weft_frame_scope_begin(weft_frame frame) { WEFT_RETURN_ZEROED_(weft_scope); }
 WEFT_API_ weft_frame weft_frame_current(void) { WEFT_RETURN_ZEROED_(weft_frame); }
