@@ -1,7 +1,8 @@
 weft_add_library(capture
   SOURCES adapters.cc capture.cc capture_report.cc chunk_splitter.cc flight_recorder.cc
           host_clock.cc ledger.cc record_command.cc recovery.cc source_stream.cc
-          supervisor.cc switches.cc
+          running_program.cc supervisor.cc switches.cc
+          system/origins.cc system/subject_source.cc
           files/block_sink.cc files/block_writer.cc files/definitions.cc files/history.cc
           files/local_files.cc files/numbered_files.cc files/recording.cc
           programs/announcement.cc programs/buffer_notes.cc programs/capture_folder.cc

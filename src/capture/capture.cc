@@ -13,6 +13,7 @@
 #include "capture/devices/device_source.h"
 #include "capture/programs/announcement.h"
 #include "capture/programs/user_folders.h"
+#include "capture/system/subject_source.h"
 
 namespace weft {
 namespace {
@@ -78,10 +79,10 @@ Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
           config_, plan_.subject == CapturePlan::kCaller || plan_.subject == CapturePlan::kBuffer
                        ? uint32_t{kAwaitAtExit}
                        : 0)),
-      report_{.started = !config_.start_on},
+      report_{.started = !config_.start_on, .is_of_system = plan_.subject == CapturePlan::kSystem},
       files_(plan_.destination == nullptr
                  ? std::make_unique<LocalFiles>(config_, plan_.recording_path, ledger_,
-                                                plan_.subject == CapturePlan::kSystem)
+                                                plan_.wakes_programs())
                  : nullptr),
       recording_(config_, plan_.destination == nullptr ? *files_ : *plan_.destination, clock_,
                  ledger_, report_),
@@ -89,8 +90,7 @@ Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
       system_(start_sources()),
       lobby_(open_lobby()),
       programs_(
-          *lobby_,
-          {announcement_, clock_, recording_, report_, plan_.subject == CapturePlan::kSystem},
+          *lobby_, {announcement_, clock_, recording_, report_, plan_.wakes_programs()},
           [this] { return recording_.new_source(); }, plan_.tell,
           [this] {
             courtesy_.hurry();
@@ -137,34 +137,45 @@ std::vector<std::unique_ptr<SystemSource>> Capture::start_devices() {
 std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
   const std::string instance = fmt::format("weft-{}-{:x}", getpid(), now().ns());
   ledger_.note(Ledger::kInstance, instance);
-  return start_system_sources(
-      {.wanted = config_.system,
-       .launches_command = plan_.subject == CapturePlan::kCommand,
-       .instance = instance,
-       .open_stream =
-           [this] {
-             const uint32_t source = recording_.new_system_source();
-             ledger_.note(Ledger::kSystemSource, std::to_string(source));
-             return std::make_unique<SourceStream>(recording_, source);
-           },
-       .tell = plan_.tell,
-       .count_overrun =
-           [this](uint32_t cpu, uint64_t events, Timestamp begin, Timestamp end) {
-             report_.kernel_overruns.add(fmt::format("in the kernel on CPU {}", cpu), events, begin,
-                                         end);
-           },
-       .deadline = config_.deadline,
-       .report_miss = config_.triggers.deadline
-                          ? std::function([this](const Trigger& miss) { add_trigger(miss); })
-                          : nullptr,
-       .command = plan_.command,
-       .attached = plan_.attached});
+  const SystemContext context{
+      .wanted = config_.system,
+      .launches_command = plan_.subject == CapturePlan::kCommand,
+      .instance = instance,
+      .open_stream =
+          [this] {
+            const uint32_t source = recording_.new_system_source();
+            ledger_.note(Ledger::kSystemSource, std::to_string(source));
+            return std::make_unique<SourceStream>(recording_, source);
+          },
+      .tell = plan_.tell,
+      .count_overrun =
+          [this](uint32_t cpu, uint64_t events, Timestamp begin, Timestamp end) {
+            report_.kernel_overruns.add(fmt::format("in the kernel on CPU {}", cpu), events, begin,
+                                        end);
+          },
+      .deadline = config_.deadline,
+      .report_miss = config_.triggers.deadline
+                         ? std::function([this](const Trigger& miss) { add_trigger(miss); })
+                         : nullptr,
+      .command = plan_.command,
+      .attached = plan_.attached};
+  auto sources = start_system_sources(context);
+  if (plan_.subject == CapturePlan::kRunning ||
+      (!sources.empty() && (context.launches_command || context.attached))) {
+    auto subjects = std::make_unique<SubjectSource>(context);
+    subjects_ = subjects.get();
+    sources.push_back(std::move(subjects));
+  }
+  return sources;
 }
 
 std::unique_ptr<Lobby> Capture::open_lobby() {
   switch (plan_.subject) {
     case CapturePlan::kSystem:
       return std::make_unique<SystemLobby>(announcement_, ledger_, plan_.tell);
+    case CapturePlan::kRunning:
+      return std::make_unique<AttachedLobby>(
+          *plan_.attached, [this] { return living_subjects(); }, ledger_);
     case CapturePlan::kBuffer: return std::make_unique<SingleLobby>(plan_.buffer);
     case CapturePlan::kDevices: return std::make_unique<ClosedLobby>();
     default: return std::make_unique<CaptureFolder>(announcement_, ledger_);
@@ -179,6 +190,18 @@ void Capture::watch_command(pid_t pid) {
 
 void Capture::watch_process(pid_t pid) {
   for (const auto& source : system_) source->watch_process(pid);
+}
+
+std::vector<pid_t> Capture::living_subjects() {
+  return subjects_ != nullptr ? subjects_->look() : std::vector<pid_t>();
+}
+
+/// A command's descendants need none of this, since they inherit what watches them.
+void Capture::watch_new_subjects() {
+  if (subjects_ == nullptr) return;
+  for (const pid_t pid : subjects_->take_newcomers()) {
+    if (plan_.attached) watch_process(pid);
+  }
 }
 
 void Capture::give_way_from_now() {
@@ -255,7 +278,9 @@ void Capture::hear_family(const ProgramSource& program, const Family::News& news
 
 void Capture::hear_programs() {
   programs_.admit_arrivals([this](const ProgramSource& program) {
-    if (const auto pid = program.pid()) watch_process(*pid);
+    // The search for one in another pid namespace is needless where it is a subject.
+    if (const auto pid = subjects_ != nullptr ? program.pid() : program.outer_pid())
+      watch_process(*pid);
   });
 
   std::vector<std::pair<const ProgramSource*, Request>> wishes;
@@ -281,8 +306,7 @@ void Capture::hear_programs() {
       continue;
     }
     // Another user may not fill our disk.
-    const bool permitted =
-        plan_.subject != CapturePlan::kSystem || program->buffer().owner() == geteuid();
+    const bool permitted = !plan_.wakes_programs() || program->buffer().owner() == geteuid();
     program->answer(request, permitted && report_.started ? grant(request.kind) : 0);
   }
   for (const ProgramSource& program : programs_) program.acknowledge();
@@ -365,6 +389,7 @@ Duration Capture::poll() {
   next_system_poll_ = kMaxTimestamp;
   for (const auto& source : system_)
     next_system_poll_ = std::min(next_system_poll_, source->poll(time));
+  watch_new_subjects();
 
   if (time >= flight_.earliest_end().value_or(kMaxTimestamp)) {
     flush_everything();
@@ -438,6 +463,7 @@ void Capture::finish() {
   programs_.finish();
   recording_.finish(end);
 
+  subjects_ = nullptr;
   system_.clear();
   if ((announcement_.orders.flags & kAwaitAtExit) == 0) programs_.release(true, "");
   for (const std::string& failure : switches_.restore()) {
@@ -447,6 +473,7 @@ void Capture::finish() {
 }
 
 void Capture::dismiss(bool succeeded, std::string_view farewell) {
+  subjects_ = nullptr;
   system_.clear();
   switches_.restore();
   lobby_->dismantle();

@@ -23,6 +23,8 @@
 
 namespace weft {
 
+class SubjectSource;
+
 /// Whose events a capture takes, and where they go.
 struct CapturePlan {
   enum Subject {
@@ -30,6 +32,7 @@ struct CapturePlan {
     kCaller,   // the program that started us, with its descendants
     kBuffer,   // the one that called weft_start
     kSystem,   // all that have WEFT_SYSTEM=1
+    kRunning,  // `attached` and its descendants, of which those with WEFT_SYSTEM=1 give events
     kDevices,  // no program at all
   };
 
@@ -45,8 +48,11 @@ struct CapturePlan {
   Destination* destination = nullptr;
   /// For kCommand.
   std::vector<std::string> command;
-  /// The running process to attach to.
+  /// The running process that the recording is for: for kRunning, kCaller and kBuffer.
   std::optional<pid_t> attached;
+
+  /// Its programs were not started for it, and may be other users'.
+  bool wakes_programs() const { return subject == kSystem || subject == kRunning; }
 };
 
 /// One recording, from the moment programs can join until its file is complete. Whoever drives it
@@ -64,6 +70,8 @@ class Capture {
   const Ledger& ledger() const { return ledger_; }
   ProgramSet& programs() { return programs_; }
 
+  /// Looks which of the processes that it is made for are alive.
+  std::vector<pid_t> living_subjects();
   /// The command has started. Whether it crashed is for the caller to judge.
   void watch_command(pid_t pid);
   /// Programs have been asked to stop, so their ends are no crashes.
@@ -100,6 +108,7 @@ class Capture {
   std::optional<Timestamp> start_time() const;
   std::optional<Timestamp> stop_time() const;
 
+  void watch_new_subjects();
   void hear_programs();
   void watch_process(pid_t pid);
   void hear_family(const ProgramSource& program, const Family::News& news);
@@ -123,6 +132,8 @@ class Capture {
   std::unique_ptr<LocalFiles> files_;
   Recording recording_;
   Switches switches_;
+  /// One of `system_`, if there is a subject and anything of the system is recorded.
+  SubjectSource* subjects_ = nullptr;
   std::vector<std::unique_ptr<SystemSource>> system_;
   std::unique_ptr<Lobby> lobby_;
   Courtesy courtesy_;

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "capture/adapters.h"
-
 namespace weft {
 namespace {
 
@@ -131,14 +129,15 @@ std::string why_void(const CaptureReport& report, std::span<const std::string> c
 }
 
 std::optional<std::string> describe_absence(const CaptureReport& report,
-                                            const CaptureConfig& config,
-                                            std::span<const std::string> command) {
+                                            const CaptureConfig& config) {
   if (report.processes != 0 || !config.devices.addresses.empty() || !report.lost_nothing() ||
       report.met_busy_program)
     return std::nullopt;
-  if (command.empty()) return "no program took part; start yours with WEFT_SYSTEM=1";
-  return fmt::format("{} did not load libweft{}; include <weft/weft.h> to add events to a program",
-                     command.front(), config.adapters ? ", or use " + adapted_libraries() : "");
+  if (report.is_of_system)
+    return "no program took part; give -p PID, or start yours with WEFT_SYSTEM=1";
+  if (report.system_events != 0 || !report.started) return std::nullopt;
+  return "nothing was recorded; a program without libweft needs the scheduler (--sources) or "
+         "--stacks";
 }
 
 std::vector<std::string> describe_problems(const CaptureReport& report,

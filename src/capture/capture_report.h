@@ -30,6 +30,7 @@ struct CaptureReport {
   /// Messages count time from here.
   Timestamp start = launch;
   bool started = true;
+  bool is_of_system = false;
   uint64_t events = 0;
   uint64_t system_events = 0;
 
@@ -64,6 +65,7 @@ struct CaptureReport {
   std::array<bool, format::kMaxEngineFilters> engine_rule_matched{};
 
   bool lost_nothing() const;
+  bool is_empty() const { return !has_subjects() && system_events == 0; }
   bool has_subjects() const { return processes != 0 || cores != 0; }
   Loss& loss(format::LossKind kind) { return losses[static_cast<size_t>(kind)]; }
   const Loss& loss(format::LossKind kind) const { return losses[static_cast<size_t>(kind)]; }
@@ -79,9 +81,8 @@ std::string describe_contents(const CaptureReport& report);
 /// Why the recording of `command`, or with none of the system, should replace no file; or empty.
 std::string why_void(const CaptureReport& report, std::span<const std::string> command);
 
-/// If nothing traced took part: how to change that.
+/// If it holds nothing, or is of the whole system and no program took part: how to change that.
 std::optional<std::string> describe_absence(const CaptureReport& report,
-                                            const CaptureConfig& config,
-                                            std::span<const std::string> command);
+                                            const CaptureConfig& config);
 
 }  // namespace weft

@@ -29,6 +29,8 @@ class Ledger {
     kScrapFolder = 'y',
     kHeldEvents = 'h',
     kCaptureFolder = 'd',
+    /// Another runtime folder, in which programs have been woken.
+    kRuntimeFolder = 't',
     kAnnouncement = 'a',
     kInstance = 'i',
     kSystemSource = 'k',

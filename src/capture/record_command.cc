@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "base/processes.h"
 #include "capture/adapters.h"
 #include "capture/programs/user_folders.h"
 #include "capture/recovery.h"
@@ -28,15 +29,27 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+void note_crash(Capture& capture, const std::string& name, int signal) {
+  if (capture.config().triggers.crash)
+    capture.trigger(fmt::format("{} crashed: {}", name, strsignal(signal)));
+}
+
+std::string describe_end(const CaptureConfig& config) {
+  return config.duration ? "for " + format_duration(*config.duration) : "Ctrl-C ends it";
+}
+
+int status_after_telling(const Conclusion& conclusion) {
+  for (const std::string& line : conclusion.lines) warn(line);
+  return conclusion.succeeded ? 0 : kCaptureFailed;
+}
+
 void follow_command(Capture& capture, const std::string& name, ChildProcess& child,
                     Supervisor& supervisor) {
   std::optional<Timestamp> last_chance;
   for (bool ended = false;;) {
     if (!ended && child.exit_status()) {
       ended = true;
-      if (capture.config().triggers.crash && supervisor.has_crashed()) {
-        capture.trigger(fmt::format("{} crashed: {}", name, strsignal(child.fatal_signal())));
-      }
+      if (supervisor.has_crashed()) note_crash(capture, name, child.fatal_signal());
     }
     if (!last_chance && (ended || supervisor.interrupts() > 0)) last_chance = now() + kGrace;
     if (!child.has_survivors() || supervisor.interrupts() >= 2 ||
@@ -110,14 +123,45 @@ int record_system(Capture& capture, const HeldSignals& signals, const Deliver& d
   const CaptureConfig& config = capture.config();
   const size_t devices = config.devices.addresses.size();
   capture.poll();
-  warn(
-      fmt::format("recording the system, {}and {} programs that have WEFT_SYSTEM=1 ({} now); {}",
-                  devices == 0 ? "" : format_count(devices, "device") + ", ",
-                  geteuid() == 0 ? "all" : "your", capture.report().processes,
-                  config.duration ? "for " + format_duration(*config.duration) : "Ctrl-C ends it"));
-  const Conclusion conclusion = record_until(capture, signals, [] { return false; }, deliver);
-  for (const std::string& line : conclusion.lines) warn(line);
-  return conclusion.succeeded ? 0 : kCaptureFailed;
+  warn(fmt::format("recording the system, {}and {} programs that have WEFT_SYSTEM=1 ({} now); {}",
+                   devices == 0 ? "" : format_count(devices, "device") + ", ",
+                   geteuid() == 0 ? "all" : "your", capture.report().processes,
+                   describe_end(config)));
+  return status_after_telling(record_until(capture, signals, [] { return false; }, deliver));
+}
+
+int record_running(Capture& capture, const RunningProgram& program, const HeldSignals& signals,
+                   const Deliver& deliver) {
+  allow_many_descriptors();
+  capture.poll();
+  const std::vector<pid_t> family = capture.living_subjects();
+  for (const std::string& line : describe_unreachable_events(family, capture.config().adapters))
+    warn(line);
+  warn(fmt::format("recording {} (pid {}){}; {}", program.name(), program.pid(),
+                   family.size() > 1 ? " and " + format_count(family.size() - 1, "descendant") : "",
+                   describe_end(capture.config())));
+
+  std::optional<Timestamp> last_chance;
+  const auto is_done = [&] {
+    if (!last_chance && program.has_ended()) {
+      last_chance = now() + kGrace;
+      if (const int signal = program.fatal_signal(); is_crash(signal))
+        note_crash(capture, program.name(), signal);
+      warn(fmt::format("{} has ended", program.name()));
+    }
+    if (!last_chance) return false;
+    const bool has_survivors = std::ranges::any_of(capture.living_subjects(), process_is_running);
+    return !has_survivors || now() >= *last_chance;
+  };
+  return status_after_telling(record_until(capture, signals, is_done, deliver));
+}
+
+CapturePlan plan_for(const std::vector<std::string>& command,
+                     const std::optional<RunningProgram>& program) {
+  if (program) return {.subject = CapturePlan::kRunning, .tell = warn, .attached = program->pid()};
+  return {.subject = command.empty() ? CapturePlan::kSystem : CapturePlan::kCommand,
+          .tell = warn,
+          .command = command};
 }
 
 Ledger claim_output(const std::string& output) {

@@ -7,6 +7,7 @@
 
 #include "base/child_process.h"
 #include "capture/capture.h"
+#include "capture/running_program.h"
 
 namespace weft {
 
@@ -28,6 +29,14 @@ int record_command(std::unique_ptr<Capture> capture, const std::vector<std::stri
 
 /// The same with no command, until a signal or the config ends it.
 int record_system(Capture& capture, const HeldSignals& signals, const Deliver& deliver);
+
+/// The same for a running program, until a signal or the config ends it, or the program ends.
+int record_running(Capture& capture, const RunningProgram& program, const HeldSignals& signals,
+                   const Deliver& deliver);
+
+/// The plan for a command, or a running program, or with neither for the system.
+CapturePlan plan_for(const std::vector<std::string>& command,
+                     const std::optional<RunningProgram>& program);
 
 /// Throws if another recorder has that output, whose work the later would replace.
 Ledger claim_output(const std::string& output);

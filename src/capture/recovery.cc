@@ -237,6 +237,8 @@ std::vector<MappedBuffer> buffers_left_by(const Ledger& ledger) {
     for (const char* suffix : {kBufferSuffix, kPrivateSuffix}) {
       add(reusable_buffers(suffix), number_in(ledger.last(Ledger::kPid)));
     }
+    if (const auto other = ledger.last(Ledger::kRuntimeFolder))
+      add(reusable_buffers(kBufferSuffix, *other), number_in(ledger.last(Ledger::kPid)));
   }
   return buffers;
 }

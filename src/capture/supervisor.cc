@@ -35,10 +35,9 @@ int Supervisor::wait_for_exit() {
   return status();
 }
 
-bool Supervisor::has_crashed() const {
-  const int signal = child_.fatal_signal();
-  return interrupts_ == 0 && signal != 0 && signal != SIGINT && signal != SIGTERM &&
-         signal != SIGHUP && signal != SIGPIPE;
+bool is_crash(int fatal_signal) {
+  return fatal_signal != 0 && fatal_signal != SIGINT && fatal_signal != SIGTERM &&
+         fatal_signal != SIGHUP && fatal_signal != SIGPIPE;
 }
 
 }  // namespace weft

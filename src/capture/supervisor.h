@@ -9,6 +9,9 @@ class Capture;
 /// Returns whether the signal was a trigger of the capture, which may be null.
 bool take_trigger(Capture* capture, const HeldSignals::Received& signal);
 
+/// Whether a program that this signal has ended was not asked to end.
+bool is_crash(int fatal_signal);
+
 /// The command, and the signals that concern it.
 class Supervisor {
  public:
@@ -22,7 +25,7 @@ class Supervisor {
   int interrupts() const { return interrupts_; }
   /// The command's, or that of the signal that we gave up at.
   int status() const { return child_.exit_status().value_or(128 + last_signal_); }
-  bool has_crashed() const;
+  bool has_crashed() const { return interrupts_ == 0 && is_crash(child_.fatal_signal()); }
 
  private:
   const HeldSignals& signals_;

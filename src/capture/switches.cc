@@ -38,7 +38,7 @@ std::string read_value(const std::string& path) {
 }
 
 /// Returns what went wrong, if anything.
-std::optional<std::string> put_back(const Switch& old) {
+std::optional<std::string> put_back(const weft::Switch& old) {
   try {
     write_value(old.path, old.value);
     return std::nullopt;
@@ -68,12 +68,12 @@ Switches::~Switches() {
   for (const std::string& failure : restore()) warn(failure);
 }
 
-Switches::Switches(std::span<const Switch> switches, const Ledger& ledger) {
+Switches::Switches(std::span<const weft::Switch> switches, const Ledger& ledger) {
   try {
     for (const auto& [path, value, value_afterwards] : switches) {
       claim(path);
-      Switch old{std::filesystem::absolute(path),
-                 value_afterwards ? *value_afterwards + "\n" : read_value(path)};
+      weft::Switch old{std::filesystem::absolute(path),
+                       value_afterwards ? *value_afterwards + "\n" : read_value(path)};
 
       ledger.note(Ledger::kSwitch, old.path);
       ledger.note(Ledger::kSwitchValue, old.value);

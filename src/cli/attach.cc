@@ -134,8 +134,11 @@ void record_caller(const CaptureConfig& config, pid_t caller, const std::string&
 
   Delivery delivery(config);
   Capture capture(config,
-                  {buffer.empty() ? CapturePlan::kCaller : CapturePlan::kBuffer,
-                   delivery.recording_path(), buffer, tell},
+                  {.subject = buffer.empty() ? CapturePlan::kCaller : CapturePlan::kBuffer,
+                   .recording_path = delivery.recording_path(),
+                   .buffer = buffer,
+                   .tell = tell,
+                   .attached = caller},
                   std::move(*ledger));
   Variables variables;
   if (const CaptureFolder* folder = capture.folder()) {

@@ -9,6 +9,7 @@
 #include "capture/recovery.h"
 #include "cli/capture_arguments.h"
 #include "cli/delivery.h"
+#include "cli/subject_arguments.h"
 #include "cli/trace_input.h"
 #include "config/dialects.h"
 #include "config/option_table.h"
@@ -35,9 +36,10 @@ std::string config_text(const std::string& path) {
 class RemoteCommand final : public Command {
  public:
   Help help() const override {
-    return {"remote", "Record a command on a board, over ssh; or with none, its whole system",
+    return {"remote",
+            "Record a command, a running process or the whole system of a board, over ssh",
             "weft remote board --workdir /userdata/test -- ./app --frames 1000",
-            "[USER@]HOST [-- COMMAND...]"};
+            "[USER@]HOST [-p PID | -- COMMAND...]"};
   }
 
   void declare(Options& options) override {
@@ -70,7 +72,7 @@ class RemoteCommand final : public Command {
                     job_.link_timeout = std::max(parse_duration(text), kSecond);
                   });
     arguments_.declare(options);
-    options.command_line(job_.command);
+    subject_.declare(options);
   }
 
   int failure_status() const override { return kCaptureFailed; }
@@ -79,6 +81,9 @@ class RemoteCommand final : public Command {
     if (hosts_.size() > 1)
       throw UsageError(
           fmt::format("put -- before the command: weft remote {} -- {}", hosts_[0], hosts_[1]));
+    subject_.check();
+    job_.command = subject_.command;
+    job_.attached = subject_.pid.value_or(0);
     target_.set_destination(hosts_.front());
     const CaptureConfig config = uses_tracebox_ ? plan_for_tracebox() : plan_for_weft();
     for (const std::string& warning : config.warnings) warn(warning);
@@ -130,6 +135,7 @@ class RemoteCommand final : public Command {
   }
 
   CaptureConfig plan_for_tracebox() {
+    if (subject_.pid) throw UsageError("tracebox cannot attach to a process; leave out --engine");
     std::vector<OptionUse> uses{{&find_capture_option("--output"), "ucp.pftrace"}};
     std::vector<std::string> given;
     std::optional<uint64_t> buffer_bytes;
@@ -183,10 +189,7 @@ class RemoteCommand final : public Command {
     for (const std::string& line : delivery.save(files, ledger, outcome.contents).lines) warn(line);
     // Standard output is the command's.
     std::fputs(summary.c_str(), stderr);
-    for (const std::string& line : outcome.problems) {
-      const bool is_untraced = line.find(" did not load libweft") != line.npos;
-      warn(line + (is_untraced ? ", or for Horizon's runtime give --engine tracebox" : ""));
-    }
+    for (const std::string& line : outcome.problems) warn(line);
     if (job_.traces_bpu)
       warn("the BPU's own records need Horizon's hbperfetto, or its ucp_traceprocessor");
     warn(delivery.next_step());
@@ -243,6 +246,7 @@ class RemoteCommand final : public Command {
   bool uses_tracebox_ = false;
   remote::Job job_;
   CaptureArguments arguments_;
+  SubjectArguments subject_;
 };
 
 }  // namespace

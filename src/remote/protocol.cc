@@ -73,9 +73,9 @@ class FieldReader {
 void walk(auto&& visit, auto&... members) { (visit(members), ...); }
 
 void walk_job(auto&& visit, auto& job) {
-  walk(visit, job.options, job.command, job.workdir, job.has_terminal, job.link_timeout, job.stem,
-       job.next_number, job.taken_numbers, job.can_split, job.tracebox, job.backend,
-       job.tracebox_config, job.traces_bpu);
+  walk(visit, job.options, job.command, job.attached, job.workdir, job.has_terminal,
+       job.link_timeout, job.stem, job.next_number, job.taken_numbers, job.can_split, job.tracebox,
+       job.backend, job.tracebox_config, job.traces_bpu);
 }
 
 }  // namespace

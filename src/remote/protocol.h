@@ -14,7 +14,7 @@
 namespace weft::remote {
 
 /// Of an agent that understands this build's frames.
-constexpr std::string_view kProtocol = "2";
+constexpr std::string_view kProtocol = "3";
 
 enum class FrameType : uint8_t {
   kPing,  // either way, while there is nothing else to say
@@ -70,6 +70,8 @@ struct Job {
   /// Pairs of a long option of `record` and its value; for --config, the file's text.
   std::vector<std::pair<std::string, std::string>> options;
   std::vector<std::string> command;
+  /// The process to attach to in place of a command, or 0.
+  int32_t attached = 0;
   std::string workdir;
   /// The command's output goes to a terminal in the end.
   bool has_terminal = false;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "capture/system/origins.h"
 #include "format/buffer_notes.h"
 
 namespace weft {
@@ -45,6 +46,10 @@ ProgramSource::ProgramSource(MappedBuffer buffer, uint32_t source, const Capture
 
 std::optional<pid_t> ProgramSource::pid() const {
   return shares_our_pids_ ? std::optional(static_cast<pid_t>(process_.pid)) : std::nullopt;
+}
+
+std::optional<pid_t> ProgramSource::outer_pid() const {
+  return shares_our_pids_ ? pid() : find_outer_pid(process_.pid_namespace, process_.pid);
 }
 
 std::string ProgramSource::name() const { return text_of(process_.name); }

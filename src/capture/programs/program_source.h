@@ -37,6 +37,8 @@ class ProgramSource {
   const MappedBuffer& buffer() const { return buffer_; }
   /// Nothing if it is in another pid namespace.
   std::optional<pid_t> pid() const;
+  /// What we call it even so, if it is still there.
+  std::optional<pid_t> outer_pid() const;
   std::string name() const;
   uint32_t source() const { return stream_.source(); }
 

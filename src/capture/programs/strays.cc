@@ -10,13 +10,10 @@
 #include "base/processes.h"
 #include "capture/adapters.h"
 #include "capture/ledger.h"
+#include "capture/system/proc.h"
 
 namespace weft {
 namespace {
-
-std::string read_proc(pid_t pid, std::string_view name) {
-  return read_small_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
-}
 
 void add_children(pid_t pid, std::vector<pid_t>& processes) {
   std::error_code gone;
@@ -35,14 +32,14 @@ constexpr Duration kLongestStart = 200 * kMillisecond;
 
 std::optional<Lobby::Failure::Cause> StraySearch::examine(pid_t pid) const {
   // Reading the maps holds up the process, so those that have what they need are passed over.
-  const std::string variables = read_proc(pid, "environ");
+  const std::string variables = read_proc_file(pid, "environ");
   const bool lacks_adapters = expects_adapters_ && variables.find("/libweft-") == std::string::npos;
   std::error_code gone;
   if (!lacks_adapters && variables.find(format::kCaptureVariable) != std::string::npos &&
       std::filesystem::exists(fmt::format("/proc/{}/root{}", pid, runtime_folder()), gone)) {
     return std::nullopt;
   }
-  const std::string maps = read_proc(pid, "maps");
+  const std::string maps = read_proc_file(pid, "maps");
   const auto has = [&](const std::string& name) { return maps.find(name) != std::string::npos; };
   if (has("/libweft.so") && !has(format::kBufferSuffix) && !has(format::kPrivateSuffix))
     return Lobby::Failure::kUnreachable;

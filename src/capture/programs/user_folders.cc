@@ -10,17 +10,18 @@
 #include "base/error.h"
 #include "base/processes.h"
 #include "capture/programs/mapped_buffer.h"
+#include "capture/system/proc.h"
 
 namespace weft {
 namespace {
 
 using namespace format;
 
-std::vector<std::string> user_folders() {
-  if (geteuid() != 0) return {own_user_folder()};
+std::vector<std::string> user_folders(const std::string& runtime) {
+  if (geteuid() != 0) return {own_user_folder(runtime)};
   std::vector<std::string> paths;
   std::error_code unreadable;
-  for (const auto& entry : std::filesystem::directory_iterator(runtime_folder(), unreadable)) {
+  for (const auto& entry : std::filesystem::directory_iterator(runtime, unreadable)) {
     if (entry.path().filename().string().starts_with(kUserPrefix) &&
         !entry.path().has_extension()) {
       paths.push_back(entry.path());
@@ -45,15 +46,29 @@ void refuse_second_capture(const std::string& path) {
   throw Error(fmt::format("process {} is recording the system already; end that first", recorder));
 }
 
-}  // namespace
-
-std::string own_user_folder() {
-  return fmt::format("{}/{}{}", runtime_folder(), kUserPrefix, geteuid());
+/// The way from here to the runtime folder of another process.
+std::string runtime_folder_of(pid_t pid) {
+  const std::string variables = '\0' + read_proc_file(pid, "environ");
+  const std::string key = fmt::format("{}{}=", '\0', kRuntimeVariable);
+  const size_t found = variables.find(key);
+  const std::string path = fmt::format(
+      "/proc/{}/root/{}", pid,
+      found != std::string::npos ? variables.c_str() + found + key.size() : kDefaultRuntimeFolder);
+  // Ours stays within reach when the process has ended.
+  std::error_code unreachable;
+  const bool is_ours = std::filesystem::equivalent(path, runtime_folder(), unreachable);
+  return is_ours || unreachable ? runtime_folder() : path;
 }
 
-std::vector<BufferPlace> reusable_buffers(std::string_view suffix) {
+}  // namespace
+
+std::string own_user_folder(const std::string& runtime) {
+  return fmt::format("{}/{}{}", runtime, kUserPrefix, geteuid());
+}
+
+std::vector<BufferPlace> reusable_buffers(std::string_view suffix, const std::string& runtime) {
   std::vector<BufferPlace> places;
-  for (const std::string& path : user_folders()) {
+  for (const std::string& path : user_folders(runtime)) {
     const auto folder = open_folder(path);
     if (!folder || !path.ends_with(fmt::format("/{}{}", kUserPrefix, owner_of(*folder)))) continue;
     for (BufferPlace& place : look_in(folder, suffix).buffers) places.push_back(std::move(place));
@@ -75,7 +90,7 @@ size_t sweep_reusable_buffers() {
       }
     }
   }
-  for (const std::string& path : user_folders()) rmdir(path.c_str());
+  for (const std::string& path : user_folders(runtime_folder())) rmdir(path.c_str());
   return removed;
 }
 
@@ -105,6 +120,32 @@ void SystemLobby::announce(const Announcement& announcement) {
 void SystemLobby::close() {
   if (file_.descriptor() >= 0) unlink(file_.name().c_str());
   file_ = {};
+}
+
+AttachedLobby::AttachedLobby(pid_t pid, std::function<std::vector<pid_t>()> family,
+                             const Ledger& ledger)
+    : family_(std::move(family)), runtime_(runtime_folder_of(pid)) {
+  if (runtime_ != runtime_folder()) ledger.note(Ledger::kRuntimeFolder, runtime_);
+}
+
+Lobby::Arrivals AttachedLobby::look() {
+  std::vector<BufferPlace> places = reusable_buffers(kBufferSuffix, runtime_);
+  std::map<std::string, bool> verdicts;
+  std::vector<std::string> undecided;
+  for (const BufferPlace& place : places) {
+    const auto known = verdicts_.find(place.name);
+    verdicts[place.name] = known != verdicts_.end() && known->second;
+    if (known == verdicts_.end()) undecided.push_back(place.name);
+  }
+  // The pid in a buffer may be of another namespace, or of a parent that has left a daemon behind.
+  for (const pid_t pid : undecided.empty() ? std::vector<pid_t>() : family_()) {
+    const std::string maps = read_proc_file(pid, "maps");
+    for (const std::string& name : undecided)
+      verdicts[name] |= maps.find('/' + name) != std::string::npos;
+  }
+  verdicts_ = std::move(verdicts);
+  std::erase_if(places, [&](const BufferPlace& place) { return !verdicts_[place.name]; });
+  return {std::move(places)};
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,10 +11,11 @@
 
 namespace weft {
 
-std::string own_user_folder();
+std::string own_user_folder(const std::string& runtime = runtime_folder());
 
 /// In this user's folder; for root, in everybody's.
-std::vector<BufferPlace> reusable_buffers(std::string_view suffix);
+std::vector<BufferPlace> reusable_buffers(std::string_view suffix,
+                                          const std::string& runtime = runtime_folder());
 
 /// Removes the buffers of programs that were killed while dormant. Returns how many.
 size_t sweep_reusable_buffers();
@@ -36,6 +38,27 @@ class SystemLobby final : public Lobby {
   Arrivals look() override { return {reusable_buffers(format::kBufferSuffix)}; }
 
   File file_;
+};
+
+/// The programs that wait for a system-wide capture, among a running process and its descendants.
+/// It announces nothing, since that would bring in all others too.
+class AttachedLobby final : public Lobby {
+ public:
+  /// `family` gives the pids of those that are alive.
+  AttachedLobby(pid_t pid, std::function<std::vector<pid_t>()> family, const Ledger& ledger);
+
+  bool has_reusable_buffers() const override { return true; }
+  void announce(const format::Announcement&) override {}
+  void close() override {}
+
+ private:
+  Arrivals look() override;
+
+  std::function<std::vector<pid_t>()> family_;
+  /// That of the process, which may be in a container.
+  std::string runtime_;
+  /// By a buffer's name: whether it is the family's.
+  std::map<std::string, bool> verdicts_;
 };
 
 /// One buffer in this user's folder.

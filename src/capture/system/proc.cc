@@ -24,6 +24,10 @@ bool is_first_pid_namespace(uint64_t inode) {
   return inode == kFirst || inode == 0;
 }
 
+std::string read_proc_file(pid_t pid, std::string_view name) {
+  return read_small_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
+
 std::optional<uint32_t> process_of(uint32_t tid) {
   const auto status = read_small_file(fmt::format("/proc/{}/status", tid));
   const auto pid = number_after(status.value_or(""), "Tgid");

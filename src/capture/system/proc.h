@@ -17,6 +17,9 @@ namespace weft {
 bool in_first_pid_namespace();
 bool is_first_pid_namespace(uint64_t inode);
 
+/// A file of /proc/PID; empty if it cannot be read.
+std::string read_proc_file(pid_t pid, std::string_view name);
+
 std::optional<uint32_t> process_of(uint32_t tid);
 
 /// The entries of `folder` whose names are `prefix` and a number, as numbers in rising order.

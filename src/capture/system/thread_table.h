@@ -2,12 +2,18 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 
+#include "base/processes.h"
 #include "base/units.h"
+#include "format/origins.h"
+#include "format/packer.h"
 
 namespace weft {
+
+struct SystemContext;
 
 /// As the kernel holds it, and padded with NULs.
 using ThreadName = std::array<char, 16>;
@@ -23,11 +29,20 @@ class ThreadTable {
     Timestamp process_start;
     ThreadName name{};
     ThreadName process_name{};
+    format::Origin origin;
     /// The last chunk that has all of the above.
     uint32_t described_in = kNoChunk;
     /// What the scheduler has charged to it since it got its CPU.
     uint64_t charged_ns = 0;
+
+    /// Whether the recording is made for its process.
+    bool is_subject() const { return (origin.flags & format::Origin::kSubject) != 0; }
+    /// What follows the names in its kThreadInfo.
+    void add_origin(format::Packer& payload) const;
   };
+
+  ThreadTable() = default;
+  explicit ThreadTable(const SystemContext& context);
 
   /// Asks /proc about a thread that is new to it.
   Thread& operator[](uint32_t tid) {
@@ -45,7 +60,11 @@ class ThreadTable {
   static constexpr size_t kSpareThreads = 4096;
 
   Thread& look_up(uint32_t tid);
+  uint32_t flags_of_process(uint32_t pid, const ProcessStat& process);
 
+  /// Our own pid if we launch a command, and else 0.
+  uint32_t launcher_ = 0;
+  std::optional<KnownProcess> attached_;
   std::unordered_map<uint32_t, Thread> threads_;
   size_t limit_ = kSpareThreads;
 };

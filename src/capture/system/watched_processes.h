@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "capture/system/system_source.h"
@@ -17,13 +19,18 @@ class WatchedProcesses {
   bool add(uint32_t pid);
   /// Looks for new descendants, unless it just has, and returns all that are alive.
   std::vector<uint32_t> list(Timestamp time);
+  std::vector<uint32_t> list_now();
+  /// The pid and start of its parent, if that is watched too.
+  std::optional<std::pair<uint32_t, Timestamp>> watched_parent_of(uint32_t pid) const;
 
  private:
   struct Process {
     uint32_t parent = 0;
+    Timestamp start;
     bool is_watched = false;
   };
 
+  Process& entry_of(uint32_t pid);
   void read_new_processes();
   void find_descendants();
 

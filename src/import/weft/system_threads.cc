@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "format/origins.h"
 #include "format/system.h"
 #include "trace/machine_facts.h"
+#include "trace/query/subjects.h"
 
 namespace weft {
 namespace {
@@ -51,8 +53,43 @@ ProcessId SystemThreads::sampled_process(const void* source, uint32_t pid, Times
                                          StringId name) {
   const ProcessId id = process(source, pid, start, name);
   StringId& last_name = sampled_names_.try_emplace(id, name).first->second;
-  if (std::exchange(last_name, name) != name) tracker_.rename(id, name);
+  if (std::exchange(last_name, name) != name && !named_by_kernel_.contains(id)) rename(id, name);
   return id;
+}
+
+/// A command line holds only for the program that it was read of, and not after an exec.
+void SystemThreads::rename(ProcessId process, StringId name) {
+  tracker_.rename(process, name);
+  const auto known = commands_.find(process);
+  if (known == commands_.end() || tracker_.has_own_name(process)) return;
+  const auto [name_then, command] = known->second;
+  builder_.at<&Process::cmdline>(process) = name_then == name ? command : StringId();
+}
+
+void SystemThreads::mark(ProcessId process, uint32_t origin_flags) {
+  const auto add = [&](std::string_view key) {
+    builder_.add(Metadata{builder_.text(key), builder_.text("yes"), process});
+  };
+  const bool is_attached = (origin_flags & format::Origin::kAttached) != 0;
+  if (is_attached && attached_.insert(process).second) add(machine_facts::kAttachedKey);
+  if ((origin_flags & format::Origin::kSubject) == 0 || !subjects_.insert(process).second) return;
+  const ProcessId parent = builder_[process].parent_upid;
+  if (!is_attached && !subjects_.contains(parent) && !recorders_.contains(parent)) add(kSubjectKey);
+}
+
+void SystemThreads::describe_process(const void* source, uint32_t pid, Timestamp start,
+                                     StringId name, uint32_t flags, Record& rest) {
+  const auto parent_pid = static_cast<uint32_t>(rest.word());
+  const Timestamp parent_start = rest.time();
+  const std::string_view command = rest.text();
+  const ProcessId id = sampled_process(source, pid, start, name);
+  if (parent_pid != 0 && parent_pid != pid && !builder_[id].parent_upid) {
+    const ProcessId parent = process(source, parent_pid, parent_start, {});
+    builder_.at<&Process::parent_upid>(id) = parent;
+  }
+  if (!command.empty()) commands_[id] = {name, builder_.text(command)};
+  rename(id, builder_[id].name ? builder_[id].name : name);
+  mark(id, flags);
 }
 
 void SystemThreads::describe(const void* source, Record& record, uint32_t recorder_pid) {
@@ -61,6 +98,10 @@ void SystemThreads::describe(const void* source, Record& record, uint32_t record
   const Timestamp start = record.time();
   const std::string_view name = record.text();
   const StringId process_name = builder_.text(record.text());
+  const auto origin =
+      record.payload.at_end() ? format::Origin() : record.payload.read<format::Origin>();
+  if (tid == format::kUnknownThread && pid != 0)
+    return describe_process(source, pid, start, process_name, origin.flags, record);
   ThreadId id = thread(tid);
   if (!id) return;
 
@@ -71,7 +112,10 @@ void SystemThreads::describe(const void* source, Record& record, uint32_t record
       id = tracker_.replace(tid);
     }
     builder_.at<&Thread::upid>(id) = owner;
-    if (tid == pid) tracker_.rename(owner, process_name);
+    if (tid == pid) {
+      named_by_kernel_.insert(owner);
+      rename(owner, process_name);
+    }
     if (pid == recorder_pid && recorders_.insert(owner).second) {
       builder_.add(
           Metadata{builder_.text(machine_facts::kTracerKey), builder_.text("recorder"), owner});
@@ -79,6 +123,7 @@ void SystemThreads::describe(const void* source, Record& record, uint32_t record
     if (const ThreadId parent = builder_[id].parent_utid; parent && tid == pid) {
       builder_.at<&Process::parent_upid>(owner) = builder_[parent].upid;
     }
+    mark(owner, origin.flags);
   }
   if (!name.empty()) builder_.at<&Thread::name>(id) = builder_.text(name);
 }

@@ -25,8 +25,8 @@ class SystemThreads {
   /// Warns of those programs.
   void report_unjoined();
 
-  /// The one that a sample is of. It takes a name that differs from its last sample's, as after
-  /// an exec.
+  /// The one that a sample is of. Unless the kernel names it, it takes a name that differs from its
+  /// last sample's, as after an exec.
   ProcessId sampled_process(const void* source, uint32_t pid, Timestamp start, StringId name);
 
   /// Takes a kThreadInfo note.
@@ -49,6 +49,10 @@ class SystemThreads {
  private:
   /// `start` is by /proc or by the time of the fork, which differ a little.
   ProcessId process(const void* source, uint32_t pid, Timestamp start, StringId name);
+  void describe_process(const void* source, uint32_t pid, Timestamp start, StringId name,
+                        uint32_t flags, Record& rest);
+  void rename(ProcessId process, StringId name);
+  void mark(ProcessId process, uint32_t origin_flags);
   ProcessId program_started_at(uint32_t pid, Timestamp start) const;
 
   TraceBuilder& builder_;
@@ -60,6 +64,11 @@ class SystemThreads {
   std::map<std::tuple<const void*, uint32_t, Timestamp>, ProcessId> matches_;
   std::map<std::tuple<ProcessId, uint32_t, Timestamp>, ProcessId> forked_;
   std::map<ProcessId, StringId> sampled_names_;
+  std::set<ProcessId> named_by_kernel_;
+  /// The command line that a process had, with the name that it had then.
+  std::map<ProcessId, std::pair<StringId, StringId>> commands_;
+  std::set<ProcessId> subjects_;
+  std::set<ProcessId> attached_;
 };
 
 }  // namespace weft

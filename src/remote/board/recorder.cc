@@ -96,23 +96,22 @@ int record_with_weft(Worker& worker) {
     config.adapters = false;
   }
 
+  std::optional<RunningProgram> program;
+  if (worker.job.attached != 0) program.emplace(worker.job.attached);
   prepare_to_record(warn);
   RemoteFiles files(worker);
-  auto capture = std::make_unique<Capture>(
-      config,
-      CapturePlan{.subject = command.empty() ? CapturePlan::kSystem : CapturePlan::kCommand,
-                  .tell = warn,
-                  .destination = &files},
-      Ledger::create());
+  CapturePlan plan = plan_for(command, program);
+  plan.destination = &files;
+  auto capture = std::make_unique<Capture>(config, std::move(plan), Ledger::create());
   const auto deliver = [&](Capture& finished) {
     const CaptureReport& report = finished.report();
     Outcome outcome{describe_contents(report), why_void(report, command),
                     describe_problems(report, config)};
-    if (const auto line = describe_absence(report, config, command))
-      outcome.problems.push_back(*line);
+    if (const auto line = describe_absence(report, config)) outcome.problems.push_back(*line);
     worker.send(FrameType::kOutcome, outcome.encode());
     return std::vector<std::string>();
   };
+  if (program) return record_running(*capture, *program, worker.signals, deliver);
   return command.empty() ? record_system(*capture, worker.signals, deliver)
                          : record_command(std::move(capture), command, worker.signals, deliver);
 }

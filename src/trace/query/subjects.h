@@ -1,10 +1,15 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "trace/trace.h"
 
 namespace weft {
+
+/// In `metadata`, of a subject whose descent the trace may not show: a snapshot, a part or a window
+/// lacks the forks before it.
+constexpr std::string_view kSubjectKey = "subject";
 
 /// By process: whether the recording was made for it. Those are the command, a process that was
 /// attached to, and the descendants of both. A trace of the whole system has none.
