@@ -17,7 +17,9 @@ bool is_real(uint32_t tid) { return tid != kIdleThread && tid < kInterruptContex
 }  // namespace
 
 KernelWriter::KernelWriter(const SystemContext& context, SystemScope scope, Timestamp start)
-    : chunks_(context.open_stream(), scope, start), count_overrun_(context.count_overrun) {}
+    : chunks_(context.open_stream(), scope, start),
+      threads_(context),
+      count_overrun_(context.count_overrun) {}
 
 void KernelWriter::make_room() {
   chunks_.make_room(kWordsAroundEvent);
@@ -51,6 +53,7 @@ void KernelWriter::describe(uint32_t tid) {
       .word(static_cast<Word>(thread.process_start.ns()))
       .text(thread.name.data())
       .text(thread.process_name.data());
+  thread.add_origin(note.payload());
   chunks_.add(note);
 }
 
