@@ -1,11 +1,13 @@
 install(FILES ../LICENSE NOTICE TYPE DOC)
 # The licences of what the programs contain ask to go with them.
-foreach(package libc6 libcli11-dev libfmt-dev libinih-dev libprotozero-dev libtraceevent-dev
-                libtracefs-dev libutfcpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+foreach(package libc6 libcapstone-dev libcli11-dev libdw-dev libfmt-dev libiberty-dev libinih-dev
+                libprotozero-dev libtraceevent-dev libtracefs-dev libutfcpp-dev libzstd-dev
+                nlohmann-json3-dev zlib1g-dev)
   install(FILES /usr/share/doc/${package}/copyright
           DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME ${package} OPTIONAL)
 endforeach()
-install(FILES /usr/share/common-licenses/LGPL-2.1
+install(FILES /usr/share/common-licenses/GPL-2 /usr/share/common-licenses/GPL-3
+              /usr/share/common-licenses/LGPL-2.1 /usr/share/common-licenses/LGPL-3
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses OPTIONAL)
 if(WEFT_BOARD_ONLY)
   return()
