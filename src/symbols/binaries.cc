@@ -16,7 +16,7 @@
 namespace weft::symbols {
 namespace {
 
-constexpr uint64_t kDebugBytesOfAllFiles = 64 << 20;
+constexpr uint64_t kDebugBytesOfAllFiles = 32 << 20;
 /// Files that no process maps stay open, since a script may run the same programs again and again.
 constexpr size_t kMostIdleFiles = 32;
 

@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view kSystemDebugFolder = "/usr/lib/debug";
 
 /// What a file with a budget may read: some tens of milliseconds' worth.
-constexpr uint64_t kMostQuickBytes = 32 << 20;
+constexpr uint64_t kMostQuickBytes = 16 << 20;
 constexpr uint64_t kMostQuickCompressedBytes = 4 << 20;
 
 std::vector<std::string> debug_file_paths(const ElfImage& image) {

@@ -13,6 +13,8 @@ namespace weft::symbols {
 namespace {
 
 constexpr size_t kLongestReadableName = 160;
+/// The demangler takes some 100 bytes of stack for each letter. Its own limit, 1,024, is too low.
+constexpr size_t kLongestSymbol = 4096;
 
 /// Without what a compiler appends to a part or a copy of a function. Other dots stay: Go's names
 /// are full of them.
@@ -27,11 +29,10 @@ std::string_view without_clone_suffix(std::string_view symbol) {
   return symbol;
 }
 
-/// Empty if the demangler refuses it.
-std::string demangle_with(char* (*demangler)(const char*, int), const std::string& symbol) {
-  const std::unique_ptr<char, decltype(&std::free)> text(demangler(symbol.c_str(), DMGL_ANSI),
-                                                         std::free);
-  return text ? text.get() : "";
+/// Frees what a demangler gave, which is null if it refused.
+std::string take_demangled(char* text) {
+  const std::unique_ptr<char, decltype(&std::free)> owner(text, std::free);
+  return text != nullptr ? text : "";
 }
 
 /// The length of an operator's name, such as "operator<<", if `text` begins with one.
@@ -91,8 +92,11 @@ std::string function_name(std::string_view symbol) {
   const bool is_stub = symbol.ends_with("@plt");
   const std::string plain(without_clone_suffix(symbol.substr(0, symbol.find('@', 1))));
   // Rust first: its older names are valid in C++ too.
-  std::string name = demangle_with(rust_demangle, plain);
-  if (name.empty()) name = tidy_cpp_name(demangle_with(cplus_demangle_v3, plain));
+  std::string name = take_demangled(rust_demangle(plain.c_str(), 0));
+  if (name.empty() && plain.size() <= kLongestSymbol) {
+    name = tidy_cpp_name(
+        take_demangled(cplus_demangle_v3(plain.c_str(), DMGL_ANSI | DMGL_NO_RECURSE_LIMIT)));
+  }
   if (name.empty()) name = plain;
   // A Rust name may begin with its type in these brackets.
   if (name.size() > kLongestReadableName && !name.starts_with('<'))

@@ -47,6 +47,7 @@ bool copy_text(int command, const File& map, KernelText& text) {
 File load_lookup_program(const File& answer, const File& format) {
   constexpr uint8_t kLoadWide = BPF_LD | BPF_DW;  // takes two instructions
   constexpr uint8_t kSet = BPF_ALU64 | BPF_MOV;
+  constexpr uint8_t kAdd = BPF_ALU64 | BPF_ADD;
   const bpf_insn code[] = {
       {BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_0, BPF_REG_1, 0, 0},
       {BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, BPF_REG_0, -8, 0},
@@ -56,7 +57,7 @@ File load_lookup_program(const File& answer, const File& format) {
       {kLoadWide, BPF_REG_3, BPF_PSEUDO_MAP_VALUE, 0, format.descriptor()},
       {},
       {kSet | BPF_X, BPF_REG_4, BPF_REG_10, 0, 0},
-      {BPF_ALU64 | BPF_SUB, BPF_REG_4, 0, 0, 8},
+      {kAdd, BPF_REG_4, 0, 0, -8},
       {kSet, BPF_REG_5, 0, 0, 8},
       {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_snprintf},
       {BPF_JMP | BPF_EXIT, 0, 0, 0, 0},

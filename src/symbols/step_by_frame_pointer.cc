@@ -76,9 +76,16 @@ bool may_skip_callers(AddressSpace& space, const Frame& frame, const Frame& call
   return false;
 }
 
+/// Its code most likely has tables, and keeps no frame pointer. Not so in a memfd, where
+/// just-in-time compilers put theirs.
+bool is_in_missing_file(const CodeAddress& code) {
+  return code.binary != nullptr && !code.binary->elf && !code.binary->path.starts_with("/memfd:");
+}
+
 }  // namespace
 
 bool step_by_frame_pointer(AddressSpace& space, Frame& frame, const StackCopy& stack) {
+  if (is_in_missing_file(frame.code)) return false;
   Registers& registers = frame.registers;
   if (frame.interrupted) {
     if (registers.machine == Machine::kAarch64 && !registers.has(kLinkRegister)) return false;

@@ -1,10 +1,14 @@
 #include <gtest/gtest.h>
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <sstream>
 
 #include "support/shell.h"
 #include "symbols/elf_file.h"
+#include "symbols/kernel_lookup.h"
 #include "symbols/kernel_names.h"
 #include "symbols/kernel_symbols.h"
 
@@ -41,7 +45,7 @@ TEST(FunctionName, IsWhatAProgrammerWouldSay) {
 }
 
 TEST(FunctionName, LeavesOutVeryLongTemplateArguments) {
-  EXPECT_EQ(function_name("_ZN4TreeI200" + std::string(200, 'x') + "EltEi"),
+  EXPECT_EQ(function_name("_ZN4TreeI2000" + std::string(2000, 'x') + "EltEi"),
             "Tree<...>::operator<");
 }
 
@@ -66,6 +70,18 @@ TEST(KernelSymbols, NameNothingIfAddressesAreHidden) {
   EXPECT_EQ(KernelSymbols(lines).symbol_at(1), "");
 }
 
+/// A sandbox may forbid it, and the kernel may be built without.
+bool may_load_tracing_programs() {
+  const bpf_insn code[] = {{BPF_ALU64 | BPF_MOV}, {BPF_JMP | BPF_EXIT}};
+  static bpf_attr request;  // all zeros
+  request.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
+  request.insns = reinterpret_cast<uintptr_t>(code);
+  request.insn_cnt = 2;
+  request.license = reinterpret_cast<uintptr_t>("");
+  const auto descriptor = syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request);
+  return File(static_cast<int>(descriptor), "program").descriptor() >= 0;
+}
+
 TEST(KernelNames, AgreeWithTheKernelsList) {
   std::ifstream lines("/proc/kallsyms");
   uint64_t address = 0;
@@ -76,6 +92,7 @@ TEST(KernelNames, AgreeWithTheKernelsList) {
   KernelNames names;
   EXPECT_EQ(names.function_at(address + 8), "handle_mm_fault");
   EXPECT_EQ(names.function_at(0x1000), "");
+  EXPECT_EQ(KernelLookup::load().has_value(), may_load_tracing_programs());
   lines.seekg(0);
   EXPECT_EQ(KernelSymbols(lines).symbol_at(address + 8), "handle_mm_fault");
 }

@@ -106,6 +106,12 @@ TEST_P(Unwind, FindsEveryCaller) {
   EXPECT_EQ(names_in("frameless"), "leaf frameless cut");
 }
 
+TEST_P(Unwind, StopsInAFileThatHasGone) {
+  const Sample sample = play("framed").at(0);
+  output_of("rm scenes");
+  EXPECT_EQ(names_of(sample), "? cut");
+}
+
 TEST_P(Unwind, LessKnowledgeOnlyShortensAStack) {
   for (const char* scene : {"sorting", "realigned", "signalled", "generated", "bare_leaf"}) {
     const Sample whole = play(scene).at(0);
