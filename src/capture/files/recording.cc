@@ -52,6 +52,7 @@ Notes Recording::opening_notes(Timestamp start) const {
     capture.payload().word(static_cast<Word>(lead_over_trace_time(clock)));
   }
   notes.add(capture);
+  if (config_.deadline) notes.add_metadata("deadline", std::to_string(*config_.deadline).c_str());
   // Two, so that any file has the counter's rate.
   notes.add_sync(clock_.first_sync());
   notes.add_sync(clock_.sync());

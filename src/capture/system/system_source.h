@@ -16,6 +16,7 @@
 
 namespace weft {
 
+class DeadlineTrigger;
 struct Trigger;
 
 /// A file may hold any stretch of its chunks, so each chunk depends on definitions alone. When it
@@ -56,6 +57,8 @@ struct SystemContext {
   /// The command that is about to start, or else the process that is attached to, if any.
   std::vector<std::string> command;
   std::optional<pid_t> attached;
+  /// Knows whether a program marks frames. Null outside a recording.
+  DeadlineTrigger* deadline_trigger = nullptr;
 };
 
 /// Starts those that are wanted and permitted. Throws UsageError for one that cannot be meant.
