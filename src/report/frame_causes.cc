@@ -1,5 +1,6 @@
 #include "report/frame_causes.h"
 
+#include "analysis/explain/report/function_words.h"
 #include "analysis/explain/report/stream_words.h"
 #include "analysis/explain/report/words.h"
 
@@ -28,12 +29,14 @@ FrameCauses::Entry FrameCauses::add(const explain::Stream& stream, const explain
 
   for (const explain::Cause& cause : causes) {
     // The evidence says "ran longer", which is untrue of what took its usual time.
-    const std::string evidence = cause.excess > cause.dur / 10
-                                     ? evidence_of(explanation, cause)
-                                     : label(explain::culprit_of(model_.trace, cause.activity));
+    std::string evidence = cause.excess > cause.dur / 10
+                               ? evidence_of(explanation, cause)
+                               : label(explain::culprit_of(model_.trace, cause.activity));
+    evidence += words.origin_note(frame, cause);
+    if (const std::string note = function_note(explanation.index(), cause); !note.empty())
+      evidence += ": " + note;
     causes_.push_back({kind_of(cause.activity), culprit_of(cause.activity),
-                       model_.text(evidence + words.origin_note(frame, cause)).index(), cause.dur,
-                       cause.excess,
+                       model_.text(evidence).index(), cause.dur, cause.excess,
                        cause.origin == frame.unit ? kNone : frames_.link(cause.origin)});
   }
   for (const explain::Step& step : path) {

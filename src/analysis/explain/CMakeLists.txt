@@ -28,7 +28,7 @@ weft_add_library(explain_replay
 weft_add_library(explain_report
   SOURCES
     limits.cc
-    report/drop_words.cc report/gap_words.cc report/json.cc report/stream_words.cc report/text.cc
+    report/drop_words.cc report/function_words.cc report/gap_words.cc report/json.cc report/stream_words.cc report/text.cc
     report/throughput_text.cc report/what_if_json.cc report/what_if_text.cc report/words.cc
     throughput/bottleneck.cc throughput/buffers.cc throughput/checks.cc throughput/idle.cc
     throughput/parts.cc throughput/quota.cc throughput/ranks.cc throughput/resources.cc

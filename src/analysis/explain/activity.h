@@ -43,6 +43,7 @@ struct Waiter {
   ThreadId thread;
   SliceId slice;
   const Waiter* next = nullptr;  // who waited for it in turn
+  CallsiteId stack;
 };
 
 /// What the end of a frame's chain of waits was doing.

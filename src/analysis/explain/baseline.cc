@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "analysis/explain/shares.h"
 #include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 
@@ -25,6 +26,7 @@ struct Sample {
     Piece piece;
     Duration total = 0;
     bool is_queue = false;
+    std::vector<Sighting> sightings;
   };
   std::vector<Part> parts;
 };
@@ -40,8 +42,11 @@ void take_samples(std::span<const UnitId> units, Walkers& walkers, std::vector<S
     samples[i] = {units[i], unit.dur, path->queued, first->congested, path->has_lost || is_cut};
     samples[i].parts.reserve(path->entries.size());
     for (const Tally::Entry& entry : path->entries) {
-      samples[i].parts.push_back(
-          {entry.piece, entry.total, entry.longest.activity.is_behind_own_stream()});
+      const std::span<const Sighting> seen = path->sightings_of(samples[i].parts.size());
+      samples[i].parts.push_back({entry.piece,
+                                  entry.total,
+                                  entry.longest.activity.is_behind_own_stream(),
+                                  {seen.begin(), seen.end()}});
     }
   });
 }
@@ -169,6 +174,27 @@ void learn_pieces(std::span<const Sample> calm, Walkers& walkers, Baseline& base
   }
 }
 
+/// Calm frames include slow ones, whose stacks would make a rare function seem usual.
+void learn_stacks(std::span<const Sample> calm, const Stacks& stacks, Baseline& baseline) {
+  if (stacks.empty()) return;
+  PieceMap<size_t> slow_frames;
+  for (const Sample& sample : calm) {
+    for (const Sample::Part& part : sample.parts) {
+      const Baseline::Usual usual = baseline.of(part.piece);
+      if (part.total - std::max(usual.on_path, usual.in_all) > noise_limit(usual, baseline)) {
+        ++slow_frames[part.piece];
+        continue;
+      }
+      for (const Sighting& sighting : part.sightings) {
+        baseline.stacks[part.piece].profile.add(stacks, sighting);
+        baseline.helpers.learn(stacks, sighting.stack);
+      }
+    }
+  }
+  for (auto piece = baseline.stacks.begin(); piece != baseline.stacks.end(); ++piece)
+    piece.value().frames = calm.size() - slow_frames[piece->first];
+}
+
 size_t count_slices(const Index& index, UnitId unit) {
   size_t count = 0;
   for (const Work& work : index.work_of(unit)) {
@@ -279,6 +305,8 @@ Baseline learn_baseline(std::span<const UnitId> peers, Walkers& walkers) {
   const auto learn_from = [&](std::span<const Sample> typical) {
     learn_pieces(typical, walkers, baseline);
     for (const Sample& sample : typical) baseline.durations.push_back(sample.dur);
+    baseline.typical = percentile(std::span(baseline.durations), 50);
+    learn_stacks(typical, walkers.index.stacks, baseline);
   };
   if (baseline.standing_queue == 0) {
     learn_from(find_typical(std::move(samples), chosen, peers, walkers));
@@ -292,7 +320,6 @@ Baseline learn_baseline(std::span<const UnitId> peers, Walkers& walkers) {
     for (Sample& sample : samples) sample.dur -= baseline.is_overloaded ? sample.queued : 0;
     learn_from(samples);
   }
-  baseline.typical = percentile(std::span(baseline.durations), 50);
   return baseline;
 }
 

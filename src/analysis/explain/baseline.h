@@ -24,7 +24,21 @@ struct Baseline {
     return found == pieces.end() ? Usual() : found->second;
   }
 
+  /// The stacks of a piece, in the frames in which it took its usual time or less.
+  struct UsualStacks {
+    Profile profile;
+    size_t frames = 0;
+  };
+
+  const UsualStacks& stacks_of(const Piece& piece) const {
+    static const UsualStacks kNone;
+    const auto found = stacks.find(piece);
+    return found == stacks.end() ? kNone : found->second;
+  }
+
   PieceMap<Usual> pieces;
+  PieceMap<UsualStacks> stacks;
+  Helpers helpers;
   std::map<Group, Duration> groups;
   Duration typical = 0;
   /// The durations that `typical` is the median of.

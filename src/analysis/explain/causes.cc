@@ -3,6 +3,8 @@
 #include <set>
 #include <utility>
 
+#include "analysis/explain/functions/culprits.h"
+
 namespace weft::explain {
 namespace {
 
@@ -170,6 +172,10 @@ Shares CauseFinder::split(UnitId id, const PathSums& path, Walker& walker) const
     pieces.push_back(piece);
   }
   discount_provoked(entries, pieces);
+  for (size_t i = 0; i < entries.size() && !index_.stacks.empty(); ++i) {
+    if (pieces[i].delay > 0)
+      name_function(index_, entries[i], path.sightings_of(i), baseline, pieces[i], claimed);
+  }
   std::erase_if(pieces, [](const Share& piece) { return piece.dur == 0; });
   pieces.insert(pieces.end(), claimed.begin(), claimed.end());
   merge(pieces);

@@ -1,12 +1,14 @@
 #include "analysis/explain/diagnose.h"
 
 #include "analysis/explain/explanation.h"
+#include "analysis/explain/functions/culprits.h"
 
 namespace weft::explain {
 
 Diagnosis diagnose(const Trace& trace, const Options& options) {
   const Explanation explanation(trace, options);
   const Units& units = explanation.index().units;
+  const Stacks& stacks = explanation.index().stacks;
   Diagnosis diagnosis;
   StringPool& strings = diagnosis.strings;
   for (const Stream& stream : explanation.streams()) {
@@ -25,11 +27,14 @@ Diagnosis diagnose(const Trace& trace, const Options& options) {
       uint32_t rank = 0;
       for (const Cause& cause : explanation.causes_of(frame)) {
         const Activity& activity = cause.activity;
+        const CallsiteId call = call_of(stacks, cause);
+        const std::string_view function = stacks.name_of(call);
         diagnosis.causes.add({name, unit.number, unit.frame, ++rank,
                               strings.intern(name_of(activity.kind)),
                               strings.intern(culprit_of(trace, activity)), activity.thread,
                               activity.slice, cause.dur, cause.excess, units[cause.origin].number,
-                              strings.intern(name_of(activity.evidence))});
+                              strings.intern(name_of(activity.evidence)),
+                              function.empty() ? StringId() : strings.intern(function), call});
       }
     }
   }

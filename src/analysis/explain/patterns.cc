@@ -9,16 +9,21 @@
 namespace weft::explain {
 namespace {
 
-/// A blame, its device, and the stream of its rank.
-using PatternKey = std::tuple<Blame, StringId, StringId>;
+/// A blame, its device, the stream of its rank, and its function.
+using PatternKey = std::tuple<Blame, StringId, StringId, FunctionId>;
 
 /// Every device and rank does work of the same names, but a thread that takes their CPUs is one.
 PatternKey key_of(const Index& index, const Cause& cause) {
-  if (cause.blame.is_role) return {cause.blame, {}, {}};
+  // A hog is one cause, whatever it did. In a slice, so is the slice.
+  const bool is_told_apart =
+      cause.function.call && !cause.activity.slice && cause.blame.kind != Kind::kPreempted;
+  const FunctionId function =
+      is_told_apart ? index.stacks.function_of(cause.function.call) : FunctionId();
+  if (cause.blame.is_role) return {cause.blame, {}, {}, function};
   const TaskId task = cause.activity.task;
   const StringId device = task ? index.trace.tasks[task].device : StringId();
   return {cause.blame, device,
-          device || !cause.origin ? StringId() : index.units[cause.origin].stream};
+          device || !cause.origin ? StringId() : index.units[cause.origin].stream, function};
 }
 
 /// Whether the frame was made late by the same event as those of the incident.
@@ -91,7 +96,7 @@ void find_patterns(const Index& index, Stream& stream) {
     const Cause& cause = frame.cause;
     const bool is_overload = stream.is_saturated && is_congestion(index, cause.activity);
     const auto [position, is_new] = positions.try_emplace(
-        is_overload ? PatternKey({Kind::kQueue, true}, {}, {}) : key_of(index, cause),
+        is_overload ? PatternKey({Kind::kQueue, true}, {}, {}, {}) : key_of(index, cause),
         stream.patterns.size());
     Pattern& pattern = is_new ? stream.patterns.emplace_back() : stream.patterns[position->second];
     pattern.is_overload = is_overload;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/explain/baseline.h"
+#include "analysis/explain/functions/finding.h"
 
 namespace weft::explain {
 
@@ -19,6 +20,7 @@ struct Cause {
   UnitId origin;
   Timestamp ts;
   Timestamp end;
+  FunctionFinding function;
 };
 
 /// A cause, with what the frames behind need to know.

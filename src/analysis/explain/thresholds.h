@@ -173,6 +173,23 @@ constexpr Duration kPartThatDrops = 4;
 /// A recording goes on for a moment after its program, which may have left in mid-frame.
 constexpr Duration kGrace = 250 * kMillisecond;
 
+// The function behind a cause.
+
+/// One sample may fall anywhere.
+constexpr uint32_t kLeastSamples = 2;
+/// A function that typical frames run too needs so many standard deviations more samples.
+constexpr double kDeviations = 2;
+/// Samples that stand for less of an excess than this may have missed what took the time.
+constexpr double kLeastSampledShare = 0.4;
+/// With over half of the excess, a function has no rival; the rest is room for chance.
+constexpr double kMostOfExcess = 0.6;
+/// With fewer samples, it may be chance that no function stands out.
+constexpr uint32_t kSamplesOfASpread = 6;
+/// So many samples of typical frames would probably have met a function with a tenth of their time.
+constexpr size_t kSamplesOfAbsence = 20;
+/// The interrupt in which a sample is taken does not last this long.
+constexpr Duration kLongestInterrupt = kMillisecond;
+
 // What is worth saying.
 
 /// A median of fewer frames says little.

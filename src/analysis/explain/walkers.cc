@@ -27,6 +27,7 @@ std::shared_ptr<const PathSums> Walker::sum_path(UnitId unit, Moment until) {
   }
 
   const auto sums = std::make_shared<PathSums>();
+  const bool has_stacks = !team_.index.stacks.empty();
   size_t walked = 0;
   tally_.clear();
   walk(
@@ -37,6 +38,7 @@ std::shared_ptr<const PathSums> Walker::sum_path(UnitId unit, Moment until) {
         for (uint32_t i = 0; i < steps.size(); ++i) {
           const auto& [ts, dur, activity] = steps[i];
           const uint32_t entry = tally_.add(steps[i]);
+          if (has_stacks) add_sightings(team_.index, steps[i], entry, sums->sightings);
           for (; lead != trail_.leads().end() && lead->step == i; ++lead)
             sums->leads.emplace_back(*lead).step = entry;
           if (activity.is_behind_own_stream()) sums->queued += dur;
@@ -45,6 +47,7 @@ std::shared_ptr<const PathSums> Walker::sum_path(UnitId unit, Moment until) {
         }
       },
       until);
+  std::ranges::stable_sort(sums->sightings, {}, &Sighting::entry);
   sums->entries = tally_.entries();
   sums->own_tracks = trail_.own_tracks;
   if (!until.lane && walked > 10'000 + 32 * (sums->entries.size() + sums->leads.size())) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "analysis/explain/functions/profile.h"
 #include "analysis/explain/graph/graph.h"
 #include "analysis/explain/path/trail.h"
 #include "analysis/explain/pieces.h"
@@ -17,12 +18,18 @@ struct PathSums {
   std::vector<Tally::Entry> entries;
   /// The `step` of each is the position of an entry.
   std::vector<Lead> leads;
+  /// In order of their entries.
+  std::vector<Sighting> sightings;
   /// The threads and engines on which it meets the frame's own work.
   std::vector<TrackId> own_tracks;
   Duration queued = 0;
   /// With the waits for a CPU that other frames hold.
   Duration congested = 0;
   bool has_lost = false;
+
+  std::span<const Sighting> sightings_of(size_t entry) const {
+    return std::ranges::equal_range(sightings, entry, {}, &Sighting::entry);
+  }
 };
 
 class Walkers;

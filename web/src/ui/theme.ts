@@ -36,7 +36,7 @@ export function token(name: string): string {
 }
 
 const FAMILIES: Record<string, string[]> = {
-  host: ["compute", "slice"],
+  host: ["compute", "slice", "page_fault", "reclaim"],
   cpu: ["preempted", "interrupt", "wakeup", "steal", "throttled", "quota", "slow_core", "tracer"],
   asleep: ["sleep", "io"],
   device: ["device", "transfer", "stall"],

@@ -279,7 +279,8 @@ class PathFinder {
     const Evidence outer_evidence = trail_.evidence;
     if (thread) {
       trail_.waiter = &trail_.waiters.emplace_back(
-          Waiter{thread, index_.slice_at(thread, trail_.now()).id, outer});
+          Waiter{thread, index_.slice_at(thread, trail_.now()).id, outer,
+                 index_.stacks.blocked_at(thread, std::min(trail_.now(), edge.from.ts))});
     }
     rest_on(edge);
     ++chain_length_;

@@ -57,6 +57,14 @@ bool has_got_request(const Trail& trail, const ThreadState& blocked) {
   return false;
 }
 
+/// Whether stacks show that the waiter wanted a lock or a signal, and where the thread that was to
+/// give it blocked. One that waits for a pipe or a socket is better named by its own call.
+bool shows_both_sides(const Trail& trail, ThreadId thread) {
+  const Stacks& stacks = trail.index.stacks;
+  return trail.waiter->stack && stacks.blocked_at(thread, trail.now()) &&
+         stacks.system_call_of(trail.waiter->stack).starts_with("futex");
+}
+
 /// A wait that no edge explains.
 void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadState& row) {
   const Index& index = trail.index;
@@ -69,7 +77,8 @@ void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadSt
   const Waiter* const waiter = trail.waiter;
   const bool is_serving = !is_io && waiter != nullptr && has_got_request(trail, row);
   while (!is_serving && trail.waiter != nullptr &&
-         index.trace.threads[activity.thread].kernel_only) {
+         index.trace.threads[activity.thread].kernel_only &&
+         !shows_both_sides(trail, activity.thread)) {
     activity.thread = trail.waiter->thread;
     trail.waiter = trail.waiter->next;
   }

@@ -164,6 +164,25 @@ std::vector<Target> find_candidates(const Script& script, const Times& critical,
   return targets;
 }
 
+/// The functions behind the stream's worst patterns, where no slice stands for them.
+void add_functions(const Index& index, const Stream& stream, std::vector<Target>& targets) {
+  for (const Pattern& pattern : stream.patterns | std::views::take(kProposals)) {
+    const Cause& cause = stream.slow[pattern.incidents[pattern.worst].lead].cause;
+    const CallsiteId call = cause.function.call;
+    // The option would name the C library's function in all its uses, the loop's own sleep too.
+    if (!call || cause.blame.kind == Kind::kPreempted || index.stacks.is_runtime(call)) continue;
+    const StringId name = index.trace.callsites[call].function;
+    const auto has_name = [&](const Target& target) {
+      return target.change.name == index.trace.strings[name];
+    };
+    if (!name || std::ranges::any_of(targets, has_name)) continue;
+    // What typical frames do without could be moved out of the way.
+    targets.push_back({.change = {std::string(index.trace.strings[name]),
+                                  cause.function.is_new ? 0 : kTwiceAsFast},
+                       .functions = {name}});
+  }
+}
+
 }  // namespace
 
 bool gains(const Prediction& prediction, Goal goal) {
@@ -197,7 +216,8 @@ std::optional<Advice> find_advice(const Explanation& explanation) {
   const std::vector<StringId> costliest = find_costliest(script, stream->name, waits);
   Times critical = find_critical_times(script, stream->name, missed != 0);
   critical.drop_waits(waits);
-  const std::vector<Target> targets = find_candidates(script, critical, costliest);
+  std::vector<Target> targets = find_candidates(script, critical, costliest);
+  add_functions(index, *stream, targets);
   std::vector<Proposal> tried(targets.size());
   index.for_each_job(targets.size(), [&](size_t i) {
     const std::vector<Prediction> all = forecaster.predict({&targets[i], 1});

@@ -56,11 +56,19 @@ std::vector<StringId> names_of_work(const Trace& trace) {
   return names;
 }
 
+std::set<StringId> names_of_functions(const Trace& trace) {
+  const auto column = trace.callsites.column<&Callsite::function>();
+  std::set<StringId> names(column.begin(), column.end());
+  names.erase(StringId());
+  return names;
+}
+
 std::string suggest(const Trace& trace, const std::string& given, std::span<const StringId> work) {
   constexpr size_t kShown = 5;
   std::vector<std::string> names;
   for (const StringId name : work) names.emplace_back(trace.strings[name]);
   for (const ThreadId thread : trace.threads.ids()) names.emplace_back(name_of(trace, thread));
+  for (const StringId name : names_of_functions(trace)) names.emplace_back(trace.strings[name]);
 
   std::vector<std::string> near;
   if (const auto nearest = nearest_name(given, names)) near.push_back(*nearest);
@@ -86,6 +94,7 @@ Change parse_change(std::string_view text) {
 
 Target find_target(const Trace& trace, const Change& change) {
   const std::vector<StringId> work = names_of_work(trace);
+  const std::set<StringId> functions = names_of_functions(trace);
   Target target{change};
   const auto select = [&](auto matches) {
     for (const StringId name : work) {
@@ -98,7 +107,13 @@ Target find_target(const Trace& trace, const Change& change) {
           target.threads.insert(id);
       }
     }
-    return !target.names.empty() || !target.threads.empty();
+    if (!target.names.empty() || !target.threads.empty()) return true;
+    for (const StringId name : functions) {
+      const std::string_view whole = trace.strings[name];
+      if (matches(whole) || matches(whole.substr(whole.rfind(':') + 1)))
+        target.functions.insert(name);
+    }
+    return !target.functions.empty();
   };
   if (select([&](std::string_view name) { return name == change.name; })) return target;
   const std::string& glob = target.change.name = std::string(trim(change.name));
@@ -108,7 +123,7 @@ Target find_target(const Trace& trace, const Change& change) {
       })) {
     return target;
   }
-  throw Error(fmt::format("no slice, task, operator or thread is named \"{}\"{}", glob,
+  throw Error(fmt::format("no slice, task, operator, thread or function is named \"{}\"{}", glob,
                           suggest(trace, glob, work)));
 }
 

@@ -23,10 +23,11 @@ struct Target {
   Change change;
   std::set<StringId> names;  // of slices, operators and tasks
   std::set<ThreadId> threads;
+  std::set<StringId> functions;
 };
 
-/// The name is that of slices or tasks; or else of threads, or of their process; or else a glob for
-/// those. Throws if it is none.
+/// The name is that of slices or tasks; or else of threads, or of their process; or else of a
+/// function in the call stacks; or else a glob for those. Throws if it is none.
 Target find_target(const Trace& trace, const Change& change);
 
 }  // namespace weft::explain::replay

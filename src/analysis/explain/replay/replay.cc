@@ -26,6 +26,23 @@ std::vector<double> find_factors(const Script& script, std::span<const Target> t
   return factors;
 }
 
+/// The same by callsite. It is empty unless a change names a function.
+std::vector<double> find_stack_factors(const Trace& trace, std::span<const Target> targets) {
+  std::vector<double> factors;
+  for (const Target& target : targets) {
+    if (target.functions.empty()) continue;
+    factors.resize(trace.callsites.size(), 1);
+    std::vector<bool> is_named(factors.size());
+    for (size_t i = 0; i < factors.size(); ++i) {
+      const Callsite call = trace.callsites[CallsiteId(i)];
+      is_named[i] = (call.parent_id && is_named[call.parent_id.index()]) ||
+                    target.functions.contains(call.function);
+      if (is_named[i]) factors[i] = std::min(factors[i] * target.change.factor, 1e18);
+    }
+  }
+  return factors;
+}
+
 Duration scale(Duration dur, double factor) {
   return factor == 1 ? dur
                      : static_cast<Duration>(std::min(static_cast<double>(dur) * factor + 0.5,
@@ -41,6 +58,7 @@ class Replayer {
   Replayer(const Script& script, std::span<const Target> targets, CpuTime cpu_time)
       : script_(script),
         factors_(find_factors(script, targets)),
+        stack_factors_(find_stack_factors(script.index.trace, targets)),
         simulates_(cpu_time == CpuTime::kSimulated),
         cpus_(script),
         states_(script.nodes.size()),
@@ -190,8 +208,10 @@ class Replayer {
       // Less work meets fewer turns of a rival, but one who keeps the CPU takes as long as ever.
       const bool is_fixed = piece.is_waking ||
                             (piece.kind == Piece::Kind::kRunnable && piece.dur > kLongestTimeSlice);
-      const double factor = (is_fixed ? 1 : factors_[piece.context.index()]) *
-                            (piece.holder ? factors_[piece.holder.index()] : 1);
+      const double factor =
+          (is_fixed ? 1 : factors_[piece.context.index()]) *
+          (piece.holder ? factors_[piece.holder.index()] : 1) *
+          (piece.stack.index() < stack_factors_.size() ? stack_factors_[piece.stack.index()] : 1);
       Duration& sum = simulates_ && piece.kind == Piece::Kind::kOnCpu ? on_cpu : off_cpu;
       sum = std::min(sum + scale(piece.dur, factor), kMaxDuration);
     }
@@ -206,6 +226,7 @@ class Replayer {
 
   const Script& script_;
   const std::vector<double> factors_;
+  const std::vector<double> stack_factors_;
   const bool simulates_;
   Cpus cpus_;
   Timestamp now_ = kMinTimestamp;

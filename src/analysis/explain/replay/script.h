@@ -45,6 +45,8 @@ struct Piece {
   ContextId context;
   /// The thread that had the CPU for which this one waited.
   ContextId holder;
+  /// Where the thread was, by the nearest sample.
+  CallsiteId stack;
   Kind kind{};
   /// It is the cost of waking up, and so no part of the context's work.
   bool is_waking = false;

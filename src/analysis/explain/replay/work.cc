@@ -36,8 +36,9 @@ NodeId WorkReader::add_on_thread(ThreadId thread, NodeId previous, Timestamp ts)
     if (!state.id) return since;
     const ThreadState row = index_.trace.thread_states[state.id];
     if (index_.state_of(row) == RunState::kRunning) piece.kind = Piece::Kind::kOnCpu;
-    if (index_.state_of(row) != RunState::kRunnable) return since;
-    return std::max(since, read_holder(row, now, piece));
+    if (index_.state_of(row) == RunState::kRunnable)
+      return std::max(since, read_holder(row, now, piece));
+    return std::max(since, read_stack(thread, now, piece));
   });
   script_[node].runner = script_.contexts[root.index()].runner;
   return node;
@@ -52,6 +53,25 @@ Timestamp WorkReader::read_holder(const ThreadState& row, Timestamp now, Piece& 
   const ThreadId thread = holder.id ? index_.trace.sched[holder.id].utid : ThreadId();
   if (thread && thread != row.utid) piece.holder = context_of(thread);
   return holder.from;
+}
+
+Timestamp WorkReader::read_stack(ThreadId thread, Timestamp now, Piece& piece) const {
+  const Stacks& stacks = index_.stacks;
+  if (piece.kind != Piece::Kind::kOnCpu) {
+    piece.stack = stacks.blocked_at(thread, now);
+    return kMinTimestamp;
+  }
+  const Table<StackSample>& samples = index_.trace.stack_samples;
+  const std::span<const SampleId> all = stacks.on_cpu.all(thread.index());
+  if (all.empty()) return kMinTimestamp;
+  const auto border_before = [&](size_t i) {
+    return i == 0 ? kMinTimestamp
+                  : samples[all[i - 1]].ts + (samples[all[i]].ts - samples[all[i - 1]].ts) / 2;
+  };
+  size_t nearest = std::min(stacks.on_cpu.before(thread.index(), now).size(), all.size() - 1);
+  if (border_before(nearest) >= now) --nearest;
+  piece.stack = samples[all[nearest]].callsite_id;
+  return border_before(nearest);
 }
 
 NodeId WorkReader::add_in_task(TaskId task, NodeId previous, Timestamp ts) {

@@ -23,6 +23,8 @@ class WorkReader {
   ContextId context_of(SliceId slice, ContextId root);
   /// Returns the start of the time in which the holder was the same.
   Timestamp read_holder(const ThreadState& row, Timestamp now, Piece& piece);
+  /// The same for the stack.
+  Timestamp read_stack(ThreadId thread, Timestamp now, Piece& piece) const;
 
   Script& script_;
   const Index& index_;

@@ -3,7 +3,9 @@
 #include <array>
 #include <map>
 
+#include "analysis/explain/functions/culprits.h"
 #include "analysis/explain/report/drop_words.h"
+#include "analysis/explain/report/function_words.h"
 #include "analysis/explain/report/report.h"
 #include "analysis/explain/report/what_if_json.h"
 #include "analysis/explain/report/words.h"
@@ -127,6 +129,7 @@ class JsonWriter {
     };
     return {{"kind", name_of(cause.blame.kind)},
             {"culprit", culprit_of(trace_, cause.activity)},
+            {"function", or_null(index_.stacks.name_of(call_of(index_.stacks, cause)))},
             {"evidence", name_of(cause.activity.evidence)},
             {"text", evidence_of(explanation_, cause)},
             {"period_ns", or_null(pattern.period)},
@@ -151,6 +154,26 @@ class JsonWriter {
     return found->second;
   }
 
+  Json describe_call(CallsiteId call) const {
+    const Callsite row = trace_.callsites[call];
+    return {{"function", or_null(trace_.strings[row.function])},
+            {"file", or_null(trace_.strings[row.file])},
+            {"line", or_null(row.line)},
+            {"binary",
+             or_null(row.binary_id ? trace_.strings[trace_.binaries[row.binary_id].path] : "")},
+            {"callsite_id", call.index()}};
+  }
+
+  const std::string& callers_of(CallsiteId call) {
+    const auto [known, is_new] = callers_.try_emplace(call);
+    if (!is_new) return known->second;
+    Json callers = Json::array();
+    index_.stacks.for_each_call(index_.stacks.caller_of(call), [&](CallsiteId caller) {
+      callers.push_back(describe_call(caller));
+    });
+    return known->second = dump(callers);
+  }
+
   /// There may be millions, and a Json for each would take ten times as long.
   std::string format_cause(const Cause& cause) {
     const Activity& activity = cause.activity;
@@ -167,6 +190,14 @@ class JsonWriter {
     const auto add = [&](std::string_view key, const auto& value) {
       fmt::format_to(out, FMT_COMPILE(R"(,"{}":{})"), key, value);
     };
+    const CallsiteId call = call_of(index_.stacks, cause);
+    add("function", quoted(index_.stacks.name_of(call)));
+    if (call) add("stack", callers_of(call));
+    if (call) add("function_at", dump(describe_call(call)));
+    if (cause.function.verdict != FunctionFinding::Verdict::kNone) {
+      add("samples", cause.function.samples);
+      add("function_text", dump(Json(function_note(index_, cause))));
+    }
     if (activity.thread) add("utid", activity.thread.index());
     if (activity.slice) add("slice_id", activity.slice.index());
     if (activity.cpu) add("cpu", activity.cpu.index());
@@ -182,6 +213,8 @@ class JsonWriter {
       add("chain", dump(describe_each(chain_of(activity), [&](const Waiter& waiter) -> Json {
             return {{"thread", name_of(trace_, waiter.thread)},
                     {"where", or_null(name_of(trace_, waiter.slice))},
+                    {"function",
+                     or_null(index_.stacks.name_of(waiting_call_of(index_.stacks, waiter.stack)))},
                     {"utid", waiter.thread.index()}};
           })));
     }
@@ -239,6 +272,7 @@ class JsonWriter {
   std::ostream& out_;
   std::vector<Throughput> throughputs_;
   std::map<std::string, std::string, std::less<>> quoted_;
+  std::map<CallsiteId, std::string> callers_;
 };
 
 }  // namespace

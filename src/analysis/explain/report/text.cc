@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "analysis/explain/report/drop_words.h"
+#include "analysis/explain/report/function_words.h"
 #include "analysis/explain/report/gap_words.h"
 #include "analysis/explain/report/report.h"
 #include "analysis/explain/report/stream_words.h"
@@ -85,9 +86,14 @@ class StreamText {
       return size == &Cause::excess ? format_excess(part) : format_duration(part);
     };
     TextTable table({kRight, kRight, kLeft}, "  ");
-    for (const Cause* cause : shown)
+    for (const Cause* cause : shown) {
       table.add_row(
           {format(cause->*size), format_share(share(cause->*size)), describe_cause(*cause)});
+      // That no function is named is worth a line only for the main cause.
+      if (size != &Cause::excess || (!cause->function.call && cause != shown.front())) continue;
+      if (const std::string note = function_note(explanation_.index(), *cause); !note.empty())
+        table.add_row({"", "", "  " + note});
+    }
     if (share(delay - sum) >= kLeastShare)
       table.add_row({format(delay - sum), format_share(share(delay - sum)), rest});
     if (net_delay <= 0 || share(sum - net_delay) < kLeastShare) return table.take_text();

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analysis/explain/functions/culprits.h"
+#include "analysis/explain/report/function_words.h"
 #include "analysis/explain/stops.h"
 
 namespace weft::explain {
@@ -31,12 +33,22 @@ std::string whereabouts(const Explanation& explanation, const Activity& activity
                         : thread + " wanted to run";
 }
 
-/// "infer slept in preprocess"
-std::string actor(const Explanation& explanation, const Activity& activity, std::string_view verb) {
-  const Trace& trace = explanation.index().trace;
-  return fmt::format(
-      "{} {} {}", thread_label(explanation, activity.thread), verb,
-      activity.slice ? "in " + label(name_of(trace, activity.slice)) : "outside any slice");
+/// "infer slept in preprocess", or outside any slice, "infer slept in write"
+std::string actor(const Explanation& explanation, const Cause& cause, std::string_view verb) {
+  const Index& index = explanation.index();
+  const Activity& activity = cause.activity;
+  const std::string doing = fmt::format("{} {}", thread_label(explanation, activity.thread), verb);
+  if (activity.slice) return doing + " in " + label(name_of(index.trace, activity.slice));
+  if (cause.function.call) return doing + " in " + function_label(index, cause.function.call);
+  const bool has_slices = !index.slices.all(index.track_of(activity.thread).index()).empty();
+  return has_slices ? doing + " outside any slice" : doing;
+}
+
+/// " in preprocess", " in write ← log_frame (log.cc:12)"
+std::string where_it_waited(const Index& index, const Waiter& waiter) {
+  if (waiter.slice) return " in " + label(name_of(index.trace, waiter.slice));
+  const CallsiteId call = waiting_call_of(index.stacks, waiter.stack);
+  return call ? " in " + describe_calls(index, call) : "";
 }
 
 std::string task_name(const Trace& trace, const Activity& activity) {
@@ -119,10 +131,12 @@ bool was_never_woken(const Index& index, const Cause& cause) {
 
 std::string describe_sleep(const Explanation& explanation, const Cause& cause) {
   if (was_stopped(explanation.index(), cause))
-    return actor(explanation, cause.activity, "was stopped by a signal or a debugger");
+    return actor(explanation, cause, "was stopped by a signal or a debugger");
   if (was_never_woken(explanation.index(), cause))
-    return actor(explanation, cause.activity, "blocked") + ", and was never woken";
-  return actor(explanation, cause.activity, "slept");
+    return actor(explanation, cause, "blocked") + ", and was never woken";
+  const std::string_view call = explanation.index().stacks.name_of(cause.function.call);
+  const bool is_wait = !call.empty() && call.find("sleep") == std::string_view::npos;
+  return actor(explanation, cause, is_wait ? "was blocked" : "slept");
 }
 
 std::string describe_doubt(const Explanation& explanation, const Cause& cause) {
@@ -149,14 +163,14 @@ std::string describe(const Explanation& explanation, const Cause& cause) {
     case Kind::kUnknown: break;
     case Kind::kCompute:
       return activity.is_own && activity.slice ? culprit + " computed for longer"
-                                               : actor(explanation, activity, "computed");
-    case Kind::kPageFault: return culprit + " took page faults";
-    case Kind::kReclaim: return culprit + " waited for memory to be freed";
+                                               : actor(explanation, cause, "computed");
+    case Kind::kPageFault: return actor(explanation, cause, "took page faults");
+    case Kind::kReclaim: return actor(explanation, cause, "waited for memory to be freed");
     case Kind::kSlice: return culprit + " took longer";
     case Kind::kPreempted: return fmt::format("{} held CPU {}", culprit, cpu);
     case Kind::kInterrupt: return fmt::format("interrupt {} held CPU {}", culprit, cpu);
     case Kind::kSleep: return describe_sleep(explanation, cause);
-    case Kind::kIo: return actor(explanation, activity, "was blocked on I/O");
+    case Kind::kIo: return actor(explanation, cause, "was blocked on I/O");
     case Kind::kWakeup: return fmt::format("CPU {} was slow to wake", cpu);
     case Kind::kSteal: return fmt::format("the hypervisor took CPU {}", cpu);
     case Kind::kThrottled: return fmt::format("CPU {} ran slower than usual", cpu);
@@ -224,7 +238,14 @@ std::string frame_label(const Units& units, UnitId frame, UnitId seen_from) {
 bool is_unsure(const Cause& cause) { return cause.activity.evidence >= Evidence::kSampled; }
 
 std::string headline_of(const Explanation& explanation, const Cause& cause, bool is_doubtful) {
-  return hedge(cause, is_doubtful) + describe(explanation, cause);
+  const std::string text = hedge(cause, is_doubtful) + describe(explanation, cause);
+  const Index& index = explanation.index();
+  const CallsiteId call = cause.function.call;
+  // Outside any slice, the text has the function already.
+  const bool adds_function =
+      call && cause.activity.slice && cause.blame.kind != Kind::kPreempted &&
+      index.stacks.name_of(call) != name_of(index.trace, cause.activity.slice);
+  return adds_function ? fmt::format("{}, in {}", text, function_label(index, call)) : text;
 }
 
 std::string activity_of(const Explanation& explanation, const Cause& cause) {
@@ -255,7 +276,7 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
     case Kind::kWakeup:
     case Kind::kSteal:
     case Kind::kThrottled: text += " while " + whereabouts(explanation, activity); break;
-    case Kind::kCompute: text = actor(explanation, activity, "computed"); break;
+    case Kind::kCompute: text = actor(explanation, cause, "computed"); break;
     case Kind::kSlice: text += " on " + thread_label(explanation, activity.thread); break;
     case Kind::kDevice:
     case Kind::kTransfer:
@@ -274,7 +295,7 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
   const std::vector<Waiter> chain = chain_of(activity);
   for (const Waiter& waiter : std::views::reverse(chain)) {
     text += fmt::format(", which {} waited for{}", thread_label(explanation, waiter.thread),
-                        waiter.slice ? " in " + label(name_of(trace, waiter.slice)) : "");
+                        where_it_waited(explanation.index(), waiter));
   }
   if (activity.kind == Kind::kSlice) text += "; no scheduler data says why";
   return hedge(cause) + text;

@@ -1,0 +1,253 @@
+#include "analysis/explain/functions/culprits.h"
+
+#include <cmath>
+
+#include "analysis/explain/functions/known_names.h"
+#include "analysis/explain/thresholds.h"
+
+namespace weft::explain {
+namespace {
+
+using Verdict = FunctionFinding::Verdict;
+
+Duration part_of(Duration whole, double share) {
+  return static_cast<Duration>(static_cast<double>(whole) * share);
+}
+
+/// One piece of a late frame, beside the same piece of typical frames.
+class Comparison {
+ public:
+  Comparison(const Index& index, const Tally::Entry& entry, std::span<const Sighting> seen,
+             const Baseline& baseline)
+      : stacks_(index.stacks),
+        seen_(seen),
+        helpers_(baseline.helpers),
+        usual_(baseline.stacks_of(entry.piece)),
+        is_exact_(is_blocked(entry.piece.blame.kind)) {
+    Duration sampled = 0;
+    for (const Sighting& sighting : seen) {
+      late_.add(stacks_, sighting);
+      sampled = std::min(sampled + sighting.dur, kMaxDuration);
+    }
+    // The samples share the piece's time, unless they miss much of it, as when they leave out the
+    // kernel. Those of another tracer may not say for how long they stand.
+    const auto count = static_cast<Duration>(seen.size());
+    const bool covers_all = sampled == 0 || entry.total - sampled <= 2 * sampled / count;
+    period_ = is_exact_ ? 0 : (covers_all ? entry.total : sampled) / count;
+  }
+
+  /// In the stacks that show that kind, and in one function or in all.
+  Duration excess_of(Kind shown, FunctionId function = {}) const {
+    const SampledTime time = late_.of(shown, function);
+    return (is_exact_ ? time.dur : period_ * time.samples) - typical_of(shown, function);
+  }
+
+  /// Whether chance could hardly have put so many more samples there.
+  bool is_sure(Kind shown, FunctionId function = {}) const {
+    if (is_exact_) return excess_of(shown, function) > 0;
+    const auto period = static_cast<double>(std::max<Duration>(period_, 1));
+    const double expected = static_cast<double>(typical_of(shown, function)) / period;
+    const double share = static_cast<double>(usual_.profile.of(shown, function).samples) /
+                         std::max(usual_.profile.samples(), 1U);
+    return late_.of(shown, function).samples >= kLeastSamples &&
+           static_cast<double>(excess_of(shown, function)) / period >=
+               std::max(1.0, kDeviations * std::sqrt(expected * (1 - share)));
+  }
+
+  FunctionFinding find(Kind shown, Duration excess) const {
+    FunctionFinding finding{.verdict = Verdict::kTooFewSamples, .samples = late_.samples()};
+    const Duration sampled = excess_of(shown);
+    if (!is_sure(shown) || sampled < part_of(excess, kLeastSampledShare)) return finding;
+
+    const std::vector<CallsiteId> chain =
+        find_chain(shown, part_of(std::min(sampled, excess), kMostOfExcess), finding.example);
+    const auto own = choose(chain, finding.example);
+    if (own == chain.end()) {
+      if (late_.samples() >= kSamplesOfASpread || is_exact_) finding.verdict = Verdict::kSpread;
+      return finding;
+    }
+    const FunctionId function = stacks_.function_of(*own);
+    if (!is_sure(shown, function)) return finding;
+
+    finding.verdict = Verdict::kNamed;
+    finding.call = *own;
+    if (const CallsiteId entry = find_entry(std::span(chain.begin(), own), finding.example)) {
+      (shown == Kind::kUnknown && is_telling(entry, finding.example) ? finding.call
+                                                                     : finding.callee) = entry;
+    }
+    finding.excess = std::min(excess, excess_of(shown, function));
+    finding.typical = typical_of(shown, function);
+    finding.is_new = !helpers_.has_seen(function) && helpers_.samples() >= kSamplesOfAbsence;
+    return finding;
+  }
+
+ private:
+  Duration typical_of(Kind shown, FunctionId function) const {
+    const SampledTime time = usual_.profile.of(shown, function);
+    const auto frames = static_cast<Duration>(std::max<size_t>(usual_.frames, 1));
+    return (time.dur != 0 ? time.dur : period_ * time.samples) / frames;
+  }
+
+  /// The calls whose functions each have `least` of the excess, innermost first. They are from the
+  /// stack that has most such, and of equals from the one that was seen most.
+  std::vector<CallsiteId> find_chain(Kind shown, Duration least, CallsiteId& example) const {
+    HashMap<CallsiteId, Duration> times;
+    for (const Sighting& sighting : seen_) {
+      if (kind_shown_by(stacks_, sighting.stack) == shown)
+        times[stacks_.top_of(sighting.stack)] += std::max<Duration>(sighting.dur, 1);
+    }
+    std::vector<CallsiteId> best;
+    std::vector<CallsiteId> chain;
+    Duration best_time = 0;
+    for (const Sighting& sighting : seen_) {
+      if (kind_shown_by(stacks_, sighting.stack) != shown) continue;
+      const Duration time = std::exchange(times[stacks_.top_of(sighting.stack)], 0);
+      if (time == 0) continue;
+      chain.clear();
+      stacks_.for_each_call(sighting.stack, [&](CallsiteId call) {
+        const FunctionId function = stacks_.function_of(call);
+        const auto is_same = [&](CallsiteId other) {
+          return stacks_.function_of(other) == function;
+        };
+        if (excess_of(shown, function) >= least && std::ranges::none_of(chain, is_same))
+          chain.push_back(call);
+      });
+      if (std::pair(chain.size(), time) <= std::pair(best.size(), best_time)) continue;
+      best = chain;
+      best_time = time;
+      example = sighting.stack;
+    }
+    return best;
+  }
+
+  /// The innermost that is the program's own, and no mere helper of its caller.
+  std::vector<CallsiteId>::const_iterator choose(const std::vector<CallsiteId>& chain,
+                                                 CallsiteId example) const {
+    const auto is_own = [&](CallsiteId call) { return !stacks_.is_runtime(call); };
+    auto own = std::ranges::find_if(chain, is_own);
+    if (own == chain.end()) return own;
+    // Whatever takes longer, the outermost function does too. That is news only if it did the work.
+    if (std::none_of(own + 1, chain.end(), is_own) && own == chain.begin() &&
+        *own != innermost_own(example) && !has_own_caller(*own))
+      return chain.end();
+
+    const bool reads_clock = !is_exact_ && std::any_of(chain.begin(), own, [&](CallsiteId call) {
+      return is_clock(stacks_.name_of(call));
+    });
+    for (auto next = own; (next = std::find_if(own + 1, chain.end(), is_own)) != chain.end();) {
+      const std::string_view name = stacks_.name_of(*own);
+      if (name.empty() ||
+          !((reads_clock && is_clock(name)) || helpers_.has_other_caller(stacks_, *own)))
+        break;
+      own = next;
+    }
+    return own;
+  }
+
+  CallsiteId innermost_own(CallsiteId stack) const {
+    CallsiteId found;
+    stacks_.for_each_call(stack, [&](CallsiteId call) {
+      if (!found && !stacks_.is_runtime(call)) found = call;
+    });
+    return found;
+  }
+
+  bool has_own_caller(CallsiteId call) const {
+    return bool{innermost_own(stacks_.caller_of(call))};
+  }
+
+  /// Of the calls within the chosen function, the one that best says what it was doing: a function
+  /// of the C library that it called, or else a helper.
+  CallsiteId find_entry(std::span<const CallsiteId> inner, CallsiteId example) const {
+    CallsiteId helper;
+    for (const CallsiteId call : std::views::reverse(inner)) {
+      const std::string_view name = stacks_.name_of(call);
+      if (name.empty() || (is_internal(name) && stacks_.is_runtime(call))) continue;
+      if (stacks_.is_runtime(call) && is_telling(call, example)) return call;
+      if (!helper) helper = call;
+    }
+    return helper;
+  }
+
+  bool is_telling(CallsiteId call, CallsiteId example) const {
+    return stacks_.is_runtime(call) &&
+           (is_exact_ || is_lock_or_allocator(stacks_.name_of(call)) ||
+            (stacks_.kernel_work_of(example) == KernelWork::kSystemCall &&
+             !is_clock(stacks_.name_of(call))));
+  }
+
+  const Stacks& stacks_;
+  std::span<const Sighting> seen_;
+  const Helpers& helpers_;
+  const Baseline::UsualStacks& usual_;
+  Profile late_;
+  /// Each sighting is a whole wait, and no sample.
+  bool is_exact_;
+  Duration period_ = 0;
+};
+
+/// Takes `part` of the piece's excess, for a cause that only stacks show.
+Share split_off(const Index& index, Share& piece, Kind kind, Duration part,
+                const FunctionFinding& function) {
+  Share share = piece;
+  share.function = function;
+  Activity& activity = share.activity;
+  if (!is_blocked(activity.kind))
+    activity.evidence = std::max(activity.evidence, Evidence::kSampled);
+  activity.kind = kind;
+  if (!activity.slice && !index.stacks.name_of(function.call).empty()) {
+    activity.culprit_name = index.trace.callsites[function.call].function;
+    activity.culprit_thread = {};
+  }
+  share.blame = blame_of(index, activity);
+  share.dur = share.excess = share.delay = part;
+  piece.dur -= part;
+  piece.excess -= part;
+  piece.delay -= std::min(piece.delay, part);
+  return share;
+}
+
+}  // namespace
+
+CallsiteId waiting_call_of(const Stacks& stacks, CallsiteId stack) {
+  CallsiteId entry;
+  CallsiteId own;
+  stacks.for_each_call(stack, [&](CallsiteId call) {
+    const std::string_view name = stacks.name_of(call);
+    if (!own && !stacks.is_runtime(call)) own = call;
+    if (!own && !name.empty() && !is_internal(name)) entry = call;
+  });
+  return entry ? entry : own;
+}
+
+CallsiteId call_of(const Stacks& stacks, const Cause& cause) {
+  const Activity& activity = cause.activity;
+  if (cause.function.call || activity.waiter == nullptr || cause.excess <= 0)
+    return cause.function.call;
+  const ThreadId thread = sampled_thread_of(activity);
+  const bool is_unseen = thread && thread == activity.thread && !stacks.has_seen(thread);
+  return is_unseen ? waiting_call_of(stacks, activity.waiter->stack) : CallsiteId();
+}
+
+void name_function(const Index& index, const Tally::Entry& entry, std::span<const Sighting> seen,
+                   const Baseline& baseline, Share& piece, Shares& others) {
+  const Kind kind = piece.activity.kind;
+  if (seen.empty()) {
+    if (!is_blocked(kind) && kind != Kind::kPreempted &&
+        index.stacks.has_seen(sampled_thread_of(piece.activity)))
+      piece.function.verdict = Verdict::kTooFewSamples;
+    return;
+  }
+  const Comparison comparison(index, entry, seen, baseline);
+  for (const Kind shown : {Kind::kReclaim, Kind::kPageFault}) {
+    Duration part = std::min(piece.excess, comparison.excess_of(shown));
+    if (kind == Kind::kPreempted || part <= 0 || !comparison.is_sure(shown)) continue;
+    // What the samples cannot tell from nothing goes with it.
+    if (part >= piece.excess / 2 && !comparison.is_sure(Kind::kUnknown)) part = piece.excess;
+    part = std::min(part, piece.dur);
+    others.push_back(split_off(index, piece, shown, part, comparison.find(shown, part)));
+  }
+  if (piece.excess > 0) piece.function = comparison.find(Kind::kUnknown, piece.excess);
+}
+
+}  // namespace weft::explain

@@ -1,0 +1,102 @@
+#include "analysis/explain/functions/profile.h"
+
+namespace weft::explain {
+namespace {
+
+/// A sample is taken within the timer's interrupt, which is a step of its own just after this one.
+Timestamp end_of_samples(const Index& index, const Step& step) {
+  const Timestamp end = step.ts + step.dur;
+  const auto handler = index.interrupts.at(step.activity.cpu.index(), end + 1);
+  return handler.id && index.trace.interrupts[handler.id].ts == end &&
+                 index.trace.interrupts[handler.id].kind == InterruptKind::kHard
+             ? index.interrupts.end_of(handler.id)
+             : end;
+}
+
+/// The nearest caller that is the program's own, and another function.
+CallsiteId own_caller_of(const Stacks& stacks, CallsiteId call) {
+  constexpr int kFurthest = 32;
+  CallsiteId caller = stacks.caller_of(call);
+  for (int depth = 0; caller && depth < kFurthest; ++depth, caller = stacks.caller_of(caller)) {
+    if (!stacks.is_runtime(caller) && stacks.function_of(caller) != stacks.function_of(call))
+      return caller;
+  }
+  return {};
+}
+
+}  // namespace
+
+ThreadId sampled_thread_of(const Activity& activity) {
+  switch (activity.kind) {
+    case Kind::kCompute:
+    case Kind::kSlice:
+    case Kind::kSleep:
+    case Kind::kIo: return activity.thread;
+    case Kind::kPreempted: return activity.culprit_thread;
+    default: return {};
+  }
+}
+
+void add_sightings(const Index& index, const Step& step, uint32_t entry,
+                   std::vector<Sighting>& into) {
+  const ThreadId thread = sampled_thread_of(step.activity);
+  if (!thread) return;
+  const Table<StackSample>& samples = index.trace.stack_samples;
+  if (is_blocked(step.activity.kind)) {
+    return index.stacks.blocked.for_each_between(
+        thread.index(), step.ts, step.ts + step.dur, [&](SampleId id, Timestamp ts, Timestamp end) {
+          into.push_back({entry, samples[id].callsite_id, end - ts});
+        });
+  }
+  const std::span<const SampleId> later = index.stacks.on_cpu.since(thread.index(), step.ts);
+  if (later.empty() || samples[later.front()].ts > step.ts + step.dur + kLongestInterrupt) return;
+  const Timestamp end = end_of_samples(index, step);
+  for (const SampleId id : later) {
+    const StackSample sample = samples[id];
+    if (sample.ts >= end) break;
+    into.push_back({entry, sample.callsite_id, sample.period_ns.value_or(0)});
+  }
+}
+
+Kind kind_shown_by(const Stacks& stacks, CallsiteId stack) {
+  switch (stacks.kernel_work_of(stack)) {
+    case KernelWork::kPageFault: return Kind::kPageFault;
+    case KernelWork::kReclaim: return Kind::kReclaim;
+    default: return Kind::kUnknown;
+  }
+}
+
+void Profile::add(const Stacks& stacks, const Sighting& sighting) {
+  ++samples_;
+  const Kind shown = kind_shown_by(stacks, sighting.stack);
+  const auto count = [&](FunctionId function) {
+    Count& known = counts_[key_of(shown, function)];
+    if (std::exchange(known.last_sample, samples_) == samples_) return;
+    known.time.dur = std::min(known.time.dur + sighting.dur, kMaxDuration);
+    ++known.time.samples;
+  };
+  count({});
+  stacks.for_each_call(sighting.stack, [&](CallsiteId call) { count(stacks.function_of(call)); });
+}
+
+void Helpers::learn(const Stacks& stacks, CallsiteId stack) {
+  ++samples_;
+  stacks.for_each_call(stack, [&](CallsiteId call) {
+    const FunctionId function = stacks.function_of(call);
+    const CallsiteId caller = own_caller_of(stacks, call);
+    // One that has no caller stands for its own.
+    const FunctionId calling = caller ? stacks.function_of(caller) : function;
+    const auto [known, is_new] = callers_.try_emplace(function, calling);
+    if (!is_new && caller && known->second != calling)
+      known.value() = known->second == function ? calling : FunctionId();
+  });
+}
+
+bool Helpers::has_other_caller(const Stacks& stacks, CallsiteId call) const {
+  const auto known = callers_.find(stacks.function_of(call));
+  const CallsiteId caller = own_caller_of(stacks, call);
+  return known != callers_.end() && caller && known->second != known->first &&
+         known->second != stacks.function_of(caller);
+}
+
+}  // namespace weft::explain

@@ -1,0 +1,79 @@
+// How the time of a piece of a path divides among functions, as far as samples tell.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analysis/explain/activity.h"
+#include "analysis/explain/index.h"
+#include "base/hash_map.h"
+
+namespace weft::explain {
+
+/// A stack that was seen on a path, and the time for which it stands.
+struct Sighting {
+  /// The position of the piece's entry in the path.
+  uint32_t entry = 0;
+  CallsiteId stack;
+  Duration dur = 0;
+};
+
+/// The thread whose stacks say what took an activity's time, if any can.
+ThreadId sampled_thread_of(const Activity& activity);
+/// Whether those are the stacks at which it blocked, each of which is exact.
+inline bool is_blocked(Kind kind) { return kind == Kind::kSleep || kind == Kind::kIo; }
+
+void add_sightings(const Index& index, const Step& step, uint32_t entry,
+                   std::vector<Sighting>& into);
+
+/// The kind of cause that a stack shows, in place of its piece's. Otherwise it is unknown.
+Kind kind_shown_by(const Stacks& stacks, CallsiteId stack);
+
+struct SampledTime {
+  Duration dur = 0;
+  uint32_t samples = 0;
+};
+
+/// The time in each function, with all that it calls.
+class Profile {
+ public:
+  void add(const Stacks& stacks, const Sighting& sighting);
+
+  /// Of the stacks that show that kind. For no function, it is the time of them all.
+  SampledTime of(Kind shown, FunctionId function = {}) const {
+    const auto found = counts_.find(key_of(shown, function));
+    return found == counts_.end() ? SampledTime() : found->second.time;
+  }
+  uint32_t samples() const { return samples_; }
+
+ private:
+  struct Count {
+    SampledTime time;
+    /// A function that calls itself counts once for each sample.
+    uint32_t last_sample;
+  };
+
+  static uint64_t key_of(Kind shown, FunctionId function) {
+    return uint64_t{static_cast<uint8_t>(shown)} << 32 | static_cast<uint32_t>(function.index());
+  }
+
+  HashMap<uint64_t, Count> counts_;
+  uint32_t samples_ = 0;
+};
+
+/// The functions that typical frames call from several others. Which of those called it says more.
+class Helpers {
+ public:
+  void learn(const Stacks& stacks, CallsiteId stack);
+  /// Whether typical frames reach the call's function from another than its caller here.
+  bool has_other_caller(const Stacks& stacks, CallsiteId call) const;
+  bool has_seen(FunctionId function) const { return callers_.contains(function); }
+  size_t samples() const { return samples_; }
+
+ private:
+  /// None where there are several.
+  HashMap<FunctionId, FunctionId> callers_;
+  size_t samples_ = 0;
+};
+
+}  // namespace weft::explain

@@ -1,0 +1,20 @@
+// The functions behind causes, in plain words.
+#pragma once
+
+#include <string>
+
+#include "analysis/explain/shares.h"
+
+namespace weft::explain {
+
+/// "rebuild_kd_tree", or "nameless code of libfoo.so"
+std::string function_label(const Index& index, CallsiteId call);
+
+/// "write ← log_frame (log.cc:12) ← step"
+std::string describe_calls(const Index& index, CallsiteId call);
+
+/// "+30 ms in rebuild_kd_tree (planner.cc:88) ← plan; absent from typical frames", or why no
+/// function is named. Empty if there is nothing to say.
+std::string function_note(const Index& index, const Cause& cause);
+
+}  // namespace weft::explain
