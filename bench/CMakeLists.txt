@@ -45,4 +45,5 @@ foreach(program ordinary opencl_empty_commands onnx_service old_onnx_service)
 endforeach()
 
 add_subdirectory(unseen)
+add_subdirectory(unmodified)
 add_subdirectory(what_if)
