@@ -95,7 +95,9 @@ FrameRule FrameRules::add(uint64_t address) {
 
 FrameRules::Row FrameRules::row_at(uint64_t address) {
   if (!std::exchange(sought_eh_frame_, true)) {
-    eh_frame_.reset(dwarf_getcfi_elf(image_.elf()));
+    // Without that section libdw reads the whole file, and libelf then leaks the other sections.
+    if (image_.sections().empty() || image_.section(".eh_frame") != nullptr)
+      eh_frame_.reset(dwarf_getcfi_elf(image_.elf()));
     if (image_.was_rewritten()) eh_frame_.reset();
   }
   Dwarf_Frame* row = nullptr;

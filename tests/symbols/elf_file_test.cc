@@ -137,6 +137,17 @@ TEST_F(Locate, TakesNothingFromAFileThatWasRewritten) {
   }
 }
 
+TEST_F(Locate, FindsTheBuildIdAndRulesWithoutSectionHeaders) {
+  compile("g++");
+  std::string bytes = read("planner");
+  bytes.replace(offsetof(Elf64_Ehdr, e_shoff), 8, 8, '\0');
+  bytes.replace(offsetof(Elf64_Ehdr, e_shnum), 4, 4, '\0');
+  write("bare", bytes);
+  const auto file = ElfFile::open(path("bare"));
+  EXPECT_EQ(file->build_id(), ElfFile::open(path("planner"))->build_id());
+  EXPECT_EQ(file->frame_rules().at(marked_).kind, FrameRule::kCompact);
+}
+
 TEST_F(Locate, OpensOnlyRegularFilesInElf) {
   output_of("mkfifo pipe && echo text >text && : >empty");
   for (const char* name : {"pipe", "text", "empty", ".", "missing"})
