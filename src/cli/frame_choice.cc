@@ -15,6 +15,11 @@ int64_t parse_frame_number(std::string_view text) {
   throw UsageError(fmt::format("\"{}\" is not the number of a frame, such as 412", text));
 }
 
+void reject_both(const explain::Options& options) {
+  if (options.per && options.thread)
+    throw UsageError("--per and --thread both say what a frame is; use one of them");
+}
+
 }  // namespace
 
 void FrameChoice::declare(Options& options) {
@@ -27,7 +32,15 @@ void FrameChoice::declare(Options& options) {
                 "Take as a frame each slice with this name, or that matches this glob",
                 [this](const std::string& name) {
                   options_.per = name;
+                  reject_both(options_);
                   as_typed_ += " --per " + quote_on_one_line(name);
+                });
+  options.value("--thread", "NAME",
+                "Take as a frame each period of the thread with this name or id",
+                [this](const std::string& name) {
+                  options_.thread = name;
+                  reject_both(options_);
+                  as_typed_ += " --thread " + quote_on_one_line(name);
                 });
   options.value("--deadline", "TIME",
                 "A frame is late if it takes longer, such as 33ms; 0 for no deadline",

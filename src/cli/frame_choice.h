@@ -8,7 +8,7 @@
 
 namespace weft {
 
-/// `[--frame N] [--per SLICE] [--deadline TIME]`: which frames get a critical path.
+/// `[--frame N] [--per SLICE | --thread NAME] [--deadline TIME]`: which frames get a critical path.
 class FrameChoice {
  public:
   void declare(Options& options);

@@ -5,6 +5,7 @@
 #include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 #include "base/error.h"
+#include "trace/query/usual_deadline.h"
 
 namespace weft::explain {
 namespace {
@@ -39,8 +40,9 @@ UnitId choose_sample(const Units& units, std::span<const UnitId> members) {
 
 bool has_missed(const Unit& unit) { return unit.deadline && unit.dur > *unit.deadline; }
 
-bool is_late(const Unit& unit, const Baseline& baseline) {
-  return unit.deadline ? has_missed(unit) : unit.dur - baseline.typical > baseline.typical / 2;
+bool is_late(const Units& units, const Unit& unit, const Baseline& baseline) {
+  if (unit.deadline) return has_missed(unit);
+  return unit.dur - baseline.typical > std::max(baseline.typical / 2, units.margin_of(unit.stream));
 }
 
 bool is_overdue(const Index& index, const Stream& stream, const Unit& unit) {
@@ -53,7 +55,7 @@ bool is_overdue(const Index& index, const Stream& stream, const Unit& unit) {
 
 Stream count_frames(const Units& units, std::span<const UnitId> members) {
   Stream stream{.name = units[members.front()].stream, .frames = members.size()};
-  bool is_first = true;
+  UsualDeadline deadline;
   for (const UnitId id : members) {
     const Unit unit = units[id];
     if (unit.status == FrameStatus::kDropped) ++stream.dropped;
@@ -62,9 +64,9 @@ Stream count_frames(const Units& units, std::span<const UnitId> members) {
     if (has_missed(unit)) ++stream.missed;
     if (has_missed(unit) && unit.dur - unit.late_start <= *unit.deadline)
       ++stream.missed_by_late_start;
-    stream.deadline = is_first || stream.deadline == unit.deadline ? unit.deadline : MaybeInt();
-    is_first = false;
+    deadline.add(unit.deadline);
   }
+  stream.deadline = deadline.get();
   return stream;
 }
 
@@ -122,7 +124,7 @@ void Explanation::add_stream(std::span<const UnitId> members, const OpenTasks& o
     const bool is_cut_by_window = unit.ts < index_.trace.start || unit.end() > index_.trace.end;
     if (!stream.first_bare_frame && !is_cut_by_window && baselines.is_bare(unit))
       stream.first_bare_frame = unit.number;
-    if (options_.frame ? unit.number == *options_.frame : is_late(unit, baselines.of(unit)))
+    if (options_.frame ? unit.number == *options_.frame : is_late(units, unit, baselines.of(unit)))
       stream.all_slow.push_back(id);
   }
 
@@ -134,7 +136,7 @@ void Explanation::add_stream(std::span<const UnitId> members, const OpenTasks& o
 }
 
 bool Explanation::is_slow(UnitId id) const {
-  return is_late(index_.units[id], finder_.baseline_of(id));
+  return is_late(index_.units, index_.units[id], finder_.baseline_of(id));
 }
 
 std::vector<Step> Explanation::path_of(const SlowFrame& frame) const {

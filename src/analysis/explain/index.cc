@@ -3,6 +3,8 @@
 #include <unordered_map>
 
 #include "analysis/explain/pace.h"
+#include "analysis/explain/periods/wake_up_units.h"
+#include "trace/query/deadline.h"
 
 namespace weft::explain {
 namespace {
@@ -33,8 +35,12 @@ Index::Index(const Trace& trace, const Options& options)
                 [&] { slices = timeline_by<&Slice::track_id>(trace.slices, trace.tracks.size()); },
                 [&] { index_tasks(); }});
   if (units.all.empty()) return;
-  drop_misaligned_states();
-  side_by_side({[&] { index_kernel(); },
+  // Wake-ups are on the kernel's own clock, and were found with its tables.
+  const bool has_kernel = units.source == UnitSource::kWakeUps;
+  if (!has_kernel) drop_misaligned_states();
+  side_by_side({[&] {
+                  if (!has_kernel) index_kernel();
+                },
                 [&] {
                   index_crowds();
                   index_work();
@@ -46,7 +52,7 @@ Index::Index(const Trace& trace, const Options& options)
   find_serial_devices();
   find_watched_tasks();
   machine = Machine(*this);
-  find_due_times(*this);
+  if (units.source != UnitSource::kWakeUps) find_due_times(*this);
 }
 
 void Index::for_each_job(size_t count, const std::function<void(size_t)>& job) const {
@@ -90,15 +96,26 @@ Duration Index::time_idle(const Slice& slice) const {
 }
 
 void Index::choose_units(const Options& options) {
+  const std::optional<Duration> recorded = recorded_deadline(trace);
   if (options.per) {
     take_slices(*options.per, units);
+  } else if (options.thread) {
+    index_kernel();
+    take_thread(*options.thread, *this);
   } else if (trace.frames.empty()) {
     const TimeIdle asleep = [this](const Slice& slice) { return time_idle(slice); };
     const auto take = trace.outside.slices_named ? take_repeats_in_window : take_repeats;
     take(trace.thread_states.empty() ? TimeIdle() : asleep, units);
+    if (!trace.thread_states.empty() && !units.has_step_processes()) {
+      index_kernel();
+      take_regular_threads(recorded.has_value(), *this);
+    }
   } else {
     take_frames(units);
   }
+  // Recorded frames have it already, and the whole run is no frame that could meet it.
+  if (recorded && units.source != UnitSource::kFrames && units.source != UnitSource::kNone)
+    units.all.deadline = *recorded;
   if (options.deadline) units.all.deadline = *options.deadline > 0 ? *options.deadline : MaybeInt();
   turns = timeline_by<&Turn::thread>(units.turns, trace.threads.size());
   link_units(turns, units);
@@ -160,8 +177,14 @@ void Index::index_kernel() {
   // The CPUs say nothing about frames if no thread that works for them lines up with the kernel.
   const auto has_states = [&](ThreadId thread) { return !states.all(thread.index()).empty(); };
   cpus_used_.resize(trace.threads.size());
-  if (!misaligned.empty() && std::ranges::none_of(units.turns.column<&Turn::thread>(), has_states))
+  if (!misaligned.empty() &&
+      std::ranges::none_of(units.turns.column<&Turn::thread>(), has_states)) {
+    sees_all_threads = false;
+    cpu_count = 0;
+    sched = {};
+    interrupts = {};
     return;
+  }
   sees_all_threads = !trace.sched.empty();
   for (const Metadata fact : trace.metadata.rows()) {
     if (trace.strings[fact.name] == kSchedulerScopeKey && trace.strings[fact.value] != "all") {

@@ -150,7 +150,7 @@ class Index {
   StateTimeline states;
   /// The threads whose scheduler states line up too badly with their own events to be of use.
   std::vector<ThreadId> misaligned;
-  // Only paths ask about CPUs, so without units these are empty.
+  // Only paths ask about CPUs, so without units these may be empty.
   Timeline<Sched> sched;           // by CPU
   Timeline<Interrupt> interrupts;  // by CPU
   Machine machine;

@@ -177,8 +177,8 @@ void check_steal(const Explanation& explanation, Lines& lines) {
 }
 
 /// A library that stops reporting operators says why, in a warning that begins with the stream.
-std::string reason_for_bare_frames(const Trace& trace, StringId stream) {
-  const std::string prefix = std::string(trace.strings[stream]) + ": ";
+std::string reason_for_bare_frames(const Trace& trace, std::string_view stream) {
+  const std::string prefix = std::string(stream) + ": ";
   for (const Log log : trace.logs.rows()) {
     const std::string_view message = trace.strings[log.message];
     if (log.level == LogLevel::kWarning && message.starts_with(prefix))
@@ -199,7 +199,7 @@ void check_frames(const Explanation& explanation, Lines& lines) {
       lines.push_back(
           fmt::format("from frame {} on, {} has far fewer slices, so causes there are coarser{}",
                       *stream.first_bare_frame, index.units.name_of(stream.name),
-                      reason_for_bare_frames(index.trace, stream.name)));
+                      reason_for_bare_frames(index.trace, index.units.name_of(stream.name))));
     }
     if (stream.slow.size() < stream.all_slow.size()) {
       lines.push_back(fmt::format(

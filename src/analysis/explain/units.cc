@@ -139,6 +139,17 @@ Units::Units(const Trace& trace) : all{trace, turns, std::vector<TrackId>(trace.
   }
 }
 
+void Units::clear() {
+  source = {};
+  turns = {};
+  all.links = {};
+  all.spans = {};
+  all.slice_name = {};
+  all.numbers.clear();
+  streams.clear();
+  titles.clear();
+}
+
 void take_frames(Units& units) {
   const Trace& trace = units.all.trace;
   units.source = UnitSource::kFrames;

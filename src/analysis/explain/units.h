@@ -1,4 +1,4 @@
-// What gets explained: the recorded frames, or the instances of a slice that stand in for them.
+// What gets explained: the recorded frames, or the slices or wake-ups that stand in for them.
 #pragma once
 
 #include <functional>
@@ -37,6 +37,8 @@ struct Unit {
   UnitId first_of_batch;
   uint32_t place_in_batch = 0;
   TaskId batch_task;  // the first that it shares
+  /// Its thread only looked for work, and found none. Such frames are compared with each other.
+  bool is_poll = false;
 
   Timestamp begin() const { return ts + late_start; }
   Timestamp end() const { return ts + dur; }
@@ -69,6 +71,8 @@ struct UnitLinks {
   Duration late_start = 0;
   Duration head_start = 0;
   TaskId last_task;
+  bool is_poll = false;
+  bool is_open = false;  // a wake-up after which the thread never slept again
 
   static constexpr auto fields() {
     return std::tuple{Field{"previous", &UnitLinks::previous},
@@ -79,7 +83,9 @@ struct UnitLinks {
                       Field{"batch_task", &UnitLinks::batch_task},
                       Field{"late_start", &UnitLinks::late_start},
                       Field{"head_start", &UnitLinks::head_start},
-                      Field{"last_task", &UnitLinks::last_task}};
+                      Field{"last_task", &UnitLinks::last_task},
+                      Field{"is_poll", &UnitLinks::is_poll},
+                      Field{"is_open", &UnitLinks::is_open}};
   }
 };
 
@@ -94,7 +100,7 @@ struct UnitList {
   Table<Turn> spans;
   /// In place of the recorded ones.
   std::optional<MaybeInt> deadline;
-  /// Of the units, if they are made from slices.
+  /// Of the units, if they are made from slices. Streams of wake-ups are numbered, and have titles.
   StringId slice_name;
   /// Theirs, by position. While it is empty, they are numbered from 0.
   std::vector<int64_t> numbers;
@@ -113,13 +119,15 @@ struct UnitList {
               .last_task = own.last_task,
               .first_of_batch = own.first_of_batch,
               .place_in_batch = own.place_in_batch,
-              .batch_task = own.batch_task};
+              .batch_task = own.batch_task,
+              .is_poll = own.is_poll};
     if (slice_name) {
       const Turn turn = (spans.empty() ? turns : spans)[TurnId(position)];
       unit.stream = own.stream ? own.stream : slice_name;
       unit.number = numbers.empty() ? static_cast<int64_t>(position) : numbers[position];
       unit.ts = turn.ts;
       unit.dur = turn.dur;
+      unit.status = own.is_open ? FrameStatus::kIncomplete : FrameStatus::kOk;
       unit.begin_thread = turn.thread;
       unit.end_track = own.other_track ? own.other_track : track_of(turn.thread);
       unit.previous = own.stream || position == 0 ? own.previous : UnitId(position - 1);
@@ -150,7 +158,8 @@ enum class UnitSource : uint8_t {
   kFrames,
   kNamedSlice,
   kChosenSlice,
-  kChosenRound  // from one slice to the last before its next instance
+  kChosenRound,  // from one slice to the last before its next instance
+  kWakeUps       // of threads that wake regularly
 };
 
 struct Units {
@@ -164,6 +173,12 @@ struct Units {
     const auto title = titles.find(stream);
     return title == titles.end() ? all.trace.strings[stream] : title->second;
   }
+  Duration margin_of(StringId stream) const {
+    const auto margin = margins.find(stream);
+    return margin == margins.end() ? 0 : margin->second;
+  }
+  /// Forgets the units that were guessed from slices.
+  void clear();
   // See kWorksInStepsKey.
   bool has_step_processes() const { return !step_processes.empty(); }
   bool works_in_steps(ThreadId thread) const {
@@ -181,6 +196,10 @@ struct Units {
   Buckets<UnitId> of_task;
   /// Of the streams whose frames are due at regular times.
   std::map<StringId, Duration> periods;
+  /// Of the streams of wake-ups. With no deadline, a smaller excess is only jitter.
+  std::map<StringId, Duration> margins;
+  /// The threads that wake regularly, but were not taken as streams.
+  std::vector<ThreadId> other_regular_threads;
   /// How many frames cross threads with no frame scope.
   size_t unscoped = 0;
 };

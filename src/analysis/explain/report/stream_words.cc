@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/explain/periods/wake_up_units.h"
 #include "analysis/explain/report/words.h"
 
 namespace weft::explain {
@@ -22,13 +23,23 @@ std::string_view noun_for_culprit(Kind kind) {
   }
 }
 
-}  // namespace
-
-std::string format_excess(Duration excess) {
-  return (excess < 0 ? "" : "+") + format_duration(excess);
+std::string describe_wake_ups(const Index& index) {
+  const Units& units = index.units;
+  const std::string whose =
+      units.streams.size() == 1
+          ? "thread " + label(name_of(index.trace, units.all.front().begin_thread))
+          : fmt::format("each of {} threads", units.streams.size());
+  return fmt::format(
+      "Each period of {} counts as a frame, from when it was due until the thread slept again.",
+      whose);
 }
 
-std::string describe_unit(const Index& index) {
+std::string describe_source(const Index& index) {
+  if (index.units.all.empty() && index.trace.slices.empty() && !index.trace.thread_states.empty()) {
+    return fmt::format(
+        "The trace has no frames{}; weft record --per FUNCTION makes a frame of each call.",
+        index.units.other_regular_threads.empty() ? ", and no thread that wakes regularly" : "");
+  }
   if (index.units.all.empty()) {
     return "The trace has no frames, and no slice that repeats. Mark frames with weft_frame_begin, "
            "or use --per SLICE.";
@@ -56,13 +67,31 @@ std::string describe_unit(const Index& index) {
           "one; "
           "--per SLICE picks a slice.",
           name);
+    case UnitSource::kWakeUps: return describe_wake_ups(index);
     default: return "";
   }
+}
+
+}  // namespace
+
+std::string format_excess(Duration excess) {
+  return (excess < 0 ? "" : "+") + format_duration(excess);
+}
+
+std::string describe_unit(const Index& index) {
+  const std::vector<ThreadId>& others = index.units.other_regular_threads;
+  if (others.empty()) return describe_source(index);
+  return fmt::format("{} --thread picks {} thread that wakes regularly: {}.",
+                     describe_source(index),
+                     index.units.source == UnitSource::kWakeUps ? "another" : "a",
+                     list_threads(index.trace, others));
 }
 
 std::string StreamWords::heading() const {
   std::string text = fmt::format("{}: {}", label(units_.name_of(stream_.name)),
                                  format_count(stream_.frames, "frame"));
+  if (units_.source == UnitSource::kWakeUps)
+    text += ", one every " + format_duration(units_.periods.at(stream_.name));
   if (stream_.typical && !stream_.has_one_frame()) {
     text += ", typical " + format_duration(*stream_.typical);
     if (stream_.typical_queue != 0) {
@@ -78,7 +107,10 @@ std::string StreamWords::heading() const {
   } else if (stream_.missed != 0) {
     text += fmt::format(", {} missed a deadline", format_count(stream_.missed));
   } else if (stream_.typical && !stream_.has_one_frame() && !explanation_.options().frame) {
-    text += fmt::format(", {} over 1.5 times that", count_or_none(stream_.all_slow.size()));
+    const Duration margin = units_.margin_of(stream_.name);
+    text += fmt::format(", {} {}", count_or_none(stream_.all_slow.size()),
+                        margin > *stream_.typical / 2 ? "late by over " + format_duration(margin)
+                                                      : "over 1.5 times that");
   }
   if (stream_.missed_by_late_start != 0)
     text += fmt::format(" ({} only by starting late)", format_count(stream_.missed_by_late_start));
@@ -103,7 +135,9 @@ std::string StreamWords::took(const SlowFrame& frame) const {
   std::string text = fmt::format("Frame {} took {}", unit.number, format_duration(unit.dur));
   const bool is_the_norm = stream_.has_one_frame() || (stream_.sample && frame.excess == 0);
   if (!is_the_norm) text += fmt::format(" ({})", format_excess(frame.excess));
-  if (unit.late_start != 0)
+  // Every wake-up takes a moment.
+  const bool is_usual = units_.source == UnitSource::kWakeUps && unit.late_start < unit.dur / 10;
+  if (unit.late_start != 0 && !is_usual)
     text += ", counting a late start of " + format_duration(unit.late_start);
   return text;
 }
