@@ -19,7 +19,9 @@ bool is_real(uint32_t tid) { return tid != kIdleThread && tid < kInterruptContex
 KernelWriter::KernelWriter(const SystemContext& context, SystemScope scope, Timestamp start)
     : chunks_(context.open_stream(), scope, start),
       threads_(context),
-      count_overrun_(context.count_overrun) {}
+      count_overrun_(context.count_overrun) {
+  if (WakeUpWatch::is_wanted(context)) watch_.emplace(context, threads_);
+}
 
 void KernelWriter::make_room() {
   chunks_.make_room(kWordsAroundEvent);
@@ -90,6 +92,10 @@ void KernelWriter::charge(uint32_t tid, uint64_t ns) {
 void KernelWriter::add_switch(char state, uint32_t next, int16_t priority) {
   Cpu& cpu = cpus_[cpu_];
   const Word charged_ns = is_real(cpu.running) ? threads_[cpu.running].charged_ns : 0;
+  if (watch_) {
+    if (is_real(cpu.running)) watch_->leave_cpu(chunks_.time(), cpu.running, state);
+    if (is_real(next)) watch_->take_cpu(chunks_.time(), next, priority);
+  }
   if (is_dead(state)) threads_.remove(cpu.running);
   describe(next);
   if (is_real(next)) threads_[next].charged_ns = 0;
@@ -104,6 +110,7 @@ void KernelWriter::add_switch(char state, uint32_t next, int16_t priority) {
 void KernelWriter::add_wake(uint32_t tid, uint32_t waker) {
   describe(tid);
   describe(waker);
+  if (watch_ && is_real(tid)) watch_->wake(chunks_.time(), tid, is_real(waker) ? waker : 0);
   write(RecordType::kWake, cpu_, ThreadPair{tid, waker});
 }
 
@@ -144,6 +151,7 @@ void KernelWriter::add_overrun(uint32_t cpu, Timestamp end, uint64_t events) {
   begin_event(cpu, chunks_.time());
   const Overrun overrun{chunks_.time(), std::max(end, chunks_.time()), events};
   cpus_[cpu] = {.overrun = overrun};
+  if (watch_) watch_->lose_sight(overrun.end);
   write_overrun(cpu);
   count_overrun_(cpu, events, overrun.begin, overrun.end);
 }
@@ -159,6 +167,7 @@ void KernelWriter::count_last_overrun(uint32_t cpu, uint64_t events) {
 void KernelWriter::reach(Timestamp time) {
   make_room();
   chunks_.advance_to(time);
+  if (watch_) watch_->check(time);
 }
 
 void KernelWriter::flush() {

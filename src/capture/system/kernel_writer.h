@@ -1,8 +1,10 @@
 #pragma once
 
 #include <bit>
+#include <optional>
 #include <vector>
 
+#include "capture/deadlines/wake_up_watch.h"
 #include "capture/system/chunk_writer.h"
 #include "capture/system/system_source.h"
 #include "capture/system/thread_table.h"
@@ -76,6 +78,7 @@ class KernelWriter {
   ChunkWriter chunks_;
   ThreadTable threads_;
   decltype(SystemContext::count_overrun) count_overrun_;
+  std::optional<WakeUpWatch> watch_;
   std::vector<Cpu> cpus_;
   uint32_t cpu_ = 0;
 };
