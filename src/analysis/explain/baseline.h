@@ -77,7 +77,9 @@ class Baselines {
   bool is_bare(const Unit& unit) const { return unit.ts >= bare_since_; }
 
  private:
-  Likeness likeness_of(const Unit& unit) const { return {is_bare(unit), unit.place_in_batch}; }
+  Likeness likeness_of(const Unit& unit) const {
+    return {is_bare(unit), unit.is_poll ? 1 : unit.place_in_batch};
+  }
 
   Timestamp bare_since_;
   std::map<Likeness, Baseline> all_;

@@ -48,7 +48,8 @@ Diagnosis diagnose(const Trace& trace, const Options& options) {
 }
 
 Diagnosis diagnose_frames(const Trace& trace, const Options& options) {
-  return trace.frames.empty() && !options.per && !options.frame && !options.deadline
+  return trace.frames.empty() && !options.per && !options.thread && !options.frame &&
+                 !options.deadline
              ? Diagnosis()
              : diagnose(trace, options);
 }

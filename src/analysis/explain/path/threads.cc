@@ -2,6 +2,7 @@
 
 #include "analysis/explain/graph/spells.h"
 #include "analysis/explain/path/cpus.h"
+#include "analysis/explain/periods/late_wakes.h"
 
 namespace weft::explain {
 namespace {
@@ -76,7 +77,7 @@ void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadSt
   // that has the request is late by its own doing.
   const Waiter* const waiter = trail.waiter;
   const bool is_serving = !is_io && waiter != nullptr && has_got_request(trail, row);
-  while (!is_serving && trail.waiter != nullptr &&
+  while (!is_serving && trail.waiter != nullptr && index.units.source != UnitSource::kWakeUps &&
          index.trace.threads[activity.thread].kernel_only &&
          !shows_both_sides(trail, activity.thread)) {
     activity.thread = trail.waiter->thread;
@@ -132,7 +133,7 @@ void add_states(Trail& trail, Timestamp from, const Activity& work) {
       add_running(trail, since, row.cpu, running);
     } else if (state == RunState::kRunnable) {
       add_wait_for_cpu(trail, since, row);
-    } else {
+    } else if (!add_late_wake(trail, since, row)) {
       add_blocked(trail, since, work, row);
     }
   }

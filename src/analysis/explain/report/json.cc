@@ -75,6 +75,7 @@ class JsonWriter {
       case UnitSource::kNamedSlice: return "slice";
       case UnitSource::kChosenSlice: return "chosen_slice";
       case UnitSource::kChosenRound: return "chosen_round";
+      case UnitSource::kWakeUps: return "wake_up";
       default: break;
     }
     return index_.units.all.empty() ? Json() : Json("whole_run");
