@@ -77,7 +77,7 @@ void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadSt
   // that has the request is late by its own doing.
   const Waiter* const waiter = trail.waiter;
   const bool is_serving = !is_io && waiter != nullptr && has_got_request(trail, row);
-  while (!is_serving && trail.waiter != nullptr && index.units.source != UnitSource::kWakeUps &&
+  while (!is_serving && trail.waiter != nullptr &&
          index.trace.threads[activity.thread].kernel_only &&
          !shows_both_sides(trail, activity.thread)) {
     activity.thread = trail.waiter->thread;
@@ -89,7 +89,8 @@ void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadSt
   // It may have been woken long before it ran, or have asked to wake as the frame began.
   const Unit unit = index.units[trail.unit];
   const bool may_be_late =
-      !index.sees_all_threads || (activity.thread == unit.begin_thread && row.ts < unit.ts);
+      !index.sees_all_threads || (activity.thread == unit.begin_thread && row.ts < unit.ts &&
+                                  (row.utid == activity.thread || trail.now() <= unit.begin()));
   if (const auto slice = index.slice_at(activity.thread, trail.now());
       may_be_late && !is_io && !activity.is_own && !slice.id && slice.from <= from) {
     trail.add_unknown(from, Doubt::kMissingData, activity.thread);
