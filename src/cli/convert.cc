@@ -20,6 +20,13 @@ chrome::View parse_view(std::string_view text) {
   throw UsageError(fmt::format("\"{}\" is no view; use task or thread", text));
 }
 
+SampleKind parse_sample_kind(std::string_view text) {
+  for (const SampleKind kind : {SampleKind::kCpu, SampleKind::kBlocked}) {
+    if (to_lower(trim(text)) == name_of(kind)) return kind;
+  }
+  throw UsageError(fmt::format("\"{}\" is no kind of sample; use cpu or blocked", text));
+}
+
 int parse_frame_bits(std::string_view text) {
   const int bits = parse_as<int>(trim(text)).value_or(0);
   if (bits < 1 || bits > vcd::kMostFrameBits) {
@@ -71,6 +78,9 @@ class ConvertCommand final : public Command {
              [this](const std::string& text) { settings_.view = parse_view(text); });
     only_for(".vcd", "--frame-bits", "N", "how many low bits of the frame number a bus carries (4)",
              [this](const std::string& text) { settings_.frame_bits = parse_frame_bits(text); });
+    only_for(".folded", "--samples", "cpu|blocked",
+             "where threads ran (the default), or where they were blocked",
+             [this](const std::string& text) { settings_.samples = parse_sample_kind(text); });
     only_for(".html", "-t,--threshold", "TIME",
              "count the runs that take longer (the deadline, or 33.333ms)",
              [this](const std::string& text) { settings_.threshold = parse_duration(text); });
@@ -107,9 +117,11 @@ class ConvertCommand final : public Command {
       if (find_output_format(extension)->name != format->name)
         throw UsageError(fmt::format("{} is only for a {} file", option, extension));
     }
-    if (!format->explains && (frames_.options().frame || frames_.options().per))
+    const explain::Options& frames = frames_.options();
+    if (!format->explains && (frames.frame || frames.per || frames.thread))
       throw UsageError(
-          "--frame and --per are only for a report or for Perfetto, which show critical paths");
+          fmt::format("{} only for a report or for Perfetto, which show critical paths",
+                      frames.thread ? "--thread is" : "--frame and --per are"));
     return *format;
   }
 

@@ -47,6 +47,7 @@ class ExplainCommand final : public Command {
     for (const std::string& path : input_.paths()) {
       traces += ' ' + quote_on_one_line(path.starts_with('-') ? "./" + path : path);
     }
+    traces += input_.inputs_as_typed();
     const explain::Invocation invocation{traces, input_.window_as_typed(), frames_.as_typed()};
     std::fputs(as_text(explanation, invocation, throughput_).c_str(), stdout);
     std::fputs(describe_what_if(explanation, what_if).c_str(), stdout);

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/text.h"
+#include "export/folded/writer.h"
 #include "export/perfetto/writer.h"
 #include "export/text/writer.h"
 #include "export/vcd/writer.h"
@@ -27,6 +28,10 @@ void write_chrome(const Trace& trace, const OutputSettings& settings, const File
 
 void write_text(const Trace& trace, const OutputSettings&, const File& file) {
   text::write_trace(trace, file);
+}
+
+void write_folded(const Trace& trace, const OutputSettings& settings, const File& file) {
+  folded::write_stacks(trace, settings.samples, file);
 }
 
 void write_vcd(const Trace& trace, const OutputSettings& settings, const File& file) {
@@ -52,6 +57,8 @@ std::vector<const OutputFormat*> all_formats() {
       OutputFormat{".perfetto-trace", "Perfetto", kInPerfetto, write_perfetto, true},
       OutputFormat{".json", "Chrome JSON", kInPerfetto, write_chrome},
       OutputFormat{".vcd", "GTKWave", "gtkwave {1}", write_vcd},
+      OutputFormat{".folded", "flame graphs",
+                   "open it at https://speedscope.app, or with flamegraph.pl", write_folded},
       OutputFormat{".txt", "text log", "weft summary {0}", write_text},
   };
   std::vector<const OutputFormat*> all;

@@ -11,6 +11,7 @@
 #include "analysis/explain/options.h"
 #include "base/output_file.h"
 #include "export/chrome/writer.h"
+#include "trace/stack_rows.h"
 
 namespace weft {
 
@@ -22,6 +23,7 @@ struct OutputSettings {
   explain::Options frames;
   chrome::View view = chrome::View::kTask;
   int frame_bits = 4;
+  SampleKind samples = SampleKind::kCpu;
   std::optional<Duration> threshold;
   std::optional<uint64_t> most_bytes;
 };

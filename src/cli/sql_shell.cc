@@ -27,7 +27,8 @@ constexpr std::string_view kHelp =
   .quit            leave, as does Ctrl-D; Ctrl-C cancels a query
 
 Besides SQLite's functions: extract_arg(arg_set_id, key), median(x),
-percentile(x, percent) and format_duration(ns). For example:
+percentile(x, percent), format_duration(ns), format_stack(callsite_id) and
+stack_has(callsite_id, function). For example:
 
   select name, count(*), format_duration(median(dur)) from slice group by name;
 )";

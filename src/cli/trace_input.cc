@@ -1,6 +1,7 @@
 #include "cli/trace_input.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -8,6 +9,7 @@
 #include "base/shell_words.h"
 #include "base/text.h"
 #include "import/load.h"
+#include "import/stacks/add_symbols.h"
 
 namespace weft {
 
@@ -30,6 +32,12 @@ void WindowChoice::declare(Options& options) {
                   window_.to = parse_duration(text);
                   as_typed_ += " --to " + shell_quote(text);
                 });
+  options.value("--symbols", "DIR",
+                "Name the functions of stripped binaries from the files there; may be repeated",
+                [this](const std::string& folder) {
+                  symbol_folders_.push_back(folder);
+                  symbols_as_typed_ += " --symbols " + quote_on_one_line(folder);
+                });
 }
 
 Trace WindowChoice::load(std::span<const std::string> paths,
@@ -37,7 +45,13 @@ Trace WindowChoice::load(std::span<const std::string> paths,
   if (window_.from && window_.to && *window_.from > *window_.to) {
     throw UsageError("--from is later than --to");
   }
+  for (const std::string& folder : symbol_folders_) {
+    if (access(folder.c_str(), R_OK) == 0) continue;
+    throw Error(fmt::format("{}; name a folder with unstripped binaries or debug files",
+                            system_error("cannot read --symbols " + folder).what()));
+  }
   Trace trace = load_trace(paths, window_, readable_formats(), alignments);
+  add_symbols(trace, symbol_folders_);
   if (window_.from && trace.origin + *window_.from > trace.end) {
     warn("--from is after the end of the trace, which lasts " +
          format_duration(trace.end - trace.origin));

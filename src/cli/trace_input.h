@@ -16,21 +16,24 @@ std::span<const ImportFormat> readable_formats();
 /// Throws if `output` is one of the `inputs`, under any name.
 void refuse_to_replace(std::span<const std::string> inputs, const std::string& output);
 
-/// `[--from TIME] [--to TIME]`
+/// `[--from TIME] [--to TIME] [--symbols DIR]...`
 class WindowChoice {
  public:
   void declare(Options& options);
   Trace load(std::span<const std::string> paths,
              std::span<const std::string> alignments = {}) const;
   const std::string& as_typed() const { return as_typed_; }
+  const std::string& symbols_as_typed() const { return symbols_as_typed_; }
 
  private:
   Window window_;
   std::string as_typed_;
+  std::vector<std::string> symbol_folders_;
+  std::string symbols_as_typed_;
 };
 
-/// `TRACE... [--from TIME] [--to TIME] [--align HOW]...`, as every command that reads traces takes
-/// them.
+/// `TRACE... [--from TIME] [--to TIME] [--symbols DIR]... [--align HOW]...`, as every command that
+/// reads traces takes them.
 class TraceInput {
  public:
   /// The vendors' converters take `-i FILE`.
@@ -42,8 +45,11 @@ class TraceInput {
 
   const std::vector<std::string>& paths() const { return paths_; }
 
-  /// For a command that we suggest; each option has a space before it.
-  std::string window_as_typed() const { return window_.as_typed() + alignments_as_typed_; }
+  // For a command that we suggest; each option has a space before it.
+  /// --from and --to.
+  const std::string& window_as_typed() const { return window_.as_typed(); }
+  /// What any window of the traces needs: --align and --symbols.
+  std::string inputs_as_typed() const { return alignments_as_typed_ + window_.symbols_as_typed(); }
 
  private:
   std::vector<std::string> paths_;

@@ -1,9 +1,9 @@
 weft_add_library(export
   SOURCES bytes.cc lanes.cc output.cc
-          chrome/event_file.cc chrome/rows.cc chrome/writer.cc
+          chrome/event_file.cc chrome/rows.cc chrome/writer.cc folded/writer.cc
           perfetto/critical_paths.cc perfetto/frames.cc perfetto/ftrace.cc perfetto/kernel.cc
           perfetto/layout.cc perfetto/packets.cc perfetto/plain_tables.cc
-          perfetto/recording.cc perfetto/slices.cc
+          perfetto/recording.cc perfetto/slices.cc perfetto/stacks.cc
           perfetto/tasks.cc perfetto/timeline.cc perfetto/track_events.cc perfetto/writer.cc
           text/line_writer.cc text/writer.cc
           vcd/dump.cc vcd/names.cc vcd/save_file.cc vcd/signals.cc

@@ -2,13 +2,13 @@
 # begin as JSON does, with "\n{".
 set(formats tiovx perfetto xrt json)
 
-file(GLOB sources CONFIGURE_DEPENDS merge/*.cc weft/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS merge/*.cc stacks/*.cc weft/*.cc)
 weft_add_library(import
   SOURCES identify.cc load.cc overlaps.cc recordings.cc shift_times.cc tidy_up.cc unread_formats.cc
           common/decompressor.cc common/input.cc common/line_source.cc common/repairs.cc
           common/shelf.cc ${sources}
   PUBLIC weft_trace
-  PRIVATE weft_device weft_format zstd z)
+  PRIVATE weft_device weft_format weft_symbols zstd z)
 add_subdirectory(text)
 
 if(WEFT_BOARD_ONLY)
@@ -20,7 +20,7 @@ weft_add_library(foreign
   SOURCES foreign_formats.cc common/flows.cc common/slice_pairs.cc
           own_export/facts.cc own_export/restore.cc own_export/tasks.cc
   PUBLIC weft_import
-  PRIVATE simdjson::simdjson)
+  PRIVATE weft_symbols simdjson::simdjson)
 foreach(folder ${formats})
   add_subdirectory(${folder})
 endforeach()

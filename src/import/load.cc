@@ -5,6 +5,7 @@
 #include "import/merge/alignment.h"
 #include "import/merge/merge.h"
 #include "import/recordings.h"
+#include "import/stacks/callsite_tree.h"
 #include "import/tidy_up.h"
 
 namespace weft {
@@ -36,14 +37,7 @@ Trace read(RecordingFiles& recording, Window window) {
   return trace;
 }
 
-}  // namespace
-
-Trace load_trace(std::span<const std::string> paths, const Window& window,
-                 std::span<const ImportFormat> formats, std::span<const std::string> alignments) {
-  const merge::Wishes wishes = merge::parse_alignments(alignments, paths);
-  std::vector<RecordingFiles> recordings = gather_recordings(paths, formats, wishes);
-  if (recordings.size() == 1 && wishes.empty()) return read(recordings.front(), window);
-
+Trace read_all(std::span<RecordingFiles> recordings, const Window& window) {
   // The window counts from the origin, which is known only once all are in place.
   std::vector<merge::Part> parts;
   parts.reserve(recordings.size());
@@ -54,6 +48,18 @@ Trace load_trace(std::span<const std::string> paths, const Window& window,
   }
   merge::align(parts);
   return merge::combine(std::move(parts), window);
+}
+
+}  // namespace
+
+Trace load_trace(std::span<const std::string> paths, const Window& window,
+                 std::span<const ImportFormat> formats, std::span<const std::string> alignments) {
+  const merge::Wishes wishes = merge::parse_alignments(alignments, paths);
+  std::vector<RecordingFiles> recordings = gather_recordings(paths, formats, wishes);
+  Trace trace = recordings.size() == 1 && wishes.empty() ? read(recordings.front(), window)
+                                                         : read_all(recordings, window);
+  if (paths.size() > 1) unite_binaries(trace);
+  return trace;
 }
 
 }  // namespace weft

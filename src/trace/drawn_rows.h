@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "trace/kernel_rows.h"
+#include "trace/stack_rows.h"
 
 namespace weft {
 
@@ -31,9 +32,9 @@ inline constexpr std::array kTaskStages = {
 
 /// The others have a form of their own in Perfetto's format, or are told by other rows' events.
 template <typename Row>
-concept DrawnRow =
-    !kIsOneOf<Row, Process, Thread, Track, Slice, Instant, Arg, Flow, Counter, Sched, ThreadState,
-              Interrupt, KernelEvent, Task, TaskDep, TaskFrame, Stat, Clock, Metadata>;
+concept DrawnRow = !kIsOneOf<Row, Process, Thread, Track, Slice, Instant, Arg, Flow, Counter, Sched,
+                             ThreadState, Interrupt, KernelEvent, Binary, Callsite, StackSample,
+                             Task, TaskDep, TaskFrame, Stat, Clock, Metadata>;
 
 /// Whether an event's name, category or track gives this member away.
 template <typename Member>

@@ -17,6 +17,18 @@ constexpr uint32_t kUtidField = 9903;
 constexpr uint32_t kIsEngineField = 9904;
 /// Likewise, the process's number.
 constexpr uint32_t kUpidField = 9905;
+/// The thread recorded nothing itself, whatever is drawn under it.
+constexpr uint32_t kKernelOnlyField = 9906;
+
+/// In a TracePacket: a PerfSample of a blocked thread, which Perfetto must not count as CPU time.
+constexpr uint32_t kBlockedSampleField = 9901;
+// In a PerfSample.
+constexpr uint32_t kPeriodField = 9901;
+constexpr uint32_t kDurationField = 9902;
+/// In each Mapping that stands for a binary, whose path is then as Weft had it.
+constexpr uint32_t kIsKernelField = 9901;
+/// In a Frame.
+constexpr uint32_t kInlinedField = 9901;
 
 /// In one ClockSnapshot of every export: whether the times are not really of CLOCK_BOOTTIME.
 constexpr uint32_t kOtherClockField = 9901;

@@ -101,6 +101,21 @@ void cut_counters(Trace& trace, const Edges& edges) {
   });
 }
 
+/// Keeps the stacks of the samples, and their binaries.
+void drop_unused_stacks(Trace& trace) {
+  std::vector<bool> callsites(trace.callsites.size());
+  for (CallsiteId id : trace.stack_samples.column<&StackSample::callsite_id>()) {
+    for (; id && !callsites[id.index()]; id = trace.callsites[id].parent_id)
+      callsites[id.index()] = true;
+  }
+  filter_ids(trace, trace.callsites, [&](CallsiteId id) -> bool { return callsites[id.index()]; });
+  std::vector<bool> binaries(trace.binaries.size());
+  for (const BinaryId id : trace.callsites.column<&Callsite::binary_id>()) {
+    if (id) binaries[id.index()] = true;
+  }
+  filter_ids(trace, trace.binaries, [&](BinaryId id) -> bool { return binaries[id.index()]; });
+}
+
 }  // namespace
 
 void cut_to_window(Trace& trace, const Window& window) {
@@ -120,6 +135,7 @@ void cut_to_window(Trace& trace, const Window& window) {
   });
   drop_dangling_links(trace);
   drop_unused_args(trace);
+  drop_unused_stacks(trace);
 
   trace.start = std::clamp(edges.from, trace.start, trace.end);
   trace.end = std::clamp(edges.to, trace.start, trace.end);

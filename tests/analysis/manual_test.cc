@@ -36,13 +36,17 @@ TEST(SqlManual, DescribesEveryColumn) {
 
 TEST(SqlManual, ExamplesFindRows) {
   TraceBuilder builder;
-  const TrackId track = builder.track_of(builder.add_thread({}));
-  const FrameId frame = builder.add(Frame{builder.text("camera"), 1, Timestamp(0), 100});
+  const ThreadId thread = builder.add_thread({});
+  const TrackId track = builder.track_of(thread);
+  const FrameId frame = builder.add(Frame{builder.text("camera"), 1, Timestamp(0), 100, 50});
   const ArgSetId args = builder.begin_args();
   builder.add_arg(builder.text("work_items"), int64_t{224});
   builder.add(Slice{.dur = 50, .track_id = track, .frame_id = frame});
   builder.add(Task{.submit_ts = Timestamp(10), .start_ts = Timestamp(20), .arg_set_id = args});
   builder.add(Counter{Timestamp(5), builder.counter_track({}, {}, builder.text("pool")), 1.5});
+  const CallsiteId callsite = builder.add(Callsite{.function = builder.text("malloc")});
+  for (const SampleKind kind : {SampleKind::kCpu, SampleKind::kBlocked})
+    builder.add(StackSample{.utid = thread, .kind = kind, .callsite_id = callsite});
   const Trace trace = std::move(builder).finish();
 
   sql::Database database(trace);

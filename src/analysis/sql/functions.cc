@@ -14,6 +14,8 @@
 #include "analysis/percentile.h"
 #include "analysis/sql/value.h"
 #include "base/error.h"
+#include "base/hash_map.h"
+#include "trace/query/callsites.h"
 #include "trace/trace.h"
 
 namespace weft::sql {
@@ -45,6 +47,21 @@ std::optional<Number> number_from(sqlite3_value* argument, std::string_view comp
 /// A long double holds both kinds exactly.
 long double magnitude(const Number& number) {
   return std::visit([](auto value) { return static_cast<long double>(value); }, number);
+}
+
+const Trace& trace_of(sqlite3_context* context) {
+  return *static_cast<const Trace*>(sqlite3_user_data(context));
+}
+
+/// Calls `ask` with a `Finder` for the second argument. SQLite keeps that from row to row if the
+/// argument is a constant.
+template <typename Finder, typename Ask>
+void with_finder(sqlite3_context* context, Arguments arguments, Ask ask) {
+  if (void* kept = sqlite3_get_auxdata(context, 1)) return ask(*static_cast<Finder*>(kept));
+  auto finder = std::make_unique<Finder>(trace_of(context), from_sqlite(arguments[1]));
+  ask(*finder);
+  sqlite3_set_auxdata(context, 1, finder.release(),
+                      [](void* kept) { delete static_cast<Finder*>(kept); });
 }
 
 /// Finds one key's argument in any set: by search at first, and from a list once that pays.
@@ -109,14 +126,70 @@ void extract_arg(sqlite3_context* context, Arguments arguments) {
              number && std::holds_alternative<int64_t>(*number)) {
     set = std::get<int64_t>(*number);
   }
-  // SQLite keeps the finder from row to row if the key is a constant.
-  if (void* kept = sqlite3_get_auxdata(context, 1))
-    return static_cast<ArgFinder*>(kept)->give(set, context);
-  auto finder = std::make_unique<ArgFinder>(*static_cast<const Trace*>(sqlite3_user_data(context)),
-                                            from_sqlite(arguments[1]));
-  finder->give(set, context);
-  sqlite3_set_auxdata(context, 1, finder.release(),
-                      [](void* kept) { delete static_cast<ArgFinder*>(kept); });
+  with_finder<ArgFinder>(context, arguments, [&](ArgFinder& finder) { finder.give(set, context); });
+}
+
+/// None for NULL, and for a number that is no row.
+CallsiteId callsite_from(sqlite3_context* context, sqlite3_value* argument) {
+  const auto number = number_from(argument, "a stack is given by a callsite_id, not by text");
+  const int64_t* id = number ? std::get_if<int64_t>(&*number) : nullptr;
+  if (id == nullptr || *id < 0 || std::cmp_greater_equal(*id, trace_of(context).callsites.size()))
+    return {};
+  return CallsiteId(static_cast<size_t>(*id));
+}
+
+void give_stack(sqlite3_context* context, Arguments arguments) {
+  constexpr std::string_view kComplaint =
+      "format_stack takes a callsite_id, and then a count from 1";
+  int64_t count = INT64_MAX;
+  if (arguments.size() > 1) {
+    const Number given = number_from(arguments[1], kComplaint).value_or(count);
+    count = std::holds_alternative<int64_t>(given) ? std::get<int64_t>(given) : 0;
+    if (count < 1) throw Error(std::string(kComplaint));
+  }
+  if (const CallsiteId id = callsite_from(context, arguments[0])) {
+    const std::string text = format_stack(trace_of(context), id, static_cast<uint64_t>(count));
+    sqlite3_result_text64(context, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+  }
+}
+
+/// Finds a function in stacks. It looks at each callsite once, however many stacks share it.
+class FunctionFinder {
+ public:
+  FunctionFinder(const Trace& trace, const Value& glob) : trace_(trace) {
+    const auto* text = std::get_if<std::string_view>(&glob);
+    if (text == nullptr) throw Error("stack_has takes a callsite_id, and then a function's name");
+    glob_ = *text;
+  }
+
+  bool is_in(CallsiteId innermost) {
+    CallsiteId last = innermost;
+    while (last && !answers_.contains(last) && !matches(last)) last = parent_of(last);
+    const bool found = last && answers_.try_emplace(last, true).first->second;
+    for (CallsiteId id = innermost; id != last; id = parent_of(id)) answers_[id] = found;
+    return found;
+  }
+
+ private:
+  CallsiteId parent_of(CallsiteId id) const { return trace_.callsites[id].parent_id; }
+  bool matches(CallsiteId id) const {
+    const std::string label = label_of(trace_, trace_.callsites[id]);
+    if (label == glob_) return true;  // as a glob, "operator[]" would not match itself
+    const bool names_binary = glob_.starts_with('[') && glob_.ends_with(']');
+    return !names_binary && sqlite3_strglob(glob_.c_str(), label.c_str()) == 0;
+  }
+
+  const Trace& trace_;
+  std::string glob_;
+  HashMap<CallsiteId, bool> answers_;
+};
+
+void stack_has(sqlite3_context* context, Arguments arguments) {
+  if (sqlite3_value_type(arguments[1]) == SQLITE_NULL) return;
+  const CallsiteId id = callsite_from(context, arguments[0]);
+  with_finder<FunctionFinder>(context, arguments, [&](FunctionFinder& finder) {
+    sqlite3_result_int(context, finder.is_in(id) ? 1 : 0);
+  });
 }
 
 void format_nanoseconds(sqlite3_context* context, Arguments arguments) {
@@ -180,6 +253,9 @@ void add_functions(sqlite3* connection, const Trace& trace) {
   };
   add("extract_arg", 2, guarded<extract_arg>);
   add("format_duration", 1, guarded<format_nanoseconds>);
+  add("format_stack", 1, guarded<give_stack>);
+  add("format_stack", 2, guarded<give_stack>);
+  add("stack_has", 2, guarded<stack_has>);
   add("percentile", 2, nullptr, guarded<add_to_sample>, finish_sample);
   add("median", 1, nullptr, guarded<add_to_sample>, finish_sample);
 }

@@ -8,7 +8,7 @@ struct Trace;
 
 namespace weft::sql {
 
-/// Adds extract_arg, percentile, median and format_duration. `trace` must outlive `connection`.
+/// Adds the functions that docs/sql.md lists. `trace` must outlive `connection`.
 void add_functions(sqlite3* connection, const Trace& trace);
 
 }  // namespace weft::sql

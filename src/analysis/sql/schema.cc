@@ -234,7 +234,7 @@ std::vector<TableView> view_tables(const Trace& trace, const explain::Options& f
   const auto lazy = std::make_shared<Lazy<Diagnosis>>(
       [&trace, frames] { return explain::diagnose(trace, frames); });
   // These may be wrong, and no error can pass through SQLite.
-  if (frames.per || frames.frame) lazy->get();
+  if (frames.per || frames.thread || frames.frame) lazy->get();
   tables.push_back(view_derived("critical_path", &Diagnosis::critical_path, lazy, trace.strings));
   tables.push_back(view_derived("cause", &Diagnosis::causes, lazy, trace.strings));
   const auto graph = std::make_shared<Lazy<explain::EdgeTable>>(

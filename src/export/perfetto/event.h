@@ -7,7 +7,7 @@
 
 #include "base/units.h"
 #include "trace/perfetto_marks.h"
-#include "trace/values.h"
+#include "trace/stack_rows.h"
 
 namespace weft::perfetto {
 
@@ -30,6 +30,12 @@ constexpr FlowId flow_id(FlowKind kind, uint32_t index) {
   return FlowId{perfetto_marks::flow_prefix(kind) << 32 | index};
 }
 
+/// How packets refer to a row or a string that was written once. 0 is none.
+template <typename Row>
+constexpr uint64_t iid_of(Id<Row> id) {
+  return id ? uint64_t{id.index()} + 1 : 0;
+}
+
 /// Anything that becomes a row of Perfetto's `slice` table.
 struct Event {
   Timestamp ts;
@@ -39,6 +45,7 @@ struct Event {
   ArgSetId args;
   std::span<const Note> notes;
   std::span<const FlowId> flows;
+  CallsiteId stack;  // of one of the trace's samples
 };
 
 }  // namespace weft::perfetto

@@ -14,6 +14,11 @@ using proto::TracePacket;
 constexpr std::string_view kFrequency = "cpufreq";
 constexpr std::string_view kIdle = "cpuidle";
 
+bool has_ftrace_events(const Trace& trace) {
+  return !trace.sched.empty() || !trace.thread_states.empty() || !trace.interrupts.empty() ||
+         !trace.kernel_events.empty();
+}
+
 /// Perfetto reads states by the kernel's version, and we write them as 4.14 and later do.
 void write_system_info(const Trace& trace, PacketWriter& packets) {
   std::string release = "4.14";
@@ -105,6 +110,7 @@ MaybeTime first_kernel_time(const Trace& trace) {
   include(trace.thread_states);
   include(trace.interrupts);
   include(trace.kernel_events);
+  include(trace.stack_samples);
   return first;
 }
 
@@ -116,7 +122,7 @@ bool is_cpu_state(const Trace& trace, TrackId counter) {
 
 void describe_kernel(const Trace& trace, const Layout& layout, PacketWriter& packets) {
   if (const MaybeTime start = first_kernel_time(trace)) {
-    write_system_info(trace, packets);
+    if (has_ftrace_events(trace)) write_system_info(trace, packets);
     write_parents(trace, layout, packets, *start);
   }
 }

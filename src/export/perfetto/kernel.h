@@ -10,7 +10,7 @@
 
 namespace weft::perfetto {
 
-/// Unknown if those tables are empty.
+/// Of those tables and of the stacks, which the kernel sampled. Unknown if all are empty.
 MaybeTime first_kernel_time(const Trace& trace);
 
 /// Whether a counter is a CPU's frequency or idle state, which are written here.

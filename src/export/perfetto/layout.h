@@ -22,12 +22,18 @@ class Layout {
 
   /// The ids by which Perfetto knows them. None is the idle task.
   int32_t tid_of(ThreadId thread) const { return thread ? tids_[thread.index()] : 0; }
-  int32_t pid_of(ProcessId process) const { return pids_[process.index()]; }
+  /// The threads of no process share one that is made up.
+  int32_t pid_of(ProcessId process) const {
+    return process ? pids_[process.index()] : pids_.back();
+  }
 
   /// Rows that are no track of the trace's are added at their first use.
   RowId top_row(std::string_view name) { return named_row(RowId(), name); }
   RowId row_in_group(std::string_view group, std::string_view name) {
     return named_row(top_row(group), name);
+  }
+  RowId row_under(ThreadId thread, std::string_view name) {
+    return named_row(row_of(thread), name);
   }
 
  private:

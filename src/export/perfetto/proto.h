@@ -66,7 +66,9 @@ enum class TracePacket : Tag {
   kTimestampClockId = 58,
   kTracePacketDefaults = 59,
   kTrackDescriptor = 60,
+  kPerfSample = 66,
   kFirstPacketOnSequence = 87,
+  kWeftBlockedSample = perfetto_marks::kBlockedSampleField,
 };
 enum SequenceFlag : uint32_t { kIncrementalStateCleared = 1, kNeedsIncrementalState = 2 };
 enum class TracePacketDefaults : Tag { kTimestampClockId = 58 };
@@ -98,6 +100,7 @@ enum class TrackDescriptor : Tag {
   kWeftUtid = perfetto_marks::kUtidField,
   kWeftUpid = perfetto_marks::kUpidField,
   kWeftIsEngine = perfetto_marks::kIsEngineField,
+  kWeftKernelOnly = perfetto_marks::kKernelOnlyField,
 };
 enum class ProcessDescriptor : Tag { kPid = 1, kCmdline = 2, kProcessName = 6 };
 enum class ThreadDescriptor : Tag { kPid = 1, kTid = 2, kThreadName = 5 };
@@ -114,6 +117,7 @@ enum class TrackEvent : Tag {
   kCounterValue = 30,
   kDoubleCounterValue = 44,
   kFlowIds = 47,
+  kCallstackIid = 56,
 };
 enum EventType : int32_t { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3, kCounter = 4 };
 
@@ -131,9 +135,45 @@ enum class InternedData : Tag {
   kEventCategories = 1,
   kEventNames = 2,
   kDebugAnnotationNames = 3,
+  kFunctionNames = 5,
+  kFrames = 6,
+  kCallstacks = 7,
+  kBuildIds = 16,
+  kMappingPaths = 17,
+  kSourcePaths = 18,
+  kMappings = 19,
   kDebugAnnotationStringValues = 29,
 };
 enum class InternedString : Tag { kIid = 1, kText = 2 };
+
+enum class Mapping : Tag {
+  kIid = 1,
+  kBuildId = 2,
+  kPathStringIds = 7,
+  kWeftIsKernel = perfetto_marks::kIsKernelField
+};
+enum class StackFrame : Tag {
+  kIid = 1,
+  kFunctionNameId = 2,
+  kMappingId = 3,
+  kRelPc = 4,
+  kSourcePathIid = 5,
+  kLineNumber = 6,
+  kWeftInlined = perfetto_marks::kInlinedField
+};
+enum class Callstack : Tag { kIid = 1, kFrameIds = 2 };
+enum class PerfSample : Tag {
+  kCpu = 1,
+  kPid = 2,
+  kTid = 3,
+  kCallstackIid = 4,
+  kCpuMode = 5,
+  kUnwindError = 16,
+  kWeftPeriod = perfetto_marks::kPeriodField,
+  kWeftDuration = perfetto_marks::kDurationField
+};
+enum CpuMode : int32_t { kKernelMode = 1, kUserMode = 2 };
+enum UnwindError : int32_t { kUnknownUnwindError = 0 };
 
 enum class SystemInfo : Tag { kUtsname = 1 };
 enum class Utsname : Tag { kSysname = 1, kRelease = 3 };

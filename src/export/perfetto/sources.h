@@ -84,6 +84,8 @@ void add_critical_paths(Scene& scene);
 void add_tasks(Scene& scene);
 /// Slices with their flows, instants and counters.
 void add_slices(Scene& scene);
+/// The waits that have a stack.
+void add_blocked_stacks(Scene& scene);
 /// Logs, and any other table that none of these draws.
 void add_plain_tables(Scene& scene);
 

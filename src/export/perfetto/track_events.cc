@@ -84,6 +84,7 @@ void TrackEventWriter::describe_thread(Uuid uuid, ThreadId utid, int32_t pid, in
   auto packet = packets_.packet();
   auto track = begin_descriptor(packet, uuid);
   track.add_uint32(TrackDescriptor::kWeftUtid, utid.index());
+  if (trace_.threads[utid].kernel_only) track.add_bool(TrackDescriptor::kWeftKernelOnly, true);
   Message<ThreadDescriptor> thread(track, TrackDescriptor::kThread);
   thread.add_int32(ThreadDescriptor::kPid, pid);
   thread.add_int32(ThreadDescriptor::kTid, tid);
@@ -139,6 +140,7 @@ void TrackEventWriter::describe_counter(Uuid uuid, Uuid parent, std::string_view
     add_text(message, event.name, names_, TrackEvent::kNameIid, TrackEvent::kName);
     if (event.args) add_args(message, event.args);
     add_notes(message, event.notes);
+    if (event.stack) message.add_uint64(TrackEvent::kCallstackIid, iid_of(event.stack));
     for (const FlowId flow : event.flows) {
       message.add_fixed64(TrackEvent::kFlowIds, static_cast<uint64_t>(flow));
     }
@@ -167,7 +169,7 @@ void TrackEventWriter::add_text(Message<Field>& message, const Text& text, Strin
     add_string(message, in_place, id == nullptr ? std::get<std::string_view>(text) : "");
     return;
   }
-  const uint64_t iid = uint64_t{id->index()} + 1;
+  const uint64_t iid = iid_of(*id);
   message.add_uint64(by_reference, iid);
   if (table.written[id->index()]) return;
   table.written[id->index()] = true;

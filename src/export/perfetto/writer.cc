@@ -8,6 +8,7 @@
 #include "export/output.h"
 #include "export/perfetto/kernel.h"
 #include "export/perfetto/sources.h"
+#include "export/perfetto/stacks.h"
 
 namespace weft::perfetto {
 namespace {
@@ -47,8 +48,8 @@ void write_trace(const Trace& trace, const Diagnosis& diagnosis, const File& fil
   Layout layout(trace, timeline);
   Scene scene{trace, diagnosis, timeline, layout};
   // Of two events with the same times, the one from earlier in this list is the outer.
-  for (const auto add :
-       {add_recording, add_frames, add_critical_paths, add_tasks, add_slices, add_plain_tables})
+  for (const auto add : {add_recording, add_frames, add_critical_paths, add_tasks, add_slices,
+                         add_blocked_stacks, add_plain_tables})
     add(scene);
 
   avoid_negative_times(scene, packets);
@@ -56,6 +57,9 @@ void write_trace(const Trace& trace, const Diagnosis& diagnosis, const File& fil
   describe_kernel(trace, layout, packets);
   Jobs jobs;
   add_kernel_tables(jobs, trace, layout, ftrace);
+  // Before the events, which refer to their stacks.
+  SampleWriter samples(trace, layout, packets);
+  jobs.add_for_rows(trace.stack_samples, [&](const StackSample& row) { samples.write(row); });
   jobs.add(scene.events.size(), [&](size_t) {
     scene.drawers[scene.events.next().series](scene.events.next().index);
     scene.events.advance();

@@ -5,6 +5,7 @@
 #include "base/hash_map.h"
 #include "base/text.h"
 #include "export/characters.h"
+#include "trace/query/callsites.h"
 
 namespace weft::text {
 namespace {
@@ -89,6 +90,16 @@ void LineWriter::spell(Bytes& out, std::string_view text) {
 
 void LineWriter::spell(Bytes& out, StringId text) const {
   if (text) spell(out, trace_.strings[text]);
+}
+
+void LineWriter::spell(Bytes& out, BinaryId id) const {
+  if (trace_.binaries[id].path) spell(out, file_name_of(trace_, id));
+  out.add('/', id.index());
+}
+
+void LineWriter::spell(Bytes& out, CallsiteId id) const {
+  spell(out, trace_.callsites[id].function);
+  out.add('/', id.index());
 }
 
 void LineWriter::add_args(Bytes& out, ArgSetId set) const {

@@ -66,8 +66,6 @@ class LineWriter {
   void spell(Bytes& out, ProcessId id) const { out.add(processes_[id.index()]); }
   void spell(Bytes& out, ThreadId id) const { out.add(threads_[id.index()]); }
   void spell(Bytes& out, TrackId id) const { out.add(tracks_[id.index()]); }
-  static void spell(Bytes& out, BinaryId id) { out.add(id.index()); }
-  static void spell(Bytes& out, CallsiteId id) { out.add(id.index()); }
   void spell(Bytes& out, FrameId id) const { out.add(frames_[id.index()]); }
   template <typename Row>
     requires kIsOneOf<Row, Task, Slice, Instant>
@@ -75,6 +73,8 @@ class LineWriter {
     spell(out, trace_.table<Row>()[id].name);
     out.add('/', id.index());
   }
+  void spell(Bytes& out, BinaryId id) const;
+  void spell(Bytes& out, CallsiteId id) const;
   /// One field for each.
   void add_args(Bytes& out, ArgSetId set) const;
 

@@ -32,6 +32,8 @@ template <>
 constexpr std::tuple kInId<Frame>{&Frame::stream, &Frame::number};
 template <>
 constexpr std::tuple kInId<Task>{&Task::name};
+template <>
+constexpr std::tuple kInId<Callsite>{&Callsite::function};
 
 /// Whether the line's time or `id` gives the column, or a reader derives it.
 template <typename Row, typename Value>
@@ -116,7 +118,8 @@ class LogWriter {
   template <typename Row>
   void write_row(Bytes& out, Timestamp ts, std::string_view kind, Id<Row> id) const {
     LineWriter::begin(out, ts, kind);
-    if constexpr (kIsOneOf<Row, Process, Thread, Track, Frame, Task>) line_.field(out, "id", id);
+    if constexpr (kIsOneOf<Row, Process, Thread, Track, Frame, Task, Binary, Callsite>)
+      line_.field(out, "id", id);
     if constexpr (std::is_same_v<Row, Slice>) {
       if (slice_in_flow_[id.index()]) line_.field(out, "id", id);
     } else if constexpr (std::is_same_v<Row, Instant>) {

@@ -43,6 +43,7 @@ class Restorer {
       if (!mark.track) continue;
       const Track track = builder_[mark.track];
       if (mark.utid && track.utid) notes_.renumber(*mark.utid, track.utid);
+      if (mark.is_kernel_only && track.utid) builder_.at<&Thread::kernel_only>(track.utid) = 1;
       if (track.kind != TrackKind::kThread) builder_.at<&Track::device>(mark.track) = mark.device;
       if (track.kind != TrackKind::kAsync) continue;
       if (mark.is_engine) {
@@ -141,7 +142,7 @@ class Restorer {
     });
     // These only show what the others hold.
     for (const char* kind :
-         {"frame_alert", "loss_alert", "task_dep", "critical_path", "path_step"}) {
+         {"frame_alert", "loss_alert", "task_dep", "critical_path", "path_step", "blocked_stack"}) {
       take_all(kind, [](const Drawn&) { return true; });
     }
   }

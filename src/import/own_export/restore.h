@@ -15,6 +15,7 @@ struct MarkedTrack {
   TrackId lane_of;
   StringId device;
   bool is_engine = false;
+  bool is_kernel_only = false;
   MaybeInt utid;
   MaybeInt upid;
 };

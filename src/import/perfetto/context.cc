@@ -69,6 +69,7 @@ void Context::add_cpu_durations() {
 std::vector<FlowStep> Context::finish() {
   pairs.finish(last());
   add_cpu_durations();
+  stacks.finish();
   for (const auto& [step, end] : steps_at_ends_) flow_steps_[step].slice = pairs.closed_by(end);
   if (has_events()) {
     for (auto [loss, from, to] : losses_) {

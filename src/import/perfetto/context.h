@@ -10,6 +10,7 @@
 #include "import/common/repairs.h"
 #include "import/common/slice_pairs.h"
 #include "import/perfetto/export_marks.h"
+#include "import/perfetto/stacks.h"
 #include "import/perfetto/wire.h"
 #include "trace/builder.h"
 
@@ -50,6 +51,7 @@ class Context {
   Repairs& repairs;
   SlicePairs pairs;
   ExportMarks export_marks;
+  Stacks stacks{*this};
   /// Of the packet being read.
   uint64_t place = 0;
   /// How many traces were joined to the file before this one, and how often it was damaged.
@@ -89,7 +91,7 @@ class Context {
   /// What the CPU time of its thread was at the begin or end of a slice.
   void add_cpu_time(const EventRow& row, Duration cpu_time);
 
-  /// Pairs the slices, adds the losses, and hands over the steps of all flows.
+  /// Pairs the slices, adds the callsites and losses, and hands over the steps of all flows.
   std::vector<FlowStep> finish();
 
   static constexpr Timestamp kAtStart = kMinTimestamp;

@@ -34,6 +34,7 @@ void ExportMarks::read_tracks(Tracks& tracks, Context& context) {
       if (field.tag == varint(perfetto_marks::kUtidField)) marked.utid = field.int64();
       if (field.tag == varint(perfetto_marks::kUpidField)) marked.upid = field.int64();
       if (field.tag == varint(perfetto_marks::kIsEngineField)) marked.is_engine = field.value != 0;
+      if (field.tag == varint(perfetto_marks::kKernelOnlyField)) marked.is_kernel_only = true;
       if (field.tag == sized(perfetto_marks::kDeviceField)) {
         marked.device = context.builder.text(field.bytes());
       }

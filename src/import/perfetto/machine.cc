@@ -75,6 +75,8 @@ void Machine::read(const Packet& packet, Batch& batch) {
     case packet_tags::kProcessTree:
     case packet_tags::kProcessStats:
     case packet_tags::kSysStats: return add_poll(packet.payload, time());
+    case packet_tags::kPerfSample:
+    case packet_tags::kBlockedSample: return samples_.read(packet.payload, time(), sequence);
     case packet_tags::kTrigger: return add_trigger(packet.payload.bytes(), time());
     default: return read_timeless(packet.payload, sequence);
   }
@@ -104,6 +106,7 @@ void Machine::read_defaults(std::string_view message, uint32_t sequence_id, Sequ
   if (const uint32_t clock = find_field(message, proto::defaults::kClockId).uint32(); clock != 0) {
     defaults.clock = &clocks_.find(clock, sequence_id);
   }
+  defaults.timebase = Timebase::parse(find_field(message, proto::defaults::kPerfSample).bytes());
   // They have the numbers of the event's own fields.
   const std::string_view of_events = find_field(message, proto::defaults::kTrackEvent).bytes();
   if (const uint64_t uuid = find_field(of_events, proto::event::kTrackUuid).value; uuid != 0) {
@@ -136,6 +139,7 @@ void Machine::read_timeless(const WireField& payload, Sequence& sequence) {
       if (!release.empty()) kernel_release_ = release;
       break;
     }
+    case packet_tags::kModuleSymbols: context_.stacks.read_symbols(message); break;
     case packet_tags::kCpuInfo: cpu_info_ = message; break;
     case packet_tags::kTraceConfig:
       if (has_config_) begin_next_trace();
@@ -213,23 +217,44 @@ void Machine::end_sequences() {
   latest_sequence_ = nullptr;
 }
 
+void Machine::read_poll(const Poll& poll, Statistics& statistics) {
+  context_.place = poll.place;
+  try {
+    if (poll.tag == packet_tags::kProcessTree) threads_.read_process_tree(poll.ts, poll.message);
+    if (poll.tag == packet_tags::kProcessStats) statistics.read_processes(poll.ts, poll.message);
+    if (poll.tag == packet_tags::kSysStats) statistics.read_system(poll.ts, poll.message);
+  } catch (const BadPacket& bad) {
+    context_.note(bad.repair, bad.detail);
+  }
+}
+
+void Machine::add_sample(SampleQueue::Sample sample, const MachinePlace& place) {
+  StackSample& row = sample.row;
+  row.utid = threads_.place_thread(row.ts, sample.tid, sample.pid);
+  if (row.cpu) row.cpu = CpuId(place.first_cpu + row.cpu.index());
+  context_.builder.add(row);
+}
+
 Machine::Outcome Machine::finish(const MachinePlace& place) {
   end_sequences();
   Statistics statistics(context_, threads_, place);
   KernelReplay kernel(context_, ftrace_, threads_, tracks_, statistics, kernel_release_,
                       place.first_cpu);
   std::ranges::stable_sort(polls_, {}, &Poll::ts);
-  for (const Poll& poll : std::exchange(polls_, {})) {
-    kernel.run_until(poll.ts);
-    context_.place = poll.place;
-    try {
-      if (poll.tag == packet_tags::kProcessTree) threads_.read_process_tree(poll.ts, poll.message);
-      if (poll.tag == packet_tags::kProcessStats) statistics.read_processes(poll.ts, poll.message);
-      if (poll.tag == packet_tags::kSysStats) statistics.read_system(poll.ts, poll.message);
-    } catch (const BadPacket& bad) {
-      context_.note(bad.repair, bad.detail);
+  const std::vector<SampleQueue::Sample> samples = samples_.take();
+  auto sample = samples.begin();
+  const auto run_until = [&](Timestamp ts) {
+    for (; sample != samples.end() && sample->row.ts < ts; ++sample) {
+      kernel.run_until(sample->row.ts);
+      add_sample(*sample, place);
     }
+    kernel.run_until(ts);
+  };
+  for (const Poll& poll : std::exchange(polls_, {})) {
+    run_until(poll.ts);
+    read_poll(poll, statistics);
   }
+  run_until(Context::kAtEnd);
   kernel.finish();
   try {
     if (context_.has_events()) statistics.read_cores(context_.first(), cpu_info_);
@@ -239,7 +264,8 @@ Machine::Outcome Machine::finish(const MachinePlace& place) {
   threads_.finish();
   context_.export_marks.read_tracks(tracks_, context_);
   const uint32_t cpus = ftrace_.cpus().empty() ? 0 : ftrace_.cpus().rbegin()->first + 1;
-  return {std::max(cpus, statistics.cpu_count()), statistics.has_vendor_fields()};
+  return {std::max({cpus, statistics.cpu_count(), samples_.cpu_count()}),
+          statistics.has_vendor_fields()};
 }
 
 }  // namespace weft::pftrace

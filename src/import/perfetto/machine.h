@@ -60,6 +60,8 @@ class Machine {
   void add_poll(const WireField& payload, MaybeTime ts);
   void add_trigger(std::string_view message, MaybeTime ts);
   void read_buffer_stats(std::string_view message);
+  void read_poll(const Poll& poll, Statistics& statistics);
+  void add_sample(SampleQueue::Sample sample, const MachinePlace& place);
   void begin_next_trace();
   void end_sequences();
 
@@ -70,6 +72,7 @@ class Machine {
   EventReader events_{context_, clocks_, threads_, tracks_};
   FtraceQueue ftrace_{context_, clocks_};
   std::vector<Poll> polls_;
+  SampleQueue samples_{context_};
 
   std::map<uint32_t, Sequence> sequences_;
   Sequence* latest_sequence_ = nullptr;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "import/perfetto/wire.h"
+#include "trace/perfetto_marks.h"
 
 namespace weft::pftrace::proto {
 
@@ -16,13 +17,14 @@ constexpr Tag kFtraceEvents = sized(1), kProcessTree = sized(2), kTrustedUid = v
               kProcessDescriptor = sized(43), kThreadDescriptor = sized(44),
               kSystemInfo = sized(45), kTrigger = sized(46), kDeflated = sized(50),
               kClockId = varint(58), kDefaults = sized(59), kTrackDescriptor = sized(60),
-              kCpuInfo = sized(67), kServiceEvent = sized(69), kExtensions = sized(72),
-              kFirstOnSequence = varint(87), kTraceUuid = sized(89), kMachineId = varint(98),
-              kProvenance = sized(124), kZstd = sized(133);
+              kModuleSymbols = sized(61), kPerfSample = sized(66), kCpuInfo = sized(67),
+              kServiceEvent = sized(69), kExtensions = sized(72), kFirstOnSequence = varint(87),
+              kTraceUuid = sized(89), kMachineId = varint(98), kProvenance = sized(124),
+              kZstd = sized(133), kBlockedSample = sized(perfetto_marks::kBlockedSampleField);
 }  // namespace packet
 
 namespace defaults {
-constexpr Tag kTrackEvent = sized(11), kClockId = varint(58);
+constexpr Tag kTrackEvent = sized(11), kPerfSample = sized(12), kClockId = varint(58);
 }
 
 namespace snapshot {
@@ -100,12 +102,57 @@ constexpr Tag kKey = sized(2), kEntry = sized(3), kElement = sized(4), kInt = va
 
 namespace interned {
 constexpr Tag kCategory = sized(1), kEventName = sized(2), kAnnotationName = sized(3),
-              kSource = sized(4), kLogBody = sized(20), kKernelSymbol = sized(26),
-              kAnnotationString = sized(29);
+              kSource = sized(4), kFunctionName = sized(5), kFrame = sized(6),
+              kCallstack = sized(7), kBuildId = sized(16), kMappingPath = sized(17),
+              kSourcePath = sized(18), kMapping = sized(19), kLogBody = sized(20),
+              kKernelSymbol = sized(26), kAnnotationString = sized(29);
 }  // namespace interned
 
 namespace interned_text {
 constexpr Tag kIid = varint(1), kText = sized(2);
+}
+
+namespace mapping {
+constexpr Tag kBuildIdIid = varint(2), kPathIid = varint(7),
+              kIsKernel = varint(perfetto_marks::kIsKernelField);
+}
+
+namespace stack_frame {
+constexpr Tag kFunctionIid = varint(2), kMappingIid = varint(3), kAddress = varint(4),
+              kFileIid = varint(5), kLine = varint(6),
+              kInlined = varint(perfetto_marks::kInlinedField);
+}
+
+namespace callstack {
+constexpr Tag kFrameIid = varint(2);
+}
+
+namespace perf_sample {
+constexpr Tag kCpu = varint(1), kPid = varint(2), kTid = varint(3), kCallstackIid = varint(4),
+              kUnwindError = varint(16), kRecordsLost = varint(17), kSkippedReason = varint(18),
+              kPeriod = varint(perfetto_marks::kPeriodField),
+              kDuration = varint(perfetto_marks::kDurationField);
+}  // namespace perf_sample
+
+namespace perf_defaults {
+constexpr Tag kTimebase = sized(1);
+}
+
+namespace timebase {
+constexpr Tag kPeriod = varint(1), kFrequency = varint(2), kTracepoint = sized(3),
+              kCounter = varint(4), kRawEvent = sized(5);
+}
+
+namespace module_symbols {
+constexpr Tag kPath = sized(1), kBuildId = sized(2), kAddress = sized(3);
+}
+
+namespace address_symbols {
+constexpr Tag kAddress = varint(1), kLine = sized(2);
+}
+
+namespace symbol_line {
+constexpr Tag kFunction = sized(1), kFile = sized(2), kLine = varint(3);
 }
 
 namespace bundle {

@@ -37,6 +37,13 @@ void IncrementalState::intern(std::string_view message, Context& context) {
       case interned::kAnnotationString: annotation_strings.add(field.bytes(), context); break;
       case interned::kLogBody: log_bodies.add(field.bytes(), context); break;
       case interned::kKernelSymbol: kernel_symbols.add(field.bytes(), context); break;
+      case interned::kBuildId:
+      case interned::kMappingPath:
+      case interned::kMapping:
+      case interned::kFunctionName:
+      case interned::kSourcePath:
+      case interned::kFrame:
+      case interned::kCallstack: stacks.add(field); break;
       case interned::kSource:
         sources[find_field(field.bytes(), proto::source::kIid).value] =
             SourceLocation::parse(field.bytes(), context);

@@ -8,6 +8,7 @@
 #include "base/hash_map.h"
 #include "import/perfetto/clocks.h"
 #include "import/perfetto/context.h"
+#include "import/perfetto/samples.h"
 
 namespace weft::pftrace {
 
@@ -53,6 +54,7 @@ struct IncrementalState {
   InternedTexts annotation_strings;
   InternedTexts log_bodies;
   InternedTexts kernel_symbols;
+  InternedStacks stacks;
   HashMap<uint64_t, SourceLocation> sources;
   HashMap<uint64_t, Number> counter_sums;
 
@@ -61,6 +63,7 @@ struct IncrementalState {
     DescribedTrack* track = nullptr;
     std::vector<uint64_t> extra_counters;
     std::vector<uint64_t> extra_real_counters;
+    Timebase timebase;
   } defaults;
 
   // Before there were tracks and delta clocks, a thread's descriptor began its sequence.

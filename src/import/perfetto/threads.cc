@@ -94,14 +94,15 @@ ThreadId Threads::add_child(Timestamp ts, int64_t tid, StringId name, ThreadId p
   return child;
 }
 
-void Threads::place_thread(Timestamp ts, int64_t tid, int64_t pid, StringId name) {
-  if (tid <= 0) return;
+ThreadId Threads::place_thread(Timestamp ts, int64_t tid, int64_t pid, StringId name) {
+  if (tid <= 0) return {};
   // A tree is read from /proc some time after the events, and so may tell of a released id.
   ThreadId thread = tracker_.last_thread(tid, ts);
   const ProcessId known = builder_[thread].upid;
   if (known && pid > 0 && builder_[known].pid != MaybeInt(pid)) thread = tracker_.replace(tid, ts);
   if (!builder_[thread].upid) builder_.at<&Thread::upid>(thread) = process_at(ts, pid);
   tracker_.rename(thread, name);
+  return thread;
 }
 
 void Threads::read_tree_process(Timestamp ts, std::string_view message) {
@@ -109,7 +110,7 @@ void Threads::read_tree_process(Timestamp ts, std::string_view message) {
   const int32_t pid = find_field(message, entry::kPid).int32();
   const ProcessId process = process_at(ts, pid);
   if (!process) return;
-  place_thread(ts, pid, pid, {});
+  place_thread(ts, pid, pid);
   const ProcessId parent = process_at(ts, find_field(message, entry::kParentPid).int32());
   if (parent != process && !builder_[process].parent_upid) {
     builder_.at<&Process::parent_upid>(process) = parent;

@@ -35,6 +35,8 @@ class Threads {
   ThreadId add_child(Timestamp ts, int64_t tid, StringId name, ThreadId parent, Child kind);
   /// The kernel may now give the id to another.
   void release(int64_t tid) { tracker_.release(tid, kMinTimestamp); }
+  /// The thread that has this id in that process, or had it last. None for the idle task.
+  ThreadId place_thread(Timestamp ts, int64_t tid, int64_t pid, StringId name = {});
   void read_process_tree(Timestamp ts, std::string_view message);
   void finish();
 
@@ -46,7 +48,6 @@ class Threads {
     uint64_t uuid = 0;
   };
 
-  void place_thread(Timestamp ts, int64_t tid, int64_t pid, StringId name);
   void read_tree_process(Timestamp ts, std::string_view message);
 
   Context& context_;

@@ -31,6 +31,32 @@ int64_t order_as_lines(TraceBuilder& builder, const std::unordered_map<uint32_t,
   return missing;
 }
 
+/// Lines may come in any order, and may even say that a callsite is its own caller. Returns how
+/// many such circles it has cut.
+int64_t put_callers_first(TraceBuilder& builder) {
+  constexpr size_t kUnplaced = SIZE_MAX;
+  constexpr size_t kWaiting = SIZE_MAX - 1;
+  std::vector<size_t> places(builder.table<Callsite>().size(), kUnplaced);
+  std::vector<CallsiteId> waiting;
+  size_t placed = 0;
+  int64_t circles = 0;
+  for (CallsiteId id : builder.table<Callsite>().ids()) {
+    for (; id && places[id.index()] == kUnplaced; id = builder[id].parent_id) {
+      places[id.index()] = kWaiting;
+      waiting.push_back(id);
+    }
+    if (id && places[id.index()] == kWaiting) {
+      builder.at<&Callsite::parent_id>(waiting.back()) = {};
+      ++circles;
+    }
+    for (; !waiting.empty(); waiting.pop_back()) places[waiting.back().index()] = placed++;
+  }
+  builder.sort<Callsite>([&](CallsiteId left, CallsiteId right) {
+    return places[left.index()] < places[right.index()];
+  });
+  return circles;
+}
+
 }  // namespace
 
 MaybeInt References::number(std::string_view name, std::string_view part) {
@@ -127,6 +153,19 @@ TaskId References::task(const LineField& field) {
   });
 }
 
+BinaryId References::binary(const LineField& field) {
+  return find_or_make(binaries_, field, [&] {
+    return builder_.add(Binary{.path = text({field.name, split_path(field, "FILE/NUMBER")[0]})});
+  });
+}
+
+CallsiteId References::callsite(const LineField& field) {
+  return find_or_make(callsites_, field, [&] {
+    const auto parts = split_path(field, "FUNCTION/NUMBER");
+    return builder_.add(Callsite{.function = text({field.name, parts[0]})});
+  });
+}
+
 SliceId References::slice(const LineField& field) const {
   const auto found = slices_.find(std::string(field.value));
   return found != slices_.end() ? found->second : SliceId();
@@ -154,11 +193,17 @@ void References::forget_work() {
   frames_ = {};
   tasks_ = {};
   slices_ = {};
+  binaries_ = {};
+  callsites_ = {};
 }
 
 void References::finish() {
   builder_.count("text_frame_without_line", order_as_lines<Frame>(builder_, frame_lines_));
   builder_.count("text_task_without_line", order_as_lines<Task>(builder_, task_lines_));
+  if (const int64_t circles = put_callers_first(builder_); circles != 0) {
+    builder_.count("text_line_bad", circles);
+    builder_.warn("the log has a callsite among its own callers; left out that parent_id");
+  }
 }
 
 }  // namespace weft::text

@@ -24,6 +24,8 @@ class References {
   /// `ts` stands in for its start until its own line comes.
   FrameId frame(const LineField& field, Timestamp ts);
   TaskId task(const LineField& field);
+  BinaryId binary(const LineField& field);
+  CallsiteId callsite(const LineField& field);
   /// None unless its line has been read.
   SliceId slice(const LineField& field) const;
   InstantId instant(const LineField& field) const;
@@ -34,7 +36,7 @@ class References {
   void define(const LineField& name, SliceId slice);
   void define(const LineField& name, InstantId instant);
 
-  /// Another log begins, with its own frames, tasks and slices.
+  /// Another log begins, with its own frames, tasks, slices and stacks.
   void forget_work();
   /// Counts the rows that had no line, and orders the others as their lines were.
   void finish();
@@ -56,6 +58,8 @@ class References {
   ByName<Task> tasks_;
   ByName<Slice> slices_;
   ByName<Instant> instants_;
+  ByName<Binary> binaries_;
+  ByName<Callsite> callsites_;
   /// Each row's place among the lines of its table; 0 while it has had none.
   std::unordered_map<uint32_t, uint64_t> frame_lines_;
   std::unordered_map<uint32_t, uint64_t> task_lines_;

@@ -29,7 +29,7 @@ class RowReader {
 
   template <typename Row>
   void read() {
-    if constexpr (kIsOneOf<Row, Process, Thread, Track, Frame, Task>) {
+    if constexpr (kIsOneOf<Row, Process, Thread, Track, Frame, Task, Binary, Callsite>) {
       read_named<Row>();
     } else {
       Row row;
@@ -100,7 +100,7 @@ class RowReader {
         throw given.error(fmt::format("a kind of track that can hold a {}", line_.kind));
       }
     }
-    if constexpr (std::is_same_v<Row, ThreadState>) required("utid");
+    if constexpr (kIsOneOf<Row, ThreadState, StackSample>) required("utid");
     if constexpr (kIsOneOf<Row, TaskDep, TaskFrame>) required("task_id");
     if constexpr (std::is_same_v<Row, TaskDep>) required("after_task_id");
     if constexpr (std::is_same_v<Row, TaskFrame>) required("frame_id");
@@ -171,16 +171,11 @@ class RowReader {
   void parse(const LineField& field, ThreadId& id) { id = references_.thread(field); }
   void parse(const LineField& field, TrackId& id) { id = references_.track(field); }
   void parse(const LineField& field, FrameId& id) { id = references_.frame(field, line_.ts); }
-  /// Only a row that has been read can be meant.
-  template <typename Row>
-    requires kIsOneOf<Row, Binary, Callsite>
-  void parse(const LineField& field, Id<Row>& id) {
-    const auto position = static_cast<size_t>(parse_integer(field, 0, INT32_MAX));
-    id = position < builder_.table<Row>().size() ? Id<Row>(position) : Id<Row>();
-  }
   void parse(const LineField& field, TaskId& id) { id = references_.task(field); }
   void parse(const LineField& field, SliceId& id) { id = references_.slice(field); }
   void parse(const LineField& field, InstantId& id) { id = references_.instant(field); }
+  void parse(const LineField& field, BinaryId& id) { id = references_.binary(field); }
+  void parse(const LineField& field, CallsiteId& id) { id = references_.callsite(field); }
 
   static constexpr int64_t kLastCpu = UINT16_MAX;
   static constexpr std::string_view kArgPrefix = "arg/";
