@@ -128,7 +128,8 @@ void WorkJoiner::end_frame(Record& record, Stamp stamp) {
   const FrameId id = frame(record.word());
   if (!id) return;
   if (builder_[id].end_utid) return builder_.count("frame_ended_twice");
-  frame_ends_.emplace_back(id, stamp.ts);
+  const Timestamp ts = record.payload.at_end() ? stamp.ts : record.time();
+  frame_ends_.push_back({id, ts, record.payload.at_end() ? Timestamp() : record.time()});
   builder_.at<&Frame::end_utid>(id) = stamp.thread;
   if (record.head.type == RecordType::kFrameDrop) {
     builder_.at<&Frame::status>(id) = FrameStatus::kDropped;
@@ -249,10 +250,12 @@ void WorkJoiner::complete_frames(Timestamp from) {
       builder_.at<&Frame::stream>(id) = names_.stream(stream);
     }
   }
-  for (const auto& [id, end] : frame_ends_) {
+  for (const auto& [id, end, due] : frame_ends_) {
     if (!builder_[id].stream) continue;
     if (end < builder_[id].ts) builder_.count("negative_duration_clamped");
     builder_.at<&Frame::dur>(id) = std::max<Duration>(0, end - builder_[id].ts);
+    if (due.ns() != 0 && due > builder_[id].ts)
+      builder_.at<&Frame::deadline_ns>(id) = due - builder_[id].ts;
   }
 }
 

@@ -81,6 +81,11 @@ class WorkJoiner {
     HashMap<uint64_t, std::array<Id<Row>, kGroup>> groups_;
   };
 
+  struct FrameEnd {
+    FrameId frame;
+    Timestamp ts;
+    Timestamp due;  // 0 if the stream's deadline applies
+  };
   struct FrameBegin {
     FrameId frame;
     uint64_t stream;
@@ -117,7 +122,7 @@ class WorkJoiner {
   uint64_t clock_ = 0;
   RowsById<Frame> frames_;
   RowsById<Task> tasks_;
-  std::vector<std::pair<FrameId, Timestamp>> frame_ends_;
+  std::vector<FrameEnd> frame_ends_;
   // Names are looked up last: one that had no room in the catalogue may be in a later chunk.
   std::vector<FrameBegin> frame_begins_;
   std::vector<std::pair<TaskId, uint64_t>> task_devices_;
