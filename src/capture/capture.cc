@@ -87,6 +87,7 @@ Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
       recording_(config_, plan_.destination == nullptr ? *files_ : *plan_.destination, clock_,
                  ledger_, report_),
       switches_(config_.switches, ledger_),
+      deadline_trigger_(config_, plan_.tell),
       system_(start_sources()),
       lobby_(open_lobby()),
       programs_(
@@ -287,6 +288,7 @@ void Capture::hear_programs() {
   for (ProgramSource& program : programs_) {
     hear_family(program, program.check());
     hear_watches(program);
+    deadline_trigger_.hear(program.buffer()->control());
     for (const Request& request : program.read_requests()) {
       if (request.kind <= Request::kFurtherMiss) {
         add_trigger(trigger_for(request, program, report_.start));
@@ -380,6 +382,7 @@ Duration Capture::poll() {
   for (const Trigger& trigger : flight_.check_files(time)) add_trigger(trigger);
 
   hear_programs();
+  deadline_trigger_.check(time);
   programs_.remove_ended();
   if (strays_) {
     for (const Lobby::Failure& stray : strays_->look(time)) programs_.note_failure(stray);
@@ -455,6 +458,7 @@ void Capture::finish() {
   const Timestamp end = *end_;
   if (!report_.started) recording_.start(end);
   for (const auto& source : system_) source->finish();
+  deadline_trigger_.finish();
   if (flight_.earliest_end()) {
     flush_everything();
     write_snapshots(kMaxTimestamp);

@@ -8,6 +8,7 @@
 
 #include "capture/capture_report.h"
 #include "capture/courtesy.h"
+#include "capture/deadlines/deadline_trigger.h"
 #include "capture/devices/link.h"
 #include "capture/files/local_files.h"
 #include "capture/files/recording.h"
@@ -132,6 +133,7 @@ class Capture {
   std::unique_ptr<LocalFiles> files_;
   Recording recording_;
   Switches switches_;
+  DeadlineTrigger deadline_trigger_;
   /// One of `system_`, if there is a subject and anything of the system is recorded.
   SubjectSource* subjects_ = nullptr;
   std::vector<std::unique_ptr<SystemSource>> system_;

@@ -49,7 +49,8 @@ void follow_command(Capture& capture, const std::string& name, ChildProcess& chi
   for (bool ended = false;;) {
     if (!ended && child.exit_status()) {
       ended = true;
-      if (supervisor.has_crashed()) note_crash(capture, name, child.fatal_signal());
+      if (supervisor.has_crashed())
+        note_crash(capture, supervisor.name_at_end(name), child.fatal_signal());
     }
     if (!last_chance && (ended || supervisor.interrupts() > 0)) last_chance = now() + kGrace;
     if (!child.has_survivors() || supervisor.interrupts() >= 2 ||

@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <map>
 #include <sstream>
@@ -42,6 +44,21 @@ Sync first_sync_in(const Ledger& ledger) {
   return sync;
 }
 
+/// The time in a block that holds only a kComplete note.
+std::optional<Timestamp> completion_in(const File& file, const BlockHeader& header,
+                                       uint64_t offset) {
+  std::array<Word, 2> note{};
+  std::array<std::byte, 64> stored{};
+  if (header.kind != BlockKind::kNotes || header.source != kCaptureSource ||
+      header.raw_bytes != sizeof note || header.stored_bytes > stored.size()) {
+    return std::nullopt;
+  }
+  file.read_at(offset, stored);
+  ZSTD_decompress(note.data(), sizeof note, stored.data(), header.stored_bytes);
+  if (Head::unpack(note[0]).type != RecordType::kComplete) return std::nullopt;
+  return Timestamp(static_cast<int64_t>(note[1]));
+}
+
 /// Adds to the file of a killed recorder.
 class Rescue final : public BlockSink {
  public:
@@ -72,6 +89,7 @@ class Rescue final : public BlockSink {
   uint32_t sources_ = kCaptureSource;
   Timestamp end_;
   Timestamp written_until_;
+  Timestamp complete_until_;
   uint64_t events_ = 0;
 };
 
@@ -107,8 +125,9 @@ void Rescue::open_file() {
   struct stat status{};
   if (fstat(file_.descriptor(), &status) != 0 || !S_ISREG(status.st_mode)) return;
   std::optional<BlockHeader> last;
-  const uint64_t size = scan_blocks(file_, [&](const BlockHeader& header, uint64_t) {
+  const uint64_t size = scan_blocks(file_, [&](const BlockHeader& header, uint64_t offset) {
     last = header;
+    complete_until_ = completion_in(file_, header, offset).value_or(complete_until_);
     note_block(header);
     if (header.kind == BlockKind::kChunks) last_chunks_[header.source] = header;
   });
@@ -196,6 +215,8 @@ void Rescue::note_held_events(Notes& notes) const {
                                                                ? last->second.end_ticks
                                                                : clock_.first_sync().before_ns)));
   }
+  // A source that is quiet has no chunk to show that nothing of it was waiting.
+  begin = std::max(begin, complete_until_);
   if (begin > end_) return;
   const Timestamp end = period ? written_until_ + static_cast<Duration>(number_in(period)) : end_;
   notes.add_loss(LossKind::kRecorderKilled, 0, begin, std::clamp(end, begin, end_));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "base/child_process.h"
 
 namespace weft {
@@ -26,12 +28,18 @@ class Supervisor {
   /// The command's, or that of the signal that we gave up at.
   int status() const { return child_.exit_status().value_or(128 + last_signal_); }
   bool has_crashed() const { return interrupts_ == 0 && is_crash(child_.fatal_signal()); }
+  /// What to call the command once it has ended: `typed`, unless it became another program.
+  std::string name_at_end(const std::string& typed) const;
 
  private:
+  void note_last_state();
+
   const HeldSignals& signals_;
   ChildProcess& child_;
   int interrupts_ = 0;
   int last_signal_ = 0;
+  /// The text of its /proc/PID/stat, as a zombie.
+  std::string last_state_;
 };
 
 }  // namespace weft

@@ -11,6 +11,9 @@ namespace weft::format {
 /// Of a thread that had gone before the recorder could ask.
 constexpr uint32_t kUnknownNamespace = 0xffffffff;
 
+/// In a program's kMetadata, once a child that it has forked writes from another pid namespace.
+constexpr char kForksIntoNamespaceKey[] = "forks into a pid namespace";
+
 /// Left out of a thread's note where it is all zeros.
 struct Origin {
   enum Flag : uint32_t {

@@ -92,6 +92,12 @@ ThreadId Tracker::last_thread(int64_t tid, Timestamp ts) {
   return last != nullptr ? last->row : replace(tid, ts);
 }
 
+ThreadId Tracker::thread_at(int64_t tid, Timestamp ts) {
+  const auto* life =
+      threads_.find(tid, ts, [&](const auto& one) { return one.overlaps({ts, ts}); });
+  return life != nullptr ? life->row : ThreadId();
+}
+
 ThreadId Tracker::replace(int64_t tid, Timestamp ts) {
   return begin_thread(tid, ts, kMinTimestamp);
 }

@@ -42,6 +42,9 @@ class Tracker {
   ProcessId process(int64_t pid, Timestamp ts);
   /// The same, but also one that has died, until another has its id.
   ThreadId last_thread(int64_t tid, Timestamp ts);
+  /// The one that had this id at `ts`, once all the kernel's events are told. None if there was
+  /// none.
+  ThreadId thread_at(int64_t tid, Timestamp ts);
   ThreadId add_child(int64_t tid, Timestamp ts, ThreadId parent);
   /// The id may go to another from `ts` on.
   void release(int64_t tid, Timestamp ts);

@@ -3,6 +3,7 @@
 
 #include "analysis/groups.h"
 #include "analysis/summary/summary.h"
+#include "trace/query/usual_deadline.h"
 #include "trace/query/watched.h"
 
 namespace weft {
@@ -23,15 +24,16 @@ void measure_durations(const Table<Frame>& frames, std::span<const FrameId> ids,
                        StreamSummary& stream) {
   std::vector<Duration> durations;
   FrameId worst;
+  UsualDeadline deadline;
   for (const FrameId id : ids) {
     const Frame frame = frames[id];
     if (frame.status != FrameStatus::kOk && frame.status != FrameStatus::kMissed) continue;
-    const bool same_deadline = durations.empty() || frame.deadline_ns == stream.deadline;
-    stream.deadline = same_deadline ? frame.deadline_ns : MaybeInt();
+    deadline.add(frame.deadline_ns);
     durations.push_back(*frame.dur);
     if (!worst || *frame.dur > *frames[worst].dur) worst = id;
   }
   if (!worst) return;
+  stream.deadline = deadline.get();
   stream.worst_frame = frames[worst].number;
   stream.worst_ts = frames[worst].ts;
   if (durations.size() > 1) stream.jitter = standard_deviation(durations);

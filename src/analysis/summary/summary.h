@@ -19,7 +19,7 @@ struct StreamSummary {
   uint64_t missed = 0;
   uint64_t dropped = 0;
   uint64_t incomplete = 0;
-  MaybeInt deadline;  // if every frame that ended has the same
+  MaybeInt deadline;  // that of three quarters of the frames that ended
   std::optional<double> rate_hz;
   Spread duration;  // of the frames that ended
   MaybeInt jitter;
@@ -67,6 +67,16 @@ struct ThreadSummary {
   MaybeInt tid;
   Duration running = 0;
   Duration runnable = 0;
+  bool is_subject = false;
+};
+
+/// The samples on a CPU in one function.
+struct FunctionSummary {
+  std::string_view name;  // empty for all the code of the binary that has no name
+  std::string_view binary;
+  uint64_t samples = 0;  // in its own code
+  Duration self = 0;
+  Duration total = 0;  // with what it called
 };
 
 /// The losses of one source and reason.
@@ -92,8 +102,10 @@ std::vector<SliceSummary> summarise_slices(const Trace& trace);
 std::vector<TaskSummary> summarise_tasks(const Trace& trace);
 /// In order of track.
 std::vector<DeviceSummary> summarise_devices(const Trace& trace);
-/// Those that ran or waited for a CPU; most running time first.
+/// Those that ran or waited for a CPU. The subjects' come first, and then most running time.
 std::vector<ThreadSummary> summarise_threads(const Trace& trace);
+/// Most self time first.
+std::vector<FunctionSummary> summarise_functions(const Trace& trace);
 /// Earliest first.
 std::vector<LossSummary> summarise_losses(const Trace& trace);
 /// The most severe first, and then the most frequent.

@@ -87,6 +87,7 @@ Announcement make_announcement(const CaptureConfig& config, uint32_t order_flags
   for (const EngineRule& rule : config.engine_rules) {
     orders.engine_filters[orders.engine_filter_count++] = filter_for(rule);
   }
+  orders.set_default_deadline(static_cast<uint64_t>(config.deadline.value_or(0)));
   if (config.reserves_buffers) orders.flags |= kReserveAll;
   if (config.start_on) orders.flags |= kNotStarted;
   if (config.mode == BufferMode::kRing) orders.flags |= kTakesTriggers;

@@ -227,6 +227,7 @@ void ProgramSource::add_chunk(ChunkHeader chunk, ChunkSplitter::Words context,
        {&chunk.begin_ticks, &chunk.end_ticks, &chunk.lost_begin_ticks, &chunk.lost_end_ticks}) {
     *ticks = plausible(*ticks);
   }
+  note_other_namespace(context, records);
   stream_.add_chunk(chunk, context, records);
   thread_names_.hear(chunk, stream_);
   if (chunk.lost == 0) return;
@@ -235,6 +236,20 @@ void ProgramSource::add_chunk(ChunkHeader chunk, ChunkSplitter::Words context,
                                         : "in process " + name(),
            chunk.lost, context_.clock.time_of(clock_, chunk.lost_begin_ticks),
            context_.clock.time_of(clock_, chunk.lost_end_ticks));
+}
+
+/// That tells a reader to look for the kernel's ids of the child.
+void ProgramSource::note_other_namespace(ChunkSplitter::Words context,
+                                         ChunkSplitter::Words records) {
+  const ChunkSplitter::Words first = context.empty() ? records : context;
+  const Head head = Head::unpack(first.empty() ? 0 : first.front());
+  if (head.type != RecordType::kForked || head.id != kInOtherNamespace ||
+      std::exchange(has_noted_other_namespace_, true)) {
+    return;
+  }
+  Draft note(RecordType::kMetadata);
+  note.payload().text(kForksIntoNamespaceKey).text("yes");
+  stream_.add_definition(note);
 }
 
 /// If it has filled all that it could get, and that was less than --buffer.

@@ -94,6 +94,7 @@ class ProgramSource {
   uint64_t plausible(uint64_t ticks) const;
   void add_chunk(format::ChunkHeader chunk, ChunkSplitter::Words context,
                  ChunkSplitter::Words records);
+  void note_other_namespace(ChunkSplitter::Words context, ChunkSplitter::Words records);
   bool next_request_is_abandoned();
   void note_shortage();
   void note_tallies(uint64_t earlier_flush_ticks);
@@ -105,6 +106,7 @@ class ProgramSource {
   format::ProcessInfo process_;
   uint64_t clock_;
   bool shares_our_pids_;
+  bool has_noted_other_namespace_ = false;
   SourceStream stream_;
   SlotReader slots_;
   NameCopier names_;

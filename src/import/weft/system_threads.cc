@@ -10,9 +10,6 @@
 namespace weft {
 namespace {
 
-/// /proc gives a process's start in these.
-constexpr Duration kStartTick = 10 * kMillisecond;
-
 bool is_a_thread(uint32_t tid) {
   return tid != format::kIdleThread && tid < format::kInterruptContext;
 }
@@ -26,11 +23,16 @@ void SystemThreads::set_pid_namespace(uint32_t pid_namespace) {
     const ProcessId process = entry.first;
     // A program without /proc knows neither its namespace nor its start.
     if (!process || number == 0) continue;
-    if (number >> 32 != pid_namespace) {
+    if (number >> 32 == pid_namespace) {
+      tracker_.announce(process, start_in(number));
+    } else if (const auto outer = outer_ids_.processes.find({process, 0, {}});
+               outer != outer_ids_.processes.end()) {
+      const auto [pid, start] = joined_[process] = outer->second;
+      builder_.at<&Process::pid>(process) = int64_t{pid};
+      tracker_.announce(process, start);
+    } else {
       unjoined_.insert(process);
-      continue;
     }
-    tracker_.announce(process, Timestamp(static_cast<uint32_t>(number) * kStartTick));
   }
 }
 
@@ -38,8 +40,9 @@ void SystemThreads::report_unjoined() {
   if (unjoined_.empty()) return;
   builder_.count("process_not_joined", static_cast<int64_t>(unjoined_.size()));
   builder_.warn(fmt::format(
-      "{} ran in another pid namespace than the recorder, so the kernel's events are on other rows "
-      "than its own; give its container --pid=host",
+      "{} ran in another pid namespace, and the trace does not tell which of the kernel's "
+      "processes "
+      "it was, so each has its own rows; record it as root, or give its container --pid=host",
       builder_[builder_[*unjoined_.begin()].name]));
 }
 
@@ -139,31 +142,56 @@ void SystemThreads::add_child(uint32_t tid, ThreadId parent, Timestamp ts) {
 ProcessId SystemThreads::program_started_at(uint32_t pid, Timestamp start) const {
   for (auto entry = traced_.lower_bound({pid, 0});
        entry != traced_.end() && entry->first.first == pid; ++entry) {
-    const Duration lag = start - Timestamp(static_cast<uint32_t>(entry->first.second) * kStartTick);
+    const Duration lag = start - start_in(entry->first.second);
     if (lag >= 0 && lag <= kLongestFork) return entry->second.first;
   }
   return {};
+}
+
+ProcessId SystemThreads::find_forked(ProcessId founder, uint32_t pid, Timestamp ts,
+                                     bool in_other_namespace) {
+  if (const auto outer = outer_ids_.processes.find({founder, pid, ts});
+      outer != outer_ids_.processes.end()) {
+    const ProcessId child = process(&forked_, outer->second.first, outer->second.second, {});
+    joined_[child] = outer->second;
+    return child;
+  }
+  if (const ProcessId program = in_other_namespace ? ProcessId() : program_started_at(pid, ts))
+    return program;
+  if (!in_other_namespace && !unjoined_.contains(founder) && !joined_.contains(founder))
+    return process(&forked_, pid, ts, {});
+  if (knows_namespace_) builder_.count("process_not_joined");
+  return *unjoined_.insert(builder_.add(Process{int64_t{pid}})).first;
 }
 
 ProcessId SystemThreads::forked_process(ProcessId founder, uint32_t pid, Timestamp ts,
                                         bool in_other_namespace) {
   ProcessId& child = forked_[{founder, pid, ts}];
   if (child) return child;
-  if (!in_other_namespace) child = program_started_at(pid, ts);
-  if (child) return child;
-
-  if (in_other_namespace || unjoined_.contains(founder)) {
-    unjoined_.insert(child = builder_.add(Process{int64_t{pid}}));
-  } else {
-    child = process(&forked_, pid, ts, {});
-  }
+  child = find_forked(founder, pid, ts, in_other_namespace);
+  // One that went on to exec another program with libweft has that one's name.
+  if (tracker_.has_own_name(child) || (builder_[child].cmdline && !commands_.contains(child)))
+    return child;
   builder_.at<&Process::name>(child) = builder_[founder].name;
   builder_.at<&Process::cmdline>(child) = builder_[founder].cmdline;
   return child;
 }
 
+ThreadId SystemThreads::joined_thread(ProcessId process, const OuterIds::Process& outer,
+                                      uint32_t tid, Timestamp ts, bool may_have_ended) {
+  const uint32_t outer_tid = outer_ids_.tid_of(outer, tid, ts);
+  if (const ThreadId seen = outer_tid != 0 ? tracker_.claim(process, outer_tid, ts) : ThreadId())
+    return seen;
+  const size_t threads = builder_.table<Thread>().size();
+  const ThreadId stranger = strangers_.program_thread(process, tid, ts, may_have_ended);
+  if (builder_.table<Thread>().size() != threads) builder_.count("process_not_joined");
+  return stranger;
+}
+
 ThreadId SystemThreads::program_thread(ProcessId process, uint32_t tid, Timestamp ts,
                                        bool may_have_ended) {
+  if (const auto outer = joined_.find(process); outer != joined_.end())
+    return joined_thread(process, outer->second, tid, ts, may_have_ended);
   const ThreadId seen = unjoined_.contains(process) ? ThreadId() : tracker_.claim(process, tid, ts);
   return seen ? seen : tracker_.program_thread(process, tid, ts, may_have_ended);
 }

@@ -5,24 +5,25 @@
 #include <tuple>
 #include <utility>
 
+#include "import/weft/namespace_scan.h"
 #include "import/weft/record_cursor.h"
 #include "trace/tracker.h"
 
 namespace weft {
 
-/// By pid and the number that goes with it: the row, and the source that named it.
-using TracedProcesses = std::map<std::pair<uint64_t, uint64_t>, std::pair<ProcessId, uint32_t>>;
-
 /// Tells the tracker what the records of system sources say, which are read before the programs'.
-/// It keeps apart the programs of other pid namespaces.
+/// A program of another pid namespace gets the kernel's ids, or where those are unknown, rows
+/// apart.
 class SystemThreads {
  public:
   SystemThreads(TraceBuilder& builder, const TracedProcesses& traced)
-      : builder_(builder), tracker_(builder), traced_(traced) {}
+      : builder_(builder), tracker_(builder), strangers_(builder), traced_(traced) {}
 
+  /// Comes first of all, if a NamespaceScan was needed.
+  void set_outer_ids(OuterIds ids) { outer_ids_ = std::move(ids); }
   /// Comes before the rest. The ids of programs in other namespaces are not the kernel's.
   void set_pid_namespace(uint32_t pid_namespace);
-  /// Warns of those programs.
+  /// Warns of those programs that could not be joined.
   void report_unjoined();
 
   /// The one that a sample is of. Unless the kernel names it, it takes a name that differs from its
@@ -33,6 +34,7 @@ class SystemThreads {
   void describe(const void* source, Record& record, uint32_t recorder_pid);
   /// The one that has this id now; none for the ids that stand for no thread.
   ThreadId thread(uint32_t tid);
+  ThreadId thread_at(uint32_t tid, Timestamp ts) { return tracker_.thread_at(tid, ts); }
   void add_child(uint32_t tid, ThreadId parent, Timestamp ts);
   void bury(uint32_t tid, Timestamp ts) { tracker_.release(tid, ts); }
 
@@ -44,6 +46,7 @@ class SystemThreads {
   ThreadId program_thread(ProcessId process, uint32_t tid, Timestamp ts, bool may_have_ended);
   void end_program_thread(ThreadId thread, Timestamp ts) {
     tracker_.end_program_thread(thread, ts);
+    strangers_.end_program_thread(thread, ts);
   }
 
  private:
@@ -53,11 +56,18 @@ class SystemThreads {
                         uint32_t flags, Record& rest);
   void rename(ProcessId process, StringId name);
   void mark(ProcessId process, uint32_t origin_flags);
+  ProcessId find_forked(ProcessId founder, uint32_t pid, Timestamp ts, bool in_other_namespace);
+  ThreadId joined_thread(ProcessId process, const OuterIds::Process& outer, uint32_t tid,
+                         Timestamp ts, bool may_have_ended);
   ProcessId program_started_at(uint32_t pid, Timestamp start) const;
 
   TraceBuilder& builder_;
   Tracker tracker_;
+  /// For the threads that keep their inner ids, which may equal the kernel's of others.
+  Tracker strangers_;
   const TracedProcesses& traced_;
+  OuterIds outer_ids_;
+  std::map<ProcessId, OuterIds::Process> joined_;
   bool knows_namespace_ = false;
   std::set<ProcessId> unjoined_;
   std::set<ProcessId> recorders_;

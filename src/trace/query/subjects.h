@@ -15,4 +15,8 @@ constexpr std::string_view kSubjectKey = "subject";
 /// attached to, and the descendants of both. A trace of the whole system has none.
 std::vector<bool> find_subjects(const Trace& trace);
 
+/// The subject that is the real program: the one that was attached to, or else the one that did
+/// most. A launcher, such as `timeout` or a shell, is passed over. None if there is no subject.
+ProcessId find_main_subject(const Trace& trace);
+
 }  // namespace weft
