@@ -3,8 +3,8 @@ target_compile_definitions(weft_dispatch PRIVATE WEFT_VERSION="${PROJECT_VERSION
 
 # What weft and weft-agent share.
 weft_add_library(commands
-  SOURCES convert.cc delivery.cc frame_choice.cc list.cc output_formats.cc record.cc recover.cc
-          trace_input.cc
+  SOURCES convert.cc delivery.cc frame_choice.cc list.cc output_formats.cc preview.cc record.cc
+          recover.cc trace_input.cc
   PUBLIC weft_capture weft_dispatch weft_explain weft_export weft_import)
 
 add_executable(weft_agent agent_main.cc attach.cc)
