@@ -130,6 +130,18 @@ TEST_F(Functions, PageFaultsAreACauseOfTheirOwn) {
   EXPECT_EQ(sum, 37 * kMillisecond);
 }
 
+TEST_F(Functions, WithoutKernelSamplesEveryFewThousandthFaultShowsThem) {
+  plant([&] {
+    for (int i = 0; i < 5; ++i) {
+      sketch.builder.add(StackSample{.ts = Sketch::at(loop.now + 10),
+                                     .utid = loop.thread,
+                                     .callsite_id = stack("main step grow kernel:page_fault")});
+      run("", 6000);
+    }
+  });
+  EXPECT_EQ(verdict(), "page_fault grow grow");
+}
+
 TEST_F(Functions, TheUsualPageFaultsAreNoCause) {
   make_frames([&](int number) {
     run("main grab kernel:asm_exc_page_fault", 30'000);

@@ -86,7 +86,7 @@ class SampledLoop {
   }
   std::string text() const { return as_text(*explanation, {}); }
 
-  Us period = 3350;
+  Us period = 5780;
   Us phase = 1000;
   Sketch sketch;
   Actor& loop = sketch.actor("loop");

@@ -24,28 +24,20 @@ class Comparison {
         helpers_(baseline.helpers),
         usual_(baseline.stacks_of(entry.piece)),
         is_exact_(is_blocked(entry.piece.blame.kind)) {
-    Duration sampled = 0;
-    for (const Sighting& sighting : seen) {
-      late_.add(stacks_, sighting);
-      sampled = std::min(sampled + sighting.dur, kMaxDuration);
-    }
-    // The samples share the piece's time, unless they miss much of it, as when they leave out the
-    // kernel. Those of another tracer may not say for how long they stand.
-    const auto count = static_cast<Duration>(seen.size());
-    const bool covers_all = sampled == 0 || entry.total - sampled <= 2 * sampled / count;
-    period_ = is_exact_ ? 0 : (covers_all ? entry.total : sampled) / count;
+    for (const Sighting& sighting : seen) late_.add(stacks_, sighting);
+    if (!is_exact_) share_out(entry.total);
   }
 
   /// In the stacks that show that kind, and in one function or in all.
   Duration excess_of(Kind shown, FunctionId function = {}) const {
     const SampledTime time = late_.of(shown, function);
-    return (is_exact_ ? time.dur : period_ * time.samples) - typical_of(shown, function);
+    return (is_exact_ ? time.dur : period_of(shown) * time.samples) - typical_of(shown, function);
   }
 
   /// Whether chance could hardly have put so many more samples there.
   bool is_sure(Kind shown, FunctionId function = {}) const {
     if (is_exact_) return excess_of(shown, function) > 0;
-    const auto period = static_cast<double>(std::max<Duration>(period_, 1));
+    const auto period = static_cast<double>(std::max<Duration>(period_of(shown), 1));
     const double expected = static_cast<double>(typical_of(shown, function)) / period;
     const double share = static_cast<double>(usual_.profile.of(shown, function).samples) /
                          std::max(usual_.profile.samples(), 1U);
@@ -82,10 +74,32 @@ class Comparison {
   }
 
  private:
+  /// The samples share the piece's time, unless they miss much of it, as when they leave out the
+  /// kernel. What they miss goes to those that count events, such as page faults, and not time.
+  void share_out(Duration total) {
+    Duration sampled = 0;
+    Duration timed = 0;
+    for (const Sighting& sighting : seen_) {
+      sampled = std::min(sampled + sighting.dur, kMaxDuration);
+      timed += sighting.dur != 0 ? 1 : 0;
+    }
+    const Duration untimed = std::ssize(seen_) - timed;
+    if (timed != 0) {
+      const bool covers_all =
+          sampled > total || (untimed == 0 && total - sampled <= 2 * sampled / timed);
+      period_ = (covers_all ? total : sampled) / timed;
+    }
+    if (untimed != 0) untimed_period_ = (total - period_ * timed) / untimed;
+  }
+
+  Duration period_of(Kind shown) const {
+    return late_.of(shown).dur != 0 ? period_ : untimed_period_;
+  }
+
   Duration typical_of(Kind shown, FunctionId function) const {
     const SampledTime time = usual_.profile.of(shown, function);
     const auto frames = static_cast<Duration>(std::max<size_t>(usual_.frames, 1));
-    return (time.dur != 0 ? time.dur : period_ * time.samples) / frames;
+    return (time.dur != 0 ? time.dur : period_of(shown) * time.samples) / frames;
   }
 
   /// The calls whose functions each have `least` of the excess, innermost first. They are from the
@@ -183,7 +197,9 @@ class Comparison {
   Profile late_;
   /// Each sighting is a whole wait, and no sample.
   bool is_exact_;
+  /// For how long a sample stands.
   Duration period_ = 0;
+  Duration untimed_period_ = 0;
 };
 
 /// Takes `part` of the piece's excess, for a cause that only stacks show.
