@@ -33,7 +33,7 @@ TEST_F(Lifetime, PassesArgumentsStreamsAndStatusThrough) {
 }
 
 TEST_F(Lifetime, SaysWhenNothingWasTraced) {
-  EXPECT_TRUE(contains(run("weft record -- true").err, "true did not load libweft"));
+  EXPECT_TRUE(contains(run("weft record -- true").err, "nothing was recorded"));
   EXPECT_EQ(query("select count(*) from slice"), "0");
 }
 

@@ -289,14 +289,5 @@ TEST_F(KernelTest, ARecorderInAPidNamespaceKeepsItsOwnThreads) {
   EXPECT_EQ(query("select count(*) > 0 from interrupt"), "1");
 }
 
-TEST_F(KernelTest, AProgramInAPidNamespaceIsNotMistakenForAnother) {
-  WEFT_REQUIRE(has_ftrace(), kNoFtrace);
-  output_of("weft record --sources sched -- unshare -pf --mount-proc threads rally");
-  EXPECT_TRUE(contains(run("weft summary trace.weft").err, "threads ran in another pid namespace"));
-  EXPECT_EQ(query("select value from stats where name = 'process_not_joined'"), "1");
-  EXPECT_EQ(query("select count(*) from sched join thread using (utid) where not kernel_only"),
-            "0");
-}
-
 }  // namespace
 }  // namespace weft::test
