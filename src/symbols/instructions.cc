@@ -96,6 +96,19 @@ std::optional<uint64_t> target_of_call_before(const ElfImage& image, uint64_t ad
   return displaced(address, cursor.read<int32_t>());
 }
 
+uint64_t likely_bytes_of_locals(const ElfImage& image, const Function& function) {
+  const auto code = code_at<std::array<std::byte, 64>>(image, function.address);
+  for (size_t at = 0; at < code.size() && at < function.size; ++at) {
+    ByteCursor cursor({code.data() + at, code.size() - at});
+    using Opcode = std::array<uint8_t, 3>;
+    const auto opcode = cursor.read<Opcode>();
+    if (opcode == Opcode{0x48, 0x83, 0xec}) return cursor.read<uint8_t>();   // sub $n, %rsp
+    if (opcode == Opcode{0x48, 0x81, 0xec}) return cursor.read<uint32_t>();  // with a wide n
+    if (opcode == Opcode{0x48, 0x83, 0xc4} && cursor.read<int8_t>() == -128) return 128;  // add
+  }
+  return 0;
+}
+
 bool returns_from_signal(const ElfImage& image, uint64_t address) {
   constexpr std::array<uint32_t, 2> kCode = {0xd2801168, 0xd4000001};  // mov x8, 139; svc 0
   return code_at<std::array<uint32_t, 2>>(image, address) == kCode;

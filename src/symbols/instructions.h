@@ -26,6 +26,10 @@ bool follows_call(const ElfImage& image, uint64_t address);
 /// On x86-64: where that call leads, if it names its target.
 std::optional<uint64_t> target_of_call_before(const ElfImage& image, uint64_t address);
 
+/// On x86-64: the bytes that the first instructions of a function subtract from the stack pointer,
+/// apart from its pushes. It may be wrong, since it matches bytes without decoding them.
+uint64_t likely_bytes_of_locals(const ElfImage& image, const Function& function);
+
 /// On aarch64: whether the code there returns from a signal. It has no unwinding tables.
 bool returns_from_signal(const ElfImage& image, uint64_t address);
 

@@ -2,6 +2,7 @@
 // address. But code without tables need not keep one. The register may then hold anything, such as
 // the frame pointer of a function further out, and following it would leave out callers.
 #include <algorithm>
+#include <string>
 
 #include "symbols/instructions.h"
 #include "symbols/steps.h"
@@ -19,12 +20,15 @@ const Function* function_of(const Frame& frame) {
   return frame.rules != nullptr ? frame.code.binary->elf->function_at(frame.code.address) : nullptr;
 }
 
-/// On x86-64: whether the top of the stack is the return address of a call to this very function.
-bool has_pushed_nothing(const Frame& frame, const Frame& caller) {
+/// On x86-64: whether `caller` stands at a call that names the function of `frame`, or its stub.
+bool calls_by_name(const Frame& caller, const Frame& frame) {
   const Function* function = function_of(frame);
-  return function != nullptr && caller.code.binary == frame.code.binary &&
-         target_of_call_before(caller.code.binary->elf->image(), caller.code.address + 1) ==
-             function->address;
+  if (function == nullptr || caller.rules == nullptr) return false;
+  ElfFile& file = *caller.code.binary->elf;
+  const auto target = target_of_call_before(file.image(), caller.code.address + 1);
+  const Function* called = target ? file.function_at(*target) : nullptr;
+  return called != nullptr &&
+         (called == function || called->symbol == std::string(function->symbol) + "@plt");
 }
 
 /// On aarch64 the link register points into the caller, until the function itself makes a call.
@@ -40,7 +44,7 @@ bool step_without_record(AddressSpace& space, Frame& frame, const StackCopy& sta
   if (registers.machine == Machine::kX86_64) {
     const uint64_t top = registers.values[convention.stack_pointer];
     const auto caller = caller_at(space, registers.machine, stack.word_at(top).value_or(0));
-    if (!caller || !has_pushed_nothing(frame, *caller)) return false;
+    if (!caller || !calls_by_name(*caller, frame)) return false;
     registers.pc = caller->registers.pc;
     registers.known &= convention.preserved;
     registers.set(convention.stack_pointer, top + 8);
@@ -83,6 +87,26 @@ bool is_in_missing_file(const CodeAddress& code) {
 }
 
 }  // namespace
+
+void recover_frame_pointer(AddressSpace& space, Frame& frame, const StackCopy& stack) {
+  constexpr Convention kConvention = convention_of(Machine::kX86_64);
+  Registers& registers = frame.registers;
+  if (registers.machine != Machine::kX86_64 || frame.rule.kind != FrameRule::kCompact ||
+      frame.rule.base_register != kConvention.frame_pointer)
+    return;
+  const Function* function = function_of(frame);
+  if (function == nullptr) return;
+  // Most frames have one size: what the function pushes, and its locals. Clang makes room for one
+  // word by a further push. Only a return address from a call of this function proves the sum.
+  const uint64_t pushed = uint64_t{8} * std::ranges::max(frame.rule.slots);
+  for (const uint64_t locals : {likely_bytes_of_locals(frame.code.binary->elf->image(), *function),
+                                uint64_t{0}, uint64_t{8}}) {
+    const uint64_t base = registers.values[kConvention.stack_pointer] + locals + pushed;
+    const auto caller = caller_at(space, registers.machine, stack.word_at(base - 8).value_or(0));
+    if (caller && calls_by_name(*caller, frame))
+      return registers.set(kConvention.frame_pointer, base - 16);
+  }
+}
 
 bool step_by_frame_pointer(AddressSpace& space, Frame& frame, const StackCopy& stack) {
   if (is_in_missing_file(frame.code)) return false;

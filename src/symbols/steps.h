@@ -46,6 +46,9 @@ bool step_by_rule(Frame& frame, const StackCopy& stack);
 /// For code that has no rule.
 bool step_by_frame_pointer(AddressSpace& space, Frame& frame, const StackCopy& stack);
 
+/// On x86-64, works out a frame pointer that the rule needs and that no callee has saved.
+void recover_frame_pointer(AddressSpace& space, Frame& frame, const StackCopy& stack);
+
 /// The value of a DWARF expression. If `is_location`, the value that is stored where it says.
 std::optional<uint64_t> evaluate(const Expression& expression, bool is_location,
                                  const Registers& registers, std::optional<uint64_t> base,

@@ -102,6 +102,7 @@ void unwind(AddressSpace& space, const Registers& registers, std::span<const std
     result.frames.push_back(frame.code);
     result.complete = frame.rule.kind == FrameRule::kOutermost;
     if (result.complete || frame.registers.machine == Machine::kOther) return;
+    if (!frame.registers.has(frame.rule.base_register)) recover_frame_pointer(space, frame, copy);
     const bool has_rule = frame.rule.kind != FrameRule::kNone;
     const uint64_t before = frame.registers.values[stack_pointer];
     if (!(has_rule ? step_by_rule(frame, copy) : step_by_frame_pointer(space, frame, copy))) return;

@@ -103,6 +103,12 @@ APART static void realigned(void) {
   sink = block[0];
 }
 
+APART static void growing(void) {
+  volatile char* more = alloca(sink + 100);
+  bare_leaf();
+  more[0] = 0;
+}
+
 APART static void handler(int signal) {
   (void)signal;
   leaf();
@@ -147,6 +153,7 @@ APART static void middle(const char* scene) {
   sink = *(char*)__builtin_frame_address(0) & 0;  // so that it keeps a frame pointer
   if (strcmp(scene, "sorting") == 0) sorting();
   if (strcmp(scene, "realigned") == 0) realigned();
+  if (strcmp(scene, "growing") == 0) growing();
   if (strcmp(scene, "signalled") == 0) signalled();
   if (strcmp(scene, "generated") == 0) generated();
   if (strcmp(scene, "stepped") == 0) stepped();

@@ -132,6 +132,7 @@ const Build kOnX86[] = {
     {"plain", Machine::kX86_64, ""},
     {"static", Machine::kX86_64, "-static"},
     {"debug_frame", Machine::kX86_64, "-g -fno-asynchronous-unwind-tables -no-pie"},
+    {"unoptimised", Machine::kX86_64, "-O0"},
     {"branch_tracking", Machine::kX86_64, "-fcf-protection -Wl,-z,ibtplt"}};
 const Build kOnArm[] = {
     {"plain", Machine::kAarch64, ""},
@@ -165,6 +166,16 @@ TEST_P(UnwindOnX86, NeedsOnlyTheProgramCounterAndStackPointer) {
   EXPECT_THAT(names_of(sample), MatchesRegex(down_to_start("leaf compare( [^ ]+)+ sorting")));
 }
 
+TEST_P(UnwindOnX86, WorksOutAFramePointerThatNoCalleeHasSaved) {
+  const auto names = [&](const char* scene) {
+    Sample sample = play(scene).at(0);
+    sample.registers = Registers::from_pc_and_sp(sample.registers.pc, sample.registers.values[7]);
+    return names_of(sample);
+  };
+  EXPECT_THAT(names("bare_leaf"), MatchesRegex(down_to_start("bare_leaf")));
+  EXPECT_EQ(names("growing"), "bare_leaf growing cut");  // its frame has no one size
+}
+
 TEST_P(UnwindOnX86, GivesOnlyTheLeafOfA32BitProgram) {
   Sample sample = play("sorting").at(0);
   std::vector<uint64_t> values(17, sample.registers.values[7]);
@@ -173,7 +184,8 @@ TEST_P(UnwindOnX86, GivesOnlyTheLeafOfA32BitProgram) {
   EXPECT_EQ(names_of(sample), "leaf cut");
 }
 
-INSTANTIATE_TEST_SUITE_P(X86, UnwindOnX86, testing::Values(kOnX86[0], kOnX86[3]), name_of_build);
+INSTANTIATE_TEST_SUITE_P(X86, UnwindOnX86, testing::Values(kOnX86[0], kOnX86[3], kOnX86[4]),
+                         name_of_build);
 #endif
 
 }  // namespace
