@@ -14,6 +14,8 @@
 #include "capture/ledger.h"
 #include "capture/programs/user_folders.h"
 #include "capture/recovery.h"
+#include "capture/stacks/events.h"
+#include "capture/stacks/stack_source.h"
 #include "capture/system/kernel_access.h"
 #include "capture/system/orphans.h"
 #include "format/counter.h"
@@ -34,6 +36,19 @@ Finding check_kernel() {
     default:
       return {"kernel", Finding::kLimited, "none of its events can be recorded: " + access.reason,
               access.fix};
+  }
+}
+
+Finding check_stacks() {
+  try {
+    if (stacks::Access::find().kernel)
+      return {"stacks", Finding::kFine, "they can be recorded, with the kernel's functions"};
+    return {"stacks", Finding::kLimited,
+            "those of your own programs can be recorded, without the kernel's functions",
+            "run as root"};
+  } catch (const Error& error) {
+    return {"stacks", Finding::kLimited, fmt::format("none can be recorded: {}", error.what()),
+            kHowToGetStacks};
   }
 }
 
@@ -114,7 +129,8 @@ Finding check_leftovers() {
 }  // namespace
 
 std::vector<Finding> check_machine() {
-  std::vector findings{check_kernel(), check_user_folder(), check_clock(), check_shared_memory()};
+  std::vector findings{check_kernel(), check_stacks(), check_user_folder(), check_clock(),
+                       check_shared_memory()};
   for (const Adapter& adapter : adapters()) findings.push_back(check_adapter(adapter));
   findings.insert(findings.end(), {check_agent(), check_leftovers()});
   return findings;

@@ -28,6 +28,11 @@ class ChunkWriter {
   /// `texts` are those of a kEventName note.
   uint16_t define_event(std::span<const std::string> texts);
 
+  /// Any other note that chunks depend on.
+  void define(format::Draft& note) { stream_->add_definition(note); }
+  /// For a source that ends early, in case the first copy is damaged.
+  void repeat_definitions() { stream_->repeat_definitions(); }
+
   /// The time of the records that follow. It never goes back.
   void advance_to(Timestamp time) { time_ = std::max(time_, time); }
   Timestamp time() const { return time_; }

@@ -25,7 +25,9 @@ std::vector<uint32_t> children_by_search(uint32_t pid) {
   return children;
 }
 
-std::vector<uint32_t> children_by_threads(uint32_t pid) {
+}  // namespace
+
+std::vector<uint32_t> children_of_process(uint32_t pid) {
   // Only a kernel with CONFIG_PROC_CHILDREN lists them.
   if (access("/proc/thread-self/children", R_OK) != 0) return children_by_search(pid);
   std::vector<uint32_t> children;
@@ -37,12 +39,19 @@ std::vector<uint32_t> children_by_threads(uint32_t pid) {
   return children;
 }
 
-}  // namespace
-
 PerfFollower::PerfFollower(std::vector<perf_event_attr> events, uint64_t ring_bytes)
-    : attributes_(std::move(events)), rings_(PerfRing::open_all(ring_bytes)) {
+    : rings_(PerfRing::open_all(ring_bytes)) {
+  start_anew(std::move(events));
+}
+
+void PerfFollower::start_anew(std::vector<perf_event_attr> events) {
+  attributes_ = std::move(events);
+  threads_.clear();
+  follows_all_ = false;
+  if (attributes_.empty()) return;
   for (perf_event_attr& event : attributes_) event.inherit = 1;
-  attributes_.at(0).task = 1;
+  attributes_.front().task = 1;
+  has_ids_ = (attributes_.front().sample_type & PERF_SAMPLE_ID) != 0;
 }
 
 bool PerfFollower::is_filling(double share) const {
@@ -79,7 +88,7 @@ void PerfFollower::follow_process(uint32_t pid, const Listener& listener) {
     pending.pop_back();
     if (process == static_cast<uint32_t>(getpid()) || threads_.contains(process)) continue;
     follow_threads(process, listener);
-    const std::vector<uint32_t> children = children_by_threads(process);
+    const std::vector<uint32_t> children = children_of_process(process);
     listener.drain();
     pending.insert(pending.end(), children.begin(), children.end());
   }
@@ -101,7 +110,7 @@ void PerfFollower::follow_threads(uint32_t pid, const Listener& listener) {
         continue;
       }
       threads_.insert(tid);
-      listener.followed(pid, tid);
+      if (listener.followed) listener.followed(pid, tid);
       found = true;
     }
   }
@@ -110,7 +119,7 @@ void PerfFollower::follow_threads(uint32_t pid, const Listener& listener) {
 std::optional<PerfRecord> PerfFollower::peek(PerfRing& ring) const {
   ByteCursor bytes(ring.peek());
   if (bytes.at_end()) return std::nullopt;
-  return PerfRecord::read(bytes, (attributes_.front().sample_type & PERF_SAMPLE_ID) != 0);
+  return PerfRecord::read(bytes, has_ids_);
 }
 
 void PerfFollower::read_until(Timestamp time,

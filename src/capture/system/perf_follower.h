@@ -10,6 +10,9 @@
 
 namespace weft {
 
+/// Those of all its threads.
+std::vector<uint32_t> children_of_process(uint32_t pid);
+
 /// Keeps perf events on some threads, and on all that those go on to start. The records go to one
 /// ring for each CPU. The events end with this object, or with the recorder.
 class PerfFollower {
@@ -17,6 +20,11 @@ class PerfFollower {
   /// Each of `events` began as `plain_perf_event`, and all or none have PERF_SAMPLE_ID. The first
   /// is made to report forks and exits. Throws an Error if perf is forbidden.
   PerfFollower(std::vector<perf_event_attr> events, uint64_t ring_bytes);
+
+  /// Closes all events. Their last records can still be read.
+  void close() { events_.clear(); }
+  /// After `close`, once those have been read: nothing is followed, and these are the events.
+  void start_anew(std::vector<perf_event_attr> events);
 
   std::vector<PerfRing>& rings() { return rings_; }
   /// Whether any ring is fuller than `share`.
@@ -30,6 +38,7 @@ class PerfFollower {
   struct Listener {
     /// Must read the rings, which tell of the threads that have inherited their events.
     std::function<void()> drain;
+    /// May be empty.
     std::function<void(uint32_t pid, uint32_t tid)> followed;
     /// For the first thread that is still there, and cannot be followed.
     std::function<void(uint32_t tid, const Error& error)> refused;
@@ -58,6 +67,7 @@ class PerfFollower {
   std::vector<PerfRing> rings_;
   std::vector<File> events_;
   std::unordered_set<uint32_t> threads_;
+  bool has_ids_ = false;
   bool follows_all_ = false;
   bool has_complained_ = false;
 };

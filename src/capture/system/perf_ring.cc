@@ -23,13 +23,13 @@ constexpr uint64_t kRoomForRecord = 128;
 
 size_t page_bytes() { return static_cast<size_t>(getpagesize()); }
 
-File open_event(perf_event_attr event, pid_t tid, uint32_t cpu) {
+}  // namespace
+
+File open_perf_event(perf_event_attr event, pid_t tid, uint32_t cpu) {
   return {
       static_cast<int>(syscall(SYS_perf_event_open, &event, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC)),
       "perf"};
 }
-
-}  // namespace
 
 perf_event_attr plain_perf_event() {
   perf_event_attr event{};
@@ -49,35 +49,32 @@ std::vector<PerfRing> PerfRing::open_all(uint64_t wanted_bytes) {
   if (cpus.empty()) throw Error("cannot list the CPUs in /sys/devices/system/cpu");
   std::vector<PerfRing> rings;
   for (const uint32_t cpu : cpus) {
-    File event = open_event(plain_perf_event(), 0, cpu);
+    File event = open_perf_event(plain_perf_event(), 0, cpu);
     if (event.descriptor() >= 0) {
-      rings.push_back(PerfRing(cpu, std::move(event), wanted_bytes));
+      rings.push_back(PerfRing(cpu, std::move(event)));
     } else if (errno != ENODEV) {
       throw system_error(kCannotOpen);
     }
   }
-  return rings;
-}
-
-PerfRing::PerfRing(uint32_t cpu, File event, uint64_t wanted_bytes)
-    : cpu_(cpu),
-      event_(std::move(event)),
-      data_bytes_(std::bit_floor(std::clamp<uint64_t>(wanted_bytes, page_bytes(), kGiB))) {
-  // An ordinary user may lock only so much memory.
-  for (;; data_bytes_ /= 2) {
-    const size_t size = page_bytes() + data_bytes_;
-    void* map = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, event_.descriptor(), 0);
-    if (map != MAP_FAILED) {
-      map_ = {static_cast<perf_event_mmap_page*>(map),
-              [size](void* start) { munmap(start, size); }};
-      return;
-    }
-    if (data_bytes_ == page_bytes()) throw system_error("cannot map perf's buffer");
+  auto size = static_cast<size_t>(std::clamp<uint64_t>(wanted_bytes, page_bytes(), kGiB));
+  for (size = std::bit_floor(size);; size /= 2) {
+    if (std::ranges::all_of(rings, [&](PerfRing& ring) { return ring.map(size); })) return rings;
+    if (size == page_bytes()) throw system_error("cannot map perf's buffer");
+    for (PerfRing& ring : rings) ring.map_.reset();
   }
 }
 
+bool PerfRing::map(size_t data_bytes) {
+  const size_t size = page_bytes() + data_bytes;
+  void* map = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, event_.descriptor(), 0);
+  if (map == MAP_FAILED) return false;
+  map_ = {static_cast<perf_event_mmap_page*>(map), [size](void* start) { munmap(start, size); }};
+  data_bytes_ = data_bytes;
+  return true;
+}
+
 File PerfRing::follow(pid_t tid, const perf_event_attr& event) const {
-  File file = open_event(event, tid, cpu_);
+  File file = open_perf_event(event, tid, cpu_);
   if (file.descriptor() < 0 ||
       ioctl(file.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, event_.descriptor()) != 0) {
     throw system_error(kCannotOpen);

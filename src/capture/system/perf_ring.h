@@ -15,10 +15,14 @@ namespace weft {
 /// a pid, a tid and the trace time. A sample may add any field that comes after those.
 perf_event_attr plain_perf_event();
 
+/// It has no descriptor if the kernel refuses, and errno tells why. `tid` is -1 for every thread.
+File open_perf_event(perf_event_attr event, pid_t tid, uint32_t cpu);
+
 /// One CPU's buffer for perf's records.
 class PerfRing {
  public:
-  /// One for each CPU that is online. Throws an Error if perf is forbidden.
+  /// One for each CPU that is online, all of one size: less than wanted, if the user may not lock
+  /// that much memory. Throws an Error if perf is forbidden.
   static std::vector<PerfRing> open_all(uint64_t wanted_bytes);
 
   uint32_t cpu() const { return cpu_; }
@@ -35,15 +39,16 @@ class PerfRing {
   bool take(std::vector<std::byte>& bytes);
 
  private:
-  PerfRing(uint32_t cpu, File event, uint64_t wanted_bytes);
+  PerfRing(uint32_t cpu, File event) : cpu_(cpu), event_(std::move(event)) {}
 
+  bool map(size_t data_bytes);
   const std::byte* data() const;
   size_t record_bytes(uint64_t position) const;
   void copy(uint64_t position, size_t size, std::vector<std::byte>& bytes) const;
 
   uint32_t cpu_;
   File event_;
-  size_t data_bytes_;
+  size_t data_bytes_ = 0;
   std::unique_ptr<perf_event_mmap_page, std::function<void(void*)>> map_;
   /// The oldest record, if it goes on at the start of the buffer.
   std::vector<std::byte> joined_;

@@ -1,8 +1,11 @@
 #include "capture/system/perf_source.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
 
 #include "base/error.h"
+#include "capture/stacks/stack_source.h"
 #include "capture/system/kernel_writer.h"
 #include "capture/system/perf_decoder.h"
 #include "capture/system/perf_follower.h"
@@ -16,6 +19,14 @@ namespace {
 /// What the kernel lets any user lock for each CPU.
 constexpr uint64_t kBufferBytes = 512 * kKiB;
 constexpr Duration kDrainPeriod = 100 * kMillisecond;
+
+/// Call stacks need rings too, so they get half where the user may lock little more.
+uint64_t usual_buffer_bytes(const SystemContext& context) {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  const bool is_scarce = limit.rlim_cur / static_cast<rlim_t>(get_nprocs()) < kBufferBytes;
+  return is_scarce && stack_rate_for(context) != 0 ? kBufferBytes / 2 : kBufferBytes;
+}
 
 class PerfSource : public SystemSource {
  public:
@@ -74,7 +85,8 @@ class PerfSource : public SystemSource {
 std::unique_ptr<SystemSource> start_perf(const SystemContext& context) {
   perf_event_attr switches = plain_perf_event();
   switches.context_switch = switches.comm = 1;
-  PerfFollower follower({switches}, context.wanted.kernel_buffer_bytes.value_or(kBufferBytes));
+  PerfFollower follower({switches},
+                        context.wanted.kernel_buffer_bytes.value_or(usual_buffer_bytes(context)));
   const Timestamp start = now();
   // From its fork on, so that the command is known as the recorder's child.
   if (context.launches_command) follower.follow_recorder();

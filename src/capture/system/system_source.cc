@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "capture/stacks/stack_source.h"
 #include "capture/system/ftrace_source.h"
 #include "capture/system/kernel_access.h"
 #include "capture/system/perf_source.h"
@@ -24,18 +25,19 @@ void check_tracepoint(const std::string& name) {
   }
 }
 
-/// Takes the most that is permitted, and says in one line what is not.
-void start_kernel_sources(const SystemContext& context, Sources& sources) {
+/// Takes the most that is permitted, and says in one line what is not. Returns whether it has said
+/// that perf is refused.
+bool start_kernel_sources(const SystemContext& context, Sources& sources) {
   const SystemSources& wanted = context.wanted;
   const bool wants_threads = wanted.sched || wanted.lifetimes;
   const bool wants_more = wanted.irq || wanted.power || !wanted.tracepoints.empty();
-  if (!wants_threads && !wants_more) return;
+  if (!wants_threads && !wants_more) return false;
 
   KernelAccess access = KernelAccess::in_pid_namespace();
   std::string_view missing = "wake-ups or other programs' threads";
   try {
     if (wants_more || in_first_pid_namespace()) sources.push_back(start_ftrace(context));
-    if (!wants_threads || in_first_pid_namespace()) return;
+    if (!wants_threads || in_first_pid_namespace()) return false;
   } catch (const Error& error) {
     access = KernelAccess::without_ftrace(error.what());
     missing = wants_threads ? "wake-ups, interrupts, tracepoints or other programs' threads"
@@ -49,6 +51,7 @@ void start_kernel_sources(const SystemContext& context, Sources& sources) {
   }
   context.tell(
       fmt::format("recording no {} ({}); to get them, {}", missing, access.reason, access.fix));
+  return access.level == KernelAccess::Level::kNone;
 }
 
 }  // namespace
@@ -57,7 +60,8 @@ Sources start_system_sources(const SystemContext& context) {
   std::ranges::for_each(context.wanted.tracepoints, check_tracepoint);
   Sources sources;
   if (auto polled = start_polling(context)) sources.push_back(std::move(polled));
-  start_kernel_sources(context, sources);
+  const bool is_perf_refused = start_kernel_sources(context, sources);
+  if (auto stacks = start_stacks(context, !is_perf_refused)) sources.push_back(std::move(stacks));
   return sources;
 }
 

@@ -4,6 +4,7 @@
 
 #include "import/weft/chunk_decoder.h"
 #include "import/weft/lead_in.h"
+#include "import/weft/stack_decoder.h"
 #include "import/weft/system_decoder.h"
 
 namespace weft {
@@ -389,12 +390,28 @@ Timestamp CaptureReader::read_writers(WorkJoiner& work, SystemThreads& system_th
 
 std::vector<Loss> CaptureReader::read_system_chunks(SystemThreads& threads,
                                                     const std::function<void(uint64_t)>& advance) {
+  const auto names_of = [&](size_t index) -> const SourceNames& {
+    return sources_[blocks_[index].header.source];
+  };
+  std::vector<size_t> of_events;
+  std::vector<size_t> of_stacks;
+  for (const size_t index : blocks_by(Author::kSystem, true))
+    (names_of(index).system->stacks ? of_stacks : of_events).push_back(index);
+
   SystemDecoder system(builder_, threads);
   const auto join = [&](OpenBlock& block) {
-    system.read_block(*block.chunks, sources_[blocks_[block.index].header.source]);
+    system.read_block(*block.chunks, names_of(block.index));
   };
-  join_blocks(blocks_by(Author::kSystem, true), {}, join, advance);
-  return system.finish();
+  join_blocks(of_events, {}, join, advance);
+  std::vector<Loss> losses = system.finish();
+
+  StackDecoder stacks(builder_, threads);
+  const auto join_stacks = [&](OpenBlock& block) {
+    stacks.read_block(*block.chunks, *names_of(block.index).system);
+  };
+  join_blocks(of_stacks, {}, join_stacks, advance);
+  stacks.finish();
+  return losses;
 }
 
 void CaptureReader::add_noted_losses(Timestamp end) {

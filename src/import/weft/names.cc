@@ -23,9 +23,13 @@ EventName EventName::read(Record& record, TraceBuilder& builder) {
 
 bool SystemNames::read(Record& record, std::optional<SystemNames>& names, TraceBuilder& builder) {
   const RecordType type = record.head.type;
-  if (type < RecordType::kSystem || type > RecordType::kInterruptName) return false;
+  const bool is_of_stacks = StackNames::takes(type);
+  if (!is_of_stacks && (type < RecordType::kSystem || type > RecordType::kInterruptName))
+    return false;
   SystemNames& system = names ? *names : names.emplace();
-  if (type == RecordType::kSystem) {
+  if (is_of_stacks) {
+    (system.stacks ? *system.stacks : system.stacks.emplace()).read(record, builder);
+  } else if (type == RecordType::kSystem) {
     system.scope = static_cast<format::SystemScope>(record.head.id);
     system.pid_namespace = static_cast<uint32_t>(record.word());
     system.kernel_release = builder.text(record.text());

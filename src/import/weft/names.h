@@ -13,6 +13,7 @@
 #include "format/system.h"
 #include "import/weft/clocks.h"
 #include "import/weft/record_cursor.h"
+#include "import/weft/stack_names.h"
 #include "trace/builder.h"
 
 namespace weft {
@@ -61,6 +62,8 @@ struct SystemNames {
   // By id: what all the rows of that name have in common.
   std::unordered_map<uint32_t, Track> counters;
   std::unordered_map<uint32_t, Interrupt> interrupts;
+  /// Only of a source of call stacks.
+  std::optional<StackNames> stacks;
 
   /// False for a note that is not of a system source.
   static bool read(Record& record, std::optional<SystemNames>& names, TraceBuilder& builder);

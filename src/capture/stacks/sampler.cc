@@ -1,0 +1,124 @@
+#include "capture/stacks/sampler.h"
+
+#include <sched.h>
+
+namespace weft::stacks {
+namespace {
+
+// As measured by bench/stacks, with the recorder's work.
+constexpr Duration kCostOfStackAtSwitch = 6 * kMicrosecond;
+constexpr Duration kCostOfCountingFault = 80;
+
+/// A program that switches often is on its CPU less, so the clock's samples cost it less.
+constexpr double kShareForSwitches = 0.004;
+constexpr double kShareForFaults = 0.002;
+/// What a burst may cost, such as a program's start.
+constexpr Duration kBurstAllowance = 8 * kMillisecond;
+constexpr Duration kShortestPauseForSwitches = 250 * kMillisecond;
+/// Nothing tells in a pause whether the faults go on.
+constexpr Duration kShortestPauseForFaults = 4 * kSecond;
+
+std::optional<PerfFollower> follow_switches(const Sampler::Settings& settings) {
+  if (!settings.access.kernel) return std::nullopt;
+  return PerfFollower({switch_event()}, 2 * settings.ring_bytes);
+}
+
+/// Ends early once there are `enough`.
+cpu_set_t cpus_open_to(const Subjects& subjects, size_t enough) {
+  cpu_set_t all{};
+  for (const auto& [pid, process] : subjects.all()) {
+    for (const uint32_t tid : process.threads) {
+      cpu_set_t own{};
+      if (sched_getaffinity(static_cast<pid_t>(tid), sizeof own, &own) == 0)
+        CPU_OR(&all, &all, &own);
+      if (static_cast<size_t>(CPU_COUNT(&all)) >= enough) return all;
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+Sampler::Sampler(const Settings& settings)
+    : settings_(settings),
+      switch_cost_(measure_clock_cost_per_switch() +
+                   (settings.access.kernel ? kCostOfStackAtSwitch : 0)),
+      switches_({kShareForSwitches, kBurstAllowance, now()}, kShortestPauseForSwitches),
+      faults_({kShareForFaults, kBurstAllowance, now()}, kShortestPauseForFaults),
+      leaving_(follow_switches(settings)),
+      running_(running_events(), settings.ring_bytes),
+      cpu_clocks_(running_.rings().size()) {
+  if (ring_samples() < 3) throw Error("too little memory may be locked; raise ulimit -l");
+}
+
+size_t Sampler::ring_samples() {
+  return running_.rings().at(0).capacity_bytes() / (kCopiedStackBytes + kKiB);
+}
+
+bool Sampler::has_clock_on_threads() const {
+  return !switches_.is_paused() || (settings_.is_rate_chosen && !settings_.access.all_cpus);
+}
+
+std::vector<perf_event_attr> Sampler::running_events() const {
+  if (!has_clock_on_threads()) return {};
+  std::vector events{clock_event(settings_.period, settings_.access)};
+  events.front().context_switch = takes_waits();
+  // The clock gives a user no sample while the thread is in the kernel.
+  if (!settings_.access.kernel && !faults_.is_paused()) events.push_back(fault_event());
+  return events;
+}
+
+void Sampler::follow_command() {
+  running_.follow_command();
+  if (leaving_) leaving_->follow_command();
+}
+
+void Sampler::follow_process(uint32_t pid, const PerfFollower::Listener& listener) {
+  if (takes_waits()) leaving_->follow_process(pid, {listener.drain, {}, listener.refused});
+  if (has_clock_on_threads()) running_.follow_process(pid, listener);
+}
+
+bool Sampler::report(const Load& load, Timestamp time) {
+  const bool spares_switches = settings_.access.kernel || !settings_.is_rate_chosen;
+  const auto switches = static_cast<int64_t>(load.switches);
+  const auto faults = static_cast<int64_t>(load.fault_samples * kFaultsPerSample);
+  const bool by_switches = spares_switches && switches_.spend(switches * switch_cost_, time);
+  const bool by_faults = faults_.spend(faults * kCostOfCountingFault, time);
+  if (!by_switches && !by_faults) return false;
+  close();
+  return true;
+}
+
+void Sampler::start_anew() {
+  running_.start_anew(running_events());
+  if (leaving_) leaving_->start_anew({switch_event()});
+}
+
+void Sampler::place_cpu_clocks(const Subjects& subjects) {
+  if (!has_clock_on_cpus()) return;
+  const cpu_set_t used = cpus_open_to(subjects, cpu_clocks_.size());
+  for (size_t index = 0; index < cpu_clocks_.size(); ++index) {
+    const PerfRing& ring = running_.rings()[index];
+    if (!CPU_ISSET(ring.cpu(), &used)) {
+      cpu_clocks_[index] = {};
+    } else if (cpu_clocks_[index].descriptor() < 0) {
+      try {
+        cpu_clocks_[index] = ring.follow(-1, clock_event(settings_.period, settings_.access));
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the CPU has gone offline.
+      }
+    }
+  }
+}
+
+void Sampler::forget_ended() {
+  running_.forget_ended();
+  if (leaving_) leaving_->forget_ended();
+}
+
+void Sampler::close() {
+  running_.close();
+  if (leaving_) leaving_->close();
+  for (File& clock : cpu_clocks_) clock = {};
+}
+
+}  // namespace weft::stacks

@@ -1,0 +1,317 @@
+#include "capture/stacks/stack_source.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "capture/stacks/sampler.h"
+#include "capture/stacks/wait_watcher.h"
+#include "capture/stacks/waits.h"
+
+namespace weft {
+namespace stacks {
+namespace {
+
+/// The recorder may be kept waiting, and a ring holds this long a stretch of samples.
+constexpr Duration kRingSpan = 300 * kMillisecond;
+constexpr Duration kLongestGap = 100 * kMillisecond;
+
+/// A round rate is raised a little. It would be in step with the kernel's tick, and with frames, so
+/// that samples would miss part of each frame, and their interrupts would pass for ticks.
+Duration period_for(uint32_t rate) {
+  return rate % 10 == 0 ? kSecond / rate * 66 / 67 : kSecond / rate;
+}
+
+uint64_t ring_bytes_for(uint32_t rate) {
+  const auto cpus = static_cast<uint64_t>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
+  const uint64_t wanted = uint64_t{rate} * kCopiedStackBytes * kRingSpan / kSecond;
+  return std::clamp(std::bit_ceil(wanted), kMiB, std::max(kMiB, 32 * kMiB / cpus));
+}
+
+class StackSource final : public SystemSource, Subjects::Listener {
+ public:
+  StackSource(const SystemContext& context, const Sampler::Settings& settings)
+      : tell_(context.tell),
+        settings_(settings),
+        launches_command_(context.launches_command),
+        subjects_(settings.access, launches_command_,
+                  settings.access.all_cpus ? 256 * kKiB : 64 * kKiB, *this),
+        sampler_(settings),
+        longest_gap_(std::min(
+            kLongestGap, settings.period * static_cast<Duration>(sampler_.ring_samples()) / 3)),
+        switches_by_ring_(sampler_.running().rings().size()),
+        writer_(with_command_followed(context), now()) {}
+
+  Timestamp poll(Timestamp time) override {
+    if (end_) return kMaxTimestamp;
+    const PerfFollower* leaving = sampler_.leaving();
+    const bool is_filling = sampler_.running().is_filling(0.25) || subjects_.is_filling() ||
+                            (leaving != nullptr && leaving->is_filling(0.25));
+    // A call that comes anyway saves a wake-up.
+    if (!is_filling && time < drained_until_ + longest_gap_ / 3)
+      return drained_until_ + longest_gap_;
+    drain();
+    if (sampler_.report(take_load(), drained_until_)) change_events();
+    return drained_until_ + (is_filling ? longest_gap_ / 8 : longest_gap_);
+  }
+
+  void flush() override {
+    if (!end_) {
+      drain();
+      waits_.write_unended(drained_until_);
+      sampler_.place_cpu_clocks(subjects_);
+      sampler_.forget_ended();
+      subjects_.forget_ended();
+    }
+    writer_.events().flush();
+  }
+
+  void stop() override {
+    if (end_) return;
+    sampler_.close();
+    // The kernel would tell of that loss only with a later record.
+    if (sampler_.running().is_filling(0.98)) ++lost_;
+    drain();
+    end_ = drained_until_;
+    watcher_.reset();
+    waits_.end_all(*end_);
+  }
+
+  void finish() override {
+    stop();
+    flush();
+  }
+
+  void watch_process(pid_t process) override {
+    const auto pid = static_cast<uint32_t>(process);
+    if (end_) return;
+    if (launches_command_) {
+      if (!std::exchange(has_command_, true)) subjects_.add_command(pid);
+      return;
+    }
+    drain();
+    if (subjects_.all().contains(pid)) return;
+    subjects_.add_running(pid, {[this] { drain(); }, {}, following().refused});
+    follow(pid);
+    sampler_.place_cpu_clocks(subjects_);
+  }
+
+ private:
+  /// All that may fail comes before the stream is opened.
+  const SystemContext& with_command_followed(const SystemContext& context) {
+    if (launches_command_) sampler_.follow_command();
+    return context;
+  }
+
+  PerfFollower::Listener following() {
+    return {.drain = [this] { drain(); },
+            // It may be in a wait whose begin no event has seen.
+            .followed = [this](uint32_t pid, uint32_t tid) { unseen_waits_.emplace(pid, tid); },
+            .refused =
+                [this](uint32_t tid, const Error& error) {
+                  complain(fmt::format("thread {} has no call stacks ({}); run as root to get them",
+                                       tid, error.what()));
+                }};
+  }
+
+  void follow(uint32_t pid) {
+    sampler_.follow_process(pid, following());
+    drain();
+  }
+
+  void complain(const std::string& line) {
+    if (!std::exchange(has_complained_, true)) tell_(line);
+  }
+
+  void change_events() {
+    drain();
+    sampler_.start_anew();
+    if (sampler_.leaving() != nullptr) {
+      watcher_.reset();
+      waits_.end_all(drained_until_);
+    }
+    std::vector<uint32_t> pids;
+    pids.reserve(subjects_.all().size());
+    for (const auto& [pid, process] : subjects_.all()) {
+      pids.push_back(pid);
+      if (sampler_.leaving() == nullptr) continue;
+      for (const uint32_t tid : process.threads) watch_waits(pid, tid);
+    }
+    for (const uint32_t pid : pids) follow(pid);
+    sampler_.place_cpu_clocks(subjects_);
+    if (!sampler_.lacks_clock() || std::exchange(has_paused_, true)) return;
+    writer_.add_metadata("stacks_paused", "while the program switched threads very often");
+    tell_(fmt::format(
+        "taking no stacks on the CPU while the program switches threads so often that they would "
+        "slow it; to get them, run as root or give --stacks {}",
+        kDefaultStackRate));
+  }
+
+  void watch_waits(uint32_t pid, uint32_t tid) {
+    if (sampler_.takes_waits()) return;
+    if (!watcher_) {
+      watcher_.emplace(settings_.access.kernel, switches_by_ring_.size());
+      if (!ThreadViewer(tid, false).is_permitted()) {
+        complain(
+            fmt::format("the waits of thread {} have no call stacks, since only its debugger "
+                        "may look at it; run as root, or sysctl kernel.yama.ptrace_scope=0",
+                        tid));
+      }
+    }
+    watcher_->add(pid, tid);
+  }
+
+  Sampler::Load take_load() {
+    load_.switches = std::max(load_.switches, std::ranges::max(switches_by_ring_));
+    std::ranges::fill(switches_by_ring_, 0);
+    return std::exchange(load_, {});
+  }
+
+  void drain() {
+    if (watcher_) {
+      WaitWatcher::News news = watcher_->take_news();
+      load_.switches += news.switches;
+      std::ranges::move(news.sightings, std::back_inserter(sightings_));
+    }
+    drained_until_ = now();
+    subjects_.read_until(drained_until_);
+    look_at_unseen_waits();
+    if (lost_ != 0) writer_.add_lost(std::exchange(lost_, 0));
+    writer_.events().reach(drained_until_);
+  }
+
+  void look_at_unseen_waits() {
+    for (const auto& [pid, tid] : std::exchange(unseen_waits_, {})) {
+      if (!sampler_.takes_waits() || !waits_.lacks_stack(tid)) continue;
+      if (const auto copy = ThreadViewer(tid, true).copy()) begin_wait(pid, tid, *copy);
+    }
+  }
+
+  void begin_wait(uint32_t pid, uint32_t tid, const WaitCopy& copy) {
+    if (!subjects_.has_thread(pid, tid)) return;
+    if (symbols::AddressSpace* space = subjects_.space_of(pid, copy.time))
+      waits_.begin(tid, copy.time, places_.name(copy.raw(), *space, copy.kernel_functions));
+  }
+
+  void catch_up(Timestamp time) override {
+    if (PerfFollower* leaving = sampler_.leaving()) {
+      leaving->read_until(time, [this](size_t /*ring*/, PerfRecord& record) {
+        if (record.header.type != PERF_RECORD_SAMPLE) return;
+        if (symbols::AddressSpace* space = subjects_.space_of(record.pid, record.time))
+          waits_.offer_stack(record.tid, record.time,
+                             places_.name(RawStack::read(record.body), *space));
+      });
+    }
+    sampler_.running().read_until(time,
+                                  [this](size_t ring, PerfRecord& record) { take(ring, record); });
+    for (; !sightings_.empty() && sightings_.front().time <= time; sightings_.pop_front()) {
+      const auto& [pid, tid, seen, copy] = sightings_.front();
+      copy ? begin_wait(pid, tid, *copy) : waits_.forget(tid, seen);
+    }
+  }
+
+  void take(size_t ring, PerfRecord& record) {
+    if (record.header.type == PERF_RECORD_LOST) {
+      lost_ += record.body.read<PerfLoss>().records;
+    } else if (!subjects_.all().contains(record.pid)) {
+      return;
+    } else if (record.header.type == PERF_RECORD_SAMPLE) {
+      take_sample(sampler_.running().rings()[ring].cpu(), record);
+    } else if (record.header.type == PERF_RECORD_SWITCH) {
+      take_switch(ring, record);
+    }
+  }
+
+  void take_sample(uint32_t cpu, PerfRecord& record) {
+    symbols::AddressSpace* space = subjects_.space_of(record.pid, record.time);
+    if (space == nullptr) {
+      if (subjects_.has_lost_changes()) ++lost_;
+      return;
+    }
+    const RawStack raw = RawStack::read(record.body);
+    if (raw.is_page_fault) ++load_.fault_samples;
+    writer_.add_sample(record.tid, cpu, record.time, raw.is_page_fault ? 0 : settings_.period,
+                       places_.name(raw, *space));
+  }
+
+  void take_switch(size_t ring, const PerfRecord& record) {
+    if ((record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0)
+      return waits_.end(record.tid, record.time);
+    ++switches_by_ring_[ring];
+    const bool is_preempted = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
+    waits_.leave_cpu(record.tid, record.time, is_preempted);
+    if (!is_preempted && waits_.lacks_stack(record.tid))
+      unseen_waits_.emplace(record.pid, record.tid);
+  }
+
+  void thread_began(uint32_t pid, uint32_t tid, uint32_t parent, Timestamp time) override {
+    ThreadTable& threads = writer_.events().threads();
+    if (parent != 0) threads.add_child(tid, parent, tid == pid, time);
+    // /proc no longer knows of a short process.
+    if (threads[tid].pid == 0) threads[tid].process_start = time;
+    threads[tid].pid = pid;
+    watch_waits(pid, tid);
+  }
+
+  void thread_renamed(uint32_t tid, std::string_view name) override {
+    writer_.events().chunks().make_room();
+    writer_.events().name_thread(tid, to_thread_name(name));
+  }
+
+  void thread_ended(uint32_t tid, Timestamp time) override {
+    waits_.forget(tid, time);
+    writer_.events().threads().remove(tid);
+  }
+
+  std::function<void(const std::string&)> tell_;
+  Sampler::Settings settings_;
+  bool launches_command_;
+  Subjects subjects_;
+  Sampler sampler_;
+  /// Between two drains.
+  Duration longest_gap_;
+  std::vector<uint64_t> switches_by_ring_;
+  Places places_;
+  StackWriter writer_;
+  Waits waits_{writer_};
+  std::optional<WaitWatcher> watcher_;
+  std::deque<WaitWatcher::Sighting> sightings_;
+  /// By pid and tid.
+  std::set<std::pair<uint32_t, uint32_t>> unseen_waits_;
+  Sampler::Load load_;
+  uint64_t lost_ = 0;
+  Timestamp drained_until_;
+  std::optional<Timestamp> end_;
+  bool has_command_ = false;
+  bool has_complained_ = false;
+  bool has_paused_ = false;
+};
+
+}  // namespace
+}  // namespace stacks
+
+uint32_t stack_rate_for(const SystemContext& context) {
+  const bool is_usual = context.wanted.sched && (context.launches_command || context.attached);
+  return context.wanted.stack_rate_hz.value_or(is_usual ? kDefaultStackRate : 0);
+}
+
+std::unique_ptr<SystemSource> start_stacks(const SystemContext& context, bool may_complain) {
+  const uint32_t rate = stack_rate_for(context);
+  if (rate == 0) return nullptr;
+  try {
+    return std::make_unique<stacks::StackSource>(
+        context, stacks::Sampler::Settings{stacks::Access::find(), stacks::period_for(rate),
+                                           context.wanted.stack_rate_hz.has_value(),
+                                           stacks::ring_bytes_for(rate)});
+  } catch (const Error& error) {
+    if (may_complain) {
+      context.tell(fmt::format("recording no call stacks ({}); to get them, {}", error.what(),
+                               kHowToGetStacks));
+    }
+    return nullptr;
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,145 @@
+#include "capture/stacks/wait_watcher.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <ctime>
+
+namespace weft::stacks {
+namespace {
+
+/// A thread that has not run for this long is looked at in turn with the others like it.
+constexpr Duration kQuietAfter = 3 * kSecond;
+constexpr size_t kQuietLooksPerRound = 8;
+/// These bound the memory of the copies.
+constexpr size_t kCopiesPerRound = 64;
+constexpr size_t kMostSightings = 1024;
+
+/// Of one CPU. The rounds alone take a third of the least.
+double share_for(size_t cpus) { return std::clamp(0.003 * static_cast<double>(cpus), 0.008, 0.02); }
+
+Duration thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+/// Each takes a descriptor, and the rest of the recorder needs some too.
+size_t most_watched_threads() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<size_t>(std::min<rlim_t>(limit.rlim_cur / 4, 65'536));
+}
+
+}  // namespace
+
+WaitWatcher::WaitWatcher(bool sees_kernel, size_t cpus)
+    : sees_kernel_(sees_kernel),
+      cpus_(cpus),
+      allowance_(share_for(cpus), 20 * kMillisecond, now()),
+      thread_([this] { run(); }) {
+  // It preempts nobody as it wakes, and unlike the recorder's thread it is never starved.
+  const sched_param none{};
+  pthread_setschedparam(thread_.native_handle(), SCHED_BATCH, &none);
+}
+
+WaitWatcher::~WaitWatcher() {
+  {
+    const std::lock_guard lock(mutex_);
+    must_end_ = true;
+  }
+  end_signal_.notify_one();
+  thread_.join();
+}
+
+void WaitWatcher::add(uint32_t pid, uint32_t tid) {
+  const std::lock_guard lock(mutex_);
+  newcomers_.emplace_back(pid, tid);
+}
+
+WaitWatcher::News WaitWatcher::take_news() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(news_, {});
+}
+
+void WaitWatcher::run() {
+  Duration spent = thread_cpu_time();
+  std::unique_lock lock(mutex_);
+  for (Timestamp due = now(); !end_signal_.wait_for(lock, std::chrono::nanoseconds(due - now()),
+                                                    [this] { return must_end_; });) {
+    const auto newcomers = std::exchange(newcomers_, {});
+    copies_left_ = news_.sightings.size() < kMostSightings ? kCopiesPerRound : 0;
+    lock.unlock();
+
+    const Timestamp start = now();
+    News news;
+    admit(newcomers);
+    make_round(news);
+    const Duration before = std::exchange(spent, thread_cpu_time());
+    allowance_.spend(spent - before, now());
+    due = start + std::max(kRoundPeriod, allowance_.debt());
+
+    lock.lock();
+    news_.switches += news.switches;
+    std::ranges::move(news.sightings, std::back_inserter(news_.sightings));
+  }
+}
+
+void WaitWatcher::admit(const std::vector<std::pair<uint32_t, uint32_t>>& newcomers) {
+  if (newcomers.empty()) return;
+  const size_t most = most_watched_threads();
+  for (const auto& [pid, tid] : newcomers) {
+    if (threads_.size() >= most) return;
+    threads_.insert_or_assign(tid, Thread{pid, ThreadViewer(tid, sees_kernel_), {}, {}, now()});
+  }
+}
+
+void WaitWatcher::make_round(News& news) {
+  const Timestamp quiet_since = now() - kQuietAfter;
+  const uint32_t resume_after = std::exchange(last_quiet_thread_, 0);
+  size_t quiet_looks = 0;
+  all_switches_ = 0;
+  for (auto entry = threads_.begin(); entry != threads_.end();) {
+    auto& [tid, thread] = *entry;
+    bool is_due = thread.last_run >= quiet_since;
+    if (!is_due && tid > resume_after && quiet_looks < kQuietLooksPerRound) {
+      is_due = true;
+      if (++quiet_looks == kQuietLooksPerRound) last_quiet_thread_ = tid;
+    }
+    entry = !is_due || look(tid, thread, news) ? std::next(entry) : threads_.erase(entry);
+  }
+  news.switches = std::max<uint64_t>(news.switches, all_switches_ / cpus_);
+}
+
+bool WaitWatcher::look(uint32_t tid, Thread& thread, News& news) {
+  const Timestamp time = now();
+  const std::optional<uint64_t> runs = thread.viewer.count_runs();
+  const bool has_run = runs != thread.runs;
+  if (has_run && std::exchange(thread.is_in_that_wait, false))
+    news.sightings.push_back({thread.pid, tid, thread.last_look});
+  if (!runs) return false;
+  const uint64_t switches = *runs - thread.runs.value_or(*runs);
+  all_switches_ += switches;
+  news.switches = std::max(news.switches, switches);
+  thread.runs = runs;
+  thread.last_look = time;
+  if (thread.is_in_that_wait) return true;
+
+  thread.last_run = time;
+  if (copies_left_ == 0) return true;
+  const std::optional<WaitPoint> point = thread.viewer.find_wait();
+  // To save time, a wait at the usual point is copied only if the next round finds it too.
+  if (!point || (allowance_.is_low() && has_run && *point == thread.point)) return true;
+  if (std::optional<WaitCopy> copy = thread.viewer.copy(*point, *runs)) {
+    --copies_left_;
+    thread.point = *point;
+    thread.is_in_that_wait = true;
+    thread.last_look = copy->time;
+    news.sightings.push_back({thread.pid, tid, thread.last_look, std::move(copy)});
+  }
+  return true;
+}
+
+}  // namespace weft::stacks
