@@ -320,6 +320,7 @@ void CaptureReader::borrow_kernel_of(CaptureReader& witness) {
 
 Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advance,
                                      std::span<CaptureReader* const> guests) {
+  find_outer_ids();
   // The machine's events come first, so that the programs find their threads among its own.
   const std::vector<Loss> system_losses = read_system_chunks(system_threads_, advance);
   SystemThreads& system_threads = borrows_kernel() ? *borrowed_threads_ : system_threads_;
@@ -335,6 +336,18 @@ Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advanc
   for (const Loss& loss : system_losses) builder_.add(loss);
   clocks_.report(builder_);
   return end;
+}
+
+void CaptureReader::find_outer_ids() {
+  NamespaceScan scan(processes_, sources_, builder_);
+  if (!scan.is_needed()) return;
+  for (const Author author : {Author::kProgram, Author::kSystem}) {
+    read_blocks(blocks_, blocks_by(author, true), {}, [&](OpenBlock& block) {
+      const SourceNames& source = sources_[blocks_[block.index].header.source];
+      if (block.chunks) scan.scan(*block.chunks, source, fit_of(block.index));
+    });
+  }
+  system_threads_.set_outer_ids(scan.finish());
 }
 
 /// `join` sees only the sound ones.

@@ -77,6 +77,7 @@ class CaptureReader {
   bool read_note(Record& record, uint32_t source, BlockFacts& facts);
   std::vector<Loss> read_system_chunks(SystemThreads& threads,
                                        const std::function<void(uint64_t)>& advance);
+  void find_outer_ids();
   Author author_of(size_t index) const;
   std::vector<size_t> blocks_by(Author author, bool are_wanted) const;
   std::vector<size_t> blocks_before(Timestamp ts, std::initializer_list<Author> authors);
