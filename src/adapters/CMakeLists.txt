@@ -1,4 +1,4 @@
-set(adapters opencl onnx)
+set(adapters opencl onnx gstreamer)
 
 # Builds the current folder NAME into libweft-NAME.so, with the exports in its exports.map, and
 # enters it in the tables of the recorder and the preload.
@@ -7,7 +7,7 @@ set(adapters opencl onnx)
 #   LIBRARY    how the name of that library's file begins
 #   SOURCES    the adapter
 #   STAND_INS  its part of the preload, which defines NAME_hook; see preload/hook.h
-#   HEADERS    the folder of the library's headers. If that was not found, nothing is built, and
+#   HEADERS    the folders of the library's headers. If one was not found, nothing is built, and
 #   REMEDY     is what weft doctor advises
 #
 # For a library that can load the adapter itself:
@@ -16,15 +16,15 @@ set(adapters opencl onnx)
 #   ENTRY      the adapter's function that it then looks up
 #   FILES      the names under which programs open it, for weft doctor to try
 function(weft_add_adapter)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "TITLE;LIBRARY;HEADERS;REMEDY;ENTRY"
-                        "SOURCES;STAND_INS;VARIABLES;FILES")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "TITLE;LIBRARY;REMEDY;ENTRY"
+                        "SOURCES;HEADERS;STAND_INS;VARIABLES;FILES")
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
   foreach(list VARIABLES FILES)
     list(TRANSFORM arg_${list} REPLACE ".+" "\"\\0\"")
     list(JOIN arg_${list} ", " arg_${list})
   endforeach()
   set(is_built true)
-  if(arg_HEADERS MATCHES "-NOTFOUND$")
+  if(arg_HEADERS MATCHES "-NOTFOUND(;|$)")
     set(is_built false)
   endif()
   set_property(GLOBAL APPEND_STRING PROPERTY WEFT_ADAPTER_TABLE

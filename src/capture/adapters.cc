@@ -57,11 +57,15 @@ const std::vector<Adapter>& adapters() {
 }
 
 std::string adapted_libraries() {
-  std::string titles;
+  std::string others;
+  std::string last;
   for (const Adapter& adapter : adapters()) {
-    if (adapter.is_installed()) titles += (titles.empty() ? "" : " or ") + adapter.title;
+    if (!adapter.is_installed()) continue;
+    others += others.empty() ? last : ", " + last;
+    last = adapter.title;
   }
-  return titles.empty() ? "a library whose adapter is installed" : titles;
+  if (last.empty()) return "a library whose adapter is installed";
+  return others.empty() ? last : others + " or " + last;
 }
 
 std::string preload_path() { return preload_for("native"); }

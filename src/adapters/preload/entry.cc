@@ -35,6 +35,9 @@ void* stand_in_for_import(const char* name, void* function) {
 void adapt_imports(const Object& object) {
   const int saved = errno;
   if (replace_imports(object, is_adapted, stand_in_for_import)) dlerror();
+  for (const Hook& hook : {WEFT_HOOKS}) {
+    if (hook.notice != nullptr) hook.notice(object);
+  }
   errno = saved;
 }
 

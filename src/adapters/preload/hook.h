@@ -2,6 +2,8 @@
 
 namespace weft::preload {
 
+class Object;
+
 enum class FoundBy { kImport, kDlsym };
 
 /// What brings one adapter into a program. Like the rest of the preload, it may use libc alone.
@@ -11,6 +13,8 @@ struct Hook {
   /// What to call in place of `function`, which is some library's `name`; or that same function.
   /// A stand-in calls load_adapter once the program turns out to use the library.
   void* (*stand_in)(const char* name, void* function, FoundBy found_by);
+  /// If it is given, it is shown each object as that is loaded.
+  void (*notice)(const Object& object) = nullptr;
 };
 
 /// NAME_hook, for each adapter NAME that has STAND_INS in its CMakeLists.txt.
