@@ -159,7 +159,8 @@ std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
                          ? std::function([this](const Trigger& miss) { add_trigger(miss); })
                          : nullptr,
       .command = plan_.command,
-      .attached = plan_.attached};
+      .attached = plan_.attached,
+      .deadline_trigger = &deadline_trigger_};
   auto sources = start_system_sources(context);
   if (plan_.subject == CapturePlan::kRunning ||
       (!sources.empty() && (context.launches_command || context.attached))) {

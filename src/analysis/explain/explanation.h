@@ -87,6 +87,7 @@ class Explanation {
   /// For any complete frame, whatever the options pick.
   bool is_slow(UnitId id) const;
   Duration excess_of(UnitId id) const { return finder_.excess_of(id); }
+  const Baseline& baseline_of(UnitId id) const { return finder_.baseline_of(id); }
   SlowFrame explain(UnitId unit) const { return finder_.explain({&unit, 1}).front(); }
   /// They sum to the frame's duration, and the greatest excess is first.
   std::vector<Cause> causes_of(const SlowFrame& frame) const {

@@ -5,6 +5,7 @@
 #include "analysis/explain/explanation.h"
 #include "trace/clock_uses.h"
 #include "trace/machine_facts.h"
+#include "trace/query/callsites.h"
 
 namespace weft::explain {
 namespace {
@@ -55,7 +56,14 @@ void check_unreported(const Index& index, Lines& lines) {
   const auto applies = [&](const Loss& loss) {
     return loss.reason == LossReason::kNotReported && (!loss.upid || at_work.contains(loss.upid));
   };
-  if (std::ranges::none_of(index.trace.losses.rows(), applies)) return;
+  const auto has_any = [&](bool of_probe) {
+    return std::ranges::any_of(index.trace.losses.rows(), [&](const Loss& loss) {
+      return applies(loss) && index.trace.strings[loss.source].starts_with("probe of ") == of_probe;
+    });
+  };
+  if (has_any(true))
+    lines.emplace_back("some calls of a probed function are missing; weft summary says when");
+  if (!has_any(false)) return;
   lines.emplace_back(
       "a library did not report all its events, such as operators, so a cause may name only the "
       "slice around them");
@@ -225,6 +233,8 @@ std::vector<std::string> list_limits(const Explanation& explanation) {
   check_clocks(explanation, lines);
   check_steal(explanation, lines);
   check_frames(explanation, lines);
+  if (std::string advice = advise_on_names(explanation.index().trace); !advice.empty())
+    lines.push_back(std::move(advice));
   return lines;
 }
 
