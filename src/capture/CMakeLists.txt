@@ -12,7 +12,10 @@ weft_add_library(capture
           courtesy.cc programs/beacon.cc programs/doorbell.cc programs/family.cc
           programs/spare_memory.cc programs/strays.cc programs/thread_names.cc
   PUBLIC weft_config weft_device weft_format
-  PRIVATE weft_symbols zstd z)
+  PRIVATE weft_symbols dw elf zstd z)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  target_link_libraries(weft_capture PRIVATE capstone)
+endif()
 # Apart, since it loads libraries, which the static agent cannot.
 if(NOT WEFT_BOARD_ONLY)
   weft_add_library(checkup SOURCES adapter_checkup.cc checkup.cc PUBLIC weft_capture)

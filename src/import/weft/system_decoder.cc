@@ -33,9 +33,10 @@ void SystemDecoder::read_block(ChunkCursor& chunks, const SourceNames& names) {
   auto source = sources_.find(&names);
   if (source == sources_.end()) {
     note_source(*names.system);
-    source =
-        sources_.emplace(&names, Source{*names.system, names.events, SchedulerReplay(builder_)})
-            .first;
+    source = sources_
+                 .emplace(&names, Source{*names.system, names.events, SchedulerReplay(builder_),
+                                         CallDecoder(builder_, names.events)})
+                 .first;
   }
   for (format::ChunkHeader header{}; chunks.next_chunk(header);)
     read_chunk(source->second, header, chunks);
@@ -56,7 +57,9 @@ void SystemDecoder::read_chunk(Source& source, const format::ChunkHeader& header
   if (source.chunk_end && *source.chunk_end < begin) note_gap(source, begin);
 
   for (Record record; records.next(record);) {
-    if (record.head.type == RecordType::kThreadInfo) {
+    if (CallDecoder::is_for_calls(record.head)) {
+      source.calls.read(record, to_time(static_cast<uint64_t>(records.ticks())));
+    } else if (record.head.type == RecordType::kThreadInfo) {
       threads_.describe(&source, record, source.names.recorder_pid);
     } else {
       if (format::has_time(record.head.type)) {
@@ -72,6 +75,7 @@ void SystemDecoder::read_chunk(Source& source, const format::ChunkHeader& header
 void SystemDecoder::note_gap(Source& source, Timestamp end) {
   const Timestamp begin = source.ts = std::max(source.ts, source.chunk_end.value_or(source.ts));
   source.scheduler.stop(begin);
+  source.calls.note_gap(begin);
   for (Cpu& cpu : source.cpus) cpu.running = format::kUnknownThread;
   losses_.push_back({.source = builder_.text("system"),
                      .ts = begin,
@@ -228,6 +232,7 @@ StringId SystemDecoder::missing_name(std::string_view noun, uint32_t id) {
 std::vector<Loss> SystemDecoder::finish() {
   for (auto& [names, source] : sources_) {
     source.scheduler.stop(std::max(source.ts, source.chunk_end.value_or(source.ts)));
+    source.calls.finish(threads_, source.chunk_end.value_or(source.ts));
   }
   if (has_switches_) threads_.report_unjoined();
   return std::move(losses_);

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "import/weft/call_decoder.h"
 #include "import/weft/chunk_cursor.h"
 #include "import/weft/names.h"
 #include "import/weft/system_threads.h"
@@ -35,6 +36,7 @@ class SystemDecoder {
     const SystemNames& names;
     const std::vector<EventName>& events;
     SchedulerReplay scheduler;
+    CallDecoder calls;
     std::vector<Cpu> cpus;
     /// Of its latest record. Times are made to rise strictly, so that ties cannot hide the order.
     Timestamp ts = kEarliestRecorded;

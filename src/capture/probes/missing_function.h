@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "capture/probes/function_pattern.h"
+
+namespace weft::probes {
+
+struct MissingFunction {
+  /// With the remedy.
+  std::string line;
+  /// It looks like a slip, and not like a function of a file that is still to be loaded.
+  bool is_likely_mistake = false;
+};
+
+/// Why `text` matches no function in the files at `paths`.
+MissingFunction explain_missing(const std::string& text, const FunctionPattern& pattern,
+                                std::span<const std::string> paths);
+
+}  // namespace weft::probes

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <set>
+
+#include "capture/probes/call_writer.h"
+#include "capture/probes/function_choice.h"
+#include "capture/probes/placements.h"
+#include "capture/probes/return_places.h"
+
+namespace weft::probes {
+
+/// Puts probes on the chosen functions in each file that the subjects bring, and takes them off
+/// again if they cost too much.
+class Prober {
+ public:
+  Prober(const SystemContext& context, Uprobes& uprobes, Subjects& subjects, CallWriter& writer);
+
+  /// Before the command starts. Throws an Error for a function that cannot be meant, or probed.
+  void foresee(const std::vector<std::string>& command);
+  /// Until then, no probe is placed.
+  void start() { placements_.start(); }
+  /// For processes that are running already. If `is_first`, it throws as `foresee` does.
+  void join(std::span<const uint32_t> pids, bool is_first);
+
+  void note_mapped(uint32_t pid, const symbols::Mapping& mapping, Timestamp time);
+  void note_fork(uint32_t pid, uint32_t parent, Timestamp time) {
+    placements_.note_fork(pid, parent, time);
+  }
+  void note_exec(uint32_t pid);
+  void note_exit(uint32_t pid);
+  /// Acts on those.
+  void settle();
+
+  enum class Verdict : uint8_t { kIgnore, kUse, kUseAndPrune };
+  /// Completes a hit. kUseAndPrune is for when a function has just been switched off.
+  Verdict examine(uint32_t tag, Hit& hit);
+  bool is_off(uint32_t function) const { return off_.contains(function); }
+  /// A call's end was missed, so the next that returns to the same place should not be.
+  void note_unseen_end(const OpenCall& call) { return_places_.learn(call.entry); }
+  /// Whether a tail call of the function may now end unseen, although it was to be seen.
+  bool has_lost_return_places(uint32_t function) const {
+    return without_places_.contains(function);
+  }
+
+  /// Tells of the functions that were never found.
+  void conclude();
+
+ private:
+  void consider(const CodeFile& file);
+  void place_chosen(bool is_strict);
+  bool place(const Choice& choice, uint32_t function);
+  void place_catchers();
+  void check_lacks(bool is_final);
+  bool is_confined(const symbols::Binary& file);
+  void switch_off(Purpose purpose, const Hit& hit, uint64_t hits_per_second);
+  void tell_once(const std::string& topic, const std::string& line);
+
+  std::function<void(const std::string&)> tell_;
+  Subjects& subjects_;
+  CallWriter& writer_;
+  FunctionChooser chooser_;
+  symbols::Binaries binaries_;
+  Placements placements_;
+  ReturnPlaces return_places_;
+  /// A hit takes some microseconds, so this is about a twentieth of a CPU.
+  HitBudget budget_{10'000, 10'000};
+
+  std::set<FileId> considered_;
+  /// Since the last choice.
+  std::vector<CodeFile> new_programs_;
+  bool has_new_files_ = false;
+  /// The files that have the C++ runtime, until there is a function to probe.
+  std::vector<CodeFile> catchers_;
+  bool has_probes_ = false;
+  /// The inodes that processes other than the subjects have mapped, and when that was looked up.
+  std::set<uint64_t> shared_inodes_;
+  Timestamp shared_inodes_time_ = kMinTimestamp;
+
+  std::set<uint32_t> with_tail_calls_;
+  std::set<uint32_t> off_;
+  std::set<uint32_t> without_places_;
+  std::set<std::string> told_;
+};
+
+}  // namespace weft::probes
