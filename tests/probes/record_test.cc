@@ -34,7 +34,7 @@ class Probes : public ShellTest {
   /// For a script: waits until the file that is being recorded has a row for which `condition`
   /// holds.
   static std::string await_slices(const std::string& condition) {
-    return "seen() { [[ $(weft query --csv trace.weft -e \"select " + condition +
+    return "seen() { [[ $(weft query --csv trace.weft.partial -e \"select " + condition +
            " from slice\" 2>/dev/null | tail -n 1) == 1 ]]; }; await seen\n";
   }
 };
@@ -62,7 +62,8 @@ TEST_F(Probes, FindTheProgramBehindLaunchersAndScripts) {
 
 TEST_F(Probes, CoverNewThreadsAndChildrenOnTheKernelsOwnRows) {
   output_of("weft record --sources sched --per step -- ./callee family 10");
-  EXPECT_EQ(query("select count(*), count(distinct utid), count(distinct upid), count(start_ts), "
+  EXPECT_EQ(query("select count(*), count(distinct utid), count(distinct upid), "
+                  "count(nullif(exists(select 1 from sched where sched.utid = thread.utid), 0)), "
                   "sum(status = 'ok') from frame join thread on utid = begin_utid"),
             "20,20,11,20,20");
 }
@@ -162,7 +163,7 @@ TEST_F(Probes, DoNotCorruptAProgramThatOverwritesTheProbedOne) {
 TEST_F(Probes, KeepASnapshotOfAFrameThatNeverEnds) {
   output_of(
       "weft record --per hang --deadline 1ms --trigger deadline -- ./callee hang 2>said &\n"
-      "await grep -q kept said; cp trace*1.weft kept.weft; touch go; wait $!");
+      "await 'grep -q kept said'; cp trace*1.weft kept.weft; touch go; wait $!");
   EXPECT_TRUE(contains(read("said"), "frame 0 of hang missed its deadline and has not ended"));
   EXPECT_EQ(query("select stream, status from frame", "kept.weft"), "hang,incomplete");
 }

@@ -178,13 +178,21 @@ std::vector<Instruction> decode(symbols::Machine machine, std::span<const std::b
   return {};
 }
 
-uint64_t apparent_call_target(symbols::Machine machine, std::span<const std::byte> code,
+Instruction apparent_transfer(symbols::Machine machine, std::span<const std::byte> code,
                               uint64_t address) {
   ByteCursor bytes(code);
-  if (machine == symbols::Machine::kX86_64)
-    return bytes.read<uint8_t>() == 0xe8 ? address + 5 + bytes.read<int32_t>() : 0;
-  const auto word = bytes.read<uint32_t>();
-  return address % 4 == 0 && word >> 26 == 0x25 ? address + 4 * signed_field(word, 0, 26) : 0;
+  if (machine == symbols::Machine::kAarch64) {
+    const auto word = bytes.read<uint32_t>();
+    if (address % 4 != 0 || (word & 0x7c000000) != 0x14000000) return {};
+    return {address, address + 4 * signed_field(word, 0, 26), 4,
+            word >> 31 != 0 ? Instruction::kCall : Instruction::kJump};
+  }
+  switch (bytes.read<uint8_t>()) {
+    case 0xe8: return {address, address + 5 + bytes.read<int32_t>(), 5, Instruction::kCall};
+    case 0xe9: return {address, address + 5 + bytes.read<int32_t>(), 5, Instruction::kJump};
+    case 0xeb: return {address, address + 2 + bytes.read<int8_t>(), 2, Instruction::kJump};
+    default: return {};
+  }
 }
 
 }  // namespace weft::probes

@@ -38,8 +38,9 @@ struct Instruction {
 std::vector<Instruction> decode(symbols::Machine machine, std::span<const std::byte> code,
                                 uint64_t address);
 
-/// The target, if `code` looks like a direct call. The bytes may be no instruction at all.
-uint64_t apparent_call_target(symbols::Machine machine, std::span<const std::byte> code,
+/// A direct call or jump, if `code` begins like one; else a plain instruction of no size. This is
+/// quick, but the bytes may be no instruction at all.
+Instruction apparent_transfer(symbols::Machine machine, std::span<const std::byte> code,
                               uint64_t address);
 
 }  // namespace weft::probes

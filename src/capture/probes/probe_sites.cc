@@ -119,6 +119,38 @@ std::set<uint64_t> choices_of(ElfFile& file, const symbols::Function& resolver) 
   return choices;
 }
 
+void for_each_apparent_transfer(ElfFile& file, const auto& visit) {
+  constexpr uint64_t kMostSearchedBytes = 64 << 20;
+  const symbols::Section* text = file.image().section(".text");
+  if (text == nullptr) return;
+  const uint64_t start = text->header.sh_addr;
+  std::vector<std::byte> code(
+      static_cast<size_t>(std::min(text->header.sh_size, kMostSearchedBytes)));
+  if (!file.image().read(start, code)) return;
+  const symbols::Machine machine = file.image().machine();
+  for (size_t at = 0; at < code.size(); ++at) {
+    const Instruction transfer =
+        apparent_transfer(machine, std::span(code).subspan(at), start + at);
+    if (transfer.size != 0) visit(transfer);
+  }
+}
+
+void add_stubs(ElfFile& file, std::span<const CallTarget> targets,
+               std::multimap<uint64_t, size_t>& addresses) {
+  for (const symbols::Section& section : file.image().sections()) {
+    if (!section.name.starts_with(".plt")) continue;
+    for (uint64_t offset = 0; offset < std::min<uint64_t>(section.header.sh_size, 1 << 20);
+         offset += 4) {
+      const symbols::Function* stub = file.function_at(section.header.sh_addr + offset);
+      if (stub == nullptr || stub->address != section.header.sh_addr + offset) continue;
+      for (size_t index = 0; index < targets.size(); ++index) {
+        if (targets[index].symbols.contains(stub->symbol.substr(0, stub->symbol.find('@'))))
+          addresses.emplace(stub->address, index);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void add_sites(ElfFile& file, const symbols::Function& function, ProbeSites& sites) {
@@ -138,21 +170,33 @@ bool is_return_place(ElfFile& file, uint64_t address) {
   return before.kind == Instruction::kCall && before.end() == address;
 }
 
-void for_each_apparent_call(ElfFile& file, const std::function<void(uint64_t, uint64_t)>& visit) {
-  constexpr uint64_t kMostSearchedBytes = 64 << 20;
-  const symbols::Section* text = file.image().section(".text");
-  if (text == nullptr) return;
-  const uint64_t start = text->header.sh_addr;
-  std::vector<std::byte> code(
-      static_cast<size_t>(std::min(text->header.sh_size, kMostSearchedBytes)));
-  if (!file.image().read(start, code)) return;
-  const symbols::Machine machine = file.image().machine();
-  const size_t call_bytes = machine == symbols::Machine::kX86_64 ? 5 : 4;
-  for (size_t at = 0; at < code.size(); ++at) {
-    if (const uint64_t target =
-            apparent_call_target(machine, std::span(code).subspan(at), start + at))
-      visit(target, start + at + call_bytes);
+std::vector<std::vector<uint64_t>> find_callers(ElfFile& file,
+                                                std::span<const CallTarget> targets) {
+  // The positions of the targets that each address leads to.
+  std::multimap<uint64_t, size_t> direct;
+  for (size_t index = 0; index < targets.size(); ++index) {
+    for (const uint64_t address : targets[index].addresses) direct.emplace(address, index);
   }
+  add_stubs(file, targets, direct);
+  std::vector<std::vector<uint64_t>> places(targets.size());
+  if (direct.empty()) return places;
+
+  std::multimap<uint64_t, size_t> by_jump;
+  const auto note = [&](const std::multimap<uint64_t, size_t>& known, const Instruction& transfer) {
+    for (auto [entry, end] = known.equal_range(transfer.target); entry != end; ++entry) {
+      if (transfer.kind == Instruction::kCall) {
+        places[entry->second].push_back(transfer.end());
+      } else if (const auto jumper = extent_around(file, transfer.address);
+                 jumper && &known == &direct && !jumper->holds(transfer.target) &&
+                 read_code(file, *jumper).at(transfer.address) != nullptr) {
+        by_jump.emplace(jumper->begin, entry->second);
+      }
+    }
+  };
+  for_each_apparent_transfer(file, [&](const Instruction& transfer) { note(direct, transfer); });
+  if (!by_jump.empty())
+    for_each_apparent_transfer(file, [&](const Instruction& transfer) { note(by_jump, transfer); });
+  return places;
 }
 
 }  // namespace weft::probes

@@ -5,8 +5,9 @@
 // function's, and is seen to end at the place that it returns to.
 #pragma once
 
-#include <functional>
 #include <map>
+#include <set>
+#include <span>
 #include <vector>
 
 #include "symbols/elf_file.h"
@@ -28,9 +29,15 @@ void add_sites(symbols::ElfFile& file, const symbols::Function& function, ProbeS
 /// Whether a probe may go at `address`, as a place that a call returns to.
 bool is_return_place(symbols::ElfFile& file, uint64_t address);
 
-/// Shows the target of each direct call in the file, and where it returns to. A few are only bytes
-/// that look like a call, which `is_return_place` tells.
-void for_each_apparent_call(symbols::ElfFile& file,
-                            const std::function<void(uint64_t target, uint64_t after)>& visit);
+/// A function, as code in some file reaches it: at these addresses, or by stubs for these symbols.
+struct CallTarget {
+  std::set<uint64_t> addresses;
+  std::set<std::string_view> symbols;
+};
+
+/// For each target, where the file's direct calls of it return to; also those of functions that
+/// jump to it. A few may be only bytes that look like a call, which `is_return_place` tells.
+std::vector<std::vector<uint64_t>> find_callers(symbols::ElfFile& file,
+                                                std::span<const CallTarget> targets);
 
 }  // namespace weft::probes

@@ -81,7 +81,11 @@ class Forecaster {
  public:
   Forecast run(const std::vector<std::string>& command) {
     if (command.empty() || find_file(command.front()).empty()) return {};
-    for (const std::string& word : command) add_word(word);
+    for (const std::string& word : command) {
+      // As after sh -c.
+      if (has_shell_ && find_file(word).empty()) scripts_.push_back(word);
+      add_word(word);
+    }
     for (size_t index = 0; index < scripts_.size(); ++index)
       add_script(std::string(scripts_[index]));
     for (size_t index = 0, named = forecast_.paths.size(); index < named; ++index)
@@ -101,10 +105,7 @@ class Forecaster {
     if (word.starts_with("LD_") || word.starts_with("PATH=")) forecast_.is_complete = false;
     if (!words_.insert(word).second || named_files_ == kMostNamedFiles) return;
     const std::string path = find_file(word);
-    if (path.empty()) {
-      if (has_shell_) scripts_.push_back(word);
-      return;
-    }
+
     if (access(path.c_str(), R_OK) != 0) return;
     const bool is_code = access(path.c_str(), X_OK) == 0 || path.find(".so") != std::string::npos;
     if (is_code && ElfImage::open(path)) {

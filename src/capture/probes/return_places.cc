@@ -11,40 +11,21 @@ constexpr size_t kMostLearnedPlaces = 16;
 
 constexpr size_t kMostPlacesOfProcess = 4096;
 
-/// Whether a call to `target` in `file` reaches the function, directly or by a stub.
-bool reaches(symbols::Binary& file, uint64_t target, std::string_view stub, const Choice& choice) {
-  return std::ranges::any_of(choice.bodies, [&](const symbols::Function& body) {
-    return stub.empty() ? &file == choice.file.get() && body.address == target
-                        : body.symbol == stub;
-  });
-}
-
 }  // namespace
 
 void ReturnPlaces::foresee(symbols::Binary& file, std::span<const Callee> callees) {
-  constexpr std::string_view kStub = "@plt";
-  if (callees.empty()) return;
-  HashMap<uint64_t, std::vector<uint64_t>> calls;
-  for_each_apparent_call(*file.elf, [&](uint64_t target, uint64_t after) {
-    if (!file.elf->file_offset_of(target)) return;
-    if (std::vector<uint64_t>& places = calls[target]; places.size() < kMostForeseenPlaces)
-      places.push_back(after);
-  });
-  std::map<uint32_t, std::vector<uint64_t>> wanted;
-  for (const auto& [target, places] : calls) {
-    const symbols::Function* named = file.elf->function_at(target);
-    if (named == nullptr) continue;
-    const std::string_view stub = named->symbol.ends_with(kStub)
-                                      ? named->symbol.substr(0, named->symbol.size() - kStub.size())
-                                      : "";
-    for (const Callee& callee : callees) {
-      if (reaches(file, target, stub, *callee.choice))
-        std::ranges::copy(places, std::back_inserter(wanted[callee.function]));
+  std::vector<CallTarget> targets(callees.size());
+  for (size_t index = 0; index < callees.size(); ++index) {
+    const Choice& choice = *callees[index].choice;
+    for (const symbols::Function& body : choice.bodies) {
+      targets[index].symbols.insert(body.symbol);
+      if (choice.file.get() == &file) targets[index].addresses.insert(body.address);
     }
   }
-  for (auto& [function, places] : wanted) {
-    std::ranges::sort(places);
-    place(function, file, std::span(places).first(std::min(places.size(), kMostForeseenPlaces)));
+  const auto places = find_callers(*file.elf, targets);
+  for (size_t index = 0; index < callees.size(); ++index) {
+    place(callees[index].function, file,
+          std::span(places[index]).first(std::min(places[index].size(), kMostForeseenPlaces)));
   }
 }
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
-#include <sched.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -226,6 +226,9 @@ void Uprobes::retire(std::vector<Probe>& probes) {
   if (retired_.size() > idle_closers_ && closers_.size() < kMostClosers) {
     try {
       closers_.emplace_back([this] { close_retired(); });
+      // The recorder may be giving way to all other threads, and a hot probe's removal must not.
+      const sched_param none{};
+      pthread_setschedparam(closers_.back().native_handle(), SCHED_OTHER, &none);
     } catch (const std::system_error&) {
       open_descriptors_ -= retired_.size();
       retired_.clear();
@@ -235,9 +238,6 @@ void Uprobes::retire(std::vector<Probe>& probes) {
 }
 
 void Uprobes::close_retired() {
-  // The recorder may have been giving way to other threads, which a hot probe's removal must not.
-  const sched_param none{};
-  sched_setscheduler(0, SCHED_OTHER, &none);
   for (std::unique_lock lock(mutex_);; lock.lock()) {
     ++idle_closers_;
     has_work_.wait(lock, [this] { return is_ending_ || !retired_.empty(); });
