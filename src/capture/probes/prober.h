@@ -62,7 +62,7 @@ class Prober {
   symbols::Binaries binaries_;
   Placements placements_;
   ReturnPlaces return_places_;
-  /// A hit takes some microseconds, so this is about a twentieth of a CPU.
+  /// A hit takes 3 to 10 microseconds, so this is at most a tenth of a CPU.
   HitBudget budget_{10'000, 10'000};
 
   std::set<FileId> considered_;
