@@ -27,8 +27,10 @@ constexpr uint32_t kPeriodField = 9901;
 constexpr uint32_t kDurationField = 9902;
 /// In each Mapping that stands for a binary, whose path is then as Weft had it.
 constexpr uint32_t kIsKernelField = 9901;
-/// In a Frame.
+// In a Frame.
 constexpr uint32_t kInlinedField = 9901;
+/// Its function is unknown, and its name only says which binary it is in.
+constexpr uint32_t kNamelessField = 9902;
 
 /// In one ClockSnapshot of every export: whether the times are not really of CLOCK_BOOTTIME.
 constexpr uint32_t kOtherClockField = 9901;

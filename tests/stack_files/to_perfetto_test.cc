@@ -33,7 +33,7 @@ class StacksToPerfetto : public StackFiles {
 /// Each callsite's `stack`, from its outermost frame.
 const std::string kStacksInPerfetto = R"(
   with recursive place as (
-    select frame.id, ifnull(frame.name, '') || ifnull('@' || source_file || ':' || line_number, '') as text
+    select frame.id, frame.name || ifnull('@' || source_file || ':' || line_number, '') as text
     from stack_profile_frame frame left join stack_profile_symbol using (symbol_set_id)),
   stacks(callsite_id, stack) as (
     select site.id, text from stack_profile_callsite site join place on place.id = frame_id
@@ -50,11 +50,11 @@ TEST_F(StacksToPerfetto, FillItsProfileWithTheSamplesOnACpuAlone) {
                   "order by ts"),
       "1010000000|7|0|user|0|main@main.cc:12;nav::plan@planner.cc:40;Tree::operator[]@tree.h:88\n"
       "1015000000|7|0|user|0|main@main.cc:12;nav::plan@planner.cc:40;Tree::operator[]@tree.h:88\n"
-      "1020000000|7|1|user|0|main@main.cc:12;nav::plan@planner.cc:41;\n"
+      "1020000000|7|1|user|0|main@main.cc:12;nav::plan@planner.cc:41;[libc.so.6]\n"
       "1080000000|8|1|kernel|1|save@log.cc:7;write;pipe_write");
   EXPECT_EQ(in_perfetto("select mapping.name, build_id, rel_pc from stack_profile_frame frame join "
                         "stack_profile_mapping mapping on mapping.id = mapping "
-                        "where ifnull(frame.name, 'main') = 'main' order by rel_pc"),
+                        "where frame.name in ('main', '[libc.so.6]') order by rel_pc"),
             "/opt/planner|00c0ffee|100\n/lib/libc.so.6|abcd|300");
   EXPECT_EQ(in_perfetto("select name from stats where value > 0 and "
                         "(severity != 'info' or name glob '*error*' or name glob '*invalid*')"),
@@ -62,12 +62,11 @@ TEST_F(StacksToPerfetto, FillItsProfileWithTheSamplesOnACpuAlone) {
 }
 
 TEST_F(StacksToPerfetto, DrawAWaitUnderItsThreadWithItsStack) {
-  EXPECT_EQ(in_perfetto(kStacksInPerfetto +
-                        "select ts, dur, tid, slice.name, stack from slice "
-                        "join thread_track on thread_track.id = track_id join thread using (utid) "
-                        "join __intrinsic_track_event_callstacks using (slice_id) join stacks "
-                        "using (callsite_id)"),
-            "1030000000|40000000|8|write ← save|save@log.cc:7;write;pipe_write");
+  EXPECT_EQ(
+      in_perfetto(
+          "select ts, dur, tid, slice.name, extract_arg(slice.arg_set_id, 'debug.stack') "
+          "from slice join thread_track on thread_track.id = track_id join thread using (utid)"),
+      "1030000000|40000000|8|write ← save|pipe_write ← write ← save");
 }
 
 TEST_F(StacksToPerfetto, ComeBackAsTheSameLog) {
@@ -147,7 +146,7 @@ TEST_F(StackFiles, OfAnyShapeComeBackFromPerfettoAndFromText) {
     for (const std::string& file : paths) {
       const Trace back = load_trace({&file, 1}, {}, foreign_formats());
       RC_ASSERT(spell_samples(back) == spell_samples(trace));
-      RC_ASSERT(back.warnings.empty() && back.slices.empty());
+      RC_ASSERT(back.warnings.empty() && back.slices.empty() && back.args.empty());
     }
   }));
 }

@@ -45,7 +45,7 @@ struct Event {
   ArgSetId args;
   std::span<const Note> notes;
   std::span<const FlowId> flows;
-  CallsiteId stack;  // of one of the trace's samples
+  CallsiteId stack;  // shown as the argument "stack"
 };
 
 }  // namespace weft::perfetto

@@ -117,7 +117,6 @@ enum class TrackEvent : Tag {
   kCounterValue = 30,
   kDoubleCounterValue = 44,
   kFlowIds = 47,
-  kCallstackIid = 56,
 };
 enum EventType : int32_t { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3, kCounter = 4 };
 
@@ -146,6 +145,15 @@ enum class InternedData : Tag {
 };
 enum class InternedString : Tag { kIid = 1, kText = 2 };
 
+/// `data` is the content of an InternedData.
+inline void add_interned_text(Bytes& data, InternedData table, uint64_t iid,
+                              std::string_view text) {
+  Message<InternedData> tables(data);
+  Message<InternedString> entry(tables, table);
+  entry.add_uint64(InternedString::kIid, iid);
+  add_string(entry, InternedString::kText, text);
+}
+
 enum class Mapping : Tag {
   kIid = 1,
   kBuildId = 2,
@@ -159,7 +167,8 @@ enum class StackFrame : Tag {
   kRelPc = 4,
   kSourcePathIid = 5,
   kLineNumber = 6,
-  kWeftInlined = perfetto_marks::kInlinedField
+  kWeftInlined = perfetto_marks::kInlinedField,
+  kWeftNameless = perfetto_marks::kNamelessField
 };
 enum class Callstack : Tag { kIid = 1, kFrameIds = 2 };
 enum class PerfSample : Tag {

@@ -94,8 +94,12 @@ uint64_t SampleWriter::intern_frame(CallsiteId id) {
   if (first) return iid_of(first);
   first = id;
   const uint64_t mapping = intern_mapping(row.binary_id);
-  const uint64_t function = intern_text(InternedData::kFunctionNames, row.function);
-  const uint64_t file = intern_text(InternedData::kSourcePaths, row.file);
+  // Older versions of the UI fail on a frame without a name. A mapping's label follows the strings.
+  const uint64_t function = intern_text(
+      InternedData::kFunctionNames,
+      row.function ? iid_of(row.function) : trace_.strings.size() + mapping, label_of(trace_, row));
+  const uint64_t file =
+      intern_text(InternedData::kSourcePaths, iid_of(row.file), trace_.strings[row.file]);
 
   Message<InternedData> parts(new_parts_);
   Message<StackFrame> frame(parts, InternedData::kFrames);
@@ -106,6 +110,7 @@ uint64_t SampleWriter::intern_frame(CallsiteId id) {
   add_iid(frame, StackFrame::kSourcePathIid, file);
   if (row.line) frame.add_int64(StackFrame::kLineNumber, *row.line);
   if (row.inlined) frame.add_bool(StackFrame::kWeftInlined, true);
+  if (!row.function) frame.add_bool(StackFrame::kWeftNameless, true);
   return iid_of(id);
 }
 
@@ -115,8 +120,10 @@ uint64_t SampleWriter::intern_mapping(BinaryId id) {
   const uint64_t iid = id ? iid_of(id) : trace_.binaries.size() + 1;
   if (!is_new(InternedData::kMappings, iid)) return iid;
   const Binary binary = id ? trace_.binaries[id] : Binary();
-  const uint64_t path = intern_text(InternedData::kMappingPaths, binary.path);
-  const uint64_t build_id = intern_text(InternedData::kBuildIds, binary.build_id);
+  const uint64_t path =
+      intern_text(InternedData::kMappingPaths, iid_of(binary.path), trace_.strings[binary.path]);
+  const uint64_t build_id = intern_text(InternedData::kBuildIds, iid_of(binary.build_id),
+                                        bytes_of_build_id(trace_.strings[binary.build_id]));
 
   Message<InternedData> parts(new_parts_);
   Message<Mapping> mapping(parts, InternedData::kMappings);
@@ -127,17 +134,8 @@ uint64_t SampleWriter::intern_mapping(BinaryId id) {
   return iid;
 }
 
-uint64_t SampleWriter::intern_text(InternedData table, StringId text) {
-  const uint64_t iid = iid_of(text);
-  if (!is_new(table, iid)) return iid;
-  Message<InternedData> parts(new_parts_);
-  Message<proto::InternedString> entry(parts, table);
-  entry.add_uint64(proto::InternedString::kIid, iid);
-  if (table == InternedData::kBuildIds) {
-    add_string(entry, proto::InternedString::kText, bytes_of_build_id(trace_.strings[text]));
-  } else {
-    add_string(entry, proto::InternedString::kText, trace_.strings[text]);
-  }
+uint64_t SampleWriter::intern_text(InternedData table, uint64_t iid, std::string_view text) {
+  if (is_new(table, iid)) add_interned_text(new_parts_, table, iid, text);
   return iid;
 }
 

@@ -25,7 +25,7 @@ class SampleWriter {
   uint64_t intern_stack(CallsiteId innermost);
   uint64_t intern_frame(CallsiteId id);
   uint64_t intern_mapping(BinaryId id);
-  uint64_t intern_text(proto::InternedData table, StringId text);
+  uint64_t intern_text(proto::InternedData table, uint64_t iid, std::string_view text);
   /// True the first time.
   bool is_new(proto::InternedData table, uint64_t iid);
 

@@ -1,5 +1,7 @@
 #include "export/perfetto/track_events.h"
 
+#include "trace/query/callsites.h"
+
 namespace weft::perfetto {
 namespace {
 
@@ -140,7 +142,7 @@ void TrackEventWriter::describe_counter(Uuid uuid, Uuid parent, std::string_view
     add_text(message, event.name, names_, TrackEvent::kNameIid, TrackEvent::kName);
     if (event.args) add_args(message, event.args);
     add_notes(message, event.notes);
-    if (event.stack) message.add_uint64(TrackEvent::kCallstackIid, iid_of(event.stack));
+    if (event.stack) add_stack(message, event.stack);
     for (const FlowId flow : event.flows) {
       message.add_fixed64(TrackEvent::kFlowIds, static_cast<uint64_t>(flow));
     }
@@ -161,6 +163,17 @@ void TrackEventWriter::add_args(EventMessage& message, ArgSetId set) {
   }
 }
 
+// As text, since older versions of Perfetto take the field for an event's call stack for an error.
+void TrackEventWriter::add_stack(EventMessage& message, CallsiteId stack) {
+  const uint64_t iid = trace_.strings.size() + iid_of(stack);
+  Message<DebugAnnotation> annotation(message, TrackEvent::kDebugAnnotations);
+  annotation.add_string(DebugAnnotation::kName, "stack");
+  annotation.add_uint64(DebugAnnotation::kStringValueIid, iid);
+  if (written_stacks_[stack.index()]) return;
+  written_stacks_[stack.index()] = true;
+  add_interned_text(new_strings_, arg_values_.field, iid, format_stack(trace_, stack));
+}
+
 template <typename Field>
 void TrackEventWriter::add_text(Message<Field>& message, const Text& text, StringTable& table,
                                 Field by_reference, Field in_place) {
@@ -173,10 +186,7 @@ void TrackEventWriter::add_text(Message<Field>& message, const Text& text, Strin
   message.add_uint64(by_reference, iid);
   if (table.written[id->index()]) return;
   table.written[id->index()] = true;
-  Message<proto::InternedData> strings(new_strings_);
-  Message<proto::InternedString> entry(strings, table.field);
-  entry.add_uint64(proto::InternedString::kIid, iid);
-  add_string(entry, proto::InternedString::kText, trace_.strings[*id]);
+  add_interned_text(new_strings_, table.field, iid, trace_.strings[*id]);
 }
 
 }  // namespace weft::perfetto

@@ -50,6 +50,7 @@ class TrackEventWriter {
 
   void write(proto::EventType type, Uuid track, const Event& event);
   void add_args(EventMessage& message, ArgSetId set);
+  void add_stack(EventMessage& message, CallsiteId stack);
   template <typename Field>
   void add_text(proto::Message<Field>& message, const Text& text, StringTable& table,
                 Field by_reference, Field in_place);
@@ -61,6 +62,7 @@ class TrackEventWriter {
   StringTable names_{proto::InternedData::kEventNames};
   StringTable arg_keys_{proto::InternedData::kDebugAnnotationNames};
   StringTable arg_values_{proto::InternedData::kDebugAnnotationStringValues};
+  std::vector<bool> written_stacks_ = std::vector<bool>(trace_.callsites.size());
   Bytes new_strings_;  // the InternedData of the packet being written
 };
 

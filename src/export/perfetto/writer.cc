@@ -57,7 +57,6 @@ void write_trace(const Trace& trace, const Diagnosis& diagnosis, const File& fil
   describe_kernel(trace, layout, packets);
   Jobs jobs;
   add_kernel_tables(jobs, trace, layout, ftrace);
-  // Before the events, which refer to their stacks.
   SampleWriter samples(trace, layout, packets);
   jobs.add_for_rows(trace.stack_samples, [&](const StackSample& row) { samples.write(row); });
   jobs.add(scene.events.size(), [&](size_t) {

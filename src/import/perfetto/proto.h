@@ -120,7 +120,8 @@ constexpr Tag kBuildIdIid = varint(2), kPathIid = varint(7),
 namespace stack_frame {
 constexpr Tag kFunctionIid = varint(2), kMappingIid = varint(3), kAddress = varint(4),
               kFileIid = varint(5), kLine = varint(6),
-              kInlined = varint(perfetto_marks::kInlinedField);
+              kInlined = varint(perfetto_marks::kInlinedField),
+              kNameless = varint(perfetto_marks::kNamelessField);
 }
 
 namespace callstack {

@@ -65,6 +65,7 @@ Callsite Stacks::find_frame(uint64_t iid, InternedStacks& interned) {
   if (const auto known = interned.frames.find(iid); known != interned.frames.end())
     return known->second;
   Callsite frame;
+  bool is_nameless = false;
   for (const WireField field : Fields(message_of(proto::interned::kFrame, iid, interned))) {
     switch (field.tag) {
       case tags::kFunctionIid:
@@ -78,9 +79,11 @@ Callsite Stacks::find_frame(uint64_t iid, InternedStacks& interned) {
       case tags::kAddress: frame.address = field.int64(); break;
       case tags::kLine: frame.line = field.int64(); break;
       case tags::kInlined: frame.inlined = field.value != 0; break;
+      case tags::kNameless: is_nameless = true; break;
       default: break;
     }
   }
+  if (is_nameless) frame.function = {};
   // The profiler hides the kernel's addresses by writing 0.
   if (frame.address == MaybeInt(0) && !context_.export_marks.is_export()) frame.address = {};
   return interned.frames[iid] = frame;
