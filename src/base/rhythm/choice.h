@@ -10,6 +10,8 @@ namespace weft::rhythm {
 
 /// What a thread's frames add up to.
 struct Loop {
+  /// Any number that tells processes apart.
+  uint32_t process = 0;
   Duration period = 0;
   size_t frames = 0;
   Duration work = 0;
@@ -23,7 +25,7 @@ struct Loop {
     work += frame.work;
   }
   /// Whether its frames do next to nothing.
-  bool is_idle() const { return work < static_cast<Duration>(frames) * kLongestLook; }
+  bool is_idle() const;
 };
 
 /// Whether the kernel's number for a priority is one of SCHED_FIFO, SCHED_RR or SCHED_DEADLINE.

@@ -213,28 +213,31 @@ Cutter::Verdict Cutter::judge_overdue(Sleeps sleeps, const Fit& fit, Timestamp d
   }
   if (overdue > kLongestDelay) return has_done_work() ? on_time : Verdict{Role::kMidway};
   if (is_elsewhere(sleep)) return {Role::kMidway};
-  if (!sleep.saw_wake) {
-    if (fit.is_exception) return late;
-    // A delay has any length. A sleep of the loop's own choice ends on its schedule, or recurs.
-    const auto is_alike = [&](const Sleep& next) {
-      return std::abs(next.length() - sleep.length()) <
-             std::min(sleep.length(), 4 * overdue) / kPartOfLikeSleeps;
-    };
-    const bool is_chosen =
-        (fit.is_on_time && rhythm.period > kTolerancesOfASurePeriod * rhythm.gap->tolerance) ||
-        std::ranges::any_of(voters_of(sleeps, rhythm.own), is_alike);
-    if (is_chosen) return on_time;
-    const auto resumes = [&](size_t i) { return begins_loop(sleeps.subspan(i)); };
-    return sleeps.size() <= kSleepsAhead ||
-                   std::ranges::any_of(std::views::iota(size_t{0}, kSleepsAhead), resumes)
-               ? late
-               : Verdict{Role::kPause};
-  }
-  if (!fit.is_exception) return on_time;
+  const bool is_skip =
+      fit.is_on_time && rhythm.period > kTolerancesOfASurePeriod * rhythm.gap->tolerance;
+  if (is_skip) return on_time;
+  if (!sleep.saw_wake) return fit.is_exception ? late : judge_unseen(sleeps, due);
+  if (!fit.is_exception && !fit.is_on_time) return on_time;
   if (ask_witness(sleep, due) != Held::kNo) return late;
   // The timer was set for then, and the loop did not mean to move its schedule.
-  const bool is_own = (sleep.site != 0 && rhythm.site != 0) || overdue <= kLongestRounding;
+  const bool is_own =
+      fit.is_on_time || (sleep.site != 0 && rhythm.site != 0) || overdue <= kLongestRounding;
   return is_own ? on_time : Verdict{Role::kMidway};
+}
+
+/// For a sleep that is too long, where that may have been a wait for the CPU.
+Cutter::Verdict Cutter::judge_unseen(Sleeps sleeps, Timestamp due) const {
+  const Sleep& sleep = sleeps.front();
+  // A delay has any length. One of the loop's own choice recurs.
+  const Duration slack = std::min(sleep.length(), 4 * (sleep.end - due)) / kPartOfLikeSleeps;
+  const auto is_alike = [&](const Sleep& next) {
+    return std::abs(next.length() - sleep.length()) < slack;
+  };
+  if (std::ranges::any_of(voters_of(sleeps, rhythm.own), is_alike)) return {Role::kBeat, sleep.end};
+  const auto resumes = [&](size_t skipped) { return begins_loop(sleeps.subspan(skipped)); };
+  const bool goes_on = sleeps.size() <= kSleepsAhead ||
+                       std::ranges::any_of(std::views::iota(size_t{0}, kSleepsAhead), resumes);
+  return goes_on ? Verdict{Role::kBeat, due} : Verdict{Role::kPause};
 }
 
 /// For a sleep that did not end as the loop's own do.

@@ -68,6 +68,7 @@ class Cutter {
   Verdict judge(Sleeps sleeps, const Fit& fit);
   Verdict judge_early(Sleeps sleeps, const Fit& fit) const;
   Verdict judge_overdue(Sleeps sleeps, const Fit& fit, Timestamp due) const;
+  Verdict judge_unseen(Sleeps sleeps, Timestamp due) const;
   Verdict judge_stray(const Sleep& sleep) const;
 
   bool begins_loop(Sleeps sleeps) const;

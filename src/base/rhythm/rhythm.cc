@@ -193,7 +193,10 @@ std::optional<Trial> try_selector(std::span<const Sleep> sleeps, const Selector&
   rhythm.usual_length = quantile(periods.lengths);
   rhythm.least_work = quantile(periods.work, 10);
   rhythm.site = find_site(sleeps, rhythm);
-  rhythm.has_events = are_events(periods, rhythm.gap);
+  rhythm.has_events =
+      are_events(periods, rhythm.gap) || std::ranges::any_of(sleeps, [&](const Sleep& sleep) {
+        return sleep.site != 0 && sleep.site == rhythm.site && !own.has_waker_of(sleep);
+      });
   rhythm.is_clocked = quantile(periods.relays) / kPeriodsOfARelay < rhythm.period ||
                       (rhythm.gap && rhythm.gap->jitter < rhythm.period / kPartOfClockJitter);
   return Trial{rhythm, sum_of(periods.lengths)};

@@ -57,9 +57,8 @@ class Sleeper {
 
   /// The sleep that has begun and not ended, if any.
   const Sleep* open_sleep() const { return state_ == State::kBlocked ? &next_ : nullptr; }
-  /// The same for one that has ended, while the thread still waits for a CPU.
-  const Sleep* ended_sleep() const { return state_ == State::kWoken ? &next_ : nullptr; }
-  bool is_in_sight() const { return state_ != State::kUnknown; }
+  /// Whether it has been woken, and still waits for a CPU.
+  bool is_woken() const { return state_ == State::kWoken; }
   /// How often it has ended a wait of the thread that had set it to work.
   size_t replies() const { return replies_; }
 

@@ -19,6 +19,8 @@ constexpr size_t kFirstLesson = 14;
 /// A few random sleeps may seem regular once, and a hog may hide a rhythm for a while.
 constexpr int kLeastTrust = 2;
 constexpr int kMostTrust = 5;
+/// Learning is most of the cost, and a busy thread would want it thousands of times a second.
+constexpr Duration kLessonPeriod = kSecond / 2;
 /// A slow loop's miss is reported after this long, without waiting for more of its sleeps.
 constexpr Duration kLongestLookAhead = kSecond;
 /// A snapshot reaches back so many periods, from which explain learns the rhythm.
@@ -96,14 +98,20 @@ void WakeUpWatch::learn(Watched& thread) {
   } else if (thread.trust < kLeastTrust) {
     thread.cutter.reset();
     thread.loop = {};
-    thread.taken = sleeps.size() - recent.size();
   }
   thread.learn_at = sleeps.size() + std::min(recent.size(), rhythm::kSleepsOfABlock / 2);
 }
 
 void WakeUpWatch::cut(uint32_t tid, Watched& thread, Timestamp time) {
   std::vector<rhythm::Sleep>& sleeps = thread.sleeper.sleeps;
-  if (sleeps.size() >= thread.learn_at) learn(thread);
+  const bool is_new = sleeps.size() < rhythm::kSleepsOfABlock;
+  if (sleeps.size() >= thread.learn_at && (is_new || time - thread.learnt >= kLessonPeriod)) {
+    learn(thread);
+    thread.learnt = time;
+  }
+  if (thread.trust < kLeastTrust)
+    thread.taken =
+        std::max(thread.taken, sleeps.size() - std::min(sleeps.size(), rhythm::kSleepsOfABlock));
   const size_t known_misses = misses_.size();
   for (; thread.trust >= kLeastTrust && thread.taken < sleeps.size(); ++thread.taken) {
     const std::span rest = std::span(sleeps).subspan(thread.taken);
@@ -115,6 +123,7 @@ void WakeUpWatch::cut(uint32_t tid, Watched& thread, Timestamp time) {
     const bool continues = std::exchange(thread.has_just_missed, has_missed);
     if (has_missed) misses_.push_back({{}, *frame, table_[tid].name, continues});
   }
+  if (thread.cutter) thread.loop.process = table_[tid].pid;
   thread.loop.replies = thread.sleeper.replies();
   for (Miss& miss : std::span(misses_).subspan(known_misses)) miss.loop = thread.loop;
 
@@ -122,7 +131,7 @@ void WakeUpWatch::cut(uint32_t tid, Watched& thread, Timestamp time) {
       std::min(thread.taken, sleeps.size() - std::min(sleeps.size(), rhythm::kSleepsOfABlock));
   sleeps.erase(sleeps.begin(), sleeps.begin() + static_cast<ptrdiff_t>(old));
   thread.taken -= old;
-  thread.learn_at -= old;
+  thread.learn_at -= std::min(old, thread.learn_at);
 }
 
 void WakeUpWatch::check(Timestamp time) {

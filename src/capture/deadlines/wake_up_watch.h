@@ -35,6 +35,7 @@ class WakeUpWatch {
     /// Of its sleeps: how many have been cut into frames, and after how many to learn again.
     size_t taken = 0;
     size_t learn_at = 0;
+    Timestamp learnt;
     /// Rises each time that it shows a rhythm, and falls each time that it does not.
     int trust = 0;
     std::optional<rhythm::Cutter> cutter;

@@ -16,6 +16,8 @@ using rhythm::Sleeper;
 
 /// A block with no rhythm may hold two, so it is halved, but not below this size.
 constexpr size_t kSmallestBlock = 32;
+/// A loop that has half of a thread's sleeps shows at one of so many places.
+constexpr size_t kPlacesTried = 16;
 /// The loop's own sleep is over within so many periods.
 constexpr Duration kPeriodsOfASleep = 2;
 
@@ -43,6 +45,10 @@ std::vector<Sleeper> read_sleeps(const Index& index, const std::vector<bool>& wa
       case RunState::kAsleep: sleeper.block(row.ts, is_stopped(trace, row)); break;
       case RunState::kInIo: sleeper.block(row.ts, true); break;
     }
+  }
+  // One that has been woken, and is still kept from its CPU, has begun a frame too.
+  for (size_t thread = 0; thread < sleepers.size(); ++thread) {
+    if (sleepers[thread].is_woken()) sleepers[thread].run(known_until[thread]);
   }
   return sleepers;
 }
@@ -76,6 +82,15 @@ void learn_blocks(std::span<const Sleep> sleeps, std::vector<Block>& blocks) {
   learn_blocks(sleeps.subspan(sleeps.size() / 2), blocks);
 }
 
+/// Sleeps with no rhythm cost the most to search, so a busy thread is first tried at a few places.
+bool may_be_regular(std::span<const Sleep> sleeps) {
+  const size_t step = sleeps.size() / kPlacesTried;
+  if (step < rhythm::kSleepsOfABlock) return true;
+  return std::ranges::any_of(std::views::iota(size_t{0}, kPlacesTried), [&](size_t place) {
+    return rhythm::learn(sleeps.subspan(place * step, rhythm::kSleepsOfABlock)).has_value();
+  });
+}
+
 /// Whether they have half of the thread's sleeps, or of its time. A start-up may have most of one.
 bool is_mostly_regular(std::span<const Block> blocks, std::span<const Sleep> sleeps) {
   size_t count = 0;
@@ -101,7 +116,7 @@ void add_last_frame(const Index& index, const Sleeper& sleeper, const rhythm::Cu
     frame.end = sleep->ts;
     frame.work += sleep->work_before;
     if (end - sleep->ts <= longest && frame.end > frame.begin) found.frames.push_back(frame);
-  } else if (sleeper.ended_sleep() == nullptr && end - frame.begin > longest) {
+  } else if (end - frame.due > longest) {
     frame.end = end;
     found.frames.push_back(frame);
     found.is_last_open = true;
@@ -136,7 +151,7 @@ bool runs_in_real_time(const Index& index, const RegularThread& found) {
 std::optional<RegularThread> examine(const Index& index, const CpuStalls& stalls, ThreadId thread,
                                      const Sleeper& sleeper) {
   std::vector<Block> blocks;
-  learn_blocks(sleeper.sleeps, blocks);
+  if (may_be_regular(sleeper.sleeps)) learn_blocks(sleeper.sleeps, blocks);
   if (!is_mostly_regular(blocks, sleeper.sleeps)) return std::nullopt;
   RegularThread found{thread};
   cut_frames(index, stalls, sleeper, blocks, found);
@@ -146,7 +161,8 @@ std::optional<RegularThread> examine(const Index& index, const CpuStalls& stalls
                          return one.rhythm.period < other.rhythm.period;
                        }).rhythm;
   found.sleeps_evenly = usual.length.has_value();
-  found.loop = {.period = usual.period,
+  found.loop = {.process = index.trace.threads[thread].upid.index(),
+                .period = usual.period,
                 .replies = sleeper.replies(),
                 .is_clocked = usual.is_clocked,
                 .is_real_time = runs_in_real_time(index, found)};

@@ -23,6 +23,15 @@ constexpr Duration kSurelyLate = 10 * kMillisecond;
 /// A thread polls if it finds nothing to do this part of the times, and work this part of them.
 constexpr size_t kPartOfEmptyPolls = 4;
 constexpr size_t kPartOfFullPolls = 16;
+/// An idle thread that wakes no more often than this, and does less than this part of its process's
+/// work, shows progress or watches over the others.
+constexpr Duration kShortestHeartbeat = 40 * kMillisecond;
+constexpr Duration kPartOfHeartbeat = 100;
+/// Most of a whole machine's regular threads are housekeeping. A loop that someone waits for is
+/// quick, and is real-time or uses this part of a CPU.
+constexpr Duration kLongestPeriodOfASystem = 90 * kMillisecond;
+constexpr Duration kPartOfBusyCpu = 50;
+constexpr size_t kMostOfASystem = 4;
 /// More names would not fit in a line.
 constexpr size_t kMostThreadsNamed = 4;
 
@@ -52,6 +61,22 @@ std::vector<bool> list_candidates(const Trace& trace, std::vector<bool> subjects
                      (has_subjects || !is_of_kernel(trace.strings[thread.name])));
   }
   return wanted;
+}
+
+bool stands_out(const rhythm::Loop& loop) {
+  const Duration work = loop.work / static_cast<Duration>(loop.frames);
+  return loop.period <= kLongestPeriodOfASystem &&
+         (loop.is_real_time || (!loop.is_idle() && work >= loop.period / kPartOfBusyCpu));
+}
+
+std::vector<Duration> work_by_process(const Trace& trace) {
+  std::vector<Duration> work(trace.processes.size());
+  const std::vector<StateTimes> times = time_in_states(trace);
+  for (const ThreadId thread : trace.threads.ids()) {
+    if (const ProcessId process = trace.threads[thread].upid)
+      work[process.index()] += times[thread.index()][RunState::kRunning];
+  }
+  return work;
 }
 
 bool is_poll(const rhythm::Frame& frame) { return frame.work < rhythm::kLongestLook; }
@@ -204,13 +229,20 @@ void take_regular_threads(bool has_deadline, Index& index) {
   sort_by_urgency(regular);
   std::vector<rhythm::Loop> loops(regular.size());
   std::ranges::transform(regular, loops.begin(), &RegularThread::loop);
-  // Beside slices, or among all of a machine's programs, an idle thread is not what was asked for.
-  const bool takes_idle = has_subjects && (has_deadline || units.all.empty());
   Threads chosen;
   std::vector<ThreadId> others;
+  const std::vector<Duration> work = work_by_process(index.trace);
   for (RegularThread& found : regular) {
     const rhythm::Loop& loop = found.loop;
-    if (is_worth_a_stream(loop, loops) && (takes_idle || loop.is_real_time || !loop.is_idle())) {
+    const ProcessId process = index.trace.threads[found.thread].upid;
+    // An idle thread may only keep watch over the program's real work, in slices or other threads.
+    const bool is_on_the_side =
+        !has_deadline && !loop.is_real_time && loop.is_idle() &&
+        (!units.all.empty() || (loop.period >= kShortestHeartbeat && process &&
+                                loop.work < work[process.index()] / kPartOfHeartbeat));
+    const bool is_taken =
+        has_subjects ? !is_on_the_side : stands_out(loop) && chosen.size() < kMostOfASystem;
+    if (is_taken && is_worth_a_stream(loop, loops)) {
       chosen.push_back(std::move(found));
     } else {
       others.push_back(found.thread);
@@ -219,6 +251,9 @@ void take_regular_threads(bool has_deadline, Index& index) {
   if (has_loop && (chosen.empty() || (!has_deadline && covers_loop(index, chosen)))) return;
   units.other_regular_threads = std::move(others);
   if (chosen.empty()) return;
+  // A hog of the same command may be regular too, and real-time, but seldom as fast as its victim.
+  std::ranges::stable_sort(chosen, {},
+                           [](const RegularThread& found) { return found.loop.period; });
   units.clear();
   add_units(chosen, units);
 }
