@@ -63,6 +63,24 @@ TEST(FunctionCode, LeavesOutDataThatLooksLikeAReturn) {
 }
 
 #ifdef __x86_64__
+TEST(Instructions, OfX86AreNotProbedWhereAKernelMayGoWrong) {
+  const std::vector<std::pair<std::vector<uint8_t>, bool>> cases{
+      {{0x62, 0xe2, 0x7d, 0x28, 0x7a, 0xc6}, false},  // vpbroadcastb %esi, %ymm16
+      {{0xc5, 0xf8, 0x77}, false},                    // vzeroupper
+      {{0xf0, 0xff, 0x07}, false},                    // lock incl (%rdi)
+      {{0x3e, 0xff, 0xe0}, false},                    // notrack jmp *%rax
+      {{0xf3, 0x48, 0xab}, false},                    // rep stos
+      {{0xf3, 0xc3}, true},                           // repz ret
+      {{0x64, 0x8b, 0x07}, true},                     // mov %fs:(%rdi), %eax
+  };
+  for (const auto& [bytes, is_probeable] : cases) {
+    const auto decoded = decode(Machine::kX86_64, std::as_bytes(std::span(bytes)), 0x1000);
+    ASSERT_EQ(decoded.size(), 1);
+    EXPECT_EQ(decoded[0].size, bytes.size());
+    EXPECT_EQ(decoded[0].is_probeable, is_probeable) << int{bytes[0]};
+  }
+}
+
 TEST(FunctionCode, IsNotWholeIfAJumpLeadsIntoWhatWasTakenForAnInstruction) {
   // jmp +1; a byte of data that begins a mov; xor %eax,%eax; nop; ret; and more data.
   constexpr std::array<uint8_t, 8> kBytes{0xeb, 0x01, 0xb8, 0x31, 0xc0, 0x90, 0xc3, 0xc3};

@@ -78,6 +78,8 @@ TEST_F(Probes, MakeOnlyTheOutermostCallOfARecursionAFrame) {
 TEST_F(Probes, CountATailCallAsPartOfItsCaller) {
   output_of("weft record --per relay -- ./callee tail 3");
   EXPECT_EQ(query("select count(*) from frame where dur >= 2000000"), "3");
+  output_of("weft record --per nap -- ./callee tail 3");
+  EXPECT_EQ(query("select count(*) from frame where dur >= 2000000"), "3");
   output_of("weft record --probe relay,nap -- ./callee tail 3");
   EXPECT_EQ(query("select name, depth, count(*) from slice where dur >= 2000000 and not incomplete "
                   "group by 1, 2"),
@@ -145,6 +147,16 @@ TEST_F(Probes, RemoveTheBreakpointsOfAFunctionThatIsCalledTooOften) {
   EXPECT_TRUE(contains(outcome.err, "switched off the probe of leaf"));
   EXPECT_EQ(query("select value from stats where name = 'probe_switched_off'"), "1");
   EXPECT_EQ(query("select count(*) from loss where source = 'probe of leaf'"), "1");
+}
+
+TEST_F(Probes, PairNoCallAcrossLostRecords) {
+  output_of(
+      "weft record --kernel-buffer 64K --per step --probe leaf -- sh -c "
+      "'kill -STOP $PPID; ./callee step 1500; kill -CONT $PPID; ./callee step 100'");
+  EXPECT_EQ(query("select count(*) > 0 from loss where reason = 'kernel_overrun'"), "1");
+  EXPECT_EQ(query("select distinct count(*) from slice join frame on frame.id = frame_id "
+                  "where status = 'ok' group by frame_id"),
+            "3");
 }
 
 TEST_F(Probes, AreTakenOutOfOtherProcessesThatHitThem) {

@@ -133,6 +133,12 @@ bool has_refused_prefix(const cs_insn& decoded) {
   return false;
 }
 
+/// The kernel runs a probed instruction for one step, which is only one round of a REP.
+bool is_string_operation(const cs_insn& decoded) {
+  const uint8_t opcode = decoded.detail->x86.opcode[0];
+  return opcode >= 0xa4 && opcode <= 0xaf && opcode != 0xa8 && opcode != 0xa9;
+}
+
 std::vector<Instruction> decode_x86_64(std::span<const std::byte> code, uint64_t address) {
   std::vector<Instruction> instructions;
   csh capstone = 0;
@@ -156,7 +162,8 @@ std::vector<Instruction> decode_x86_64(std::span<const std::byte> code, uint64_t
     const Instruction::Kind kind = kind_of(capstone, *decoded, follows_addition);
     instructions.push_back({decoded->address, target_of(*decoded, kind),
                             static_cast<uint8_t>(decoded->size), kind,
-                            kind != Instruction::kTrap && !has_refused_prefix(*decoded)});
+                            kind != Instruction::kTrap && !has_refused_prefix(*decoded) &&
+                                !is_string_operation(*decoded)});
     follows_addition =
         decoded->id == X86_INS_ADD && decoded->detail->x86.operands[1].type == X86_OP_REG;
   }
