@@ -189,6 +189,16 @@ TEST_F(Functions, WhatIfTakesAFunctionWithOrWithoutItsNamespace) {
   EXPECT_EQ(explain::replay::find_advice(*explanation)->best.at(0).change.name, "nav::rebuild");
 }
 
+TEST_F(Functions, ADeadlineThatNoFrameMeetsShowsWhereTheTimeGoes) {
+  make_frames(
+      [&](int) {
+        run("main detect libm:sin", 3 * period);
+        run("main track", period);
+      },
+      10'000);
+  EXPECT_THAT(text(), HasSubstr("typical frames spend 75% in detect, 25% in track."));
+}
+
 RC_GTEST_PROP(FunctionLaws, ADelayOf20msIsNamedWhereverTheSamplesFall, ()) {
   SampledLoop loop;
   loop.phase = *rc::gen::inRange<Us>(0, loop.period);

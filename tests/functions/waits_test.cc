@@ -66,7 +66,7 @@ TEST_F(Functions, OrWhereItsHolderBlocked) {
 TEST_F(Functions, AFullPipeIsNamedByTheWriteThoughItsReaderSleeps) {
   Actor& reader = unmodified(sketch, "reader");
   plant([&] {
-    reader.until(loop.now - 1000).run(500);
+    reader.until(loop.now - 10, &loop).run(10);
     blocked(reader, "drain libc:usleep", reader.now + 30'000).sleep(30'000).run(100);
     blocked(loop, kInWrite, reader.now).until(reader.now, &reader).run(100);
   });

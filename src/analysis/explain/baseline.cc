@@ -178,6 +178,7 @@ void learn_pieces(std::span<const Sample> calm, Walkers& walkers, Baseline& base
 void learn_stacks(std::span<const Sample> calm, const Stacks& stacks, Baseline& baseline) {
   if (stacks.empty()) return;
   PieceMap<size_t> slow_frames;
+  std::vector<Sighting> seen;
   for (const Sample& sample : calm) {
     for (const Sample::Part& part : sample.parts) {
       const Baseline::Usual usual = baseline.of(part.piece);
@@ -188,11 +189,13 @@ void learn_stacks(std::span<const Sample> calm, const Stacks& stacks, Baseline& 
       for (const Sighting& sighting : part.sightings) {
         baseline.stacks[part.piece].profile.add(stacks, sighting);
         baseline.helpers.learn(stacks, sighting.stack);
+        if (part.piece.is_own) seen.push_back(sighting);
       }
     }
   }
   for (auto piece = baseline.stacks.begin(); piece != baseline.stacks.end(); ++piece)
     piece.value().frames = calm.size() - slow_frames[piece->first];
+  baseline.hot_spots = find_hot_spots(stacks, seen);
 }
 
 size_t count_slices(const Index& index, UnitId unit) {

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "analysis/explain/functions/hot_spots.h"
 #include "analysis/explain/walkers.h"
 
 namespace weft::explain {
@@ -39,6 +40,7 @@ struct Baseline {
   PieceMap<Usual> pieces;
   PieceMap<UsualStacks> stacks;
   Helpers helpers;
+  std::vector<HotSpot> hot_spots;
   std::map<Group, Duration> groups;
   Duration typical = 0;
   /// The durations that `typical` is the median of.

@@ -142,7 +142,7 @@ class Comparison {
     if (own == chain.end()) return own;
     // Whatever takes longer, the outermost function does too. That is news only if it did the work.
     if (std::none_of(own + 1, chain.end(), is_own) && own == chain.begin() &&
-        *own != innermost_own(example) && !has_own_caller(*own))
+        *own != stacks_.innermost_own(example) && !stacks_.innermost_own(stacks_.caller_of(*own)))
       return chain.end();
 
     const bool reads_clock = !is_exact_ && std::any_of(chain.begin(), own, [&](CallsiteId call) {
@@ -156,18 +156,6 @@ class Comparison {
       own = next;
     }
     return own;
-  }
-
-  CallsiteId innermost_own(CallsiteId stack) const {
-    CallsiteId found;
-    stacks_.for_each_call(stack, [&](CallsiteId call) {
-      if (!found && !stacks_.is_runtime(call)) found = call;
-    });
-    return found;
-  }
-
-  bool has_own_caller(CallsiteId call) const {
-    return bool{innermost_own(stacks_.caller_of(call))};
   }
 
   /// Of the calls within the chosen function, the one that best says what it was doing: a function
@@ -226,12 +214,12 @@ Share split_off(const Index& index, Share& piece, Kind kind, Duration part,
 }  // namespace
 
 CallsiteId waiting_call_of(const Stacks& stacks, CallsiteId stack) {
+  const CallsiteId own = stacks.innermost_own(stack);
   CallsiteId entry;
-  CallsiteId own;
   stacks.for_each_call(stack, [&](CallsiteId call) {
     const std::string_view name = stacks.name_of(call);
-    if (!own && !stacks.is_runtime(call)) own = call;
-    if (!own && !name.empty() && !is_internal(name)) entry = call;
+    if (call != own && stacks.innermost_own(call) == own && !name.empty() && !is_internal(name))
+      entry = call;
   });
   return entry ? entry : own;
 }

@@ -49,6 +49,10 @@ std::string_view system_call_in(std::string_view name) {
   return {};
 }
 
+bool is_output(std::string_view system_call) {
+  return starts_with_any(system_call, {"write", "pwrite", "send", "mq_timedsend", "msgsnd"});
+}
+
 bool is_runtime_binary(std::string_view path) {
   return starts_with_any(path.substr(path.rfind('/') + 1),
                          {"libc.so", "libc-2.", "libm.so", "libm-2.", "libmvec.so", "libpthread",

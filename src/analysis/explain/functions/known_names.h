@@ -10,6 +10,8 @@ namespace weft::explain {
 KernelWork kernel_work_in(std::string_view kernel_function);
 /// "write" for "__x64_sys_write"; empty for a function that is no system call.
 std::string_view system_call_in(std::string_view kernel_function);
+/// Whether that system call writes or sends.
+bool is_output(std::string_view system_call);
 
 /// These are about the C and C++ libraries, with what their headers inline.
 bool is_runtime_binary(std::string_view path);

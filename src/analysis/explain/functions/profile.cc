@@ -16,10 +16,10 @@ Timestamp end_of_samples(const Index& index, const Step& step) {
 /// The nearest caller that is the program's own, and another function.
 CallsiteId own_caller_of(const Stacks& stacks, CallsiteId call) {
   constexpr int kFurthest = 32;
-  CallsiteId caller = stacks.caller_of(call);
-  for (int depth = 0; caller && depth < kFurthest; ++depth, caller = stacks.caller_of(caller)) {
-    if (!stacks.is_runtime(caller) && stacks.function_of(caller) != stacks.function_of(call))
-      return caller;
+  CallsiteId caller = call;
+  for (int depth = 0; caller && depth < kFurthest; ++depth) {
+    if (stacks.function_of(caller) != stacks.function_of(call)) return caller;
+    caller = stacks.innermost_own(stacks.caller_of(caller));
   }
   return {};
 }

@@ -29,9 +29,9 @@ Stacks::Stacks(const Trace& trace)
       if (!facts.system_call && !system_call_in(name).empty()) facts.system_call = id;
     } else if (!name.empty() || !facts.top ||
                trace.callsites[facts.top].binary_id != row.binary_id) {
-      facts = {.top = id,
-               .is_runtime = is_runtime_binary(trace.strings[binary.path]) ||
-                             is_runtime_function(name, trace.strings[row.file])};
+      const bool is_runtime = is_runtime_binary(trace.strings[binary.path]) ||
+                              is_runtime_function(name, trace.strings[row.file]);
+      facts = {.top = id, .own = is_runtime ? facts.own : id};
     }
     facts_.push_back(facts);
   }

@@ -44,7 +44,9 @@ class Stacks {
     return call ? trace_.strings[trace_.callsites[call].function] : "";
   }
   /// Whether it is in the C or C++ library, which is seldom where a program is mended.
-  bool is_runtime(CallsiteId call) const { return (*this)[call].is_runtime; }
+  bool is_runtime(CallsiteId call) const { return (*this)[call].own != call; }
+  /// A stack's innermost call that is not.
+  CallsiteId innermost_own(CallsiteId stack) const { return stack ? (*this)[stack].own : stack; }
 
   KernelWork kernel_work_of(CallsiteId stack) const { return (*this)[stack].kernel_work; }
   /// "write"; empty if it is in none, or the stack has no kernel frames.
@@ -60,9 +62,9 @@ class Stacks {
 
   struct Facts {
     CallsiteId top;
+    CallsiteId own;
     CallsiteId system_call;
     KernelWork kernel_work{};
-    bool is_runtime = false;
   };
 
   const Facts& operator[](CallsiteId id) const { return facts_[id.index()]; }

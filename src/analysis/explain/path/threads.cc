@@ -1,5 +1,6 @@
 #include "analysis/explain/path/threads.h"
 
+#include "analysis/explain/functions/known_names.h"
 #include "analysis/explain/graph/spells.h"
 #include "analysis/explain/path/cpus.h"
 #include "analysis/explain/periods/late_wakes.h"
@@ -45,6 +46,8 @@ bool is_poll(const Index& index, const ThreadState& sleep) {
 bool has_got_request(const Trail& trail, const ThreadState& blocked) {
   const Index& index = trail.index;
   const Waiter& client = *trail.waiter;
+  // One that is still sending waits for room, and for no answer.
+  if (is_output(index.stacks.system_call_of(client.stack))) return false;
   const Timestamp since =
       std::max(index.units[trail.unit].ts,
                client.slice ? index.trace.slices[client.slice].ts : kMinTimestamp);

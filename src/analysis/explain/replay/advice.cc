@@ -196,6 +196,8 @@ std::optional<Advice> find_advice(const Explanation& explanation) {
     return std::pair(one.missed, real(one.frames) * real(one.typical.value_or(0)));
   });
   if (stream == streams.end() || !stream->typical) return std::nullopt;
+  // A loop that only wakes has no rate or median worth a change.
+  if (index.units.source == UnitSource::kWakeUps && stream->missed == 0) return std::nullopt;
   const std::optional<Window> window = choose_window(index, *stream);
   if (!window) return std::nullopt;
   const Forecaster forecaster(index, explanation.graph(), *window);

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analysis/labels.h"
+#include "analysis/explain/report/words.h"
 
 namespace weft::explain {
 namespace {
@@ -50,6 +50,14 @@ std::string describe_calls(const Index& index, CallsiteId call) {
     text += (text.empty() ? "" : " ← ") + function_label(index, next);
     if (is_own && own_calls++ == 0) text += place_of(index.trace, next);
   });
+  return text;
+}
+
+std::string list_hot_spots(const Index& index, std::span<const HotSpot> spots) {
+  std::string text;
+  for (const auto& [call, share] : spots)
+    text += fmt::format("{}{} in {}", text.empty() ? "" : ", ", format_share(share),
+                        function_label(index, call));
   return text;
 }
 

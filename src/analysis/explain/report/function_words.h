@@ -17,4 +17,7 @@ std::string describe_calls(const Index& index, CallsiteId call);
 /// function is named. Empty if there is nothing to say.
 std::string function_note(const Index& index, const Cause& cause);
 
+/// "58% in detect, 31% in track"
+std::string list_hot_spots(const Index& index, std::span<const HotSpot> spots);
+
 }  // namespace weft::explain

@@ -143,7 +143,11 @@ class StreamText {
     if (rest != 0)
       table.add_row(
           {format_duration(rest), has_typical ? "" : compare(rest, 0), "", "everything else"});
-    return table.take_text();
+    const std::string spots =
+        list_hot_spots(explanation_.index(), explanation_.baseline_of(frame.unit).hot_spots);
+    return table.take_text() +
+           (spots.empty() ? ""
+                          : fmt::format("  By the call stacks, typical frames spend {}.\n", spots));
   }
 
   std::string describe_drops() const {
@@ -239,7 +243,9 @@ std::string as_text(const Explanation& explanation, const Invocation& invocation
   const Index& index = explanation.index();
   const bool is_about_one_frame = explanation.options().frame.has_value();
   const std::vector<Throughput> throughputs =
-      is_about_one_frame && !wants_throughput ? std::vector<Throughput>() : find_throughput(index);
+      (is_about_one_frame || index.units.source == UnitSource::kWakeUps) && !wants_throughput
+          ? std::vector<Throughput>()
+          : find_throughput(index);
 
   std::string streams;
   bool any_stands_out = is_about_one_frame;
@@ -265,6 +271,10 @@ std::string as_text(const Explanation& explanation, const Invocation& invocation
   }
   std::string unit = describe_unit(index);
   if (!unit.empty()) unit += index.units.all.empty() ? "\n" : "\n\n";
+  if (const std::string spots =
+          index.units.all.empty() ? list_hot_spots(index, find_hot_spots(index)) : "";
+      !spots.empty())
+    unit += fmt::format("Of its time on a CPU, it spent {}; weft summary lists more.\n", spots);
   return unit + streams + note_the_rest(listed.size(), kMostStreams) +
          (wants_throughput || !any_stands_out ? describe_throughput(index, throughputs) : "");
 }
