@@ -7,7 +7,7 @@ namespace {
 using testing::HasSubstr;
 
 constexpr const char* kInWrite =
-    "main step log_frame libc:write kernel:__x64_sys_write kernel:pipe_write";
+    "main step log_frame libc:write kernel:ksys_write kernel:pipe_write";
 constexpr const char* kInLock =
     "main step update std::mutex::lock libc:pthread_mutex_lock libc:__lll_lock_wait "
     "kernel:__x64_sys_futex";

@@ -42,8 +42,11 @@ KernelWork kernel_work_in(std::string_view name) {
 }
 
 std::string_view system_call_in(std::string_view name) {
-  for (const std::string_view start : {"__x64_sys_", "__arm64_sys_", "__arm64_compat_sys_",
-                                       "__ia32_sys_", "__se_sys_", "__do_sys_", "sys_"}) {
+  // An entry that ends in a jump is in no stack, so the functions that it jumps to count too.
+  if (is_any(name, {"do_futex", "do_readv", "do_writev"})) return name.substr(3);
+  for (const std::string_view start :
+       {"__x64_sys_", "__arm64_sys_", "__arm64_compat_sys_", "__ia32_sys_", "__se_sys_",
+        "__do_sys_", "__sys_", "ksys_", "sys_"}) {
     if (name.starts_with(start)) return name.substr(start.size());
   }
   return {};
