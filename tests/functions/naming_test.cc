@@ -53,6 +53,22 @@ TEST_F(Functions, AHelperOfSeveralGivesWayToItsCaller) {
   EXPECT_THAT(text(), HasSubstr("mostly in convolve"));
 }
 
+TEST_F(Functions, SoDoesWhatOnlyThatHelperCalls) {
+  make_frames([&](int number) {
+    run("main step blur convolve convolve_row", number == kPlanted ? 30'000 : 4000);
+    run("main step sharpen convolve convolve_row", 3000);
+  });
+  EXPECT_EQ(verdict(), "compute loop blur");
+}
+
+TEST_F(Functions, ButNotToACallerOfEverythingAsAfterATailCall) {
+  make_frames([&](int number) {
+    run("main plan crunch", 4000);
+    if (number == kPlanted) run("main crunch", 30'000);
+  });
+  EXPECT_EQ(verdict(), "compute loop crunch");
+}
+
 TEST_F(Functions, TheStandardLibraryGivesWayToItsCaller) {
   plant([&] { run("main step rebuild std::sort std::__introsort_loop libc:memmove", 30'000); });
   EXPECT_EQ(verdict(), "compute loop rebuild");

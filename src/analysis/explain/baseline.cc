@@ -188,7 +188,7 @@ void learn_stacks(std::span<const Sample> calm, const Stacks& stacks, Baseline& 
       }
       for (const Sighting& sighting : part.sightings) {
         baseline.stacks[part.piece].profile.add(stacks, sighting);
-        baseline.helpers.learn(stacks, sighting.stack);
+        baseline.usual_calls.learn(stacks, sighting);
         if (part.piece.is_own) seen.push_back(sighting);
       }
     }

@@ -39,7 +39,7 @@ struct Baseline {
 
   PieceMap<Usual> pieces;
   PieceMap<UsualStacks> stacks;
-  Helpers helpers;
+  UsualCalls usual_calls;
   std::vector<HotSpot> hot_spots;
   std::map<Group, Duration> groups;
   Duration typical = 0;

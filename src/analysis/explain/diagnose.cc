@@ -2,6 +2,7 @@
 
 #include "analysis/explain/explanation.h"
 #include "analysis/explain/functions/culprits.h"
+#include "trace/query/deadline.h"
 
 namespace weft::explain {
 
@@ -49,7 +50,7 @@ Diagnosis diagnose(const Trace& trace, const Options& options) {
 
 Diagnosis diagnose_frames(const Trace& trace, const Options& options) {
   return trace.frames.empty() && !options.per && !options.thread && !options.frame &&
-                 !options.deadline
+                 !options.deadline && !recorded_deadline(trace)
              ? Diagnosis()
              : diagnose(trace, options);
 }

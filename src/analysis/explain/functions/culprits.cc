@@ -21,7 +21,7 @@ class Comparison {
              const Baseline& baseline)
       : stacks_(index.stacks),
         seen_(seen),
-        helpers_(baseline.helpers),
+        usual_calls_(baseline.usual_calls),
         usual_(baseline.stacks_of(entry.piece)),
         is_exact_(is_blocked(entry.piece.blame.kind)) {
     for (const Sighting& sighting : seen) late_.add(stacks_, sighting);
@@ -69,7 +69,7 @@ class Comparison {
     }
     finding.excess = std::min(excess, excess_of(shown, function));
     finding.typical = typical_of(shown, function);
-    finding.is_new = !helpers_.has_seen(function) && helpers_.samples() >= kSamplesOfAbsence;
+    finding.is_new = usual_calls_.is_absent(function);
     return finding;
   }
 
@@ -134,7 +134,8 @@ class Comparison {
     return best;
   }
 
-  /// The innermost that is the program's own, and no mere helper of its caller.
+  /// The innermost that is the program's own. A helper of many gives way to the caller that typical
+  /// frames are in least, which says more.
   std::vector<CallsiteId>::const_iterator choose(const std::vector<CallsiteId>& chain,
                                                  CallsiteId example) const {
     const auto is_own = [&](CallsiteId call) { return !stacks_.is_runtime(call); };
@@ -148,12 +149,16 @@ class Comparison {
     const bool reads_clock = !is_exact_ && std::any_of(chain.begin(), own, [&](CallsiteId call) {
       return is_clock(stacks_.name_of(call));
     });
-    for (auto next = own; (next = std::find_if(own + 1, chain.end(), is_own)) != chain.end();) {
-      const std::string_view name = stacks_.name_of(*own);
-      if (name.empty() ||
-          !((reads_clock && is_clock(name)) || helpers_.has_other_caller(stacks_, *own)))
-        break;
-      own = next;
+    while (reads_clock && is_clock(stacks_.name_of(*own)) &&
+           std::any_of(own + 1, chain.end(), is_own))
+      own = std::find_if(own + 1, chain.end(), is_own);
+    if (stacks_.name_of(*own).empty()) return own;
+    const auto count_of = [&](CallsiteId call) {
+      return usual_calls_.count(stacks_.function_of(call));
+    };
+    for (auto outer = own + 1; outer != chain.end(); ++outer) {
+      if (is_own(*outer) && !stacks_.name_of(*outer).empty() && count_of(*outer) < count_of(*own))
+        own = outer;
     }
     return own;
   }
@@ -180,7 +185,7 @@ class Comparison {
 
   const Stacks& stacks_;
   std::span<const Sighting> seen_;
-  const Helpers& helpers_;
+  const UsualCalls& usual_calls_;
   const Baseline::UsualStacks& usual_;
   Profile late_;
   /// Each sighting is a whole wait, and no sample.

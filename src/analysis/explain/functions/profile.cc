@@ -13,17 +13,6 @@ Timestamp end_of_samples(const Index& index, const Step& step) {
              : end;
 }
 
-/// The nearest caller that is the program's own, and another function.
-CallsiteId own_caller_of(const Stacks& stacks, CallsiteId call) {
-  constexpr int kFurthest = 32;
-  CallsiteId caller = call;
-  for (int depth = 0; caller && depth < kFurthest; ++depth) {
-    if (stacks.function_of(caller) != stacks.function_of(call)) return caller;
-    caller = stacks.innermost_own(stacks.caller_of(caller));
-  }
-  return {};
-}
-
 }  // namespace
 
 ThreadId sampled_thread_of(const Activity& activity) {
@@ -45,7 +34,7 @@ void add_sightings(const Index& index, const Step& step, uint32_t entry,
   if (is_blocked(step.activity.kind)) {
     return index.stacks.blocked.for_each_between(
         thread.index(), step.ts, step.ts + step.dur, [&](SampleId id, Timestamp ts, Timestamp end) {
-          into.push_back({entry, samples[id].callsite_id, end - ts});
+          into.push_back({entry, samples[id].callsite_id, end - ts, !samples[id].incomplete});
         });
   }
   const std::span<const SampleId> later = index.stacks.on_cpu.since(thread.index(), step.ts);
@@ -54,7 +43,7 @@ void add_sightings(const Index& index, const Step& step, uint32_t entry,
   for (const SampleId id : later) {
     const StackSample sample = samples[id];
     if (sample.ts >= end) break;
-    into.push_back({entry, sample.callsite_id, sample.period_ns.value_or(0)});
+    into.push_back({entry, sample.callsite_id, sample.period_ns.value_or(0), !sample.incomplete});
   }
 }
 
@@ -79,24 +68,14 @@ void Profile::add(const Stacks& stacks, const Sighting& sighting) {
   stacks.for_each_call(sighting.stack, [&](CallsiteId call) { count(stacks.function_of(call)); });
 }
 
-void Helpers::learn(const Stacks& stacks, CallsiteId stack) {
-  ++samples_;
-  stacks.for_each_call(stack, [&](CallsiteId call) {
-    const FunctionId function = stacks.function_of(call);
-    const CallsiteId caller = own_caller_of(stacks, call);
-    // One that has no caller stands for its own.
-    const FunctionId calling = caller ? stacks.function_of(caller) : function;
-    const auto [known, is_new] = callers_.try_emplace(function, calling);
-    if (!is_new && caller && known->second != calling)
-      known.value() = known->second == function ? calling : FunctionId();
-  });
+uint32_t Profile::count(FunctionId function) const {
+  return of(Kind::kUnknown, function).samples + of(Kind::kPageFault, function).samples +
+         of(Kind::kReclaim, function).samples;
 }
 
-bool Helpers::has_other_caller(const Stacks& stacks, CallsiteId call) const {
-  const auto known = callers_.find(stacks.function_of(call));
-  const CallsiteId caller = own_caller_of(stacks, call);
-  return known != callers_.end() && caller && known->second != known->first &&
-         known->second != stacks.function_of(caller);
+void UsualCalls::learn(const Stacks& stacks, const Sighting& sighting) {
+  all_.add(stacks, sighting);
+  if (sighting.is_whole) whole_.add(stacks, sighting);
 }
 
 }  // namespace weft::explain

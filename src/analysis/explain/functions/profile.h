@@ -16,6 +16,7 @@ struct Sighting {
   uint32_t entry = 0;
   CallsiteId stack;
   Duration dur = 0;
+  bool is_whole = true;
 };
 
 /// The thread whose stacks say what took an activity's time, if any can.
@@ -44,6 +45,8 @@ class Profile {
     const auto found = counts_.find(key_of(shown, function));
     return found == counts_.end() ? SampledTime() : found->second.time;
   }
+  /// How many stacks of any kind have the function.
+  uint32_t count(FunctionId function) const;
   uint32_t samples() const { return samples_; }
 
  private:
@@ -61,19 +64,20 @@ class Profile {
   uint32_t samples_ = 0;
 };
 
-/// The functions that typical frames call from several others. Which of those called it says more.
-class Helpers {
+/// In how many stacks of typical frames each function is, whichever their pieces.
+class UsualCalls {
  public:
-  void learn(const Stacks& stacks, CallsiteId stack);
-  /// Whether typical frames reach the call's function from another than its caller here.
-  bool has_other_caller(const Stacks& stacks, CallsiteId call) const;
-  bool has_seen(FunctionId function) const { return callers_.contains(function); }
-  size_t samples() const { return samples_; }
+  void learn(const Stacks& stacks, const Sighting& sighting);
+
+  bool is_absent(FunctionId function) const {
+    return all_.samples() >= kSamplesOfAbsence && all_.count(function) == 0;
+  }
+  /// Of the whole stacks. A function is in more than its caller only if others call it too.
+  uint32_t count(FunctionId function) const { return whole_.count(function); }
 
  private:
-  /// None where there are several.
-  HashMap<FunctionId, FunctionId> callers_;
-  size_t samples_ = 0;
+  Profile all_;
+  Profile whole_;
 };
 
 }  // namespace weft::explain

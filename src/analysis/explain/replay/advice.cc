@@ -196,8 +196,9 @@ std::optional<Advice> find_advice(const Explanation& explanation) {
     return std::pair(one.missed, real(one.frames) * real(one.typical.value_or(0)));
   });
   if (stream == streams.end() || !stream->typical) return std::nullopt;
-  // A loop that only wakes has no rate or median worth a change.
-  if (index.units.source == UnitSource::kWakeUps && stream->missed == 0) return std::nullopt;
+  // A thread that wakes by the clock has no rate or median worth a change.
+  const bool wakes_by_clock = index.units.source == UnitSource::kWakeUps;
+  if (wakes_by_clock && stream->missed == 0) return std::nullopt;
   const std::optional<Window> window = choose_window(index, *stream);
   if (!window) return std::nullopt;
   const Forecaster forecaster(index, explanation.graph(), *window);
@@ -232,7 +233,7 @@ std::optional<Advice> find_advice(const Explanation& explanation) {
   const Prediction& any = tried.front().prediction;
   const bool lacks_rate = any.before.rate_hz > 0 && (!any.is_paced || stream->is_saturated);
   for (const Goal goal : {Goal::kMisses, Goal::kRate, Goal::kTypical}) {
-    if (goal == Goal::kRate && !lacks_rate) continue;
+    if ((goal == Goal::kRate && !lacks_rate) || (goal != Goal::kMisses && wakes_by_clock)) continue;
     advice.goal = goal;
     std::ranges::copy_if(tried, std::back_inserter(advice.best),
                          [&](const Proposal& one) { return gains(one.prediction, goal); });

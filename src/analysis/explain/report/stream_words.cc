@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/explain/periods/wake_up_units.h"
+#include "analysis/explain/report/function_words.h"
 #include "analysis/explain/report/words.h"
 
 namespace weft::explain {
@@ -208,9 +209,13 @@ std::string StreamWords::repeats(const Pattern& pattern) const {
   std::vector<int64_t> leads;
   leads.reserve(pattern.incidents.size());
   for (const Incident& incident : pattern.incidents) leads.push_back(number_of(incident.lead));
+  const Index& index = explanation_.index();
+  const bool is_told_by_function =
+      cause.function.call && cause.activity.culprit_thread == cause.activity.thread;
   const std::string rhythm =
       pattern.period ? fmt::format("Periodic, every {}, {}", format_duration(*pattern.period),
-                                   label(culprit_of(trace_, cause.activity)))
+                                   is_told_by_function ? function_label(index, cause.function.call)
+                                                       : label(culprit_of(trace_, cause.activity)))
                      : "It repeats";
   return fmt::format("{}: {} times, at frames {}; {} late in all", rhythm,
                      format_count(leads.size()), list_numbers(leads),
