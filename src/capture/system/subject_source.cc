@@ -35,7 +35,6 @@ std::vector<pid_t> SubjectSource::look() {
   for (const uint32_t pid : processes_.list_now()) {
     if (const auto stat = read_process_stat(pid)) living[{stat->start, pid}] = *stat;
   }
-  for (auto& [identity, subject] : subjects_) subject.is_alive = false;
   std::vector<pid_t> pids;
   pids.reserve(living.size());
   for (const auto& [identity, stat] : living) {
@@ -50,7 +49,6 @@ std::vector<pid_t> SubjectSource::look() {
 void SubjectSource::update(uint32_t pid, const ProcessStat& stat) {
   const auto [entry, is_new] = subjects_.try_emplace({stat.start, pid});
   Subject& subject = entry->second;
-  subject.is_alive = true;
   if (is_new) {
     newcomers_.push_back(static_cast<pid_t>(pid));
     subject.origin = read_origin(pid);
@@ -76,7 +74,10 @@ Timestamp SubjectSource::poll(Timestamp time) {
 }
 
 void SubjectSource::flush() {
-  for (const auto& [identity, subject] : subjects_) {
+  for (auto& [identity, subject] : subjects_) {
+    const auto stat = read_process_stat(identity.second);
+    subject.is_alive = stat && stat->start == identity.first;
+    if (subject.is_alive) update(identity.second, *stat);
     format::Draft note(format::RecordType::kThreadInfo);
     note.payload()
         .word(format::kUnknownThread)

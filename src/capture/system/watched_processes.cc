@@ -53,11 +53,16 @@ WatchedProcesses::Process& WatchedProcesses::entry_of(uint32_t pid) {
   return entry->second;
 }
 
-/// The others are not read again, since a machine may have thousands.
+/// Those that are watched are read again, in case their pids have gone to others. The rest are not,
+/// since a machine may have thousands.
 void WatchedProcesses::read_new_processes() {
   const std::vector<uint32_t> pids = numbered_entries("/proc");
-  std::erase_if(processes_,
-                [&](const auto& entry) { return !std::ranges::binary_search(pids, entry.first); });
+  std::erase_if(processes_, [&](const auto& entry) {
+    const auto& [pid, process] = entry;
+    return !std::ranges::binary_search(pids, pid) ||
+           (process.is_watched &&
+            read_process_stat(pid).value_or(ProcessStat()).start != process.start);
+  });
   for (const uint32_t pid : pids) entry_of(pid);
 }
 

@@ -121,20 +121,22 @@ class IdDeduction {
   void match_by_birth_order() {
     for (const auto& [leader, writers] : find_rivals()) {
       std::set<size_t> threads;
+      std::set<size_t> programs;
       std::set<uint32_t> tids;
       std::set<uint32_t> namespaces;
       std::set<uint32_t> creators;
       for (const Evidence::Writer* writer : writers) {
         threads.insert(writer->candidates.begin(), writer->candidates.end());
         tids.insert(writer->tid);
+        programs.insert(writer->program);
         namespaces.insert(evidence_.programs[writer->program].pid_namespace);
       }
       for (const size_t thread : threads) creators.insert(evidence_.threads[thread].creator);
       const auto is_one = [](const std::set<uint32_t>& ids) {
         return ids.size() == 1 && !ids.contains(0);
       };
-      if (tids.size() == threads.size() && is_one(namespaces) && is_one(creators) &&
-          *tids.rbegin() - *tids.begin() < kWidestRunOfIds) {
+      if (tids.size() == threads.size() && (programs.size() == 1 || is_one(namespaces)) &&
+          is_one(creators) && *tids.rbegin() - *tids.begin() < kWidestRunOfIds) {
         pair_in_order(writers, tids, threads);
       }
     }
