@@ -115,16 +115,25 @@ bool CaptureReport::lost_nothing() const {
 }
 
 std::string describe_contents(const CaptureReport& report) {
+  const std::string_view losses = report.lost_nothing() ? ", none lost" : "";
+  if (report.events == 0 && report.system_events != 0) {
+    return fmt::format("{} of the system in {}{}", format_count(report.system_events, "event"),
+                       format_duration(report.duration), losses);
+  }
   return fmt::format("{}{} in {}{}", format_count(report.events, "event"),
                      report.system_events != 0 ? fmt::format(", and {} of the system,",
                                                              format_count(report.system_events))
                                                : "",
-                     format_duration(report.duration), report.lost_nothing() ? ", none lost" : "");
+                     format_duration(report.duration), losses);
 }
 
-std::string why_void(const CaptureReport& report, std::span<const std::string> command) {
-  if (report.command_failed && !report.has_subjects())
-    return command.front() + " failed before anything was recorded";
+std::string why_void(const CaptureReport& report) {
+  // Of a program without libweft, the system's events are the recording, unless it hardly began.
+  constexpr Duration kFalseStart = kSecond / 4;
+  if (report.command_failed && !report.has_subjects() &&
+      (report.system_events == 0 || report.duration < kFalseStart)) {
+    return "the command failed before anything was recorded";
+  }
   return report.started ? "" : "what --start-on names did not come";
 }
 

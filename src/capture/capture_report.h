@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <set>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -78,8 +77,8 @@ std::vector<std::string> describe_problems(const CaptureReport& report,
 /// "4,073 events in 3.25 s, none lost"
 std::string describe_contents(const CaptureReport& report);
 
-/// Why the recording of `command`, or with none of the system, should replace no file; or empty.
-std::string why_void(const CaptureReport& report, std::span<const std::string> command);
+/// Why the recording should replace no file; or empty.
+std::string why_void(const CaptureReport& report);
 
 /// If it holds nothing, or is of the whole system and no program took part: how to change that.
 std::optional<std::string> describe_absence(const CaptureReport& report,

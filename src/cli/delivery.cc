@@ -99,7 +99,7 @@ std::optional<Duration> Delivery::convert(const std::string& recording, Readers 
   return kept;
 }
 
-std::vector<std::string> Delivery::deliver(Capture& capture) {
+std::vector<std::string> Delivery::deliver(Capture& capture, const std::string& program) {
   CaptureReport& report = capture.report();
   if (!report.started) {
     if (would_replace_a_file()) {
@@ -110,14 +110,14 @@ std::vector<std::string> Delivery::deliver(Capture& capture) {
     report.system_events = 0;
   }
 
-  Saved saved = save(capture.files(), capture.ledger(), describe_contents(report));
+  Saved saved = save(capture.files(), capture.ledger(), describe_contents(report), program);
   if (saved.is_shortened) report.left_out = {};
   std::ranges::move(describe_problems(report, config_), std::back_inserter(saved.lines));
   return saved.lines;
 }
 
-Delivery::Saved Delivery::save(LocalFiles& files, const Ledger& ledger,
-                               const std::string& contents) {
+Delivery::Saved Delivery::save(LocalFiles& files, const Ledger& ledger, const std::string& contents,
+                               const std::string& program) {
   std::optional<Duration> kept;
   if (format_ == nullptr) {
     files.commit();
@@ -131,17 +131,20 @@ Delivery::Saved Delivery::save(LocalFiles& files, const Ledger& ledger,
   const uint64_t bytes = (output_ ? *output_ : files.output()).file().size();
   saved.lines.insert(
       saved.lines.begin(),
-      fmt::format("wrote {}{}: {}", config_.output,
+      fmt::format("wrote {}{}{}: {}", config_.output,
                   bytes != 0 ? fmt::format(" ({})", format_size(bytes)) : "",
+                  program.empty() ? "" : " of " + program,
                   kept ? fmt::format("the first {}, which is what fits", format_duration(*kept))
                        : (files.has_parts() ? "the last part of " : "") + contents));
   return saved;
 }
 
-std::string Delivery::next_step() const {
+std::string Delivery::next_step(bool can_be_explained) const {
   const std::string output = shell_quote(config_.output);
-  if (format_ == nullptr)
-    return fmt::format("next: weft summary {0}, weft explain {0}, or weft open {0}", output);
+  if (format_ == nullptr) {
+    return fmt::format("next: weft summary {0}{1} or weft open {0}", output,
+                       can_be_explained ? fmt::format(", weft explain {},", output) : "");
+  }
   return "next: " +
          fmt::format(fmt::runtime(format_->next_step), output,
                      shell_quote(fs::path(config_.output).replace_extension(".gtkw").string()));

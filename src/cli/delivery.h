@@ -21,8 +21,9 @@ class Delivery {
   const std::string& recording_path() const { return recording_path_; }
   bool would_replace_a_file() const;
 
-  /// Returns what was written, and what went wrong in the capture.
-  std::vector<std::string> deliver(Capture& capture);
+  /// Returns what was written, and what went wrong in the capture. `program` is the name of what
+  /// was recorded, if that is known.
+  std::vector<std::string> deliver(Capture& capture, const std::string& program = "");
 
   struct Saved {
     std::vector<std::string> lines;
@@ -30,10 +31,11 @@ class Delivery {
     bool is_shortened = false;
   };
   /// The part of that which needs no Capture.
-  Saved save(LocalFiles& files, const Ledger& ledger, const std::string& contents);
+  Saved save(LocalFiles& files, const Ledger& ledger, const std::string& contents,
+             const std::string& program = "");
 
   /// A command to try with the output.
-  std::string next_step() const;
+  std::string next_step(bool can_be_explained) const;
 
  private:
   const OutputFormat* choose_format() const;

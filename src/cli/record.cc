@@ -8,6 +8,7 @@
 #include "capture/record_command.h"
 #include "cli/capture_arguments.h"
 #include "cli/delivery.h"
+#include "cli/preview.h"
 #include "cli/subject_arguments.h"
 
 namespace weft {
@@ -60,12 +61,13 @@ class RecordCommand final : public Command {
  private:
   std::vector<std::string> deliver(Capture& capture, Delivery& delivery) const {
     const CaptureReport& report = capture.report();
-    if (const std::string why = why_void(report, subject_.command);
+    if (const std::string why = why_void(report);
         !why.empty() && report.started && delivery.would_replace_a_file())
       return {fmt::format("{}, so {} stays as it was", why, config_.output)};
-    std::vector<std::string> lines = delivery.deliver(capture);
+    const Preview preview = Preview::of_recording(capture.files(), report.events != 0);
+    std::vector<std::string> lines = delivery.deliver(capture, preview.program);
     if (const auto absence = describe_absence(report, config_)) lines.push_back(*absence);
-    if (!report.is_empty()) lines.push_back(delivery.next_step());
+    if (!report.is_empty()) lines.push_back(delivery.next_step(preview.can_be_explained));
     return lines;
   }
 

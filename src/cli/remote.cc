@@ -9,6 +9,7 @@
 #include "capture/recovery.h"
 #include "cli/capture_arguments.h"
 #include "cli/delivery.h"
+#include "cli/preview.h"
 #include "cli/subject_arguments.h"
 #include "cli/trace_input.h"
 #include "config/dialects.h"
@@ -171,10 +172,12 @@ class RemoteCommand final : public Command {
                LocalFiles& files, const Ledger& ledger) const {
     remote::Outcome outcome = *arrival.outcome;
     std::string summary;
+    Preview preview;
     // Reading it whole is the check that it has arrived sound.
     try {
       if (files.can_split()) {
         const Trace trace = load(files);
+        preview = Preview::of(trace);
         summary = "\n" + summary_as_text(trace) + "\n";
         std::ranges::copy(trace.warnings, std::back_inserter(outcome.problems));
         if (uses_tracebox_ && !job_.command.empty() && !trace.strings.find("dnn"))
@@ -186,13 +189,15 @@ class RemoteCommand final : public Command {
     if (!outcome.why_void.empty() && delivery.would_replace_a_file())
       return warn(fmt::format("{}, so {} stays as it was", outcome.why_void, config.output));
 
-    for (const std::string& line : delivery.save(files, ledger, outcome.contents).lines) warn(line);
+    for (const std::string& line :
+         delivery.save(files, ledger, outcome.contents, preview.program).lines)
+      warn(line);
     // Standard output is the command's.
     std::fputs(summary.c_str(), stderr);
     for (const std::string& line : outcome.problems) warn(line);
     if (job_.traces_bpu)
       warn("the BPU's own records need Horizon's hbperfetto, or its ucp_traceprocessor");
-    warn(delivery.next_step());
+    warn(delivery.next_step(preview.can_be_explained));
   }
 
   void note_missing_records(bool has_failed, remote::Outcome& outcome) const {

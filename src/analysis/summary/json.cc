@@ -75,7 +75,19 @@ Json describe(const ThreadSummary& thread) {
           {"tid", or_null(thread.tid)},
           {"process", thread.process},
           {"running_ns", thread.running},
-          {"runnable_ns", thread.runnable}};
+          {"runnable_ns", thread.runnable},
+          {"subject", thread.is_subject}};
+}
+
+Json describe(const FunctionSummary& function) {
+  const auto unless_empty = [](std::string_view text) {
+    return text.empty() ? Json() : Json(text);
+  };
+  return {{"name", unless_empty(function.name)},
+          {"binary", unless_empty(function.binary)},
+          {"samples", function.samples},
+          {"self_ns", function.self},
+          {"total_ns", function.total}};
 }
 
 Json describe(const LossSummary& loss) {
@@ -132,6 +144,7 @@ std::string summary_as_json(const Trace& trace) {
   json["tasks"] = describe_each(summarise_tasks(trace));
   json["devices"] = describe_each(summarise_devices(trace));
   json["threads"] = describe_each(summarise_threads(trace));
+  json["functions"] = describe_each(summarise_functions(trace));
   json["losses"] = describe_each(summarise_losses(trace));
   json["parts_not_read"] = parts_not_read(trace);
   json["clocks"] = list_clocks(trace);

@@ -67,6 +67,10 @@ std::string_view remedy_for(LossReason reason, std::string_view source) {
       return "the kernel's buffer was full; with weft record, try a larger --kernel-buffer, or "
              "fewer --sources";
     case LossReason::kNotReported:
+      if (source.starts_with("probe of ")) {
+        return "its probe was not in place: the library had just been loaded, or the function was "
+               "called too often";
+      }
       return "a library had not reported them, such as ONNX Runtime its operators or OpenCL its "
              "last "
              "runs; any log lines of it say why";

@@ -9,6 +9,8 @@
 #include "analysis/summary/summary.h"
 #include "analysis/text_table.h"
 #include "base/text.h"
+#include "trace/query/callsites.h"
+#include "trace/query/subjects.h"
 #include "trace/query/watched.h"
 
 namespace weft {
@@ -126,8 +128,7 @@ std::string engines_section(const Trace& trace) {
                      format_duration(watched), table.take_text());
 }
 
-std::string threads_section(const Trace& trace) {
-  const std::vector<ThreadSummary> threads = summarise_threads(trace);
+std::string list_threads(const std::string& heading, const std::vector<ThreadSummary>& threads) {
   if (threads.empty()) return "";
   TextTable table = start_table({"running", "runnable", "tid", "name"});
   for (const ThreadSummary& thread : top_of(threads)) {
@@ -138,7 +139,36 @@ std::string threads_section(const Trace& trace) {
     table.add_row({format_duration(thread.running), format_duration(thread.runnable),
                    thread.tid ? std::to_string(*thread.tid) : "-", name});
   }
-  return "Busiest threads\n" + table.take_text() + note_the_rest(threads.size(), kLongestList);
+  return heading + '\n' + table.take_text() + note_the_rest(threads.size(), kLongestList);
+}
+
+std::string threads_section(const Trace& trace) {
+  const std::vector<ThreadSummary> threads = summarise_threads(trace);
+  const auto others = std::ranges::find(threads, false, &ThreadSummary::is_subject);
+  if (others == threads.begin()) return list_threads("Busiest threads", threads);
+  const std::string_view program = trace.strings[trace.processes[find_main_subject(trace)].name];
+  const std::string rest = list_threads("Busiest other threads", {others, threads.end()});
+  return list_threads("Busiest threads of " + label(program), {threads.begin(), others}) +
+         (rest.empty() ? "" : '\n' + rest);
+}
+
+std::string functions_section(const Trace& trace) {
+  std::vector<FunctionSummary> functions = summarise_functions(trace);
+  std::erase_if(functions, [](const FunctionSummary& one) { return one.samples == 0; });
+  if (functions.empty()) return "";
+  TextTable table = start_table({"self", "total", "samples", "name"});
+  for (const FunctionSummary& function : top_of(functions)) {
+    std::string name = function.name.empty() ? "code without names" : label(function.name);
+    const std::string_view file = function.binary.substr(function.binary.rfind('/') + 1);
+    if (!file.empty()) name += file.starts_with('[') ? ' ' + label(file) : " [" + label(file) + ']';
+    const auto if_known = [](Duration time) { return time != 0 ? format_duration(time) : "-"; };
+    table.add_row(
+        {if_known(function.self), if_known(function.total), format_count(function.samples), name});
+  }
+  const std::string advice = advise_on_names(trace);
+  return "Costliest functions (time on a CPU, by samples)\n" + table.take_text() +
+         note_the_rest(functions.size(), kLongestList) +
+         (advice.empty() ? "" : "  " + printable(advice) + '\n');
 }
 
 /// "1,204 events", allowing for gaps whose events nobody could count.
@@ -218,6 +248,7 @@ std::string describe_contents(const Trace& trace) {
   add(trace.counters.size(), "counter value");
   add(trace.logs.size(), "log message");
   add(trace.sched.size(), "scheduler slice");
+  add(trace.stack_samples.size(), "call stack");
   add(trace.interrupts.size(), "interrupt");
   add(trace.kernel_events.size(), "other kernel event");
 
@@ -227,8 +258,7 @@ std::string describe_contents(const Trace& trace) {
   }
   if (contents.empty()) {
     return "The trace holds no events.\n"
-           "  Weft records programs that use libweft or OpenCL; check --enable, --disable and "
-           "--to.\n";
+           "  Check --sources, --stacks, --enable, --disable and --to.\n";
   }
   std::string span = format_duration(trace.end - trace.start);
   if (starts_late) span += " from " + format_moment(trace.start - trace.origin);
@@ -237,6 +267,7 @@ std::string describe_contents(const Trace& trace) {
   std::string threads =
       format_count(trace.threads.size() - others, others > 0 ? "traced thread" : "thread");
   if (others > 0) threads += " and " + format_count(others, "other");
+  if (others == trace.threads.size()) threads = format_count(others, "thread");
   if (!trace.threads.empty()) span += ", " + threads;
   return fmt::format("Trace: {}; {}\n", span, fmt::join(contents, ", "));
 }
@@ -255,7 +286,7 @@ TraceNotes notes_on(const Trace& trace) {
 std::string summary_as_text(const Trace& trace) {
   std::string text;
   for (const auto section : {streams_section, slices_section, tasks_section, engines_section,
-                             threads_section, trace_section}) {
+                             threads_section, functions_section, trace_section}) {
     const std::string lines = section(trace);
     if (!lines.empty()) text += (text.empty() ? "" : "\n") + lines;
   }

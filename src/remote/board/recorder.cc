@@ -105,8 +105,7 @@ int record_with_weft(Worker& worker) {
   auto capture = std::make_unique<Capture>(config, std::move(plan), Ledger::create());
   const auto deliver = [&](Capture& finished) {
     const CaptureReport& report = finished.report();
-    Outcome outcome{describe_contents(report), why_void(report, command),
-                    describe_problems(report, config)};
+    Outcome outcome{describe_contents(report), why_void(report), describe_problems(report, config)};
     if (const auto line = describe_absence(report, config)) outcome.problems.push_back(*line);
     worker.send(FrameType::kOutcome, outcome.encode());
     return std::vector<std::string>();
