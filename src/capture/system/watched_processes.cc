@@ -12,7 +12,13 @@ namespace weft {
 WatchedProcesses::WatchedProcesses(const SystemContext& context)
     : launcher_(context.launches_command ? static_cast<uint32_t>(getpid()) : UINT32_MAX) {}
 
-bool WatchedProcesses::add(uint32_t pid) { return !std::exchange(entry_of(pid).is_watched, true); }
+bool WatchedProcesses::add(uint32_t pid) {
+  if (entry_of(pid).is_watched) return false;
+  // What we know of it may be of an earlier process with that pid.
+  processes_.erase(pid);
+  entry_of(pid).is_watched = true;
+  return true;
+}
 
 std::vector<uint32_t> WatchedProcesses::list(Timestamp time) {
   // Several samplers ask at each poll, and one look at /proc serves them all.
