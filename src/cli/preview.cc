@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/explain/functions/hot_spots.h"
 #include "analysis/explain/index.h"
 #include "base/error.h"
 #include "capture/files/block_writer.h"
@@ -15,6 +16,12 @@ namespace {
 
 /// About 100,000 of the kernel's events.
 constexpr uint64_t kMostPreviewBytes = 512 * kKiB;
+
+bool has_explanation(const Trace& trace) {
+  if (!trace.frames.empty()) return true;
+  const explain::Index index(trace, {});
+  return !index.units.all.empty() || !explain::find_hot_spots(index).empty();
+}
 
 Window last_stretch_of(const std::string& path) {
   const File file = File::open(path, O_RDONLY);
@@ -33,8 +40,7 @@ Window last_stretch_of(const std::string& path) {
 Preview Preview::of(const Trace& trace) {
   const ProcessId subject = find_main_subject(trace);
   return {std::string(subject ? trace.strings[trace.processes[subject].name] : ""),
-          !trace.frames.empty() || !trace.stack_samples.empty() ||
-              !explain::Index(trace, {}).units.all.empty()};
+          has_explanation(trace)};
 }
 
 Preview Preview::of_recording(LocalFiles& files, bool has_program_events) {

@@ -47,6 +47,8 @@ TEST_F(Subjects, ExplainIsSuggestedOnlyWhereItHasSomethingToSay) {
   EXPECT_EQ(next_step("true"), "weft: next: weft summary trace.weft or weft open trace.weft");
   EXPECT_FALSE(contains(next_step("steps mark:here"), "explain"));
   EXPECT_TRUE(contains(next_step("steps frames:3"), "weft explain trace.weft"));
+  // One stack of a sleep is not enough.
+  EXPECT_FALSE(contains(record_as(true, "weft record --stacks 9 -- sleep 0.1 2>&1"), "explain"));
   EXPECT_FALSE(contains(run("weft record --stacks off -- true").err, "next:"));
 }
 
