@@ -145,6 +145,13 @@ TEST_F(Following, SeeksAndPausesLeaveNoDropAndNoOpenFrame) {
   }
 }
 
+TEST_F(Following, AStreamKeepsItsNameOverARestartAndANamesakeGetsAnother) {
+  record(pictures(3) + "fakesink", "again");
+  EXPECT_EQ(frames(), "camera,ok,6");
+  record("( " + pictures(3) + "fakesink )  ( " + pictures(3) + "fakesink )");
+  EXPECT_EQ(frames(), "camera,ok,3\ncamera #2,ok,3");
+}
+
 using Drops = GStreamerTest;
 
 TEST_F(Drops, ALeakyQueueDropsWhatDoesNotComeOut) {

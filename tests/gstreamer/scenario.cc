@@ -75,10 +75,19 @@ const std::atomic<bool>& end_at(const char* element) {
 }
 
 /// The element `slow` takes 300 ms for its 20th buffer.
+void sleep_once() {
+  static int count = 0;
+  if (++count == 20) g_usleep(300'000);
+}
+
 void stall(const char* pad) {
-  on_buffer("slow", pad, [count = 0](GstBuffer*) mutable {
-    if (++count == 20) g_usleep(300'000);
-  });
+  on_buffer("slow", pad, [](GstBuffer*) { sleep_once(); });
+  play();
+}
+
+void stall_render() {
+  void (*on_handoff)(GstElement*, GstBuffer*, GstPad*, void*) = [](auto...) { sleep_once(); };
+  g_signal_connect(named("slow"), "handoff", G_CALLBACK(on_handoff), nullptr);
   play();
 }
 
@@ -181,8 +190,15 @@ void use_opencl() {
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> scenarios{
       {"play", play},
+      {"again",
+       [] {
+         play();
+         set_state(GST_STATE_NULL);
+         play();
+       }},
       {"stall", [] { stall("sink"); }},
       {"stall-output", [] { stall("src"); }},
+      {"stall-render", stall_render},
       {"overflow", overflow},
       {"seek", seek_and_pause},
       {"inspect", inspect},

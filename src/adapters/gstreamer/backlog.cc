@@ -41,6 +41,7 @@ void Backlog::add(const void* pad, Input input) {
     into.is_swallowed = true;
   }
   input.number = ++into.count;
+  input.ahead = into.inputs.size();
   into.inputs.push_back(std::move(input));
 }
 

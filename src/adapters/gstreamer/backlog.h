@@ -26,6 +26,8 @@ struct Input : Parcel {
   Ns since = 0;
   /// Counts the inputs of its pad, from 1.
   uint64_t number = 0;
+  /// How many of them were there as it came.
+  size_t ahead = 0;
   /// The call that brought it has yet to return.
   bool is_entering = true;
   bool came_in_pause = false;
@@ -48,6 +50,8 @@ class Backlog {
     uint64_t count = 0;
     /// Nothing has come of this pad's inputs for long.
     bool is_swallowed = false;
+    /// The last had to wait for room.
+    bool has_waited = false;
   };
 
   struct Taken {

@@ -1,26 +1,34 @@
 #include "adapters/gstreamer/element.h"
 
+#include <utility>
+
 namespace weft::gstreamer {
 namespace {
 
 /// A pipeline that is on its way to PLAYING is paused for less than this.
 constexpr Ns kLongPause = 100 * kMillisecond;
-
-void record_drop(const char* element, const char* reason, const Frame& frame) {
-  WEFT_INSTANT(kCategory, "drop", WEFT_STR("element", element), WEFT_STR("reason", reason),
-               WEFT_INT("frame", frame.number()));
-}
+/// A queue with room takes a buffer in far less.
+constexpr Ns kLeastWaitForRoom = kMillisecond;
 
 }  // namespace
 
 Element::Element(std::string name, Traits traits)
     : name_(std::move(name)), traits_(traits), backlog_(traits.flow) {}
 
+std::shared_ptr<Stream> Element::stream_of(GstPad* pad, bool is_live) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<Stream>& stream = streams_[pad];
+  if (stream) return stream;
+  const std::string pad_name = GST_OBJECT_NAME(pad) != nullptr ? GST_OBJECT_NAME(pad) : "src";
+  stream = std::make_shared<Stream>(pad_name == "src" ? name_ : name_ + "." + pad_name, is_live);
+  return stream;
+}
+
 void Element::receive(const void* pad, std::span<const Parcel> parcels, Ns now) {
   const std::lock_guard lock(mutex_);
   for (const Parcel& parcel : parcels) {
     if (parcel.cargo) has_had_frames_.store(true, std::memory_order_relaxed);
-    if (!parcel.cargo && traits_.role != Role::kQueue) continue;
+    if (!parcel.cargo && (traits_.role != Role::kQueue || traits_.may_spool)) continue;
     for (const auto& frame : parcel.cargo.frames()) frame->see(now);
     Input input{parcel, now};
     input.came_in_pause = !is_playing();
@@ -31,6 +39,7 @@ void Element::receive(const void* pad, std::span<const Parcel> parcels, Ns now) 
 void Element::end_call(const void* pad, const Settings& settings, const Return& how) {
   const std::lock_guard lock(mutex_);
   Backlog::Inlet& inlet = backlog_.inlet(pad);
+  if (traits_.role == Role::kQueue && how.is_ok) check_for_wait(inlet, how.time);
   settle(inlet, settings, how);
   const bool overflows = traits_.role == Role::kAppSink && settings.most_buffers != 0 &&
                          settings.leak == Settings::Leak::kOldest;
@@ -40,6 +49,18 @@ void Element::end_call(const void* pad, const Settings& settings, const Return& 
   }
   most_buffers_ = settings.most_buffers;
   count_level();
+}
+
+/// A full queue takes a buffer just as one leaves. A thread that is only preempted in the call
+/// finds it emptier afterwards, or does not do so twice in a row.
+void Element::check_for_wait(Backlog::Inlet& inlet, Ns now) {
+  const Input* input = inlet.inputs.empty() ? nullptr : &inlet.inputs.back();
+  const bool has_waited = input != nullptr && input->is_entering && !input->came_in_pause &&
+                          now - input->since > kLeastWaitForRoom && input->ahead != 0 &&
+                          inlet.inputs.size() <= input->ahead + 1 &&
+                          inlet.inputs.size() + 1 >= input->ahead;
+  if (!std::exchange(inlet.has_waited, has_waited) || !has_waited) return;
+  for (const auto& frame : input->cargo.frames()) frame->notice_full(name());
 }
 
 /// Decides what has become of the call's buffers that have not come out.
@@ -121,16 +142,11 @@ void Element::drop_late(Ns pts) {
 }
 
 void Element::drop(const Cargo& cargo, const char* reason) const {
-  for (const auto& frame : cargo.frames()) {
-    if (frame->drop()) record_drop(name(), reason, *frame);
-  }
+  for (const auto& frame : cargo.frames()) frame->drop(name(), reason);
 }
 
 void Element::leave_out(const Cargo& cargo) const {
-  for (const auto& frame : cargo.frames()) {
-    record_drop(name(), "by design", *frame);
-    frame->leave_out();
-  }
+  for (const auto& frame : cargo.frames()) frame->leave_out(name());
 }
 
 void Element::flush(const void* pad) {
@@ -141,6 +157,7 @@ void Element::flush(const void* pad) {
 
 void Element::remove_pad(const void* pad) {
   const std::lock_guard lock(mutex_);
+  streams_.erase(pad);
   backlog_.forget(pad);
   count_level();
 }
@@ -157,6 +174,7 @@ void Element::change_state(GstState from, GstState to, Ns now) {
   const std::lock_guard lock(mutex_);
   if (to != GST_STATE_PLAYING || !is_playing()) playing_since_ = to == GST_STATE_PLAYING ? now : 0;
   if (to >= from) return;
+  if (to <= GST_STATE_READY) streams_.clear();
   // A pause is no delay, so the frames that are under way end here.
   for (Backlog::Inlet& inlet : backlog_.inlets()) {
     for (const Input& input : inlet.inputs) {

@@ -1,17 +1,17 @@
 // Follows frames through one element, and notices which it drops. Any thread may call it.
 #pragma once
 
+#include <map>
+
 #include "adapters/gstreamer/traits.h"
 
 namespace weft::gstreamer {
-
-/// The category of all that the adapter records, but for waits.
-constexpr const char* kCategory = "gstreamer";
 
 class Element {
  public:
   /// How a call that brought buffers has ended.
   struct Return {
+    Ns time = 0;
     /// The element took them, and is not flushing or at its end.
     bool is_ok = false;
     /// It let go of them, and kept no copy.
@@ -32,6 +32,9 @@ class Element {
   /// 0 while it is not.
   Ns playing_since() const { return playing_since_; }
   bool has_had_frames() const { return has_had_frames_; }
+
+  /// Of the frames that begin at one of its pads. The name is free again once the element stops.
+  std::shared_ptr<Stream> stream_of(GstPad* pad, bool is_live);
 
   void receive(const void* pad, std::span<const Parcel> parcels, Ns now);
   void end_call(const void* pad, const Settings& settings, const Return& how);
@@ -57,6 +60,7 @@ class Element {
  private:
   void leave_out(const Cargo& cargo) const;
   void end_if_paused_long(const Input& input, Ns now) const;
+  void check_for_wait(Backlog::Inlet& inlet, Ns now);
   void settle(Backlog::Inlet& inlet, const Settings& settings, const Return& how);
   void count_level();
 
@@ -66,6 +70,7 @@ class Element {
   std::atomic<bool> has_had_frames_ = false;
 
   std::mutex mutex_;
+  std::map<const void*, std::shared_ptr<Stream>> streams_;
   Backlog backlog_;
   /// Kept for its memory.
   Backlog::Taken taken_;

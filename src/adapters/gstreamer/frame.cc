@@ -57,14 +57,13 @@ Ns Stream::settle_deadline(Ns wanted) {
 Frame::Frame(std::shared_ptr<Stream> stream, Start start)
     : stream_(std::move(stream)),
       start_(start),
-      first_deadline_(stream_->deadline()),
-      handle_(weft_frame_begin_at(weft_stream_open(stream_->name().c_str(), first_deadline_),
+      handle_(weft_frame_begin_at(weft_stream_open(stream_->name().c_str(), stream_->deadline()),
                                   start.number, start.begin)),
       last_seen_(start.begin) {}
 
 Frame::~Frame() {
-  if (is_left_out_ && !arrival_) {
-    drop();
+  if (!left_out_by_.empty() && !arrival_) {
+    drop(left_out_by_.c_str(), "by design");
   } else {
     end();
   }
@@ -84,16 +83,25 @@ Ns Frame::due_by_clock() const {
   return arrival_ && arrival_->shown != 0 ? arrival_->due : 0;
 }
 
-void Frame::leave_out() {
+void Frame::leave_out(const char* element) {
   const std::lock_guard lock(mutex_);
-  is_left_out_ = true;
+  left_out_by_ = element;
 }
 
-bool Frame::drop() {
+// The reader knows these two instants; see trace/pipeline_facts.h.
+void Frame::notice_full(const char* queue) const {
+  if (!stream_->is_live()) return;
+  WEFT_INSTANT(kCategory, "queue full", WEFT_STR("stream", stream_->name().c_str()),
+               WEFT_INT("frame", start_.number), WEFT_STR("element", queue));
+}
+
+void Frame::drop(const char* element, const char* reason) {
   const std::lock_guard lock(mutex_);
-  if (std::exchange(has_ended_, true)) return false;
+  if (std::exchange(has_ended_, true)) return;
+  WEFT_INSTANT(kCategory, "drop", WEFT_STR("stream", stream_->name().c_str()),
+               WEFT_INT("frame", start_.number), WEFT_STR("element", element),
+               WEFT_STR("reason", reason));
   weft_frame_drop(handle_);
-  return true;
 }
 
 void Frame::end() {
@@ -103,9 +111,10 @@ void Frame::end() {
   Ns due = 0;
   if (arrival_ && arrival_->due > begin()) {
     due = begin() + stream_->settle_deadline(arrival_->due - begin());
-  } else if (first_deadline_ != 0 && !stream_->is_live()) {
-    // A source that runs ahead of the clock gives each frame its own deadline, which is unknown.
-    due = std::max(begin() + first_deadline_, time);
+  } else if (const Ns usual = stream_->deadline(); usual != 0) {
+    // No sink has said when it was due. If its source runs ahead of the clock, that may be any
+    // time.
+    due = stream_->is_live() ? begin() + usual : std::max(begin() + usual, time);
   }
   weft_frame_end_at(handle_, time, due);
 }

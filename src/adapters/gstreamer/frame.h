@@ -18,6 +18,9 @@ using Ns = int64_t;
 constexpr Ns kNoTime = -1;
 constexpr Ns kMillisecond = 1'000'000;
 
+/// The category of all that the adapter records, but for waits.
+constexpr const char* kCategory = "gstreamer";
+
 inline Ns now_ns() { return static_cast<Ns>(weft_now_ns()); }
 
 /// The frames that begin at one pad.
@@ -68,7 +71,6 @@ class Frame {
   ~Frame();
 
   weft_frame handle() const { return handle_; }
-  uint64_t number() const { return start_.number; }
   Ns begin() const { return start_.begin; }
 
   /// A frame that reaches no sink ends when it was last seen.
@@ -78,9 +80,11 @@ class Frame {
   Ns due_by_clock() const;
 
   /// An element has left it out by design. That is a drop unless another branch delivers it.
-  void leave_out();
-  /// These two end it now, whatever still carries it. False if it had ended.
-  bool drop();
+  void leave_out(const char* element);
+  /// It has waited for room in a queue. That is worth recording only if it is live.
+  void notice_full(const char* queue) const;
+  /// These two end it now, whatever still carries it.
+  void drop(const char* element, const char* reason);
   void end();
 
   /// It goes on from an appsrc, which it can do only once for each.
@@ -91,13 +95,12 @@ class Frame {
  private:
   const std::shared_ptr<Stream> stream_;
   const Start start_;
-  const Ns first_deadline_;
   const weft_frame handle_;
   std::atomic<Ns> last_seen_;
 
   mutable std::mutex mutex_;
   std::optional<Arrival> arrival_;
-  bool is_left_out_ = false;
+  std::string left_out_by_;
   bool has_ended_ = false;
   std::vector<const void*> app_sources_;
 };

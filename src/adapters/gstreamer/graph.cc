@@ -99,6 +99,8 @@ Marks Outlet::marks_of(GstBuffer* buffer, const void* item) {
       .memory = gst_buffer_n_memory(buffer) != 0 ? gst_buffer_peek_memory(buffer, 0) : nullptr,
       .pts = to_ns(buffer->pts),
       .duration = buffer->duration <= kLongestBuffer ? to_ns(buffer->duration) : period()};
+  marks.is_header = GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_HEADER) &&
+                    (buffer->pts & buffer->dts & buffer->duration) == GST_CLOCK_TIME_NONE;
   if (marks.pts == kNoTime) return marks;
   const std::lock_guard lock(mutex_);
   if (segment_.format == GST_FORMAT_TIME)

@@ -1,19 +1,11 @@
 #include "adapters/gstreamer/origin.h"
 
-#include <cstring>
-
 namespace weft::gstreamer {
 namespace {
 
 /// Sound comes in short buffers, of which the device holds several.
 constexpr Ns kLeastPeriodOfSound = 40 * kMillisecond;
 constexpr uint64_t kBuffersOfARound = 64;
-
-std::string stream_name(GstPad* pad, const Element& element) {
-  const char* pad_name = GST_OBJECT_NAME(pad);
-  if (pad_name == nullptr || std::strcmp(pad_name, "src") == 0) return element.name();
-  return std::string(element.name()) + "." + pad_name;
-}
 
 /// The trace time at which the pipeline's clock shows a buffer's running time; 0 if unknown.
 Ns stamped_time(GstPad* pad, const Marks& marks) {
@@ -30,18 +22,16 @@ Ns stamped_time(GstPad* pad, const Marks& marks) {
 
 Cargo Origin::begin_frame(const Marks& marks, const Push& push) {
   const Settings& settings = push.settings;
-  if (!stream_)
-    stream_ = std::make_shared<Stream>(stream_name(push.pad, push.element), settings.is_live);
+  const std::shared_ptr<Stream> stream = push.element.stream_of(push.pad, settings.is_live);
   const Ns period = push.period != 0 ? push.period : marks.duration;
-  const bool needs_stamp = settings.stamps_captures
-                               ? push.run_up.waited_from == 0
-                               : stream_->is_paced && push.element.is_playing();
+  const bool needs_stamp = settings.stamps_captures ? push.run_up.waited_from == 0
+                                                    : stream->is_paced && push.element.is_playing();
   const Ns stamped = needs_stamp ? stamped_time(push.pad, marks) : 0;
-  const Ns begin = begin_of(marks, push, stamped, period);
+  const Ns begin = begin_of(marks, push, stamped, period, stream->latency);
   earliest_ = std::clamp(begin, std::min(earliest_, push.now), push.now);
   last_running_time_ = marks.running_time;
 
-  const auto frame = std::make_shared<Frame>(stream_, Frame::Start{frames_++, earliest_, stamped});
+  const auto frame = std::make_shared<Frame>(stream, Frame::Start{frames_++, earliest_, stamped});
   Cargo cargo{std::make_shared<const FrameList>(1, frame)};
   if (settings.is_live && period != 0) {
     cargo.allowance.period = push.period != 0 ? period : std::max(period, kLeastPeriodOfSound);
@@ -50,7 +40,7 @@ Cargo Origin::begin_frame(const Marks& marks, const Push& push) {
   return cargo;
 }
 
-Ns Origin::begin_of(const Marks& marks, const Push& push, Ns stamped, Ns period) {
+Ns Origin::begin_of(const Marks& marks, const Push& push, Ns stamped, Ns period, Ns latency) {
   const RunUp& run_up = push.run_up;
   // The time for which a sink kept the thread waiting for the clock is no part of the next frame.
   if (run_up.waited_from != 0) return run_up.released;
@@ -60,7 +50,6 @@ Ns Origin::begin_of(const Marks& marks, const Push& push, Ns stamped, Ns period)
   const bool waits_for_data = push.settings.is_live || run_up.free_since == 0 ||
                               push.element.traits().role == Role::kAppSource;
   const Ns begin = waits_for_data ? push.now : run_up.free_since;
-  const Ns latency = stream_->latency;
   if (stamped == 0 || latency == kNoTime || marks.running_time <= last_running_time_) return begin;
   // It should have begun by the time that the sink was to show the one before.
   return std::min(begin, std::max(stamped + latency - period, push.element.playing_since()));

@@ -20,7 +20,7 @@ class Origin {
  public:
   struct Push {
     GstPad* pad;
-    const Element& element;
+    Element& element;
     const Settings& settings;
     const RunUp& run_up;
     /// Of the pad's frame rate; 0 if it has none.
@@ -33,10 +33,9 @@ class Origin {
   void restart(Ns now) { earliest_ = now; }
 
  private:
-  Ns begin_of(const Marks& marks, const Push& push, Ns stamped, Ns period);
+  Ns begin_of(const Marks& marks, const Push& push, Ns stamped, Ns period, Ns latency);
   Ns capture_time(const Push& push, Ns stamped, Ns period);
 
-  std::shared_ptr<Stream> stream_;
   uint64_t frames_ = 0;
   Ns earliest_ = 0;
   Ns last_running_time_ = kNoTime;

@@ -18,6 +18,8 @@ struct Marks {
   Ns pts = kNoTime;
   Ns running_time = kNoTime;
   Ns duration = 0;
+  /// It only describes the stream, so it is no frame.
+  bool is_header = false;
 
   bool has_data_of(const Marks& other) const {
     return memory != nullptr ? memory == other.memory : buffer == other.buffer;

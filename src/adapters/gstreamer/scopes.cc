@@ -5,8 +5,6 @@
 
 #include <utility>
 
-#include "adapters/gstreamer/element.h"
-
 namespace weft::gstreamer {
 namespace {
 

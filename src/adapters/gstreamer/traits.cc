@@ -34,7 +34,9 @@ Traits traits_of(GstElement* element) {
   Traits traits{.role = role_of(element),
                 .unpacks = is("Demux") || is("Depay"),
                 .parses = is("Parser") || is("Decoder") || is_a(element, "GstTypeFindElement"),
-                .packs = is("Muxer") || is("Payloader") || is("Encoder")};
+                .packs = is("Muxer") || is("Payloader") || is("Encoder"),
+                .joins = is("Muxer") || is_a(element, "GstAggregator"),
+                .may_spool = is_a(element, "GstQueue2")};
   traits.is_plumbing = traits.role == Role::kQueue || traits.role == Role::kSwitch ||
                        traits.is_sink() || is_a(element, "GstCapsFilter");
   if (traits.role == Role::kQueue || traits.role == Role::kAppSink) {

@@ -30,6 +30,10 @@ struct Traits {
   bool parses = false;
   /// It makes a container, packets or such bytes.
   bool packs = false;
+  /// It joins streams, and may push a header or a blank before it has any input.
+  bool joins = false;
+  /// A queue that may write a stream of bytes to a file, and read it back in other pieces.
+  bool may_spool = false;
   /// It only routes buffers.
   bool is_plumbing = false;
 

@@ -114,13 +114,13 @@ Cargo Worker::cargo_from(Call& call, Call* own, const Marks& marks, Ns& ready) {
     const auto input = std::ranges::find_if(own->parcels, is_same);
     return input != own->parcels.end() && own->parcels.size() > 1 ? input->cargo : own->last_output;
   }
-  if (element.has_had_frames()) return {};
+  if (element.has_had_frames() || element.traits().joins || marks.is_header) return {};
   const RunUp in_call{.released = run_up_.released};
   return new_cargo(link, link.near, marks, depth_ == 1 ? run_up_ : in_call, call.began);
 }
 
 Cargo Worker::new_cargo(Link& link, End& source, const Marks& marks, const RunUp& run_up, Ns now) {
-  const Element& element = *source.element;
+  Element& element = *source.element;
   const bool is_from_program = element.traits().role == Role::kAppSource;
   if (is_from_program) {
     if (Cargo cargo = Bridge::get().claim(element, marks)) return cargo;
@@ -174,7 +174,7 @@ void Worker::end_push(GstFlowReturn result) {
     add_later_work(*call, now);
     if (element->traits().is_sink()) call->deliver(result == GST_FLOW_OK, now);
     element->end_call(call->last->far.pad, call->settings(),
-                      {result == GST_FLOW_OK, call->has_let_go});
+                      {now, result == GST_FLOW_OK, call->has_let_go});
   }
   scopes_.show(outer != nullptr ? outer->cargo : Cargo(), nullptr);
   close_call(outer != nullptr ? now : now_ns());
