@@ -42,6 +42,11 @@ class Governor {
   Governor(Allowance allowance, Duration shortest_pause)
       : allowance_(allowance), shortest_pause_(shortest_pause) {}
 
+  /// For what should not start until it is known to keep to its share.
+  void begin_paused(Timestamp time) {
+    is_paused_ = true;
+    resume_ = time + shortest_pause_;
+  }
   bool is_paused() const { return is_paused_; }
 
   /// As `Allowance::spend`. In a pause, `cost` is what it would have been, if that is known.

@@ -23,14 +23,19 @@ std::optional<PerfFollower> follow_switches(const Sampler::Settings& settings) {
   return PerfFollower({switch_event()}, 2 * settings.ring_bytes);
 }
 
+cpu_set_t cpus_of_thread(uint32_t tid) {
+  cpu_set_t cpus{};
+  sched_getaffinity(static_cast<pid_t>(tid), sizeof cpus, &cpus);
+  return cpus;
+}
+
 /// Ends early once there are `enough`.
 cpu_set_t cpus_open_to(const Subjects& subjects, size_t enough) {
   cpu_set_t all{};
   for (const auto& [pid, process] : subjects.all()) {
     for (const uint32_t tid : process.threads) {
-      cpu_set_t own{};
-      if (sched_getaffinity(static_cast<pid_t>(tid), sizeof own, &own) == 0)
-        CPU_OR(&all, &all, &own);
+      const cpu_set_t own = cpus_of_thread(tid);
+      CPU_OR(&all, &all, &own);
       if (static_cast<size_t>(CPU_COUNT(&all)) >= enough) return all;
     }
   }
@@ -49,6 +54,8 @@ Sampler::Sampler(const Settings& settings)
       running_(running_events(), settings.ring_bytes),
       cpu_clocks_(running_.rings().size()) {
   if (ring_samples() < 3) throw Error("too little memory may be locked; raise ulimit -l");
+  // A thread that has once had an event pays a little at each switch for the rest of its life.
+  if (settings.access.all_cpus) switches_.begin_paused(now());
 }
 
 size_t Sampler::ring_samples() {
@@ -69,6 +76,8 @@ std::vector<perf_event_attr> Sampler::running_events() const {
 }
 
 void Sampler::follow_command() {
+  // It will start on the recorder's CPUs.
+  if (has_clock_on_cpus()) return place_cpu_clocks(cpus_of_thread(0));
   running_.follow_command();
   if (leaving_) leaving_->follow_command();
 }
@@ -97,6 +106,11 @@ void Sampler::start_anew() {
 void Sampler::place_cpu_clocks(const Subjects& subjects) {
   if (!has_clock_on_cpus()) return;
   const cpu_set_t used = cpus_open_to(subjects, cpu_clocks_.size());
+  // None, while the command is still starting.
+  if (CPU_COUNT(&used) != 0) place_cpu_clocks(used);
+}
+
+void Sampler::place_cpu_clocks(const cpu_set_t& used) {
   for (size_t index = 0; index < cpu_clocks_.size(); ++index) {
     const PerfRing& ring = running_.rings()[index];
     if (!CPU_ISSET(ring.cpu(), &used)) {

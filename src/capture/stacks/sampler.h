@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <functional>
 #include <optional>
 #include <vector>
@@ -19,6 +21,8 @@ namespace weft::stacks {
 ///           at each switch
 ///   user    a clock on each thread; waits       no clock, unless a rate was asked for;
 ///           are polled                          waits are polled
+///
+/// Root begins on the right, until the program has shown that it switches seldom.
 class Sampler {
  public:
   struct Settings {
@@ -63,6 +67,7 @@ class Sampler {
   void close();
 
  private:
+  void place_cpu_clocks(const cpu_set_t& used);
   bool has_clock_on_threads() const;
   bool has_clock_on_cpus() const { return switches_.is_paused() && settings_.access.all_cpus; }
   std::vector<perf_event_attr> running_events() const;

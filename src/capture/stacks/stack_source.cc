@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <deque>
+#include <system_error>
 
 #include "capture/stacks/sampler.h"
 #include "capture/stacks/wait_watcher.h"
@@ -49,12 +51,13 @@ class StackSource final : public SystemSource, Subjects::Listener {
     const PerfFollower* leaving = sampler_.leaving();
     const bool is_filling = sampler_.running().is_filling(0.25) || subjects_.is_filling() ||
                             (leaving != nullptr && leaving->is_filling(0.25));
+    // A program starts its threads early, and their waits are not looked for until they are known.
+    const Duration gap = std::clamp(time - start_, longest_gap_ / 8, longest_gap_);
     // A call that comes anyway saves a wake-up.
-    if (!is_filling && time < drained_until_ + longest_gap_ / 3)
-      return drained_until_ + longest_gap_;
+    if (!is_filling && time < drained_until_ + gap / 3) return drained_until_ + gap;
     drain();
     if (sampler_.report(take_load(), drained_until_)) change_events();
-    return drained_until_ + (is_filling ? longest_gap_ / 8 : longest_gap_);
+    return drained_until_ + (is_filling ? longest_gap_ / 8 : gap);
   }
 
   void flush() override {
@@ -152,7 +155,13 @@ class StackSource final : public SystemSource, Subjects::Listener {
   void watch_waits(uint32_t pid, uint32_t tid) {
     if (sampler_.takes_waits()) return;
     if (!watcher_) {
-      watcher_.emplace(settings_.access.kernel, switches_by_ring_.size());
+      try {
+        watcher_.emplace(settings_.access.kernel, switches_by_ring_.size());
+      } catch (const std::system_error& error) {
+        return complain(fmt::format(
+            "waits have no call stacks, since a thread cannot start ({}); raise ulimit -u",
+            error.what()));
+      }
       if (!ThreadViewer(tid, false).is_permitted()) {
         complain(
             fmt::format("the waits of thread {} have no call stacks, since only its debugger "
@@ -215,7 +224,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
   void take(size_t ring, PerfRecord& record) {
     if (record.header.type == PERF_RECORD_LOST) {
       lost_ += record.body.read<PerfLoss>().records;
-    } else if (!subjects_.all().contains(record.pid)) {
+    } else if (!subjects_.has_thread(record.pid, record.tid)) {
       return;
     } else if (record.header.type == PERF_RECORD_SAMPLE) {
       take_sample(sampler_.running().rings()[ring].cpu(), record);
@@ -282,6 +291,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
   std::set<std::pair<uint32_t, uint32_t>> unseen_waits_;
   Sampler::Load load_;
   uint64_t lost_ = 0;
+  Timestamp start_ = now();
   Timestamp drained_until_;
   std::optional<Timestamp> end_;
   bool has_command_ = false;

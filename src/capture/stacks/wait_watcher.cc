@@ -13,6 +13,8 @@ namespace {
 /// A thread that has not run for this long is looked at in turn with the others like it.
 constexpr Duration kQuietAfter = 3 * kSecond;
 constexpr size_t kQuietLooksPerRound = 8;
+/// However usual, a wait that lasts longer is copied.
+constexpr uint32_t kMostUsualRounds = 16;
 /// These bound the memory of the copies.
 constexpr size_t kCopiesPerRound = 64;
 constexpr size_t kMostSightings = 1024;
@@ -26,7 +28,7 @@ Duration thread_cpu_time() {
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 
-/// Each takes a descriptor, and the rest of the recorder needs some too.
+/// Each takes two descriptors, and the rest of the recorder needs some too.
 size_t most_watched_threads() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -106,6 +108,7 @@ void WaitWatcher::make_round(News& news) {
     bool is_due = thread.last_run >= quiet_since;
     if (!is_due && tid > resume_after && quiet_looks < kQuietLooksPerRound) {
       is_due = true;
+      thread.viewer.rest();
       if (++quiet_looks == kQuietLooksPerRound) last_quiet_thread_ = tid;
     }
     entry = !is_due || look(tid, thread, news) ? std::next(entry) : threads_.erase(entry);
@@ -113,33 +116,49 @@ void WaitWatcher::make_round(News& news) {
   news.switches = std::max<uint64_t>(news.switches, all_switches_ / cpus_);
 }
 
+void WaitWatcher::Thread::begin_wait(WaitPoint point) {
+  const auto habit = std::ranges::find(habits.begin(), habits.end() - 1, point, &Habit::point);
+  usual_rounds = habit->point == point ? habit->rounds : 0;
+  std::rotate(habits.begin(), habit, habit + 1);
+  habits.front() = {point};
+}
+
 bool WaitWatcher::look(uint32_t tid, Thread& thread, News& news) {
   const Timestamp time = now();
   const std::optional<uint64_t> runs = thread.viewer.count_runs();
-  const bool has_run = runs != thread.runs;
-  if (has_run && std::exchange(thread.is_in_that_wait, false))
-    news.sightings.push_back({thread.pid, tid, thread.last_look});
+  if (runs != thread.runs) {
+    if (std::exchange(thread.is_copied, false))
+      news.sightings.push_back({thread.pid, tid, thread.last_look});
+    thread.rounds = 0;
+  }
   if (!runs) return false;
   const uint64_t switches = *runs - thread.runs.value_or(*runs);
   all_switches_ += switches;
   news.switches = std::max(news.switches, switches);
   thread.runs = runs;
   thread.last_look = time;
-  if (thread.is_in_that_wait) return true;
+  if (!thread.is_copied) thread.last_run = time;
 
-  thread.last_run = time;
-  if (copies_left_ == 0) return true;
-  const std::optional<WaitPoint> point = thread.viewer.find_wait();
-  // To save time, a wait at the usual point is copied only if the next round finds it too.
-  if (!point || (allowance_.is_low() && has_run && *point == thread.point)) return true;
-  if (std::optional<WaitCopy> copy = thread.viewer.copy(*point, *runs)) {
-    --copies_left_;
-    thread.point = *point;
-    thread.is_in_that_wait = true;
-    thread.last_look = copy->time;
-    news.sightings.push_back({thread.pid, tid, thread.last_look, std::move(copy)});
+  if (thread.rounds == 0) {
+    const std::optional<WaitPoint> point = thread.viewer.find_wait();
+    if (!point) return true;
+    thread.begin_wait(*point);
   }
+  thread.habits.front().rounds = ++thread.rounds;
+  // When time is short, it goes to the waits that are new, or longer than before.
+  const bool is_usual = thread.rounds <= std::min(thread.usual_rounds, kMostUsualRounds);
+  if (!thread.is_copied && copies_left_ != 0 && !(is_usual && allowance_.is_low()))
+    copy_wait(tid, thread, news);
   return true;
+}
+
+void WaitWatcher::copy_wait(uint32_t tid, Thread& thread, News& news) {
+  std::optional<WaitCopy> copy = thread.viewer.copy(thread.habits.front().point, *thread.runs);
+  if (!copy) return;
+  --copies_left_;
+  thread.is_copied = true;
+  thread.last_look = copy->time;
+  news.sightings.push_back({thread.pid, tid, thread.last_look, std::move(copy)});
 }
 
 }  // namespace weft::stacks

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -43,15 +44,27 @@ class WaitWatcher {
   News take_news();
 
  private:
+  /// A point at which a thread has waited, and for how many rounds it last did.
+  struct Habit {
+    WaitPoint point;
+    uint32_t rounds = 0;
+  };
+
   struct Thread {
     uint32_t pid;
     ThreadViewer viewer;
     std::optional<uint64_t> runs;
     Timestamp last_look;
     Timestamp last_run;
-    /// Of the last wait that was copied.
-    WaitPoint point;
-    bool is_in_that_wait = false;
+    /// The latest first.
+    std::array<Habit, 4> habits;
+    /// Of the wait that it is in: how many rounds have found it, and how many found the last one
+    /// there.
+    uint32_t rounds = 0;
+    uint32_t usual_rounds = 0;
+    bool is_copied = false;
+
+    void begin_wait(WaitPoint point);
   };
 
   void run();
@@ -59,6 +72,7 @@ class WaitWatcher {
   void make_round(News& news);
   /// False once it has gone.
   bool look(uint32_t tid, Thread& thread, News& news);
+  void copy_wait(uint32_t tid, Thread& thread, News& news);
 
   // Of its own thread alone.
   bool sees_kernel_;

@@ -93,8 +93,9 @@ std::optional<uint64_t> ThreadViewer::count_runs() const {
   return waits ? std::optional(static_cast<uint64_t>(*waits)) : std::nullopt;
 }
 
-std::optional<WaitPoint> ThreadViewer::find_wait() const {
-  return WaitPoint::parse(ProcText(open("syscall")).text());
+std::optional<WaitPoint> ThreadViewer::find_wait() {
+  if (system_call_.descriptor() < 0) system_call_ = open("syscall");
+  return WaitPoint::parse(ProcText(system_call_).text());
 }
 
 bool ThreadViewer::is_permitted() const {
@@ -103,7 +104,7 @@ bool ThreadViewer::is_permitted() const {
   return !ProcText(file).failed() || errno != EPERM;
 }
 
-std::optional<WaitCopy> ThreadViewer::copy(WaitPoint point, uint64_t runs) const {
+std::optional<WaitCopy> ThreadViewer::copy(WaitPoint point, uint64_t runs) {
   WaitCopy copy{now(), point};
   std::array<std::byte, kCopiedStackBytes> memory;
   const iovec to{memory.data(), memory.size()};
@@ -117,7 +118,7 @@ std::optional<WaitCopy> ThreadViewer::copy(WaitPoint point, uint64_t runs) const
   return copy;
 }
 
-std::optional<WaitCopy> ThreadViewer::copy() const {
+std::optional<WaitCopy> ThreadViewer::copy() {
   const auto runs = count_runs();
   const auto point = find_wait();
   return runs && point ? copy(*point, *runs) : std::nullopt;

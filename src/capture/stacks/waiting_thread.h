@@ -41,11 +41,14 @@ class ThreadViewer {
 
   /// It rises whenever the thread runs again. Nothing once it has gone.
   std::optional<uint64_t> count_runs() const;
-  std::optional<WaitPoint> find_wait() const;
+  std::optional<WaitPoint> find_wait();
   /// Nothing if the thread has run since `runs` was counted, and before `point` was found.
-  std::optional<WaitCopy> copy(WaitPoint point, uint64_t runs) const;
+  std::optional<WaitCopy> copy(WaitPoint point, uint64_t runs);
   /// All three in turn.
-  std::optional<WaitCopy> copy() const;
+  std::optional<WaitCopy> copy();
+
+  /// Closes what it keeps open only to be quick.
+  void rest() { system_call_ = {}; }
 
   /// Whether this user may look at it, as at a thread under a debugger.
   bool is_permitted() const;
@@ -56,6 +59,7 @@ class ThreadViewer {
   uint32_t tid_;
   bool sees_kernel_;
   File counts_;
+  File system_call_;
 };
 
 }  // namespace weft::stacks
