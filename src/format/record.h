@@ -117,7 +117,7 @@ enum class RecordType : uint8_t {
   kBinary = 164,         // format/stacks.h has the payloads of these four
   kCodeName = 165,
   kCodePlace = 166,
-  kCallPath = 167,
+  kSamplesLost = 167,
 };
 
 constexpr bool is_note(RecordType type) { return static_cast<uint8_t>(type) >= 128; }

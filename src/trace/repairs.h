@@ -103,7 +103,7 @@ inline constexpr RepairKind kRepairs[] = {
     {"core_damaged", kLoss, "left out a core whose part of the dump is damaged",
      "dump the whole region again"},
     {"process_not_joined", kNote,
-     "a program ran in another pid namespace, so the kernel's events are on other rows",
+     "a process or thread of another pid namespace could not be told among the kernel's",
      "give its container --pid=host"},
 
     // Text logs
