@@ -1,7 +1,7 @@
 pkg_check_modules(gstreamer IMPORTED_TARGET gstreamer-app-1.0)
 
 weft_add_test(gstreamer
-  SOURCES backlog_test.cc following_test.cc gstreamer_test.cc loading_test.cc
+  SOURCES backlog_test.cc explain_test.cc following_test.cc gstreamer_test.cc loading_test.cc
           ../../src/adapters/gstreamer/backlog.cc
   LIBRARIES weft::weft
   NEEDS weft_cli)

@@ -1,5 +1,5 @@
 # Without the reports, this is also part of weft-agent, whose exports show critical paths.
-file(GLOB sources CONFIGURE_DEPENDS functions/*.cc periods/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS functions/*.cc periods/*.cc pipelines/*.cc)
 weft_add_library(explain
   SOURCES
     activity.cc baseline.cc causes.cc clock_errors.cc device_steps.cc diagnose.cc drops.cc

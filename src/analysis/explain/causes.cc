@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/explain/functions/culprits.h"
+#include "analysis/explain/pipelines/stated.h"
 
 namespace weft::explain {
 namespace {
@@ -138,6 +139,7 @@ Shares CauseFinder::split(UnitId id, const PathSums& path, Walker& walker) const
     Share piece{{entry.piece.blame, activity, entry.total, excesses[i],
                  activity.for_unit ? activity.for_unit : id, entry.ts, entry.end}};
     piece.felt_ts = entry.ts;
+    if (is_clock_wait(index_.trace, activity)) piece.excess = std::min<Duration>(piece.excess, 0);
     if (!leads.empty() && !leads[i].empty()) {
       Shares claims = gather_claims(leads[i], id);
       if (!activity.is_behind_own_stream()) {

@@ -1,10 +1,12 @@
 #include "analysis/explain/drops.h"
 
+#include <deque>
 #include <map>
 #include <queue>
 
 #include "analysis/explain/explanation.h"
 #include "analysis/explain/graph/passes.h"
+#include "analysis/explain/pipelines/stated.h"
 #include "analysis/explain/thresholds.h"
 #include "analysis/percentile.h"
 
@@ -55,15 +57,21 @@ class DropFinder {
     std::ranges::sort(moments);
     std::priority_queue<Timestamp, std::vector<Timestamp>, std::greater<>> ends;
     std::priority_queue<std::pair<Duration, UnitId>> slowest;
+    std::deque<UnitId> oldest;
     std::vector<size_t> admitted_at;
     for (const auto& [ts, id] : moments) {
       while (!ends.empty() && ends.top() <= ts) ends.pop();
       while (!slowest.empty() && units_[slowest.top().second].end() <= ts) slowest.pop();
+      while (!oldest.empty() && units_[oldest.front()].end() <= ts) oldest.pop_front();
       const Unit unit = units_[id];
       if (!unit.is_complete()) {
-        loads_[id] = {ends.size(), slowest.empty() ? UnitId() : slowest.top().second};
+        const UnitId worst = slowest.empty() ? UnitId() : slowest.top().second;
+        // A queue that drops its oldest frame does so as a later one comes, which held up nothing.
+        const bool is_behind = worst && worst > id && oldest.front() < id;
+        loads_[id] = {ends.size(), is_behind ? oldest.front() : worst};
         continue;
       }
+      oldest.push_back(id);
       admitted_at.push_back(ends.size());
       ends.push(unit.end());
       slowest.emplace(unit.dur, id);
@@ -94,7 +102,9 @@ class DropFinder {
     if (load.slowest != ahead_.witness)
       ahead_ = {.witness = load.slowest, .causes = finder_.causes_of(load.slowest)};
     Drop drop = ahead_;
-    std::erase_if(drop.causes, [&](const Cause& cause) { return cause.ts >= unit.end(); });
+    std::erase_if(drop.causes, [&](const Cause& cause) {
+      return cause.ts >= unit.end() || is_clock_wait(index_.trace, cause.activity);
+    });
     if (drop.causes.empty()) return {};
     if (is_long(drop.causes.front().excess)) {
       std::erase_if(drop.causes, [](const Cause& cause) { return cause.excess <= 0; });
@@ -260,7 +270,13 @@ std::vector<Drop> explain_drops(const Index& index, CauseFinder& finder, const O
   std::vector<Drop> drops;
   if (wanted.empty()) return drops;
   DropFinder drop_finder(index, finder, tasks, stream, members);
+  const std::vector<Mishap> mishaps = find_mishaps(index.trace, stream.name);
   for (const UnitId id : wanted) {
+    const auto has_left_out = [&](const Mishap& mishap) {
+      return mishap.kind == Mishap::Kind::kLeftOut &&
+             std::ranges::binary_search(mishap.frames, index.units[id].number);
+    };
+    if (std::ranges::any_of(mishaps, has_left_out)) continue;
     Drop drop = drop_finder.explain(id);
     if (!drops.empty() && are_together(index.units, drops.back(), drop)) {
       drops.back().frames.push_back(id);

@@ -1,6 +1,7 @@
 // Tries the few changes that the critical paths suggest, on a part of the trace.
 #include "analysis/explain/replay/what_if.h"
 #include "analysis/explain/thresholds.h"
+#include "trace/pipeline_facts.h"
 
 namespace weft::explain::replay {
 namespace {
@@ -82,11 +83,15 @@ struct Times {
   }
 };
 
-/// The names of collectives, and of calls that only wait for a task. They look like work where
-/// the other side is not in the trace, and nobody can make them faster.
+/// The names of collectives, and of calls that only wait for a task or for the clock. They look
+/// like work where the other side is not in the trace, and nobody can make them faster.
 std::set<StringId> find_waits(const Index& index, const Graph& graph) {
   const Trace& trace = index.trace;
   std::set<StringId> names;
+  const StringId clock = trace.strings.find(pipeline_facts::kClockCategory);
+  for (size_t i = 0; clock && i < trace.slices.size(); ++i) {
+    if (trace.slices[SliceId(i)].category == clock) names.insert(trace.slices[SliceId(i)].name);
+  }
   for (const TaskId id : trace.tasks.ids()) {
     const std::span<const Edge> edges = graph.into({.task = id});
     const Task task = trace.tasks[id];

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <map>
 
+#include "analysis/explain/pipelines/stated.h"
 #include "analysis/explain/report/words.h"
 
 namespace weft::explain {
@@ -26,6 +28,22 @@ std::vector<DropPattern> group_drops(const Units& units, const Stream& stream) {
     return std::pair(has_no_end(*pattern.worst), pattern.frames);
   });
   return patterns;
+}
+
+std::string describe_mishaps(const Trace& trace, StringId stream) {
+  constexpr size_t kShown = 4;
+  constexpr std::array<std::string_view, 4> kSentences = {
+      "Queue {} was full, and held up {}", "Queue {} was full, and dropped {}",
+      "{} dropped {} for being late", "{} left out {} by design"};
+  const std::vector<Mishap> mishaps = find_mishaps(trace, stream);
+  std::string text;
+  for (const Mishap& mishap : mishaps | std::views::take(kShown)) {
+    text += fmt::format(fmt::runtime(kSentences[static_cast<size_t>(mishap.kind)]),
+                        label(trace.strings[mishap.element]),
+                        format_count(mishap.frames.size(), "frame"));
+    text += fmt::format(": {}.\n", list_numbers(mishap.frames));
+  }
+  return text + note_the_rest(mishaps.size(), kShown);
 }
 
 bool DropWords::is_delay(const Drop& drop) const {

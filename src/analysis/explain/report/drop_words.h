@@ -18,6 +18,9 @@ struct DropPattern {
 /// Frames that never ended come first, and then the patterns that cost the most frames.
 std::vector<DropPattern> group_drops(const Units& units, const Stream& stream);
 
+/// A line for each queue that was full, and each element that said it dropped the stream's frames.
+std::string describe_mishaps(const Trace& trace, StringId stream);
+
 class DropWords {
  public:
   explicit DropWords(const Explanation& explanation)

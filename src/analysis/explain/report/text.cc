@@ -266,6 +266,7 @@ std::string as_text(const Explanation& explanation, const Invocation& invocation
         std::ranges::lower_bound(throughputs, stream.name, {}, &Throughput::stream);
     if (throughput != throughputs.end() && throughput->stream == stream.name)
       streams += describe_limit(*throughput) + '\n';
+    if (!is_about_one_frame) streams += describe_mishaps(index.trace, stream.name);
     streams += text.incidents();
     any_stands_out |= !stream.patterns.empty() && !stream.is_saturated;
   }

@@ -211,6 +211,7 @@ std::string describe_limit(const Throughput& throughput) {
           fmt::format("that only {} frames are in flight at a time", throughput.most_in_flight);
       break;
     case Limit::kSource: limit = "The source sets the pace, " + rate; break;
+    case Limit::kClock: limit = "The clock sets the pace, " + rate; break;
     case Limit::kUnknown: limit += "unknown: frames pile up, and nothing in the trace is full";
   }
   if (busiest == resources.end()) return limit + '.';

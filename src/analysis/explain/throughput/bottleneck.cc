@@ -1,5 +1,6 @@
 #include <array>
 
+#include "analysis/explain/pipelines/stated.h"
 #include "analysis/explain/throughput/buffers.h"
 #include "analysis/explain/throughput/resources.h"
 #include "analysis/explain/throughput/throughput.h"
@@ -41,14 +42,31 @@ bool is_held_back(const Index& index, const Throughput& throughput) {
          throughput.frames_in_flight > 1 + 2 * at_work;
 }
 
+/// Whether the thread that ends the frames has time to spare, which it spends waiting for the
+/// clock.
+bool waits_for_clock(const Index& index, const Spell& spell) {
+  const TrackId track = index.units[spell.complete[spell.complete.size() / 2]].end_track;
+  Duration waited = 0;
+  index.slices.for_each_between(track.index(), spell.bounds.from, spell.bounds.to,
+                                [&](SliceId slice, Timestamp ts, Timestamp end) {
+                                  if (is_clock_wait(index.trace, slice)) waited += end - ts;
+                                });
+  return real(waited) > (1 - kSaturated) * real(spell.bounds.length());
+}
+
 /// Sets `limit`, and adds what goes with it.
 void find_limit(const Index& index, const Spell& spell, Throughput& throughput) {
   std::vector<Resource>& resources = throughput.resources;
   const Resource::Type first = resources.empty() ? Resource::Type() : resources.front().type;
+  // Stages before a sink that waits for the clock are held up all the time, but are not busy.
+  const bool is_early = spell.occupied >= kNearlyAll && waits_for_clock(index, spell) &&
+                        (resources.empty() || resources.front().used < kSaturated);
   if (first == Resource::Type::kQuota) {
     throughput.limit = Limit::kQuota;
   } else if (first == Resource::Type::kRank) {
     throughput.limit = Limit::kRank;
+  } else if (is_early) {
+    throughput.limit = Limit::kClock;
   } else if (is_any_full(resources)) {
     throughput.limit = Limit::kResource;
   } else if (const auto buffers = find_limiting_buffers(index, spell.complete, spell.bounds);
@@ -115,8 +133,9 @@ std::string_view name_of(Resource::Type type) {
 }
 
 std::string_view name_of(Limit limit) {
-  constexpr std::array<std::string_view, 8> kNames = {
-      "bottleneck", "buffers", "quota", "rank", "one_at_a_time", "in_flight", "source", "unknown"};
+  constexpr std::array<std::string_view, 9> kNames = {"bottleneck", "buffers",       "quota",
+                                                      "rank",       "one_at_a_time", "in_flight",
+                                                      "source",     "clock",         "unknown"};
   return kNames[static_cast<size_t>(limit)];
 }
 

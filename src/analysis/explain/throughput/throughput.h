@@ -53,6 +53,7 @@ enum class Limit : uint8_t {
   kOneAtATime,  // each frame begins as the last one ends
   kInFlight,    // likewise, with several frames at a time
   kSource,      // frames do not come any faster
+  kClock,       // they are early, and wait for the clock
   kUnknown      // they come faster than they end, and nothing that was recorded is full
 };
 
