@@ -22,6 +22,9 @@ target_link_libraries(foreign_trace PRIVATE weft_base)
 add_executable(replay_perf EXCLUDE_FROM_ALL replay_perf.cc)
 target_link_libraries(replay_perf PRIVATE weft_symbols)
 
+add_executable(stack_load EXCLUDE_FROM_ALL stack_load.c)
+target_link_libraries(stack_load PRIVATE Threads::Threads)
+
 add_executable(scope_cost EXCLUDE_FROM_ALL scope_cost.cc weft_scopes.cc)
 target_link_libraries(scope_cost PRIVATE weft::weft weft_format benchmark::benchmark)
 
@@ -40,7 +43,8 @@ if(WEFT_TRACY_DIR AND EXISTS ${WEFT_TRACY_DIR}/lib/libTracyClient.so)
 endif()
 
 add_custom_target(benchmarks)
-add_dependencies(benchmarks workload crowds diff_workload foreign_trace replay_perf scope_cost start_cost)
+add_dependencies(benchmarks workload crowds diff_workload foreign_trace replay_perf scope_cost
+                 stack_load start_cost)
 foreach(program ordinary opencl_empty_commands onnx_service old_onnx_service)
   if(TARGET ${program})
     add_dependencies(benchmarks ${program})

@@ -16,8 +16,6 @@
 
 namespace weft::format {
 
-constexpr RecordType kSamplesLost{167};
-
 /// Callers beyond this many are left out.
 constexpr size_t kMostStackDepth = 256;
 

@@ -70,7 +70,7 @@ void StackWriter::add(Draft& draft, uint32_t tid, std::initializer_list<int64_t>
 void StackWriter::add_lost(uint64_t samples) {
   ChunkWriter& chunks = events().chunks();
   chunks.make_room();
-  chunks.add(format::kSamplesLost, 0, std::array{samples});
+  chunks.add(format::RecordType::kSamplesLost, 0, std::array{samples});
 }
 
 void StackWriter::add_metadata(const char* key, const char* value) {

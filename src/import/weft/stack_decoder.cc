@@ -26,7 +26,7 @@ void StackDecoder::read_block(ChunkCursor& chunks, const SystemNames& names) {
         read_stack(record, Timestamp(static_cast<int64_t>(ticks)), names);
       } else if (type == format::RecordType::kThreadInfo) {
         descriptions_[static_cast<uint32_t>(Record(record).word())] = record;
-      } else if (type == format::kSamplesLost) {
+      } else if (type == format::RecordType::kSamplesLost) {
         builder_.count("samples_lost", static_cast<uint32_t>(record.word()));
       } else {
         builder_.count("record_unknown");
