@@ -15,6 +15,13 @@ weft_add_library(capture
   PRIVATE weft_symbols dw elf zstd z)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   target_link_libraries(weft_capture PRIVATE capstone)
+  # The static agent would get the decoders of all processors. Capstone takes 0 for one it lacks.
+  set(is_agent $<STREQUAL:$<TARGET_PROPERTY:NAME>,weft_agent>)
+  foreach(module AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore)
+    foreach(entry global_init option)
+      target_link_options(weft_capture INTERFACE $<${is_agent}:LINKER:--defsym=${module}_${entry}=0>)
+    endforeach()
+  endforeach()
 endif()
 # Apart, since it loads libraries, which the static agent cannot.
 if(NOT WEFT_BOARD_ONLY)
