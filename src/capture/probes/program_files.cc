@@ -34,7 +34,9 @@ std::string interpreter_of(const ElfImage& image) {
 }
 
 /// Whether it can bring in more code: by the functions that it imports, or if static, has.
-bool can_load_more(const ElfImage& image) {
+/// A launcher such as nice or taskset hands the rest of its command line to execvp, so that does
+/// not count if a program follows it there.
+bool can_load_more(const ElfImage& image, bool precedes_program) {
   constexpr std::array<std::string_view, 7> kStarts = {"dlopen", "dlmopen",     "execl", "execv",
                                                        "popen",  "posix_spawn", "system"};
   const bool is_static = image.section(".dynamic") == nullptr;
@@ -44,20 +46,13 @@ bool can_load_more(const ElfImage& image) {
   for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
     const char* text = elf_strptr(image.elf(), table->header.sh_link, symbol.st_name);
     const std::string_view name = text != nullptr ? text : "";
+    if (precedes_program && name == "execvp") continue;
     if ((is_static || symbol.st_shndx == SHN_UNDEF) &&
         std::ranges::any_of(kStarts, [&](auto start) { return name.starts_with(start); })) {
       return true;
     }
   }
   return false;
-}
-
-/// These only start the program that follows them on the command line.
-bool is_launcher(const std::string& path) {
-  constexpr std::array<std::string_view, 10> kLaunchers = {"chrt",    "env",     "ionice", "nice",
-                                                           "nohup",   "numactl", "setsid", "stdbuf",
-                                                           "taskset", "timeout"};
-  return std::ranges::count(kLaunchers, base_name_of(path)) != 0;
 }
 
 /// As a shell finds it, but without links; empty if it is no regular file.
@@ -86,13 +81,17 @@ class Forecaster {
       if (has_shell_ && find_file(word).empty()) scripts_.push_back(word);
       add_word(word);
     }
+    size_t last_program = 0;
+    for (size_t index = 0; index < forecast_.paths.size(); ++index) {
+      if (is_program({.path = forecast_.paths[index]})) last_program = index;
+    }
     for (size_t index = 0; index < scripts_.size(); ++index)
       add_script(std::string(scripts_[index]));
     for (size_t index = 0, named = forecast_.paths.size(); index < named; ++index)
       add_libraries(std::string(forecast_.paths[index]));
-    for (const std::string& path : forecast_.paths) {
-      const auto image = ElfImage::open(path);
-      if (image && !is_launcher(path) && can_load_more(*image)) forecast_.is_complete = false;
+    for (size_t index = 0; index < forecast_.paths.size(); ++index) {
+      const auto image = ElfImage::open(forecast_.paths[index]);
+      if (image && can_load_more(*image, index < last_program)) forecast_.is_complete = false;
     }
     return forecast_;
   }
