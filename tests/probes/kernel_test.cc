@@ -15,16 +15,20 @@ extern "C" __attribute__((noinline)) void probed_by_kernel_test() { asm volatile
 namespace weft::probes {
 namespace {
 
+TaggedOffset own_site(uint32_t tag) {
+  const CodeFile self = open_code_file("/proc/self/exe");
+  const auto functions = self->elf->functions();
+  const auto function =
+      std::ranges::find(functions, "probed_by_kernel_test", &symbols::Function::symbol);
+  return {*self->elf->file_offset_of(function->address), tag};
+}
+
 class Kernel : public testing::TestWithParam<bool> {};
 
 TEST_P(Kernel, SamplesEveryThreadOfAProcessUntilTheProbeIsRemoved) {
   WEFT_REQUIRE(geteuid() == 0, "probes need root");
   constexpr uint32_t kTag = 0x1234;
-  const CodeFile self = open_code_file("/proc/self/exe");
-  const auto functions = self->elf->functions();
-  const auto function =
-      std::ranges::find(functions, "probed_by_kernel_test", &symbols::Function::symbol);
-  const TaggedOffset site{*self->elf->file_offset_of(function->address), kTag};
+  const TaggedOffset site = own_site(kTag);
 
   HitReader reader(4 * kMiB);
   {
@@ -49,6 +53,23 @@ TEST_P(Kernel, SamplesEveryThreadOfAProcessUntilTheProbeIsRemoved) {
   EXPECT_EQ(hits[0].tid, gettid());
   EXPECT_NE(hits[1].tid, gettid());
   EXPECT_EQ(hits[1].address, reinterpret_cast<uintptr_t>(&probed_by_kernel_test));
+}
+
+TEST_P(Kernel, CutsOffAHotProbeWithoutTheRecorder) {
+  WEFT_REQUIRE(geteuid() == 0, "probes need root");
+  const TaggedOffset hot = own_site(1);
+  const auto self = std::make_shared<File>(File::open("/proc/self/exe", O_RDONLY));
+  const HitReader reader(64 * kKiB);
+  Uprobes uprobes(reader.outputs(), GetParam());
+  const Uprobes::Handle unhit = uprobes.place(self, {&hot, 1}, static_cast<uint32_t>(getppid()));
+  const auto* code = reinterpret_cast<const volatile uint32_t*>(&probed_by_kernel_test);
+  const uint32_t unprobed = *code;
+  const Uprobes::Handle probe = uprobes.place(self, {&hot, 1}, static_cast<uint32_t>(getpid()));
+  ASSERT_NE(*code, unprobed);
+  uprobes.note_recorder_on_time();
+  while (*code != unprobed) probed_by_kernel_test();
+  EXPECT_TRUE(uprobes.cut_time(probe));
+  EXPECT_FALSE(uprobes.cut_time(unhit));
 }
 
 INSTANTIATE_TEST_SUITE_P(WithLinksAndWithEvents, Kernel, testing::Bool());

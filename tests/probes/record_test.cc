@@ -149,6 +149,59 @@ TEST_F(Probes, RemoveTheBreakpointsOfAFunctionThatIsCalledTooOften) {
   EXPECT_EQ(query("select count(*) from loss where source = 'probe of leaf'"), "1");
 }
 
+TEST_F(Probes, BlameAHotProbeAndNotTheBufferThatItFilled) {
+  const Outcome outcome =
+      run("timeout 60 weft record --sources none --stacks off --probe leaf -- sh -c "
+          "'kill -STOP $PPID; ./callee step 15000; kill -CONT $PPID'");
+  EXPECT_TRUE(contains(outcome.err, "switched off the probe of leaf"));
+  EXPECT_FALSE(contains(outcome.err, "--kernel-buffer"));
+  EXPECT_EQ(query("select source from loss order by 1"), "probe of leaf\nprobes");
+}
+
+TEST_F(Probes, ComeBackAfterAWriterThatChangedNothing) {
+  output_of(
+      "PLUGIN=./libcallee_plugin.so weft record --flush-period 50ms --per plugin_step -- "
+      "./callee plugin 1 ./libcallee_plugin.so 2>said &\n" +
+      await_slices("count(*) > 0") + ": >>libcallee_plugin.so; touch libcallee_plugin.so\n" +
+      await_slices("max(ts) > (select max(ts + dur) from loss)") + "touch go; wait $!");
+  EXPECT_EQ(query("select distinct source, ts > (select min(ts) from frame) from loss"),
+            "probe of plugin_step,1");
+}
+
+TEST_F(Probes, SayThatTheyStayOffInAFileThatWasChanged) {
+  output_of(
+      "PLUGIN=./libcallee_plugin.so weft record --flush-period 50ms --per plugin_step -- "
+      "./callee plugin 1 ./libcallee_plugin.so 2>said &\n" +
+      await_slices("count(*) > 0") +
+      "echo more >>libcallee_plugin.so\n"
+      "await 'grep -q \"probes in libcallee_plugin.so stay off\" said'; touch go; wait $!");
+  EXPECT_EQ(query("select source, ts >= (select max(ts) from frame) from loss"),
+            "probe of plugin_step,1");
+}
+
+TEST_F(Probes, AreNotDoubledInAFileThatWasTouched) {
+  output_of(
+      "weft record --flush-period 50ms --per step -- sh -c './callee step; touch callee; exec "
+      "./callee serve' &\n" +
+      await_slices("count(*) > 20") + "touch go; wait $!");
+  EXPECT_EQ(query("select count(*) from frame where status != 'ok'"), "0");
+}
+
+TEST_F(Probes, MakeFramesOfAnAttachedProcess) {
+  output_of(
+      "./callee serve & served=$!\n"
+      "started() { [[ $(readlink /proc/$served/exe) == */callee ]]; }; await started\n"
+      "weft record --flush-period 50ms --per step -p $served & recorder=$!\n" +
+      await_slices("count(*) > 2") + "touch go; wait $served; wait $recorder");
+  EXPECT_EQ(query("select distinct stream, status from frame"), "step,ok");
+}
+
+TEST_F(Probes, NameTheLibraryThatTheyTookForAStrippedProgram) {
+  const Outcome outcome = run("strip callee; weft record --per step -- ./callee step");
+  EXPECT_TRUE(contains(outcome.err, "step in libc.so.6 was never called"));
+  EXPECT_TRUE(contains(outcome.err, "callee is stripped: use a build with symbols"));
+}
+
 TEST_F(Probes, PairNoCallAcrossLostRecords) {
   output_of(
       "weft record --kernel-buffer 64K --per step --probe leaf -- sh -c "

@@ -44,7 +44,7 @@ FunctionChooser::FunctionChooser(const SystemSources& wanted, Tell tell) : tell_
 }
 
 void FunctionChooser::consider(const CodeFile& file) {
-  if (lacks_any() && paths_.size() < kMostRememberedPaths) paths_.push_back(file->path);
+  if (paths_.size() < kMostRememberedPaths) paths_.push_back(file->path);
   for (Wish& wish : wishes_) {
     if (wish.was_refused || !wish.pattern.allows_file(file->path)) continue;
     for (const symbols::Function& function : file->elf->functions()) {
@@ -111,6 +111,7 @@ std::vector<Choice> FunctionChooser::choose() {
   for (Wish& wish : wishes_) {
     for (const Match& match : std::exchange(wish.matches, {})) {
       if (!taken.emplace(match.file.get(), match.function.address).second) continue;
+      wish.paths.insert(match.file->path);
       const std::string stream = wish.is_for_frames ? wish.text : "";
       const auto [position, is_new] =
           positions.try_emplace({match.file.get(), match.name + '\n' + stream}, choices.size());
@@ -121,7 +122,9 @@ std::vector<Choice> FunctionChooser::choose() {
   return choices;
 }
 
-bool FunctionChooser::lacks_any() const { return !std::ranges::all_of(wishes_, &Wish::is_settled); }
+std::string FunctionChooser::explain_no_calls(const std::string& stream) const {
+  return explain_uncalled(stream, std::ranges::find(wishes_, stream, &Wish::text)->paths, paths_);
+}
 
 std::vector<MissingFunction> FunctionChooser::explain_lacks() {
   std::vector<MissingFunction> lacks;

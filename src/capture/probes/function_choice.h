@@ -36,7 +36,8 @@ class FunctionChooser {
 
   /// For each name that has matched nothing. A likely mistake is given only once.
   std::vector<MissingFunction> explain_lacks();
-  bool lacks_any() const;
+  /// For a name of frames that has matched.
+  std::string explain_no_calls(const std::string& stream) const;
 
  private:
   struct Match {
@@ -53,6 +54,8 @@ class FunctionChooser {
     std::vector<Match> matches;
     /// For frames: the function that it came to mean, without template arguments.
     std::string meaning;
+    /// The files that have it.
+    std::set<std::string> paths;
     bool is_settled = false;
     bool was_refused = false;
   };

@@ -16,6 +16,9 @@ class HitBudget {
   HitBudget(double hits_per_second, double burst)
       : rate_(hits_per_second / kSecond), burst_(burst) {}
 
+  /// A hit takes 3 to 10 microseconds, so this is at most a tenth of a CPU.
+  static HitBudget of_all_probes() { return {10'000, 10'000}; }
+
   struct Excess {
     /// With the most hits since the budget was last unused.
     uint32_t owner;
@@ -23,7 +26,7 @@ class HitBudget {
   };
 
   /// If the budget is spent, one owner must stop, and its share is given back.
-  std::optional<Excess> add(uint32_t owner, Timestamp time) {
+  std::optional<Excess> add(uint32_t owner, Timestamp time, uint32_t count = 1) {
     debt_ -= static_cast<double>(time - std::exchange(last_, time)) * rate_;
     if (debt_ <= 0) {
       debt_ = 0;
@@ -31,9 +34,10 @@ class HitBudget {
       since_ = time;
       hits_.clear();
     }
-    ++hits_[owner];
-    ++total_;
-    if (++debt_ <= burst_) return std::nullopt;
+    hits_[owner] += count;
+    total_ += count;
+    debt_ += count;
+    if (debt_ <= burst_) return std::nullopt;
     const auto [busiest, hits] =
         *std::ranges::max_element(hits_, {}, [](const auto& entry) { return entry.second; });
     debt_ -= debt_ * hits / total_;

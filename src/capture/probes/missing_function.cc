@@ -1,7 +1,7 @@
 #include "capture/probes/missing_function.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <map>
@@ -65,7 +65,38 @@ std::optional<std::string> nearest_function(const FunctionPattern& pattern,
   return nearest ? std::optional(names.at(*nearest)) : std::nullopt;
 }
 
+/// The last is the real one, after any launchers; but the system's own tools are all stripped.
+bool is_likelier_program(const symbols::Binary& file, const std::string& than) {
+  return is_program(file) &&
+         (than.empty() || than.starts_with("/usr/bin/") || !file.path.starts_with("/usr/bin/"));
+}
+
+bool lacks_symbols(const symbols::Binary& file) {
+  return file.elf->image().section(".symtab") == nullptr;
+}
+
+std::string advice_on_stripped(const std::string& program) {
+  return fmt::format("{} is stripped: use a build with symbols, or install its debug package",
+                     base_name_of(program));
+}
+
 }  // namespace
+
+std::string explain_uncalled(const std::string& text, const std::set<std::string>& probed,
+                             std::span<const std::string> paths) {
+  CodeFile program;
+  for (const std::string& path : paths) {
+    const CodeFile file = open_code_file(path);
+    if (file && is_likelier_program(*file, program ? program->path : "")) program = file;
+  }
+  std::set<std::string> names;
+  for (const std::string& path : probed) names.insert(base_name_of(path));
+  const bool may_hide_it = program && lacks_symbols(*program) && !probed.contains(program->path);
+  return fmt::format("{} in {} was never called; {}", text, fmt::join(names, " and "),
+                     may_hide_it
+                         ? "if you meant the program's own, " + advice_on_stripped(program->path)
+                         : "if the compiler has inlined its calls, probe its caller");
+}
 
 MissingFunction explain_missing(const std::string& text, const FunctionPattern& pattern,
                                 std::span<const std::string> paths) {
@@ -86,11 +117,9 @@ MissingFunction explain_missing(const std::string& text, const FunctionPattern& 
           true};
     }
     add_near_names(*file, pattern, is_program(*file) ? of_programs : of_libraries);
-    // The last is the real one, after any launchers; but the system's own tools are all stripped.
-    if (is_program(*file) &&
-        (program.empty() || program.starts_with("/usr/bin/") || !path.starts_with("/usr/bin/"))) {
+    if (is_likelier_program(*file, program)) {
       program = path;
-      is_stripped = file->elf->image().section(".symtab") == nullptr;
+      is_stripped = lacks_symbols(*file);
     }
   }
   if (!has_file && !paths.empty())
@@ -103,8 +132,7 @@ MissingFunction explain_missing(const std::string& text, const FunctionPattern& 
   if (!program.empty()) line += fmt::format(" in {} or its libraries", base_name_of(program));
   if (nearest) line += fmt::format("; did you mean {}?", *nearest);
   if (is_stripped && !(nearest && program.starts_with("/usr/bin/"))) {
-    line += fmt::format("{} {} is stripped: use a build with symbols, or install its debug package",
-                        nearest ? "" : ";", base_name_of(program));
+    line += (nearest ? " " : "; ") + advice_on_stripped(program);
   } else if (!nearest) {
     line += "; nm -C lists a file's functions, and one that is always inlined is not among them";
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 
@@ -17,5 +18,9 @@ struct MissingFunction {
 /// Why `text` matches no function in the files at `paths`.
 MissingFunction explain_missing(const std::string& text, const FunctionPattern& pattern,
                                 std::span<const std::string> paths);
+
+/// Why `text` had no calls, although the files at `probed`, among those at `paths`, have it.
+std::string explain_uncalled(const std::string& text, const std::set<std::string>& probed,
+                             std::span<const std::string> paths);
 
 }  // namespace weft::probes

@@ -35,6 +35,12 @@ class Placements {
     /// A process has had the code since `since`, but no probes until now.
     std::function<void(Purpose, Timestamp since)> placed_late;
     std::function<void(Purpose, const Error&)> refused;
+    /// The calls that were open at that time may have ended unseen.
+    std::function<void(Purpose, Timestamp)> interrupted;
+    /// Its probes fired too often while the recorder was late.
+    std::function<void(Purpose, Timestamp)> cut_off;
+    /// A process goes without probes, since the file at this path is or was written.
+    std::function<void(Purpose, const std::string&)> left_to_writer;
   };
 
   Placements(Uprobes& uprobes, Listener listener)
@@ -48,14 +54,15 @@ class Placements {
   void add(Purpose purpose, const symbols::Binary& file, const std::map<uint64_t, uint8_t>& roles,
            bool is_confined);
   void remove(Purpose purpose);
-  void remove_all() { groups_.clear(); }
+  void remove_all();
 
   // What the subjects do. `settle` acts on it.
   void note_mapped(uint32_t pid, FileId file, Timestamp time);
   void note_fork(uint32_t pid, uint32_t parent, Timestamp time);
   void note_exec(uint32_t pid);
   void note_exit(uint32_t pid);
-  void settle();
+  /// All hits until `time` have been read.
+  void settle(Timestamp time);
 
   struct Site {
     Purpose purpose;
@@ -68,19 +75,38 @@ class Placements {
  private:
   struct Group {
     Purpose purpose;
+    /// Of the inode, whenever that was written.
     FileId file_id;
-    /// Null once it has been removed.
+    std::string path;
+    /// Of the code around the sites.
+    size_t fingerprint = 0;
+    /// With the lease. Null once the group has been removed, and while a writer has the file.
     std::shared_ptr<File> file;
     std::vector<TaggedOffset> sites;
     Uprobes::Handle for_all;
     /// From then on, the hits that count are those of `by_process`.
     Timestamp confined_at = kMaxTimestamp;
     std::map<uint32_t, Uprobes::Handle> by_process;
+
+    /// From when a writer has asked for the file, until the probes are back.
+    struct Pause {
+      Timestamp since;
+      Timestamp reported;
+      /// Without a lease.
+      std::shared_ptr<File> file;
+      bool has_other_code = false;
+    };
+    std::optional<Pause> pause;
   };
 
-  std::shared_ptr<File> hold(const symbols::Binary& file);
-  void cover(Group& group, bool is_handover);
-  void release_files_to_writers();
+  std::shared_ptr<File> lease(FileId id, const File& file);
+  void place(Group& group, Timestamp missed_from);
+  void cover(Group& group, bool is_handover, Timestamp missed_from = kMinTimestamp);
+  void confine(Group& group);
+  void notice_cuts();
+  void release_files_to_writers(Timestamp time);
+  void resume(Group& group);
+  bool report_pause(Group& group);
 
   Uprobes& uprobes_;
   Listener listener_;

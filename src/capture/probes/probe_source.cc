@@ -118,25 +118,21 @@ class UprobeSource final : public ProbeSource {
                 .overrun = [this](uint32_t cpu, Timestamp begin,
                                   Timestamp end) { note_overrun(cpu, begin, end); }});
     writer_.reach(until);
-    prober_->settle();
+    prober_->settle(until);
+    prober_->prune(calls_);
+    kernel_->uprobes.note_recorder_on_time();
     if (std::exchange(has_lost_news_, false)) prober_->join(subjects_.refresh(), false);
   }
 
   void read_hit(uint32_t tag, Hit& hit) {
     writer_.reach(hit.time);
-    const Prober::Verdict verdict = prober_->examine(tag, hit);
-    if (verdict != Prober::Verdict::kIgnore && hit.time > lost_until_) {
+    if (prober_->examine(tag, hit) && hit.time > lost_until_) {
       is_in_hit_ = true;
       calls_.add(hit);
       is_in_hit_ = false;
       if (writer_.wants_reminders()) writer_.remind(calls_);
     }
-    if (verdict != Prober::Verdict::kUseAndPrune) return;
-    calls_.abandon_if(hit.time, [this](const OpenCall& call) {
-      const uint32_t function = call.entry.function;
-      return prober_->is_off(function) ||
-             (call.tail_call && prober_->has_lost_return_places(function));
-    });
+    prober_->prune(calls_);
   }
 
   void end_call(const OpenCall& call, Timestamp time, format::CallEnd end) {
@@ -147,8 +143,11 @@ class UprobeSource final : public ProbeSource {
   void note_overrun(uint32_t cpu, Timestamp begin, Timestamp end) {
     writer_.reach(begin);
     calls_.abandon_if(begin, [](const OpenCall&) { return true; });
-    writer_.note_gap(0, format::ProbeGap::kOverrun, begin, end);
-    count_overrun_(cpu, 0, begin, end);
+    // No buffer is large enough for a probe that fires without pause, and the user has been told.
+    const bool is_flood = prober_->was_flooded_at(begin);
+    writer_.note_gap(0, is_flood ? format::ProbeGap::kPlacedLate : format::ProbeGap::kOverrun,
+                     begin, end);
+    if (!is_flood) count_overrun_(cpu, 0, begin, end);
     lost_until_ = std::max(lost_until_, end);
     has_lost_news_ = true;
   }

@@ -25,22 +25,33 @@ Prober::Prober(const SystemContext& context, Uprobes& uprobes, Subjects& subject
       subjects_(subjects),
       writer_(writer),
       chooser_(context.wanted, context.tell),
-      placements_(uprobes, {.placed_late =
-                                [this](Purpose purpose, Timestamp since) {
-                                  if (!purpose.is_helper && since != kMinTimestamp)
-                                    writer_.note_gap(purpose.function,
-                                                     format::ProbeGap::kPlacedLate, since, now());
-                                },
-                            .refused =
-                                [this](Purpose purpose, const Error& error) {
-                                  if (purpose.is_helper) return;
-                                  tell_once(
-                                      error.what(),
-                                      fmt::format("cannot probe {}: {}",
-                                                  writer_.name_of(purpose.function), error.what()));
-                                }}),
+      placements_(uprobes, listen_to_placements()),
       return_places_(placements_, binaries_,
                      [this](const symbols::Binary& file) { return is_confined(file); }) {}
+
+Placements::Listener Prober::listen_to_placements() {
+  Placements::Listener listener;
+  listener.placed_late = [this](Purpose purpose, Timestamp since) {
+    if (!purpose.is_helper && since != kMinTimestamp)
+      writer_.note_gap(purpose.function, format::ProbeGap::kPlacedLate, since, now());
+  };
+  listener.refused = [this](Purpose purpose, const Error& error) {
+    if (purpose.is_helper) return;
+    tell_once(error.what(),
+              fmt::format("cannot probe {}: {}", writer_.name_of(purpose.function), error.what()));
+  };
+  listener.interrupted = [this](Purpose purpose, Timestamp time) {
+    gone_.emplace_back(purpose, time);
+  };
+  listener.cut_off = [this](Purpose purpose, Timestamp time) { switch_off(purpose, time, ""); };
+  listener.left_to_writer = [this](Purpose purpose, const std::string& path) {
+    if (purpose.is_helper) return;
+    tell_once(path, fmt::format("the probes in {} stay off, since it was written while in use; "
+                                "replace such a file with mv or install",
+                                base_name_of(path)));
+  };
+  return listener;
+}
 
 void Prober::foresee(const std::vector<std::string>& command) {
   const Forecast forecast = forecast_files(command);
@@ -73,10 +84,8 @@ void Prober::check_lacks(bool is_final) {
 void Prober::conclude() {
   placements_.remove_all();
   for (const MissingFunction& missing : chooser_.explain_lacks()) tell_(missing.line);
-  for (const std::string& stream : writer_.empty_streams()) {
-    tell_(fmt::format(
-        "{} was never called; if the compiler has inlined its calls, probe its caller", stream));
-  }
+  for (const std::string& stream : writer_.empty_streams())
+    tell_(chooser_.explain_no_calls(stream));
 }
 
 void Prober::note_mapped(uint32_t pid, const symbols::Mapping& mapping, Timestamp time) {
@@ -106,8 +115,8 @@ void Prober::consider(const CodeFile& file) {
   if (find_catcher(*file) != nullptr) catchers_.push_back(file);
 }
 
-void Prober::settle() {
-  placements_.settle();
+void Prober::settle(Timestamp time) {
+  placements_.settle(time);
   try {
     if (has_new_files_) place_chosen(false);
   } catch (const UsageError& error) {
@@ -123,7 +132,7 @@ void Prober::place_chosen(bool is_strict) {
   for (const Choice& choice : choices) {
     const uint32_t function = writer_.define(choice.name, choice.stream);
     try {
-      if (is_off(function) || !place(choice, function)) continue;
+      if (off_.contains(function) || !place(choice, function)) continue;
       callees.push_back({function, &choice});
       if (std::ranges::count(callers, choice.file) == 0) callers.push_back(choice.file);
     } catch (const Error& error) {
@@ -177,13 +186,13 @@ bool Prober::is_confined(const symbols::Binary& file) {
   return shared_inodes_.contains(FileId::of(file).inode);
 }
 
-Prober::Verdict Prober::examine(uint32_t tag, Hit& hit) {
+bool Prober::examine(uint32_t tag, Hit& hit) {
   if (subjects_.find(hit.pid) == nullptr) {
     placements_.note_hit_by_stranger(tag, hit.time);
-    return Verdict::kIgnore;
+    return false;
   }
   const std::optional<Placements::Site> site = placements_.site_of(tag, hit.time);
-  if (!site) return Verdict::kIgnore;
+  if (!site) return false;
   hit.function = site->purpose.function;
   hit.roles = site->roles;
   // A frame is worth a probe that may turn out not to be needed.
@@ -191,24 +200,34 @@ Prober::Verdict Prober::examine(uint32_t tag, Hit& hit) {
   if ((hit.roles & kTailCall) != 0 || (begins_frame && with_tail_calls_.contains(hit.function)))
     hit.return_is_probed = return_places_.learn(hit);
 
-  const auto excess = budget_.add(site->purpose.number(), hit.time);
-  if (!excess) return Verdict::kUse;
-  switch_off(Purpose::from_number(excess->owner), hit, excess->hits_per_second);
-  return Verdict::kUseAndPrune;
+  if (const auto excess = budget_.add(site->purpose.number(), hit.time)) {
+    switch_off(Purpose::from_number(excess->owner), hit.time,
+               fmt::format(" ({} times a second)", format_count(excess->hits_per_second)));
+  }
+  return true;
 }
 
-void Prober::switch_off(Purpose purpose, const Hit& hit, uint64_t hits_per_second) {
+void Prober::switch_off(Purpose purpose, Timestamp time, const std::string& rate) {
   placements_.remove({purpose.function, true});
   return_places_.give_up(purpose.function);
-  without_places_.insert(purpose.function);
+  gone_.emplace_back(purpose, time);
+  last_switch_off_ = time;
   if (purpose.is_helper) return;
   placements_.remove(purpose);
   off_.insert(purpose.function);
-  writer_.note_gap(purpose.function, format::ProbeGap::kSwitchedOff, hit.time, hit.time);
+  writer_.note_gap(purpose.function, format::ProbeGap::kSwitchedOff, time, time);
   tell_(
-      fmt::format("switched off the probe of {}: it fired too often ({} times a second), which "
-                  "slows the program; probe one of its callers",
-                  writer_.name_of(purpose.function), format_count(hits_per_second)));
+      fmt::format("switched off the probe of {}: it fired too often{}, which slows the program; "
+                  "probe one of its callers",
+                  writer_.name_of(purpose.function), rate));
+}
+
+void Prober::prune(CallTracker& calls) {
+  for (const auto& gone : std::exchange(gone_, {})) {
+    calls.abandon_if(gone.second, [purpose = gone.first](const OpenCall& call) {
+      return call.entry.function == purpose.function && (!purpose.is_helper || call.tail_call);
+    });
+  }
 }
 
 void Prober::tell_once(const std::string& topic, const std::string& line) {

@@ -28,19 +28,17 @@ class Prober {
   }
   void note_exec(uint32_t pid);
   void note_exit(uint32_t pid);
-  /// Acts on those.
-  void settle();
+  /// Acts on those, once all hits until `time` have been read.
+  void settle(Timestamp time);
 
-  enum class Verdict : uint8_t { kIgnore, kUse, kUseAndPrune };
-  /// Completes a hit. kUseAndPrune is for when a function has just been switched off.
-  Verdict examine(uint32_t tag, Hit& hit);
-  bool is_off(uint32_t function) const { return off_.contains(function); }
+  /// Completes a hit, and returns whether it counts.
+  bool examine(uint32_t tag, Hit& hit);
+  /// Gives up the open calls whose probes have gone since the last time.
+  void prune(CallTracker& calls);
+  /// Whether a probe that fired too often was switched off shortly before.
+  bool was_flooded_at(Timestamp time) const { return time < last_switch_off_ + kSecond; }
   /// A call's end was missed, so the next that returns to the same place should not be.
   void note_unseen_end(const OpenCall& call) { return_places_.learn(call.entry); }
-  /// Whether a tail call of the function may now end unseen, although it was to be seen.
-  bool has_lost_return_places(uint32_t function) const {
-    return without_places_.contains(function);
-  }
 
   /// Tells of the functions that were never found.
   void conclude();
@@ -52,7 +50,8 @@ class Prober {
   void place_catchers();
   void check_lacks(bool is_final);
   bool is_confined(const symbols::Binary& file);
-  void switch_off(Purpose purpose, const Hit& hit, uint64_t hits_per_second);
+  Placements::Listener listen_to_placements();
+  void switch_off(Purpose purpose, Timestamp time, const std::string& rate);
   void tell_once(const std::string& topic, const std::string& line);
 
   std::function<void(const std::string&)> tell_;
@@ -62,8 +61,7 @@ class Prober {
   symbols::Binaries binaries_;
   Placements placements_;
   ReturnPlaces return_places_;
-  /// A hit takes 3 to 10 microseconds, so this is at most a tenth of a CPU.
-  HitBudget budget_{10'000, 10'000};
+  HitBudget budget_ = HitBudget::of_all_probes();
 
   std::set<FileId> considered_;
   /// Since the last choice.
@@ -78,7 +76,9 @@ class Prober {
 
   std::set<uint32_t> with_tail_calls_;
   std::set<uint32_t> off_;
-  std::set<uint32_t> without_places_;
+  Timestamp last_switch_off_ = kMinTimestamp;
+  /// For `prune`: the probes that have gone, and when.
+  std::vector<std::pair<Purpose, Timestamp>> gone_;
   std::set<std::string> told_;
 };
 

@@ -1,27 +1,26 @@
 #include "capture/probes/uprobes.h"
 
 #include <fmt/core.h>
-#include <linux/bpf.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
-#include <cstring>
+#include <bit>
 #include <system_error>
 
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "symbols/bpf.h"
 
 namespace weft::probes {
 namespace {
 
 /// These keep the time to remove all probes to seconds. Links close side by side, in about 35 ms
 /// each; events one after another, in about 100 ms.
-constexpr size_t kMostLinks = 512;
+constexpr size_t kMostLinks = Breakers::kCount;
 constexpr size_t kMostEvents = 64;
 constexpr size_t kMostClosers = 32;
 
@@ -45,23 +44,16 @@ struct LinkAttributes {
   uint32_t unused = 0;
 };
 
-uint64_t pointer_to(const void* data) { return reinterpret_cast<uintptr_t>(data); }
+using bpf::pointer_to;
 
-template <typename Attributes>
-int call_bpf(int command, Attributes& attributes) {
-  return static_cast<int>(syscall(SYS_bpf, command, &attributes, sizeof attributes));
+/// What a BPF program knows of the probe that runs it.
+uint64_t cookie_of(const TaggedOffset& site, uint32_t breaker) {
+  return uint64_t{breaker} << 32 | site.tag;
 }
 
-/// All zero, as the kernel wants what a command does not use.
-bpf_attr blank_attributes() {
-  bpf_attr attributes;
-  std::memset(&attributes, 0, sizeof attributes);
-  return attributes;
-}
-
-File checked(int descriptor, std::string_view action) {
-  if (descriptor < 0) throw system_error(action);
-  return {descriptor, "a probe"};
+File checked(File file, std::string_view action) {
+  if (file.descriptor() < 0) throw system_error(action);
+  return file;
 }
 
 uint32_t uprobe_event_type() {
@@ -83,18 +75,12 @@ struct Uprobes::Placed {
 };
 
 Uprobes::Uprobes(std::span<const File> outputs, bool may_link) {
-  bpf_attr map = blank_attributes();
-  map.map_type = BPF_MAP_TYPE_PERF_EVENT_ARRAY;
-  map.key_size = map.value_size = sizeof(uint32_t);
-  map.max_entries = static_cast<uint32_t>(outputs.size());
-  outputs_ = checked(call_bpf(BPF_MAP_CREATE, map), "cannot make a BPF map");
+  outputs_ = checked(bpf::make_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY,
+                                   static_cast<uint32_t>(outputs.size()), sizeof(int)),
+                     "cannot make a BPF map");
   for (uint32_t cpu = 0; cpu < outputs.size(); ++cpu) {
     const int output = outputs[cpu].descriptor();
-    bpf_attr entry = blank_attributes();
-    entry.map_fd = outputs_.descriptor();
-    entry.key = pointer_to(&cpu);
-    entry.value = pointer_to(&output);
-    if (output >= 0 && call_bpf(BPF_MAP_UPDATE_ELEM, entry) != 0)
+    if (output >= 0 && !bpf::write(outputs_, cpu, &output))
       throw system_error("cannot fill a BPF map");
   }
   if (may_link && can_link()) return;
@@ -112,46 +98,57 @@ Uprobes::~Uprobes() {
   for (std::thread& closer : closers_) closer.join();
 }
 
-/// Without `fixed_tag`, the tag is the cookie of a link.
-File Uprobes::load_program(std::optional<uint32_t> fixed_tag) const {
-  constexpr uint8_t kCopy = BPF_ALU64 | BPF_MOV | BPF_X;
-  constexpr uint8_t kSet = BPF_ALU | BPF_MOV;
-  constexpr uint8_t kCall = BPF_JMP | BPF_CALL;
+/// Without `fixed_cookie`, it takes that of its link.
+File Uprobes::load_program(std::optional<uint64_t> fixed_cookie) const {
+  using namespace bpf;
+  static_assert(std::has_single_bit(Breakers::kCount));
   constexpr int16_t kTagBytes = sizeof(uint32_t);
-  // tag = ...; bpf_perf_event_output(context, outputs, this CPU, &tag, sizeof tag); return 0;
-  const std::array<bpf_insn, 13> code{{
+  const uint64_t cookie = fixed_cookie.value_or(0);
+  const bpf_insn code[] = {
       {kCopy, BPF_REG_6, BPF_REG_1, 0, 0},
-      fixed_tag ? bpf_insn{kSet, BPF_REG_0, 0, 0, static_cast<int32_t>(*fixed_tag)}
-                : bpf_insn{kCall, 0, 0, 0, kGetAttachCookie},
-      {BPF_STX | BPF_MEM, BPF_REG_10, BPF_REG_0, -kTagBytes, 0},
-      {kCopy, BPF_REG_1, BPF_REG_6, 0, 0},
-      {BPF_LD | BPF_DW, BPF_REG_2, BPF_PSEUDO_MAP_FD, 0, outputs_.descriptor()},
+      // tag = the cookie's lower half; breaker = its upper half;
+      fixed_cookie ? bpf_insn{kLoadWide, BPF_REG_7, 0, 0, static_cast<int32_t>(cookie)}
+                   : bpf_insn{kCall, 0, 0, 0, kGetAttachCookie},
+      fixed_cookie ? bpf_insn{0, 0, 0, 0, static_cast<int32_t>(cookie >> 32)}
+                   : bpf_insn{kCopy, BPF_REG_7, BPF_REG_0, 0, 0},
+      {BPF_STX | BPF_MEM, BPF_REG_10, BPF_REG_7, -kTagBytes, 0},
+      {BPF_ALU64 | BPF_RSH, BPF_REG_7, 0, 0, 32},
+      {BPF_ALU64 | BPF_AND, BPF_REG_7, 0, 0, Breakers::kCount - 1},
+      // if (counts = bpf_map_lookup_elem(hit_counts, 0)) ++counts[breaker];
+      {BPF_ST | BPF_MEM, BPF_REG_10, 0, -8, 0},
+      {kLoadWide, BPF_REG_1, BPF_PSEUDO_MAP_FD, 0, breakers_.hit_counts().descriptor()},
       {},
-      {kSet, BPF_REG_3, 0, 0, static_cast<int32_t>(BPF_F_CURRENT_CPU)},
+      {kCopy, BPF_REG_2, BPF_REG_10, 0, 0},
+      {kAdd, BPF_REG_2, 0, 0, -8},
+      {kCall, 0, 0, 0, BPF_FUNC_map_lookup_elem},
+      {BPF_JMP | BPF_JEQ, BPF_REG_0, 0, 4, 0},
+      {BPF_ALU64 | BPF_LSH, BPF_REG_7, 0, 0, 2},
+      {kAdd | BPF_X, BPF_REG_0, BPF_REG_7, 0, 0},
+      {kSet, BPF_REG_1, 0, 0, 1},
+      {BPF_STX | BPF_XADD, BPF_REG_0, BPF_REG_1, 0, 0},
+      // bpf_perf_event_output(context, outputs, this CPU, &tag, sizeof tag); return 0;
+      {kCopy, BPF_REG_1, BPF_REG_6, 0, 0},
+      {kLoadWide, BPF_REG_2, BPF_PSEUDO_MAP_FD, 0, outputs_.descriptor()},
+      {},
+      {BPF_ALU | BPF_MOV, BPF_REG_3, 0, 0, static_cast<int32_t>(BPF_F_CURRENT_CPU)},
       {kCopy, BPF_REG_4, BPF_REG_10, 0, 0},
-      {BPF_ALU64 | BPF_ADD, BPF_REG_4, 0, 0, -kTagBytes},
+      {kAdd, BPF_REG_4, 0, 0, -kTagBytes},
       {kSet, BPF_REG_5, 0, 0, kTagBytes},
       {kCall, 0, 0, 0, BPF_FUNC_perf_event_output},
       {kSet, BPF_REG_0, 0, 0, 0},
-      {BPF_JMP | BPF_EXIT, 0, 0, 0, 0},
-  }};
-  bpf_attr program = blank_attributes();
-  program.prog_type = BPF_PROG_TYPE_KPROBE;
-  program.expected_attach_type = fixed_tag ? 0 : kUprobeMulti;
-  program.insns = pointer_to(code.data());
-  program.insn_cnt = static_cast<uint32_t>(code.size());
-  // The kernel lets only a program under such a licence write to perf.
-  program.license = pointer_to("Dual MIT/GPL");
-  return checked(call_bpf(BPF_PROG_LOAD, program), "cannot load a BPF program");
+      {bpf::kExit, 0, 0, 0, 0},
+  };
+  return checked(bpf::load_program(BPF_PROG_TYPE_KPROBE, code, fixed_cookie ? 0 : kUprobeMulti),
+                 "cannot load a BPF program");
 }
 
-File Uprobes::link(const std::string& path, std::span<const TaggedOffset> sites,
-                   uint32_t pid) const {
+int Uprobes::link(const std::string& path, std::span<const TaggedOffset> sites, uint32_t pid,
+                  uint32_t breaker) const {
   std::vector<unsigned long> offsets(sites.size());
   std::vector<uint64_t> cookies(sites.size());
   for (size_t index = 0; index < sites.size(); ++index) {
     offsets[index] = static_cast<unsigned long>(sites[index].offset);
-    cookies[index] = sites[index].tag;
+    cookies[index] = cookie_of(sites[index], breaker);
   }
   LinkAttributes attributes{.program = static_cast<uint32_t>(linked_program_.descriptor()),
                             .path = pointer_to(path.c_str()),
@@ -159,8 +156,7 @@ File Uprobes::link(const std::string& path, std::span<const TaggedOffset> sites,
                             .cookies = pointer_to(cookies.data()),
                             .count = static_cast<uint32_t>(sites.size()),
                             .pid = pid};
-  const int descriptor = call_bpf(kLinkCreate, attributes);
-  return {descriptor, "a probe"};
+  return bpf::call(kLinkCreate, &attributes, sizeof attributes);
 }
 
 /// The first kernels with links took a pid for one thread. Those that take it for the process are
@@ -173,26 +169,26 @@ bool Uprobes::can_link() {
   }
   const auto error_for = [this](uint32_t pid) {
     const TaggedOffset site{};
-    return link("/", {&site, 1}, pid).descriptor() < 0 ? errno : 0;
+    return link("/", {&site, 1}, pid, 0) < 0 ? errno : 0;
   };
   return error_for(kAllProcesses) == EBADF && error_for(UINT32_MAX) == EINVAL;
 }
 
-File Uprobes::open_event(const std::string& path, const TaggedOffset& site, uint32_t pid) const {
-  const File program = load_program(site.tag);
+int Uprobes::open_event(const std::string& path, const TaggedOffset& site, uint32_t pid,
+                        uint32_t breaker) const {
+  const File program = load_program(cookie_of(site, breaker));
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
   attributes.type = uprobe_event_type();
   attributes.config1 = pointer_to(path.c_str());
   attributes.config2 = site.offset;
   const bool is_for_all = pid == kAllProcesses;
-  File event = checked(static_cast<int>(syscall(SYS_perf_event_open, &attributes,
-                                                is_for_all ? -1 : static_cast<pid_t>(pid),
-                                                is_for_all ? 0 : -1, -1, PERF_FLAG_FD_CLOEXEC)),
-                       "the kernel refuses the probe");
-  if (ioctl(event.descriptor(), PERF_EVENT_IOC_SET_BPF, program.descriptor()) != 0)
-    throw system_error("the kernel refuses a BPF program for the probe");
-  return event;
+  const auto event = static_cast<int>(syscall(SYS_perf_event_open, &attributes,
+                                              is_for_all ? -1 : static_cast<pid_t>(pid),
+                                              is_for_all ? 0 : -1, -1, PERF_FLAG_FD_CLOEXEC));
+  if (event < 0 || ioctl(event, PERF_EVENT_IOC_SET_BPF, program.descriptor()) == 0) return event;
+  const File unwanted(event, "a probe");
+  throw system_error("the kernel refuses a BPF program for the probe");
 }
 
 Uprobes::Handle Uprobes::place(const std::shared_ptr<File>& file,
@@ -205,18 +201,30 @@ Uprobes::Handle Uprobes::place(const std::shared_ptr<File>& file,
         most));
   }
   auto placed = std::make_shared<Placed>(*this);
-  const auto keep = [&](File descriptor) {
-    if (descriptor.descriptor() < 0) throw system_error("the kernel refuses the probe");
-    placed->probes.push_back({file, std::move(descriptor)});
-    ++open_descriptors_;
-  };
   const std::string path = fmt::format("/proc/self/fd/{}", file->descriptor());
-  if (links) {
-    keep(link(path, sites, pid));
-  } else {
-    for (const TaggedOffset& site : sites) keep(open_event(path, site, pid));
+  for (size_t index = 0; index < (links ? 1 : sites.size()); ++index) {
+    const uint32_t breaker = breakers_.find_free();
+    const int descriptor =
+        links ? link(path, sites, pid, breaker) : open_event(path, sites[index], pid, breaker);
+    if (descriptor < 0) throw system_error("the kernel refuses the probe");
+    breakers_.hold(breaker, descriptor);
+    placed->probes.push_back({file, breaker});
+    ++open_descriptors_;
   }
   return placed;
+}
+
+std::optional<Timestamp> Uprobes::cut_time(const Handle& placed) const {
+  if (!placed) return std::nullopt;
+  for (const Probe& probe : placed->probes) {
+    if (const auto time = breakers_.cut_time(probe.breaker)) return time;
+  }
+  return std::nullopt;
+}
+
+void Uprobes::remove(const Probe& probe) {
+  breakers_.free(probe.breaker);
+  --open_descriptors_;
 }
 
 void Uprobes::retire(std::vector<Probe>& probes) {
@@ -230,7 +238,7 @@ void Uprobes::retire(std::vector<Probe>& probes) {
       const sched_param none{};
       pthread_setschedparam(closers_.back().native_handle(), SCHED_OTHER, &none);
     } catch (const std::system_error&) {
-      open_descriptors_ -= retired_.size();
+      for (const Probe& probe : retired_) remove(probe);
       retired_.clear();
     }
   }
@@ -243,11 +251,10 @@ void Uprobes::close_retired() {
     has_work_.wait(lock, [this] { return is_ending_ || !retired_.empty(); });
     --idle_closers_;
     if (retired_.empty()) return;
-    Probe probe = std::move(retired_.front());
+    const Probe probe = std::move(retired_.front());
     retired_.pop_front();
     lock.unlock();
-    probe.descriptor = {};
-    --open_descriptors_;
+    remove(probe);
   }
 }
 

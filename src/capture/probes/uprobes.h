@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "capture/probes/breakers.h"
 
 namespace weft::probes {
 
@@ -44,21 +45,28 @@ class Uprobes {
   Handle place(const std::shared_ptr<File>& file, std::span<const TaggedOffset> sites,
                uint32_t pid);
 
+  /// Until this is called again, probes that fire too often may be cut off.
+  void note_recorder_on_time() const { breakers_.note_recorder_on_time(); }
+  std::optional<Timestamp> cut_time(const Handle& placed) const;
+
  private:
-  /// The file comes first, so that it is closed last.
   struct Probe {
     std::shared_ptr<File> file;
-    File descriptor;
+    uint32_t breaker;
   };
 
-  File load_program(std::optional<uint32_t> fixed_tag) const;
-  File link(const std::string& path, std::span<const TaggedOffset> sites, uint32_t pid) const;
-  File open_event(const std::string& path, const TaggedOffset& site, uint32_t pid) const;
+  File load_program(std::optional<uint64_t> fixed_cookie) const;
+  int link(const std::string& path, std::span<const TaggedOffset> sites, uint32_t pid,
+           uint32_t breaker) const;
+  int open_event(const std::string& path, const TaggedOffset& site, uint32_t pid,
+                 uint32_t breaker) const;
   bool can_link();
   void retire(std::vector<Probe>& probes);
   void close_retired();
+  void remove(const Probe& probe);
 
   File outputs_;
+  Breakers breakers_;
   /// If the kernel can link one program to many places at once.
   File linked_program_;
 

@@ -145,7 +145,7 @@ void CallDecoder::add_loss(format::ProbeGap gap, uint16_t function, Timestamp be
   const bool is_overrun = gap == format::ProbeGap::kOverrun;
   builder_.add(Loss{
       .source = builder_.text(
-          is_overrun ? "probes" : fmt::format("probe of {}", builder_[name_of(function).name])),
+          function == 0 ? "probes" : fmt::format("probe of {}", builder_[name_of(function).name])),
       .ts = begin,
       .dur = end - begin,
       .reason = is_overrun ? LossReason::kKernelOverrun : LossReason::kNotReported});
