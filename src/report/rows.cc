@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "trace/query/subjects.h"
 #include "trace/titles.h"
 
 namespace weft::report {
@@ -17,7 +18,8 @@ std::string numbered(std::string_view what, MaybeInt number) {
 
 }  // namespace
 
-Rows::Rows(const Trace& trace) : trace_(trace), by_track_(trace.tracks.size()) {}
+Rows::Rows(const Trace& trace)
+    : trace_(trace), subjects_(find_subjects(trace)), by_track_(trace.tracks.size()) {}
 
 RowId Rows::find_or_add(GroupKey group, Sort sort, uint32_t id, auto describe) {
   RowId& row = groups_[group][{sort, id}];
@@ -38,8 +40,9 @@ RowId Rows::of_cpu(uint32_t cpu) {
 
 RowId Rows::of_thread(ThreadId id) {
   const Thread thread = id ? trace_.threads[id] : Thread();
-  const GroupKey group = thread.kernel_only ? GroupKey(Group::kBystanders, 0)
-                                            : GroupKey(Group::kProcess, thread.upid.index());
+  const bool is_bystander = thread.kernel_only && !(thread.upid && subjects_[thread.upid.index()]);
+  const GroupKey group = is_bystander ? GroupKey(Group::kBystanders, 0)
+                                      : GroupKey(Group::kProcess, thread.upid.index());
   return find_or_add(group, Sort::kThread, id.index(), [&] {
     return Row{title_of(trace_, id), thread.name && thread.tid ? std::to_string(*thread.tid) : ""};
   });

@@ -56,6 +56,7 @@ class Rows {
   Json describe(GroupKey key, size_t rows) const;
 
   const Trace& trace_;
+  std::vector<bool> subjects_;
   std::vector<Row> rows_;
   std::map<GroupKey, std::map<std::pair<Sort, uint32_t>, RowId>> groups_;
   std::vector<RowId> by_track_;

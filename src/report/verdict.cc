@@ -126,6 +126,11 @@ void write_verdict(Model& model, const Frames& frames) {
   const TraceNotes notes = notes_on(trace);
   model.json["contents"] = notes.contents;
   model.json["streams"] = describe_streams(model, frames);
+  const explain::UnitSource source = model.explanation.index().units.source;
+  const bool is_guess = source != explain::UnitSource::kFrames &&
+                        source != explain::UnitSource::kNamedSlice &&
+                        source != explain::UnitSource::kWakeUps;
+  model.json["unitNoun"] = is_guess ? "repetition" : "frame";
   model.json["unitNote"] = describe_unit(model.explanation.index());
   model.json["trust"] = {{"losses", trace.losses.empty() ? "" : notes.losses},
                          {"warnings", trace.warnings},

@@ -135,8 +135,8 @@ TEST_F(Sql, ErrorsGiveAPositionAndAdvice) {
             "SQL line 1: no such table: Slices; did you mean slice?");
   EXPECT_EQ(error("select * form slice"), "SQL line 1, column 10: near \"form\": syntax error");
   EXPECT_EQ(error("select 1;\n\nselect abs(-9223372036854775808)"), "SQL line 3: integer overflow");
-  EXPECT_TRUE(
-      contains(error("select * from kernels"), "the tables are args, bpu_trace, cause, clock,"));
+  EXPECT_TRUE(contains(error("select * from kernels"),
+                       "the tables are args, binary, bpu_trace, callsite, cause,"));
   EXPECT_TRUE(contains(error("select f.ts from flow f, slice"),
                        "flow has slice_out, slice_in, instant_out, instant_in, trace_id;"));
   EXPECT_TRUE(contains(error("select medain(dur) from slice"), "did you mean median?"));

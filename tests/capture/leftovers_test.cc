@@ -167,9 +167,9 @@ TEST_F(Leftovers, TheFtraceInstanceGoesAndItsEventsStay) {
 using Doctor = CaptureTest;
 
 TEST_F(Doctor, ChecksEachThingAndLeavesNothing) {
-  EXPECT_EQ(
-      output_of("weft doctor | grep -v fix: | cut -c10- | cut -d: -f1 | paste -sd,"),
-      "kernel,programs,clock,shared memory,OpenCL adapter,ONNX Runtime adapter,agent,leftovers");
+  EXPECT_EQ(output_of("weft doctor | grep -v fix: | cut -c10- | cut -d: -f1 | paste -sd,"),
+            "kernel,stacks,programs,clock,shared memory,OpenCL adapter,ONNX Runtime "
+            "adapter,GStreamer adapter,agent,leftovers");
   expect_nothing_left();
 }
 

@@ -83,9 +83,9 @@ TEST_F(WhatIfCommand, ListsNearNames) {
   const Outcome slip = run("weft explain trace.txt --what-if detcet=0.5");
   EXPECT_EQ(slip.status, 1);
   EXPECT_EQ(slip.out, "");
-  EXPECT_EQ(
-      slip.err,
-      "weft: no slice, task, operator or thread is named \"detcet\"; did you mean \"detect\"?\n");
+  EXPECT_EQ(slip.err,
+            "weft: no slice, task, operator, thread or function is named \"detcet\"; did you mean "
+            "\"detect\"?\n");
   EXPECT_TRUE(
       run("weft explain trace.txt --what-if zzz=0.5")
           .err.ends_with("the longest are \"draw it\", \"detect\", \"track\", \"resize<k=3>\"\n"));

@@ -69,6 +69,37 @@ TEST_F(Functions, ButNotToACallerOfEverythingAsAfterATailCall) {
   EXPECT_EQ(verdict(), "compute loop crunch");
 }
 
+TEST_F(Functions, AndWhereTypicalFramesAreTooShortToBeSampled) {
+  make_frames([&](int number) {
+    run("main step usual work", 20);
+    if (number == 30) run("main step rebuild work", 25'000);
+    if (number == 40) run("main step compact work", 25'000);
+  });
+  EXPECT_EQ(verdict(), "compute loop rebuild");
+}
+
+TEST_F(Functions, ADelayLoopGivesWayToItsOnlyCaller) {
+  plant([&] { run("main step settle busyWait", 30'000); });
+  EXPECT_EQ(verdict(), "compute loop settle");
+}
+
+TEST_F(Functions, ANameThatSpeaksOfTimeIsNoReasonToBlameTheCaller) {
+  plant([&] { run("main step update_time libc:clock_gettime", 30'000); });
+  EXPECT_EQ(verdict(), "compute loop update_time");
+}
+
+TEST_F(Functions, WithinASliceTooEachHasItsOwnPattern) {
+  make_frames([&](int number) {
+    loop.in_slice("step", [&] {
+      run("main step detect", 5000);
+      const char* calls =
+          number % 20 == 5 ? "main step grow libc:malloc" : "main step parse libc:malloc";
+      if (number % 10 == 5) run(calls, 25'000);
+    });
+  });
+  EXPECT_EQ(explanation->streams().front().patterns.size(), 2);
+}
+
 TEST_F(Functions, TheStandardLibraryGivesWayToItsCaller) {
   plant([&] { run("main step rebuild std::sort std::__introsort_loop libc:memmove", 30'000); });
   EXPECT_EQ(verdict(), "compute loop rebuild");

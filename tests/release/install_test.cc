@@ -34,7 +34,7 @@ class Installed : public TourTest {
 
 TEST_F(Installed, BashCompletesCommandsOptionsAndValues) {
   EXPECT_EQ(completions("weft re"), "record remote recover");
-  EXPECT_EQ(completions("weft record --st"), "--start-on --stop-on");
+  EXPECT_EQ(completions("weft record --st"), "--stacks --start-on --stop-on");
   EXPECT_EQ(completions("weft record --mode ''"), "stream ring fill");
   EXPECT_EQ(completions("weft convert -m th"), "thread");
   EXPECT_EQ(completions("weft ctl -v st"), "start stop status");

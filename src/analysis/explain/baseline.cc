@@ -182,14 +182,13 @@ void learn_stacks(std::span<const Sample> calm, const Stacks& stacks, Baseline& 
   for (const Sample& sample : calm) {
     for (const Sample::Part& part : sample.parts) {
       const Baseline::Usual usual = baseline.of(part.piece);
-      if (part.total - std::max(usual.on_path, usual.in_all) > noise_limit(usual, baseline)) {
-        ++slow_frames[part.piece];
-        continue;
-      }
+      const bool is_typical =
+          part.total - std::max(usual.on_path, usual.in_all) <= noise_limit(usual, baseline);
+      if (!is_typical) ++slow_frames[part.piece];
       for (const Sighting& sighting : part.sightings) {
-        baseline.stacks[part.piece].profile.add(stacks, sighting);
-        baseline.usual_calls.learn(stacks, sighting);
-        if (part.piece.is_own) seen.push_back(sighting);
+        baseline.usual_calls.learn(stacks, sighting, is_typical);
+        if (is_typical) baseline.stacks[part.piece].profile.add(stacks, sighting);
+        if (is_typical && part.piece.is_own) seen.push_back(sighting);
       }
     }
   }

@@ -157,6 +157,22 @@ void check_clocks(const Explanation& explanation, Lines& lines) {
   }
 }
 
+/// A stripped binary matters where a function would have been named.
+void check_names(const Explanation& explanation, Lines& lines) {
+  const Stacks& stacks = explanation.index().stacks;
+  const auto lacks_name = [&](const SlowFrame& frame) {
+    const CallsiteId own = stacks.innermost_own(frame.cause.function.call);
+    return own && stacks.name_of(own).empty();
+  };
+  if (!explanation.streams().empty() &&
+      std::ranges::none_of(explanation.streams(), [&](const Stream& stream) {
+        return std::ranges::any_of(stream.slow, lacks_name);
+      }))
+    return;
+  if (std::string advice = advise_on_names(explanation.index().trace); !advice.empty())
+    lines.push_back(std::move(advice));
+}
+
 /// Without the timer's ticks or the scheduler's own count, stolen time looks like running.
 void check_steal(const Explanation& explanation, Lines& lines) {
   const Trace& trace = explanation.index().trace;
@@ -233,8 +249,7 @@ std::vector<std::string> list_limits(const Explanation& explanation) {
   check_clocks(explanation, lines);
   check_steal(explanation, lines);
   check_frames(explanation, lines);
-  if (std::string advice = advise_on_names(explanation.index().trace); !advice.empty())
-    lines.push_back(std::move(advice));
+  check_names(explanation, lines);
   return lines;
 }
 

@@ -14,17 +14,48 @@ using PatternKey = std::tuple<Blame, StringId, StringId, FunctionId>;
 
 /// Every device and rank does work of the same names, but a thread that takes their CPUs is one.
 PatternKey key_of(const Index& index, const Cause& cause) {
-  // A hog is one cause, whatever it did. In a slice, so is the slice.
-  const bool is_told_apart =
-      cause.function.call && !cause.activity.slice && cause.blame.kind != Kind::kPreempted;
-  const FunctionId function =
-      is_told_apart ? index.stacks.function_of(cause.function.call) : FunctionId();
-  if (cause.blame.is_role) return {cause.blame, {}, {}, function};
+  if (cause.blame.is_role) return {cause.blame, {}, {}, {}};
   const TaskId task = cause.activity.task;
   const StringId device = task ? index.trace.tasks[task].device : StringId();
-  return {cause.blame, device,
-          device || !cause.origin ? StringId() : index.units[cause.origin].stream, function};
+  return {cause.blame,
+          device,
+          device || !cause.origin ? StringId() : index.units[cause.origin].stream,
+          {}};
 }
+
+/// Tells apart the causes of one kind and culprit that lie in different functions of the program.
+class FunctionKeys {
+ public:
+  FunctionKeys(const Index& index, const Stream& stream) : index_(index) {
+    for (const SlowFrame& frame : stream.slow) {
+      const FunctionId function = function_of(frame.cause);
+      if (!function) continue;
+      const auto [known, is_new] = only_function_.try_emplace(frame.cause.blame, function);
+      if (known->second != function) known->second = {};
+    }
+  }
+
+  /// With too few samples, it is taken for the others' if they all agree.
+  PatternKey of(const Cause& cause) const {
+    PatternKey key = key_of(index_, cause);
+    const auto only = only_function_.find(cause.blame);
+    if (only != only_function_.end() && !only->second)
+      std::get<FunctionId>(key) = function_of(cause);
+    return key;
+  }
+
+ private:
+  /// A hog is one cause, whatever it did.
+  FunctionId function_of(const Cause& cause) const {
+    const CallsiteId own = index_.stacks.innermost_own(cause.function.call);
+    return own && cause.blame.kind != Kind::kPreempted ? index_.stacks.function_of(own)
+                                                       : FunctionId();
+  }
+
+  const Index& index_;
+  /// None where there are several.
+  std::map<Blame, FunctionId> only_function_;
+};
 
 /// Whether the frame was made late by the same event as those of the incident.
 bool belongs_to(const Incident& incident, const SlowFrame& frame, const Stream& stream,
@@ -82,6 +113,7 @@ MaybeInt find_period(std::span<const Incident> incidents, Duration typical) {
 }  // namespace
 
 void find_patterns(const Index& index, Stream& stream) {
+  const FunctionKeys keys(index, stream);
   std::map<PatternKey, size_t> positions;
   for (size_t i = 0; i < stream.slow.size(); ++i) {
     const SlowFrame& frame = stream.slow[i];
@@ -96,7 +128,7 @@ void find_patterns(const Index& index, Stream& stream) {
     const Cause& cause = frame.cause;
     const bool is_overload = stream.is_saturated && is_congestion(index, cause.activity);
     const auto [position, is_new] = positions.try_emplace(
-        is_overload ? PatternKey({Kind::kQueue, true}, {}, {}, {}) : key_of(index, cause),
+        is_overload ? PatternKey({Kind::kQueue, true}, {}, {}, {}) : keys.of(cause),
         stream.patterns.size());
     Pattern& pattern = is_new ? stream.patterns.emplace_back() : stream.patterns[position->second];
     pattern.is_overload = is_overload;

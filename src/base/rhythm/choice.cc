@@ -13,10 +13,13 @@ constexpr Duration kPartOfIdleWork = 200;
 constexpr Duration kLongestIdlePeriod = 250 * kMillisecond;
 /// Nor has an idle one beside a loop of its process that is so many times as fast.
 constexpr Duration kRatesOfAMainLoop = 4;
+/// A short program in a pipe may keep step with the other end for a moment.
+constexpr Duration kShortestLoop = 20 * kMillisecond;
 
 bool is_own_loop(const Loop& loop) {
   const bool is_worker = loop.replies > 1 && loop.replies >= loop.frames / kFramesOfAReply;
-  return loop.frames >= kFewestPeriods && loop.is_clocked && !is_worker;
+  return loop.frames >= kFewestPeriods && loop.is_clocked && !is_worker &&
+         (loop.is_real_time || loop.period >= kShortestLoop / static_cast<Duration>(loop.frames));
 }
 
 }  // namespace

@@ -128,6 +128,7 @@ export interface Model extends Interval {
   title: string;
   contents: string;
   unitNote: string;
+  unitNoun: string;
   streams: Stream[];
   trust: {
     losses: string;

@@ -9,11 +9,10 @@ const OPEN_STREAMS = 3;
 const OPEN_FINDINGS = 3;
 const MOST_STREAMS = 200;
 
-export function headlineOf({ streams, unitNote }: Model): { text: string; isBad: boolean } {
+export function headlineOf({ streams, unitNoun }: Model): { text: string; isBad: boolean } {
   const sum = (key: "frames" | "late" | "missed" | "dropped" | "unended"): number =>
     streams.reduce((total, stream) => total + stream[key], 0);
-  const noun = unitNote ? "repetition" : "frame";
-  const all = count(sum("frames"), noun);
+  const all = count(sum("frames"), unitNoun);
   const deadlines = new Set(streams.map((stream) => stream.deadline));
   const only = deadlines.size === 1 ? streams[0].deadline : null;
   const missed = only === null ? "missed a deadline" : `missed the ${duration(only)} deadline`;
@@ -29,7 +28,7 @@ export function headlineOf({ streams, unitNote }: Model): { text: string; isBad:
     .map(([some, fault], i) => `${count(some)} ${i === 0 ? `of ${all} ` : ""}${fault}`);
   if (clauses.length > 0) return { text: clauses.join(", and "), isBad: true };
 
-  const none = sum("frames") === 1 ? `No ${noun}` : `None of ${all}`;
+  const none = sum("frames") === 1 ? `No ${unitNoun}` : `None of ${all}`;
   const hasEnded = streams.some((stream) => stream.typical !== null);
   const fault = !hasEnded ? "ended" : deadlines.has(null) ? "stands out as late" : missed;
   return {

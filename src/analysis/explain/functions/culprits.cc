@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "analysis/explain/functions/choice.h"
 #include "analysis/explain/functions/known_names.h"
+#include "analysis/explain/periods/catching_up.h"
 #include "analysis/explain/thresholds.h"
 
 namespace weft::explain {
@@ -18,12 +20,14 @@ Duration part_of(Duration whole, double share) {
 class Comparison {
  public:
   Comparison(const Index& index, const Tally::Entry& entry, std::span<const Sighting> seen,
-             const Baseline& baseline)
-      : stacks_(index.stacks),
+             const Baseline& baseline, int64_t rounds)
+      : index_(index),
+        stacks_(index.stacks),
         seen_(seen),
         usual_calls_(baseline.usual_calls),
         usual_(baseline.stacks_of(entry.piece)),
-        is_exact_(is_blocked(entry.piece.blame.kind)) {
+        is_exact_(is_blocked(entry.piece.blame.kind)),
+        rounds_(rounds) {
     for (const Sighting& sighting : seen) late_.add(stacks_, sighting);
     if (!is_exact_) share_out(entry.total);
   }
@@ -53,23 +57,21 @@ class Comparison {
 
     const std::vector<CallsiteId> chain =
         find_chain(shown, part_of(std::min(sampled, excess), kMostOfExcess), finding.example);
-    const auto own = choose(chain, finding.example);
-    if (own == chain.end()) {
+    const Choice choice = choose_function(index_, usual_calls_, chain, finding.example, is_exact_);
+    if (!choice.own) {
       if (late_.samples() >= kSamplesOfASpread || is_exact_) finding.verdict = Verdict::kSpread;
       return finding;
     }
-    const FunctionId function = stacks_.function_of(*own);
-    if (!is_sure(shown, function)) return finding;
+    if (!is_sure(shown, stacks_.function_of(choice.own))) return finding;
 
+    const bool names_callee = choice.is_callee_telling && shown == Kind::kUnknown;
     finding.verdict = Verdict::kNamed;
-    finding.call = *own;
-    if (const CallsiteId entry = find_entry(std::span(chain.begin(), own), finding.example)) {
-      (shown == Kind::kUnknown && is_telling(entry, finding.example) ? finding.call
-                                                                     : finding.callee) = entry;
-    }
+    finding.call = names_callee ? choice.callee : choice.own;
+    if (!names_callee) finding.callee = choice.callee;
+    const FunctionId function = stacks_.function_of(finding.call);
     finding.excess = std::min(excess, excess_of(shown, function));
-    finding.typical = typical_of(shown, function);
-    finding.is_new = usual_calls_.is_absent(function);
+    finding.typical = typical_of(shown, function) / rounds_;
+    finding.is_new = usual_calls_.is_absent(stacks_.function_of(choice.own));
     return finding;
   }
 
@@ -99,7 +101,7 @@ class Comparison {
   Duration typical_of(Kind shown, FunctionId function) const {
     const SampledTime time = usual_.profile.of(shown, function);
     const auto frames = static_cast<Duration>(std::max<size_t>(usual_.frames, 1));
-    return (time.dur != 0 ? time.dur : period_of(shown) * time.samples) / frames;
+    return (time.dur != 0 ? time.dur : period_of(shown) * time.samples) / frames * rounds_;
   }
 
   /// The calls whose functions each have `least` of the excess, innermost first. They are from the
@@ -134,55 +136,7 @@ class Comparison {
     return best;
   }
 
-  /// The innermost that is the program's own. A helper of many gives way to the caller that typical
-  /// frames are in least, which says more.
-  std::vector<CallsiteId>::const_iterator choose(const std::vector<CallsiteId>& chain,
-                                                 CallsiteId example) const {
-    const auto is_own = [&](CallsiteId call) { return !stacks_.is_runtime(call); };
-    auto own = std::ranges::find_if(chain, is_own);
-    if (own == chain.end()) return own;
-    // Whatever takes longer, the outermost function does too. That is news only if it did the work.
-    if (std::none_of(own + 1, chain.end(), is_own) && own == chain.begin() &&
-        *own != stacks_.innermost_own(example) && !stacks_.innermost_own(stacks_.caller_of(*own)))
-      return chain.end();
-
-    const bool reads_clock = !is_exact_ && std::any_of(chain.begin(), own, [&](CallsiteId call) {
-      return is_clock(stacks_.name_of(call));
-    });
-    while (reads_clock && is_clock(stacks_.name_of(*own)) &&
-           std::any_of(own + 1, chain.end(), is_own))
-      own = std::find_if(own + 1, chain.end(), is_own);
-    if (stacks_.name_of(*own).empty()) return own;
-    const auto count_of = [&](CallsiteId call) {
-      return usual_calls_.count(stacks_.function_of(call));
-    };
-    for (auto outer = own + 1; outer != chain.end(); ++outer) {
-      if (is_own(*outer) && !stacks_.name_of(*outer).empty() && count_of(*outer) < count_of(*own))
-        own = outer;
-    }
-    return own;
-  }
-
-  /// Of the calls within the chosen function, the one that best says what it was doing: a function
-  /// of the C library that it called, or else a helper.
-  CallsiteId find_entry(std::span<const CallsiteId> inner, CallsiteId example) const {
-    CallsiteId helper;
-    for (const CallsiteId call : std::views::reverse(inner)) {
-      const std::string_view name = stacks_.name_of(call);
-      if (name.empty() || (is_internal(name) && stacks_.is_runtime(call))) continue;
-      if (stacks_.is_runtime(call) && is_telling(call, example)) return call;
-      if (!helper) helper = call;
-    }
-    return helper;
-  }
-
-  bool is_telling(CallsiteId call, CallsiteId example) const {
-    return stacks_.is_runtime(call) &&
-           (is_exact_ || is_lock_or_allocator(stacks_.name_of(call)) ||
-            (stacks_.kernel_work_of(example) == KernelWork::kSystemCall &&
-             !is_clock(stacks_.name_of(call))));
-  }
-
+  const Index& index_;
   const Stacks& stacks_;
   std::span<const Sighting> seen_;
   const UsualCalls& usual_calls_;
@@ -190,6 +144,8 @@ class Comparison {
   Profile late_;
   /// Each sighting is a whole wait, and no sample.
   bool is_exact_;
+  /// How many times the frame does the work of a typical one.
+  int64_t rounds_;
   /// For how long a sample stands.
   Duration period_ = 0;
   Duration untimed_period_ = 0;
@@ -214,6 +170,19 @@ Share split_off(const Index& index, Share& piece, Kind kind, Duration part,
   piece.excess -= part;
   piece.delay -= std::min(piece.delay, part);
   return share;
+}
+
+void divide(const Index& index, const Comparison& comparison, Share& piece, Shares& others) {
+  for (const Kind shown : {Kind::kReclaim, Kind::kPageFault}) {
+    Duration part = std::min(piece.excess, comparison.excess_of(shown));
+    if (piece.activity.kind == Kind::kPreempted || part <= 0 || !comparison.is_sure(shown))
+      continue;
+    // What the samples cannot tell from nothing goes with it.
+    if (part >= piece.excess / 2 && !comparison.is_sure(Kind::kUnknown)) part = piece.excess;
+    part = std::min(part, piece.dur);
+    others.push_back(split_off(index, piece, shown, part, comparison.find(shown, part)));
+  }
+  if (piece.excess > 0) piece.function = comparison.find(Kind::kUnknown, piece.excess);
 }
 
 }  // namespace
@@ -247,16 +216,20 @@ void name_function(const Index& index, const Tally::Entry& entry, std::span<cons
       piece.function.verdict = Verdict::kTooFewSamples;
     return;
   }
-  const Comparison comparison(index, entry, seen, baseline);
-  for (const Kind shown : {Kind::kReclaim, Kind::kPageFault}) {
-    Duration part = std::min(piece.excess, comparison.excess_of(shown));
-    if (kind == Kind::kPreempted || part <= 0 || !comparison.is_sure(shown)) continue;
-    // What the samples cannot tell from nothing goes with it.
-    if (part >= piece.excess / 2 && !comparison.is_sure(Kind::kUnknown)) part = piece.excess;
-    part = std::min(part, piece.dur);
-    others.push_back(split_off(index, piece, shown, part, comparison.find(shown, part)));
+  // A loop that has overrun may do the work of those periods too, or skip them.
+  if (const int64_t rounds = rounds_in(index, piece.origin); rounds > 1) {
+    const Duration repeated = (rounds - 1) * baseline.of(entry.piece).on_path;
+    Share rest = piece;
+    const size_t before = others.size();
+    rest.excess -= repeated;
+    divide(index, Comparison(index, entry, seen, baseline, rounds), rest, others);
+    rest.excess += repeated;
+    if (rest.function.call || others.size() > before) {
+      piece = rest;
+      return;
+    }
   }
-  if (piece.excess > 0) piece.function = comparison.find(Kind::kUnknown, piece.excess);
+  divide(index, Comparison(index, entry, seen, baseline, 1), piece, others);
 }
 
 }  // namespace weft::explain

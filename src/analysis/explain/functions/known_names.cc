@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <string>
+#include <vector>
 
 #include "base/text.h"
 
@@ -24,6 +26,17 @@ bool is_allocator(std::string_view name) {
   return is_any(name, {"malloc", "calloc", "realloc", "free", "cfree", "aligned_alloc", "memalign",
                        "posix_memalign", "malloc_trim"}) ||
          starts_with_any(name, {"operator new", "operator delete"});
+}
+
+/// "busy" and "wait" for "busyWait" or "busy_wait".
+std::vector<std::string> words_of(std::string_view name) {
+  std::vector<std::string> words(1);
+  for (const char letter : name) {
+    const bool is_small = letter >= 'a' && letter <= 'z';
+    if (!is_small) words.emplace_back();
+    if (is_small || (letter >= 'A' && letter <= 'Z')) words.back() += to_lower({&letter, 1});
+  }
+  return words;
 }
 
 }  // namespace
@@ -77,9 +90,14 @@ bool is_lock_or_allocator(std::string_view name) {
   return is_allocator(name) || (name.starts_with("pthread_") && name.ends_with("lock"));
 }
 
-bool is_clock(std::string_view name) {
-  return holds_any(to_lower(name.substr(name.rfind(':') + 1)),
-                   {"now", "clock", "time", "monotonic", "elapsed"});
+bool is_timing(std::string_view name) {
+  const std::vector<std::string> words = words_of(name.substr(name.rfind(':') + 1));
+  const auto has_any = [&](Names wanted) {
+    return std::ranges::find_first_of(words, wanted) != words.end();
+  };
+  return has_any({"now", "clock", "time", "gettimeofday", "elapsed", "burn", "spin", "busy",
+                  "delay"}) &&
+         !has_any({"lock"});
 }
 
 }  // namespace weft::explain

@@ -20,7 +20,7 @@ bool is_runtime_function(std::string_view name, std::string_view file);
 bool is_internal(std::string_view name);
 /// Time in one of these says more than the name of its caller.
 bool is_lock_or_allocator(std::string_view name);
-/// Whether the name says that it tells the time.
-bool is_clock(std::string_view name);
+/// Whether the name says that it only tells the time, or lets it pass: "now_ns", "busyWait".
+bool is_timing(std::string_view name);
 
 }  // namespace weft::explain

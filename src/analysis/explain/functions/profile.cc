@@ -73,9 +73,9 @@ uint32_t Profile::count(FunctionId function) const {
          of(Kind::kReclaim, function).samples;
 }
 
-void UsualCalls::learn(const Stacks& stacks, const Sighting& sighting) {
-  all_.add(stacks, sighting);
-  if (sighting.is_whole) whole_.add(stacks, sighting);
+void UsualCalls::learn(const Stacks& stacks, const Sighting& sighting, bool is_typical) {
+  if (is_typical) typical_.add(stacks, sighting);
+  if (sighting.is_whole) (is_typical ? whole_typical_ : whole_slow_).add(stacks, sighting);
 }
 
 }  // namespace weft::explain

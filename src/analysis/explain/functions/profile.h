@@ -64,20 +64,24 @@ class Profile {
   uint32_t samples_ = 0;
 };
 
-/// In how many stacks of typical frames each function is, whichever their pieces.
+/// In how many stacks of a stream's frames each function is, whichever their pieces.
 class UsualCalls {
  public:
-  void learn(const Stacks& stacks, const Sighting& sighting);
+  void learn(const Stacks& stacks, const Sighting& sighting, bool is_typical);
 
   bool is_absent(FunctionId function) const {
-    return all_.samples() >= kSamplesOfAbsence && all_.count(function) == 0;
+    return typical_.samples() >= kSamplesOfAbsence && typical_.count(function) == 0;
   }
-  /// Of the whole stacks. A function is in more than its caller only if others call it too.
-  uint32_t count(FunctionId function) const { return whole_.count(function); }
+  /// Of the whole stacks of typical frames, and of slow ones. A function is in more than its caller
+  /// only if others call it too.
+  std::pair<uint32_t, uint32_t> count(FunctionId function) const {
+    return {whole_typical_.count(function), whole_slow_.count(function)};
+  }
 
  private:
-  Profile all_;
-  Profile whole_;
+  Profile typical_;
+  Profile whole_typical_;
+  Profile whole_slow_;
 };
 
 }  // namespace weft::explain

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "analysis/explain/periods/catching_up.h"
 #include "analysis/explain/report/drop_words.h"
 #include "analysis/explain/report/function_words.h"
 #include "analysis/explain/report/gap_words.h"
@@ -116,7 +117,9 @@ class StreamText {
           return evidence_of(explanation_, cause) + words_.origin_note(frame, cause);
         },
         is_queue_left ? "the usual wait behind earlier frames, and everything else"
-                      : "everything else");
+        : rounds_in(explanation_.index(), frame.unit) > 1
+            ? "the work of the periods that it overran, and everything else"
+            : "everything else");
   }
 
   /// What the time goes to, whether that is usual or not.

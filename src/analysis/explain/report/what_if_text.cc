@@ -142,6 +142,11 @@ std::vector<std::string> list_caveats(const Explanation& explanation,
                                       const Prediction& prediction) {
   const Index& index = explanation.index();
   std::vector<std::string> caveats;
+  if (prediction.before.p99 == prediction.after.p99 &&
+      prediction.before.typical == prediction.after.typical) {
+    caveats.emplace_back(
+        "A wait for another thread is not changed. To shorten one, name what that thread does.");
+  }
   if (prediction.has_growing_queue) {
     caveats.emplace_back(
         "Frames would queue up for as long as the run lasts. If a queue has a bound, the trace "
