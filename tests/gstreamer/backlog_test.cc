@@ -68,5 +68,20 @@ TEST(Backlog, AnElementThatGivesNothingKeepsABoundedNumber) {
   EXPECT_TRUE(backlog.inlet(&kPad).is_swallowed);
 }
 
+TEST(Backlog, AQueueOfMoreThanIsRecordedKeepsItsOrder) {
+  constexpr Ns kForgotten = 30'000;
+  constexpr Ns kAll = Backlog::kMostQueued + kForgotten;
+  Backlog backlog(Flow::kQueued);
+  for (Ns number = 0; number < kAll; ++number) backlog.add(&kPad, picture(number));
+  for (Ns number = 0; number < kAll; ++number) {
+    Backlog::Taken taken;
+    backlog.take_matching(picture(number).marks, taken);
+    if (taken.sources.empty()) backlog.take_likeliest(picture(number).marks, taken);
+    ASSERT_TRUE(taken.skipped.empty());
+    ASSERT_EQ(taken.sources.size(), number < kForgotten ? 0U : 1U);
+    for (const Input& source : taken.sources) ASSERT_EQ(source.marks.pts, number * kPeriod);
+  }
+}
+
 }  // namespace
 }  // namespace weft::gstreamer

@@ -35,7 +35,10 @@ size_t Backlog::level() const {
 void Backlog::add(const void* pad, Input input) {
   Inlet& into = inlet(pad);
   if (flow_ == Flow::kQueued) {
-    if (into.inputs.size() == kMostQueued) into.inputs.pop_front();
+    if (into.inputs.size() == kMostQueued) {
+      into.inputs.pop_front();
+      ++into.forgotten;
+    }
   } else if (into.inputs.size() == kMostKept) {
     into.inputs.clear();
     into.is_swallowed = true;
@@ -52,6 +55,7 @@ void Backlog::take(Inlet& inlet, size_t index, Taken& taken) {
   taken.sources.push_back(std::move(*source));
   inlet.inputs.erase(source);
   inlet.is_swallowed = false;
+  inlet.forgotten = 0;
 
   const int patience = flow_ == Flow::kReordered ? kMostOvertakings : 0;
   for (size_t i = 0; i < index; ++i) ++inlet.inputs[i].times_overtaken;
@@ -75,6 +79,20 @@ bool Backlog::take_oldest(Test test, Taken& taken) {
     }
   }
   return false;
+}
+
+/// A queue gives out its oldest buffer, so one without a record needs no search.
+bool Backlog::take_next_in_queue(const Marks& output, Taken& taken) {
+  for (Inlet& inlet : inlets_) {
+    if (inlet.inputs.empty() || !output.is_same_as(inlet.inputs.front().marks)) continue;
+    take(inlet, 0, taken);
+    return true;
+  }
+  const auto overfull =
+      std::ranges::find_if(inlets_, [](const Inlet& inlet) { return inlet.forgotten != 0; });
+  taken.is_forgotten = overfull != inlets_.end();
+  if (taken.is_forgotten) --overfull->forgotten;
+  return taken.is_forgotten;
 }
 
 /// The newest, since a pool lends the same memory again once an element has let go of it.
@@ -116,6 +134,7 @@ bool Backlog::take_earlier(const Marks& output, Taken& taken) {
 }
 
 void Backlog::take_matching(const Marks& output, Taken& taken) {
+  if (flow_ == Flow::kQueued && take_next_in_queue(output, taken)) return;
   const bool mixes = flow_ == Flow::kInOrder && inlets_.size() > 1;
   if (take_oldest([&](const Marks& input) { return output.is_same_as(input); }, taken)) return;
   if (mixes && take_earlier(output, taken)) return;
@@ -125,7 +144,7 @@ void Backlog::take_matching(const Marks& output, Taken& taken) {
 }
 
 void Backlog::take_likeliest(const Marks& output, Taken& taken) {
-  if (inlets_.size() != 1 || inlets_.front().inputs.empty()) return;
+  if (taken.is_forgotten || inlets_.size() != 1 || inlets_.front().inputs.empty()) return;
   Inlet& only = inlets_.front();
   const bool is_header = output.pts == kNoTime && only.inputs.front().marks.pts != kNoTime;
   if (flow_ == Flow::kQueued || (flow_ == Flow::kReordered && !is_header)) take(only, 0, taken);

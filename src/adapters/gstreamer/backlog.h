@@ -48,6 +48,8 @@ class Backlog {
     const void* pad = nullptr;
     std::deque<Input> inputs;
     uint64_t count = 0;
+    /// How many of a queue's buffers are older than `inputs`, and have no record any more.
+    size_t forgotten = 0;
     /// Nothing has come of this pad's inputs for long.
     bool is_swallowed = false;
     /// The last had to wait for room.
@@ -60,6 +62,8 @@ class Backlog {
     std::vector<Input> skipped;
     /// How much of the stream went in after the oldest source.
     Ns lag = 0;
+    /// The output is a buffer whose record was given up.
+    bool is_forgotten = false;
   };
 
   explicit Backlog(Flow flow) : flow_(flow) {}
@@ -79,6 +83,7 @@ class Backlog {
  private:
   template <class Test>
   bool take_oldest(Test test, Taken& taken);
+  bool take_next_in_queue(const Marks& output, Taken& taken);
   bool take_newest_with_data_of(const Marks& output, Taken& taken);
   bool take_by_timestamp(const Marks& output, Taken& taken);
   bool take_earlier(const Marks& output, Taken& taken);

@@ -110,6 +110,7 @@ Element::Output Element::send(const Marks& output, bool may_guess, Ns now) {
   taken_.sources.clear();
   taken_.skipped.clear();
   taken_.lag = 0;
+  taken_.is_forgotten = false;
   count_level();
   return sent;
 }
@@ -121,7 +122,10 @@ void Element::notice_release(const void* pad, const void* item) {
   const auto is_released = [&](const Input& in) {
     return in.marks.item == item && !in.is_entering;
   };
-  auto input = std::ranges::find_if(inputs, is_released);
+  const auto searched =
+      inputs.begin() + static_cast<ptrdiff_t>(std::min(inputs.size(), Backlog::kMostKept));
+  auto input = std::find_if(inputs.begin(), searched, is_released);
+  if (input == searched) return;
   // A list goes as a whole, but the same buffer may be queued several times.
   for (bool is_list = true; is_list && input != inputs.end() && is_released(*input);) {
     is_list = input->marks.buffer != item;
