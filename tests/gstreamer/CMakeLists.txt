@@ -6,6 +6,10 @@ weft_add_test(gstreamer
   LIBRARIES weft::weft
   NEEDS weft_cli)
 
+weft_add_test(gstreamer_causes
+  SOURCES causes_test.cc ../explain/sketch.cc
+  LIBRARIES weft_explain_report)
+
 if(WEFT_SANITIZER)
   string(SUBSTRING ${WEFT_SANITIZER} 0 1 initial)
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=lib${initial}san.so

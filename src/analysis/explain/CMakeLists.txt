@@ -10,7 +10,7 @@ weft_add_library(explain
     graph/wake_ups.cc
     machine/cores.cc machine/counters.cc machine/phase.cc machine/quota_signs.cc machine/quotas.cc
     machine/stalls.cc
-    path/cpu_waits.cc path/cpus.cc path/own_work.cc path/path.cc path/tasks.cc path/threads.cc
+    path/cpu_waits.cc path/cpus.cc path/element_waits.cc path/own_work.cc path/path.cc path/tasks.cc path/threads.cc
     ${sources}
   PUBLIC weft_trace)
 

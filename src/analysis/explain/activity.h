@@ -71,6 +71,8 @@ struct Activity {
   const Waiter* waiter = nullptr;
 
   bool is_behind_own_stream() const { return kind == Kind::kQueue && for_unit; }
+  /// The element of `slice` kept the frame until later ones had come.
+  bool is_kept() const { return kind == Kind::kQueue && slice && !task; }
 };
 
 struct Step {

@@ -28,6 +28,11 @@ class DropFinder {
       if (units_[id].is_complete()) complete_.push_back(id);
     }
     find_loads(members);
+    // Frames that run ahead of the clock last long, but have no more time to lose for that.
+    if (!index.elements.empty() && members.size() > 1) {
+      const Duration span = units_[members.back()].ts - units_[members.front()].ts;
+      scale_ = std::min(scale_, span / (std::ssize(members) - 1));
+    }
   }
 
   Drop explain(UnitId id) {
@@ -80,9 +85,7 @@ class DropFinder {
     if (!admitted_at.empty()) usual_load_ = percentile(std::span(admitted_at), 50);
   }
 
-  bool is_long(Duration delay) const {
-    return delay > stream_.typical.value_or(0) / kPartThatDrops;
-  }
+  bool is_long(Duration delay) const { return delay > scale_ / kPartThatDrops; }
 
   Drop explain_drop(UnitId id) {
     const Unit unit = units_[id];
@@ -232,6 +235,8 @@ class DropFinder {
   CauseFinder& finder_;
   const Stream& stream_;
   const OpenTasks& open_tasks_;
+  /// What a delay is long against.
+  Duration scale_ = stream_.typical.value_or(0);
   std::vector<UnitId> complete_;
   Timestamp last_end_ = kMinTimestamp;
   std::map<UnitId, Load> loads_;

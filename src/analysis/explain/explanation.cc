@@ -65,6 +65,7 @@ Stream count_frames(const Units& units, std::span<const UnitId> members) {
     if (has_missed(unit) && unit.dur - unit.late_start <= *unit.deadline)
       ++stream.missed_by_late_start;
     deadline.add(unit.deadline);
+    if (unit.deadline) stream.has_deadlines = true;
   }
   stream.deadline = deadline.get();
   return stream;

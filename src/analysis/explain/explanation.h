@@ -38,6 +38,7 @@ struct Stream {
   size_t incomplete = 0;
   MaybeInt typical;   // unknown if no frame is complete
   MaybeInt deadline;  // if most complete frames have the same
+  bool has_deadlines = false;
   /// How many frames `typical` rests on.
   size_t calm_frames = 0;
   /// Whether most frames spend much of their time waiting for others.

@@ -11,6 +11,7 @@
 #include "analysis/explain/losses.h"
 #include "analysis/explain/machine.h"
 #include "analysis/explain/options.h"
+#include "analysis/explain/pipelines/elements.h"
 #include "analysis/explain/thresholds.h"
 #include "analysis/explain/units.h"
 #include "trace/query/thread_states.h"
@@ -137,6 +138,7 @@ class Index {
   const Trace& trace;
   StateReader state_of;
   Stacks stacks{trace};
+  Elements elements{trace};
   /// Whether the scheduler's events are of all threads, with their wake-ups.
   bool sees_all_threads = false;
   size_t cpu_count = 0;

@@ -4,6 +4,7 @@
 
 #include "analysis/explain/graph/passes.h"
 #include "analysis/explain/graph/readiness.h"
+#include "analysis/explain/path/element_waits.h"
 #include "analysis/explain/path/tasks.h"
 #include "analysis/explain/path/threads.h"
 
@@ -68,6 +69,7 @@ class PathFinder {
                            std::max(floor, index_.units.turns[turn].ts));
     }
     const auto [edge, batch] = find_hand_over(thread);
+    if (edge != nullptr && add_time_kept(trail_, floor, thread)) return {thread};
     if (edge != nullptr) floor = std::max(floor, edge->from.ts);
     // The true hand-over may be among the lost events.
     if (index_.has_lost({thread}, floor, trail_.now()))
@@ -105,6 +107,7 @@ class PathFinder {
 
   /// With `has_arrived`, the frame has been waiting for this thread to take it ever since `floor`.
   Lane between_turns(ThreadId thread, Timestamp floor, bool has_arrived) {
+    bool is_held_up = false;
     while (trail_.now() > floor) {
       if (index_.turn_for(trail_.unit, thread, trail_.now())) return {thread};
       const auto turn = index_.turns.at(thread.index(), trail_.now());
@@ -112,12 +115,18 @@ class PathFinder {
       const UnitId other = turn.id ? index_.units.turns[turn.id].unit : UnitId();
       const bool is_same_stream =
           other && index_.units[other].stream == index_.units[trail_.unit].stream;
+      const Timestamp queued = has_arrived ? floor : since;
+      TurnId pacing;
+      if (!is_held_up && index_.is_ahead(other, trail_.unit)) {
+        pacing = find_pacing_turn(trail_, queued, turn.id);
+        is_held_up = !pacing;
+      }
 
-      if (index_.is_ahead(other, trail_.unit)) {
+      if (pacing) {
         // All that went before is on that frame's path.
-        add_queue_at_stage(trail_, has_arrived ? floor : since, turn.id);
+        add_queue_at_stage(trail_, queued, turn.id, pacing);
       } else if (other && !is_same_stream && has_arrived) {
-        add_queue_at_stage(trail_, since, turn.id);
+        add_queue_at_stage(trail_, since, turn.id, turn.id);
       } else if (const Lane own = through_waits(
                      {.thread = thread, .for_unit = is_same_stream ? other : UnitId()}, since,
                      has_arrived ? floor : kMaxTimestamp)) {

@@ -3,6 +3,7 @@
 #include "analysis/explain/functions/known_names.h"
 #include "analysis/explain/graph/spells.h"
 #include "analysis/explain/path/cpus.h"
+#include "analysis/explain/path/element_waits.h"
 #include "analysis/explain/periods/late_wakes.h"
 
 namespace weft::explain {
@@ -129,7 +130,7 @@ void add_states(Trail& trail, Timestamp from, const Activity& work) {
     const Timestamp since = std::max(from, found.from);
     const ThreadState row = found.id ? index.trace.thread_states[found.id] : ThreadState();
     if (!found.id) {
-      add_without_state(trail, since, work);
+      if (!add_wait_for_room(trail, since, work.thread)) add_without_state(trail, since, work);
     } else if (const RunState state = index.state_of(row); state == RunState::kRunning) {
       Activity running = work;
       running.kind = Kind::kCompute;
@@ -137,21 +138,22 @@ void add_states(Trail& trail, Timestamp from, const Activity& work) {
       add_running(trail, since, row.cpu, running);
     } else if (state == RunState::kRunnable) {
       add_wait_for_cpu(trail, since, row);
-    } else if (!add_late_wake(trail, since, row)) {
+    } else if (!add_late_wake(trail, since, row) && !add_wait_for_room(trail, since, work.thread)) {
       add_blocked(trail, since, work, row);
     }
   }
 }
 
-void add_queue_at_stage(Trail& trail, Timestamp from, TurnId id) {
+void add_queue_at_stage(Trail& trail, Timestamp from, TurnId id, TurnId pacing) {
   const Index& index = trail.index;
   const Turn turn = index.units.turns[id];
-  const StringId stage = index.stage_of(id).name;
+  const StringId stage = index.stage_of(pacing).name;
+  const ThreadId thread = index.units.turns[pacing].thread;
   const UnitId ahead = index.is_ahead(turn.unit, trail.unit) ? turn.unit : UnitId();
   trail.add(from, {.kind = Kind::kQueue,
-                   .thread = turn.thread,
+                   .thread = thread,
                    .culprit_name = stage,
-                   .culprit_thread = stage ? ThreadId() : turn.thread,
+                   .culprit_thread = stage ? ThreadId() : thread,
                    .for_unit = ahead});
   // Of another stream's delays, only those count that came while this frame waited.
   if (!ahead) return trail.suspect_frame(turn.unit, end_of_turn(index, id), trail.last().ts);

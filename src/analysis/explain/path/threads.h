@@ -10,6 +10,7 @@ namespace weft::explain {
 void add_states(Trail& trail, Timestamp from, const Activity& work);
 
 /// The unit waited for the thread of the turn, which had another frame.
-void add_queue_at_stage(Trail& trail, Timestamp from, TurnId id);
+/// The wait is named for the stage of `pacing`.
+void add_queue_at_stage(Trail& trail, Timestamp from, TurnId id, TurnId pacing);
 
 }  // namespace weft::explain

@@ -116,9 +116,10 @@ class Trail {
   void coarsen(Timestamp& from, Activity& activity) {
     if (exact_steps_left_ > 0) {
       exact_steps_left_ -= activity.is_own ? 1 : kOwnStepsForOne;
-    } else if (const Timestamp coarse = std::max(floor_, now_ - grain_); coarse < from) {
-      from = coarse;
-      activity.evidence = std::max(activity.evidence, Evidence::kSampled);
+    } else if (const Duration extra = from > floor_ ? (from - floor_) % grain_ : 0; extra != 0) {
+      // Grains end at fixed moments. Otherwise a short step after a long one would always get one.
+      if (extra > now_ - from) activity.evidence = std::max(activity.evidence, Evidence::kSampled);
+      from -= extra;
     }
   }
 

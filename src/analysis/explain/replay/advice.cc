@@ -1,4 +1,5 @@
 // Tries the few changes that the critical paths suggest, on a part of the trace.
+#include "analysis/explain/pipelines/stated.h"
 #include "analysis/explain/replay/what_if.h"
 #include "analysis/explain/thresholds.h"
 #include "trace/pipeline_facts.h"
@@ -22,6 +23,12 @@ double gain_of(const Prediction& prediction, Goal goal) {
   return -fall(before.rate_hz, after.rate_hz);
 }
 
+UnitId middle_of(const Units& units, const Stream& stream) {
+  const auto members = std::ranges::find(
+      units.streams, stream.name, [&](const auto& list) { return units[list.front()].stream; });
+  return (*members)[members->size() / 2];
+}
+
 /// As many units as the budget allows, around the stream's worst incident or else its middle.
 std::optional<Window> choose_window(const Index& index, const Stream& stream) {
   const Trace& trace = index.trace;
@@ -32,9 +39,7 @@ std::optional<Window> choose_window(const Index& index, const Stream& stream) {
   const double budget = std::max(real(kRowsOfAdvice), rows / kPartOfAdvice);
   if (rows <= budget) return Window::of(units, 0, all);
 
-  const auto members = std::ranges::find(
-      units.streams, stream.name, [&](const auto& list) { return units[list.front()].stream; });
-  size_t middle = (*members)[members->size() / 2].index();
+  size_t middle = middle_of(units, stream).index();
   if (stream.missed != 0 && !stream.patterns.empty()) {
     const Pattern& pattern = stream.patterns.front();
     middle = stream.slow[pattern.incidents[pattern.worst].lead].unit.index();
@@ -188,6 +193,20 @@ void add_functions(const Index& index, const Stream& stream, std::vector<Target>
   }
 }
 
+/// Whether no frame was late or lost, and a typical one spent most of its time waiting for the
+/// clock.
+bool has_time_to_spare(const Explanation& explanation, const Stream& stream) {
+  const Index& index = explanation.index();
+  if (index.elements.empty() || stream.missed != 0 || !stream.drops.empty()) return false;
+  const UnitId middle = middle_of(index.units, stream);
+  if (!index.units[middle].is_complete()) return false;
+  Duration waited = 0;
+  for (const Cause& cause : explanation.causes_of({middle})) {
+    if (is_clock_wait(index.trace, cause.activity)) waited += cause.dur;
+  }
+  return waited > index.units[middle].dur / 2;
+}
+
 }  // namespace
 
 bool gains(const Prediction& prediction, Goal goal) {
@@ -204,6 +223,7 @@ std::optional<Advice> find_advice(const Explanation& explanation) {
   // A thread that wakes by the clock has no rate or median worth a change.
   const bool wakes_by_clock = index.units.source == UnitSource::kWakeUps;
   if (wakes_by_clock && stream->missed == 0) return std::nullopt;
+  if (has_time_to_spare(explanation, *stream)) return std::nullopt;
   const std::optional<Window> window = choose_window(index, *stream);
   if (!window) return std::nullopt;
   const Forecaster forecaster(index, explanation.graph(), *window);

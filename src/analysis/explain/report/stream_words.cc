@@ -105,8 +105,8 @@ std::string StreamWords::heading() const {
   if (stream_.deadline) {
     text += fmt::format(", {} missed the {} deadline", count_or_none(stream_.missed),
                         format_duration(*stream_.deadline));
-  } else if (stream_.missed != 0) {
-    text += fmt::format(", {} missed a deadline", format_count(stream_.missed));
+  } else if (stream_.missed != 0 || (stream_.has_deadlines && stream_.all_slow.empty())) {
+    text += fmt::format(", {} missed a deadline", count_or_none(stream_.missed));
   } else if (stream_.typical && !stream_.has_one_frame() && !explanation_.options().frame) {
     const Duration margin = units_.margin_of(stream_.name);
     text += fmt::format(", {} {}", count_or_none(stream_.all_slow.size()),
@@ -258,6 +258,15 @@ const SlowFrame& StreamWords::most_typical_miss() const {
 }
 
 std::string StreamWords::typical_misses() const {
+  const SlowFrame& frame = most_typical_miss();
+  for (const Cause& cause : explanation_.causes_of(frame)) {
+    const bool is_hog = cause.blame.kind == Kind::kPreempted &&
+                        !explanation_.index().is_in_pipeline(cause.activity.culprit_thread);
+    if ((!is_hog && !cause.activity.is_kept()) || cause.dur <= units_[frame.unit].dur / 2) continue;
+    return fmt::format("A typical frame misses the deadline, and {} did so: {}.",
+                       format_count(stream_.typical_misses.size()),
+                       headline_of(explanation_, cause));
+  }
   return fmt::format("The deadline is too short for a typical frame: {} missed it that way.",
                      format_count(stream_.typical_misses.size(), "frame"));
 }

@@ -94,6 +94,8 @@ std::string describe_queue(const Index& index, const Activity& activity) {
                        frame ? " for " + label(trace.strings[trace.frames[frame].stream]) : "",
                        process.empty() ? "" : " of " + label(process), on_engine(index, activity));
   }
+  if (activity.is_kept())
+    return label(culprit_of(trace, activity)) + " kept the frame until later ones had come";
   if (activity.is_for_buffer)
     return fmt::format("frames waited for a buffer that {} still had", task_name(trace, activity));
   const std::string stage =

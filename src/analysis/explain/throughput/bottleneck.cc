@@ -91,6 +91,37 @@ bool is_one_burst(const Index& index, const Spell& spell, double rate_hz) {
   return 2 * real(spell.all.size()) * kSecond < rate_hz * real(frame);
 }
 
+/// The complete frames, and those that were dropped after the bottleneck had worked on them.
+std::vector<UnitId> find_frames_served(const Index& index, std::span<const UnitId> all,
+                                       const Resource& bottleneck) {
+  const auto is_there = [&](const Work& work) {
+    return work.turn &&
+           index.role_of(index.units.turns[work.turn].thread) == index.role_of(bottleneck.thread) &&
+           (bottleneck.type != Resource::Type::kStage ||
+            index.trace.strings[index.stage_of(work.turn).name] == bottleneck.name);
+  };
+  // A thread may also take a frame only to drop it.
+  const auto time_there = [&](UnitId id) {
+    Duration time = 0;
+    for (const Work& work : index.work_of(id)) {
+      if (is_there(work)) time += index.units.turns[work.turn].dur;
+    }
+    return time;
+  };
+  Duration least = kMaxDuration;
+  for (const UnitId id : all) {
+    if (const Duration time = index.units[id].is_complete() ? time_there(id) : 0; time != 0)
+      least = std::min(least, time);
+  }
+  std::vector<UnitId> served;
+  std::ranges::copy_if(all, std::back_inserter(served), [&](UnitId id) {
+    const Unit unit = index.units[id];
+    return unit.is_complete() ||
+           (unit.status == FrameStatus::kDropped && time_there(id) > least / 2);
+  });
+  return served;
+}
+
 /// There is none if its rate is unknown.
 std::optional<Throughput> survey_stream(const Index& index, std::span<const UnitId> all,
                                         const Watched& watched, const Edges& collectives) {
@@ -110,6 +141,15 @@ std::optional<Throughput> survey_stream(const Index& index, std::span<const Unit
   // A source's rate includes the frames that were dropped.
   throughput.rate_hz =
       throughput.limit == Limit::kSource ? rate_of_begins(index, all) : spell.ends_hz;
+  if (!is_all_complete && throughput.limit == Limit::kResource) {
+    const std::vector<UnitId> served =
+        find_frames_served(index, spell.all, throughput.resources.front());
+    if (served.size() > spell.complete.size()) {
+      const Spell with_dropped = choose_spell(index, all, served, watched.pipeline);
+      throughput.rate_hz = with_dropped.ends_hz;
+      throughput.frames_in_flight = with_dropped.frames_in_flight;
+    }
+  }
   if (throughput.rate_hz == 0 || is_one_burst(index, spell, throughput.rate_hz))
     return std::nullopt;
   return throughput;
