@@ -85,6 +85,30 @@ TurnId find_pacing_turn(const Trail& trail, Timestamp from, TurnId ahead) {
   return pacing && index.elements.is_queue(index.stage_of(pacing).name) ? TurnId() : pacing;
 }
 
+bool add_wait_behind_clock(Trail& trail, Timestamp from, Timestamp floor, ThreadId thread) {
+  const Index& index = trail.index;
+  const SliceId id = index.slice_at(thread, from + (trail.now() - from + 1) / 2).id;
+  if (!is_clock_wait(index.trace, id)) return false;
+  const Slice wait = index.trace.slices[id];
+  const bool has_states = !index.states.all(thread.index()).empty();
+  MaybeTime slept_from = !has_states && wait.dur > kMillisecond ? wait.ts : MaybeTime();
+  for (const Id<ThreadState> state :
+       index.states.since(thread.index(), wait.ts) | std::views::take(kMostUnevenStates)) {
+    const ThreadState row = index.trace.thread_states[state];
+    if (row.ts >= std::min(trail.now(), wait.ts + wait.dur)) break;
+    if (index.state_of(row) != RunState::kAsleep) continue;
+    slept_from = row.ts;
+    break;
+  }
+  if (!slept_from) return false;
+  add_states(trail, std::max(from, *slept_from), {.thread = thread});
+  trail.add(floor, {.kind = has_states ? Kind::kSleep : Kind::kSlice,
+                    .thread = thread,
+                    .slice = id,
+                    .culprit_name = wait.name});
+  return true;
+}
+
 bool add_wait_for_room(Trail& trail, Timestamp from, ThreadId thread) {
   const Index& index = trail.index;
   if (index.elements.empty()) return false;

@@ -10,6 +10,10 @@ namespace weft::explain {
 /// held up, by the clock or for want of a CPU.
 TurnId find_pacing_turn(const Trail& trail, Timestamp from, TurnId ahead);
 
+/// If the thread has slept for the clock since `from`, that has made up for all earlier delays.
+/// Then this takes the trail back to `floor`, and all the time before that sleep counts to it.
+bool add_wait_behind_clock(Trail& trail, Timestamp from, Timestamp floor, ThreadId thread);
+
 /// If the thread sleeps in a queue and no waker is known, adds a wait for the stage behind that.
 bool add_wait_for_room(Trail& trail, Timestamp from, ThreadId thread);
 

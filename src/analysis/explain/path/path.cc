@@ -125,6 +125,8 @@ class PathFinder {
       if (pacing) {
         // All that went before is on that frame's path.
         add_queue_at_stage(trail_, queued, turn.id, pacing);
+      } else if (is_held_up && !other && add_wait_behind_clock(trail_, since, queued, thread)) {
+        continue;
       } else if (other && !is_same_stream && has_arrived) {
         add_queue_at_stage(trail_, since, turn.id, turn.id);
       } else if (const Lane own = through_waits(
