@@ -117,20 +117,30 @@ TEST_F(SourceTest, AWatchedProcessIsFollowedOnceWithItsOldAndNewThreads) {
   Recorder recorder(path("trace.weft"));
   EXPECT_TRUE(holds_in_child([&] {
     if (!become_ordinary()) return false;
-    std::latch watched(1);
-    std::thread old([&] {
-      watched.wait();
-      nap("old", 20);
-    });
+    // It stops before each of the two times that it is watched.
+    const pid_t subject = fork();
+    if (subject == 0) {
+      std::latch watched(1);
+      std::thread old([&] {
+        watched.wait();
+        nap("old", 20);
+      });
+      raise(SIGSTOP);
+      std::thread young(nap, "young", 20);
+      raise(SIGSTOP);
+      watched.count_down();
+      old.join();
+      young.join();
+      _exit(0);
+    }
     const auto sources = start_system_sources(recorder.context);
-    sources.at(0)->watch_process(getpid());
-    std::thread young(nap, "young", 20);
-    sources.at(0)->watch_process(getpid());
-    watched.count_down();
-    old.join();
-    young.join();
+    int status = 0;
+    while (waitpid(subject, &status, WUNTRACED) == subject && WIFSTOPPED(status)) {
+      sources.at(0)->watch_process(subject);
+      kill(subject, SIGCONT);
+    }
     sources.at(0)->flush();
-    return true;
+    return status == 0;
   }));
   EXPECT_NEAR(sleeps_of("old"), 20, 5);
   EXPECT_NEAR(sleeps_of("young"), 20, 5);
