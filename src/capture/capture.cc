@@ -154,6 +154,7 @@ std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
             report_.kernel_overruns.add(fmt::format("in the kernel on CPU {}", cpu), events, begin,
                                         end);
           },
+      .count_lost_stacks = [this](uint64_t stacks) { report_.lost_stacks += stacks; },
       .deadline = config_.deadline,
       .report_miss = config_.triggers.deadline
                          ? std::function([this](const Trigger& miss) { add_trigger(miss); })

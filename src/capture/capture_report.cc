@@ -55,6 +55,12 @@ void describe_losses(const CaptureReport& report, const CaptureConfig& config,
       report.loss(LossKind::kNotReported),
       "they are operators or tasks that ONNX Runtime, OpenCL or another library had not reported");
   describe(report.kernel_overruns, "try a larger --kernel-buffer, or fewer --sources");
+  if (report.lost_stacks != 0) {
+    lines.push_back(fmt::format(
+        "lost up to {}: they, or changes to the program's code, came faster than Weft could read "
+        "them",
+        format_count(report.lost_stacks, "call stack")));
+  }
   describe(report.left_out, report.reached_cap ? "the file had reached its size cap"
                                                : "try " + larger_buffer(config));
 
@@ -106,7 +112,7 @@ void CaptureReport::Loss::add(const std::string& place, uint64_t count, Timestam
 }
 
 bool CaptureReport::lost_nothing() const {
-  return unreadable_buffers == 0 &&
+  return unreadable_buffers == 0 && lost_stacks == 0 &&
          std::ranges::none_of(
              std::array{&kernel_overruns, &left_out, &dropped_on_cores, &overwritten_on_cores,
                         &too_deep_on_cores, &wiped_on_cores},

@@ -38,6 +38,8 @@ struct CaptureReport {
   Duration duration = 0;
   std::array<Loss, format::kLossKinds> losses;  // by LossKind
   Loss kernel_overruns;
+  /// A clock on a CPU counts those of other programs too.
+  uint64_t lost_stacks = 0;
   Loss dropped_on_cores;
   Loss overwritten_on_cores;
   Loss too_deep_on_cores;

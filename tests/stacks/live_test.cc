@@ -75,7 +75,7 @@ TEST_F(LiveStacks, RootGetsNamesLinesInlinedCallsAndTheKernel) {
   EXPECT_EQ(query("select distinct c.inlined, c.file glob '*burn.h', p.file glob '*subject.c', "
                   "p.line, c.address = p.address from callsite c join callsite p on p.id = "
                   "c.parent_id where c.function = 'burn' and p.function = 'solve'"),
-            "1,1,1,20,1");
+            "1,1,1,21,1");
   EXPECT_TRUE(contains(ask("select kernel from stacks where own glob '*/rest'"), "nanosleep"));
   EXPECT_EQ(query("select count(address) from callsite join binary b on b.id = binary_id "
                   "where is_kernel"),
@@ -151,8 +151,9 @@ TEST_F(LiveStacks, TheVdsoIsUnwound) {
 
 TEST_F(LiveStacks, ChildrenThatEndedBeforeTheRecorderLookedAreNamed) {
   for (const bool is_root : {true, false}) {
+    // At this rate a CPU's ring holds a second, with the samples of other programs.
     const std::string script =
-        "./weft record --sources sched -- sh -c 'kill -STOP $PPID; "
+        "./weft record --sources sched --stacks 61 -- sh -c 'kill -STOP $PPID; "
         "./stack_subject fork exec ./stack_subject plan; kill -CONT $PPID' & wait -f $!";
     output_of("rm -f trace.weft; " + (is_root ? script : as_user(script)));
     EXPECT_EQ(
@@ -162,13 +163,58 @@ TEST_F(LiveStacks, ChildrenThatEndedBeforeTheRecorderLookedAreNamed) {
 }
 
 TEST_F(LiveStacks, SamplesThatFindNoRoomAreCounted) {
-  output_of(
-      "weft record --stacks 10000 -- sh -c 'kill -STOP $PPID; ./stack_subject plan plan "
-      "plan; kill -CONT $PPID' & wait -f $!");
+  const std::string said = output_of(
+      "weft record --stacks 10000 -- ./stack_subject halt plan plan plan resume 2>&1 & wait -f $!");
+  EXPECT_FALSE(contains(said, "none lost")) << said;
+  EXPECT_TRUE(contains(said, "lost up to ")) << said;
+  EXPECT_TRUE(contains(output_of("weft summary trace.weft | sed -n '/^Lost/,$p'"), "call stacks"));
   // 450 ms of running time are 4,500 samples, of which the rings hold fewer than half.
   EXPECT_EQ(query("select value > 0, value + (select count(*) from stack_sample) > 2500 "
                   "from stats where name = 'samples_lost'"),
             "1,1");
+}
+
+TEST_F(LiveStacks, LostChangesOfAnonymousCodeCostNoSample) {
+  output_of(recording("rest halt remap plan resume rest rest") + " & wait -f $!");
+  EXPECT_EQ(commonest("own glob '*/solve'"), "/_start/main/plan/solve,0");
+}
+
+TEST_F(LiveStacks, ALibraryWhoseLoadingWasLostNeverGetsAnothersNames) {
+  output_of("taskset -c 0 " +
+            recording("./libstack_first.so rest halt remap ./libstack_second.so resume rest") +
+            " & wait -f $!");
+  EXPECT_EQ(ask("select count(*) from stacks where own glob '*work_of_first' and ts > "
+                "(select min(ts) from stacks where own glob '*/rest')"),
+            "0");
+}
+
+TEST_F(LiveStacks, RootSamplesThreadsThatRunForLessThanAPeriod) {
+  output_of("taskset -c 0 " + recording("rest short"));
+  // Each has some 60.
+  EXPECT_EQ(ask("select sum(own glob '*/tile') > 15, sum(own glob '*/own_part') > 15 from stacks "
+                "where kind = 'cpu'"),
+            "1,1");
+}
+
+TEST_F(LiveStacks, AUsersThreadKeepsItsSamplesFromThoseThatItStarts) {
+  output_of(as_user("taskset -c 0 " + recording("rest short", "--stacks 173")));
+  EXPECT_EQ(ask("select sum(own glob '*/own_part') > 25 from stacks where kind = 'cpu'"), "1");
+}
+
+TEST_F(LiveStacks, WithFewDescriptorsRootLacksNothingAndAUserIsTold) {
+  const std::string script = R"sh(
+    rm -f trace.weft in out said; mkfifo in
+    ./stack_subject sleepers input rest plan <in >out & subject=$!
+    exec 3>in
+    until grep -q ready out; do sleep 0.01; done
+    (ulimit -n 256; exec ./weft record --sources sched -p $subject 2>said 3>&-) & recorder=$!
+    until grep -q '(pid' said; do sleep 0.01; done
+    sleep 0.5; echo >&3; wait $recorder; cat said)sh";
+  EXPECT_FALSE(contains(output_of(script), "has no"));
+  EXPECT_EQ(commonest("own glob '*/solve'"), "/_start/main/plan/solve,0");
+  EXPECT_EQ(ask("select count(distinct utid) from stacks where own glob '*/sleep_on'"), "300");
+  EXPECT_TRUE(contains(output_of(as_user(script)), "raise ulimit -n"));
+  EXPECT_EQ(commonest("own glob '*/solve'"), "/_start/main/plan/solve,0");
 }
 
 TEST_F(LiveStacks, OneOfAThousandThreads) {

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,6 +112,45 @@ SCENE switch_often(void) {
   pthread_join(partner, NULL);
 }
 
+static void* tile(void* unused) {
+  burn(2);
+  return unused;
+}
+
+SCENE own_part(void) { burn(2); }
+
+// On one CPU, each thread takes over from the one that started it. None runs for a whole period.
+SCENE short_threads(void) {
+  for (int round = 0; round < 200; ++round) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, tile, NULL) != 0) abort();
+    pthread_join(thread, NULL);
+    own_part();
+  }
+}
+
+// As a JIT does, far more often than perf's buffer can tell.
+SCENE remap_code(void) {
+  const size_t size = (size_t)getpagesize();
+  void* page = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  for (int round = 0; round < 20000; ++round) {
+    mprotect(page, size, PROT_READ | PROT_WRITE);
+    mprotect(page, size, PROT_READ | PROT_EXEC);
+  }
+}
+
+static void* sleep_on(void* unused) {
+  pause();
+  return unused;
+}
+
+SCENE start_sleepers(void) {
+  pthread_t thread;
+  for (int index = 0; index < 300; ++index) {
+    if (pthread_create(&thread, NULL, sleep_on, NULL) != 0) abort();
+  }
+}
+
 SCENE await_input(void) {
   puts("ready");
   fflush(stdout);
@@ -130,6 +170,11 @@ int main(int count, char** words) {
     if (strcmp(scene, "fork") == 0) fork_and_plan();
     if (strcmp(scene, "crowd") == 0) crowd();
     if (strcmp(scene, "switch") == 0) switch_often();
+    if (strcmp(scene, "short") == 0) short_threads();
+    if (strcmp(scene, "remap") == 0) remap_code();
+    if (strcmp(scene, "sleepers") == 0) start_sleepers();
+    if (strcmp(scene, "halt") == 0) kill(getppid(), SIGSTOP);
+    if (strcmp(scene, "resume") == 0) kill(getppid(), SIGCONT);
     if (strcmp(scene, "input") == 0) await_input();
     if (strstr(scene, ".so") != NULL) use_plugin(scene);
     if (strcmp(scene, "exec") == 0) execvp(words[index + 1], words + index + 1);

@@ -68,8 +68,9 @@ std::string_view remedy_for(LossReason reason, std::string_view source) {
              "fewer --sources";
     case LossReason::kNotReported:
       if (source.starts_with("probe of ")) {
-        return "its probe was not in place: the library had just been loaded, or the function was "
-               "called too often";
+        return "calls of this function are missing: its probe was not yet in place, or was "
+               "switched "
+               "off since it was called too often";
       }
       return "a library had not reported them, such as ONNX Runtime its operators or OpenCL its "
              "last "

@@ -184,19 +184,31 @@ std::string describe(const LossSummary& loss, const Trace& trace) {
                      start == end ? "at " + start : fmt::format("between {} and {}", start, end));
 }
 
+/// Empty if none were lost.
+std::string describe_lost_stacks(const Trace& trace) {
+  for (const RepairSummary& repair : summarise_repairs(trace)) {
+    if (repair.name == "samples_lost") return "up to " + format_count(repair.count, "call stack");
+  }
+  return "";
+}
+
 std::string describe_losses(const Trace& trace) {
   std::vector<LossSummary> losses = summarise_losses(trace);
   const std::string sides = printable(fmt::to_string(fmt::join(parts_not_read(trace), " and ")));
   const std::string absent =
       sides.empty() ? "" : fmt::format("Not among these files: {} parts of the recording\n", sides);
-  if (losses.empty()) return sides.empty() ? "Lost: none\n" : absent + "Lost within them: none\n";
+  const std::string stacks = describe_lost_stacks(trace);
+  if (losses.empty()) {
+    return fmt::format("{}Lost{}: {}\n", absent, sides.empty() ? "" : " within them",
+                       stacks.empty() ? "none" : stacks);
+  }
 
   // Each reason is given once, with its largest losses, so that none hides behind another.
   std::ranges::stable_sort(losses, std::greater(), &LossSummary::events);
-  std::map<LossReason, std::vector<LossSummary>> by_reason;
+  std::map<std::pair<LossReason, std::string_view>, std::vector<LossSummary>> by_reason;
   LossSummary all;
   for (const LossSummary& loss : losses) {
-    by_reason[loss.reason].push_back(loss);
+    by_reason[{loss.reason, remedy_for(loss.reason, loss.source)}].push_back(loss);
     all.gaps += loss.gaps;
     all.uncounted_gaps += loss.uncounted_gaps;
     all.events = saturating_add(all.events, loss.events);
@@ -205,10 +217,9 @@ std::string describe_losses(const Trace& trace) {
       absent + fmt::format("Lost: {}, which the figures leave out\n", describe_amount(all));
   for (const auto& [reason, sources] : by_reason) {
     for (const LossSummary& loss : top_of(sources)) text += "  " + describe(loss, trace) + '\n';
-    text += fmt::format("{}    {}\n", note_the_rest(sources.size(), kLongestList),
-                        remedy_for(reason, sources.front().source));
+    text += fmt::format("{}    {}\n", note_the_rest(sources.size(), kLongestList), reason.second);
   }
-  return text;
+  return stacks.empty() ? text : fmt::format("{}  and {}\n", text, stacks);
 }
 
 std::string describe_clocks(const Trace& trace) {

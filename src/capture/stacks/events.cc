@@ -17,8 +17,8 @@ perf_event_attr sampling_event(uint64_t what, uint64_t period, bool sees_kernel)
   event.config = what;
   event.sample_period = period;
   // Only a page fault has an address, which tells it from the clock's samples in the same ring.
-  event.sample_type |=
-      PERF_SAMPLE_ADDR | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  event.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN |
+                       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   event.sample_regs_user = symbols::Registers::perf_mask();
   event.sample_stack_user = kCopiedStackBytes;
   event.exclude_callchain_user = event.exclude_idle = 1;
@@ -42,14 +42,29 @@ std::span<const uint64_t> take_words(ByteCursor& body, uint64_t count) {
 
 Access Access::find() {
   if (symbols::Registers::perf_mask() == 0) throw Error("Weft cannot unwind on this processor");
-  if (can_open(clock_event(kSecond, {.kernel = true}), 0))
-    return {.kernel = true, .all_cpus = can_open(plain_perf_event(), -1)};
-  if (!can_open(clock_event(kSecond, {}), 0)) throw system_error("cannot open a perf event");
-  return {};
+  Access access{.kernel = can_open(clock_event(kSecond, {.kernel = true}), 0)};
+  if (!access.kernel && !can_open(clock_event(kSecond, {}), 0))
+    throw system_error("cannot open a perf event");
+  access.all_cpus = access.kernel && can_open(plain_perf_event(), -1);
+  perf_event_attr own_clock = clock_event(kSecond, {.own_clocks = true});
+  own_clock.inherit = 1;
+  access.own_clocks = can_open(own_clock, 0);
+  return access;
 }
 
 perf_event_attr clock_event(Duration period, Access access) {
-  return sampling_event(PERF_COUNT_SW_CPU_CLOCK, static_cast<uint64_t>(period), access.kernel);
+  perf_event_attr event =
+      sampling_event(PERF_COUNT_SW_CPU_CLOCK, static_cast<uint64_t>(period), access.kernel);
+  // The kernel swaps no event whose samples hold its count. That takes the place of the CPU's
+  // number, so that all samples have one layout.
+  if (access.own_clocks) event.sample_type ^= PERF_SAMPLE_CPU | PERF_SAMPLE_READ;
+  return event;
+}
+
+perf_event_attr switch_record_event() {
+  perf_event_attr event = plain_perf_event();
+  event.context_switch = 1;
+  return event;
 }
 
 perf_event_attr switch_event() { return sampling_event(PERF_COUNT_SW_CONTEXT_SWITCHES, 1, true); }
@@ -67,6 +82,7 @@ perf_event_attr mapping_event() {
 
 RawStack RawStack::read(ByteCursor body) {
   RawStack stack{.is_page_fault = body.read<uint64_t>() != 0};
+  body.read<uint64_t>();  // the CPU, or the count
   stack.kernel_addresses = take_words(body, body.read<uint64_t>());
   const auto abi = body.read<uint64_t>();
   if (abi == PERF_SAMPLE_REGS_ABI_NONE) return stack;

@@ -19,6 +19,9 @@ constexpr uint64_t kFaultsPerSample = 2039;
 struct Access {
   bool kernel = false;
   bool all_cpus = false;
+  /// An inherited clock can be made to stay with its thread, as from Linux 6.12. Otherwise the
+  /// kernel swaps the events of related threads at a switch, and one gets the other's samples.
+  bool own_clocks = false;
 
   /// Throws an Error if there can be no stacks at all.
   static Access find();
@@ -26,6 +29,8 @@ struct Access {
 
 /// Samples after each `period` of running time.
 perf_event_attr clock_event(Duration period, Access access);
+/// Reports when a thread leaves a CPU or gets one, without a stack.
+perf_event_attr switch_record_event();
 /// Samples whenever a thread leaves its CPU. It needs `Access::kernel`.
 perf_event_attr switch_event();
 /// Samples after each kFaultsPerSample page faults.

@@ -46,7 +46,7 @@ cpu_set_t cpus_open_to(const Subjects& subjects, size_t enough) {
 
 Sampler::Sampler(const Settings& settings)
     : settings_(settings),
-      switch_cost_(measure_clock_cost_per_switch() +
+      switch_cost_((settings.access.all_cpus ? 0 : measure_clock_cost_per_switch()) +
                    (settings.access.kernel ? kCostOfStackAtSwitch : 0)),
       switches_({kShareForSwitches, kBurstAllowance, now()}, kShortestPauseForSwitches),
       faults_({kShareForFaults, kBurstAllowance, now()}, kShortestPauseForFaults),
@@ -63,10 +63,11 @@ size_t Sampler::ring_samples() {
 }
 
 bool Sampler::has_clock_on_threads() const {
-  return !switches_.is_paused() || (settings_.is_rate_chosen && !settings_.access.all_cpus);
+  return !has_clock_on_cpus() && (!switches_.is_paused() || settings_.is_rate_chosen);
 }
 
 std::vector<perf_event_attr> Sampler::running_events() const {
+  if (has_clock_on_cpus() && takes_waits()) return {switch_record_event()};
   if (!has_clock_on_threads()) return {};
   std::vector events{clock_event(settings_.period, settings_.access)};
   events.front().context_switch = takes_waits();
@@ -84,17 +85,27 @@ void Sampler::follow_command() {
 
 void Sampler::follow_process(uint32_t pid, const PerfFollower::Listener& listener) {
   if (takes_waits()) leaving_->follow_process(pid, {listener.drain, {}, listener.refused});
-  if (has_clock_on_threads()) running_.follow_process(pid, listener);
+  if (takes_waits() || has_clock_on_threads()) running_.follow_process(pid, listener);
+}
+
+void Sampler::keep_clocks_apart(uint32_t pid) {
+  if (has_clock_on_cpus() || settings_.access.own_clocks || uninherited_.descriptor() >= 0) return;
+  // Events are swapped only with a thread that has inherited all of them.
+  uninherited_ =
+      open_perf_event(plain_perf_event(), static_cast<pid_t>(pid), running_.rings().front().cpu());
 }
 
 bool Sampler::report(const Load& load, Timestamp time) {
+  const size_t descriptors_for_waits = 2 * load.threads * cpu_clocks_.size();
+  if (has_clock_on_cpus() && !takes_waits() && descriptors_for_waits > descriptor_limit() / 2)
+    switches_.begin_paused(time);
   const bool spares_switches = settings_.access.kernel || !settings_.is_rate_chosen;
   const auto switches = static_cast<int64_t>(load.switches);
   const auto faults = static_cast<int64_t>(load.fault_samples * kFaultsPerSample);
   const bool by_switches = spares_switches && switches_.spend(switches * switch_cost_, time);
   const bool by_faults = faults_.spend(faults * kCostOfCountingFault, time);
   if (!by_switches && !by_faults) return false;
-  close();
+  close_thread_events();
   return true;
 }
 
@@ -129,9 +140,13 @@ void Sampler::forget_ended() {
   if (leaving_) leaving_->forget_ended();
 }
 
-void Sampler::close() {
+void Sampler::close_thread_events() {
   running_.close();
   if (leaving_) leaving_->close();
+}
+
+void Sampler::close() {
+  close_thread_events();
   for (File& clock : cpu_clocks_) clock = {};
 }
 

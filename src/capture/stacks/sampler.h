@@ -17,12 +17,14 @@ namespace weft::stacks {
 /// fault. While that would be too much, they are closed:
 ///
 ///                    few switches                        many switches
-///   root    a clock on each thread; a stack     a clock on each CPU; waits are polled
-///           at each switch
+///   root    a clock on each CPU; a stack at     a clock on each CPU; waits are polled
+///           each switch
 ///   user    a clock on each thread; waits       no clock, unless a rate was asked for;
 ///           are polled                          waits are polled
 ///
-/// Root begins on the right, until the program has shown that it switches seldom.
+/// Root begins on the right, until the program has shown that it switches seldom, and stays there
+/// if descriptors are too few for its threads. Only a clock on a CPU is fair to short threads: one
+/// on a thread gives its first sample after a whole period.
 class Sampler {
  public:
   struct Settings {
@@ -38,6 +40,8 @@ class Sampler {
     /// Of the busiest CPU or thread.
     uint64_t switches = 0;
     uint64_t fault_samples = 0;
+    /// How many there are now.
+    size_t threads = 0;
   };
 
   /// Throws an Error.
@@ -56,9 +60,11 @@ class Sampler {
 
   void follow_command();
   void follow_process(uint32_t pid, const PerfFollower::Listener& listener);
+  /// Where the kernel swaps clocks, this stops it for the first process that it is called for.
+  void keep_clocks_apart(uint32_t pid);
 
-  /// True if other events are wanted now. It has then closed its own. Read their last records, call
-  /// `start_anew`, and follow every process again.
+  /// True if other events are wanted now. It has then closed those on threads. Read their last
+  /// records, call `start_anew`, and follow every process again.
   bool report(const Load& load, Timestamp time);
   void start_anew();
   /// A clock on a CPU interrupts whatever runs there, so it is kept to those that subjects may use.
@@ -68,8 +74,9 @@ class Sampler {
 
  private:
   void place_cpu_clocks(const cpu_set_t& used);
+  void close_thread_events();
   bool has_clock_on_threads() const;
-  bool has_clock_on_cpus() const { return switches_.is_paused() && settings_.access.all_cpus; }
+  bool has_clock_on_cpus() const { return settings_.access.all_cpus; }
   std::vector<perf_event_attr> running_events() const;
 
   Settings settings_;
@@ -81,6 +88,7 @@ class Sampler {
   PerfFollower running_;
   /// By ring.
   std::vector<File> cpu_clocks_;
+  File uninherited_;
 };
 
 }  // namespace weft::stacks

@@ -1,6 +1,7 @@
 #include "capture/stacks/stack_source.h"
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,6 +20,8 @@ namespace {
 /// The recorder may be kept waiting, and a ring holds this long a stretch of samples.
 constexpr Duration kRingSpan = 300 * kMillisecond;
 constexpr Duration kLongestGap = 100 * kMillisecond;
+/// A stack that takes this long to name has had to read a file.
+constexpr Duration kSlowNaming = 200 * kMicrosecond;
 
 /// A round rate is raised a little. It would be in step with the kernel's tick, and with frames, so
 /// that samples would miss part of each frame, and their interrupts would pass for ticks.
@@ -48,16 +51,17 @@ class StackSource final : public SystemSource, Subjects::Listener {
 
   Timestamp poll(Timestamp time) override {
     if (end_) return kMaxTimestamp;
-    const PerfFollower* leaving = sampler_.leaving();
-    const bool is_filling = sampler_.running().is_filling(0.25) || subjects_.is_filling() ||
-                            (leaving != nullptr && leaving->is_filling(0.25));
+    if (time < first_drain_) return first_drain_;
+    const bool is_urgent = is_filling();
     // A program starts its threads early, and their waits are not looked for until they are known.
     const Duration gap = std::clamp(time - start_, longest_gap_ / 8, longest_gap_);
     // A call that comes anyway saves a wake-up.
-    if (!is_filling && time < drained_until_ + gap / 3) return drained_until_ + gap;
+    if (!is_urgent && time < drained_until_ + gap / 3) return drained_until_ + gap;
     drain();
     if (sampler_.report(take_load(), drained_until_)) change_events();
-    return drained_until_ + (is_filling ? longest_gap_ / 8 : gap);
+    // A program chooses its CPUs early too. Later, each flush looks.
+    if (time - start_ < kSecond) sampler_.place_cpu_clocks(subjects_);
+    return drained_until_ + (is_urgent ? longest_gap_ / 8 : gap);
   }
 
   void flush() override {
@@ -90,8 +94,12 @@ class StackSource final : public SystemSource, Subjects::Listener {
   void watch_process(pid_t process) override {
     const auto pid = static_cast<uint32_t>(process);
     if (end_) return;
+    sampler_.keep_clocks_apart(pid);
     if (launches_command_) {
-      if (!std::exchange(has_command_, true)) subjects_.add_command(pid);
+      if (std::exchange(has_command_, true)) return;
+      subjects_.add_command(pid);
+      // The first stacks are slow to name, so they wait until the recorder gives way.
+      first_drain_ = now() + longest_gap_ / 8;
       return;
     }
     drain();
@@ -113,9 +121,9 @@ class StackSource final : public SystemSource, Subjects::Listener {
             // It may be in a wait whose begin no event has seen.
             .followed = [this](uint32_t pid, uint32_t tid) { unseen_waits_.emplace(pid, tid); },
             .refused =
-                [this](uint32_t tid, const Error& error) {
-                  complain(fmt::format("thread {} has no call stacks ({}); run as root to get them",
-                                       tid, error.what()));
+                [this](uint32_t tid, std::string_view reason, std::string_view remedy) {
+                  complain(fmt::format("thread {} has no call stacks ({}); to get them, {}", tid,
+                                       reason, remedy));
                 }};
   }
 
@@ -143,7 +151,6 @@ class StackSource final : public SystemSource, Subjects::Listener {
       for (const uint32_t tid : process.threads) watch_waits(pid, tid);
     }
     for (const uint32_t pid : pids) follow(pid);
-    sampler_.place_cpu_clocks(subjects_);
     if (!sampler_.lacks_clock() || std::exchange(has_paused_, true)) return;
     writer_.add_metadata("stacks_paused", "while the program switched threads very often");
     tell_(fmt::format(
@@ -175,6 +182,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
   Sampler::Load take_load() {
     load_.switches = std::max(load_.switches, std::ranges::max(switches_by_ring_));
     std::ranges::fill(switches_by_ring_, 0);
+    for (const auto& [pid, process] : subjects_.all()) load_.threads += process.threads.size();
     return std::exchange(load_, {});
   }
 
@@ -198,10 +206,26 @@ class StackSource final : public SystemSource, Subjects::Listener {
     }
   }
 
+  /// Even a thread that gives way keeps a CPU until the next tick, once it has got it. So between
+  /// the files that it reads, it offers the CPU, unless samples would be lost.
+  Stack name(const RawStack& raw, symbols::AddressSpace& space,
+             std::span<const std::string> kernel_functions = {}) {
+    const Timestamp start = now();
+    Stack stack = places_.name(raw, space, kernel_functions);
+    if (now() - start > kSlowNaming && !is_filling()) sched_yield();
+    return stack;
+  }
+
+  bool is_filling() {
+    const PerfFollower* leaving = sampler_.leaving();
+    return sampler_.running().is_filling(0.25) || subjects_.is_filling() ||
+           (leaving != nullptr && leaving->is_filling(0.25));
+  }
+
   void begin_wait(uint32_t pid, uint32_t tid, const WaitCopy& copy) {
     if (!subjects_.has_thread(pid, tid)) return;
     if (symbols::AddressSpace* space = subjects_.space_of(pid, copy.time))
-      waits_.begin(tid, copy.time, places_.name(copy.raw(), *space, copy.kernel_functions));
+      waits_.begin(tid, copy.time, name(copy.raw(), *space, copy.kernel_functions));
   }
 
   void catch_up(Timestamp time) override {
@@ -209,8 +233,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
       leaving->read_until(time, [this](size_t /*ring*/, PerfRecord& record) {
         if (record.header.type != PERF_RECORD_SAMPLE) return;
         if (symbols::AddressSpace* space = subjects_.space_of(record.pid, record.time))
-          waits_.offer_stack(record.tid, record.time,
-                             places_.name(RawStack::read(record.body), *space));
+          waits_.offer_stack(record.tid, record.time, name(RawStack::read(record.body), *space));
       });
     }
     sampler_.running().read_until(time,
@@ -225,7 +248,10 @@ class StackSource final : public SystemSource, Subjects::Listener {
     if (record.header.type == PERF_RECORD_LOST) {
       lost_ += record.body.read<PerfLoss>().records;
     } else if (!subjects_.has_thread(record.pid, record.tid)) {
-      return;
+      // The record of its start may be among those that were lost.
+      if (record.header.type == PERF_RECORD_SAMPLE && subjects_.has_lost_changes() &&
+          subjects_.all().contains(record.pid))
+        ++lost_;
     } else if (record.header.type == PERF_RECORD_SAMPLE) {
       take_sample(sampler_.running().rings()[ring].cpu(), record);
     } else if (record.header.type == PERF_RECORD_SWITCH) {
@@ -242,7 +268,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
     const RawStack raw = RawStack::read(record.body);
     if (raw.is_page_fault) ++load_.fault_samples;
     writer_.add_sample(record.tid, cpu, record.time, raw.is_page_fault ? 0 : settings_.period,
-                       places_.name(raw, *space));
+                       name(raw, *space));
   }
 
   void take_switch(size_t ring, const PerfRecord& record) {
@@ -292,6 +318,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
   Sampler::Load load_;
   uint64_t lost_ = 0;
   Timestamp start_ = now();
+  Timestamp first_drain_;
   Timestamp drained_until_;
   std::optional<Timestamp> end_;
   bool has_command_ = false;

@@ -68,6 +68,7 @@ void StackWriter::add(Draft& draft, uint32_t tid, std::initializer_list<int64_t>
 }
 
 void StackWriter::add_lost(uint64_t samples) {
+  if (context_.count_lost_stacks) context_.count_lost_stacks(samples);
   ChunkWriter& chunks = events().chunks();
   chunks.make_room();
   chunks.add(format::RecordType::kSamplesLost, 0, std::array{samples});

@@ -29,8 +29,12 @@ class Subjects {
   struct Process {
     symbols::AddressSpace space;
     std::set<uint32_t> threads;
-    /// Its last exec. What `space` says does not hold before then.
+    /// Its last exec, or change that was lost. What `space` says does not hold before then.
     Timestamp since;
+    /// The path and offset of each mapping of a file, by its address.
+    std::map<uint64_t, std::pair<std::string, uint64_t>> files{};
+
+    void map(symbols::Mapping mapping);
   };
 
   /// Throws an Error if perf is forbidden.
@@ -56,6 +60,7 @@ class Subjects {
   void take_fork(const PerfTask& task, Timestamp time);
   void take_name(uint32_t pid, Process& process, PerfRecord& record);
   void remove_thread(uint32_t pid, uint32_t tid, Timestamp time);
+  void reread_mappings(uint32_t pid, Process& process);
   void survey(std::vector<uint32_t> pids);
 
   Listener& listener_;
@@ -65,6 +70,8 @@ class Subjects {
   symbols::Binaries binaries_;
   std::map<uint32_t, Process> processes_;
   bool has_lost_changes_ = false;
+  /// From such a loss until the mappings have been read anew.
+  bool are_spaces_stale_ = false;
 };
 
 }  // namespace weft::stacks

@@ -2,10 +2,11 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <ctime>
+
+#include "capture/system/perf_follower.h"
 
 namespace weft::stacks {
 namespace {
@@ -18,6 +19,7 @@ constexpr uint32_t kMostUsualRounds = 16;
 /// These bound the memory of the copies.
 constexpr size_t kCopiesPerRound = 64;
 constexpr size_t kMostSightings = 1024;
+constexpr size_t kMostThreads = 65'536;
 
 /// Of one CPU. The rounds alone take a third of the least.
 double share_for(size_t cpus) { return std::clamp(0.003 * static_cast<double>(cpus), 0.008, 0.02); }
@@ -26,13 +28,6 @@ Duration thread_cpu_time() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return time.tv_sec * kSecond + time.tv_nsec;
-}
-
-/// Each takes two descriptors, and the rest of the recorder needs some too.
-size_t most_watched_threads() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return static_cast<size_t>(std::min<rlim_t>(limit.rlim_cur / 4, 65'536));
 }
 
 }  // namespace
@@ -90,10 +85,8 @@ void WaitWatcher::run() {
 }
 
 void WaitWatcher::admit(const std::vector<std::pair<uint32_t, uint32_t>>& newcomers) {
-  if (newcomers.empty()) return;
-  const size_t most = most_watched_threads();
   for (const auto& [pid, tid] : newcomers) {
-    if (threads_.size() >= most) return;
+    if (threads_.size() >= kMostThreads) return;
     threads_.insert_or_assign(tid, Thread{pid, ThreadViewer(tid, sees_kernel_), {}, {}, now()});
   }
 }
@@ -101,6 +94,8 @@ void WaitWatcher::admit(const std::vector<std::pair<uint32_t, uint32_t>>& newcom
 void WaitWatcher::make_round(News& news) {
   const Timestamp quiet_since = now() - kQuietAfter;
   const uint32_t resume_after = std::exchange(last_quiet_thread_, 0);
+  // Open files make a look quicker, but the rest of the recorder cannot do without them.
+  const size_t kept_descriptors = descriptor_limit() / 4;
   size_t quiet_looks = 0;
   all_switches_ = 0;
   for (auto entry = threads_.begin(); entry != threads_.end();) {
@@ -111,7 +106,9 @@ void WaitWatcher::make_round(News& news) {
       thread.viewer.rest();
       if (++quiet_looks == kQuietLooksPerRound) last_quiet_thread_ = tid;
     }
-    entry = !is_due || look(tid, thread, news) ? std::next(entry) : threads_.erase(entry);
+    const bool is_alive = !is_due || look(tid, thread, news);
+    thread.viewer.close_from(kept_descriptors);
+    entry = is_alive ? std::next(entry) : threads_.erase(entry);
   }
   news.switches = std::max<uint64_t>(news.switches, all_switches_ / cpus_);
 }

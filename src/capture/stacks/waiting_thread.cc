@@ -7,6 +7,7 @@
 
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "capture/system/proc.h"
 
@@ -76,16 +77,20 @@ std::vector<std::string> parse_kernel_stack(std::string_view text) {
   return functions;
 }
 
-ThreadViewer::ThreadViewer(uint32_t tid, bool sees_kernel)
-    : tid_(tid),
-      sees_kernel_(sees_kernel),
-      counts_(open(has_schedstat() ? "schedstat" : "status")) {}
+ThreadViewer::ThreadViewer(uint32_t tid, bool sees_kernel) : tid_(tid), sees_kernel_(sees_kernel) {}
+
+void ThreadViewer::close_from(size_t descriptor) {
+  for (File* file : {&counts_, &system_call_}) {
+    if (std::cmp_greater_equal(file->descriptor(), descriptor)) *file = {};
+  }
+}
 
 File ThreadViewer::open(const char* name) const {
   return {::open(fmt::format("/proc/{}/{}", tid_, name).c_str(), O_RDONLY | O_CLOEXEC), name};
 }
 
-std::optional<uint64_t> ThreadViewer::count_runs() const {
+std::optional<uint64_t> ThreadViewer::count_runs() {
+  if (counts_.descriptor() < 0) counts_ = open(has_schedstat() ? "schedstat" : "status");
   const ProcText counts(counts_);
   std::string_view text = counts.text();
   if (has_schedstat()) return take_last_number(text, "", 10);

@@ -40,7 +40,7 @@ class ThreadViewer {
   ThreadViewer(uint32_t tid, bool sees_kernel);
 
   /// It rises whenever the thread runs again. Nothing once it has gone.
-  std::optional<uint64_t> count_runs() const;
+  std::optional<uint64_t> count_runs();
   std::optional<WaitPoint> find_wait();
   /// Nothing if the thread has run since `runs` was counted, and before `point` was found.
   std::optional<WaitCopy> copy(WaitPoint point, uint64_t runs);
@@ -52,6 +52,8 @@ class ThreadViewer {
 
   /// Whether this user may look at it, as at a thread under a debugger.
   bool is_permitted() const;
+  /// Closes those of its files whose number is this or higher. The next look opens them again.
+  void close_from(size_t descriptor);
 
  private:
   File open(const char* name) const;

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,6 +39,12 @@ std::vector<uint32_t> children_of_process(uint32_t pid) {
     for (uint32_t child = 0; list >> child;) children.push_back(child);
   }
   return children;
+}
+
+size_t descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<size_t>(std::min<rlim_t>(limit.rlim_cur, INT32_MAX));
 }
 
 PerfFollower::PerfFollower(std::vector<perf_event_attr> events, uint64_t ring_bytes)
@@ -94,7 +102,25 @@ void PerfFollower::follow_process(uint32_t pid, const Listener& listener) {
   }
 }
 
+/// Some are kept for the rest of the recorder. Each follower may have a few even of those, so that
+/// a program's first threads get every kind of event.
+bool PerfFollower::has_descriptors_for_a_thread() const {
+  const size_t limit = descriptor_limit();
+  const size_t reserve = std::min<size_t>(limit / 4, 512);
+  const size_t needed = attributes_.size() * rings_.size();
+  const size_t kept = events_.size() + needed <= reserve / 8 ? reserve / 2 : reserve;
+  // The kernel gives the lowest number that is free.
+  const File next(eventfd(0, EFD_CLOEXEC), "a counter");
+  return next.descriptor() >= 0 && static_cast<size_t>(next.descriptor()) + needed + kept <= limit;
+}
+
 void PerfFollower::follow_threads(uint32_t pid, const Listener& listener) {
+  const auto refuse = [&](uint32_t tid, std::string_view reason, std::string_view remedy) {
+    if (!has_complained_ && process_is_running(static_cast<pid_t>(tid))) {
+      has_complained_ = true;
+      listener.refused(tid, reason, remedy);
+    }
+  };
   // A thread that starts meanwhile has either inherited its events, or is in the next list.
   bool found = true;
   for (int round = 0; round < kMostListings && std::exchange(found, false); ++round) {
@@ -102,11 +128,14 @@ void PerfFollower::follow_threads(uint32_t pid, const Listener& listener) {
     listener.drain();
     for (const uint32_t tid : listed) {
       if (threads_.contains(tid)) continue;
+      if (!has_descriptors_for_a_thread()) {
+        refuse(tid, "too many open files, also for any later thread", "raise ulimit -n");
+        continue;
+      }
       try {
         follow(tid, false);
       } catch (const Error& error) {
-        if (process_is_running(static_cast<pid_t>(tid)) && !std::exchange(has_complained_, true))
-          listener.refused(tid, error);
+        refuse(tid, error.what(), geteuid() == 0 ? "see weft doctor" : "run as root");
         continue;
       }
       threads_.insert(tid);

@@ -13,6 +13,9 @@ namespace weft {
 /// Those of all its threads.
 std::vector<uint32_t> children_of_process(uint32_t pid);
 
+/// How many files the recorder may have open.
+size_t descriptor_limit();
+
 /// Keeps perf events on some threads, and on all that those go on to start. The records go to one
 /// ring for each CPU. The events end with this object, or with the recorder.
 class PerfFollower {
@@ -41,7 +44,7 @@ class PerfFollower {
     /// May be empty.
     std::function<void(uint32_t pid, uint32_t tid)> followed;
     /// For the first thread that is still there, and cannot be followed.
-    std::function<void(uint32_t tid, const Error& error)> refused;
+    std::function<void(uint32_t tid, std::string_view reason, std::string_view remedy)> refused;
   };
   /// Follows a running process's threads, and its descendants but for the recorder. It does nothing
   /// for threads that are followed already, or after one of the two calls above.
@@ -60,6 +63,7 @@ class PerfFollower {
 
  private:
   void follow(uint32_t tid, bool from_exec);
+  bool has_descriptors_for_a_thread() const;
   void follow_threads(uint32_t pid, const Listener& listener);
   std::optional<PerfRecord> peek(PerfRing& ring) const;
 

@@ -51,9 +51,9 @@ class PerfSource : public SystemSource {
   }
 
   void watch_process(pid_t pid) override {
-    const auto complain = [this](uint32_t tid, const Error& error) {
-      tell_(fmt::format("thread {} has no scheduler events ({}); run as root to get them", tid,
-                        error.what()));
+    const auto complain = [this](uint32_t tid, std::string_view reason, std::string_view remedy) {
+      tell_(fmt::format("thread {} has no scheduler events ({}); to get them, {}", tid, reason,
+                        remedy));
     };
     follower_.follow_process(
         static_cast<uint32_t>(pid),
