@@ -56,7 +56,9 @@ ProcessId SystemThreads::sampled_process(const void* source, uint32_t pid, Times
                                          StringId name) {
   const ProcessId id = process(source, pid, start, name);
   StringId& last_name = sampled_names_.try_emplace(id, name).first->second;
-  if (std::exchange(last_name, name) != name && !named_by_kernel_.contains(id)) rename(id, name);
+  if (last_name == name) return id;
+  former_names_.emplace(id, std::exchange(last_name, name));
+  if (!named_by_kernel_.contains(id)) rename(id, name);
   return id;
 }
 
@@ -85,7 +87,9 @@ void SystemThreads::describe_process(const void* source, uint32_t pid, Timestamp
   const auto parent_pid = static_cast<uint32_t>(rest.word());
   const Timestamp parent_start = rest.time();
   const std::string_view command = rest.text();
-  const ProcessId id = sampled_process(source, pid, start, name);
+  const ProcessId id = process(source, pid, start, name);
+  // The note may have been written long after its name was read.
+  if (!former_names_.contains({id, name})) sampled_process(source, pid, start, name);
   if (parent_pid != 0 && parent_pid != pid && !builder_[id].parent_upid) {
     const ProcessId parent = process(source, parent_pid, parent_start, {});
     builder_.at<&Process::parent_upid>(id) = parent;

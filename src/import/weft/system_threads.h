@@ -74,6 +74,7 @@ class SystemThreads {
   std::map<std::tuple<const void*, uint32_t, Timestamp>, ProcessId> matches_;
   std::map<std::tuple<ProcessId, uint32_t, Timestamp>, ProcessId> forked_;
   std::map<ProcessId, StringId> sampled_names_;
+  std::set<std::pair<ProcessId, StringId>> former_names_;
   std::set<ProcessId> named_by_kernel_;
   /// The command line that a process had, with the name that it had then.
   std::map<ProcessId, std::pair<StringId, StringId>> commands_;
