@@ -175,7 +175,7 @@ TEST_F(LiveStacks, SamplesThatFindNoRoomAreCounted) {
 }
 
 TEST_F(LiveStacks, LostChangesOfAnonymousCodeCostNoSample) {
-  output_of(recording("rest halt remap plan resume rest rest") + " & wait -f $!");
+  output_of(recording("rest halt plan remap resume rest rest", "--stacks 61") + " & wait -f $!");
   EXPECT_EQ(commonest("own glob '*/solve'"), "/_start/main/plan/solve,0");
 }
 

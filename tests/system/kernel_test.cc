@@ -271,7 +271,9 @@ TEST_F(KernelTest, NothingIsLeftBehind) {
 
 TEST_F(KernelTest, AnOrdinaryUserIsToldOnceWhatIsMissing) {
   WEFT_REQUIRE(has_perf(), kNoPerf);
-  const Outcome outcome = run(as_user("weft record --sources sched,irq,block/* -- threads rally"));
+  // With a rate, stacks do not pause, which would take a line of its own.
+  const Outcome outcome =
+      run(as_user("weft record --sources sched,irq,block/* --stacks 173 -- threads rally"));
   EXPECT_EQ(outcome.status, 0);
   write("err", outcome.err);
   EXPECT_EQ(output_of("grep -c 'recording no wake-ups, interrupts.*run as root$' err"), "1");
