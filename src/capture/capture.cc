@@ -1,6 +1,7 @@
 #include "capture/capture.h"
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -209,7 +210,10 @@ void Capture::watch_new_subjects() {
 
 void Capture::give_way_from_now() {
   // A device's ring is small, and its clock is synced by how fast we answer.
-  if (config_.devices.addresses.empty()) courtesy_.begin();
+  if (!config_.devices.addresses.empty()) return;
+  courtesy_.begin();
+  // The command's exec has woken us, often on the CPU on which it is about to begin its work.
+  if (plan_.subject == CapturePlan::kCommand) sched_yield();
 }
 
 std::optional<Timestamp> Capture::start_time() const {

@@ -42,6 +42,8 @@ class Places {
   /// `kernel_functions` are for a stack that has no kernel addresses. Innermost first.
   Stack name(const RawStack& raw, symbols::AddressSpace& space,
              std::span<const std::string> kernel_functions = {});
+  /// Does now the slow part of naming the first address in the kernel.
+  void prepare_kernel_names() { kernel_names_.function_at(0); }
 
  private:
   struct Key {

@@ -112,7 +112,10 @@ class StackSource final : public SystemSource, Subjects::Listener {
  private:
   /// All that may fail comes before the stream is opened.
   const SystemContext& with_command_followed(const SystemContext& context) {
-    if (launches_command_) sampler_.follow_command();
+    if (!launches_command_) return context;
+    // Before the command runs, this takes no time from it.
+    if (settings_.access.kernel) places_.prepare_kernel_names();
+    sampler_.follow_command();
     return context;
   }
 
