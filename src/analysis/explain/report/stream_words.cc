@@ -210,8 +210,8 @@ std::string StreamWords::repeats(const Pattern& pattern) const {
   leads.reserve(pattern.incidents.size());
   for (const Incident& incident : pattern.incidents) leads.push_back(number_of(incident.lead));
   const Index& index = explanation_.index();
-  const bool is_told_by_function =
-      cause.function.call && cause.activity.culprit_thread == cause.activity.thread;
+  const bool is_told_by_function = cause.function.call && cause.blame.kind != Kind::kPreempted &&
+                                   !index.stacks.name_of(cause.function.call).empty();
   const std::string rhythm =
       pattern.period ? fmt::format("Periodic, every {}, {}", format_duration(*pattern.period),
                                    is_told_by_function ? function_label(index, cause.function.call)
