@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/explain/functions/culprits.h"
+#include "analysis/explain/periods/catching_up.h"
 #include "analysis/explain/pipelines/stated.h"
 
 namespace weft::explain {
@@ -178,6 +179,8 @@ Shares CauseFinder::split(UnitId id, const PathSums& path, Walker& walker) const
     if (pieces[i].delay > 0)
       name_function(index_, entries[i], path.sightings_of(i), baseline, pieces[i], claimed);
   }
+  for (size_t i = 0; i < entries.size() && index_.units.source == UnitSource::kWakeUps; ++i)
+    discount_catching_up(index_, baseline, baseline.of(entries[i].piece).on_path, pieces[i]);
   std::erase_if(pieces, [](const Share& piece) { return piece.dur == 0; });
   pieces.insert(pieces.end(), claimed.begin(), claimed.end());
   merge(pieces);
