@@ -80,8 +80,11 @@ Json describe_streams(const Model& model, const Frames& frames) {
     }
   }
   std::map<StringId, std::string> limits;
-  for (const explain::Throughput& throughput : find_throughput(index))
-    limits[throughput.stream] = describe_limit(throughput);
+  // A thread's own timer is no rate that anything limits.
+  if (index.units.source != explain::UnitSource::kWakeUps) {
+    for (const explain::Throughput& throughput : find_throughput(index))
+      limits[throughput.stream] = describe_limit(throughput);
+  }
 
   Json streams = Json::array();
   for (const explain::Stream& stream : model.explanation.streams()) {
