@@ -91,7 +91,7 @@ static int64_t switch_for(int64_t duration) {
   sched_setaffinity(0, sizeof one, &one);
   start_stages(1);
   int64_t rounds = 0;
-  for (const int64_t end = now() + duration; now() < end; ++rounds) {
+  for (const int64_t end = now() + duration; rounds == 0 || now() < end; ++rounds) {
     pass(0);
     receive(1);
   }
@@ -115,7 +115,7 @@ static int64_t fault_for(int64_t duration) {
   const size_t size = 256 * page;
   volatile char* pages = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   int64_t faults = 0;
-  for (const int64_t end = now() + duration; now() < end; faults += 256) {
+  for (const int64_t end = now() + duration; faults == 0 || now() < end; faults += 256) {
     for (size_t at = 0; at < size; at += page) pages[at] = 1;
     madvise((void*)pages, size, MADV_DONTNEED);
   }

@@ -156,6 +156,7 @@ std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
                                         end);
           },
       .count_lost_stacks = [this](uint64_t stacks) { report_.lost_stacks += stacks; },
+      .note_missing_calls = [this] { report_.lacks_calls = true; },
       .deadline = config_.deadline,
       .report_miss = config_.triggers.deadline
                          ? std::function([this](const Trigger& miss) { add_trigger(miss); })

@@ -112,7 +112,7 @@ void CaptureReport::Loss::add(const std::string& place, uint64_t count, Timestam
 }
 
 bool CaptureReport::lost_nothing() const {
-  return unreadable_buffers == 0 && lost_stacks == 0 &&
+  return unreadable_buffers == 0 && lost_stacks == 0 && !lacks_calls &&
          std::ranges::none_of(
              std::array{&kernel_overruns, &left_out, &dropped_on_cores, &overwritten_on_cores,
                         &too_deep_on_cores, &wiped_on_cores},

@@ -40,6 +40,8 @@ struct CaptureReport {
   Loss kernel_overruns;
   /// A clock on a CPU counts those of other programs too.
   uint64_t lost_stacks = 0;
+  /// Of a probed function.
+  bool lacks_calls = false;
   Loss dropped_on_cores;
   Loss overwritten_on_cores;
   Loss too_deep_on_cores;

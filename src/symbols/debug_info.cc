@@ -168,8 +168,8 @@ const DebugInfo::Ranges& DebugInfo::functions_of(Dwarf_Die& unit) {
   Dwarf_Die split{};
   if (follow_links_)
     dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
-  add_functions(split.addr != nullptr ? split : unit, 0, entry.value());
-  std::ranges::sort(entry.value(), {}, &Range::begin);
+  add_functions(split.addr != nullptr ? split : unit, 0, entry->second);
+  std::ranges::sort(entry->second, {}, &Range::begin);
   return entry->second;
 }
 
@@ -182,10 +182,10 @@ std::string DebugInfo::name_of(Dwarf_Die& function) {
     const char* symbol = dwarf_formstring(dwarf_attr_integrate(&function, name, &attribute));
     // In C it is an internal alias, such as __GI_memcpy.
     if (symbol != nullptr && symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R'))
-      return entry.value() = function_name(symbol);
+      return entry->second = function_name(symbol);
   }
   if (const char* name = dwarf_diename(&function))
-    entry.value() = function_name(scopes_around(declaration) + name);
+    entry->second = function_name(scopes_around(declaration) + name);
   return entry->second;
 }
 

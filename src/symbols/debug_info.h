@@ -3,9 +3,9 @@
 
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "base/hash_map.h"
 #include "symbols/elf_image.h"
 
 namespace weft::symbols {
@@ -41,8 +41,8 @@ class DebugInfo {
   bool follow_links_;
   Ranges units_;
   // Both by where the entry is in memory.
-  HashMap<const void*, Ranges> functions_;
-  HashMap<const void*, std::string> names_;
+  std::unordered_map<const void*, Ranges> functions_;
+  std::unordered_map<const void*, std::string> names_;
 };
 
 }  // namespace weft::symbols

@@ -145,6 +145,7 @@ TEST_F(Probes, RemoveTheBreakpointsOfAFunctionThatIsCalledTooOften) {
       run("timeout 60 weft record --probe leaf,step -- sh -c './callee hot; ./callee step 2'");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_TRUE(contains(outcome.err, "switched off the probe of leaf"));
+  EXPECT_FALSE(contains(outcome.err, "none lost"));
   EXPECT_EQ(query("select value from stats where name = 'probe_switched_off'"), "1");
   EXPECT_EQ(query("select count(*) from loss where source = 'probe of leaf'"), "1");
 }

@@ -33,10 +33,11 @@ std::string text_of(const Block& block) {
 class LiveStacks : public ShellTest {
  protected:
   void SetUp() override {
-    WEFT_REQUIRE(geteuid() == 0 && run("grep -q 'Seccomp:.0' /proc/self/status && "
-                                       "[ $(cat /proc/sys/kernel/perf_event_paranoid) = 2 ]")
-                                           .status == 0,
-                 "needs root, and perf at its usual setting");
+    const bool can_sample =
+        geteuid() == 0 && run("grep -q 'Seccomp:.0' /proc/self/status && "
+                              "[ $(cat /proc/sys/kernel/perf_event_paranoid) = 2 ]")
+                                  .status == 0;
+    WEFT_REQUIRE(can_sample, "needs root, and perf at its usual setting");
     output_of("cp $(which weft stack_subject) " WEFT_BINARY_DIR
               "/tests/libstack_*.so . && "
               "chmod 777 . ..");

@@ -68,8 +68,9 @@ void Element::settle(Backlog::Inlet& inlet, const Settings& settings, const Retu
   const bool has_leaked = how.has_let_go && settings.leak == Settings::Leak::kNewest;
   const bool keeps_any = traits_.role == Role::kOther || traits_.role == Role::kQueue ||
                          (traits_.role == Role::kAppSink && settings.lends_buffers);
-  for (size_t index = inlet.inputs.size(); index-- > 0 && inlet.inputs[index].is_entering;) {
+  for (size_t index = inlet.inputs.size(); index-- > 0;) {
     Input& input = inlet.inputs[index];
+    if (!input.is_entering) break;
     input.is_entering = false;
     const bool is_clipped = traits_.is_sink() && input.marks.pts != kNoTime &&
                             input.marks.running_time == kNoTime && settings.most_buffers != 0;

@@ -29,7 +29,8 @@ CallWriter::CallWriter(const SystemContext& context, Subjects& subjects)
     : chunks_(context.open_stream(), format::SystemScope::kNoThreads, now()),
       subjects_(subjects),
       deadline_(context.deadline),
-      report_miss_(context.report_miss) {}
+      report_miss_(context.report_miss),
+      note_missing_calls_(context.note_missing_calls) {}
 
 uint32_t CallWriter::define(const std::string& name, const std::string& stream) {
   uint32_t& number = numbers_[{name, stream}];
@@ -110,6 +111,7 @@ void CallWriter::describe_thread(const Hit& hit) {
 }
 
 void CallWriter::note_gap(uint32_t function, format::ProbeGap gap, Timestamp begin, Timestamp end) {
+  if (note_missing_calls_) note_missing_calls_();
   if (gap == format::ProbeGap::kSwitchedOff) switched_off_.try_emplace(function, begin);
   chunks_.make_room();
   chunks_.add(

@@ -61,6 +61,7 @@ class CallWriter {
   Subjects& subjects_;
   std::optional<Duration> deadline_;
   std::function<void(const Trigger&)> report_miss_;
+  std::function<void()> note_missing_calls_;
   std::map<std::string, Stream> streams_;
   std::map<std::pair<std::string, std::string>, uint32_t> numbers_;
   std::unordered_map<uint32_t, Function> functions_;

@@ -165,8 +165,8 @@ void Prober::place_catchers() {
     for (auto& [address, roles] : sites.roles) roles = kCatch;
     try {
       if (sites.has_entry) placements_.add({0, true}, *file, sites.roles, is_confined(*file));
-    } catch (
-        const Error&) {  // NOLINT(bugprone-empty-catch): a call that throws is then incomplete.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // A call that throws is then incomplete.
     }
   }
 }

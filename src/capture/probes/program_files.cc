@@ -41,7 +41,8 @@ bool can_load_more(const ElfImage& image, bool precedes_program) {
                                                        "popen",  "posix_spawn", "system"};
   const bool is_static = image.section(".dynamic") == nullptr;
   const symbols::Section* table = image.section(is_static ? ".symtab" : ".dynsym");
-  Elf_Data* data = table != nullptr ? elf_getdata(table->handle, nullptr) : nullptr;
+  if (table == nullptr) return false;
+  Elf_Data* data = elf_getdata(table->handle, nullptr);
   GElf_Sym symbol;
   for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
     const char* text = elf_strptr(image.elf(), table->header.sh_link, symbol.st_name);
@@ -85,10 +86,12 @@ class Forecaster {
     for (size_t index = 0; index < forecast_.paths.size(); ++index) {
       if (is_program({.path = forecast_.paths[index]})) last_program = index;
     }
+    // NOLINTBEGIN(modernize-loop-convert): these lists grow meanwhile.
     for (size_t index = 0; index < scripts_.size(); ++index)
       add_script(std::string(scripts_[index]));
     for (size_t index = 0, named = forecast_.paths.size(); index < named; ++index)
       add_libraries(std::string(forecast_.paths[index]));
+    // NOLINTEND(modernize-loop-convert)
     for (size_t index = 0; index < forecast_.paths.size(); ++index) {
       const auto image = ElfImage::open(forecast_.paths[index]);
       if (image && can_load_more(*image, index < last_program)) forecast_.is_complete = false;

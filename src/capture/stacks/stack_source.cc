@@ -47,7 +47,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
         longest_gap_(std::min(
             kLongestGap, settings.period * static_cast<Duration>(sampler_.ring_samples()) / 3)),
         switches_by_ring_(sampler_.running().rings().size()),
-        writer_(with_command_followed(context), now()) {}
+        writer_(*with_command_followed(&context), now()) {}
 
   Timestamp poll(Timestamp time) override {
     if (end_) return kMaxTimestamp;
@@ -111,7 +111,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
 
  private:
   /// All that may fail comes before the stream is opened.
-  const SystemContext& with_command_followed(const SystemContext& context) {
+  const SystemContext* with_command_followed(const SystemContext* context) {
     if (!launches_command_) return context;
     // Before the command runs, this takes no time from it.
     if (settings_.access.kernel) places_.prepare_kernel_names();

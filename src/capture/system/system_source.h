@@ -52,6 +52,8 @@ struct SystemContext {
   std::function<void(uint32_t cpu, uint64_t events, Timestamp begin, Timestamp end)> count_overrun;
   /// Call stacks were lost. May be empty.
   std::function<void(uint64_t stacks)> count_lost_stacks;
+  /// Calls of a probed function may be missing. The source has noted that in its stream.
+  std::function<void()> note_missing_calls;
   /// For the streams that have none of their own.
   std::optional<Duration> deadline;
   /// A frame has missed its deadline. Empty unless that keeps a snapshot.

@@ -7,9 +7,10 @@
 
 namespace weft::explain {
 
-KernelWork kernel_work_in(std::string_view kernel_function);
+/// These two take the name of a function of the kernel.
+KernelWork kernel_work_in(std::string_view name);
 /// "write" for "__x64_sys_write"; empty for a function that is no system call.
-std::string_view system_call_in(std::string_view kernel_function);
+std::string_view system_call_in(std::string_view name);
 /// Whether that system call writes or sends.
 bool is_output(std::string_view system_call);
 

@@ -6,7 +6,7 @@
 namespace weft::explain {
 
 /// In how many periods of its thread a frame lies. It is 1 for any other kind of frame.
-int64_t rounds_in(const Index& index, UnitId unit);
+int64_t rounds_in(const Index& index, UnitId id);
 
 /// Takes away the excess of a piece that only did its usual work again, as often as the frame's
 /// other delays call for.
