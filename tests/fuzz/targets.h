@@ -22,6 +22,7 @@ struct Target {
 std::vector<Target> trace_targets();
 std::vector<Target> setting_targets();
 std::vector<Target> message_targets();
+std::vector<Target> binary_targets();
 
 const std::vector<Target>& all_targets();
 /// Throws if there is none.

@@ -31,6 +31,13 @@ TEST_F(ExplainedPipeline, ASlowSinkIsTheCauseAndItsWaitIsNot) {
   EXPECT_FALSE(contains(text(), "if wait for the clock"));
 }
 
+TEST_F(ExplainedPipeline, OneWithNoDeadlineGetsTheRecorders) {
+  output_of(plain("weft record --deadline 290ms --trigger deadline -- gstreamer_scenario stall '" +
+                  pictures(22, "is-live=true") + "identity name=slow ! fakesink sync=false'"));
+  EXPECT_EQ(query("select deadline_ns, status from frame where number = 19", "trace-001.weft"),
+            "290000000,missed");
+}
+
 TEST_F(ExplainedPipeline, AFullQueueIsNamed) {
   record(pictures(10, "is-live=true") +
          "queue name=fifo max-size-buffers=2 ! identity sleep-time=120000 ! fakesink");

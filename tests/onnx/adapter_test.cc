@@ -63,6 +63,24 @@ TEST_P(Onnx, RecordsResNet50) {
   expect_operators_in_runs();
 }
 
+TEST_P(Onnx, GetsTheRecordersDeadline) {
+  const std::string said =
+      output_of(profiled("onnx_run squeezenet.onnx 3 2>&1", "--deadline 10us --trigger deadline"));
+  EXPECT_TRUE(contains(said, "kept trace-001.weft: frame "));
+  EXPECT_EQ(query("select distinct stream, deadline_ns, status from frame where dur not null",
+                  "trace-001.weft"),
+            "squeezenet,10000,missed");
+}
+
+TEST_P(Onnx, BelongsToTheFrameOfAPipeline) {
+  output_of(profiled("onnx_pipeline squeezenet.onnx"));
+  EXPECT_EQ(streams(), "camera,4,4");
+  EXPECT_EQ(query("select element.name, count(*) from slice run join slice element "
+                  "on element.id = run.parent_id and element.frame_id = run.frame_id "
+                  "where run.name = 'Run' group by 1"),
+            "detect,4");
+}
+
 TEST_P(Onnx, TellsVersionsOfAModelApartByContent) {
   const auto describe = [&](const std::string& folder, const std::string& edit) {
     output_of("mkdir " + folder + "; LC_ALL=C sed '" + edit + "' squeezenet.onnx >" + folder +
