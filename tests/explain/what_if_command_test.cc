@@ -15,7 +15,7 @@ namespace {
 class WhatIfCommand : public ShellTest {
  protected:
   /// "draw it" takes the most time, beside the path. A hog makes every tenth frame late.
-  void record(int frames = 100, Us deadline = 12'000) {
+  void record(int frames = 100, Us deadline = 12'000, const char* last_step = "track") {
     Sketch sketch;
     Actor& main = sketch.actor("main", 0);
     Actor& painter = sketch.actor("painter", 1);
@@ -26,7 +26,7 @@ class WhatIfCommand : public ShellTest {
         main.run("resize<k=3>", 2000);
         painter.until(main.now, &main).work_for(frame, "draw it", 5000);
         if (n % 10 == 5) main.wait_for_cpu(4000, &hog);
-        main.run("detect", 4000).run("track", 3000);
+        main.run("detect", 4000).run(last_step, 3000);
       });
       main.end(frame);
     }
@@ -70,6 +70,12 @@ Speeding up draw it, which takes the most time, would gain nothing.)");
                "[.what_if, (.advice | .goal, .frames, .best[0].typical_ns, "
                ".best[0].changes[0].name, .in_vain.changes[0].name)]"),
             "[null,\"typical_ns\",null,7000000,\"detect\",\"draw it\"]");
+}
+
+TEST_F(WhatIfCommand, NeverAdvisesToSpeedUpWeft) {
+  record(100, 12'000, "weft profiling");
+  EXPECT_EQ(jq("", "[.advice.best[].changes[].name] | [index(\"detect\", \"weft profiling\")]"),
+            "[1,null]");
 }
 
 TEST_F(WhatIfCommand, AdvisesOnAPartOfALongTraceAndPredictsAll) {

@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 const std::vector<Target>& all_targets() {
   static const std::vector<Target> kTargets = [] {
     std::vector<Target> all;
-    for (const auto& family : {trace_targets(), setting_targets(), message_targets(), binary_targets()})
+    for (const auto& family :
+         {trace_targets(), setting_targets(), message_targets(), binary_targets()})
       all.insert(all.end(), family.begin(), family.end());
     return all;
   }();

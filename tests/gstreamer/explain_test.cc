@@ -44,6 +44,20 @@ TEST_F(ExplainedPipeline, AFullQueueIsNamed) {
   EXPECT_TRUE(contains(text(), "\nQueue fifo was full, and held up "));
 }
 
+TEST_F(ExplainedPipeline, AQueueIsNoStage) {
+  record(pictures(12) +
+         "queue name=first max-size-buffers=2 ! "
+         "queue name=second max-size-buffers=2 ! fakesink sync=true");
+  EXPECT_EQ(json(".streams[0].throughput.resources | length > 2 and "
+                 "all(.name != \"first\" and .name != \"second\")"),
+            "true");
+}
+
+TEST_F(ExplainedPipeline, AMuxerThatWaitsForTheNextFrameIsNoBottleneck) {
+  record(pictures(30, "is-live=true") + "jpegenc ! queue ! qtmux ! filesink location=out.mov");
+  EXPECT_EQ(json(".streams[0].throughput.limit"), "source");
+}
+
 TEST_F(ExplainedPipeline, DropsHaveTheirElementAndTheirCause) {
   record(pictures(24, "is-live=true") +
          "queue name=fifo max-size-buffers=1 leaky=downstream ! "

@@ -74,7 +74,7 @@ TEST_P(Onnx, GetsTheRecordersDeadline) {
 
 TEST_P(Onnx, BelongsToTheFrameOfAPipeline) {
   output_of(profiled("onnx_pipeline squeezenet.onnx"));
-  EXPECT_EQ(streams(), "camera,4,4");
+  EXPECT_EQ(streams(), "camera,4,4\nsqueezenet,4,0");
   EXPECT_EQ(query("select element.name, count(*) from slice run join slice element "
                   "on element.id = run.parent_id and element.frame_id = run.frame_id "
                   "where run.name = 'Run' group by 1"),

@@ -33,6 +33,7 @@ void Element::receive(const void* pad, std::span<const Parcel> parcels, Ns now) 
     Input input{parcel, now};
     input.came_in_pause = !is_playing();
     backlog_.add(pad, std::move(input));
+    last_received_ = now;
   }
 }
 
@@ -96,6 +97,8 @@ Element::Output Element::send(const Marks& output, bool may_guess, Ns now) {
     sent.cargo.add(source.cargo);
     sent.ready = std::max(sent.ready, source.since);
   }
+  // A muxer waits for later buffers, to learn how long this one lasts and which comes first.
+  if (traits_.flow == Flow::kInterleaved) sent.ready = std::min(last_received_, now);
   for (const Input& skipped : taken_.skipped) {
     if (traits_.flow == Flow::kPicked) leave_out(skipped.cargo);
   }

@@ -20,7 +20,7 @@ class Element {
 
   struct Output {
     Cargo cargo;
-    /// When the last of its inputs came; 0 if it has none.
+    /// When the last of the inputs that it waited for came; 0 if it has none.
     Ns ready = 0;
   };
 
@@ -77,6 +77,7 @@ class Element {
   /// The most that its frames have been allowed, so that all get one deadline.
   Allowance widest_;
   Ns longest_lag_ = 0;
+  Ns last_received_ = 0;
   size_t most_buffers_ = 0;
   std::optional<size_t> level_;
 };

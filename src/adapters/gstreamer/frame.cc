@@ -59,6 +59,7 @@ Frame::Frame(std::shared_ptr<Stream> stream, Start start)
       start_(start),
       handle_(weft_frame_begin_at(weft_stream_open(stream_->name().c_str(), stream_->deadline()),
                                   start.number, start.begin)),
+      has_users_deadline_(stream_->deadline() == 0 && handle_.due_ns_ != 0),
       last_seen_(start.begin) {}
 
 Frame::~Frame() {
@@ -109,7 +110,7 @@ void Frame::end() {
   if (std::exchange(has_ended_, true)) return;
   const Ns time = std::max(begin(), arrival_ ? arrival_->time : last_seen_.load());
   Ns due = 0;
-  if (arrival_ && arrival_->due > begin()) {
+  if (arrival_ && arrival_->due > begin() && (arrival_->shown != 0 || !has_users_deadline_)) {
     due = begin() + stream_->settle_deadline(arrival_->due - begin());
   } else if (const Ns usual = stream_->deadline(); usual != 0) {
     // No sink has said when it was due. If its source runs ahead of the clock, that may be any

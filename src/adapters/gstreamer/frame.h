@@ -96,6 +96,8 @@ class Frame {
   const std::shared_ptr<Stream> stream_;
   const Start start_;
   const weft_frame handle_;
+  /// That of `weft record --deadline`, which only a sink that waits for the clock overrules.
+  const bool has_users_deadline_;
   std::atomic<Ns> last_seen_;
 
   mutable std::mutex mutex_;

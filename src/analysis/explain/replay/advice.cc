@@ -2,6 +2,7 @@
 #include "analysis/explain/pipelines/stated.h"
 #include "analysis/explain/replay/what_if.h"
 #include "analysis/explain/thresholds.h"
+#include "trace/machine_facts.h"
 #include "trace/pipeline_facts.h"
 
 namespace weft::explain::replay {
@@ -89,10 +90,12 @@ struct Times {
 };
 
 /// The names of collectives, and of calls that only wait for a task or for the clock. They look
-/// like work where the other side is not in the trace, and nobody can make them faster.
+/// like work where the other side is not in the trace, and nobody can make them faster. Nor
+/// can a user speed up Weft's own slices.
 std::set<StringId> find_waits(const Index& index, const Graph& graph) {
   const Trace& trace = index.trace;
   std::set<StringId> names;
+  if (const StringId own = trace.strings.find(machine_facts::kTracerSlice)) names.insert(own);
   const StringId clock = trace.strings.find(pipeline_facts::kClockCategory);
   for (size_t i = 0; clock && i < trace.slices.size(); ++i) {
     if (trace.slices[SliceId(i)].category == clock) names.insert(trace.slices[SliceId(i)].name);

@@ -172,7 +172,7 @@ class Survey {
     const StringId around = crew.example ? slice_around(index_, crew.example) : StringId();
     if (!parts.empty() && parts.front().used >= kNearlyAll * resource.used) {
       resource.name = parts.front().name;
-    } else if (parts.empty() && around) {
+    } else if (parts.empty() && around && !index_.elements.is_queue(around)) {
       resource.name = trace.strings[around];
     } else {
       resource.type = Resource::Type::kThreads;
@@ -242,6 +242,8 @@ class Survey {
     for (const Part& part : find_parts(index_, threads, counted, spell_.host_bounds)) {
       if (real(part.dur) <= (1 - kNearlyAll) * whole.used * span || parts.size() == kMostParts)
         break;
+      // The time in a queue is a wait for room, and no work.
+      if (index_.elements.is_queue(part.name)) continue;
       parts.push_back({.type = Resource::Type::kStage,
                        .name = std::string(index_.trace.strings[part.name]),
                        .host = whole.host,
