@@ -14,8 +14,8 @@
 namespace weft {
 namespace {
 
-/// About 100,000 of the kernel's events.
-constexpr uint64_t kMostPreviewBytes = 512 * kKiB;
+/// About 100,000 events. These are bytes before compression, since a small file may hold millions.
+constexpr uint64_t kMostPreviewBytes = 2 * kMiB;
 
 bool has_explanation(const Trace& trace) {
   if (!trace.frames.empty()) return true;
@@ -23,12 +23,19 @@ bool has_explanation(const Trace& trace) {
   return !index.units.all.empty() || !explain::find_hot_spots(index).empty();
 }
 
-Window last_stretch_of(const std::string& path) {
-  const File file = File::open(path, O_RDONLY);
-  const uint64_t cut = file.size() - kMostPreviewBytes;
+uint64_t raw_bytes_of(const File& file) {
+  uint64_t bytes = 0;
+  scan_blocks(file, [&](const format::BlockHeader& block, uint64_t) { bytes += block.raw_bytes; });
+  return bytes;
+}
+
+/// What follows the first `skipped_bytes` of a recording.
+Window last_stretch_of(const std::string& path, uint64_t skipped_bytes) {
+  uint64_t bytes = 0;
   uint64_t from_ns = 0;
-  scan_blocks(file, [&](const format::BlockHeader& block, uint64_t offset) {
-    if (block.clock == format::kTraceClock && offset + block.stored_bytes <= cut)
+  scan_blocks(File::open(path, O_RDONLY), [&](const format::BlockHeader& block, uint64_t) {
+    bytes += block.raw_bytes;
+    if (block.clock == format::kTraceClock && bytes <= skipped_bytes)
       from_ns = std::max(from_ns, block.end_ticks);
   });
   const Timestamp origin = load_trace({&path, 1}, {.to = 0}).origin;
@@ -44,12 +51,14 @@ Preview Preview::of(const Trace& trace) {
 }
 
 Preview Preview::of_recording(LocalFiles& files, bool has_program_events) {
+  if (!files.can_split()) return {"", has_program_events};
   const std::string& path = files.output().partial_path();
-  const bool is_large = files.output().file().size() > kMostPreviewBytes;
-  // So many events of a program's own repeat, and explain finds its loop.
-  if (!files.can_split() || (is_large && has_program_events)) return {"", has_program_events};
   try {
-    return of(load_trace({&path, 1}, is_large ? last_stretch_of(path) : Window()));
+    const uint64_t bytes = raw_bytes_of(File::open(path, O_RDONLY));
+    if (bytes <= kMostPreviewBytes) return of(load_trace({&path, 1}, {}));
+    // So many events of a program's own repeat, and explain finds its loop.
+    if (has_program_events) return {"", true};
+    return of(load_trace({&path, 1}, last_stretch_of(path, bytes - kMostPreviewBytes)));
   } catch (const Error&) {
     return {};
   }

@@ -8,4 +8,4 @@ weft_add_test(attach
   SOURCES attach_test.cc deduction_test.cc namespace_test.cc subjects_test.cc summary_test.cc
           ../system/system_test.cc
   LIBRARIES weft_analysis weft_import
-  NEEDS brood steps threads weft_cli)
+  NEEDS brood ordinary steps threads weft_cli)

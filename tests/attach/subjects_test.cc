@@ -1,4 +1,6 @@
 // Which processes a recording is for, and what record says of them.
+#include <sys/resource.h>
+
 #include "attach/attach_test.h"
 
 namespace weft::test {
@@ -37,6 +39,21 @@ TEST_F(Subjects, AProgramThatCapturesItselfIsOne) {
   WEFT_REQUIRE_KERNEL();
   record_as(true, "WEFT_OUTPUT=trace.weft steps frames:2 sleep:100");
   EXPECT_EQ(subjects_of("trace.weft"), "steps");
+}
+
+// Two million scopes fit in half a megabyte of file, and would take 150 MB to load.
+TEST_F(Subjects, TheSuggestionTakesLittleMemory) {
+  const auto peak_kb = [&](const std::string& scopes) {
+    EXPECT_TRUE(contains(output_of("ASAN_OPTIONS=quarantine_size_mb=0 weft record --mode fill -- "
+                                   "ordinary scopes:" +
+                                   scopes + " 2>&1"),
+                         "weft explain trace.weft"));
+    rusage usage{};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return usage.ru_maxrss;
+  };
+  const long with_few = peak_kb("1000");
+  EXPECT_LT(peak_kb("2000000") - with_few, 80'000);
 }
 
 TEST_F(Subjects, ExplainIsSuggestedOnlyWhereItHasSomethingToSay) {
