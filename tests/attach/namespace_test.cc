@@ -61,7 +61,8 @@ TEST_F(PidNamespace, ContainersWithTheSameIdsAreKeptApart) {
 }
 
 TEST_F(PidNamespace, AChildThatIsForkedIntoOneIsJoined) {
-  record_as(true, "weft record --clock system -- brood 0 unshare");
+  // LeakSanitizer needs a new process, and the namespace takes none once its first has ended.
+  record_as(true, "weft record --clock system -- env ASAN_OPTIONS=detect_leaks=0 brood 0 unshare");
   expect_joined(6);
 }
 
