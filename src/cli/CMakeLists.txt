@@ -17,10 +17,6 @@ endif()
 
 install(TARGETS weft_agent)
 if(WEFT_BOARD_ONLY)
-  # An agent must stay under 8 MB, so what does not run while it records is made small.
-  foreach(part agent commands config dispatch explain export import trace)
-    target_compile_options(weft_${part} PRIVATE -Os)
-  endforeach()
   return()
 endif()
 
