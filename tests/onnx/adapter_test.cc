@@ -73,6 +73,7 @@ TEST_P(Onnx, GetsTheRecordersDeadline) {
 }
 
 TEST_P(Onnx, BelongsToTheFrameOfAPipeline) {
+  WEFT_REQUIRE(run("which onnx_pipeline").status == 0, "needs libgstreamer1.0-dev");
   output_of(profiled("onnx_pipeline squeezenet.onnx"));
   EXPECT_EQ(streams(), "camera,4,4\nsqueezenet,4,0");
   EXPECT_EQ(query("select element.name, count(*) from slice run join slice element "
