@@ -1,0 +1,32 @@
+import os
+import tempfile
+
+import pytest
+from support import Shell, find_python
+
+HEAVY_VERSIONS = [pytest.param(name, marks=pytest.mark.heavy) for name in ("3.12", "3.13", "3.14")]
+
+
+def pytest_sessionfinish(session, exitstatus):
+    """A file may have only heavy tests, or none."""
+    if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+        session.exitstatus = pytest.ExitCode.OK
+
+
+@pytest.fixture
+def shell(tmp_path):
+    with tempfile.TemporaryDirectory(prefix="test-of-weft-", dir="/dev/shm") as runtime_folder:
+        os.chmod(runtime_folder, 0o1777)
+        yield Shell(tmp_path, runtime_folder)
+
+
+@pytest.fixture(params=["debian", "3.10", "3.15", *HEAVY_VERSIONS])
+def python(request):
+    """Each interpreter in turn."""
+    return find_python(request.param)
+
+
+@pytest.fixture
+def frameworks_python():
+    """It has PyTorch, onnxruntime, pandas and pyarrow. Mark the test as heavy."""
+    return find_python("frameworks")
