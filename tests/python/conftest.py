@@ -2,7 +2,7 @@ import os
 import tempfile
 
 import pytest
-from support import Shell, find_python
+from support import BUILD, Shell, find_python
 
 HEAVY_VERSIONS = [pytest.param(name, marks=pytest.mark.heavy) for name in ("3.12", "3.13", "3.14")]
 
@@ -18,6 +18,13 @@ def shell(tmp_path):
     with tempfile.TemporaryDirectory(prefix="test-of-weft-", dir="/dev/shm") as runtime_folder:
         os.chmod(runtime_folder, 0o1777)
         yield Shell(tmp_path, runtime_folder)
+
+
+@pytest.fixture
+def package_shell(shell):
+    """A shell in which `import weft` finds the package of the build tree."""
+    shell.environment["PYTHONPATH"] = f"{BUILD}/python"
+    return shell
 
 
 @pytest.fixture(params=["debian", "3.10", "3.15", *HEAVY_VERSIONS])
