@@ -1,4 +1,4 @@
-set(adapters opencl onnx gstreamer)
+set(adapters opencl onnx gstreamer python)
 
 # Builds the current folder NAME into libweft-NAME.so, with the exports in its exports.map, and
 # enters it in the tables of the recorder and the preload.

@@ -32,6 +32,7 @@ const Object::Segment* segment_of_type(const Object& object, ElfW(Word) type) {
 struct Tables {
   const ElfW(Sym) * symbols = nullptr;
   const char* names = nullptr;
+  const uint32_t* gnu_hash = nullptr;
   /// A number for each symbol, and the versions of other libraries that those numbers stand for.
   const ElfW(Versym) * version_numbers = nullptr;
   uintptr_t needed_versions = 0;
@@ -47,11 +48,13 @@ Tables tables_of(const Object& object) {
   uintptr_t values[DT_JMPREL + 1] = {};
   uintptr_t version_numbers = 0;
   uintptr_t needed_versions = 0;
+  uintptr_t gnu_hash = 0;
   size_t relative_count = 0;
   for (const auto* entry = pointer_to<const ElfW(Dyn)>(object.bias() + dynamic->p_vaddr);
        entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag > 0 && entry->d_tag <= DT_JMPREL) values[entry->d_tag] = entry->d_un.d_val;
     if (entry->d_tag == kRelativeCountTag) relative_count = entry->d_un.d_val;
+    if (entry->d_tag == DT_GNU_HASH) gnu_hash = entry->d_un.d_val;
     if (entry->d_tag == DT_VERSYM) version_numbers = entry->d_un.d_val;
     if (entry->d_tag == DT_VERNEED) needed_versions = object.bias() + entry->d_un.d_val;
   }
@@ -68,6 +71,7 @@ Tables tables_of(const Object& object) {
                 .version_numbers = pointer_to<const ElfW(Versym)>(address(version_numbers)),
                 .needed_versions = needed_versions,
                 .addresses = relocations(kTableTag, kTableSizeTag)};
+  if (gnu_hash != 0) tables.gnu_hash = pointer_to<const uint32_t>(address(gnu_hash));
   if (relative_count <= tables.addresses.size())
     tables.addresses = tables.addresses.subspan(relative_count);
   if (values[DT_PLTREL] == kTableTag) tables.calls = relocations(DT_JMPREL, DT_PLTRELSZ);
@@ -133,6 +137,28 @@ bool replace_imports(const Object& object, IsWanted is_wanted, StandIn stand_in)
     }
   }
   return refers_to_any;
+}
+
+void* definition_in(const Object& object, const char* name) {
+  const Tables tables = tables_of(object);
+  if (tables.gnu_hash == nullptr || tables.gnu_hash[0] == 0) return nullptr;
+  uint32_t hash = 5381;
+  for (const char* letter = name; *letter != '\0'; ++letter)
+    hash = hash * 33 + static_cast<unsigned char>(*letter);
+
+  // A header of four numbers, a Bloom filter, each bucket's first symbol, and the symbols' hashes.
+  const uint32_t bucket_count = tables.gnu_hash[0];
+  const uint32_t first_hashed = tables.gnu_hash[1];
+  const uint32_t* buckets = tables.gnu_hash + 4 + tables.gnu_hash[2] * (sizeof(void*) / 4);
+  const uint32_t* hashes = buckets + bucket_count;
+  for (uint32_t index = buckets[hash % bucket_count]; index != 0; ++index) {
+    const ElfW(Sym)& symbol = tables.symbols[index];
+    if (symbol.st_shndx != SHN_UNDEF && same_text(tables.names + symbol.st_name, name))
+      return pointer_to<void>(object.bias() + symbol.st_value);
+    const bool ends_bucket = (hashes[index - first_hashed] & 1) != 0;
+    if (ends_bucket) break;
+  }
+  return nullptr;
 }
 
 }  // namespace weft::preload

@@ -12,4 +12,8 @@ using StandIn = void* (*)(const char* name, void* function);
 /// does not find stays as it is. Returns whether the object refers to any.
 bool replace_imports(const Object& object, IsWanted is_wanted, StandIn stand_in);
 
+/// What the object itself exports as `name`, or null. It asks nothing of the loader, so it is cheap
+/// enough to ask of every object.
+void* definition_in(const Object& object, const char* name);
+
 }  // namespace weft::preload

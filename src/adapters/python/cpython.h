@@ -13,6 +13,7 @@
 #include <Python.h>
 
 #include <memory>
+#include <utility>
 
 namespace weft::python {
 
@@ -29,6 +30,21 @@ inline PyObject* new_reference(PyObject* object) {
 }
 
 inline PyObject* none() { return new_reference(Py_None); }
+
+/// A table's entry holds each kind of function as the plain kind, and a flag says which it is.
+template <class Function>
+PyMethodDef function_of_kind(const char* name, Function* function, int kind) {
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function)), kind};
+}
+
+inline PyMethodDef fast_function(const char* name,
+                                 PyObject* (*function)(PyObject*, PyObject* const*, Py_ssize_t)) {
+  return function_of_kind(name, function, METH_FASTCALL);
+}
+
+inline PyMethodDef function_with_keywords(const char* name, PyCFunctionWithKeywords function) {
+  return function_of_kind(name, function, METH_VARARGS | METH_KEYWORDS);
+}
 
 /// 12 for Python 3.12.
 int minor_version();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "adapters/python/cpython.h"
+#include "scripts.stamp.h"
 
 /// Declares `const char name[]`, with the text of a file below src/adapters/python/.
 #define WEFT_SCRIPT(name, path)                                                               \

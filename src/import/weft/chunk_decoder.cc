@@ -194,12 +194,7 @@ bool ChunkDecoder::read_event(Writer& writer, Record& record, Ticks ticks) {
         close_scope(writer, writer.ts, record.head.type == RecordType::kAbandon);
       }
       return true;
-    case RecordType::kInstant: {
-      const EventName& name = name_of(record);
-      builder_.add(Instant{writer.ts, name.name, name.category, writer.track,
-                           name.read_args(record, builder_)});
-      return true;
-    }
+    case RecordType::kInstant: read_instant(writer, record); return true;
     case RecordType::kCounter:
       read_counter(writer, record, record.payload.read<int64_t>());
       return true;
@@ -354,6 +349,16 @@ inline EventName& ChunkDecoder::name_of(const Record& record) {
   return made_up;
 }
 
+void ChunkDecoder::read_instant(const Writer& writer, Record& record) {
+  const EventName& name = name_of(record);
+  if (writer.thread && builder_[name.category] == "weft" && builder_[name.name] == "thread_name") {
+    stated_names_[writer.thread] = builder_.text(record.text());
+    return;
+  }
+  builder_.add(
+      Instant{writer.ts, name.name, name.category, writer.track, name.read_args(record, builder_)});
+}
+
 void ChunkDecoder::read_counter(Writer& writer, Record& record, Number value) {
   EventName& name = name_of(record);
   TrackId of_forked_process;
@@ -401,6 +406,7 @@ void ChunkDecoder::add_reported_slices() {
 }
 
 Timestamp ChunkDecoder::finish() {
+  for (const auto& [thread, name] : stated_names_) builder_.at<&Thread::name>(thread) = name;
   add_reported_slices();
   Timestamp end = kEarliestRecorded;
   for (auto& [key, writer] : writers_) {

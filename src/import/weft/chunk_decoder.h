@@ -91,6 +91,7 @@ class ChunkDecoder {
   void close_scopes_from(Writer& writer, size_t depth);
 
   EventName& name_of(const Record& record);
+  void read_instant(const Writer& writer, Record& record);
   void read_counter(Writer& writer, Record& record, Number value);
   void read_log(Writer& writer, Record& record);
   void read_thread_slice(const Writer& writer, Record& record);
@@ -111,6 +112,8 @@ class ChunkDecoder {
   EventName inline_name_;
   std::map<std::pair<SourceNames*, uint32_t>, Writer> writers_;
   std::vector<ReportedSlice> reported_slices_;
+  /// What threads call themselves in the instant "thread_name", which outranks all other names.
+  std::map<ThreadId, StringId> stated_names_;
   /// By core.
   std::map<TrackId, Id<Log>> last_logs_;
   std::set<uint64_t> clocks_after_resets_;

@@ -1,0 +1,26 @@
+find_path(PYTHON_INCLUDE_DIR Python.h
+          PATH_SUFFIXES python3.10 python3.11 python3.12 python3.13 python3.14 python3.15)
+# It includes a pyconfig.h with the sizes of types, so a board needs that of its own architecture.
+if(WEFT_SYSROOT)
+  find_path(PYTHON_CONFIG_DIR ${WEFT_TRIPLET}/python3.11/pyconfig.h
+            PATHS ${WEFT_SYSROOT}/usr/include NO_DEFAULT_PATH)
+endif()
+
+weft_add_adapter(
+  TITLE Python
+  LIBRARY python3.
+  SOURCES collections.cc entry.cc gil.cc imports.cc scripts.cc thread_names.cc
+  STAND_INS stand_ins.cc
+  HEADERS ${PYTHON_INCLUDE_DIR} ${PYTHON_CONFIG_DIR}
+  REMEDY "install libpython3-dev, and build Weft again")
+if(NOT TARGET weft_python)
+  return()
+endif()
+
+target_compile_definitions(weft_python PRIVATE WEFT_SCRIPTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+# The compiler does not tell that a file includes a script.
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS *.py)
+add_custom_command(OUTPUT scripts.stamp.h COMMAND ${CMAKE_COMMAND} -E touch scripts.stamp.h
+                   DEPENDS ${scripts})
+target_sources(weft_python PRIVATE scripts.stamp.h)
+target_include_directories(weft_python PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
