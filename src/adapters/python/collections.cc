@@ -34,7 +34,7 @@ PyObject* on_collection(PyObject* /*self*/, PyObject* const* arguments, Py_ssize
 void watch_collections() {
   static PyMethodDef definition = fast_function("weft_collection", on_collection);
   const Ref module(PyImport_ImportModule("gc"));
-  const Ref callbacks(module ? PyObject_GetAttrString(module.get(), "callbacks") : nullptr);
+  const Ref callbacks = attribute(module, "callbacks");
   const Ref callback(callbacks ? PyCFunction_NewEx(&definition, nullptr, nullptr) : nullptr);
   // The list is the interpreter's, so the program gets the same from an import of its own.
   if (!callback || PyList_Append(callbacks.get(), callback.get()) != 0 ||

@@ -29,6 +29,11 @@ inline PyObject* new_reference(PyObject* object) {
   return object;
 }
 
+/// Null if `object` is, so that only the last of several steps need be checked.
+inline Ref attribute(const Ref& object, const char* name) {
+  return Ref(object ? PyObject_GetAttrString(object.get(), name) : nullptr);
+}
+
 inline PyObject* none() { return new_reference(Py_None); }
 
 /// A table's entry holds each kind of function as the plain kind, and a flag says which it is.

@@ -62,8 +62,7 @@ void when_imported(const char* name, void (*adapt)(PyObject* module)) {
 void watch_imports() {
   static PyMethodDef definition{"_find_and_load", find_and_load, METH_VARARGS};
   const Ref importlib(PyImport_ImportModule("_frozen_importlib"));
-  const Ref plain(importlib ? PyObject_GetAttrString(importlib.get(), definition.ml_name)
-                            : nullptr);
+  const Ref plain = attribute(importlib, definition.ml_name);
   const Ref ours(plain ? PyCFunction_NewEx(&definition, plain.get(), nullptr) : nullptr);
   if (!ours || PyObject_SetAttrString(importlib.get(), definition.ml_name, ours.get()) != 0)
     give_up_on("importing");

@@ -5,9 +5,9 @@
 #include "scripts.stamp.h"
 
 /// Declares `const char name[]`, with the text of a file below src/adapters/python/.
-#define WEFT_SCRIPT(name, path)                                                               \
+#define WEFT_SCRIPT(name, path)                                                             \
   __asm__(".pushsection .rodata\n.hidden " #name "\n" #name ": .incbin \"" WEFT_SCRIPTS_DIR \
-          "/" path "\"\n.byte 0\n.popsection");                                              \
+          "/" path "\"\n.byte 0\n.popsection");                                             \
   extern "C" [[gnu::visibility("hidden")]] const char name[]
 
 namespace weft::python {

@@ -35,12 +35,19 @@ void take_name_of(PyObject* owner) {
   PyErr_Clear();
 }
 
-/// Not for a greenlet, nor for the stand-in that threading makes for a thread of a native library.
+bool is_instance_of(PyObject* object, const char* type_name) {
+  const Ref name = attribute(Ref(PyObject_Type(object)), "__name__");
+  return name && PyUnicode_CompareWithASCIIString(name.get(), type_name) == 0;
+}
+
+/// Not for a greenlet, nor for the stand-in that threading makes for a thread of a native library,
+/// nor for the main thread, whose name says less than the program's.
 bool is_this_thread(PyObject* thread) {
   const Ref ident(PyObject_GetAttrString(thread, "_ident"));
   const bool is_same = ident && PyLong_AsUnsignedLong(ident.get()) == PyThread_get_thread_ident();
   PyErr_Clear();
-  return is_same && PyObject_HasAttrString(thread, "_target") != 0;
+  return is_same && !is_instance_of(thread, "_DummyThread") &&
+         !is_instance_of(thread, "_MainThread");
 }
 
 /// These two have the method that they stand in for as `plain`.
@@ -55,10 +62,6 @@ PyObject* call_and_name_thread(PyObject* plain, PyObject* arguments, PyObject* k
 PyObject* name_process_and_call(PyObject* plain, PyObject* arguments, PyObject* keywords) {
   if (PyTuple_Size(arguments) > 0) take_name_of(PyTuple_GetItem(arguments, 0));
   return PyObject_Call(plain, arguments, keywords);
-}
-
-Ref attribute(const Ref& object, const char* name) {
-  return Ref(object ? PyObject_GetAttrString(object.get(), name) : nullptr);
 }
 
 Ref wrap(PyMethodDef& definition, const Ref& plain) {
