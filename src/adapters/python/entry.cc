@@ -36,4 +36,5 @@ void weft_python_start(WeftReplaceImport replace_import) {
   watch_collections();
   watch_imports();
   watch_thread_names();
+  watch_torch();
 }

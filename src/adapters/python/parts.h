@@ -10,5 +10,6 @@ void watch_gil(WeftReplaceImport replace_import);
 void watch_collections();
 void watch_imports();
 void watch_thread_names();
+void watch_torch();
 
 }  // namespace weft::python

@@ -1,0 +1,152 @@
+#include "adapters/python/torch/watched_calls.h"
+
+#include <atomic>
+
+#include "adapters/python/scripts.h"
+
+using VectorCall = PyObject* (*)(PyObject*, PyObject* const*, size_t, PyObject*);
+
+// These are public, but not in the stable API of Python 3.10.
+extern "C" {
+PyAPI_FUNC(VectorCall) PyVectorcall_Function(PyObject*);           // from 3.11
+PyAPI_FUNC(void) PyFunction_SetVectorcall(PyObject*, VectorCall);  // from 3.12
+PyAPI_FUNC(void) PyThreadState_EnterTracing(PyThreadState*);       // from 3.11
+PyAPI_FUNC(void) PyThreadState_LeaveTracing(PyThreadState*);
+}
+
+namespace weft::python {
+namespace {
+
+/// Each watched function, with a pair: the address of its own VectorCall, and its watcher.
+PyObject* watched_functions;
+PyObject* eval_frame_setter;
+std::atomic<bool> has_stopped;
+
+/// Where an object keeps its VectorCall, in the versions that have no function to set it.
+VectorCall& old_slot_of(PyObject* callable) {
+  struct TypeHead {
+    PyVarObject head;
+    const char* name;
+    Py_ssize_t basic_size, item_size;
+    void* deallocate;
+    Py_ssize_t vector_call_offset;
+  };
+  const auto* type = reinterpret_cast<const TypeHead*>(callable->ob_type);
+  return *reinterpret_cast<VectorCall*>(reinterpret_cast<char*>(callable) +
+                                        type->vector_call_offset);
+}
+
+VectorCall vector_call_of(PyObject* callable) {
+  return minor_version() < 12 ? old_slot_of(callable) : PyVectorcall_Function(callable);
+}
+
+/// Takes the exception that is set, if any, out of the way.
+class HeldException {
+ public:
+  HeldException() {
+    PyObject* parts[3] = {};
+    PyErr_Fetch(&parts[0], &parts[1], &parts[2]);
+    type_.reset(parts[0]);
+    value_.reset(parts[1]);
+    traceback_.reset(parts[2]);
+  }
+
+  PyObject* type_or_none() const { return type_ ? type_.get() : Py_None; }
+  void restore() { PyErr_Restore(type_.release(), value_.release(), traceback_.release()); }
+
+ private:
+  Ref type_, value_, traceback_;
+};
+
+/// While this lives, torch.compile sees no frames of this thread, and nor do debuggers.
+class Unobserved {
+ public:
+  Unobserved() : callback_(PyObject_CallFunctionObjArgs(eval_frame_setter, Py_None, nullptr)) {
+    if (!callback_) stop_watching();
+    if (PyThreadState_EnterTracing != nullptr) PyThreadState_EnterTracing(PyThreadState_Get());
+  }
+
+  ~Unobserved() {
+    if (PyThreadState_LeaveTracing != nullptr) PyThreadState_LeaveTracing(PyThreadState_Get());
+    if (!callback_ || callback_.get() == Py_None) return;
+    HeldException exception;
+    const Ref ignored(PyObject_CallFunctionObjArgs(eval_frame_setter, callback_.get(), nullptr));
+    exception.restore();
+  }
+
+ private:
+  Ref callback_;
+};
+
+/// What a watcher raises if PyTorch's insides are not as it expects. Anything else, such as Ctrl-C,
+/// is from a signal's handler, and is meant for the program.
+bool is_watchers_fault() {
+  for (PyObject* type : {PyExc_AttributeError, PyExc_LookupError, PyExc_TypeError, PyExc_ValueError,
+                         PyExc_RecursionError}) {
+    if (PyErr_ExceptionMatches(type) != 0) return true;
+  }
+  return false;
+}
+
+/// False if the program is to get an exception.
+bool resume(PyObject* generator, PyObject* sent) {
+  PyObject* yielded = nullptr;
+  const bool has_raised = PyIter_Send(generator, sent, &yielded) == PYGEN_ERROR;
+  Py_DecRef(yielded);
+  if (has_raised && !is_watchers_fault()) return false;
+  if (has_raised) stop_watching();
+  return true;
+}
+
+PyObject* call_watched(PyObject* function, PyObject* const* arguments, size_t count,
+                       PyObject* keywords) {
+  PyObject* pair = PyDict_GetItem(watched_functions, function);
+  const auto plain = reinterpret_cast<VectorCall>(PyLong_AsVoidPtr(PyTuple_GetItem(pair, 0)));
+  if (has_stopped) return plain(function, arguments, count, keywords);
+
+  Ref generator;
+  {
+    const Unobserved unobserved;
+    PyObject* watcher = PyTuple_GetItem(pair, 1);
+    generator.reset(vector_call_of(watcher)(watcher, arguments, count, keywords));
+    // If the arguments are wrong, the function says so in its own words.
+    if (!generator) PyErr_Clear();
+    if (generator && !resume(generator.get(), Py_None)) return nullptr;
+  }
+  Ref result(plain(function, arguments, count, keywords));
+  if (!generator) return result.release();
+
+  HeldException exception;
+  if (const Unobserved unobserved; !resume(generator.get(), exception.type_or_none()))
+    return nullptr;
+  exception.restore();
+  return result.release();
+}
+
+}  // namespace
+
+bool watch_calls(PyObject* function, PyObject* watcher) {
+  if (watched_functions == nullptr) watched_functions = PyDict_New();
+  if (watched_functions == nullptr) return false;
+  if (PyDict_GetItem(watched_functions, function) != nullptr) return true;
+  const Ref pair(Py_BuildValue(
+      "NO", PyLong_FromVoidPtr(reinterpret_cast<void*>(vector_call_of(function))), watcher));
+  if (!pair || PyDict_SetItem(watched_functions, function, pair.get()) != 0) return false;
+  if (minor_version() < 12) {
+    old_slot_of(function) = call_watched;
+  } else {
+    PyFunction_SetVectorcall(function, call_watched);
+  }
+  return true;
+}
+
+void hide_watchers_with(PyObject* set_eval_frame) {
+  eval_frame_setter = new_reference(set_eval_frame);
+}
+
+void stop_watching() {
+  if (has_stopped.exchange(true)) return PyErr_Clear();
+  give_up_on("PyTorch");
+}
+
+}  // namespace weft::python
