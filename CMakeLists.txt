@@ -20,7 +20,7 @@ add_subdirectory(src/firmware)
 
 if(WEFT_BUILD_TOOLS)
   include(cmake/Dependencies.cmake)
-  foreach(folder base symbols config device capture remote trace import export analysis)
+  foreach(folder base symbols config device capture remote trace import export analysis request)
     add_subdirectory(src/${folder})
   endforeach()
   if(NOT WEFT_BOARD_ONLY)

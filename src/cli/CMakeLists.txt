@@ -3,9 +3,8 @@ target_compile_definitions(weft_dispatch PRIVATE WEFT_VERSION="${PROJECT_VERSION
 
 # What weft and weft-agent share.
 weft_add_library(commands
-  SOURCES convert.cc delivery.cc frame_choice.cc list.cc output_formats.cc preview.cc record.cc
-          recover.cc trace_input.cc
-  PUBLIC weft_capture weft_dispatch weft_explain weft_export weft_import)
+  SOURCES convert.cc delivery.cc list.cc output_formats.cc preview.cc record.cc recover.cc
+  PUBLIC weft_capture weft_dispatch weft_explain weft_export weft_trace_input)
 
 add_executable(weft_agent agent_main.cc attach.cc)
 set_target_properties(weft_agent PROPERTIES OUTPUT_NAME weft-agent)
@@ -25,8 +24,8 @@ add_executable(weft_cli
   query.cc remote.cc report_format.cc sql_shell.cc summary.cc)
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
 target_link_libraries(weft_cli
-  PRIVATE weft_commands weft_analysis weft_checkup weft_diff weft_explain_report weft_foreign weft_remote
-          weft_parallel weft_report nlohmann_json::nlohmann_json PkgConfig::editline PkgConfig::libevent)
+  PRIVATE weft_commands weft_analysis weft_checkup weft_foreign weft_parallel weft_remote weft_request
+          nlohmann_json::nlohmann_json PkgConfig::editline PkgConfig::libevent)
 add_dependencies(weft_cli weft_agent)
 
 install(TARGETS weft_cli)

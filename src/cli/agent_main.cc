@@ -3,8 +3,8 @@
 #include "cli/attach.h"
 #include "cli/dispatch.h"
 #include "cli/output_formats.h"
-#include "cli/trace_input.h"
 #include "remote/board/session.h"
+#include "request/trace_input.h"
 
 std::span<const weft::ImportFormat> weft::readable_formats() { return {}; }
 std::span<const weft::OutputFormat> weft::more_output_formats() { return {}; }

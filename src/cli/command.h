@@ -1,33 +1,12 @@
 // What a command says about itself. Only dispatch.cc includes the parser, which is slow to compile.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
-#include <vector>
+
+#include "request/options.h"
 
 namespace weft {
-
-class Options {
- public:
-  virtual ~Options() = default;
-
-  /// `names` is like "-o,--output".
-  virtual void flag(const std::string& names, const std::string& help, bool& target) = 0;
-  /// Calls `take` for each use, in the order of the command line. It may throw UsageError.
-  virtual void value(const std::string& names, const std::string& placeholder,
-                     const std::string& help, std::function<void(const std::string&)> take) = 0;
-  /// Any number of operands, among the options.
-  virtual void operands(const std::string& name, const std::string& help,
-                        std::vector<std::string>& target, bool required) = 0;
-  /// Everything after "--", untouched.
-  virtual void command_line(std::vector<std::string>& target) = 0;
-};
-
-/// For an option whose value is kept as it is.
-inline auto stored_in(std::string& target) {
-  return [&target](const std::string& text) { target = text; };
-}
 
 class Command {
  public:

@@ -5,10 +5,10 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/frame_choice.h"
 #include "cli/output_formats.h"
-#include "cli/trace_input.h"
 #include "export/vcd/signals.h"
+#include "request/frame_choice.h"
+#include "request/trace_input.h"
 
 namespace weft {
 namespace {
@@ -81,11 +81,7 @@ class ConvertCommand final : public Command {
     only_for(".folded", "--samples", "cpu|blocked",
              "where threads ran (the default), or where they were blocked",
              [this](const std::string& text) { settings_.samples = parse_sample_kind(text); });
-    only_for(".html", "-t,--threshold", "TIME",
-             "count the runs that take longer (the deadline, or 33.333ms)",
-             [this](const std::string& text) { settings_.threshold = parse_duration(text); });
-    only_for(".html", "--report-size", "SIZE", "summarise what does not fit in this (23M)",
-             [this](const std::string& text) { settings_.most_bytes = parse_size(text); });
+    settings_.report.declare(std::bind_front(only_for, ".html"));
   }
 
   int run() override {

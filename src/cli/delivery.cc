@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/shell_words.h"
 #include "base/text.h"
-#include "cli/trace_input.h"
 #include "import/load.h"
+#include "request/trace_input.h"
 
 namespace weft {
 
@@ -65,7 +65,7 @@ std::optional<Duration> Delivery::convert(const std::string& recording, Readers 
   const OutputSettings settings{.path = config_.output,
                                 .inputs = {config_.output},
                                 .readers = readers,
-                                .most_bytes = config_.size_cap};
+                                .report = {.most_bytes = config_.size_cap}};
   if (terminal_.descriptor() >= 0) {
     format_->write(trace, settings, terminal_);
     return std::nullopt;

@@ -84,11 +84,7 @@ class Subcommand final : public Options {
       const auto found = values_.find(option);
       if (found == values_.end()) continue;
       Value& value = found->second;
-      try {
-        value.take(option->results().at(value.taken++));
-      } catch (const UsageError& error) {
-        throw UsageError(fmt::format("{}: {}", option->get_name(), error.what()));
-      }
+      give_value(option->get_name(), value.take, option->results().at(value.taken++));
     }
     if (command_line_ != nullptr) {
       if (const auto stray = app_->remaining(); !stray.empty()) {
@@ -184,7 +180,7 @@ int dispatch(const Program& program, std::span<char*> arguments) {
     warn(error.what());
     return kBadUsage;
   } catch (const std::bad_alloc&) {
-    warn("out of memory; read a part of the trace with --from and --to");
+    warn(kOutOfMemory);
   } catch (const std::exception& error) {
     warn(error.what());
   }

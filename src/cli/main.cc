@@ -1,7 +1,7 @@
 #include "cli/control_commands.h"
 #include "cli/dispatch.h"
 #include "cli/report_format.h"
-#include "cli/trace_input.h"
+#include "request/trace_input.h"
 
 std::span<const weft::ImportFormat> weft::readable_formats() { return foreign_formats(); }
 std::span<const weft::OutputFormat> weft::more_output_formats() { return report_formats(); }

@@ -14,11 +14,11 @@
 #include "base/processes.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/frame_choice.h"
 #include "cli/page_server.h"
-#include "cli/report_format.h"
-#include "cli/trace_input.h"
 #include "report/page.h"
+#include "request/frame_choice.h"
+#include "request/report_pages.h"
+#include "request/trace_input.h"
 
 namespace weft {
 namespace {

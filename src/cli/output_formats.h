@@ -2,7 +2,6 @@
 #pragma once
 
 #include <initializer_list>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +10,7 @@
 #include "analysis/explain/options.h"
 #include "base/output_file.h"
 #include "export/chrome/writer.h"
+#include "request/report_choice.h"
 #include "trace/stack_rows.h"
 
 namespace weft {
@@ -24,8 +24,7 @@ struct OutputSettings {
   chrome::View view = chrome::View::kTask;
   int frame_bits = 4;
   SampleKind samples = SampleKind::kCpu;
-  std::optional<Duration> threshold;
-  std::optional<uint64_t> most_bytes;
+  ReportChoice report;
 };
 
 struct OutputFormat {

@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "cli/command.h"
-#include "cli/frame_choice.h"
 #include "cli/sql_shell.h"
-#include "cli/trace_input.h"
+#include "request/frame_choice.h"
+#include "request/trace_input.h"
 
 namespace weft {
 namespace {

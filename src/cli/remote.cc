@@ -11,7 +11,6 @@
 #include "cli/delivery.h"
 #include "cli/preview.h"
 #include "cli/subject_arguments.h"
-#include "cli/trace_input.h"
 #include "config/dialects.h"
 #include "config/option_table.h"
 #include "config/values.h"
@@ -19,6 +18,7 @@
 #include "remote/bootstrap.h"
 #include "remote/client.h"
 #include "remote/tracebox_config.h"
+#include "request/trace_input.h"
 
 namespace weft {
 namespace {

@@ -1,22 +1,14 @@
 #include "cli/report_format.h"
 
-#include <fmt/core.h>
-
 #include <array>
-#include <filesystem>
 
-#include "base/error.h"
-#include "base/text.h"
-#include "report/report.h"
+#include "request/report_pages.h"
 
 namespace weft {
 namespace {
 
 void write_html(const Trace& trace, const OutputSettings& settings, const File& file) {
-  report::Options options{settings.frames, settings.threshold};
-  options.most_bytes = settings.most_bytes.value_or(options.most_bytes);
-  for (const std::string& note : write_report({trace, title_of(settings.inputs)}, options, file))
-    warn(note);
+  write_report_page({trace, title_of(settings.inputs)}, settings.frames, settings.report, file);
 }
 
 constexpr std::array kReportFormats = {
@@ -26,17 +18,5 @@ constexpr std::array kReportFormats = {
 }  // namespace
 
 std::span<const OutputFormat> report_formats() { return kReportFormats; }
-
-std::string title_of(std::span<const std::string> inputs) {
-  constexpr size_t kMostNames = 3;
-  std::string title;
-  for (const std::string& input : inputs.first(std::min(inputs.size(), kMostNames))) {
-    const std::filesystem::path path = std::filesystem::absolute(input).lexically_normal();
-    title += title.empty() ? "" : " + ";
-    title += (path.has_filename() ? path : path.parent_path()).filename().string();
-  }
-  if (inputs.size() > kMostNames) title += fmt::format(" + {} more", inputs.size() - kMostNames);
-  return to_utf8(title);
-}
 
 }  // namespace weft

@@ -2,7 +2,7 @@
 
 #include "analysis/summary/report.h"
 #include "cli/command.h"
-#include "cli/trace_input.h"
+#include "request/trace_input.h"
 
 namespace weft {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/trace_input.h"
+#include "request/trace_input.h"
 
 #include <fmt/core.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "analysis/explain/options.h"
-#include "cli/command.h"
+#include "request/options.h"
 
 namespace weft {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/command.h"
 #include "import/format.h"
+#include "request/options.h"
 #include "trace/trace.h"
 #include "trace/window.h"
 

@@ -1,4 +1,4 @@
-#include "cli/frame_choice.h"
+#include "request/frame_choice.h"
 
 #include <fmt/core.h>
 
