@@ -29,7 +29,7 @@ if(NOT WEFT_BOARD_ONLY)
 endif()
 add_subdirectory(devices)
 add_subdirectory(system)
-file(GLOB sources CONFIGURE_DEPENDS deadlines/*.cc probes/*.cc stacks/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS deadlines/*.cc probes/*.cc stacks/*.cc stacks/python/*.cc)
 target_sources(weft_capture PRIVATE ${sources})
 
 file(RELATIVE_PATH bin_to_adapters /${CMAKE_INSTALL_BINDIR} /${WEFT_ADAPTER_DIR})

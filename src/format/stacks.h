@@ -27,7 +27,8 @@ struct StackHead {
   uint16_t flags;
 };
 
-enum BinaryFlags : Word { kKernelBinary = 1 };
+/// A source file stands in for the binary of interpreted code, whose places have no address.
+enum BinaryFlags : Word { kKernelBinary = 1, kSourceFile = 2 };
 
 struct PlaceHead {
   uint32_t number;

@@ -109,6 +109,19 @@ std::optional<CodeAddress> AddressSpace::find(uint64_t address) {
   return CodeAddress{file.binary.get(), *in_file};
 }
 
+std::optional<uint64_t> AddressSpace::address_of(const CodeAddress& code) const {
+  if (code.binary == nullptr) return code.address;
+  const auto offset =
+      code.binary->elf ? code.binary->elf->file_offset_of(code.address) : code.address;
+  for (const Region& region : *regions_) {
+    if (!offset || region.file->binary.get() != code.binary) continue;
+    const uint64_t address =
+        region.file->mapping.begin + *offset - region.file->mapping.file_offset;
+    if (address >= region.begin && address < region.end) return address;
+  }
+  return std::nullopt;
+}
+
 uint64_t AddressSpace::end() const { return regions_->empty() ? 0 : regions_->back().end; }
 
 }  // namespace weft::symbols

@@ -87,6 +87,8 @@ class AddressSpace {
 
   /// Nothing unless the address is in the program's executable memory.
   std::optional<CodeAddress> find(uint64_t address);
+  /// The way back, for what `find` has given.
+  std::optional<uint64_t> address_of(const CodeAddress& code) const;
   /// Where the highest mapping ends.
   uint64_t end() const;
 

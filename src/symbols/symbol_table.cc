@@ -131,4 +131,19 @@ void SymbolTable::add_stubs(const ElfImage& image) {
   std::ranges::sort(stubs_, {}, &Function::address);
 }
 
+std::optional<uint64_t> find_variable(const ElfImage& image, std::string_view name) {
+  for (const std::string_view table : {".dynsym", ".symtab"}) {
+    const Section* section = image.section(table);
+    if (section == nullptr) continue;
+    const SymbolSection symbols(image.elf(), section->handle);
+    GElf_Sym symbol;
+    for (uint64_t index = 0; symbols.get(index, symbol); ++index) {
+      if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
+          symbols.name_of(symbol) == name)
+        return symbol.st_value;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace weft::symbols

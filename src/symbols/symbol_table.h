@@ -1,4 +1,4 @@
-// The functions that a file's symbols name.
+// The functions and variables that a file's symbols name.
 #pragma once
 
 #include <deque>
@@ -26,5 +26,8 @@ class SymbolTable {
   std::vector<Function> stubs_;      // by address
   std::deque<std::string> stub_names_;
 };
+
+/// The address of a variable that the file defines.
+std::optional<uint64_t> find_variable(const ElfImage& image, std::string_view name);
 
 }  // namespace weft::symbols

@@ -94,12 +94,14 @@ bool place_frame(AddressSpace& space, Frame& frame) {
 void unwind(AddressSpace& space, const Registers& registers, std::span<const std::byte> stack,
             CallStack& result) {
   result.frames.clear();
+  result.registers.clear();
   result.complete = false;
   const unsigned stack_pointer = convention_of(registers.machine).stack_pointer;
   const StackCopy copy{registers.values[stack_pointer], stack};
   Frame frame{.registers = registers};
   while (place_frame(space, frame)) {
     result.frames.push_back(frame.code);
+    if (result.keeps_registers) result.registers.push_back(frame.registers);
     result.complete = frame.rule.kind == FrameRule::kOutermost;
     if (result.complete || frame.registers.machine == Machine::kOther) return;
     if (!frame.registers.has(frame.rule.base_register)) recover_frame_pointer(space, frame, copy);

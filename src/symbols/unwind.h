@@ -39,6 +39,9 @@ struct CallStack {
   std::vector<CodeAddress> frames;
   /// Whether the last frame is the thread's first function. If not, callers are missing.
   bool complete = false;
+  /// Set this to get `registers`: for each frame, those that are known while it runs.
+  bool keeps_registers = false;
+  std::vector<Registers> registers;
 };
 
 /// `stack` is the thread's memory from its stack pointer up. It stops where it would have to

@@ -14,6 +14,7 @@ Stack Places::name(const RawStack& raw, symbols::AddressSpace& space,
                    std::span<const std::string> kernel_functions) {
   limit_memory();
   calls_.frames.clear();
+  calls_.registers.clear();
   calls_.complete = true;
   if (raw.registers) symbols::unwind(space, *raw.registers, raw.memory, calls_);
 
@@ -68,7 +69,16 @@ const std::shared_ptr<Place>& Places::user_place(const symbols::CodeAddress& cod
   return place;
 }
 
+const std::shared_ptr<Place>& Places::source_place(const symbols::Location& location) {
+  std::shared_ptr<Place>& place = source_places_[location.function + '\0' + location.file + '\0' +
+                                                 std::to_string(location.line)];
+  if (place) return place;
+  auto file = std::make_shared<NamedBinary>(NamedBinary{.path = location.file, .is_source = true});
+  return place = std::make_shared<Place>(Place{.binary = std::move(file), .locations = {location}});
+}
+
 void Places::limit_memory() {
+  if (source_places_.size() >= kMostPlaces) source_places_.clear();
   if (user_places_.size() >= kMostPlaces) {
     user_places_.clear();
     binaries_.clear();

@@ -16,12 +16,14 @@ struct NamedBinary {
   std::string path;
   std::string build_id;
   bool is_kernel = false;
+  /// Of interpreted code.
+  bool is_source = false;
 };
 
 struct Place {
   /// Null for code that is in no file.
   std::shared_ptr<const NamedBinary> binary;
-  /// 0 in the kernel.
+  /// 0 in the kernel, and in a source file.
   uint64_t address = 0;
   std::vector<symbols::Location> locations;
 
@@ -45,6 +47,15 @@ class Places {
   /// Does now the slow part of naming the first address in the kernel.
   void prepare_kernel_names() { kernel_names_.function_at(0); }
 
+  /// The native frames of the stack that was named last.
+  const symbols::CallStack& last_calls() const { return calls_; }
+  /// Whether those of the next stacks come with their registers.
+  void keep_registers(bool keeps) { calls_.keeps_registers = keeps; }
+
+  const std::shared_ptr<Place>& user_place(const symbols::CodeAddress& code);
+  /// A line of interpreted code.
+  const std::shared_ptr<Place>& source_place(const symbols::Location& location);
+
  private:
   struct Key {
     uint64_t binary;
@@ -54,7 +65,6 @@ class Places {
 
   void add_kernel_frames(std::span<const uint64_t> addresses, Stack& stack);
   const std::shared_ptr<Place>& kernel_place(const std::string& function);
-  const std::shared_ptr<Place>& user_place(const symbols::CodeAddress& code);
   void limit_memory();
 
   symbols::KernelNames kernel_names_;
@@ -65,6 +75,8 @@ class Places {
   HashMap<Key, std::shared_ptr<Place>> user_places_;
   HashMap<uint64_t, std::shared_ptr<Place>> kernel_places_;
   std::unordered_map<std::string, std::shared_ptr<Place>> kernel_functions_;
+  /// By function, file and line, as one text.
+  std::unordered_map<std::string, std::shared_ptr<Place>> source_places_;
 };
 
 }  // namespace weft::stacks

@@ -58,6 +58,15 @@ Sampler::Sampler(const Settings& settings)
   if (settings.access.all_cpus) switches_.begin_paused(now());
 }
 
+std::vector<const PerfRing*> Sampler::rings() {
+  std::vector<const PerfRing*> all;
+  for (PerfFollower* follower : {&running_, leaving()}) {
+    if (follower == nullptr) continue;
+    for (const PerfRing& ring : follower->rings()) all.push_back(&ring);
+  }
+  return all;
+}
+
 size_t Sampler::ring_samples() {
   return running_.rings().at(0).capacity_bytes() / (kCopiedStackBytes + kKiB);
 }
@@ -69,11 +78,17 @@ bool Sampler::has_clock_on_threads() const {
 std::vector<perf_event_attr> Sampler::running_events() const {
   if (has_clock_on_cpus() && takes_waits()) return {switch_record_event()};
   if (!has_clock_on_threads()) return {};
-  std::vector events{clock_event(settings_.period, settings_.access)};
+  std::vector events{with_waking(clock_event(settings_.period, settings_.access))};
   events.front().context_switch = takes_waits();
   // The clock gives a user no sample while the thread is in the kernel.
-  if (!settings_.access.kernel && !faults_.is_paused()) events.push_back(fault_event());
+  if (!settings_.access.kernel && !faults_.is_paused())
+    events.push_back(with_waking(fault_event()));
   return events;
+}
+
+perf_event_attr Sampler::with_waking(perf_event_attr event) const {
+  event.wakeup_events = wakes_ ? 1 : 0;
+  return event;
 }
 
 void Sampler::follow_command() {
@@ -109,9 +124,20 @@ bool Sampler::report(const Load& load, Timestamp time) {
   return true;
 }
 
+bool Sampler::set_waking(bool wakes) {
+  if (std::exchange(wakes_, wakes) == wakes) return false;
+  cpu_set_t used{};
+  for (size_t index = 0; index < cpu_clocks_.size(); ++index) {
+    if (cpu_clocks_[index].descriptor() >= 0) CPU_SET(running_.rings()[index].cpu(), &used);
+  }
+  close();
+  place_cpu_clocks(used);
+  return true;
+}
+
 void Sampler::start_anew() {
   running_.start_anew(running_events());
-  if (leaving_) leaving_->start_anew({switch_event()});
+  if (leaving_) leaving_->start_anew({with_waking(switch_event())});
 }
 
 void Sampler::place_cpu_clocks(const Subjects& subjects) {
@@ -128,7 +154,8 @@ void Sampler::place_cpu_clocks(const cpu_set_t& used) {
       cpu_clocks_[index] = {};
     } else if (cpu_clocks_[index].descriptor() < 0) {
       try {
-        cpu_clocks_[index] = ring.follow(-1, clock_event(settings_.period, settings_.access));
+        cpu_clocks_[index] =
+            ring.follow(-1, with_waking(clock_event(settings_.period, settings_.access)));
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the CPU has gone offline.
       }
     }

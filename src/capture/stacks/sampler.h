@@ -52,6 +52,9 @@ class Sampler {
   /// Its records are the stacks at those switches. Null without the privilege.
   PerfFollower* leaving() { return leaving_ ? &*leaving_ : nullptr; }
 
+  /// Those of both.
+  std::vector<const PerfRing*> rings();
+
   /// How many samples a ring of `running` holds.
   size_t ring_samples();
 
@@ -66,6 +69,9 @@ class Sampler {
   /// True if other events are wanted now. It has then closed those on threads. Read their last
   /// records, call `start_anew`, and follow every process again.
   bool report(const Load& load, Timestamp time);
+  /// Whether each sample wakes a thread that polls the rings, which costs the sampled CPU an
+  /// interrupt. It returns as `report` does.
+  bool set_waking(bool wakes);
   void start_anew();
   /// A clock on a CPU interrupts whatever runs there, so it is kept to those that subjects may use.
   void place_cpu_clocks(const Subjects& subjects);
@@ -78,8 +84,10 @@ class Sampler {
   bool has_clock_on_threads() const;
   bool has_clock_on_cpus() const { return settings_.access.all_cpus; }
   std::vector<perf_event_attr> running_events() const;
+  perf_event_attr with_waking(perf_event_attr event) const;
 
   Settings settings_;
+  bool wakes_ = false;
   Duration switch_cost_;
   Governor switches_;
   Governor faults_;

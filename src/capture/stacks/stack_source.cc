@@ -9,6 +9,7 @@
 #include <deque>
 #include <system_error>
 
+#include "capture/stacks/python/python_stacks.h"
 #include "capture/stacks/sampler.h"
 #include "capture/stacks/wait_watcher.h"
 #include "capture/stacks/waits.h"
@@ -59,6 +60,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
     if (!is_urgent && time < drained_until_ + gap / 3) return drained_until_ + gap;
     drain();
     if (sampler_.report(take_load(), drained_until_)) change_events();
+    follow_python();
     // A program chooses its CPUs early too. Later, each flush looks.
     if (time - start_ < kSecond) sampler_.place_cpu_clocks(subjects_);
     return drained_until_ + (is_urgent ? longest_gap_ / 8 : gap);
@@ -67,6 +69,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
   void flush() override {
     if (!end_) {
       drain();
+      follow_python();
       waits_.write_unended(drained_until_);
       sampler_.place_cpu_clocks(subjects_);
       sampler_.forget_ended();
@@ -83,6 +86,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
     drain();
     end_ = drained_until_;
     watcher_.reset();
+    python_.stop();
     waits_.end_all(*end_);
   }
 
@@ -162,11 +166,22 @@ class StackSource final : public SystemSource, Subjects::Listener {
         kDefaultStackRate));
   }
 
+  void follow_python() {
+    if (sampler_.set_waking(python_.update(drained_until_))) change_events();
+    // The waits that these are in were seen without Python's frames.
+    for (const uint32_t pid : python_.take_newcomers()) {
+      const auto process = subjects_.all().find(pid);
+      if (process == subjects_.all().end()) continue;
+      for (const uint32_t tid : process->second.threads)
+        sampler_.takes_waits() ? look_at_wait(pid, tid) : watch_waits(pid, tid);
+    }
+  }
+
   void watch_waits(uint32_t pid, uint32_t tid) {
     if (sampler_.takes_waits()) return;
     if (!watcher_) {
       try {
-        watcher_.emplace(settings_.access.kernel, switches_by_ring_.size());
+        watcher_.emplace(settings_.access.kernel, switches_by_ring_.size(), python_.interpreters());
       } catch (const std::system_error& error) {
         return complain(fmt::format(
             "waits have no call stacks, since a thread cannot start ({}); raise ulimit -u",
@@ -195,7 +210,8 @@ class StackSource final : public SystemSource, Subjects::Listener {
       load_.switches += news.switches;
       std::ranges::move(news.sightings, std::back_inserter(sightings_));
     }
-    drained_until_ = now();
+    const Timestamp since = std::exchange(drained_until_, now());
+    python_.take_readings(since);
     subjects_.read_until(drained_until_);
     look_at_unseen_waits();
     if (lost_ != 0) writer_.add_lost(std::exchange(lost_, 0));
@@ -204,17 +220,22 @@ class StackSource final : public SystemSource, Subjects::Listener {
 
   void look_at_unseen_waits() {
     for (const auto& [pid, tid] : std::exchange(unseen_waits_, {})) {
-      if (!sampler_.takes_waits() || !waits_.lacks_stack(tid)) continue;
-      if (const auto copy = ThreadViewer(tid, true).copy()) begin_wait(pid, tid, *copy);
+      if (sampler_.takes_waits() && waits_.lacks_stack(tid)) look_at_wait(pid, tid);
     }
+  }
+
+  void look_at_wait(uint32_t pid, uint32_t tid) {
+    if (const auto copy = ThreadViewer(tid, true).copy(pid, python_.interpreters()))
+      begin_wait(pid, tid, *copy);
   }
 
   /// Even a thread that gives way keeps a CPU until the next tick, once it has got it. So between
   /// the files that it reads, it offers the CPU, unless samples would be lost.
-  Stack name(const RawStack& raw, symbols::AddressSpace& space,
+  Stack name(uint32_t pid, const RawStack& raw, symbols::AddressSpace& space,
              std::span<const std::string> kernel_functions = {}) {
     const Timestamp start = now();
     Stack stack = places_.name(raw, space, kernel_functions);
+    python_.notice(pid, space);
     if (now() - start > kSlowNaming && !is_filling()) sched_yield();
     return stack;
   }
@@ -227,16 +248,25 @@ class StackSource final : public SystemSource, Subjects::Listener {
 
   void begin_wait(uint32_t pid, uint32_t tid, const WaitCopy& copy) {
     if (!subjects_.has_thread(pid, tid)) return;
-    if (symbols::AddressSpace* space = subjects_.space_of(pid, copy.time))
-      waits_.begin(tid, copy.time, name(copy.raw(), *space, copy.kernel_functions));
+    symbols::AddressSpace* space = subjects_.space_of(pid, copy.time);
+    if (space == nullptr) return;
+    Stack stack = name(pid, copy.raw(), *space, copy.kernel_functions);
+    if (copy.python) python_.merge_look(pid, *copy.python, stack);
+    waits_.begin(tid, copy.time, std::move(stack));
+  }
+
+  void offer_wait(const PerfRecord& record) {
+    symbols::AddressSpace* space = subjects_.space_of(record.pid, record.time);
+    if (space == nullptr) return;
+    Stack stack = name(record.pid, RawStack::read(record.body), *space);
+    std::optional<Waits::LateStack> with_python = python_.merge_switch(record, stack);
+    waits_.offer_stack(record.tid, record.time, std::move(stack), std::move(with_python));
   }
 
   void catch_up(Timestamp time) override {
     if (PerfFollower* leaving = sampler_.leaving()) {
       leaving->read_until(time, [this](size_t /*ring*/, PerfRecord& record) {
-        if (record.header.type != PERF_RECORD_SAMPLE) return;
-        if (symbols::AddressSpace* space = subjects_.space_of(record.pid, record.time))
-          waits_.offer_stack(record.tid, record.time, name(RawStack::read(record.body), *space));
+        if (record.header.type == PERF_RECORD_SAMPLE) offer_wait(record);
       });
     }
     sampler_.running().read_until(time,
@@ -270,8 +300,10 @@ class StackSource final : public SystemSource, Subjects::Listener {
     }
     const RawStack raw = RawStack::read(record.body);
     if (raw.is_page_fault) ++load_.fault_samples;
+    Stack stack = name(record.pid, raw, *space);
+    python_.merge_sample(record, raw, stack);
     writer_.add_sample(record.tid, cpu, record.time, raw.is_page_fault ? 0 : settings_.period,
-                       name(raw, *space));
+                       stack);
   }
 
   void take_switch(size_t ring, const PerfRecord& record) {
@@ -312,6 +344,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
   Duration longest_gap_;
   std::vector<uint64_t> switches_by_ring_;
   Places places_;
+  python::PythonStacks python_{subjects_, places_, sampler_.rings(), tell_};
   StackWriter writer_;
   Waits waits_{writer_};
   std::optional<WaitWatcher> watcher_;

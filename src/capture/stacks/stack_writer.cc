@@ -103,14 +103,16 @@ uint32_t StackWriter::number_of(Place& place) {
 }
 
 uint32_t StackWriter::number_of(const NamedBinary& binary) {
+  const Word flags = (binary.is_kernel ? format::kKernelBinary : Word{0}) |
+                     (binary.is_source ? format::kSourceFile : Word{0});
   auto& numbers = source_->binaries;
-  const auto [entry, is_new] = numbers.try_emplace({binary.path, binary.build_id, binary.is_kernel},
+  const auto [entry, is_new] = numbers.try_emplace({binary.path, binary.build_id, flags},
                                                    static_cast<uint32_t>(numbers.size() + 1));
   if (!is_new) return entry->second;
   Draft note(RecordType::kBinary);
   note.payload()
       .word(entry->second)
-      .word(binary.is_kernel ? format::kKernelBinary : Word{0})
+      .word(flags)
       .text(binary.path.c_str())
       .text(binary.build_id.c_str());
   define(note);

@@ -35,7 +35,7 @@ class StackWriter {
     KernelWriter events;
     size_t defined_words = 0;
     uint32_t places = 0;
-    std::map<std::tuple<std::string, std::string, bool>, uint32_t> binaries;
+    std::map<std::tuple<std::string, std::string, format::Word>, uint32_t> binaries;
     std::unordered_map<std::string, uint32_t> names;
   };
 

@@ -32,8 +32,9 @@ Duration thread_cpu_time() {
 
 }  // namespace
 
-WaitWatcher::WaitWatcher(bool sees_kernel, size_t cpus)
-    : sees_kernel_(sees_kernel),
+WaitWatcher::WaitWatcher(bool sees_kernel, size_t cpus, python::Interpreters& python)
+    : python_(python),
+      sees_kernel_(sees_kernel),
       cpus_(cpus),
       allowance_(share_for(cpus), 20 * kMillisecond, now()),
       thread_([this] { run(); }) {
@@ -72,7 +73,7 @@ void WaitWatcher::run() {
 
     const Timestamp start = now();
     News news;
-    admit(newcomers);
+    admit(newcomers, news);
     make_round(news);
     const Duration before = std::exchange(spent, thread_cpu_time());
     allowance_.spend(spent - before, now());
@@ -84,9 +85,11 @@ void WaitWatcher::run() {
   }
 }
 
-void WaitWatcher::admit(const std::vector<std::pair<uint32_t, uint32_t>>& newcomers) {
+void WaitWatcher::admit(const std::vector<std::pair<uint32_t, uint32_t>>& newcomers, News& news) {
   for (const auto& [pid, tid] : newcomers) {
     if (threads_.size() >= kMostThreads) return;
+    if (const auto known = threads_.find(tid); known != threads_.end() && known->second.is_copied)
+      news.sightings.push_back({known->second.pid, tid, known->second.last_look});
     threads_.insert_or_assign(tid, Thread{pid, ThreadViewer(tid, sees_kernel_), {}, {}, now()});
   }
 }
@@ -150,7 +153,8 @@ bool WaitWatcher::look(uint32_t tid, Thread& thread, News& news) {
 }
 
 void WaitWatcher::copy_wait(uint32_t tid, Thread& thread, News& news) {
-  std::optional<WaitCopy> copy = thread.viewer.copy(thread.habits.front().point, *thread.runs);
+  std::optional<WaitCopy> copy =
+      thread.viewer.copy(thread.habits.front().point, *thread.runs, thread.pid, python_);
   if (!copy) return;
   --copies_left_;
   thread.is_copied = true;

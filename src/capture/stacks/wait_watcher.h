@@ -34,12 +34,12 @@ class WaitWatcher {
     uint64_t switches = 0;
   };
 
-  WaitWatcher(bool sees_kernel, size_t cpus);
+  WaitWatcher(bool sees_kernel, size_t cpus, python::Interpreters& python);
   WaitWatcher(const WaitWatcher&) = delete;
   WaitWatcher& operator=(const WaitWatcher&) = delete;
   ~WaitWatcher();
 
-  /// Until the thread ends.
+  /// Until the thread ends. If it was added before, the wait that it is in is copied anew.
   void add(uint32_t pid, uint32_t tid);
   News take_news();
 
@@ -68,11 +68,13 @@ class WaitWatcher {
   };
 
   void run();
-  void admit(const std::vector<std::pair<uint32_t, uint32_t>>& newcomers);
+  void admit(const std::vector<std::pair<uint32_t, uint32_t>>& newcomers, News& news);
   void make_round(News& news);
   /// False once it has gone.
   bool look(uint32_t tid, Thread& thread, News& news);
   void copy_wait(uint32_t tid, Thread& thread, News& news);
+
+  python::Interpreters& python_;
 
   // Of its own thread alone.
   bool sees_kernel_;

@@ -109,7 +109,8 @@ bool ThreadViewer::is_permitted() const {
   return !ProcText(file).failed() || errno != EPERM;
 }
 
-std::optional<WaitCopy> ThreadViewer::copy(WaitPoint point, uint64_t runs) {
+std::optional<WaitCopy> ThreadViewer::copy(WaitPoint point, uint64_t runs, uint32_t pid,
+                                           python::Interpreters& python) {
   WaitCopy copy{now(), point};
   std::array<std::byte, kCopiedStackBytes> memory;
   const iovec to{memory.data(), memory.size()};
@@ -118,15 +119,16 @@ std::optional<WaitCopy> ThreadViewer::copy(WaitPoint point, uint64_t runs) {
   const ssize_t size = process_vm_readv(static_cast<pid_t>(tid_), &to, 1, &from, 1, 0);
   copy.memory.assign(memory.begin(), memory.begin() + std::max<ssize_t>(size, 0));
   if (sees_kernel_) copy.kernel_functions = parse_kernel_stack(ProcText(open("stack")).text());
+  copy.python = python.read(pid, tid_);
   // The count of `status` does not rise until the next wait.
   if ((!has_schedstat() && find_wait() != point) || count_runs() != runs) return std::nullopt;
   return copy;
 }
 
-std::optional<WaitCopy> ThreadViewer::copy() {
+std::optional<WaitCopy> ThreadViewer::copy(uint32_t pid, python::Interpreters& python) {
   const auto runs = count_runs();
   const auto point = find_wait();
-  return runs && point ? copy(*point, *runs) : std::nullopt;
+  return runs && point ? copy(*point, *runs, pid, python) : std::nullopt;
 }
 
 }  // namespace weft::stacks

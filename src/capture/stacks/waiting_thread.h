@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "capture/stacks/events.h"
+#include "capture/stacks/python/interpreters.h"
 
 namespace weft::stacks {
 
@@ -29,6 +30,7 @@ struct WaitCopy {
   WaitPoint point;
   std::vector<std::byte> memory;
   std::vector<std::string> kernel_functions;
+  std::optional<python::Reading> python;
 
   RawStack raw() const {
     return {.registers = symbols::Registers::from_pc_and_sp(point.pc, point.sp), .memory = memory};
@@ -43,9 +45,10 @@ class ThreadViewer {
   std::optional<uint64_t> count_runs();
   std::optional<WaitPoint> find_wait();
   /// Nothing if the thread has run since `runs` was counted, and before `point` was found.
-  std::optional<WaitCopy> copy(WaitPoint point, uint64_t runs);
+  std::optional<WaitCopy> copy(WaitPoint point, uint64_t runs, uint32_t pid,
+                               python::Interpreters& python);
   /// All three in turn.
-  std::optional<WaitCopy> copy();
+  std::optional<WaitCopy> copy(uint32_t pid, python::Interpreters& python);
 
   /// Closes what it keeps open only to be quick.
   void rest() { system_call_ = {}; }

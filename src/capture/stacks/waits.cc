@@ -4,8 +4,8 @@
 
 namespace weft::stacks {
 
-void Waits::offer_stack(uint32_t tid, Timestamp time, Stack stack) {
-  threads_[tid].offers.push_back({time, std::move(stack)});
+void Waits::offer_stack(uint32_t tid, Timestamp time, Stack stack, std::optional<LateStack> late) {
+  threads_[tid].offers.push_back({time, std::move(stack), std::move(late)});
 }
 
 void Waits::leave_cpu(uint32_t tid, Timestamp time, bool is_preempted) {
@@ -13,8 +13,10 @@ void Waits::leave_cpu(uint32_t tid, Timestamp time, bool is_preempted) {
   // A wait that is still open here has lost the record of its end, so its length is unknown.
   thread.waits_since.reset();
   thread.stack.reset();
-  for (; !thread.offers.empty() && thread.offers.front().time <= time; thread.offers.pop_front())
+  for (; !thread.offers.empty() && thread.offers.front().time <= time; thread.offers.pop_front()) {
     thread.stack = std::move(thread.offers.front().stack);
+    thread.late = std::move(thread.offers.front().late);
+  }
   if (is_preempted) return;
   thread.waits_since = time;
   thread.written_length = 0;
@@ -37,7 +39,7 @@ void Waits::end(uint32_t tid, Thread& thread, Timestamp time) {
   if (!thread.stack) {
     if (time - since >= kLong) writer_.add_lost(1);
   } else if (thread.was_seen_by_look || time - since >= kShortest) {
-    writer_.add_wait(tid, since, time, *thread.stack);
+    writer_.add_wait(tid, since, time, thread.best_stack(time));
   }
 }
 
@@ -62,7 +64,7 @@ void Waits::write_unended(Timestamp time) {
     const Duration length = time - *thread.waits_since;
     if (length < std::max(kShortest, 2 * thread.written_length)) continue;
     thread.written_length = length;
-    writer_.add_wait(tid, *thread.waits_since, time, *thread.stack);
+    writer_.add_wait(tid, *thread.waits_since, time, thread.best_stack(time));
   }
 }
 

@@ -18,11 +18,17 @@ class Waits {
   /// One as long as this counts as a lost sample if it has no stack.
   static constexpr Duration kLong = 10 * kMillisecond;
 
+  /// A better stack that was read after the switch. It counts if the thread still waited then.
+  struct LateStack {
+    Timestamp time;
+    Stack stack;
+  };
+
   explicit Waits(StackWriter& writer) : writer_(writer) {}
 
   // By perf's records. A stack is taken at each switch, a moment before the switch's own record,
   // and may be offered several switches ahead.
-  void offer_stack(uint32_t tid, Timestamp time, Stack stack);
+  void offer_stack(uint32_t tid, Timestamp time, Stack stack, std::optional<LateStack> late = {});
   void leave_cpu(uint32_t tid, Timestamp time, bool is_preempted);
 
   /// By a look at a thread that is waiting at `time`.
@@ -42,14 +48,21 @@ class Waits {
   struct Offer {
     Timestamp time;
     Stack stack;
+    std::optional<LateStack> late;
   };
 
   struct Thread {
     std::deque<Offer> offers;
     std::optional<Timestamp> waits_since;
     std::optional<Stack> stack;
+    std::optional<LateStack> late;
     Duration written_length = 0;
     bool was_seen_by_look = false;
+
+    /// For a wait that has lasted until `time`.
+    const Stack& best_stack(Timestamp time) const {
+      return late && late->time <= time ? late->stack : *stack;
+    }
   };
 
   void end(uint32_t tid, Thread& thread, Timestamp time);

@@ -127,4 +127,19 @@ bool PerfRing::take(std::vector<std::byte>& bytes) {
   return head - tail + kRoomForRecord > data_bytes_;
 }
 
+void PerfRing::glance_at_samples(uint64_t& position,
+                                 const std::function<void(uint32_t, uint32_t)>& visit) const {
+  position = std::max<uint64_t>(position, __atomic_load_n(&map_->data_tail, __ATOMIC_ACQUIRE));
+  const uint64_t head = __atomic_load_n(&map_->data_head, __ATOMIC_ACQUIRE);
+  while (position < head && record_bytes(position) != 0) {
+    const auto* header =
+        reinterpret_cast<const perf_event_header*>(data() + position % data_bytes_);
+    const auto* ids =
+        reinterpret_cast<const uint32_t*>(data() + (position + sizeof *header) % data_bytes_);
+    if (header->type == PERF_RECORD_SAMPLE) visit(ids[0], ids[1]);
+    position += header->size;
+  }
+  position = head;
+}
+
 }  // namespace weft

@@ -26,6 +26,8 @@ class PerfRing {
   static std::vector<PerfRing> open_all(uint64_t wanted_bytes);
 
   uint32_t cpu() const { return cpu_; }
+  /// For poll(2), which wakes as the events' `wakeup_events` say.
+  int descriptor() const { return event_.descriptor(); }
 
   /// Records `event` of `tid` on this CPU, while the file is open. Throws an Error.
   File follow(pid_t tid, const perf_event_attr& event) const;
@@ -37,6 +39,11 @@ class PerfRing {
   void pop();
   /// Appends the records to `bytes`. Returns whether the buffer may have been too full for another.
   bool take(std::vector<std::byte>& bytes);
+
+  /// Shows whose each sample from `position` on is, and moves that to the end. It removes none, so
+  /// a second thread may call it.
+  void glance_at_samples(uint64_t& position,
+                         const std::function<void(uint32_t pid, uint32_t tid)>& visit) const;
 
  private:
   PerfRing(uint32_t cpu, File event) : cpu_(cpu), event_(std::move(event)) {}

@@ -38,7 +38,8 @@ StackCallsites::Found StackCallsites::find(const StackNames& names,
 CallsiteId StackCallsites::add_place(const StackNames& names, const StackNames::Place& place,
                                      CallsiteId caller) {
   Callsite row{.parent_id = caller, .binary_id = binary_of(names, place.binary)};
-  if (!row.binary_id || !builder_[row.binary_id].is_kernel)
+  const bool is_kernel = row.binary_id && builder_[row.binary_id].is_kernel;
+  if (!is_kernel && !names.source_files.contains(place.binary))
     row.address = static_cast<int64_t>(place.address & INT64_MAX);
   if (place.levels.empty()) return add(row);
   for (const format::PlaceLevel& level : place.levels) {
@@ -53,8 +54,8 @@ CallsiteId StackCallsites::add_place(const StackNames& names, const StackNames::
 }
 
 CallsiteId StackCallsites::add(const Callsite& row) {
-  CallsiteId& id = rows_[{static_cast<uint64_t>(row.address.value_or(0)), row.parent_id,
-                          row.binary_id, row.function, row.inlined}];
+  CallsiteId& id = rows_[{static_cast<uint64_t>(row.address.value_or(row.line.value_or(0))),
+                          row.parent_id, row.binary_id, row.function, row.inlined}];
   if (!id) id = builder_.add(row);
   return id;
 }

@@ -30,7 +30,8 @@ class StackCallsites {
   };
 
   struct Key {
-    uint64_t address;
+    /// Interpreted code has only the line.
+    uint64_t address_or_line;
     CallsiteId parent;
     BinaryId binary;
     StringId function;

@@ -107,7 +107,9 @@ void StackDecoder::fit_waits_to_states() {
 void StackDecoder::finish() {
   if (waits_.empty()) return;
   fit_waits_to_states();
-  // A wait may have been written several times. The longest stays.
+  // A wait may have been written several times. The longest stays, and of those the last, which may
+  // have gained Python's frames.
+  std::ranges::reverse(waits_);
   std::ranges::stable_sort(waits_, {}, [](const StackSample& wait) {
     return std::tuple(wait.ts, wait.utid, -wait.dur);
   });

@@ -9,7 +9,9 @@ void StackNames::read(Record& record, TraceBuilder& builder) {
     return text.empty() ? StringId() : builder.text(text);
   };
   if (record.head.type == format::RecordType::kBinary) {
-    const bool is_kernel = (record.word() & format::kKernelBinary) != 0;
+    const format::Word flags = record.word();
+    const bool is_kernel = (flags & format::kKernelBinary) != 0;
+    if ((flags & format::kSourceFile) != 0) source_files.insert(number);
     binaries[number] = {builder.text(record.text()), text_or_none(), is_kernel};
   } else if (record.head.type == format::RecordType::kCodeName) {
     texts[number] = text_or_none();

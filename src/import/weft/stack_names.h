@@ -18,6 +18,8 @@ struct StackNames {
   };
 
   HashMap<uint32_t, Binary> binaries;
+  /// Those of the binaries that are files of interpreted code.
+  HashSet<uint32_t> source_files;
   HashMap<uint32_t, StringId> texts;
   HashMap<uint32_t, Place> places;
 

@@ -1,0 +1,15 @@
+// Names a frame from its code object.
+#pragma once
+
+#include <span>
+
+#include "capture/stacks/python/frame_chain.h"
+#include "capture/stacks/python/reading.h"
+
+namespace weft::stacks::python {
+
+/// `memory` fails unless the frame is at an instruction of a code object. The function is empty for
+/// a frame that the interpreter has made for its own ends.
+Frame name_frame(Memory& memory, const Layout& layout, const RawFrame& raw);
+
+}  // namespace weft::stacks::python

@@ -1,0 +1,109 @@
+#include "capture/stacks/python/interpreters.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/processes.h"
+#include "capture/stacks/python/code.h"
+
+namespace weft::stacks::python {
+namespace {
+
+constexpr int kMostAttempts = 6;
+constexpr double kShareForSearches = 0.01;
+constexpr size_t kMostPaths = 1024;
+
+}  // namespace
+
+Interpreter::Interpreter(const Layout& layout, uint64_t runtime)
+    : layout_(layout), runtime_(runtime), searches_(kShareForSearches, 10 * kMillisecond, now()) {}
+
+std::optional<Reading> Interpreter::read(uint32_t tid) {
+  if (auto reading = read_known(tid)) return reading;
+  find_threads_anew(tid);
+  return read_known(tid);
+}
+
+void Interpreter::find_threads_anew(uint32_t tid) {
+  const Timestamp start = now();
+  searches_.spend(0, start);
+  if (searches_.debt() != 0) return;
+  Memory memory(tid, search_blocks_);
+  const HashMap<uint32_t, uint64_t> states = find_threads(memory, layout_, runtime_);
+  std::erase_if(threads_, [&](const auto& entry) { return !states.contains(entry.first); });
+  for (const auto& [its_tid, state] : states) threads_[its_tid].state = state;
+  searches_.spend(now() - start, start);
+}
+
+/// A running thread may call and return many times while its frames are copied, so that one copy
+/// may join frames that were never there together. Two copies seldom agree on such a chain.
+std::optional<Reading> Interpreter::read_known(uint32_t tid) {
+  const auto known = threads_.find(tid);
+  if (known == threads_.end()) return std::nullopt;
+  Thread& thread = known->second;
+  FrameChain last;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    Memory memory(tid, thread.frame_blocks);
+    std::optional<FrameChain> chain = read_chain(memory, layout_, thread.state, tid);
+    if (!chain) continue;
+    if (chain->empty()) break;
+    if (auto reading = name(tid, thread, common_callers(last, *chain))) return reading;
+    last = std::move(*chain);
+  }
+  return std::nullopt;
+}
+
+/// Names are read anew each time. Another code object may have taken the place of one that was
+/// seen, and telling the two apart would take the same reads.
+std::optional<Reading> Interpreter::name(uint32_t tid, Thread& thread, const FrameChain& chain) {
+  if (chain.empty()) return std::nullopt;
+  Reading reading{now()};
+  reading.frames.reserve(chain.size());
+  Memory memory(tid, thread.code_blocks);
+  for (const RawFrame& raw : chain) {
+    Frame frame = name_frame(memory, layout_, raw);
+    if (memory.failed()) return std::nullopt;
+    if (frame.location.function.empty()) continue;
+    make_absolute(tid, frame.location.file);
+    reading.frames.push_back(std::move(frame));
+  }
+  return reading.frames.empty() ? std::nullopt : std::optional(std::move(reading));
+}
+
+/// Only if that names a file: the process may have changed its folder, and "<string>" is none.
+void Interpreter::make_absolute(uint32_t tid, std::string& path) {
+  if (path.starts_with('/') || path.starts_with('<')) return;
+  if (absolute_paths_.size() >= kMostPaths) absolute_paths_.clear();
+  const auto [entry, is_new] = absolute_paths_.try_emplace(path, path);
+  if (is_new) {
+    std::error_code error;
+    const std::filesystem::path folder = fmt::format("/proc/{}/cwd", tid);
+    if (is_regular_file(folder / path, error))
+      entry->second = (read_symlink(folder, error) / path).lexically_normal();
+  }
+  path = entry->second;
+}
+
+void Interpreters::add(uint32_t pid, Interpreter interpreter) {
+  const std::lock_guard lock(mutex_);
+  processes_[pid] = std::move(interpreter);
+}
+
+void Interpreters::keep_only(const std::function<bool(uint32_t)>& is_kept) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(processes_, [&](const auto& entry) { return !is_kept(entry.first); });
+}
+
+std::optional<Reading> Interpreters::read(uint32_t pid, uint32_t tid) {
+  const std::lock_guard lock(mutex_);
+  if (processes_.empty()) return std::nullopt;
+  const auto [entry, is_new] = processes_.try_emplace(pid);
+  if (is_new) {
+    const auto parent = processes_.find(read_process_stat(pid).value_or(ProcessStat()).parent);
+    if (parent != processes_.end() && parent->second) entry->second = parent->second->fork();
+  }
+  return entry->second ? entry->second->read(tid) : std::nullopt;
+}
+
+}  // namespace weft::stacks::python

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "capture/stacks/allowance.h"
+#include "capture/stacks/python/frame_chain.h"
+#include "capture/stacks/python/reading.h"
+
+namespace weft::stacks::python {
+
+/// Reads the Python stacks of one process from outside. It neither stops nor wakes a thread.
+class Interpreter {
+ public:
+  /// `runtime` is the address of _PyRuntime in the process.
+  Interpreter(const Layout& layout, uint64_t runtime);
+
+  /// That of a child, just after its fork.
+  Interpreter fork() const { return {layout_, runtime_}; }
+
+  /// Nothing if the thread is in no Python function, or if its frames change too fast to be read.
+  std::optional<Reading> read(uint32_t tid);
+
+ private:
+  struct Thread {
+    uint64_t state = 0;
+    /// For `Memory`.
+    std::vector<uint64_t> frame_blocks;
+    std::vector<uint64_t> code_blocks;
+  };
+
+  void find_threads_anew(uint32_t tid);
+  std::optional<Reading> read_known(uint32_t tid);
+  std::optional<Reading> name(uint32_t tid, Thread& thread, const FrameChain& chain);
+  void make_absolute(uint32_t tid, std::string& path);
+
+  Layout layout_;
+  uint64_t runtime_;
+  std::map<uint32_t, Thread> threads_;
+  /// Each sample of a thread that runs no Python asks for a search.
+  Allowance searches_;
+  std::vector<uint64_t> search_blocks_;
+  std::map<std::string, std::string> absolute_paths_;
+};
+
+/// The processes that run Python. Any thread may use it.
+class Interpreters {
+ public:
+  void add(uint32_t pid, Interpreter interpreter);
+  /// Forgets the others, and what it has found out about processes that were never added.
+  void keep_only(const std::function<bool(uint32_t pid)>& is_kept);
+
+  /// A child of one that was added is taken for a fork of it: the recorder hears of that only
+  /// later. If it has become another program, nothing passes the checks.
+  std::optional<Reading> read(uint32_t pid, uint32_t tid);
+
+ private:
+  std::mutex mutex_;
+  /// Nothing for another kind of process.
+  std::map<uint32_t, std::optional<Interpreter>> processes_;
+};
+
+}  // namespace weft::stacks::python
