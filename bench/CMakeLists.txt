@@ -42,10 +42,18 @@ if(WEFT_TRACY_DIR AND EXISTS ${WEFT_TRACY_DIR}/lib/libTracyClient.so)
   target_link_libraries(scope_cost PRIVATE ${WEFT_TRACY_DIR}/lib/libTracyClient.so)
 endif()
 
+if(TARGET weft_package)
+  add_library(nothing MODULE EXCLUDE_FROM_ALL nothing.c)
+  target_include_directories(nothing SYSTEM PRIVATE ${WEFT_PYTHON_INCLUDE_DIR})
+  set_target_properties(nothing PROPERTIES
+    PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  add_dependencies(nothing weft_package)
+endif()
+
 add_custom_target(benchmarks)
 add_dependencies(benchmarks workload crowds diff_workload foreign_trace replay_perf scope_cost
                  stack_load start_cost)
-foreach(program ordinary opencl_empty_commands onnx_service old_onnx_service)
+foreach(program nothing ordinary opencl_empty_commands onnx_service old_onnx_service)
   if(TARGET ${program})
     add_dependencies(benchmarks ${program})
   endif()

@@ -1,24 +1,56 @@
 """Weft says why a frame was late. This package marks frames and scopes, and analyses traces."""
 
+from weft._record import Scope, counter, instant, now_ns, recording, scope, span
+from weft.control import rotate, snapshot, start, stop, trigger
 from weft.errors import Error
+from weft.events import Flow, enable_category, metadata
+from weft.frames import Frame, Stream
+from weft.tasks import Device, Engine, Task
 
 TYPE_CHECKING = False  # spares the import of typing, which takes longer than this whole package
 
 if TYPE_CHECKING:
-    from weft.trace import Trace as Trace
-    from weft.trace import diff as diff
-    from weft.trace import load as load
+    from weft.trace import Trace, diff, load
 
-__all__ = ["Error"]
-
-# These come from weft.trace, whose native module is large and which a recorded program never needs.
-_ANALYSIS = ("Trace", "diff", "load")
+__all__ = [
+    "Device",
+    "Engine",
+    "Error",
+    "Flow",
+    "Frame",
+    "Scope",
+    "Stream",
+    "Task",
+    "Trace",
+    "counter",
+    "diff",
+    "enable_category",
+    "instant",
+    "load",
+    "metadata",
+    "now_ns",
+    "recording",
+    "rotate",
+    "scope",
+    "snapshot",
+    "span",
+    "start",
+    "stop",
+    "trigger",
+]
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _ANALYSIS:
+        """The analysing names load late: their native module is large, and may be missing."""
+        if name not in __all__:
             raise AttributeError(f"module 'weft' has no attribute {name!r}")
+        from weft._installation import require_analysis
+
+        require_analysis()
         from weft import trace
 
         return getattr(trace, name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -38,8 +38,9 @@ inline PyObject* none() { return new_reference(Py_None); }
 
 /// A table's entry holds each kind of function as the plain kind, and a flag says which it is.
 template <class Function>
-PyMethodDef function_of_kind(const char* name, Function* function, int kind) {
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function)), kind};
+PyMethodDef function_of_kind(const char* name, Function* function, int kind,
+                             const char* doc = nullptr) {
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function)), kind, doc};
 }
 
 inline PyMethodDef fast_function(const char* name,
