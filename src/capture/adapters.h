@@ -27,7 +27,7 @@ struct Adapter {
 
 /// All of them, also those that are not built.
 const std::vector<Adapter>& adapters();
-/// The titles of those that are installed, such as "OpenCL, ONNX Runtime or GStreamer".
+/// The titles of those that are installed, such as "OpenCL, GStreamer or Python".
 std::string adapted_libraries();
 
 /// Of the library that brings the adapters into a program.
