@@ -33,7 +33,8 @@ class Modules:
         self.names[id(module)] = weakref.ref(module), name
         for key, child in list(vars(module).get("_modules", {}).items()):
             if child is not None and id(child) not in seen:
-                self.name_all(child, f"{name}.{key}", seen)
+                is_compiled = key == "_orig_mod"
+                self.name_all(child, type(child).__name__ if is_compiled else f"{name}.{key}", seen)
 
 
 modules = Modules()

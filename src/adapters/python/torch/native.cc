@@ -33,8 +33,8 @@ PyObject* watch(PyObject*, PyObject* arguments) {
   return watch_calls(function, watcher) ? none() : nullptr;
 }
 
-PyObject* hide_from_compiler(PyObject*, PyObject* set_eval_frame) {
-  hide_watchers_with(set_eval_frame);
+PyObject* start(PyObject*, PyObject* set_eval_frame) {
+  start_watching(set_eval_frame);
   return none();
 }
 
@@ -103,7 +103,7 @@ PyObject* add_metadata(PyObject*, PyObject* arguments) {
 }
 
 PyMethodDef functions[] = {{"watch", watch, METH_VARARGS},
-                           {"hide_from_compiler", hide_from_compiler, METH_O},
+                           {"start_watching", start, METH_O},
                            {"as_method", as_method, METH_O},
                            {"now", now, METH_NOARGS},
                            {"begin_slice", begin_slice, METH_VARARGS},

@@ -6,7 +6,7 @@ from typing import Any
 def watch(function: object, watcher: Callable[..., Generator[None, Any]], /) -> None:
     """Runs `watcher` around each call of a Python function; see watched_calls.h."""
 
-def hide_from_compiler(set_eval_frame: Callable[[Any], Any], /) -> None: ...
+def start_watching(set_eval_frame: Callable[[Any], Any], /) -> None: ...
 def as_method(callable: Callable[..., Any], /) -> Callable[..., Any]:
     """Makes it bind to an instance, as a function does."""
 

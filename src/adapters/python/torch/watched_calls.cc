@@ -20,7 +20,13 @@ namespace {
 /// Each watched function, with a pair: the address of its own VectorCall, and its watcher.
 PyObject* watched_functions;
 PyObject* eval_frame_setter;
-std::atomic<bool> has_stopped;
+std::atomic<bool> is_watching;
+
+/// Says once that PyTorch is not recorded, for the exception that is set.
+void stop_watching() {
+  if (!is_watching.exchange(false)) return PyErr_Clear();
+  give_up_on("PyTorch");
+}
 
 /// Where an object keeps its VectorCall, in the versions that have no function to set it.
 VectorCall& old_slot_of(PyObject* callable) {
@@ -102,7 +108,7 @@ PyObject* call_watched(PyObject* function, PyObject* const* arguments, size_t co
                        PyObject* keywords) {
   PyObject* pair = PyDict_GetItem(watched_functions, function);
   const auto plain = reinterpret_cast<VectorCall>(PyLong_AsVoidPtr(PyTuple_GetItem(pair, 0)));
-  if (has_stopped) return plain(function, arguments, count, keywords);
+  if (!is_watching) return plain(function, arguments, count, keywords);
 
   Ref generator;
   {
@@ -140,13 +146,9 @@ bool watch_calls(PyObject* function, PyObject* watcher) {
   return true;
 }
 
-void hide_watchers_with(PyObject* set_eval_frame) {
+void start_watching(PyObject* set_eval_frame) {
   eval_frame_setter = new_reference(set_eval_frame);
-}
-
-void stop_watching() {
-  if (has_stopped.exchange(true)) return PyErr_Clear();
-  give_up_on("PyTorch");
+  is_watching = true;
 }
 
 }  // namespace weft::python

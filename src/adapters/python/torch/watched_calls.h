@@ -15,11 +15,8 @@ namespace weft::python {
 /// Python 3.11 does not use the pointer where Python code calls the function with plain arguments.
 bool watch_calls(PyObject* function, PyObject* watcher);
 
-/// torch.compile compiles every frame that begins under it. This function of its turns that off
-/// while a watcher runs.
-void hide_watchers_with(PyObject* set_eval_frame);
-
-/// Says once that PyTorch is not recorded, for the exception that is set. No watcher runs again.
-void stop_watching();
+/// No watcher runs before this, or after one has failed. torch.compile compiles every frame that
+/// begins under it, and `set_eval_frame` is its function that turns that off.
+void start_watching(PyObject* set_eval_frame);
 
 }  // namespace weft::python

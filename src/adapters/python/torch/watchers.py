@@ -83,11 +83,12 @@ class LoopCall:
 
 def watch_private(owner: object, name: str, watcher: Callable[..., Watching]) -> None:
     """For a function that PyTorch calls with plain arguments, and torch.compile never traces."""
-    attribute = vars(owner)[name]
     function = getattr(owner, name)
     native.watch(function, watcher)
     # Python 3.11 runs such a call in its caller's loop, unless something native lies between.
     if sys.version_info[:2] == (3, 11):
         stand_in = functools.update_wrapper(functools.partial(function), function)
-        bind: Any = staticmethod if isinstance(attribute, staticmethod) else native.as_method
+        bind: Any = (
+            staticmethod if isinstance(vars(owner)[name], staticmethod) else native.as_method
+        )
         setattr(owner, name, bind(stand_in))
