@@ -2,7 +2,7 @@
 
 from weft._record import Scope, counter, instant, now_ns, recording, scope, span
 from weft.control import rotate, snapshot, start, stop, trigger
-from weft.errors import Error
+from weft.errors import Error, TraceWarning
 from weft.events import Flow, enable_category, metadata
 from weft.frames import Frame, Stream
 from weft.tasks import Device, Engine, Task
@@ -10,18 +10,22 @@ from weft.tasks import Device, Engine, Task
 TYPE_CHECKING = False  # spares the import of typing, which takes longer than this whole package
 
 if TYPE_CHECKING:
-    from weft.trace import Trace, diff, load
+    from weft.trace import Answer, ArrowStream, Report, Trace, diff, load
 
 __all__ = [
+    "Answer",
+    "ArrowStream",
     "Device",
     "Engine",
     "Error",
     "Flow",
     "Frame",
+    "Report",
     "Scope",
     "Stream",
     "Task",
     "Trace",
+    "TraceWarning",
     "counter",
     "diff",
     "enable_category",

@@ -5,4 +5,8 @@ class Error(Exception):
     """A failure of Weft, in the words that the command line would print."""
 
 
-Error.__module__ = "weft"
+class TraceWarning(UserWarning):
+    """What the command line would warn of, such as lost events or a guessed clock."""
+
+
+Error.__module__ = TraceWarning.__module__ = "weft"

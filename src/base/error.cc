@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "base/job.h"
 #include "base/text.h"
 
 namespace weft {
@@ -14,6 +15,7 @@ Error system_error(std::string_view what, int code) {
 }
 
 void warn(std::string_view message) {
+  if (Job* job = Job::current()) return job->keep_warning(printable(message));
   std::fputs(fmt::format("weft: {}\n", printable(message)).c_str(), stderr);
 }
 

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 
+#include "base/job.h"
 #include "base/text.h"
 
 namespace weft {
@@ -22,6 +23,7 @@ Progress::Progress(std::string activity, uint64_t total)
       next_(start_ + (terminal_ ? 500 * kMillisecond : kLogPeriod)) {}
 
 void Progress::update(uint64_t done) {
+  if (Job::current() != nullptr) return stop_if_asked();
   const Timestamp time = now();
   if (time < next_) return;
   next_ = time + (terminal_ ? 100 * kMillisecond : kLogPeriod);

@@ -89,7 +89,6 @@ class ConvertCommand final : public Command {
     settings_.inputs = input_.paths();
     settings_.frames = frames_.options();
     refuse_to_replace(settings_.inputs, settings_.path);
-    if (settings_.inputs.empty()) throw UsageError("name a trace to read");
     OutputFile::check(settings_.path);
     Trace trace = input_.load();
     settings_.readers = readers_of_conversion({&trace}, settings_.inputs);

@@ -43,3 +43,4 @@ function(weft_add_python_module)
 endfunction()
 
 add_subdirectory(record)
+add_subdirectory(analysis)

@@ -27,4 +27,4 @@ weft_add_library(report
   SOURCES bundle.S columns.cc detail.cc frame_causes.cc frames.cc lane.cc model.cc page.cc report.cc
           rows.cc run.cc samples.cc series.cc span_tables.cc spans.cc statistics.cc verdict.cc
   PUBLIC weft_trace
-  PRIVATE weft_analysis weft_diff weft_explain_report nlohmann_json::nlohmann_json ${LIBDEFLATE} resolv)
+  PRIVATE weft_analysis weft_diff weft_explain_report nlohmann_json::nlohmann_json deflate resolv)

@@ -77,6 +77,7 @@ void TraceInput::declare(Options& options, Naming naming) {
 }
 
 Trace TraceInput::load() const {
+  if (paths_.empty()) throw UsageError("name a trace to read");
   Trace trace = window_.load(paths_, alignments_);
   for (const std::string& warning : trace.warnings) warn(warning);
   return trace;

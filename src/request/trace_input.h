@@ -39,6 +39,9 @@ class TraceInput {
   /// The vendors' converters take `-i FILE`.
   enum Naming : uint8_t { kByOperand, kAlsoByOption };
 
+  TraceInput() = default;
+  explicit TraceInput(const std::string& path) : paths_{path} {}
+
   void declare(Options& options, Naming naming = kByOperand);
   /// Prints the reader's warnings.
   Trace load() const;

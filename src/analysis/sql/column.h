@@ -13,9 +13,8 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/sql/value.h"
 #include "trace/field.h"
-
-struct sqlite3_context;
 
 namespace weft {
 class StringPool;
@@ -94,6 +93,7 @@ class Cells {
   virtual ~Cells() = default;
 
   virtual void give(uint32_t row, sqlite3_context* result) const = 0;
+  virtual Value value(uint32_t row) const = 0;
   virtual Code code(uint32_t row) const = 0;
   virtual void read(Rows rows, Code* codes) const = 0;
   /// Writes the rows that pass, and counts them. `kept` may be the list of `rows` itself.

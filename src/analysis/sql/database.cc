@@ -8,15 +8,15 @@
 #include <new>
 
 #include "analysis/sql/advice.h"
+#include "analysis/sql/collector.h"
 #include "analysis/sql/functions.h"
+#include "analysis/sql/statement.h"
 #include "analysis/sql/virtual_table.h"
 #include "base/error.h"
 #include "base/text.h"
 
 namespace weft::sql {
 namespace {
-
-using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
 sqlite3* open_in_memory() {
   // Its statistics take a lock at each allocation. This does nothing once SQLite is in use.
@@ -29,30 +29,11 @@ sqlite3* open_in_memory() {
   return connection;
 }
 
-/// The first statement of `text`: null if it is wrong, or only a comment.
-Statement prepare(sqlite3* connection, const char* text, const char** rest = nullptr) {
-  sqlite3_stmt* statement = nullptr;
-  sqlite3_prepare_v2(connection, text, -1, &statement, rest);
-  return {statement, sqlite3_finalize};
-}
-
-const char* text_of(const Statement& statement, int column) {
-  return reinterpret_cast<const char*>(sqlite3_column_text(statement.get(), column));
-}
-
 /// The first column of each row.
 std::vector<std::string> list_names(sqlite3* connection, const char* query) {
   std::vector<std::string> names;
   const Statement statement = prepare(connection, query);
   while (sqlite3_step(statement.get()) == SQLITE_ROW) names.emplace_back(text_of(statement, 0));
-  return names;
-}
-
-std::vector<std::string> column_names(sqlite3_stmt* statement) {
-  std::vector<std::string> names(sqlite3_column_count(statement));
-  for (size_t i = 0; i < names.size(); ++i) {
-    names[i] = sqlite3_column_name(statement, static_cast<int>(i));
-  }
   return names;
 }
 
@@ -70,7 +51,7 @@ void add_units(const TableView& view, TableDescription& table) {
 }
 
 /// Returns whether the statement ran to its end.
-bool execute(sqlite3_stmt* statement, ResultSink& sink) {
+bool execute_into(ResultSink& sink, sqlite3_stmt* statement) {
   // A statement that fails at once leaves no heading behind.
   int status = sqlite3_step(statement);
   std::vector<Value> row(sqlite3_column_count(statement));
@@ -134,13 +115,15 @@ std::string position_in(std::string_view script, size_t offset, size_t first_lin
 }  // namespace
 
 struct Database::Tables {
+  const Trace& trace;
   std::deque<TableSearch> searches;
   RunningScript script;
   std::string stored_sql;  // in lower case: the scripts that may have made a view or trigger
 };
 
 Database::Database(const Trace& trace, const explain::Options& frames)
-    : tables_(std::make_unique<Tables>()), connection_(open_in_memory(), sqlite3_close) {
+    : tables_(std::make_unique<Tables>(Tables{trace})),
+      connection_(open_in_memory(), sqlite3_close) {
   for (TableView& table : view_tables(trace, frames)) {
     add_virtual_table(connection_.get(), tables_->searches.emplace_back(std::move(table)),
                       tables_->script);
@@ -150,8 +133,30 @@ Database::Database(const Trace& trace, const explain::Options& frames)
 
 Database::~Database() = default;
 
+void Database::choose_frames(const explain::Options& frames) {
+  std::vector<TableView> views = view_tables(tables_->trace, frames);
+  for (size_t i = 0; i < views.size(); ++i) {
+    if (views[i].derive) tables_->searches[i] = TableSearch(std::move(views[i]));
+  }
+}
+
 void Database::run(const std::string& script, ResultSink& sink, size_t first_line,
                    std::function<bool()> keep_going) {
+  run_each(script, first_line, std::move(keep_going),
+           [&](sqlite3_stmt* statement) { return execute_into(sink, statement); });
+}
+
+std::vector<ResultColumn> Database::collect(const std::string& script, const Parameters& parameters,
+                                            std::function<bool()> keep_going) {
+  Collector collector(parameters, tables_->script);
+  run_each(script, 1, std::move(keep_going),
+           [&](sqlite3_stmt* statement) { return collector.execute(statement); });
+  return std::move(collector).finish();
+}
+
+void Database::run_each(const std::string& script, size_t first_line,
+                        std::function<bool()> keep_going,
+                        const std::function<bool(sqlite3_stmt*)>& execute) {
   if (const size_t nul = script.find('\0'); nul != std::string::npos) {
     throw Error(fmt::format("SQL {}: a NUL byte; SQL must be UTF-8 text",
                             position_in(script, nul, first_line, true)));
@@ -164,7 +169,7 @@ void Database::run(const std::string& script, ResultSink& sink, size_t first_lin
   for (size_t start = script.find_first_not_of(kSpace); start != std::string::npos;) {
     const char* rest = script.data() + script.size();
     const Statement statement = prepare(connection, &script[start], &rest);
-    if (statement ? execute(statement.get(), sink) : sqlite3_errcode(connection) == SQLITE_OK) {
+    if (statement ? execute(statement.get()) : sqlite3_errcode(connection) == SQLITE_OK) {
       start = script.find_first_not_of(kSpace, rest - script.data());
       continue;
     }

@@ -12,12 +12,16 @@
 #include "analysis/sql/value.h"
 
 struct sqlite3;
+struct sqlite3_stmt;
 
 namespace weft {
 struct Trace;
 }
 
 namespace weft::sql {
+
+class Parameters;
+class ResultColumn;
 
 /// Takes the result of each statement that has columns, row by row.
 class ResultSink {
@@ -45,15 +49,25 @@ class Database {
   explicit Database(const Trace& trace, const explain::Options& frames = {});
   ~Database();
 
+  /// In place of the earlier choice. The user's tables and views stay.
+  void choose_frames(const explain::Options& frames);
+
   /// Runs each statement of `script`. Throws at the first that fails, with advice and a position
   /// that counts from `first_line`. Calls `keep_going` many times a second; false cancels.
   void run(const std::string& script, ResultSink& sink, size_t first_line = 1,
            std::function<bool()> keep_going = {});
 
+  /// The same, but returns the result of the last statement that has columns.
+  std::vector<ResultColumn> collect(const std::string& script, const Parameters& parameters,
+                                    std::function<bool()> keep_going = {});
+
   /// In order of name.
   std::vector<TableDescription> describe_tables();
 
  private:
+  /// `execute` returns whether a statement ran to its end.
+  void run_each(const std::string& script, size_t first_line, std::function<bool()> keep_going,
+                const std::function<bool(sqlite3_stmt*)>& execute);
   std::string advice_on(std::string_view error, std::string_view statement);
 
   struct Tables;

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
-#include <set>
 #include <utility>
 
+#include "analysis/sql/statement.h"
 #include "analysis/text_table.h"
 #include "base/text.h"
 
@@ -20,16 +20,6 @@ std::string format_real(double real) {
   std::string text = fmt::to_string(real);
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
   return text;
-}
-
-std::string to_text(const Value& value) {
-  if (const auto* integer = std::get_if<int64_t>(&value)) return fmt::to_string(*integer);
-  if (const auto* text = std::get_if<std::string_view>(&value)) return std::string(*text);
-  if (const auto* real = std::get_if<double>(&value)) return format_real(*real);
-  if (const auto* blob = std::get_if<Blob>(&value)) {
-    return fmt::format("x'{:02x}'", fmt::join(std::as_bytes(std::span(blob->bytes)), ""));
-  }
-  return "NULL";
 }
 
 bool is_number(const Value& value) {
@@ -142,16 +132,9 @@ class JsonPrinter final : public ResultSink {
   explicit JsonPrinter(Write write) : write_(std::move(write)) {}
 
   void begin(std::span<const std::string> columns) override {
-    // A parser would keep only one of two equal keys, so the second "name" becomes "name:1".
-    keys_.clear();
-    std::set<std::string> taken;
-    for (const std::string& column : columns) {
-      std::string key = json_string(column);
-      for (int repeat = 1; !taken.insert(key).second; ++repeat) {
-        key = json_string(fmt::format("{}:{}", column, repeat));
-      }
-      keys_.push_back(key + ": ");
-    }
+    // A parser would keep only one of two equal keys.
+    keys_ = as_keys({columns.begin(), columns.end()});
+    for (std::string& key : keys_) key = json_string(key) + ": ";
     has_rows_ = false;
   }
 
@@ -172,6 +155,16 @@ class JsonPrinter final : public ResultSink {
 };
 
 }  // namespace
+
+std::string to_text(const Value& value) {
+  if (const auto* integer = std::get_if<int64_t>(&value)) return fmt::to_string(*integer);
+  if (const auto* text = std::get_if<std::string_view>(&value)) return std::string(*text);
+  if (const auto* real = std::get_if<double>(&value)) return format_real(*real);
+  if (const auto* blob = std::get_if<Blob>(&value)) {
+    return fmt::format("x'{:02x}'", fmt::join(std::as_bytes(std::span(blob->bytes)), ""));
+  }
+  return "NULL";
+}
 
 std::unique_ptr<ResultSink> make_table_printer(Write write) {
   return std::make_unique<TablePrinter>(std::move(write));

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "analysis/sql/database.h"
@@ -10,6 +11,9 @@
 namespace weft::sql {
 
 using Write = std::function<void(std::string_view)>;
+
+/// A blob is written as SQL would, as in x'00ff'.
+std::string to_text(const Value& value);
 
 /// Aligned columns, for people.
 std::unique_ptr<ResultSink> make_table_printer(Write write);

@@ -1,7 +1,5 @@
 #include "analysis/sql/schema.h"
 
-#include <sqlite3.h>
-
 #include <cmath>
 #include <concepts>
 #include <memory>
@@ -58,16 +56,13 @@ class CellsOf final : public Cells {
   CellsOf(CellAt cell_at, const StringPool& strings) : cell_at_(cell_at), strings_(strings) {}
 
   void give(uint32_t row, sqlite3_context* result) const override {
-    const Cell cell = cell_at_(row);
-    if constexpr (std::is_same_v<Cell, Number>) {
-      std::visit([&](auto number) { set_result(result, number); }, cell);
-    } else if constexpr (type_of<Cell>() == Type::kReal) {
-      if (const std::optional<double> real = cell) sqlite3_result_double(result, *real);
-    } else if (const Code known = code_of(cell); known && type_of<Cell>() == Type::kText) {
-      set_result(result, text(*known));
-    } else if (known) {
-      sqlite3_result_int64(result, *known);
-    }
+    if_known(row, [&](auto known) { set_result(result, known); });
+  }
+
+  Value value(uint32_t row) const override {
+    Value value;
+    if_known(row, [&](auto known) { value = known; });
+    return value;
   }
 
   Code code(uint32_t row) const override { return code_of(cell_at_(row)); }
@@ -91,6 +86,19 @@ class CellsOf final : public Cells {
   }
 
  private:
+  void if_known(uint32_t row, auto take) const {
+    const Cell cell = cell_at_(row);
+    if constexpr (std::is_same_v<Cell, Number>) {
+      std::visit(take, cell);
+    } else if constexpr (type_of<Cell>() == Type::kReal) {
+      if (const std::optional<double> real = cell) take(*real);
+    } else if (const Code known = code_of(cell); known && type_of<Cell>() == Type::kText) {
+      take(text(*known));
+    } else if (known) {
+      take(*known);
+    }
+  }
+
   void visit(Rows rows, auto take) const {
     const CellAt cell_at = cell_at_;
     if (rows.list != nullptr) {

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/job.h"
 
 namespace weft::sql {
 namespace {
@@ -49,6 +50,8 @@ int guarded(auto work) {
     return work();
   } catch (const std::bad_alloc&) {
     return SQLITE_NOMEM;
+  } catch (const Job::Stopped&) {
+    return SQLITE_INTERRUPT;
   }
 }
 
@@ -101,13 +104,15 @@ int propose_plan(sqlite3_vtab* base, sqlite3_index_info* info) {
 
 int open_cursor(sqlite3_vtab* base, sqlite3_vtab_cursor** result) {
   return guarded([&] {
-    *result = std::make_unique<Cursor>(*static_cast<VirtualTable*>(base)).release();
+    auto& table = *static_cast<VirtualTable*>(base);
+    table.script.last_opened = *result = std::make_unique<Cursor>(table).release();
     return SQLITE_OK;
   });
 }
 
 int close_cursor(sqlite3_vtab_cursor* cursor) {
-  static_cast<Cursor*>(cursor)->script.last_cursor = nullptr;
+  RunningScript& script = static_cast<Cursor*>(cursor)->script;
+  script.last_cursor = script.last_opened = nullptr;
   delete static_cast<Cursor*>(cursor);
   return SQLITE_OK;
 }
@@ -242,6 +247,14 @@ void add_virtual_table(sqlite3* connection, TableSearch& search, RunningScript& 
                                forget) != SQLITE_OK ||
       sqlite3_exec(connection, statement.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
     throw Error(fmt::format("cannot create table {}: {}", name, sqlite3_errmsg(connection)));
+  }
+}
+
+void drain(sqlite3_vtab_cursor* base, const std::function<void(const ColumnView*, Rows)>& take) {
+  auto& cursor = *static_cast<Cursor*>(base);
+  while (cursor.rows.count > 0) {
+    take(cursor.columns, cursor.rows);
+    cursor.rows = cursor.plan->is_by_id ? Rows() : cursor.scan.next();
   }
 }
 

@@ -19,9 +19,15 @@ struct RunningScript {
   /// The last cell read from a list of rows. In a join, the next table is searched for it.
   const sqlite3_vtab_cursor* last_cursor = nullptr;
   int last_column = 0;
+  /// Null once any is closed.
+  sqlite3_vtab_cursor* last_opened = nullptr;
 };
 
 /// Makes the table of `search` a read-only table of `connection`, which the other two must outlive.
 void add_virtual_table(sqlite3* connection, TableSearch& search, RunningScript& script);
+
+/// Takes over from SQLite the rest of a scan, from its present row on. `take` gets the table's
+/// columns with each batch of rows.
+void drain(sqlite3_vtab_cursor* base, const std::function<void(const ColumnView*, Rows)>& take);
 
 }  // namespace weft::sql

@@ -1,0 +1,39 @@
+if(NOT TARGET weft_request)
+  return()
+endif()
+weft_add_python_module(
+  SOURCES arrow_stream.cc keyword_options.cc loaded_trace.cc module.cc objects.cc run_job.cc
+          sql_values.cc
+  LIBRARIES weft_foreign weft_plain_threads weft_request)
+if(WEFT_SANITIZER)
+  return()
+endif()
+
+# The host may have other versions of our libraries, or none. These are linked in and hidden: the
+# linker finds them first, in a folder without their shared forms.
+set(archives ${CMAKE_CURRENT_BINARY_DIR}/archives)
+file(MAKE_DIRECTORY ${archives})
+foreach(name deflate sqlite3 z zstd)
+  find_library(WEFT_STATIC_${name} lib${name}.a)
+  if(WEFT_STATIC_${name})
+    file(CREATE_LINK ${WEFT_STATIC_${name}} ${archives}/lib${name}.a SYMBOLIC)
+  endif()
+endforeach()
+target_link_options(weft_package_analysis PRIVATE -L${archives} -static-libstdc++ LINKER:--as-needed)
+
+# Debian has no archive of the others that a shared library can use, so copies go beside the module.
+find_program(PATCHELF patchelf)
+if(NOT PATCHELF)
+  message(STATUS "The Python package will need this machine's libraries, for want of patchelf")
+  return()
+endif()
+# An RPATH serves the copies too. Unlike a RUNPATH, it also leaves that of conda's Python in force,
+# which leads to the libstdc++ that its other packages need.
+set_target_properties(weft_package_analysis PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/libraries)
+target_link_options(weft_package_analysis PRIVATE LINKER:--disable-new-dtags)
+add_custom_command(TARGET weft_package_analysis POST_BUILD
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle-libraries $<TARGET_FILE:weft_package_analysis>
+          ${package}/libraries ${CMAKE_C_COMPILER} ${archives}
+  VERBATIM)
+install(DIRECTORY ${package}/libraries DESTINATION weft ${in_wheel})
