@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "adapters/onnx/run_limit.h"
+#include "adapters/onnx/runtime.h"
 #include "adapters/onnx/stdio_file.h"
 
 namespace weft::onnx {
@@ -44,6 +45,8 @@ std::optional<Gap> obstacle_to_profiles(std::optional<uint64_t> operators, const
   if (*operators > kMostOperators) return Gap::kTooManyOperators;
   // We never get to run on its threads, and so cannot sweep them.
   if (settings.is_parallel && pool != nullptr) return Gap::kParallelExecutor;
+  // Nor can we sweep without a session of our own.
+  if (!shares_environment && pool != nullptr) return Gap::kOldModule;
   return std::nullopt;
 }
 

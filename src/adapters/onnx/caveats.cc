@@ -23,6 +23,8 @@ const char* text_for(Gap gap) {
     case Gap::kParallelExecutor:
       return "profiles leak memory with the parallel executor and a thread pool; see "
              "WEFT_ONNX_RUNS";
+    case Gap::kOldModule:
+      return "profiles leak memory in a thread pool of so old a Python module; see WEFT_ONNX_RUNS";
     case Gap::kSharedPool:
       return "the shared thread pool may be in use; start the program with weft record";
     case Gap::kPoolBusy:

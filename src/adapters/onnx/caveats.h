@@ -16,6 +16,7 @@ enum class Gap : uint8_t {
   kTooManyOperators,
   kUncountable,
   kParallelExecutor,
+  kOldModule,
   kSharedPool,
   kPoolBusy,
   kRunLimit,

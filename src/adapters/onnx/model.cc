@@ -63,14 +63,6 @@ Fingerprint fingerprint_of(std::FILE* file) {
   return fingerprint;
 }
 
-std::string graph_name(const OrtSession* session) {
-  OrtModelMetadata* metadata = nullptr;
-  if (!succeeds(runtime->SessionGetModelMetadata(session, &metadata))) return {};
-  std::string name = text_from(runtime->ModelMetadataGetGraphName, metadata);
-  runtime->ReleaseModelMetadata(metadata);
-  return name;
-}
-
 std::string_view stem_of(std::string_view path) {
   path.remove_prefix(path.rfind('/') + 1);
   return path.substr(0, path.rfind('.'));
@@ -83,8 +75,7 @@ std::optional<uint64_t> ModelSource::operators() const {
   return file ? count_operators(file.get()) : std::nullopt;
 }
 
-Model Model::of(const OrtSession* session, const ModelSource& source) {
-  std::string graph = graph_name(session);
+Model Model::of(std::string graph, const ModelSource& source) {
   if (graph.empty()) graph = "unnamed";
   const std::string_view stem = source.path != nullptr ? stem_of(source.path) : "";
   const StdioFile file = open_model(source);

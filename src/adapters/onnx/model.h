@@ -5,8 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "adapters/onnx/runtime.h"
-
 namespace weft::onnx {
 
 /// What a session was made from: a file, bytes, or neither if the program built the graph.
@@ -24,7 +22,8 @@ struct Model {
   /// Changes with the model's content, and not with its place.
   std::string description;
 
-  static Model of(const OrtSession* session, const ModelSource& source);
+  /// `graph` is the name of its graph.
+  static Model of(std::string graph, const ModelSource& source);
 };
 
 }  // namespace weft::onnx

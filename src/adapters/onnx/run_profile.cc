@@ -10,6 +10,7 @@
 #include "adapters/onnx/profile_reader.h"
 #include "adapters/onnx/sandbox.h"
 #include "adapters/onnx/stdio_file.h"
+#include "adapters/onnx/waiting.h"
 
 namespace weft::onnx {
 namespace {
@@ -31,8 +32,8 @@ StdioFile take_only_file(const ProfileFolder& folder) {
 
 }  // namespace
 
-RunProfile::RunProfile(const Run& run, const OrtRunOptions* programs, Session& session)
-    : session_(session), options_(programs) {
+RunProfile::RunProfile(const Run& run, RunCall& call, Session& session)
+    : session_(session), call_(call) {
   if (session.profile) return;
   if (run.wants_operators) gap_ = session.obstacle ? session.obstacle : session.budget.admit();
   if (session.obstacle) return;
@@ -62,7 +63,7 @@ void RunProfile::enter_pool(ThreadPool& pool, bool is_wanted) {
     }
     // Beside a profiled run, this one is profiled too. Only if it cannot be does it wait.
     needs_profile = true;
-    if (failure) usleep(100);
+    if (failure) await_others([] { usleep(100); });
   }
   if (is_wanted) gap_ = failure.value_or(Gap::kPoolBusy);
 }
@@ -72,7 +73,7 @@ std::optional<Gap> RunProfile::start() {
   const int64_t begin_ns = now_ns();
   if (has_entered_sandbox()) return Gap::kSandboxed;
   if (!folder_.emplace()) return Gap::kNoProfile;
-  if (const auto gap = options_.profile_into(folder_->prefix())) return gap;
+  if (const auto gap = call_.profile_into(folder_->prefix())) return gap;
   is_profiled_ = true;
   if (session_.pool) session_.pool->note_profile();
   start_took_ns_ = now_ns() - begin_ns;
@@ -111,6 +112,8 @@ std::optional<Gap> RunProfile::record(const Run& run) {
   // The profile counts from the moment when the runtime had made its file, and does not say when
   // that was. Our own work on that file tells about how long the runtime's took.
   const int64_t length_ns = (whole->ts_us + whole->dur_us) * kMicrosecond;
+  // The wall clock was set, or the run has been narrowed to something else.
+  if (length_ns > run.end_ns - run.begin_ns + kMillisecond) return Gap::kUnreadable;
   const int64_t earliest_ns = std::max(run.begin_ns, run.queued_until_ns);
   const int64_t slack_ns = std::max<int64_t>(run.end_ns - earliest_ns - length_ns, 0);
   const int64_t opening_ns = std::min(start_took_ns_, slack_ns) / 2;

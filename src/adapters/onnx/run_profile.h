@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "adapters/onnx/calls.h"
 #include "adapters/onnx/profile_folder.h"
-#include "adapters/onnx/run_options.h"
 #include "adapters/onnx/sessions.h"
 
 namespace weft::onnx {
@@ -14,9 +14,8 @@ class RunProfile {
  public:
   /// Switches it on, if the run wants operators and the budget allows. There is none if the
   /// session has a profile.
-  RunProfile(const Run& run, const OrtRunOptions* programs, Session& session);
+  RunProfile(const Run& run, RunCall& call, Session& session);
 
-  const OrtRunOptions* options() const { return options_.get(); }
   bool is_profiled() const { return is_profiled_; }
 
   /// Records the operators, or that they are missing.
@@ -29,8 +28,8 @@ class RunProfile {
   std::optional<Gap> record(const Run& run);
 
   Session& session_;
+  RunCall& call_;
   std::optional<ProfileFolder> folder_;
-  OptionsOfRun options_;
   std::optional<Gap> gap_;
   bool is_profiled_ = false;
   bool is_in_pool_ = false;

@@ -2,20 +2,20 @@
 
 #include <onnxruntime_c_api.h>
 
-#include <atomic>
-#include <string>
-
 namespace weft::onnx {
 
-/// The runtime's own functions, and its version. They are set before any hook can run.
+/// The runtime's own functions. They are set before any hook can run.
 // NOLINTBEGIN(bugprone-dynamic-static-initializers): they are constinit.
 inline constinit const OrtApi* runtime = nullptr;
-inline constinit const char* runtime_version = "";
 /// Whether the runtime can, and our headers know how.
 inline constinit bool profiles_single_runs = false;
-/// Whether the program has asked for a newer API than our headers have.
-inline constinit std::atomic<bool> program_has_newer_api = false;
+/// Whether a session of ours can join the program's environment. Python's module has kept that to
+/// itself up to 1.22.
+inline constinit bool shares_environment = true;
 // NOLINTEND(bugprone-dynamic-static-initializers)
+
+/// Sets the first two. False if the runtime is too old.
+bool use_runtime(const OrtApiBase& base);
 
 /// For calls of our own, whose errors the program must not see.
 inline bool succeeds(OrtStatus* status) {
@@ -23,18 +23,7 @@ inline bool succeeds(OrtStatus* status) {
   return status == nullptr;
 }
 
-/// What a function such as SessionEndProfiling allocates; empty if it fails.
-template <typename Function, typename Object>
-std::string text_from(Function function, Object* object) {
-  OrtAllocator* allocator = nullptr;
-  char* allocated = nullptr;
-  if (!succeeds(runtime->GetAllocatorWithDefaultOptions(&allocator)) ||
-      !succeeds(function(object, allocator, &allocated)) || allocated == nullptr) {
-    return {};
-  }
-  std::string text = allocated;
-  allocator->Free(allocator, allocated);
-  return text;
-}
+/// Has the runs with these options profiled. It needs `profiles_single_runs`.
+bool start_profiling(OrtRunOptions* options, const char* prefix);
 
 }  // namespace weft::onnx

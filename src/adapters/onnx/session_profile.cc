@@ -12,6 +12,7 @@
 
 #include "adapters/onnx/operators.h"
 #include "adapters/onnx/run_limit.h"
+#include "adapters/onnx/waiting.h"
 
 namespace weft::onnx {
 namespace {
@@ -51,33 +52,39 @@ int64_t measure_wall_lead_ns() {
 
 }  // namespace
 
-SessionProfile::SessionProfile(OrtSession* session, Caveats& caveats,
+SessionProfile::SessionProfile(std::unique_ptr<SessionCalls> session, Caveats& caveats,
                                std::optional<HiddenProfile> hidden,
                                std::optional<uint64_t> operators, bool is_parallel)
-    : session_(session),
+    : session_(std::move(session)),
       caveats_(caveats),
       hidden_(hidden),
       operators_(operators),
       is_parallel_(is_parallel),
-      first_folder_(current_folder()) {
-  succeeds(runtime->SessionGetProfilingStartTimeNs(session, &origin_ns_));
+      first_folder_(current_folder()),
+      origin_ns_(session_->profile_start_ns()) {
   // One more reference to the only environment. Ending logs to it, perhaps after the program has
   // released its own.
-  succeeds(runtime->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "weft", &environment_));
+  if (shares_environment)
+    succeeds(runtime->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "weft", &environment_));
+}
+
+SessionProfile::Lock SessionProfile::lock_activity() {
+  Lock lock(activity_->mutex, std::try_to_lock);
+  if (!lock) await_others([&] { lock.lock(); });
+  return lock;
 }
 
 bool SessionProfile::is_bounded() const { return is_hidden() && !run_limit(); }
 
 uint64_t SessionProfile::events_per_run() const { return kEventsOfARun + operators_.value_or(0); }
 
-bool SessionProfile::has_caused(const OrtStatus* status) const {
-  return is_bounded() &&
-         std::strstr(runtime->GetErrorMessage(status), "enabled_ was false") != nullptr;
+bool SessionProfile::has_caused(const char* error) const {
+  return is_bounded() && std::strstr(error, "enabled_ was false") != nullptr;
 }
 
 bool SessionProfile::postpone(std::function<void()> submit) {
   if (has_ended_ || !is_hidden() || is_bounded()) return false;
-  const Lock lock(activity_->mutex);
+  const Lock lock = lock_activity();
   if (has_ended_ || !activity_->end_is_due || activity_->has_waited_in_vain) return false;
   activity_->postponed.push_back(std::move(submit));
   return true;
@@ -86,7 +93,7 @@ bool SessionProfile::postpone(std::function<void()> submit) {
 void SessionProfile::enter(Run& run) {
   if (has_ended_) return;
   Activity& activity = *activity_;
-  Lock lock(activity.mutex);
+  Lock lock = lock_activity();
   const uint64_t in_sight = events_ + (activity.under_way + 1) * events_per_run();
   if (is_bounded() && !run.is_async && in_sight > kMostEventsInSight) activity.end_is_due = true;
   if (activity.end_is_due && !run.is_async && !activity.has_waited_in_vain) {
@@ -107,7 +114,7 @@ void SessionProfile::leave(Run& run) {
   }
   run.tid = static_cast<uint32_t>(syscall(SYS_gettid));
   Activity& activity = *activity_;
-  Lock lock(activity.mutex);
+  Lock lock = lock_activity();
   --activity.under_way;
   if (has_ended_ || activity.runs.size() == kMostRunsInAProfile) {
     caveats_.note_gap(run, is_bounded() ? Gap::kProfileEnded : Gap::kUnreadable);
@@ -129,7 +136,7 @@ void SessionProfile::leave(Run& run) {
 void SessionProfile::end() {
   if (has_ended_) return;
   WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
-  Lock lock(activity_->mutex);
+  Lock lock = lock_activity();
   activity_->end_is_due = true;
   await_end(lock);
   if (has_ended_) return;
@@ -137,14 +144,14 @@ void SessionProfile::end() {
 }
 
 void SessionProfile::end_at_exit() {
-  if (const Lock lock(activity_->mutex); activity_->runs.empty()) return;
+  if (const Lock lock = lock_activity(); activity_->runs.empty()) return;
   end();
 }
 
 std::string SessionProfile::end_for_program() {
   if (is_hidden()) return {};
   WEFT_SCOPE("onnx", WEFT_ONNX_OWN_SLICE);
-  Lock lock(activity_->mutex);
+  Lock lock = lock_activity();
   activity_->end_is_due = true;
   await_end(lock);
   end_now(lock);
@@ -162,10 +169,13 @@ void SessionProfile::forget_parent() {
 
 void SessionProfile::await_end(Lock& lock) {
   if (activity_->under_way == 0) end_now(lock);
+  if (has_ended_) return;
   // By the wall clock, since waiting by the steady one needs glibc 2.30.
   const auto deadline =
       std::chrono::system_clock::now() + (is_bounded() ? kShortPatience : kPatience);
-  if (activity_->ended.wait_until(lock, deadline, [&] { return has_ended_.load(); })) return;
+  await_others(
+      [&] { activity_->ended.wait_until(lock, deadline, [&] { return has_ended_.load(); }); });
+  if (has_ended_) return;
   if (is_bounded()) return end_now(lock);
   activity_->has_waited_in_vain = true;
 }
@@ -191,13 +201,12 @@ void SessionProfile::end_now(Lock& lock) {
   }
   // While the recording is paused they cannot be delivered, and so remain a loss.
   if (was_deferring && weft_recording()) weft_deferral_end();
-  lock.lock();
+  lock = lock_activity();
 }
 
 StdioFile SessionProfile::write_profile() {
-  if (hidden_)
-    return hidden_->intercept([&] { text_from(runtime->SessionEndProfiling, session_); });
-  program_file_ = text_from(runtime->SessionEndProfiling, session_);
+  if (hidden_) return hidden_->intercept([&] { session_->end_profile(); });
+  program_file_ = session_->end_profile();
   if (program_file_.empty()) return nullptr;
   const std::string folder = program_file_.starts_with('/') ? "" : first_folder_ + "/";
   return StdioFile(std::fopen((folder + program_file_).c_str(), "re"));

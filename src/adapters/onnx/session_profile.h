@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "adapters/onnx/calls.h"
 #include "adapters/onnx/caveats.h"
 #include "adapters/onnx/hidden_profile.h"
 #include "adapters/onnx/runtime.h"
@@ -21,8 +22,9 @@ namespace weft::onnx {
 class SessionProfile {
  public:
   /// Without `hidden`, it is the program that switched it on. `operators` is per run, if known.
-  SessionProfile(OrtSession* session, Caveats& caveats, std::optional<HiddenProfile> hidden,
-                 std::optional<uint64_t> operators, bool is_parallel);
+  SessionProfile(std::unique_ptr<SessionCalls> session, Caveats& caveats,
+                 std::optional<HiddenProfile> hidden, std::optional<uint64_t> operators,
+                 bool is_parallel);
 
   bool is_hidden() const { return hidden_.has_value(); }
 
@@ -33,7 +35,7 @@ class SessionProfile {
   /// if WEFT_ONNX_RUNS makes the end due, this keeps `submit` until then, and returns true.
   bool postpone(std::function<void()> submit);
   /// Whether that error is what a run gets if our profile ends as it begins an operator.
-  bool has_caused(const OrtStatus* status) const;
+  bool has_caused(const char* error) const;
 
   /// Ends the profile and records its operators, unless a run takes too long to finish.
   void end();
@@ -63,6 +65,8 @@ class SessionProfile {
     const Activity* abandoned_before = nullptr;
   };
 
+  /// Its holder may be ending the profile, and so may need the GIL.
+  Lock lock_activity();
   bool is_bounded() const;
   uint64_t events_per_run() const;
   /// Ends it as soon as no run is under way; a bounded one soon in any case.
@@ -71,14 +75,14 @@ class SessionProfile {
   void end_now(Lock& lock);
   StdioFile write_profile();
 
-  OrtSession* session_;
+  std::unique_ptr<SessionCalls> session_;
   Caveats& caveats_;
   std::optional<HiddenProfile> hidden_;
   std::optional<uint64_t> operators_;
   bool is_parallel_;
   /// The program's file is named relative to this.
   std::string first_folder_;
-  uint64_t origin_ns_ = 0;
+  uint64_t origin_ns_;
   /// About how many the runtime holds, with those that a forked child has inherited.
   uint64_t events_ = 0;
   OrtEnv* environment_ = nullptr;

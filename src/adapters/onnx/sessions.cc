@@ -1,6 +1,5 @@
 #include "adapters/onnx/sessions.h"
 
-#include <cstdlib>
 #include <map>
 #include <vector>
 
@@ -10,7 +9,7 @@ namespace weft::onnx {
 namespace {
 
 struct Registry {
-  std::map<const OrtSession*, std::shared_ptr<Session>> sessions;
+  std::map<const void*, std::shared_ptr<Session>> sessions;
   std::map<std::string, Stream> streams;
 
   Stream& take_stream(const Model& model) {
@@ -23,6 +22,13 @@ struct Registry {
       weft_metadata(("onnx model " + name).c_str(), model.description.c_str());
       return stream;
     }
+  }
+
+  std::shared_ptr<Session> remove(const void* handle) {
+    const auto entry = sessions.extract(handle);
+    if (!entry) return nullptr;
+    entry.mapped()->stream->is_taken = false;
+    return entry.mapped();
   }
 
   std::vector<std::shared_ptr<Session>> profiled_sessions() const {
@@ -43,48 +49,44 @@ void tell_profiles() {
 // The leak checker of GCC 12 can crash on thread-local memory that is allocated on demand.
 [[gnu::tls_model("initial-exec")]] thread_local int runs_of_this_thread = 0;
 
-void end_profiles_at_exit() {
-  if (runs_of_this_thread == 0) return tell_profiles<&SessionProfile::end_at_exit>();
-  // Nothing of ours is open then.
-  if (profiles_single_runs) return;
-  WEFT_LOG("onnx", WEFT_WARNING, "open profiles are lost, since the program exits within a run");
-}
-
 }  // namespace
 
 InRun::InRun() { ++runs_of_this_thread; }
 InRun::~InRun() { --runs_of_this_thread; }
 
-void add_session(OrtSession* handle, const Model& model, const Plan& plan,
-                 std::optional<HiddenProfile> hidden) {
+void add_session(const void* handle, std::unique_ptr<SessionCalls> calls, const Model& model,
+                 const Plan& plan) {
   const auto session = std::make_shared<Session>(ProcessWide<Registry>()->take_stream(model), plan);
-  if (plan.settings.profiles || hidden) {
-    session->profile.emplace(handle, session->caveats, hidden, plan.operators,
+  if (plan.settings.profiles || plan.hidden) {
+    session->profile.emplace(std::move(calls), session->caveats, plan.hidden, plan.operators,
                              plan.settings.is_parallel);
   }
-  if (hidden && plan.pool) plan.pool->note_profile();
+  if (plan.hidden && plan.pool) plan.pool->note_profile();
   ProcessWide<Registry>()->sessions[handle] = session;
 
-  // Only now, so that these run before the runtime's destructors, and after the registry's unlock.
+  // Only now, so that it runs after the registry's unlock.
   static std::once_flag once;
-  std::call_once(once, [] {
-    std::atexit(end_profiles_at_exit);
-    pthread_atfork(nullptr, nullptr, tell_profiles<&SessionProfile::forget_parent>);
-  });
+  std::call_once(once, pthread_atfork, nullptr, nullptr,
+                 tell_profiles<&SessionProfile::forget_parent>);
 }
 
-std::shared_ptr<Session> find_session(const OrtSession* handle) {
+std::shared_ptr<Session> find_session(const void* handle) {
   const ProcessWide<Registry> registry;
   const auto entry = registry->sessions.find(handle);
   return entry != registry->sessions.end() ? entry->second : nullptr;
 }
 
-std::shared_ptr<Session> remove_session(const OrtSession* handle) {
-  const ProcessWide<Registry> registry;
-  const auto entry = registry->sessions.extract(handle);
-  if (!entry) return nullptr;
-  entry.mapped()->stream->is_taken = false;
-  return entry.mapped();
+std::shared_ptr<Session> remove_session(const void* handle) {
+  auto session = ProcessWide<Registry>()->remove(handle);
+  if (session && session->profile) session->profile->end();
+  return session;
+}
+
+void end_profiles_at_exit() {
+  if (runs_of_this_thread == 0) return tell_profiles<&SessionProfile::end_at_exit>();
+  // Nothing of ours is open then.
+  if (profiles_single_runs) return;
+  WEFT_LOG("onnx", WEFT_WARNING, "open profiles are lost, since the program exits within a run");
 }
 
 }  // namespace weft::onnx

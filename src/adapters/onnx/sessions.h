@@ -10,6 +10,7 @@
 
 #include "adapters/onnx/budget.h"
 #include "adapters/onnx/model.h"
+#include "adapters/onnx/plan.h"
 #include "adapters/onnx/session_profile.h"
 
 namespace weft::onnx {
@@ -21,17 +22,6 @@ struct Stream {
   weft_stream handle{};
   std::atomic<uint64_t> frames = 0;
   bool is_taken = false;
-};
-
-/// What is settled before the runtime makes a session.
-struct Plan {
-  Settings settings;
-  /// Per run and weighed, if known.
-  std::optional<uint64_t> operators;
-  /// Null if it has none.
-  std::shared_ptr<ThreadPool> pool;
-  /// Why we must not profile it.
-  std::optional<Gap> obstacle;
 };
 
 struct Session {
@@ -58,10 +48,15 @@ class InRun {
 };
 
 /// Gives the session a stream, and a profile if the runtime's is on: by the program, or by us.
-void add_session(OrtSession* handle, const Model& model, const Plan& plan,
-                 std::optional<HiddenProfile> hidden);
+/// `handle` is what the program knows it by.
+void add_session(const void* handle, std::unique_ptr<SessionCalls> calls, const Model& model,
+                 const Plan& plan);
 /// Null for one that was made behind our back.
-std::shared_ptr<Session> find_session(const OrtSession* handle);
-std::shared_ptr<Session> remove_session(const OrtSession* handle);
+std::shared_ptr<Session> find_session(const void* handle);
+/// Ends its profile. Call it before the runtime releases the session.
+std::shared_ptr<Session> remove_session(const void* handle);
+
+/// Records the operators in the profiles that are still open.
+void end_profiles_at_exit();
 
 }  // namespace weft::onnx

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "adapters/onnx/runtime.h"
-
 namespace weft::onnx {
 
 /// What matters to us in a session's options.
@@ -14,8 +12,5 @@ struct Settings {
   /// Its operators run on the threads of the parallel executor.
   bool is_parallel = false;
 };
-
-/// `options` may be null.
-Settings settings_of(const OrtSessionOptions* options);
 
 }  // namespace weft::onnx

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "adapters/onnx/process_wide.h"
+#include "adapters/onnx/runtime.h"
 #include "adapters/onnx/sandbox.h"
 #include "adapters/onnx/tiny_session.h"
 

@@ -26,11 +26,9 @@ constexpr const char* kNowhere = "/dev/null/weft";
 /// Null if the session has the profile.
 OrtRunOptions* make_run_options() {
   OrtRunOptions* options = nullptr;
-#if ORT_API_VERSION >= 25
   if (profiles_single_runs && succeeds(runtime->CreateRunOptions(&options))) {
-    succeeds(runtime->RunOptionsEnableProfiling(options, kNowhere));
+    start_profiling(options, kNowhere);
   }
-#endif
   return options;
 }
 

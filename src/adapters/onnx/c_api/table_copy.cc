@@ -1,4 +1,4 @@
-#include "adapters/onnx/table_copy.h"
+#include "adapters/onnx/c_api/table_copy.h"
 
 #include <link.h>
 

@@ -1,60 +1,86 @@
-// Making and releasing sessions. With a runtime that cannot profile single runs, we switch the
-// session's profile on, in a copy of the program's options.
-#include <unistd.h>
-
+// The C API's calls that make and release sessions, and those that ask about their profiles.
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 
-#include "adapters/onnx/hooks.h"
-#include "adapters/onnx/run_limit.h"
-#include "adapters/onnx/sandbox.h"
+#include "adapters/onnx/c_api/hooks.h"
+#include "adapters/onnx/c_api/table_copy.h"
 #include "adapters/onnx/sessions.h"
-#include "adapters/onnx/table_copy.h"
 
 namespace weft::onnx {
 namespace {
 
 using Options = const OrtSessionOptions*;
 
-/// The profiler cannot start later, so a capture that waits for its cue counts too.
-bool is_in_a_capture() {
-  const char* folder = std::getenv("WEFT_CAPTURE");
-  return weft_recording() || (folder != nullptr && access(folder, F_OK) == 0);
+/// What a function such as SessionEndProfiling allocates; empty if it fails.
+template <typename Function, typename Object>
+std::string text_from(Function function, Object* object) {
+  OrtAllocator* allocator = nullptr;
+  char* allocated = nullptr;
+  if (!succeeds(runtime->GetAllocatorWithDefaultOptions(&allocator)) ||
+      !succeeds(function(object, allocator, &allocated)) || allocated == nullptr) {
+    return {};
+  }
+  std::string text = allocated;
+  allocator->Free(allocator, allocated);
+  return text;
 }
 
-/// `create` calls the runtime with the options that it is given. False if no session came of it.
-bool create_profiled(Options options, const auto& create, std::optional<HiddenProfile>& hidden) {
-  if (has_entered_sandbox()) return false;
-  const ProfileFolder folder;
+std::string graph_name(const OrtSession* session) {
+  OrtModelMetadata* metadata = nullptr;
+  if (!succeeds(runtime->SessionGetModelMetadata(session, &metadata))) return {};
+  std::string name = text_from(runtime->ModelMetadataGetGraphName, metadata);
+  runtime->ReleaseModelMetadata(metadata);
+  return name;
+}
+
+class ApiSession final : public SessionCalls {
+ public:
+  explicit ApiSession(OrtSession* handle) : handle_(handle) {}
+
+  uint64_t profile_start_ns() override {
+    uint64_t start_ns = 0;
+    succeeds(runtime->SessionGetProfilingStartTimeNs(handle_, &start_ns));
+    return start_ns;
+  }
+
+  std::string end_profile() override { return text_from(runtime->SessionEndProfiling, handle_); }
+
+ private:
+  OrtSession* handle_;
+};
+
+/// In a copy of the program's options.
+bool create_with_profile(Options options, const char* prefix, const auto& create) {
   OrtSessionOptions* copy = nullptr;
-  if (!folder || !succeeds(options != nullptr ? runtime->CloneSessionOptions(options, &copy)
-                                              : runtime->CreateSessionOptions(&copy))) {
+  if (!succeeds(options != nullptr ? runtime->CloneSessionOptions(options, &copy)
+                                   : runtime->CreateSessionOptions(&copy))) {
     return false;
   }
-  const bool created =
-      succeeds(runtime->EnableProfiling(copy, folder.prefix().c_str())) && succeeds(create(copy));
+  const bool created = succeeds(runtime->EnableProfiling(copy, prefix)) && succeeds(create(copy));
   runtime->ReleaseSessionOptions(copy);
-  if (created) hidden = HiddenProfile::find_in(folder);
   return created;
 }
 
+void end_profiles_at_exit_once() {
+  // Only after the first session, so that it comes before the runtime's destructors.
+  static std::once_flag once;
+  std::call_once(once, [] { std::atexit(end_profiles_at_exit); });
+}
+
+/// `create` calls the runtime with the options that it is given.
 OrtStatus* create_session(const ModelSource& source, Options options, OrtSession** out,
                           const auto& create) {
   WEFT_SCOPE("onnx", "CreateSession");
-  const Settings settings = settings_of(options);
-  const bool expects_profiles = run_limit() != 0 && is_in_a_capture();
-  auto operators = source.operators();
-  if (operators && !has_entered_sandbox()) operators = weigh(*operators, settings);
-  const auto pool = ThreadPool::of(settings, expects_profiles);
-  const Plan plan{settings, operators, pool, obstacle_to_profiles(operators, settings, pool.get())};
-  const bool by_us =
-      expects_profiles && !profiles_single_runs && !settings.profiles && !plan.obstacle;
-  std::optional<HiddenProfile> hidden;
-  // The program must get no error that is ours, so it has the last try with its own options.
-  if (!by_us || !create_profiled(options, create, hidden)) {
-    if (OrtStatus* status = create(options)) return status;
-  }
-  add_session(*out, Model::of(*out, source), plan, hidden);
+  OrtStatus* status = nullptr;
+  const auto plan = plan_and_create(source, settings_of(options), [&](const char* prefix) {
+    if (prefix != nullptr) return create_with_profile(options, prefix, create);
+    status = create(options);
+    return status == nullptr;
+  });
+  if (!plan) return status;
+  add_session(*out, std::make_unique<ApiSession>(*out), Model::of(graph_name(*out), source), *plan);
+  end_profiles_at_exit_once();
   return nullptr;
 }
 
@@ -101,7 +127,6 @@ const OrtModelEditorApi* hook_editor() {
 
 void release_session(OrtSession* handle) noexcept {
   const auto session = remove_session(handle);
-  if (session && session->profile) session->profile->end();
   runtime->ReleaseSession(handle);
 }
 

@@ -1,4 +1,4 @@
-#include "adapters/onnx/run_options.h"
+#include "adapters/onnx/c_api/run_options.h"
 
 #include <sched.h>
 
@@ -6,9 +6,9 @@
 #include <map>
 #include <variant>
 
-#include "adapters/onnx/hooks.h"
+#include "adapters/onnx/c_api/hooks.h"
+#include "adapters/onnx/c_api/slot_list.h"
 #include "adapters/onnx/process_wide.h"
-#include "adapters/onnx/slot_list.h"
 
 namespace weft::onnx {
 
@@ -57,10 +57,6 @@ void release_if_unused(KnownOptions& known) {
 }
 
 #if ORT_API_VERSION >= 25
-bool start_profiling(OrtRunOptions* options, const std::string& prefix) {
-  return succeeds(runtime->RunOptionsEnableProfiling(options, prefix.c_str()));
-}
-
 void stop_profiling(OrtRunOptions* options) {
   succeeds(runtime->RunOptionsDisableProfiling(options));
 }
@@ -146,7 +142,6 @@ void hook_setters(OrtApi& api) {
   };
 }
 #else
-bool start_profiling(OrtRunOptions*, const std::string&) { return false; }
 void stop_profiling(OrtRunOptions*) {}
 void hook_setters(OrtApi&) {}
 #endif
@@ -207,14 +202,14 @@ std::optional<Gap> OptionsOfRun::profile_into(const std::string& prefix) {
     KnownOptions::State& state = known_->state;
     if (state.program_profiles) return Gap::kOwnRunProfile;
     if (!state.was_shared) {
-      has_borrowed_ = state.is_borrowed = start_profiling(state.options, prefix);
+      has_borrowed_ = state.is_borrowed = start_profiling(state.options, prefix.c_str());
       return has_borrowed_ ? std::nullopt : std::optional(Gap::kNoProfile);
     }
     // A copy would lack what such a program has set by calls that we do not know.
     if (program_has_newer_api && copy_ == nullptr) return Gap::kUnknownOptions;
     if (copy_ == nullptr && !make_copy()) return Gap::kNoProfile;
   }
-  return start_profiling(copy_, prefix) ? std::nullopt : std::optional(Gap::kNoProfile);
+  return start_profiling(copy_, prefix.c_str()) ? std::nullopt : std::optional(Gap::kNoProfile);
 }
 
 bool OptionsOfRun::make_copy() {

@@ -1,7 +1,7 @@
 // Session options cannot be asked what is in them, so we keep track.
 #include <unordered_map>
 
-#include "adapters/onnx/hooks.h"
+#include "adapters/onnx/c_api/hooks.h"
 #include "adapters/onnx/process_wide.h"
 #include "adapters/onnx/settings.h"
 
