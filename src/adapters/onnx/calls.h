@@ -33,8 +33,9 @@ class RunCall {
   virtual bool make() = 0;
   /// Why the call failed, or its asynchronous run did. Null if neither.
   virtual const char* error() const = 0;
-  /// As the run ends: takes what the call did around the runtime's work out of the run's times.
-  virtual void narrow(Run& /*run*/) const {}
+  /// The run that has just ended, less the time that the call took around the runtime's work. That
+  /// work is known to have lasted over `length_ns`.
+  virtual Run narrowed(const Run& run, int64_t /*length_ns*/) const { return run; }
 };
 
 /// One whose result goes to a callback, on a thread of the runtime.

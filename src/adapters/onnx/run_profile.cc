@@ -92,7 +92,7 @@ void RunProfile::finish(const Run& run) {
   if (gap_ && (run.succeeded || gap_ != Gap::kUnreadable)) session_.caveats.note_gap(run, *gap_);
 }
 
-std::optional<Gap> RunProfile::record(const Run& run) {
+std::optional<Gap> RunProfile::record(const Run& whole_call) {
   const int64_t opening_from_ns = now_ns();
   const StdioFile file = take_only_file(*folder_);
   if (!file) return Gap::kUnreadable;
@@ -112,8 +112,7 @@ std::optional<Gap> RunProfile::record(const Run& run) {
   // The profile counts from the moment when the runtime had made its file, and does not say when
   // that was. Our own work on that file tells about how long the runtime's took.
   const int64_t length_ns = (whole->ts_us + whole->dur_us) * kMicrosecond;
-  // The wall clock was set, or the run has been narrowed to something else.
-  if (length_ns > run.end_ns - run.begin_ns + kMillisecond) return Gap::kUnreadable;
+  const Run run = call_.narrowed(whole_call, length_ns);
   const int64_t earliest_ns = std::max(run.begin_ns, run.queued_until_ns);
   const int64_t slack_ns = std::max<int64_t>(run.end_ns - earliest_ns - length_ns, 0);
   const int64_t opening_ns = std::min(start_took_ns_, slack_ns) / 2;
@@ -129,7 +128,7 @@ std::optional<Gap> RunProfile::record(const Run& run) {
   };
 
   if (run.is_async) {
-    WEFT_THREAD_SLICE_AT(whole->tid, run.owner, clock, origin_ns, run.end_ns, "onnx", "Run",
+    WEFT_THREAD_SLICE_AT(whole->tid, run.owner, clock, origin_ns, whole_call.end_ns, "onnx", "Run",
                          WEFT_STR("model", session_.caveats.stream()));
   }
   for (const ProfileEvent& event : operators) {

@@ -25,7 +25,7 @@ class RunProfile {
   /// While the pool's profiler is off, the other runs under way have a say too.
   void enter_pool(ThreadPool& pool, bool is_wanted);
   std::optional<Gap> start();
-  std::optional<Gap> record(const Run& run);
+  std::optional<Gap> record(const Run& whole_call);
 
   Session& session_;
   RunCall& call_;

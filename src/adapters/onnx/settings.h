@@ -11,6 +11,8 @@ struct Settings {
   bool shares_pool = false;
   /// Its operators run on the threads of the parallel executor.
   bool is_parallel = false;
+
+  bool operator==(const Settings&) const = default;
 };
 
 }  // namespace weft::onnx

@@ -92,7 +92,6 @@ bool TracedRun::forgives_error() {
 void TracedRun::end(int64_t queued_until_ns) {
   run_.queued_until_ns = queued_until_ns;
   run_.end_ns = now_ns();
-  call_.narrow(run_);
   run_.succeeded = call_.error() == nullptr;
   if (!run_.succeeded) {
     WEFT_LOG("onnx", WEFT_ERROR, "%s: %s", session_->stream->name.c_str(), call_.error());

@@ -25,3 +25,4 @@ add_custom_command(OUTPUT scripts.stamp.h COMMAND ${CMAKE_COMMAND} -E touch scri
 target_sources(weft_python PRIVATE scripts.stamp.h)
 target_include_directories(weft_python PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_subdirectory(torch)
+add_subdirectory(onnxruntime)

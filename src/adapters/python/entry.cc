@@ -35,6 +35,7 @@ void weft_python_start(WeftReplaceImport replace_import) {
   watch_gil(replace_import);
   watch_collections();
   watch_imports();
+  watch_onnxruntime();
   watch_thread_names();
   watch_torch();
 }

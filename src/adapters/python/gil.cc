@@ -3,9 +3,12 @@
 // The GIL is a flag under a mutex, with two condition variables. A thread that gives it up signals
 // one, which the others wait for. A thread that has got it signals the other. So the interpreter's
 // calls of the C library show everything, and no version's structures need be known.
+#include "adapters/python/gil.h"
+
 #include <pthread.h>
 #include <weft/weft.h>
 
+#include <atomic>
 #include <optional>
 #include <vector>
 
@@ -24,9 +27,25 @@ pthread_cond_t* gil_taken;
 /// Under the GIL's mutex, which the interpreter holds at each of these calls.
 int gil_waiters;
 thread_local std::optional<weft_scope> gil_wait;
+std::atomic<bool> keeps_spans;
+thread_local SpansWithoutGil spans_without_gil;
+thread_local size_t spans_begun;
+
+void note_gil_given_up() {
+  if (!keeps_spans.load(std::memory_order_relaxed)) return;
+  spans_without_gil[++spans_begun % spans_without_gil.size()] = {
+      .begin_ns = static_cast<int64_t>(weft_now_ns())};
+}
+
+void note_gil_wanted() {
+  if (!keeps_spans.load(std::memory_order_relaxed)) return;
+  int64_t& end_ns = spans_without_gil[spans_begun % spans_without_gil.size()].end_ns;
+  if (end_ns == 0) end_ns = static_cast<int64_t>(weft_now_ns());
+}
 
 int timed_wait(pthread_cond_t* condition, pthread_mutex_t* mutex, const timespec* until) {
   if (condition == gil_released && !gil_wait) {
+    note_gil_wanted();
     ++gil_waiters;
     gil_wait = WEFT_BEGIN("lock.wait", "GIL");
   }
@@ -36,7 +55,9 @@ int timed_wait(pthread_cond_t* condition, pthread_mutex_t* mutex, const timespec
 int signal_one(pthread_cond_t* condition) {
   if (condition == gil_released) {
     if (gil_waiters > 0) WEFT_INSTANT("lock.release", "GIL");
+    note_gil_given_up();
   } else if (condition == gil_taken) {
+    note_gil_wanted();
     if (gil_waiters > 0 && gil_wait) {
       --gil_waiters;
       weft_scope_end(*std::exchange(gil_wait, std::nullopt));
@@ -66,6 +87,10 @@ std::vector<pthread_cond_t*> find_conditions(WeftReplaceImport replace_import) {
 }
 
 }  // namespace
+
+SpansWithoutGil latest_spans_without_gil() { return spans_without_gil; }
+
+void keep_spans_without_gil() { keeps_spans = true; }
 
 void watch_gil(WeftReplaceImport replace_import) {
   const std::vector<pthread_cond_t*> conditions = find_conditions(replace_import);

@@ -9,6 +9,7 @@ namespace weft::python {
 void watch_gil(WeftReplaceImport replace_import);
 void watch_collections();
 void watch_imports();
+void watch_onnxruntime();
 void watch_thread_names();
 void watch_torch();
 

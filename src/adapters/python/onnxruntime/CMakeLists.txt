@@ -1,0 +1,6 @@
+if(NOT TARGET weft_onnx_core)
+  target_sources(weft_python PRIVATE not_built.cc)
+  return()
+endif()
+target_sources(weft_python PRIVATE module.cc native_session.cc run_options.cc runs.cc sessions.cc)
+target_link_libraries(weft_python PRIVATE weft_onnx_core)
