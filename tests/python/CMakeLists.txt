@@ -17,4 +17,10 @@ foreach(file ${files})
   set_tests_properties(${name} PROPERTIES LABELS python)
   set_tests_properties(${name}.heavy PROPERTIES LABELS heavy)
   set_tests_properties(${name} ${name}.heavy PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 1800)
+  if(sanitizer_runtime AND name MATCHES notebook)
+    # These import the package themselves. ASan follows exceptions only if libstdc++ is there at first.
+    set(runtime ${sanitizer_runtime}:libstdc++.so.6)
+    set_property(TEST ${name} ${name}.heavy APPEND PROPERTY ENVIRONMENT
+                 LD_PRELOAD=${runtime} WEFT_SANITIZER_RUNTIME=${runtime} ASAN_OPTIONS=detect_leaks=0)
+  endif()
 endforeach()

@@ -36,4 +36,6 @@ add_custom_command(TARGET weft_package_analysis POST_BUILD
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle-libraries $<TARGET_FILE:weft_package_analysis>
           ${package}/libraries ${CMAKE_C_COMPILER} ${archives}
   VERBATIM)
+set_property(TARGET weft_package_analysis APPEND PROPERTY
+             LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/bundle-libraries)
 install(DIRECTORY ${package}/libraries DESTINATION weft ${in_wheel})
