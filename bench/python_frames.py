@@ -49,6 +49,9 @@ def compare(what, sql, target=""):
 
 compare("All of slice", "select * from slice", TARGET)
 compare("Three columns", "select ts, dur, name from slice")
-compare("A join of five", """
+compare(
+    "A join of five",
+    """
     select ts, dur, slice.name, depth, track.name as track
-    from slice join track on track.id = track_id""")
+    from slice join track on track.id = track_id""",
+)

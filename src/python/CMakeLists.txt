@@ -34,7 +34,9 @@ function(weft_add_python_module)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(${target} SYSTEM PRIVATE ${WEFT_PYTHON_INCLUDE_DIR})
   target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
-  target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--version-script=${exports})
+  # A needless libstdc++ would be the system's, which is too old for what conda's Python imports next.
+  target_link_options(${target} PRIVATE
+    LINKER:--as-needed LINKER:--gc-sections LINKER:--version-script=${exports})
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME _${name} SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package}
     LINK_DEPENDS ${exports})

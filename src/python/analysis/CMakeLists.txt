@@ -19,7 +19,7 @@ foreach(name deflate sqlite3 z zstd)
     file(CREATE_LINK ${WEFT_STATIC_${name}} ${archives}/lib${name}.a SYMBOLIC)
   endif()
 endforeach()
-target_link_options(weft_package_analysis PRIVATE -L${archives} -static-libstdc++ LINKER:--as-needed)
+target_link_options(weft_package_analysis PRIVATE -L${archives} -static-libstdc++)
 
 # Debian has no archive of the others that a shared library can use, so copies go beside the module.
 find_program(PATCHELF patchelf)

@@ -3,7 +3,8 @@ weft_add_python_module(
           values.cc
   LIBRARIES weft::weft)
 # Like libweft, it needs libc alone, and has the same speed in every build.
-target_compile_options(weft_package_record PRIVATE -O2 -fno-exceptions -fno-rtti -fno-plt)
+target_compile_options(weft_package_record PRIVATE
+  -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt)
 set_target_properties(weft_package_record PROPERTIES
   LINKER_LANGUAGE C CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN/lib)
 weft_link_for_old_glibc(weft_package_record)
