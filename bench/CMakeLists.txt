@@ -44,7 +44,7 @@ endif()
 
 if(TARGET weft_package)
   add_library(nothing MODULE EXCLUDE_FROM_ALL nothing.c)
-  target_include_directories(nothing SYSTEM PRIVATE ${WEFT_PYTHON_INCLUDE_DIR})
+  target_include_directories(nothing SYSTEM PRIVATE ${PYTHON_INCLUDE_DIR})
   set_target_properties(nothing PROPERTIES
     PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   add_dependencies(nothing weft_package)

@@ -19,6 +19,10 @@ find_path(UTF8CPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 add_library(utf8cpp INTERFACE IMPORTED)
 target_include_directories(utf8cpp INTERFACE ${UTF8CPP_INCLUDE_DIR})
 
+# Optional, for the Python adapter and package. Any version serves them all.
+find_path(PYTHON_INCLUDE_DIR Python.h
+          PATH_SUFFIXES python3.10 python3.11 python3.12 python3.13 python3.14 python3.15)
+
 if(WEFT_BOARD_ONLY)
   return()
 endif()

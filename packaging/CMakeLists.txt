@@ -1,20 +1,25 @@
 install(FILES ../LICENSE NOTICE TYPE DOC)
-# The licences of what the programs contain ask to go with them.
+
+# The licences of what the programs contain ask to go with them, also into the wheel.
+function(weft_install_licence file name)
+  install(FILES ${file} RENAME ${name} OPTIONAL DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses)
+  install(FILES ${file} RENAME ${name} OPTIONAL DESTINATION licenses
+          COMPONENT python EXCLUDE_FROM_ALL)
+endfunction()
+
 foreach(package libc6 libcapstone-dev libcli11-dev libdw-dev libfmt-dev libiberty-dev libinih-dev
                 libprotozero-dev libtraceevent-dev libtracefs-dev libutfcpp-dev libzstd-dev
                 nlohmann-json3-dev zlib1g-dev)
-  install(FILES /usr/share/doc/${package}/copyright
-          DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME ${package} OPTIONAL)
+  weft_install_licence(/usr/share/doc/${package}/copyright ${package})
 endforeach()
-install(FILES /usr/share/common-licenses/GPL-2 /usr/share/common-licenses/GPL-3
-              /usr/share/common-licenses/LGPL-2.1 /usr/share/common-licenses/LGPL-3
-        DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses OPTIONAL)
+foreach(licence GPL-2 GPL-3 LGPL-2.1 LGPL-3)
+  weft_install_licence(/usr/share/common-licenses/${licence} ${licence})
+endforeach()
 if(WEFT_BOARD_ONLY)
   return()
 endif()
 
-install(FILES ${PROJECT_BINARY_DIR}/src/report/node_modules/uplot/LICENSE
-        DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME uplot)
+weft_install_licence(${PROJECT_BINARY_DIR}/src/report/node_modules/uplot/LICENSE uplot)
 install(FILES ../README.md TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 install(FILES completion.bash

@@ -1,9 +1,6 @@
 # The Python package. The build tree has it as python/weft, ready to import, and the component
 # `python` installs it as it goes into a wheel.
-file(GLOB python_header_folders /usr/include/python3.1*)
-find_path(WEFT_PYTHON_INCLUDE_DIR Python.h HINTS ${python_header_folders}
-          DOC "The headers of any CPython from 3.10 on")
-if(NOT WEFT_PYTHON_INCLUDE_DIR)
+if(NOT PYTHON_INCLUDE_DIR)
   message(STATUS "No Python package, for want of Python.h; install libpython3-dev")
   return()
 endif()
@@ -20,6 +17,8 @@ foreach(file ${files})
   file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
 endforeach()
 install(FILES ${files} DESTINATION weft ${in_wheel})
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/packaging/NOTICE
+        DESTINATION licenses ${in_wheel})
 
 # Builds the current folder NAME into the module weft._NAME, as the target weft_package_NAME. It
 # keeps to the stable ABI of 3.10, and exports only its PyInit function.
@@ -32,7 +31,7 @@ function(weft_add_python_module)
   add_library(${target} MODULE ${arg_SOURCES})
   target_compile_definitions(${target} PRIVATE Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN=)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_include_directories(${target} SYSTEM PRIVATE ${WEFT_PYTHON_INCLUDE_DIR})
+  target_include_directories(${target} SYSTEM PRIVATE ${PYTHON_INCLUDE_DIR})
   target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
   # A needless libstdc++ would be the system's, which is too old for what conda's Python imports next.
   target_link_options(${target} PRIVATE

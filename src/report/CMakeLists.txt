@@ -1,4 +1,14 @@
 enable_language(ASM)
+weft_add_library(report
+  SOURCES bundle.S columns.cc detail.cc frame_causes.cc frames.cc lane.cc model.cc page.cc report.cc
+          rows.cc run.cc samples.cc series.cc span_tables.cc spans.cc statistics.cc verdict.cc
+  PUBLIC weft_trace
+  PRIVATE weft_analysis weft_diff weft_explain_report nlohmann_json::nlohmann_json deflate resolv)
+
+if(NOT WEFT_BUILD_REPORT)
+  set_source_files_properties(bundle.S PROPERTIES COMPILE_DEFINITIONS WEFT_NO_BUNDLE)
+  return()
+endif()
 find_program(NPM npm REQUIRED)
 
 # The locked packages go into the build tree, without those that only check the code.
@@ -22,9 +32,3 @@ add_custom_command(
   VERBATIM)
 set_source_files_properties(bundle.S PROPERTIES
   OBJECT_DEPENDS "${bundles}" INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
-
-weft_add_library(report
-  SOURCES bundle.S columns.cc detail.cc frame_causes.cc frames.cc lane.cc model.cc page.cc report.cc
-          rows.cc run.cc samples.cc series.cc span_tables.cc spans.cc statistics.cc verdict.cc
-  PUBLIC weft_trace
-  PRIVATE weft_analysis weft_diff weft_explain_report nlohmann_json::nlohmann_json deflate resolv)

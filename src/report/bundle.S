@@ -1,7 +1,9 @@
 .macro embed symbol, file
   .global \symbol
 \symbol:
+#ifndef WEFT_NO_BUNDLE
   .incbin "\file"
+#endif
   .byte 0
 .endm
 

@@ -1,4 +1,4 @@
-// What the build makes of web/, as text. bundle.S holds it.
+// What the build makes of web/, as text. bundle.S holds it. Built without Node, each is empty.
 #pragma once
 
 extern "C" {

@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "base/error.h"
 #include "base/parallel.h"
 #include "base/units.h"
 #include "report/bundle.h"
@@ -62,7 +63,13 @@ std::string pack(std::string_view bytes) {
 
 }  // namespace
 
-Page::Page() : text_{fmt::format(kHead, weft_report_style)} {}
+Page::Page() : text_{fmt::format(kHead, weft_report_style)} {
+  if (*weft_report_script == '\0') {
+    throw Error(
+        "this build has no HTML report, which needs npm and its registry to build; install npm and "
+        "build again, or install the wheel");
+  }
+}
 
 // Each line is deflated by itself, so that all cores can share the work.
 void Page::embed(std::string_view role, std::span<const std::string> pieces) {

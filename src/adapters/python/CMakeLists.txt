@@ -1,6 +1,4 @@
-find_path(PYTHON_INCLUDE_DIR Python.h
-          PATH_SUFFIXES python3.10 python3.11 python3.12 python3.13 python3.14 python3.15)
-# It includes a pyconfig.h with the sizes of types, so a board needs that of its own architecture.
+# Python.h includes a pyconfig.h with the sizes of types, so a board needs that of its own architecture.
 if(WEFT_SYSROOT)
   find_path(PYTHON_CONFIG_DIR ${WEFT_TRIPLET}/python3.11/pyconfig.h
             PATHS ${WEFT_SYSROOT}/usr/include NO_DEFAULT_PATH)
