@@ -68,7 +68,7 @@ def test_the_wheel_is_whole(shell, wheel):
         assert files[f"{release}.dist-info/licenses/{notice}"]
 
 
-def test_one_wheel_records_by_itself_and_under_weft_record(shell, wheel):
+def test_one_wheel_works_by_itself_and_under_weft_record(shell, wheel):
     packages = install(shell, wheel)
     for command in (
         f"{ALONE} venv/bin/python app.py start",
@@ -79,6 +79,9 @@ def test_one_wheel_records_by_itself_and_under_weft_record(shell, wheel):
         assert outcome.stdout == f"{packages}/weft/lib/libweft.so.0\n"
         assert "wrote " in outcome.stderr  # so it found its agent
         assert shell.query(WORK) == [("work", "7")]
+
+    summary = "import weft; print(weft.load('trace.weft').summary())"
+    assert shell.output_of(f'{ALONE} venv/bin/python -c "{summary}"').startswith("camera: 1 frame")
 
     # The adapter has loaded its libweft first, and the package uses that.
     loaded = shell.output_of("weft record -- venv/bin/python app.py").split()

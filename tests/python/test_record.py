@@ -1,10 +1,11 @@
 """The recording half of the package."""
 
 import random
+import re
 import textwrap
 
 import pytest
-from support import DEBIAN_PYTHON
+from support import DEBIAN_PYTHON, SOURCE
 
 PRELUDE = "import asyncio, contextlib, inspect, threading, weft\ncamera = weft.Stream('camera')\n"
 SLICES = """
@@ -512,3 +513,11 @@ def test_import_is_light(shell):
 import sys; before = set(sys.modules); import weft; print(*set(sys.modules) - before)'""")
     assert "weft._record" in loaded.split()
     assert not {"typing", "inspect", "re", "weft._analysis"} & set(loaded.split())
+
+
+def test_the_manual(shell):
+    page = (SOURCE / "docs/python-api.md").read_text()
+    shell.write("app.py", "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))
+    shell.output_of(f"weft record -- {DEBIAN_PYTHON} app.py")
+    found = set(slices(shell).split())
+    assert {"detect@99", "draw@9", "fetch~", "infer@9", "conv", "warm"} <= found
