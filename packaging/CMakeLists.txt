@@ -9,7 +9,7 @@ endfunction()
 
 foreach(package libc6 libcapstone-dev libcli11-dev libdw-dev libfmt-dev libiberty-dev libinih-dev
                 libprotozero-dev libtraceevent-dev libtracefs-dev libutfcpp-dev libzstd-dev
-                nlohmann-json3-dev zlib1g-dev)
+                libstdc++6 libxxhash-dev nlohmann-json3-dev robin-map-dev zlib1g-dev)
   weft_install_licence(/usr/share/doc/${package}/copyright ${package})
 endforeach()
 foreach(licence GPL-2 GPL-3 LGPL-2.1 LGPL-3)

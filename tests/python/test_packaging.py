@@ -4,11 +4,10 @@ import base64
 import csv
 import hashlib
 import platform
-import subprocess
 import zipfile
 
 import pytest
-from support import BUILD, DEBIAN_PYTHON, SOURCE, find_python
+from support import BUILD, DEBIAN_PYTHON, SOURCE, Shell, find_python
 
 PIP = f"{DEBIAN_PYTHON} -m pip --quiet --isolated --no-cache-dir --disable-pip-version-check"
 BUILT = f"--config-settings built={BUILD}"
@@ -34,22 +33,17 @@ def install(shell, what):
     return next(shell.folder.glob("venv/lib/*/site-packages"))
 
 
-def clone(shell):
-    """A repository of what pip reads when it need not compile."""
-    shell.output_of(f"""
-        mkdir clone
-        cp -r {SOURCE}/{{CMakeLists.txt,packaging,pyproject.toml}} clone
-        git -C clone init -q && git -C clone add -Af
-        git -C clone -c user.name=test -c user.email=test@localhost commit -qm sources""")
-    return f"git+file://{shell.folder}/clone"
-
-
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    """As `./dev package` makes it."""
-    backend = SOURCE / "packaging/python/weft_backend.py"
-    command = [DEBIAN_PYTHON, "-B", backend, BUILD, tmp_path_factory.mktemp("wheel")]
-    return subprocess.check_output(command, text=True).strip()
+    """By pip, from a git URL. The repository has what pip reads when it need not compile."""
+    folder = tmp_path_factory.mktemp("wheel")
+    Shell(folder, str(folder)).output_of(f"""
+        git init -q clone
+        cp -r {SOURCE}/{{CMakeLists.txt,packaging,pyproject.toml}} clone
+        git -C clone add -A
+        git -C clone -c user.name=test -c user.email=test@localhost commit -qm sources
+        {PIP} wheel --no-index {BUILT} git+file://{folder}/clone""")
+    return str(next(folder.glob("*.whl")))
 
 
 def test_the_wheel_is_whole(shell, wheel):
@@ -89,10 +83,10 @@ def test_one_wheel_works_by_itself_and_under_weft_record(shell, wheel):
     assert shell.query(WORK) == [("work", "7")]
 
 
-def test_pip_installs_from_git(shell):
-    install(shell, f"{BUILT} {clone(shell)}")
-    shell.output_of(f"{ALONE} venv/bin/python app.py start")
-    assert shell.query(WORK) == [("work", "7")]
+@pytest.mark.heavy
+def test_dev_package_makes_the_same_wheel(shell, wheel):
+    backend = SOURCE / "packaging/python/weft_backend.py"
+    shell.output_of(f"cmp {wheel} $({DEBIAN_PYTHON} -B {backend} {BUILD} .)")
 
 
 @pytest.mark.heavy

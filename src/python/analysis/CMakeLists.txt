@@ -32,6 +32,8 @@ endif()
 set_target_properties(weft_package_analysis PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/libraries)
 target_link_options(weft_package_analysis PRIVATE LINKER:--disable-new-dtags)
+# It cannot be stripped after patchelf.
+target_link_options(weft_package_analysis PRIVATE LINKER:--strip-debug)
 add_custom_command(TARGET weft_package_analysis POST_BUILD
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle-libraries $<TARGET_FILE:weft_package_analysis>
           ${package}/libraries ${CMAKE_C_COMPILER} ${archives}
