@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from support import BUILD, DEBIAN_PYTHON, SANITIZER_RUNTIME, find_python
+from support import BUILD, DEBIAN_PYTHON, SANITIZER_RUNTIME
 from traces import write_steps
 
 MODULE = BUILD / "python/weft/_analysis.abi3.so"
@@ -185,14 +185,10 @@ def test_the_module_shares_no_library_or_symbol_with_its_host(shell):
     paths = [Path(path) for path in re.findall(r"=> (\S+)", shell.output_of(f"ldd {MODULE}"))]
     outside = {path.name.split(".")[0] for path in paths if MODULE.parent not in path.parents}
     assert outside <= {"libc", "libm", "libresolv", "libgcc_s", "libstdc++"}
-
-
-@pytest.mark.skipif(SANITIZER_RUNTIME != "", reason="the system's libstdc++ is preloaded")
-def test_condas_python_keeps_its_own_libstdcxx(run):
-    """The system's is too old for the PyTorch that it may import next."""
-    python = find_python("3.15")
-    maps = run('weft.load("steps.json"); os.system(f"cat /proc/{os.getpid()}/maps")', python)
-    assert set(re.findall(r"(\S+)/lib/\S*libstdc", maps)) == {str(Path(python).parents[1])}
+    # With a RUNPATH, conda's Python would get the system's libstdc++, which is too old for PyTorch.
+    for file in [*MODULE.parent.glob("*.so"), *MODULE.parent.glob("libraries/*.so*")]:
+        needs = shell.output_of(f"readelf -d {file}")
+        assert "libstdc++" not in needs or "RUNPATH" not in needs, file
 
 
 @pytest.mark.heavy
