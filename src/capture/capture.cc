@@ -106,6 +106,9 @@ Capture::Capture(CaptureConfig config, CapturePlan plan, Ledger ledger)
     if (access(folder.c_str(), X_OK) != 0)
       plan_.tell(system_error("cannot watch " + path + " yet").what());
   }
+  if (const CaptureFolder* programs_folder = folder()) {
+    for (const auto& source : system_) source->meet_programs_in(programs_folder->path());
+  }
   const Sync& first = clock_.first_sync();
   ledger_.note(Ledger::kFirstSync, fmt::format("{} {} {} {}", first.clock, first.ticks,
                                                first.before_ns, first.after_ns));
@@ -163,6 +166,7 @@ std::vector<std::unique_ptr<SystemSource>> Capture::start_system() {
                          : nullptr,
       .command = plan_.command,
       .attached = plan_.attached,
+      .has_adapters = config_.adapters,
       .deadline_trigger = &deadline_trigger_};
   auto sources = start_system_sources(context);
   if (plan_.subject == CapturePlan::kRunning ||

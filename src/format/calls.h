@@ -9,6 +9,16 @@ namespace weft::format {
 
 constexpr const char* kCallCategory = "probe";
 
+/// The instant, in that category, with which a program says that an exception is ending the call.
+constexpr const char* kThrewInstant = "threw";
+
+// A name may turn out to mean a Python function only after another function's calls have been
+// recorded for it. The recorder then takes those back, with metadata of these keys.
+/// The value is the id of a native function.
+constexpr const char* kWithdrawnNativeKey = "probe.withdrawn.native";
+/// The value has three lines: until which trace time, the function, and the stream.
+constexpr const char* kWithdrawnPythonKey = "probe.withdrawn.python";
+
 /// The head's id of a kThreadInfo note that is for the calls after it.
 constexpr uint16_t kOfCaller = 1;
 

@@ -37,5 +37,6 @@ void weft_python_start(WeftReplaceImport replace_import) {
   watch_imports();
   watch_onnxruntime();
   watch_thread_names();
+  watch_calls();
   watch_torch();
 }

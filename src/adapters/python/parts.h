@@ -10,6 +10,7 @@ void watch_gil(WeftReplaceImport replace_import);
 void watch_collections();
 void watch_imports();
 void watch_onnxruntime();
+void watch_calls();
 void watch_thread_names();
 void watch_torch();
 

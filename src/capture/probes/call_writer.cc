@@ -6,15 +6,11 @@
 #include <bit>
 #include <utility>
 
-#include "capture/flight_recorder.h"
-
 namespace weft::probes {
 namespace {
 
 using format::RecordType;
 
-/// A snapshot should hold the whole of a late frame, so one is given this long to end.
-constexpr Duration kPatienceWithFrame = kSecond;
 /// Calls further in than this are told only as they begin and end.
 constexpr uint16_t kDeepestReminder = 64;
 
@@ -23,7 +19,25 @@ auto as_words(const Payload& payload) {
   return std::bit_cast<std::array<format::Word, sizeof payload / sizeof(format::Word)>>(payload);
 }
 
+Trigger missed_frame(const std::string& stream, int64_t number, Timestamp begin, Timestamp time,
+                     const std::string& how) {
+  return {time, begin, fmt::format("frame {} of {} missed its deadline {}", number, stream, how)};
+}
+
 }  // namespace
+
+Trigger overdue_frame(const std::string& stream, int64_t number, Timestamp begin, Timestamp time) {
+  return missed_frame(stream, number, begin, time,
+                      "and has not ended after " + format_duration(time - begin));
+}
+
+std::string describe_switch_off(const std::string& function, const std::string& rate) {
+  return fmt::format(
+      "switched off the probe of {}: it fired too often{}, which slows the program; probe one of "
+      "its "
+      "callers",
+      function, rate);
+}
 
 CallWriter::CallWriter(const SystemContext& context, Subjects& subjects)
     : chunks_(context.open_stream(), format::SystemScope::kNoThreads, now()),
@@ -60,8 +74,12 @@ void CallWriter::end(const OpenCall& call, Timestamp time, format::CallEnd end) 
   write(RecordType::kReturn, call, time, end);
   if (call.frame == format::kNoFrame || !deadline_ || !report_miss_) return;
   const Duration excess = time - call.entry.time - *deadline_;
-  if (excess > 0) report_miss(call, time, "by " + format_duration(excess));
-  functions_.at(call.entry.function).stream->second.last_missed = excess > 0;
+  auto& [name, stream] = *functions_.at(call.entry.function).stream;
+  if (excess > 0) {
+    report_miss(call, missed_frame(name, call.frame, call.entry.time, time,
+                                   "by " + format_duration(excess)));
+  }
+  stream.last_missed = excess > 0;
 }
 
 void CallWriter::check_deadline(OpenCall& call, Timestamp time) {
@@ -69,16 +87,31 @@ void CallWriter::check_deadline(OpenCall& call, Timestamp time) {
       call.may_have_ended() || time - call.entry.time < *deadline_ + kPatienceWithFrame) {
     return;
   }
-  report_miss(call, time,
-              fmt::format("and has not ended after {}", format_duration(time - call.entry.time)));
+  report_miss(call, overdue_frame(functions_.at(call.entry.function).stream->first, call.frame,
+                                  call.entry.time, time));
   call.was_reported = true;
 }
 
-void CallWriter::report_miss(const OpenCall& call, Timestamp time, const std::string& how) {
-  const auto& [name, stream] = *functions_.at(call.entry.function).stream;
-  report_miss_({time, call.entry.time,
-                fmt::format("frame {} of {} missed its deadline {}", call.frame, name, how),
-                stream.last_missed || call.was_reported});
+void CallWriter::report_miss(const OpenCall& call, Trigger miss) {
+  miss.continues =
+      functions_.at(call.entry.function).stream->second.last_missed || call.was_reported;
+  report_miss_(miss);
+}
+
+void CallWriter::withdraw(uint32_t function) {
+  define_metadata(format::kWithdrawnNativeKey, std::to_string(function));
+}
+
+void CallWriter::withdraw_python(const std::string& function, const std::string& stream,
+                                 Timestamp until) {
+  define_metadata(format::kWithdrawnPythonKey,
+                  fmt::format("{}\n{}\n{}", until.ns(), function, stream));
+}
+
+void CallWriter::define_metadata(const char* key, const std::string& value) {
+  format::Draft note(RecordType::kMetadata);
+  note.payload().text(key).text(value.c_str());
+  chunks_.define(note);
 }
 
 void CallWriter::write(RecordType type, const OpenCall& call, Timestamp end, format::CallEnd how) {
@@ -119,6 +152,11 @@ void CallWriter::note_gap(uint32_t function, format::ProbeGap gap, Timestamp beg
       as_words(format::MissingCalls{.gap = gap, .begin_ns = begin.ns(), .end_ns = end.ns()}));
 }
 
+void CallWriter::remind_of_switch_offs() {
+  for (const auto& [function, since] : switched_off_)
+    note_gap(function, format::ProbeGap::kSwitchedOff, since, chunks_.time());
+}
+
 bool CallWriter::wants_reminders() const { return chunks_.sequence() >= next_reminder_chunk_; }
 
 void CallWriter::remind(CallTracker& calls) {
@@ -128,8 +166,7 @@ void CallWriter::remind(CallTracker& calls) {
     write(RecordType::kCall, call, call.may_have_ended() ? call.seen : chunks_.time(),
           format::CallEnd::kUnseen);
   });
-  for (const auto& [function, since] : switched_off_)
-    note_gap(function, format::ProbeGap::kSwitchedOff, since, chunks_.time());
+  remind_of_switch_offs();
   // However many there are, they take at most a fifth of the chunks.
   next_reminder_chunk_ = chunks_.sequence() + 4 * (chunks_.sequence() - first_chunk + 1);
 }

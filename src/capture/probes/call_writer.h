@@ -5,12 +5,21 @@
 #include <unordered_map>
 #include <vector>
 
+#include "capture/flight_recorder.h"
 #include "capture/probes/call_tracker.h"
 #include "capture/probes/subjects.h"
 #include "capture/system/chunk_writer.h"
 #include "capture/system/system_source.h"
 
 namespace weft::probes {
+
+/// A snapshot should hold the whole of a late frame, so one is given this long to end.
+constexpr Duration kPatienceWithFrame = kSecond;
+
+/// For a frame that is so far past its deadline that it may never end.
+Trigger overdue_frame(const std::string& stream, int64_t number, Timestamp begin, Timestamp time);
+/// `rate` is empty, or in brackets after a space.
+std::string describe_switch_off(const std::string& function, const std::string& rate);
 
 /// Writes calls, numbers those that are frames, and reports the ones that miss their deadline.
 class CallWriter {
@@ -33,6 +42,10 @@ class CallWriter {
   /// `function` is 0 for all.
   void note_gap(uint32_t function, format::ProbeGap gap, Timestamp begin, Timestamp end);
 
+  /// These take back calls that turn out not to be of the function that was meant.
+  void withdraw(uint32_t function);
+  void withdraw_python(const std::string& function, const std::string& stream, Timestamp until);
+
   /// Reports a frame that is so far past its deadline that it may never end.
   void check_deadline(OpenCall& call, Timestamp time);
 
@@ -40,6 +53,7 @@ class CallWriter {
   /// of that too. Returns whether it is time to say so again.
   bool wants_reminders() const;
   void remind(CallTracker& calls);
+  void remind_of_switch_offs();
   void flush() { chunks_.flush(); }
 
  private:
@@ -55,7 +69,8 @@ class CallWriter {
 
   void write(format::RecordType type, const OpenCall& call, Timestamp end, format::CallEnd how);
   void describe_thread(const Hit& hit);
-  void report_miss(const OpenCall& call, Timestamp time, const std::string& how);
+  void report_miss(const OpenCall& call, Trigger miss);
+  void define_metadata(const char* key, const std::string& value);
 
   ChunkWriter chunks_;
   Subjects& subjects_;

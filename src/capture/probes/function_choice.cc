@@ -36,17 +36,36 @@ std::string listed(const std::set<std::string>& names) {
 
 }  // namespace
 
-FunctionChooser::FunctionChooser(const SystemSources& wanted, Tell tell) : tell_(std::move(tell)) {
+FunctionChooser::FunctionChooser(const SystemSources& wanted, Tell tell, WishTest may_be_python)
+    : tell_(std::move(tell)), may_be_python_(std::move(may_be_python)) {
   wishes_.reserve(wanted.frame_functions.size() + wanted.probe_globs.size());
   for (const std::string& text : wanted.frame_functions)
     wishes_.push_back({text, true, {text, false}});
   for (const std::string& text : wanted.probe_globs) wishes_.push_back({text, false, {text, true}});
 }
 
+void FunctionChooser::yield_if(const WishTest& is_taken) {
+  for (Wish& wish : wishes_) {
+    if (wish.has_yielded || !is_taken(wish.text)) continue;
+    wish.has_yielded = wish.is_settled = true;
+    std::erase_if(wish.matches, [&](const Match& match) { return !wish.may_be_in(*match.file); });
+  }
+}
+
+bool FunctionChooser::has_yielded_all() const {
+  return std::ranges::all_of(
+      wishes_, [](const Wish& wish) { return wish.has_yielded && wish.is_for_frames; });
+}
+
+bool FunctionChooser::Wish::may_be_in(const symbols::Binary& file) const {
+  return !was_refused && pattern.allows_file(file.path) &&
+         !(has_yielded && (is_for_frames || lies_under_python(file)));
+}
+
 void FunctionChooser::consider(const CodeFile& file) {
   if (paths_.size() < kMostRememberedPaths) paths_.push_back(file->path);
   for (Wish& wish : wishes_) {
-    if (wish.was_refused || !wish.pattern.allows_file(file->path)) continue;
+    if (!wish.may_be_in(*file)) continue;
     for (const symbols::Function& function : file->elf->functions()) {
       const FunctionPattern::Match match = wish.pattern.match(function.symbol);
       if (match == FunctionPattern::kNone || is_fragment(function.symbol)) continue;
@@ -83,25 +102,33 @@ void FunctionChooser::keep_best(Wish& wish, std::vector<Match>& matches) {
   }
 }
 
+void FunctionChooser::settle(Wish& wish) {
+  std::vector<Match> matches = std::exchange(wish.matches, {});
+  wish.is_settled = true;
+  // In case it throws.
+  wish.was_refused = true;
+  if (wish.is_for_frames) keep_best(wish, matches);
+  std::set<std::string> names;
+  for (const Match& match : matches) names.insert(match.name);
+  if (names.size() > kMostFunctionsOfGlob) {
+    throw UsageError(fmt::format(
+        "{} matches {} functions, and at most {} can be probed; narrow it, or give its file, as "
+        "in {}:{}",
+        wish.text, format_count(names.size()), kMostFunctionsOfGlob,
+        base_name_of(matches.front().file->path), wish.pattern.name()));
+  }
+  wish.was_refused = false;
+  wish.matches = std::move(matches);
+}
+
 std::vector<Choice> FunctionChooser::choose() {
   for (Wish& wish : wishes_) {
-    if (wish.matches.empty()) continue;
-    std::vector<Match> matches = std::exchange(wish.matches, {});
-    wish.is_settled = true;
-    // In case it throws.
-    wish.was_refused = true;
-    if (wish.is_for_frames) keep_best(wish, matches);
-    std::set<std::string> names;
-    for (const Match& match : matches) names.insert(match.name);
-    if (names.size() > kMostFunctionsOfGlob) {
-      throw UsageError(fmt::format(
-          "{} matches {} functions, and at most {} can be probed; narrow it, or give its file, as "
-          "in {}:{}",
-          wish.text, format_count(names.size()), kMostFunctionsOfGlob,
-          base_name_of(matches.front().file->path), wish.pattern.name()));
+    try {
+      if (!wish.matches.empty()) settle(wish);
+    } catch (const UsageError& error) {
+      if (!may_be_python_(wish.text)) throw;
+      wish.refusal = error.what();
     }
-    wish.was_refused = false;
-    wish.matches = std::move(matches);
   }
 
   std::vector<Choice> choices;
@@ -115,22 +142,25 @@ std::vector<Choice> FunctionChooser::choose() {
       const std::string stream = wish.is_for_frames ? wish.text : "";
       const auto [position, is_new] =
           positions.try_emplace({match.file.get(), match.name + '\n' + stream}, choices.size());
-      if (is_new) choices.push_back({match.file, match.name, stream});
+      if (is_new) choices.push_back({match.file, match.name, stream, {}, wish.text});
       choices[position->second].bodies.push_back(match.function);
     }
   }
   return choices;
 }
 
-std::string FunctionChooser::explain_no_calls(const std::string& stream) const {
-  return explain_uncalled(stream, std::ranges::find(wishes_, stream, &Wish::text)->paths, paths_);
+MissingFunction FunctionChooser::explain_no_calls(const std::string& stream) const {
+  return {explain_uncalled(stream, std::ranges::find(wishes_, stream, &Wish::text)->paths, paths_),
+          true, stream};
 }
 
-std::vector<MissingFunction> FunctionChooser::explain_lacks() {
+std::vector<MissingFunction> FunctionChooser::explain_lacks(bool is_at_end) {
   std::vector<MissingFunction> lacks;
   for (Wish& wish : wishes_) {
-    if (wish.is_settled) continue;
+    if (is_at_end && !wish.refusal.empty()) lacks.push_back({wish.refusal, true, wish.text});
+    if (wish.is_settled || (!is_at_end && may_be_python_(wish.text))) continue;
     lacks.push_back(explain_missing(wish.text, wish.pattern, paths_));
+    lacks.back().wish = wish.text;
     wish.is_settled = lacks.back().is_likely_mistake;
   }
   return lacks;

@@ -20,13 +20,22 @@ struct Choice {
   std::string stream;
   /// Its overloads, and the compiler's copies.
   std::vector<symbols::Function> bodies;
+  /// What the user gave.
+  std::string wish;
 };
 
 class FunctionChooser {
  public:
   using Tell = std::function<void(const std::string&)>;
+  using WishTest = std::function<bool(const std::string& wish)>;
 
-  FunctionChooser(const SystemSources& wanted, Tell tell);
+  /// What is wrong with a name that `may_be_python` is kept until the end.
+  FunctionChooser(const SystemSources& wanted, Tell tell, WishTest may_be_python);
+
+  /// These names have come to mean Python functions.
+  void yield_if(const WishTest& is_taken);
+  /// No native function is wanted any longer.
+  bool has_yielded_all() const;
 
   /// Looks into a file, and keeps it open only if it has a match.
   void consider(const CodeFile& file);
@@ -35,9 +44,9 @@ class FunctionChooser {
   std::vector<Choice> choose();
 
   /// For each name that has matched nothing. A likely mistake is given only once.
-  std::vector<MissingFunction> explain_lacks();
+  std::vector<MissingFunction> explain_lacks(bool is_at_end);
   /// For a name of frames that has matched.
-  std::string explain_no_calls(const std::string& stream) const;
+  MissingFunction explain_no_calls(const std::string& stream) const;
 
  private:
   struct Match {
@@ -58,13 +67,20 @@ class FunctionChooser {
     std::set<std::string> paths;
     bool is_settled = false;
     bool was_refused = false;
+    bool has_yielded = false;
+    /// Why it was refused, if that has not been told.
+    std::string refusal;
+
+    bool may_be_in(const symbols::Binary& file) const;
   };
 
+  void settle(Wish& wish);
   void keep_best(Wish& wish, std::vector<Match>& matches);
 
   std::vector<Wish> wishes_;
   std::vector<std::string> paths_;
   Tell tell_;
+  WishTest may_be_python_;
 };
 
 }  // namespace weft::probes

@@ -18,6 +18,8 @@ class FunctionPattern {
   bool allows_file(std::string_view path) const;
   Match match(std::string_view symbol) const;
 
+  /// Empty if any will do.
+  const std::string& file() const { return file_; }
   /// Without the file and the parameters.
   const std::string& name() const { return name_; }
 

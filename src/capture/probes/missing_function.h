@@ -13,6 +13,8 @@ struct MissingFunction {
   std::string line;
   /// It looks like a slip, and not like a function of a file that is still to be loaded.
   bool is_likely_mistake = false;
+  /// What the user gave.
+  std::string wish;
 };
 
 /// Why `text` matches no function in the files at `paths`.

@@ -1,234 +1,116 @@
+// Decides where to look for the functions: among the native ones, among Python's, or both.
 #include "capture/probes/probe_source.h"
 
-#include <fmt/core.h>
-#include <sys/sysmacros.h>
-#include <unistd.h>
+#include <algorithm>
 
-#include "capture/probes/hit_reader.h"
-#include "capture/probes/prober.h"
+#include "capture/probes/function_pattern.h"
+#include "capture/probes/python_source.h"
+#include "capture/probes/uprobe_source.h"
 
 namespace weft {
 namespace probes {
 namespace {
 
-/// For each CPU: room for a tenth of a second of hits without pause.
-constexpr uint64_t kHitRingBytes = 2 * kMiB;
+bool is_python_only(const PythonSource::Wish& wish) {
+  return FunctionPattern(wish.text, false).file().ends_with(".py");
+}
 
-/// Calls are missed until a new library has its probes, so we look more often after a start.
-constexpr Duration kEagerPeriod = 2 * kMillisecond;
-constexpr Duration kEagerness = kSecond;
-constexpr Duration kCalmPeriod = 20 * kMillisecond;
+/// Not if it is in C++, or names one of those native files.
+bool can_be_python(const std::string& text, std::span<const std::string> paths) {
+  if (text.find("::") != std::string::npos || text.find('(') != std::string::npos ||
+      text.size() >= sizeof format::PythonWish::text) {
+    return false;
+  }
+  const FunctionPattern pattern(text, false);
+  if (pattern.file().empty()) return true;
+  return pattern.file().find(".so") == std::string::npos &&
+         std::ranges::none_of(paths, [&](const auto& path) { return pattern.allows_file(path); });
+}
 
-/// The body of PERF_RECORD_MMAP2, before the path.
-struct MappedCode {
-  uint32_t pid;
-  uint32_t tid;
-  uint64_t begin;
-  uint64_t size;
-  uint64_t file_offset;
-  uint32_t device_major;
-  uint32_t device_minor;
-  uint64_t inode;
-  uint64_t generation;
-  uint32_t protection;
-  uint32_t flags;
-};
-
-/// The kernel's side, which needs privileges.
-struct KernelSide {
-  HitReader reader;
-  Uprobes uprobes{reader.outputs()};
-
-  static std::unique_ptr<KernelSide> open(uint64_t ring_bytes) {
-    try {
-      return std::make_unique<KernelSide>(ring_bytes);
-    } catch (const Error& error) {
-      throw Error(
-          fmt::format("no permission or support for --per and --probe ({}); {}", error.what(),
-                      geteuid() != 0 ? "run as root, with sudo"
-                                     : "use a kernel with CONFIG_UPROBE_EVENTS and "
-                                       "CONFIG_BPF_EVENTS, and give a container --privileged"));
+std::vector<PythonSource::Wish> python_wishes(const SystemSources& wanted,
+                                              std::span<const std::string> paths) {
+  std::vector<PythonSource::Wish> wishes;
+  for (const auto* texts : {&wanted.frame_functions, &wanted.probe_globs}) {
+    for (const std::string& text : *texts) {
+      if (can_be_python(text, paths) && wishes.size() < format::PythonProbes::kMostWishes)
+        wishes.push_back({text, texts == &wanted.frame_functions});
     }
   }
+  return wishes;
+}
 
-  explicit KernelSide(uint64_t ring_bytes) : reader(ring_bytes) {}
-};
+bool has_python(std::span<const std::string> paths) {
+  return std::ranges::any_of(paths, [](const std::string& path) {
+    const CodeFile file = open_code_file(path);
+    return file && is_python(*file);
+  });
+}
 
-class UprobeSource final : public ProbeSource {
- public:
-  explicit UprobeSource(const SystemContext& context)
-      : kernel_(KernelSide::open(context.wanted.kernel_buffer_bytes.value_or(kHitRingBytes))),
-        writer_(context, subjects_),
-        prober_(std::in_place, context, kernel_->uprobes, subjects_, writer_),
-        calls_({.began = [this](OpenCall& call) { writer_.begin(call); },
-                .ended = [this](const OpenCall& call, Timestamp time,
-                                format::CallEnd end) { end_call(call, time, end); }}),
-        count_overrun_(context.count_overrun),
-        launches_command_(context.launches_command),
-        attached_(context.attached) {
-    if (launches_command_) prober_->foresee(context.command);
+/// It may name a script, or a native program whose job is to start Python.
+bool sounds_like_python(const std::string& word) {
+  const std::string name = base_name_of(word);
+  return name.ends_with(".py") || name.starts_with("python") ||
+         std::ranges::count(std::array{"uv", "uvx", "pixi", "mamba", "micromamba"}, name) != 0;
+}
+
+std::vector<std::string> files_of(pid_t pid) {
+  std::vector<std::string> paths;
+  for (const symbols::Mapping& mapping : symbols::read_mappings(pid)) {
+    if (mapping.path.starts_with('/')) paths.push_back(mapping.path);
   }
+  return paths;
+}
 
-  void start() override {
-    // Those records are of no subject, even if they are of our children.
-    drain();
-    if (launches_command_) subjects_.add_with_descendants(static_cast<uint32_t>(getpid()));
-    prober_->start();
-    if (attached_)
-      prober_->join(subjects_.add_with_descendants(static_cast<uint32_t>(*attached_)), true);
-    last_start_ = now();
+/// Null if no name can mean a Python function that we can reach.
+std::unique_ptr<PythonSource> prepare_python(const SystemContext& context,
+                                             const Forecast& forecast) {
+  const std::vector<std::string> paths =
+      context.attached ? files_of(*context.attached) : forecast.paths;
+  std::vector<PythonSource::Wish> wishes = python_wishes(context.wanted, paths);
+  if (wishes.empty()) return nullptr;
+  const bool is_expected = std::ranges::any_of(context.command, sounds_like_python) ||
+                           std::ranges::any_of(wishes, is_python_only) || has_python(paths);
+  if (context.launches_command && context.has_adapters) {
+    if (!is_expected && forecast.is_complete) return nullptr;
+    return std::make_unique<PythonSource>(context, std::move(wishes), is_expected);
   }
-
-  Timestamp poll(Timestamp time) override {
-    if (!prober_) return kMaxTimestamp;
-    drain();
-    calls_.for_each_open([&](OpenCall& call) { writer_.check_deadline(call, time); });
-    return time + (time < last_start_ + kEagerness ? kEagerPeriod : kCalmPeriod);
+  if (is_expected) {
+    context.tell(context.launches_command
+                     ? "with --no-adapters, --per and --probe find only native functions, and not "
+                       "Python's"
+                     : "in a running process, --per and --probe find only native functions; for "
+                       "Python's, start it with weft record --per NAME -- python ...");
   }
-
-  void flush() override {
-    if (prober_) {
-      drain();
-      writer_.remind(calls_);
-    }
-    writer_.flush();
-  }
-
-  void stop() override {
-    if (!prober_) return;
-    drain();
-    writer_.remind(calls_);
-    if (has_launched_ || !launches_command_) prober_->conclude();
-    prober_.reset();
-  }
-
-  void watch_process(pid_t pid) override {
-    has_launched_ = true;
-    const auto number = static_cast<uint32_t>(pid);
-    if (prober_ && !launches_command_ && pid != getpid() && subjects_.find(number) == nullptr)
-      prober_->join(subjects_.add_with_descendants(number), false);
-  }
-
- private:
-  void drain() {
-    const Timestamp until = now();
-    kernel_->reader.read_until(
-        until, {.hit = [this](uint32_t tag, Hit& hit) { read_hit(tag, hit); },
-                .news = [this](PerfRecord& record) { read_news(record); },
-                .overrun = [this](uint32_t cpu, Timestamp begin,
-                                  Timestamp end) { note_overrun(cpu, begin, end); }});
-    writer_.reach(until);
-    prober_->settle(until);
-    prober_->prune(calls_);
-    kernel_->uprobes.note_recorder_on_time();
-    if (std::exchange(has_lost_news_, false)) prober_->join(subjects_.refresh(), false);
-  }
-
-  void read_hit(uint32_t tag, Hit& hit) {
-    writer_.reach(hit.time);
-    if (prober_->examine(tag, hit) && hit.time > lost_until_) {
-      is_in_hit_ = true;
-      calls_.add(hit);
-      is_in_hit_ = false;
-      if (writer_.wants_reminders()) writer_.remind(calls_);
-    }
-    prober_->prune(calls_);
-  }
-
-  void end_call(const OpenCall& call, Timestamp time, format::CallEnd end) {
-    writer_.end(call, time, end);
-    if (end == format::CallEnd::kUnseen && is_in_hit_) prober_->note_unseen_end(call);
-  }
-
-  void note_overrun(uint32_t cpu, Timestamp begin, Timestamp end) {
-    writer_.reach(begin);
-    calls_.abandon_if(begin, [](const OpenCall&) { return true; });
-    // No buffer is large enough for a probe that fires without pause, and the user has been told.
-    const bool is_flood = prober_->was_flooded_at(begin);
-    writer_.note_gap(0, is_flood ? format::ProbeGap::kPlacedLate : format::ProbeGap::kOverrun,
-                     begin, end);
-    if (!is_flood) count_overrun_(cpu, 0, begin, end);
-    lost_until_ = std::max(lost_until_, end);
-    has_lost_news_ = true;
-  }
-
-  void read_news(PerfRecord& record) {
-    writer_.reach(record.time);
-    switch (record.header.type) {
-      case PERF_RECORD_FORK: return read_fork(record.body.read<PerfTask>(), record.time);
-      case PERF_RECORD_EXIT: return read_exit(record.body.read<PerfTask>(), record.time);
-      case PERF_RECORD_COMM: return read_name(record);
-      case PERF_RECORD_MMAP2: return read_mapping(record);
-      default: return;
-    }
-  }
-
-  void read_fork(const PerfTask& task, Timestamp time) {
-    if (subjects_.add_thread(task.pid, task.tid, task.parent_pid, task.parent_tid, time))
-      prober_->note_fork(task.pid, task.parent_pid, time);
-  }
-
-  void read_exit(const PerfTask& task, Timestamp time) {
-    end_thread(task.tid, time);
-    if (subjects_.remove_thread(task.pid, task.tid)) prober_->note_exit(task.pid);
-  }
-
-  void end_thread(uint32_t tid, Timestamp time) {
-    calls_.end_thread(tid, time);
-    writer_.forget_thread(tid);
-  }
-
-  void read_name(PerfRecord& record) {
-    const auto [pid, tid] = record.body.read<std::array<uint32_t, 2>>();
-    Subjects::Member* process = subjects_.find(pid);
-    if (process == nullptr) return;
-    if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
-      for (const auto& [thread, name] : process->threads) end_thread(thread, record.time);
-      process->threads.clear();
-      prober_->note_exec(pid);
-    }
-    process->threads[tid] = record.body.text(1);
-    if (tid == pid) process->name = process->threads[tid];
-    writer_.forget_thread(tid);
-  }
-
-  void read_mapping(PerfRecord& record) {
-    const auto code = record.body.read<MappedCode>();
-    if (code.inode == 0 || subjects_.find(code.pid) == nullptr) return;
-    prober_->note_mapped(code.pid,
-                         {.begin = code.begin,
-                          .end = code.begin + code.size,
-                          .file_offset = code.file_offset,
-                          .path = std::string(record.body.text(1)),
-                          .device = makedev(code.device_major, code.device_minor),
-                          .inode = code.inode},
-                         record.time);
-    last_start_ = record.time;
-  }
-
-  std::unique_ptr<KernelSide> kernel_;
-  Subjects subjects_;
-  CallWriter writer_;
-  /// Until the recording stops.
-  std::optional<Prober> prober_;
-  CallTracker calls_;
-  std::function<void(uint32_t, uint64_t, Timestamp, Timestamp)> count_overrun_;
-  bool launches_command_;
-  std::optional<pid_t> attached_;
-  bool has_launched_ = false;
-  Timestamp last_start_;
-  Timestamp lost_until_;
-  bool has_lost_news_ = false;
-  /// A call that ends unseen now was given up by the stack pointer, and not as its thread ended.
-  bool is_in_hit_ = false;
-};
+  return nullptr;
+}
 
 }  // namespace
 }  // namespace probes
 
-std::unique_ptr<ProbeSource> ProbeSource::prepare(const SystemContext& context) {
-  if (context.wanted.frame_functions.empty() && context.wanted.probe_globs.empty()) return nullptr;
-  return std::make_unique<probes::UprobeSource>(context);
+std::vector<std::unique_ptr<ProbeSource>> ProbeSource::prepare(const SystemContext& context) {
+  using namespace probes;
+  const size_t names = context.wanted.frame_functions.size() + context.wanted.probe_globs.size();
+  std::vector<std::unique_ptr<ProbeSource>> sources;
+  if (names == 0) return sources;
+  const Forecast forecast = forecast_files(context.command);
+  std::unique_ptr<PythonSource> python = prepare_python(context, forecast);
+  const bool may_all_be_python = python && python->wishes().size() == names;
+  try {
+    if (may_all_be_python && std::ranges::all_of(python->wishes(), is_python_only)) {
+      python->go_alone("");
+    } else {
+      sources.push_back(prepare_uprobes(context, forecast, python.get()));
+    }
+  } catch (const NoUprobes& error) {
+    if (!may_all_be_python) throw;
+    if (!python->is_expected()) {
+      throw Error(std::string(error.what()) +
+                  "; a Python function needs neither, if you give its file, as in app.py:handle");
+    }
+    python->go_alone(error.what());
+  }
+  if (python) sources.push_back(std::move(python));
+  return sources;
 }
 
 }  // namespace weft

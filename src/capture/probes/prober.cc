@@ -20,11 +20,13 @@ const symbols::Function* find_catcher(symbols::Binary& file) {
 }  // namespace
 
 Prober::Prober(const SystemContext& context, Uprobes& uprobes, Subjects& subjects,
-               CallWriter& writer)
+               CallWriter& writer, PythonSource* python)
     : tell_(context.tell),
       subjects_(subjects),
       writer_(writer),
-      chooser_(context.wanted, context.tell),
+      python_(python),
+      chooser_(context.wanted, context.tell,
+               [this](const std::string& wish) { return may_be_python(wish); }),
       placements_(uprobes, listen_to_placements()),
       return_places_(placements_, binaries_,
                      [this](const symbols::Binary& file) { return is_confined(file); }) {}
@@ -53,8 +55,7 @@ Placements::Listener Prober::listen_to_placements() {
   return listener;
 }
 
-void Prober::foresee(const std::vector<std::string>& command) {
-  const Forecast forecast = forecast_files(command);
+void Prober::foresee(const Forecast& forecast) {
   // The launch will say what is wrong with the command.
   if (forecast.paths.empty()) return;
   for (const std::string& path : forecast.paths) {
@@ -75,7 +76,7 @@ void Prober::join(std::span<const uint32_t> pids, bool is_first) {
 }
 
 void Prober::check_lacks(bool is_final) {
-  for (const MissingFunction& missing : chooser_.explain_lacks()) {
+  for (const MissingFunction& missing : chooser_.explain_lacks(false)) {
     if (is_final) throw UsageError(missing.line);
     if (missing.is_likely_mistake) tell_(missing.line + " (recording, in case it is loaded later)");
   }
@@ -83,9 +84,38 @@ void Prober::check_lacks(bool is_final) {
 
 void Prober::conclude() {
   placements_.remove_all();
-  for (const MissingFunction& missing : chooser_.explain_lacks()) tell_(missing.line);
+  for (const MissingFunction& missing : chooser_.explain_lacks(true)) tell_of_lack(missing);
   for (const std::string& stream : writer_.empty_streams())
-    tell_(chooser_.explain_no_calls(stream));
+    tell_of_lack(chooser_.explain_no_calls(stream));
+}
+
+void Prober::tell_of_lack(const MissingFunction& missing) {
+  if (may_be_python(missing.wish)) return python_->note_native_lack(missing);
+  tell_(missing.line);
+}
+
+bool Prober::may_be_python(const std::string& wish) const {
+  return python_ != nullptr && python_->may_take(wish);
+}
+
+/// A name for frames means one function, so a Python one replaces any other. A glob means all its
+/// matches, but not those in the interpreter and the C library, which have a function for most
+/// words.
+void Prober::yield_to_python() {
+  if (python_ == nullptr) return;
+  chooser_.yield_if([this](const std::string& wish) { return python_->has_taken(wish); });
+  std::erase_if(provisional_, [this](const auto& entry) {
+    const auto& [function, choice] = entry;
+    if (!python_->has_taken(choice.wish)) return false;
+    take_off({function}, now());
+    writer_.withdraw(function);
+    if (!choice.is_under_python) {
+      tell_once(choice.wish,
+                fmt::format("--per {0} means a Python function; for the native one, give {1}:{0}",
+                            choice.wish, base_name_of(choice.path)));
+    }
+    return true;
+  });
 }
 
 void Prober::note_mapped(uint32_t pid, const symbols::Mapping& mapping, Timestamp time) {
@@ -109,6 +139,8 @@ void Prober::note_exit(uint32_t pid) {
 void Prober::consider(const CodeFile& file) {
   if (considered_.size() >= kMostConsideredFiles || !considered_.insert(FileId::of(*file)).second)
     return;
+  // It takes long to read the symbols of a framework's libraries.
+  if (chooser_.has_yielded_all()) return;
   has_new_files_ = true;
   chooser_.consider(file);
   if (is_program(*file)) new_programs_.push_back(file);
@@ -117,6 +149,7 @@ void Prober::consider(const CodeFile& file) {
 
 void Prober::settle(Timestamp time) {
   placements_.settle(time);
+  yield_to_python();
   try {
     if (has_new_files_) place_chosen(false);
   } catch (const UsageError& error) {
@@ -131,6 +164,7 @@ void Prober::place_chosen(bool is_strict) {
   std::vector<ReturnPlaces::Callee> callees;
   for (const Choice& choice : choices) {
     const uint32_t function = writer_.define(choice.name, choice.stream);
+    if (python_ != nullptr) note_provisional(choice, function);
     try {
       if (off_.contains(function) || !place(choice, function)) continue;
       callees.push_back({function, &choice});
@@ -138,12 +172,22 @@ void Prober::place_chosen(bool is_strict) {
     } catch (const Error& error) {
       const std::string line = fmt::format("cannot probe {} in {}: {}", choice.name,
                                            base_name_of(choice.file->path), error.what());
-      if (is_strict && !choice.stream.empty()) throw Error(line);
+      if (is_strict && !choice.stream.empty() && !may_be_python(choice.wish)) throw Error(line);
       tell_once(error.what(), line);
     }
   }
   if (has_probes_) place_catchers();
   for (const CodeFile& file : callers) return_places_.foresee(*file, callees);
+}
+
+void Prober::note_provisional(const Choice& choice, uint32_t function) {
+  const bool is_under_python = lies_under_python(*choice.file);
+  if (is_under_python || !choice.stream.empty())
+    provisional_.try_emplace(function,
+                             Provisional{choice.wish, choice.file->path, is_under_python});
+  // The user's native program is meant before the Python library of the script that starts it.
+  if (!is_under_python && is_program(*choice.file) && !choice.file->path.starts_with("/usr/bin/"))
+    python_->note_program_function(choice.stream);
 }
 
 /// Returns whether it needs probes where it returns to.
@@ -207,19 +251,21 @@ bool Prober::examine(uint32_t tag, Hit& hit) {
   return true;
 }
 
-void Prober::switch_off(Purpose purpose, Timestamp time, const std::string& rate) {
+void Prober::take_off(Purpose purpose, Timestamp time) {
   placements_.remove({purpose.function, true});
   return_places_.give_up(purpose.function);
   gone_.emplace_back(purpose, time);
-  last_switch_off_ = time;
   if (purpose.is_helper) return;
   placements_.remove(purpose);
   off_.insert(purpose.function);
+}
+
+void Prober::switch_off(Purpose purpose, Timestamp time, const std::string& rate) {
+  take_off(purpose, time);
+  last_switch_off_ = time;
+  if (purpose.is_helper) return;
   writer_.note_gap(purpose.function, format::ProbeGap::kSwitchedOff, time, time);
-  tell_(
-      fmt::format("switched off the probe of {}: it fired too often{}, which slows the program; "
-                  "probe one of its callers",
-                  writer_.name_of(purpose.function), rate));
+  tell_(describe_switch_off(writer_.name_of(purpose.function), rate));
 }
 
 void Prober::prune(CallTracker& calls) {

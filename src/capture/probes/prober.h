@@ -5,6 +5,7 @@
 #include "capture/probes/call_writer.h"
 #include "capture/probes/function_choice.h"
 #include "capture/probes/placements.h"
+#include "capture/probes/python_source.h"
 #include "capture/probes/return_places.h"
 
 namespace weft::probes {
@@ -13,10 +14,12 @@ namespace weft::probes {
 /// again if they cost too much.
 class Prober {
  public:
-  Prober(const SystemContext& context, Uprobes& uprobes, Subjects& subjects, CallWriter& writer);
+  /// `python` is null if no name can mean a Python function.
+  Prober(const SystemContext& context, Uprobes& uprobes, Subjects& subjects, CallWriter& writer,
+         PythonSource* python);
 
   /// Before the command starts. Throws an Error for a function that cannot be meant, or probed.
-  void foresee(const std::vector<std::string>& command);
+  void foresee(const Forecast& forecast);
   /// Until then, no probe is placed.
   void start() { placements_.start(); }
   /// For processes that are running already. If `is_first`, it throws as `foresee` does.
@@ -49,6 +52,11 @@ class Prober {
   bool place(const Choice& choice, uint32_t function);
   void place_catchers();
   void check_lacks(bool is_final);
+  void tell_of_lack(const MissingFunction& missing);
+  bool may_be_python(const std::string& wish) const;
+  void note_provisional(const Choice& choice, uint32_t function);
+  void yield_to_python();
+  void take_off(Purpose purpose, Timestamp time);
   bool is_confined(const symbols::Binary& file);
   Placements::Listener listen_to_placements();
   void switch_off(Purpose purpose, Timestamp time, const std::string& rate);
@@ -57,6 +65,7 @@ class Prober {
   std::function<void(const std::string&)> tell_;
   Subjects& subjects_;
   CallWriter& writer_;
+  PythonSource* python_;
   FunctionChooser chooser_;
   symbols::Binaries binaries_;
   Placements placements_;
@@ -73,6 +82,14 @@ class Prober {
   /// The inodes that processes other than the subjects have mapped, and when that was looked up.
   std::set<uint64_t> shared_inodes_;
   Timestamp shared_inodes_time_ = kMinTimestamp;
+
+  /// The functions that a Python function may still replace, each with its name and file.
+  struct Provisional {
+    std::string wish;
+    std::string path;
+    bool is_under_python;
+  };
+  std::map<uint32_t, Provisional> provisional_;
 
   std::set<uint32_t> with_tail_calls_;
   std::set<uint32_t> off_;

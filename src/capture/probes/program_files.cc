@@ -199,6 +199,20 @@ bool is_program(const symbols::Binary& file) {
   return base_name_of(file.path).find(".so") == std::string::npos;
 }
 
+bool is_python(const symbols::Binary& file) {
+  const std::string name = base_name_of(file.path);
+  return name.starts_with("python") || name.starts_with("libpython") ||
+         (is_program(file) && std::ranges::count(file.elf->functions(), "Py_Initialize",
+                                                 &symbols::Function::symbol) != 0);
+}
+
+bool lies_under_python(const symbols::Binary& file) {
+  const std::string name = base_name_of(file.path);
+  return is_python(file) ||
+         std::ranges::any_of(std::array{"libc.", "libc-", "libm.", "libm-", "libpthread", "ld-"},
+                             [&](const char* start) { return name.starts_with(start); });
+}
+
 std::string base_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 Forecast forecast_files(const std::vector<std::string>& command) {

@@ -28,6 +28,10 @@ struct FileId {
 
 /// As opposed to a library.
 bool is_program(const symbols::Binary& file);
+/// CPython's program or library, or a program that has it built in.
+bool is_python(const symbols::Binary& file);
+/// That, or the C library.
+bool lies_under_python(const symbols::Binary& file);
 std::string base_name_of(const std::string& path);
 
 struct Forecast {

@@ -60,13 +60,13 @@ bool start_kernel_sources(const SystemContext& context, Sources& sources) {
 Sources start_system_sources(const SystemContext& context) {
   std::ranges::for_each(context.wanted.tracepoints, check_tracepoint);
   Sources sources;
-  std::unique_ptr<ProbeSource> probes = ProbeSource::prepare(context);
+  auto probes = ProbeSource::prepare(context);
   if (auto polled = start_polling(context)) sources.push_back(std::move(polled));
   const bool is_perf_refused = start_kernel_sources(context, sources);
   if (auto stacks = start_stacks(context, !is_perf_refused)) sources.push_back(std::move(stacks));
-  if (probes) {
-    probes->start();
-    sources.push_back(std::move(probes));
+  for (auto& source : probes) {
+    source->start();
+    sources.push_back(std::move(source));
   }
   return sources;
 }

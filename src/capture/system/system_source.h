@@ -33,6 +33,8 @@ class SystemSource {
   virtual void stop() {}
   /// Takes the place of the last flush, so that statistics get a sample at the end.
   virtual void finish() { flush(); }
+  /// The programs that are about to start will be given this folder.
+  virtual void meet_programs_in(const std::string& /*folder*/) {}
   /// A traced process has joined, or the command has started. It may be told more than once.
   virtual void watch_process(pid_t pid) = 0;
 };
@@ -61,6 +63,8 @@ struct SystemContext {
   /// The command that is about to start, or else the process that is attached to, if any.
   std::vector<std::string> command;
   std::optional<pid_t> attached;
+  /// The command will be given the adapters.
+  bool has_adapters = false;
   /// Knows whether a program marks frames. Null outside a recording.
   DeadlineTrigger* deadline_trigger = nullptr;
 };

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "import/weft/python_calls.h"
+
 namespace weft {
 namespace {
 
@@ -91,7 +93,9 @@ const EventName& CallDecoder::name_of(uint16_t function) {
 void CallDecoder::finish(SystemThreads& threads, Timestamp end) {
   note_gap(end);
   std::vector<ProcessId> processes(callers_.size());
+  const std::set<uint16_t> withdrawn = withdrawn_native_functions(builder_);
   for (const Call& call : calls_) {
+    if (withdrawn.contains(call.function)) continue;
     const Caller& caller = callers_[call.caller];
     ProcessId& process = processes[call.caller];
     if (!process)
@@ -104,6 +108,7 @@ void CallDecoder::finish(SystemThreads& threads, Timestamp end) {
   calls_ = {};
   for (const auto& [key, until] : gaps_) {
     const auto [gap, function, begin] = key;
+    if (withdrawn.contains(function)) continue;
     add_loss(gap, function, begin,
              gap == format::ProbeGap::kSwitchedOff ? std::max(until, end) : until);
   }

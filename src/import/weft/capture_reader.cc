@@ -4,6 +4,7 @@
 
 #include "import/weft/chunk_decoder.h"
 #include "import/weft/lead_in.h"
+#include "import/weft/python_calls.h"
 #include "import/weft/stack_decoder.h"
 #include "import/weft/system_decoder.h"
 
@@ -332,6 +333,7 @@ Timestamp CaptureReader::read_chunks(const std::function<void(uint64_t)>& advanc
     guest->clocks_.report(builder_);
   }
   work.finish(from_, std::min(end, to_));
+  complete_python_calls(builder_);
   // Only now, since they cut no task short.
   for (const Loss& loss : system_losses) builder_.add(loss);
   clocks_.report(builder_);

@@ -1,0 +1,190 @@
+#include "adapters/python/probes/calls.h"
+
+#include <mutex>
+#include <unordered_map>
+
+#include "adapters/python/thread_names.h"
+#include "format/calls.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" {
+PyAPI_DATA(PyTypeObject) PyCoro_Type;
+}
+
+namespace weft::python::probes {
+namespace {
+
+struct Call {
+  CallId id = nullptr;
+  Function* function = nullptr;
+  Verdict verdict;
+  /// The one that it works for, if any.
+  std::shared_ptr<Frame> frame;
+  bool is_frame = false;
+  const void* watch = nullptr;
+
+  // While it runs.
+  weft_scope frame_scope{};
+  weft_scope slice{};
+  Call* outer = nullptr;
+};
+
+/// What no thread is running.
+struct Waiting {
+  /// For interpreters without a GIL. No Python code runs under it, so no thread forks meanwhile.
+  std::mutex mutex;
+  std::unordered_map<CallId, std::unique_ptr<Call>> calls;
+  /// Work that has been handed over, and has not begun.
+  std::unordered_map<const void*, std::shared_ptr<Frame>> work;
+
+  template <typename Map>
+  Map::mapped_type take(Map& map, const void* key) {
+    const std::scoped_lock lock(mutex);
+    auto node = map.extract(key);
+    return node ? std::move(node.mapped()) : nullptr;
+  }
+};
+
+/// Never freed, since a daemon thread may run during the exit.
+Waiting* waiting = new Waiting;
+/// The calls that this thread is running, which it owns.
+thread_local Call* innermost_call;
+
+bool is_within_call_for(const Fit& fit) {
+  for (const Call* call = innermost_call; call != nullptr; call = call->outer) {
+    const Fit* other = call->verdict.for_frames;
+    if (other != nullptr && other->wish == fit.wish && other->rank == fit.rank) return true;
+  }
+  return false;
+}
+
+const Call* innermost_in_frame() {
+  const Call* call = innermost_call;
+  while (call != nullptr && !(call->frame && call->frame->is_open())) call = call->outer;
+  return call;
+}
+
+void begin_stretch(std::unique_ptr<Call> call) {
+  call->frame_scope = call->slice = {};
+  const bool is_off = call->function->is_off.load(std::memory_order_relaxed);
+  if (call->frame && call->frame->is_open() && !is_off)
+    call->frame_scope = weft_frame_scope_begin(call->frame->handle());
+  if (call->verdict.is_slice && !is_off) {
+    call->slice = WEFT_BEGIN_DYNAMIC(format::kCallCategory, call->function->candidate.name.c_str());
+    count_stretch(*call->function);
+  }
+  call->outer = innermost_call;
+  innermost_call = call.release();
+}
+
+/// `frame` is the one that handed it over, if any.
+bool start_for(CallId id, Function& function, std::shared_ptr<Frame> frame) {
+  const Verdict verdict = function.is_off.load(std::memory_order_relaxed)
+                              ? Verdict()
+                              : judge_call(function.candidate, function.was_passed_over);
+  if (!verdict.is_slice && !(frame && frame->is_open())) return false;
+  const bool is_frame = verdict.for_frames != nullptr && !is_within_call_for(*verdict.for_frames);
+  if (is_frame) {
+    repeat_thread_name();
+    frame = std::make_shared<Frame>(*verdict.for_frames);
+  }
+  ++function.calls;
+  begin_stretch(std::make_unique<Call>(Call{id, &function, verdict, std::move(frame), is_frame}));
+  return true;
+}
+
+void end_call(const Call& call) {
+  if (call.is_frame) call.frame->end();
+  --call.function->calls;
+}
+
+/// It is the innermost, unless greenlets have switched the thread's stack.
+std::unique_ptr<Call> take_running(CallId id) {
+  Call** link = &innermost_call;
+  while (*link != nullptr && (*link)->id != id) link = &(*link)->outer;
+  return std::unique_ptr<Call>(*link != nullptr ? std::exchange(*link, (*link)->outer) : nullptr);
+}
+
+}  // namespace
+
+bool start_call(CallId id, Function& function) {
+  if (function.kind == Function::kPlain) return start_for(id, function, nullptr);
+  // An earlier call at this address has ended unseen. Its frame stays incomplete.
+  waiting->take(waiting->calls, id);
+  return start_for(id, function, waiting->take(waiting->work, id));
+}
+
+bool start_job(CallId id, Function& function, const void* job) {
+  return start_for(id, function, waiting->take(waiting->work, job));
+}
+
+bool resume_call(CallId id) {
+  std::unique_ptr<Call> call = waiting->take(waiting->calls, id);
+  if (!call) return false;
+  begin_stretch(std::move(call));
+  return true;
+}
+
+bool throw_into_call(CallId id) {
+  // A task that is cancelled before it starts does no work.
+  waiting->take(waiting->work, id);
+  return resume_call(id);
+}
+
+Exit exit_by(PyObject* exception) {
+  return PyErr_GivenExceptionMatches(exception, PyExc_GeneratorExit) != 0 ? Exit::kReturns
+                                                                          : Exit::kRaises;
+}
+
+void leave_call(CallId id, Exit exit) {
+  std::unique_ptr<Call> call = take_running(id);
+  if (!call) return;
+  if (exit == Exit::kRaises && call->slice.id_ != 0)
+    WEFT_INSTANT_DYNAMIC(format::kCallCategory, format::kThrewInstant);
+  weft_scope_end(call->slice);
+  weft_scope_end(call->frame_scope);
+  // A task that outlives its frame is of no more concern.
+  if (exit != Exit::kYields || !(call->verdict.is_slice || call->frame->is_open()))
+    return end_call(*call);
+  const std::scoped_lock lock(waiting->mutex);
+  waiting->calls[id] = std::move(call);
+}
+
+void set_watch(const void* watch) { innermost_call->watch = watch; }
+
+void end_watched_call(CallId id, const void* watch) {
+  const std::scoped_lock lock(waiting->mutex);
+  const auto entry = waiting->calls.find(id);
+  if (entry == waiting->calls.end() || entry->second->watch != watch) return;
+  end_call(*entry->second);
+  waiting->calls.erase(entry);
+}
+
+Ref frame_to_hand_over(PyObject* coroutine) {
+  if (coroutine == nullptr || innermost_in_frame() == nullptr ||
+      Ref(PyObject_Type(coroutine)).get() != reinterpret_cast<PyObject*>(&PyCoro_Type)) {
+    return nullptr;
+  }
+  Ref frame(PyObject_GetAttrString(coroutine, "cr_frame"));
+  PyErr_Clear();
+  return frame.get() != Py_None ? std::move(frame) : nullptr;
+}
+
+void hand_over_work(const void* work) {
+  const Call* call = innermost_in_frame();
+  const std::scoped_lock lock(waiting->mutex);
+  // A job that was cancelled before it began leaves its entry, until its address is used again.
+  if (call != nullptr) {
+    waiting->work[work] = call->frame;
+  } else {
+    waiting->work.erase(work);
+  }
+}
+
+void forget_parents_calls() {
+  // Nothing is freed: a native thread may have forked while a Python thread was changing these.
+  innermost_call = nullptr;
+  waiting = new Waiting;
+}
+
+}  // namespace weft::python::probes

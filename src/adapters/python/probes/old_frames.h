@@ -1,0 +1,90 @@
+// The frames that Python 3.10 and 3.11 hand to an evaluation hook. No function reads them, so these
+// are their layouts, which those versions keep for good.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "adapters/python/cpython.h"
+
+namespace weft::python::probes {
+
+constexpr int8_t kFrameIsSuspended = -1;
+
+/// PyFrameObject.
+struct Frame310 {
+  PyVarObject head;
+  void* caller;
+  PyObject* code;
+  void* builtins_to_trace[5];
+  int stack_depth;
+  char trace_flags[2];
+  PyObject* generator;
+  int last_instruction;
+  int line_and_block[2];
+  int8_t state;
+  int blocks[20][3];
+  PyObject* locals[2];
+
+  static const Frame310* of(PyObject* frame) { return reinterpret_cast<Frame310*>(frame); }
+  static bool only_makes_generator() { return false; }
+  bool is_fresh() const { return last_instruction < 0; }
+  bool is_suspended() const { return state == kFrameIsSuspended; }
+  void keep_calls_visible() {}
+};
+
+/// _PyInterpreterFrame.
+struct Frame311 {
+  /// PyFunctionObject.
+  struct FunctionObject {
+    PyObject head;
+    void* globals_to_vectorcall[14];
+    uint32_t version;
+  };
+  /// PyFrameObject.
+  struct FrameObject {
+    PyObject head;
+    void* caller;
+    const Frame311* frame;
+  };
+  /// What a generator has just before its frame.
+  struct GeneratorTail {
+    void* origin;
+    char flags[3];
+    int8_t state;
+  };
+
+  FunctionObject* function;
+  void* namespaces[3];
+  PyObject* code;
+  void* object_and_caller[2];
+  const uint8_t* last_instruction;
+  int stack_top;
+  bool is_entry;
+  char owner;
+  PyObject* locals[2];
+
+  static const Frame311* of(PyObject* frame) {
+    return reinterpret_cast<FrameObject*>(frame)->frame;
+  }
+  /// Of a generator's function: the call that returns the generator, and runs none of its body.
+  bool only_makes_generator() const { return owner != kOwnedByGenerator; }
+  bool is_fresh() const { return *last_instruction == kReturnGenerator; }
+  bool is_suspended() const {
+    return (reinterpret_cast<const GeneratorTail*>(this) - 1)->state == kFrameIsSuspended;
+  }
+
+  /// Once `a[i]` is hot, it runs __getitem__ without the hook, unless that function's version
+  /// exceeds 16 bits. The interpreter gives out versions from 1 up, so we take them from the top.
+  void keep_calls_visible() {
+    static uint32_t next_version = UINT32_MAX;
+    if (function->version <= UINT16_MAX && next_version > UINT32_MAX / 2)
+      function->version = next_version--;
+  }
+
+ private:
+  static constexpr char kOwnedByGenerator = 1;
+  static constexpr uint8_t kReturnGenerator = 75;
+};
+
+}  // namespace weft::python::probes
