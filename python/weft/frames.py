@@ -18,8 +18,11 @@ class Stream:
     `deadline` is how many seconds a frame may take. With none, `weft record --deadline` applies.
     """
 
+    _is_used = False  # tells the PyTorch adapter to make no frames of its own
+
     def __init__(self, name: str, deadline: float | None = None) -> None:
         self._handle = _record.stream_open(name, _nanoseconds_of(deadline))
+        Stream._is_used = True
         self._arguments = name, deadline
 
     def frame(self, number: SupportsIndex, *, begin_ns: SupportsIndex | None = None) -> Frame:

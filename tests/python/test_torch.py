@@ -16,6 +16,7 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset, get_worker_info
 
 warnings.filterwarnings("ignore", "This DataLoader will create")
+torch.multiprocessing.set_start_method("fork", force=True)
 torch.manual_seed(0)
 torch.set_num_threads(1)
 
@@ -89,9 +90,9 @@ def test_steps_and_batches_are_frames(torch_shell):
     record(
         torch_shell,
         """
-        import asyncio, pickle, threading
+        import asyncio, threading
         model = nn.Sequential(nn.Linear(4, 4), nn.Linear(4, 1))
-        optimizers = [torch.optim.SGD(model[0].parameters()), torch.optim.Adam(model[1].parameters())]
+        optimizers = torch.optim.SGD([model[0].weight]), torch.optim.Adam([model[1].weight])
         for epoch in range(2):
             for number, (x,) in enumerate(loader_of(7, num_workers=epoch)):
                 model(x).sum().backward()
@@ -140,6 +141,43 @@ def test_steps_and_batches_are_frames(torch_shell):
         (str(number), *calls) for number, calls in enumerate(2 * epoch + 4 * [("0", "0", "1", "0")])
     ]
     assert count_by(torch_shell, "category", "slice where category = 'torch.module'") == {}
+
+
+@heavy
+def test_the_users_frames_replace_the_steps(torch_shell):
+    record(
+        torch_shell,
+        """
+        import weft
+        stream = weft.Stream("mine")
+        for number, (x,) in enumerate(loader_of(3)):
+            with stream.frame(number):
+                x.sum()
+        """,
+    )
+    assert count_by(torch_shell, "stream", "frame") == {"mine": 3}
+    assert count_by(torch_shell, "name", "slice")["DataLoader fetch"] == 3
+
+
+@heavy
+def test_each_rank_has_its_own_stream(torch_shell):
+    record(
+        torch_shell,
+        """
+        def train(rank):
+            store = f"file://{os.getcwd()}/store"
+            torch.distributed.init_process_group("gloo", store, rank=rank, world_size=2)
+            model = nn.parallel.DistributedDataParallel(nn.Linear(4, 1))
+            optimizer = torch.optim.SGD(model.parameters())
+            for (x,) in loader_of(3):
+                model(x).sum().backward()
+                optimizer.step()
+            torch.distributed.barrier()
+        os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+        torch.multiprocessing.start_processes(train, nprocs=2, start_method="fork")
+        """,
+    )
+    assert count_by(torch_shell, "stream", "frame") == {"step on rank 0": 3, "step on rank 1": 3}
 
 
 @heavy
@@ -328,7 +366,7 @@ def test_modules_are_slices_on_request(torch_shell):
 def assert_same(shell, program, tidy=str):
     recorded = record(shell, program, "--log-level torch=debug")
     plain = shell.run("$PYTHON train.py")
-    assert recorded.stdout == plain.stdout
+    assert tidy(recorded.stdout) == tidy(plain.stdout)
     assert list(map(tidy, without_weft(recorded.stderr))) == list(
         map(tidy, plain.stderr.splitlines())
     )
@@ -371,8 +409,13 @@ def test_the_program_computes_and_sees_the_same(torch_shell):
         print(inspect.signature(optimizer.step), torch.utils.hooks.RemovableHandle.next_id)
 
         noise.bad = 3
-        for fail in (lambda: list(DataLoader(noise)), lambda: list(DataLoader(noise, num_workers=1)),
-                     lambda: model(torch.rand(9)), lambda: optimizer.step(1, 2), model(x).backward):
+        for fail in (
+            lambda: list(DataLoader(noise)),
+            lambda: list(DataLoader(noise, num_workers=1)),
+            lambda: model(torch.rand(9)),
+            lambda: optimizer.step(1, 2),
+            model(x).sum().detach().backward,
+        ):
             try:
                 fail()
             except Exception:
@@ -391,7 +434,9 @@ def test_the_program_computes_and_sees_the_same(torch_shell):
         """,
     )
     assert "Caught ZeroDivisionError in DataLoader worker" in outcome.stdout
-    assert count_by(torch_shell, "name", "slice")["Sequential.1"] >= 8
+    slices = count_by(torch_shell, "name", "slice")
+    assert slices["Sequential.1"] >= 8
+    assert slices["AdamW.step"] == 11
 
 
 def without_addresses_and_times(line):

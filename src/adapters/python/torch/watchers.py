@@ -41,7 +41,10 @@ class Frames:
         self.are_wanted = True
 
     def give_way(self) -> None:
-        if self.are_wanted and native.has_other_frames():
+        package = sys.modules.get("weft.frames")
+        if native.has_other_frames() or getattr(
+            getattr(package, "Stream", None), "_is_used", False
+        ):
             self.are_wanted = False
 
     def report(self, stream: str, begin: int, end: int) -> None:
