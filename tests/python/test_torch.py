@@ -144,16 +144,21 @@ def test_steps_and_batches_are_frames(torch_shell):
 
 
 @heavy
-def test_the_users_frames_replace_the_steps(torch_shell):
+@pytest.mark.parametrize(
+    ("options", "body"),
+    [("--per mine", "mine(x)"), ("", "with weft.Stream('mine').frame(number): mine(x)")],
+)
+def test_the_users_frames_replace_the_steps(torch_shell, options, body):
     record(
         torch_shell,
-        """
+        f"""
         import weft
-        stream = weft.Stream("mine")
+        def mine(x):
+            return x.sum()
         for number, (x,) in enumerate(loader_of(3)):
-            with stream.frame(number):
-                x.sum()
+            {body}
         """,
+        options,
     )
     assert count_by(torch_shell, "stream", "frame") == {"mine": 3}
     assert count_by(torch_shell, "name", "slice")["DataLoader fetch"] == 3

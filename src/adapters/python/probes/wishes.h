@@ -11,7 +11,7 @@
 
 namespace weft::python::probes {
 
-/// False if the recorder looks for no Python function. Nothing else here may be called then.
+/// False if the recorder looks for no Python function. Only wants_frames may be called then.
 bool read_wishes();
 bool wants_frames();
 

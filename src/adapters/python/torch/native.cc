@@ -6,6 +6,7 @@
 #include <string>
 
 #include "adapters/python/parts.h"
+#include "adapters/python/probes/wishes.h"
 #include "adapters/python/scripts.h"
 #include "adapters/python/torch/watched_calls.h"
 
@@ -87,7 +88,7 @@ PyObject* add_frame(PyObject*, PyObject* arguments) {
 }
 
 PyObject* has_other_frames(PyObject*, PyObject*) {
-  return PyBool_FromLong(weft_frame_current().id != 0 ? 1 : 0);
+  return PyBool_FromLong(probes::wants_frames() || weft_frame_current().id != 0 ? 1 : 0);
 }
 
 PyObject* wants_modules(PyObject*, PyObject*) {
