@@ -4,6 +4,7 @@ It knows nothing of Weft.
 """
 
 import copy
+import functools
 import gc
 import glob
 import inspect
@@ -22,21 +23,9 @@ import traceback
 
 import numpy as np
 import onnxruntime as ort
-from detector_model import constant, field, node, value
+from onnx_models import SIDE, X, products
 
-SIDE = 64
-X = np.ones((SIDE, SIDE), np.float32)
 LARGE = np.ones((20_000, SIDE), np.float32)
-
-
-def products(count):
-    """A chain of products, each just large enough for a thread pool to share it."""
-    graph = constant("weights", X / SIDE) + field(2, "products") + field(11, value("x"))
-    last = "x"
-    for step in range(count):
-        graph += node(f"step{step}", "MatMul", last, "weights")
-        last = f"step{step}_out"
-    return field(1, 8) + field(7, graph + field(12, value(last))) + field(8, field(2, 17))
 
 
 def options_with(threads=1, **settings):
@@ -89,15 +78,16 @@ def every_method():
     print(session.run_with_ort_values(None, {"x": x})[0].numpy().sum())
     binding = session.io_binding()
     binding.bind_cpu_input("x", X)
-    binding.bind_output("step2_out")
+    binding.bind_output("step 2_out")
     session.run_with_iobinding(binding)
     print(binding.copy_outputs_to_cpu()[0].sum())
     native = ort.capi._pybind_state
     feeds, fetches = native.OrtValueVector(), native.OrtValueVector()
     feeds.push_back(x._ortvalue)
     cpu = native.OrtDevice(native.OrtDevice.cpu(), native.OrtDevice.default_memory(), 0)
-    session.run_with_ortvaluevector(ort.RunOptions(), ["x"], feeds, ["step2_out"], fetches, [cpu])
+    session.run_with_ortvaluevector(ort.RunOptions(), ["x"], feeds, ["step 2_out"], fetches, [cpu])
     print(fetches[0].numpy().sum())
+    del binding, feeds, fetches
     session.set_providers(["CPUExecutionProvider"])
     print(run(session))
 
@@ -217,6 +207,46 @@ def children():
         child = multiprocessing.get_context(method).Process(target=work_in_child, args=arguments)
         child.start()
         child.join()
+
+
+def fork_amid_runs():
+    def serve():
+        while not done:
+            run(session, x=LARGE[:500])
+
+    done = False
+    session = open_session()
+    server = threading.Thread(target=serve)
+    server.start()
+    for _ in range(10):
+        # The runtime's own locks may be held just then, so the child makes its own session.
+        child = multiprocessing.get_context("fork").Process(target=work_in_child)
+        child.start()
+        child.join()
+    done = True
+    server.join()
+
+
+def crowd(pool):
+    """Threads begin at once, on sessions that are new."""
+    settings = {"threads": 2}
+    if pool == "shared":
+        ort.set_global_thread_pool_sizes(2, 1)
+        settings = {"threads": 0, "use_per_session_threads": False}
+    results = []
+    for _ in range(10):
+        session = open_session(30, **settings)
+        in_threads(4, functools.partial(lambda one: results.append(run(one, 15)), session))
+    print(results)
+
+
+def requests():
+    def handle():
+        run(session, 2)
+
+    session = open_session()
+    for _ in range(3):
+        handle()
 
 
 def never_released():

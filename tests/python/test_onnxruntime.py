@@ -161,6 +161,52 @@ def test_children_record_their_own_runs(shell, module):
 
 
 @heavy
+def test_forking_while_another_thread_runs(shell, module):
+    assert len(record(shell, module, "fork_amid_runs", runs=None).stdout.split()) == 10
+    assert number(shell, f"select count(distinct track_id) from {OPERATORS}") >= 10
+
+
+@heavy
+@pytest.mark.parametrize("pool", ["own", "shared"])
+def test_no_run_fails_or_hangs_as_a_profile_begins_or_ends(shell, module, pool):
+    assert_same(shell, module, f"crowd {pool}", runs=None)
+    frames, dropped, with_operators = map(sum, zip(*streams(shell).values(), strict=True))
+    assert (frames, dropped) == (600, 0)
+    assert with_operators > 0
+
+
+def operators_by_frame(shell):
+    return shell.query(f"""
+        select stream, number, count(*) from {OPERATORS} operator
+        join frame on frame.id = operator.frame_id group by 1, 2""")
+
+
+@heavy
+def test_a_run_belongs_to_the_frame_of_per(shell, module):
+    python = find_python(module)
+    shell.output_of(f"WEFT_ONNX_RUNS=9 weft record --per handle -- {python} {SCENARIOS} requests")
+    assert operators_by_frame(shell) == [("handle", str(number), "6") for number in range(3)]
+    assert streams(shell)["products"] == (6, 0, 0)
+
+
+@heavy
+def test_a_run_belongs_to_the_programs_own_frame(shell, module):
+    shell.write(
+        "app.py",
+        f"""
+        import sys, weft
+        sys.path.append("{SCENARIOS.parent}")
+        from onnx_scenarios import open_session, run
+        session = open_session()
+        with weft.Stream("camera").frame(7):
+            run(session, 2)
+        """,
+    )
+    shell.output_of(f"WEFT_ONNX_RUNS=9 weft record -- {find_python(module)} app.py")
+    assert operators_by_frame(shell) == [("camera", "7", "6")]
+
+
+@heavy
 def test_a_session_that_is_never_released(shell, module):
     assert_same(shell, module, "never_released")
     assert streams(shell) == {"products": (3, 0, 3)}
@@ -182,7 +228,7 @@ def test_operators_come_after_the_conversion_of_inputs(shell, module):
     record(shell, module, "from_lists")
     # The conversion takes ten times as long as a product.
     later = """select count(*) from slice step join slice run on run.id = step.parent_id
-               where step.name = 'step0' and step.ts - run.ts > step.dur"""
+               where step.name = 'step 0' and step.ts - run.ts > step.dur"""
     assert number(shell, later) >= 2
 
 
