@@ -73,8 +73,9 @@ std::optional<Gap> Budget::admit() {
 void Budget::note_cost(size_t operators, int64_t cost_ns) {
   // The runtime may have made several of one node.
   if (operators > kMostOperators) is_too_large_ = true;
-  // The lesser of the last two, since a thread that was preempted measures too much.
-  price_ns_ = std::min(cost_ns, last_cost_ns_.exchange(cost_ns));
+  // A thread that was preempted measures too much. So it is the lesser of the last two, and it
+  // rises by steps, since on a busy machine that often befalls both.
+  price_ns_ = std::min({cost_ns, last_cost_ns_.exchange(cost_ns), 2 * price_ns_.load()});
 }
 
 void Budget::note_run(const Run& run) { earn(run.end_ns - earned_until_ns_.exchange(run.end_ns)); }

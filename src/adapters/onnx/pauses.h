@@ -17,4 +17,7 @@ struct Pause {
 std::vector<Pause> pauses_to_note(const std::vector<ProfileEvent>& operators,
                                   const ProfileEvent& whole);
 
+/// About how long the runtime took to note all those operators. 0 if no pause tells.
+int64_t time_to_note_us(const std::vector<ProfileEvent>& operators, const ProfileEvent& whole);
+
 }  // namespace weft::onnx

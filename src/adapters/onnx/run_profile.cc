@@ -141,9 +141,12 @@ std::optional<Gap> RunProfile::record(const Run& whole_call) {
   // A little later, so that rounding leaves no operator in it.
   record_own_time(whole->tid, clock, time_of(whole->ts_us + whole->dur_us + 1), run.end_ns);
 
-  // Noting the operators as they ran has cost the runtime about as much again.
   const int64_t measured_ns = start_took_ns_ + opening_ns + writing_ns + now_ns() - opening_from_ns;
-  session_.budget.note_cost(operators.size(), 2 * measured_ns);
+  // Noting the operators as they ran has cost the runtime up to as much again.
+  const int64_t noting_ns = time_to_note_us(operators, *whole) * kMicrosecond;
+  session_.budget.note_cost(
+      operators.size(),
+      measured_ns + (noting_ns > 0 ? std::min(noting_ns, measured_ns) : measured_ns));
   return std::nullopt;
 }
 
