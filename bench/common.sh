@@ -11,6 +11,8 @@ scratch=$(mktemp -d "$build/bench/scratch-XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
+as_user() { setpriv --reuid 65534 --regid 65534 --clear-groups env -u XDG_RUNTIME_DIR "$@"; }
+
 # calc EXPRESSION [DECIMALS]
 calc() { awk "BEGIN { printf \"%.${2:-2}f\", $1 }"; }
 

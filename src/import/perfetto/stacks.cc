@@ -86,6 +86,9 @@ Callsite Stacks::find_frame(uint64_t iid, InternedStacks& interned) {
   if (is_nameless) frame.function = {};
   // The profiler hides the kernel's addresses by writing 0.
   if (frame.address == MaybeInt(0) && !context_.export_marks.is_export()) frame.address = {};
+  // In a source file, an export gives the line as the address.
+  if (frame.file && frame.binary_id && frame.file == context_.builder[frame.binary_id].path)
+    frame.address = {};
   return interned.frames[iid] = frame;
 }
 

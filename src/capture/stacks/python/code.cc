@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 #include <string>
 
 #include "base/byte_cursor.h"
@@ -156,6 +158,12 @@ Range bytecode_of(Memory& memory, const Layout& layout, const RawFrame& raw) {
 }
 
 }  // namespace
+
+bool has_returned(Memory& memory, const Layout& layout, const RawFrame& raw) {
+  if (raw.code == 0 || layout.returns.front() == 0) return raw.code == 0;
+  const auto opcode = memory.read<uint8_t>(raw.instruction);
+  return opcode != 0 && std::ranges::count(layout.returns, opcode) != 0;
+}
 
 Frame name_frame(Memory& memory, const Layout& layout, const RawFrame& raw) {
   if (!has_type(memory, layout, raw.code, "code")) memory.fail();

@@ -1,12 +1,13 @@
 // Names a frame from its code object.
 #pragma once
 
-#include <span>
-
 #include "capture/stacks/python/frame_chain.h"
 #include "capture/stacks/python/reading.h"
 
 namespace weft::stacks::python {
+
+/// Whether its function is over. Such a frame stays in memory until another takes its place.
+bool has_returned(Memory& memory, const Layout& layout, const RawFrame& raw);
 
 /// `memory` fails unless the frame is at an instruction of a code object. The function is empty for
 /// a frame that the interpreter has made for its own ends.

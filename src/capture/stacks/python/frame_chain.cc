@@ -1,7 +1,5 @@
 #include "capture/stacks/python/frame_chain.h"
 
-#include <algorithm>
-
 #include "format/stacks.h"
 
 namespace weft::stacks::python {
@@ -35,14 +33,14 @@ uint64_t current_frame(Memory& memory, const Layout& layout, uint64_t state) {
 
 RawFrame read_frame(Memory& memory, const Layout& layout, uint64_t address) {
   // From 3.14, the lowest bits of a reference say how it is counted.
-  RawFrame frame{address, memory.read(address + layout.code) & ~uint64_t{3}};
+  RawFrame frame{memory.read(address + layout.code) & ~uint64_t{3}};
   frame.instruction = layout.minor == 10 ? memory.read<uint32_t>(address + layout.instruction)
                                          : memory.read(address + layout.instruction);
   if (layout.copy_index != 0) frame.copy_index = memory.read<uint32_t>(address + layout.copy_index);
   return frame;
 }
 
-/// For 3.10 and 3.11. The C frames are a chain of their own, which ends in one that is no loop's.
+/// For 3.10 and 3.11, where the C frames are a chain of their own.
 bool follow_c_frames(Memory& memory, const Layout& layout, uint64_t state, FrameChain& chain) {
   uint64_t loop = memory.read(state + layout.c_frame);
   for (uint64_t frame = current_frame(memory, layout, state); frame != 0;) {
@@ -52,7 +50,9 @@ bool follow_c_frames(Memory& memory, const Layout& layout, uint64_t state, Frame
     const uint64_t outer = memory.read(loop + layout.previous_c_frame);
     if (layout.minor == 10 || frame == memory.read(outer + layout.current_frame)) loop = outer;
   }
-  return memory.read(loop + layout.previous_c_frame) == 0;
+  // Both chains must end together.
+  return layout.minor == 10 ? loop == state + layout.root_c_frame
+                            : memory.read(loop + layout.current_frame) == 0;
 }
 
 bool follow_entry_frames(Memory& memory, const Layout& layout, uint64_t state, FrameChain& chain) {
@@ -96,22 +96,6 @@ std::optional<FrameChain> read_chain(Memory& memory, const Layout& layout, uint6
   const bool is_whole = layout.minor < 12 ? follow_c_frames(memory, layout, state, chain)
                                           : follow_entry_frames(memory, layout, state, chain);
   return is_whole && !memory.failed() ? std::optional(std::move(chain)) : std::nullopt;
-}
-
-FrameChain common_callers(const FrameChain& first, const FrameChain& second) {
-  for (auto frame = first.begin(); frame != first.end(); ++frame) {
-    const auto same = std::ranges::find(second, frame->address, &RawFrame::address);
-    if (same == second.end() || same->code != frame->code) continue;
-    // The innermost has moved on, but its callers must still be at their calls. Two chains that are
-    // too deep may end at different frames.
-    const auto callers = std::min(first.end() - frame, second.end() - same);
-    const auto is_same = [](const RawFrame& left, const RawFrame& right) {
-      return left.address == right.address && left.code == right.code &&
-             left.instruction == right.instruction;
-    };
-    if (std::equal(frame + 1, frame + callers, same + 1, is_same)) return {frame, first.end()};
-  }
-  return {};
 }
 
 }  // namespace weft::stacks::python

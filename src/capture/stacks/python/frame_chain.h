@@ -9,16 +9,14 @@
 
 namespace weft::stacks::python {
 
-/// A frame before it is named. All but `copy_index` and 3.10's `instruction` are addresses.
+/// A frame before it is named.
 struct RawFrame {
-  uint64_t address = 0;
   uint64_t code = 0;
+  /// As `Layout::instruction`.
   uint64_t instruction = 0;
   uint32_t copy_index = 0;
   /// As `Frame::loop`.
   uint64_t loop = 0;
-
-  bool operator==(const RawFrame&) const = default;
 };
 
 /// Innermost first.
@@ -31,8 +29,5 @@ HashMap<uint32_t, uint64_t> find_threads(Memory& memory, const Layout& layout, u
 /// broken, as when it changes meanwhile. It ends a little past the depth that a stack may have.
 std::optional<FrameChain> read_chain(Memory& memory, const Layout& layout, uint64_t state,
                                      uint32_t tid);
-
-/// The outer frames that two chains of a running thread have in common.
-FrameChain common_callers(const FrameChain& first, const FrameChain& second);
 
 }  // namespace weft::stacks::python

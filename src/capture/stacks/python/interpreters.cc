@@ -36,20 +36,16 @@ void Interpreter::find_threads_anew(uint32_t tid) {
   searches_.spend(now() - start, start);
 }
 
-/// A running thread may call and return many times while its frames are copied, so that one copy
-/// may join frames that were never there together. Two copies seldom agree on such a chain.
 std::optional<Reading> Interpreter::read_known(uint32_t tid) {
   const auto known = threads_.find(tid);
   if (known == threads_.end()) return std::nullopt;
   Thread& thread = known->second;
-  FrameChain last;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     Memory memory(tid, thread.frame_blocks);
     std::optional<FrameChain> chain = read_chain(memory, layout_, thread.state, tid);
     if (!chain) continue;
     if (chain->empty()) break;
-    if (auto reading = name(tid, thread, common_callers(last, *chain))) return reading;
-    last = std::move(*chain);
+    if (auto reading = name(tid, thread, *chain)) return reading;
   }
   return std::nullopt;
 }
@@ -57,11 +53,13 @@ std::optional<Reading> Interpreter::read_known(uint32_t tid) {
 /// Names are read anew each time. Another code object may have taken the place of one that was
 /// seen, and telling the two apart would take the same reads.
 std::optional<Reading> Interpreter::name(uint32_t tid, Thread& thread, const FrameChain& chain) {
-  if (chain.empty()) return std::nullopt;
   Reading reading{now()};
   reading.frames.reserve(chain.size());
   Memory memory(tid, thread.code_blocks);
   for (const RawFrame& raw : chain) {
+    // A running thread may return between our finding its innermost frame and copying that. Its
+    // caller's place may then hold another function.
+    if (reading.frames.empty() && has_returned(memory, layout_, raw)) continue;
     Frame frame = name_frame(memory, layout_, raw);
     if (memory.failed()) return std::nullopt;
     if (frame.location.function.empty()) continue;

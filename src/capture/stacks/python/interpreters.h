@@ -27,9 +27,9 @@ class Interpreter {
  private:
   struct Thread {
     uint64_t state = 0;
-    /// For `Memory`.
-    std::vector<uint64_t> frame_blocks;
-    std::vector<uint64_t> code_blocks;
+    /// Frames lie side by side, and those in one block are copied at nearly one moment.
+    Memory::Blocks frame_blocks{.bytes = 4096, .change_often = true};
+    Memory::Blocks code_blocks{512};
   };
 
   void find_threads_anew(uint32_t tid);
@@ -42,7 +42,7 @@ class Interpreter {
   std::map<uint32_t, Thread> threads_;
   /// Each sample of a thread that runs no Python asks for a search.
   Allowance searches_;
-  std::vector<uint64_t> search_blocks_;
+  Memory::Blocks search_blocks_{512};
   std::map<std::string, std::string> absolute_paths_;
 };
 

@@ -26,6 +26,8 @@ struct Layout {
   /// Up to 3.12, each call of the evaluation loop has a "C frame" on the native stack.
   uint32_t c_frame = 0;
   uint32_t previous_c_frame = 0;
+  /// Where their chain ends. Only 3.10 needs it.
+  uint32_t root_c_frame = 0;
   /// In 3.11 and 3.12, it is in the C frame.
   uint32_t current_frame = 0;
 
@@ -57,6 +59,9 @@ struct Layout {
   uint32_t text_kind_bit = 2;
   uint32_t ascii_data = 0;
   uint32_t unicode_data = 0;
+
+  /// The opcodes that end a function, in the versions whose frames keep their code afterwards.
+  std::array<uint8_t, 2> returns{};
 };
 
 // clang-format off
@@ -64,7 +69,7 @@ struct Layout {
 constexpr std::array kOldLayouts{
     Layout{.minor = 10, .first_interpreter = 32, .first_thread = 8,
            .next_thread = 8, .pthread = 176, .c_frame = 48, .previous_c_frame = 8,
-           .current_frame = 24,
+           .root_c_frame = 264, .current_frame = 24,
            .caller = 24, .code = 32, .instruction = 96,
            .file = 104, .name = 112, .line_table = 120, .first_line = 40, .bytecode = 48,
            .ascii_data = 48, .unicode_data = 72},
@@ -73,12 +78,12 @@ constexpr std::array kOldLayouts{
            .current_frame = 8,
            .caller = 48, .code = 32, .instruction = 56, .owner = 69,
            .file = 112, .name = 128, .line_table = 136, .first_line = 72, .bytecode = 184,
-           .ascii_data = 48, .unicode_data = 72},
+           .ascii_data = 48, .unicode_data = 72, .returns = {83}},
     Layout{.minor = 12, .first_interpreter = 40, .first_thread = 72,
            .next_thread = 8, .pthread = 136, .tid = 144, .c_frame = 56, .previous_c_frame = 8,
            .caller = 8, .code = 0, .instruction = 56, .owner = 70,
            .file = 112, .name = 128, .line_table = 136, .first_line = 68, .bytecode = 192,
-           .ascii_data = 40, .unicode_data = 56}};
+           .ascii_data = 40, .unicode_data = 56, .returns = {83, 121}}};
 // clang-format on
 
 /// From 3.13, _PyRuntime begins with a _Py_DebugOffsets: words that give the offsets. Its own
@@ -112,7 +117,6 @@ constexpr Layout layout_from(const DebugOffsets& words, uint32_t minor) {
           .next_interpreter = word(8),
           .first_thread = word(9),
           .next_thread = word(at.next_thread),
-          .pthread = word(at.tid - 1U),
           .tid = word(at.tid),
           .current_frame = word(at.next_thread + 2U),
           .caller = word(at.caller),
@@ -133,7 +137,8 @@ constexpr Layout layout_from(const DebugOffsets& words, uint32_t minor) {
           .text_state = word(at.text_state),
           .text_kind_bit = has_copies ? 8U : 2U,
           .ascii_data = word(at.text_state + 2U),
-          .unicode_data = word(at.text_state + 2U) + 16};
+          .unicode_data = word(at.text_state + 2U) + 16,
+          .returns = minor == 13 ? std::array<uint8_t, 2>{36, 103} : std::array<uint8_t, 2>{}};
 }
 
 }  // namespace weft::stacks::python

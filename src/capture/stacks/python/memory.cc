@@ -6,12 +6,11 @@
 #include <cerrno>
 #include <climits>
 #include <cstring>
+#include <utility>
 
 namespace weft::stacks::python {
 namespace {
 
-/// It divides a page, so a block is either all there or all missing.
-constexpr size_t kBlockBytes = 1024;
 constexpr size_t kMostBlocks = 8192;
 
 iovec remote(uint64_t address, size_t size) {
@@ -20,40 +19,42 @@ iovec remote(uint64_t address, size_t size) {
 
 }  // namespace
 
-Memory::Memory(uint32_t tid, std::vector<uint64_t>& blocks) : tid_(tid), needed_(blocks) {
-  if (!blocks.empty()) copy(std::span(blocks).first(std::min<size_t>(blocks.size(), IOV_MAX)));
-  blocks.clear();
+Memory::Memory(uint32_t tid, Blocks& blocks) : tid_(tid), needed_(blocks) {
+  const std::span<const uint64_t> last = blocks.addresses;
+  for (int left = blocks.change_often ? 2 : 1; left > 0 && !last.empty(); --left)
+    copy(last.first(std::min<size_t>(last.size(), IOV_MAX)));
+  blocks.addresses.clear();
 }
 
 /// It stops at the first that is missing.
 void Memory::copy(std::span<const uint64_t> blocks) {
   std::vector<iovec> from;
   from.reserve(blocks.size());
-  for (const uint64_t block : blocks) from.push_back(remote(block, kBlockBytes));
+  for (const uint64_t block : blocks) from.push_back(remote(block, needed_.bytes));
   const size_t start = bytes_.size();
-  bytes_.resize(start + blocks.size() * kBlockBytes);
-  const iovec to{bytes_.data() + start, blocks.size() * kBlockBytes};
+  bytes_.resize(start + blocks.size() * needed_.bytes);
+  const iovec to{bytes_.data() + start, blocks.size() * needed_.bytes};
   const ssize_t size =
       process_vm_readv(static_cast<pid_t>(tid_), &to, 1, from.data(), from.size(), 0);
-  const size_t count = static_cast<size_t>(std::max<ssize_t>(size, 0)) / kBlockBytes;
+  const size_t count = static_cast<size_t>(std::max<ssize_t>(size, 0)) / needed_.bytes;
   for (size_t index = 0; index < count; ++index)
-    copies_[blocks[index]] = {start + index * kBlockBytes, false};
+    copies_[blocks[index]] = {start + index * needed_.bytes, false};
 }
 
 const std::byte* Memory::find(uint64_t block) {
   if (!copies_.contains(block) && copies_.size() < kMostBlocks) copy({&block, 1});
   const auto known = copies_.find(block);
   if (known == copies_.end()) return nullptr;
-  if (!std::exchange(known.value().is_needed, true)) needed_.push_back(block);
+  if (!std::exchange(known.value().is_needed, true)) needed_.addresses.push_back(block);
   return bytes_.data() + known->second.offset;
 }
 
 void Memory::read(uint64_t address, std::span<std::byte> bytes) {
   while (!bytes.empty() && !failed_) {
-    const auto offset = static_cast<size_t>(address % kBlockBytes);
+    const auto offset = static_cast<size_t>(address % needed_.bytes);
     const std::byte* block = find(address - offset);
     if (block == nullptr) return fail();
-    const size_t size = std::min(bytes.size(), kBlockBytes - offset);
+    const size_t size = std::min(bytes.size(), needed_.bytes - offset);
     std::memcpy(bytes.data(), block + offset, size);
     bytes = bytes.subspan(size);
     address += size;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -15,8 +16,16 @@ namespace weft::stacks::python {
 /// the blocks that the last look needed. Nothing that was copied outlives a look.
 class Memory {
  public:
-  /// `blocks` are the addresses of those, and are replaced by the ones that this look needs.
-  Memory(uint32_t tid, std::vector<uint64_t>& blocks);
+  struct Blocks {
+    /// It divides a page, so a block is either all there or all missing.
+    size_t bytes;
+    /// Copies them twice. The second time is quicker, so the blocks are closer to one moment.
+    bool change_often = false;
+    std::vector<uint64_t> addresses{};
+  };
+
+  /// `blocks` are those, and are replaced by the ones that this look needs.
+  Memory(uint32_t tid, Blocks& blocks);
 
   bool failed() const { return failed_; }
   void fail() { failed_ = true; }
@@ -40,7 +49,7 @@ class Memory {
   const std::byte* find(uint64_t block);
 
   uint32_t tid_;
-  std::vector<uint64_t>& needed_;
+  Blocks& needed_;
   HashMap<uint64_t, Copy> copies_;
   std::vector<std::byte> bytes_;
   bool failed_ = false;

@@ -93,17 +93,17 @@ void PythonStacks::take_readings(Timestamp since) {
 
 const Reading* PythonStacks::reading_after(const PerfRecord& record) {
   if (!reader_ || find(record.pid) == nullptr) return nullptr;
-  std::optional<int>& misses = processes_.at(record.pid).misses;
+  Process& process = processes_.at(record.pid);
   const auto next = readings_.lower_bound({record.tid, record.time});
   if (next != readings_.end() && next->first.first == record.tid) {
-    misses.reset();
+    process.misses.reset();
     return &next->second;
   }
   const auto is_loop = [&](const symbols::CodeAddress& code) {
     return is_evaluation_loop(*places_.user_place(code));
   };
-  if (misses && std::ranges::any_of(places_.last_calls().frames, is_loop) &&
-      ++*misses == kMostMisses)
+  if (process.misses && record.time > process.noticed &&
+      std::ranges::any_of(places_.last_calls().frames, is_loop) && ++*process.misses == kMostMisses)
     complain(record.pid, "its Python keeps its frames in a way that Weft does not know");
   return nullptr;
 }

@@ -48,7 +48,8 @@ class PythonStacks {
     Timestamp since;
     /// The id of the file that holds CPython.
     uint64_t binary = 0;
-    /// How many stacks in its evaluation loop have had no reading, until one has.
+    Timestamp noticed = now();
+    /// How many stacks in its evaluation loop have had no reading since then, until one has.
     std::optional<int> misses = 0;
   };
 
