@@ -135,7 +135,7 @@ def random_query(chance):
     order = chance.choice(
         ["", "", "order by dur desc, id", "order by name, id", "order by id desc"]
     )
-    limit = chance.choice([""] * 6 + ["limit 5", "limit -1 offset 3"])
+    limit = chance.choice([""] * 4 + ["limit 5", "limit 17001", "limit 0", "limit 9 offset 3"])
     distinct = chance.choice([""] * 8 + ["distinct"])
     return (
         f"select {distinct} {', '.join(columns)} from {source}"
@@ -150,12 +150,15 @@ def test_copying_columns_gives_what_stepping_through_sqlite_does(tmp_path):
     for _ in range(120):
         sql = random_query(chance)
         table = trace.query(sql, parameters)
-        stepped = trace.query(f"{sql} {'' if 'limit' in sql else 'limit 1e9'}", parameters)
+        # A limit that is no literal integer keeps a statement from being a plain scan.
+        slow_sql = sql.replace("limit", "limit 0.0 +") if "limit" in sql else f"{sql} limit 1e9"
+        stepped = trace.query(slow_sql, parameters)
         assert table.equals(stepped), sql
     for sql, count in [
         ("select id from slice union all select 1", 18001),
         ("select 1 union all select id from slice", 18001),
         ("select value from json_each('[1, 2]') where (select min(dur) from slice) > 0", 2),
+        ("select id from slice limit case when random() is null then 5 else 2 + 1 end", 3),
         ("select count(*) from slice", 1),
     ]:
         assert len(trace.query(sql)) == count, sql

@@ -54,14 +54,14 @@ bool Collector::copy_columns(sqlite3_stmt* statement, size_t earlier_placeholder
   const Statement listing = prepare(sqlite3_db_handle(statement), text.c_str());
   if (!listing) return false;
   parameters_.bind(listing.get(), earlier_placeholders);
-  const auto sources = columns_of_plain_scan(listing);
-  if (!sources) return false;
+  const auto scan = as_plain_scan(listing);
+  if (!scan) return false;
 
-  drain(cursor, [&](const ColumnView* table, Rows rows) {
+  drain(cursor, scan->limit, [&](const ColumnView* table, Rows rows) {
     constexpr uint32_t kRowsWorthThreads = 1 << 14;
     const size_t step = rows.count < kRowsWorthThreads ? columns_.size() : 1;
     in_parallel_runs(columns_.size(), step, [&](size_t first, size_t next) {
-      for (size_t i = first; i < next; ++i) columns_[i].add(table[(*sources)[i]], rows);
+      for (size_t i = first; i < next; ++i) columns_[i].add(table[scan->columns[i]], rows);
     });
   });
   return true;

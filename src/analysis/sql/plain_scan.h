@@ -4,10 +4,11 @@
 // The statement's program tells. SQLite may change how it compiles; a program of any other shape
 // than this one is simply run.
 //
-//     VOpen ... VFilter, VColumn..., ResultRow, VNext, Halt
+//     VOpen ... VFilter, VColumn..., ResultRow, [DecrJumpZero,] VNext, Halt
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -15,8 +16,12 @@
 
 namespace weft::sql {
 
-/// For each column of the result, its number in the table. `listing` is the statement with EXPLAIN
-/// before it, and with the same parameters.
-std::optional<std::vector<size_t>> columns_of_plain_scan(const Statement& listing);
+struct PlainScan {
+  std::vector<size_t> columns;  // for each of the result, its number in the table
+  uint32_t limit = UINT32_MAX;
+};
+
+/// `listing` is the statement with EXPLAIN before it, and with the same parameters.
+std::optional<PlainScan> as_plain_scan(const Statement& listing);
 
 }  // namespace weft::sql

@@ -250,11 +250,14 @@ void add_virtual_table(sqlite3* connection, TableSearch& search, RunningScript& 
   }
 }
 
-void drain(sqlite3_vtab_cursor* base, const std::function<void(const ColumnView*, Rows)>& take) {
+void drain(sqlite3_vtab_cursor* base, uint32_t most_rows,
+           const std::function<void(const ColumnView*, Rows)>& take) {
   auto& cursor = *static_cast<Cursor*>(base);
   while (cursor.rows.count > 0) {
-    take(cursor.columns, cursor.rows);
-    cursor.rows = cursor.plan->is_by_id ? Rows() : cursor.scan.next();
+    const Rows rows = cursor.rows.part(0, most_rows);
+    take(cursor.columns, rows);
+    most_rows -= rows.count;
+    cursor.rows = cursor.plan->is_by_id || most_rows == 0 ? Rows() : cursor.scan.next();
   }
 }
 

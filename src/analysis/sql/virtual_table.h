@@ -28,6 +28,7 @@ void add_virtual_table(sqlite3* connection, TableSearch& search, RunningScript& 
 
 /// Takes over from SQLite the rest of a scan, from its present row on. `take` gets the table's
 /// columns with each batch of rows.
-void drain(sqlite3_vtab_cursor* base, const std::function<void(const ColumnView*, Rows)>& take);
+void drain(sqlite3_vtab_cursor* base, uint32_t most_rows,
+           const std::function<void(const ColumnView*, Rows)>& take);
 
 }  // namespace weft::sql
