@@ -2,7 +2,7 @@
 // how many there are, so cut work into pieces by its size alone.
 //
 // parallel.cc has the pool. weft-agent links serial.cc instead, and leaves a board's cores to the
-// programs on it.
+// programs on it. The Python package links plain_threads.cc.
 #pragma once
 
 #include <algorithm>

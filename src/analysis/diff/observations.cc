@@ -6,6 +6,7 @@
 
 #include "analysis/diff/thread_times.h"
 #include "base/hash_map.h"
+#include "base/job.h"
 #include "trace/query/totals.h"
 
 namespace weft::diff {
@@ -119,6 +120,7 @@ class Observer {
   }
 
   void add_slice(SliceId id) {
+    stop_if_asked();
     const Slice slice = trace_.slices[id];
     const Interval span{slice.ts, slice.ts + slice.dur};
     const ThreadId thread = trace_.tracks[slice.track_id].utid;

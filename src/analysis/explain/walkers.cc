@@ -2,6 +2,7 @@
 
 #include "analysis/explain/path/own_work.h"
 #include "analysis/explain/path/path.h"
+#include "base/job.h"
 #include "base/parallel.h"
 
 namespace weft::explain {
@@ -11,6 +12,7 @@ Walker::Walker(const Index& index, Walkers& team)
 
 void Walker::walk(UnitId unit, const std::function<void(std::span<const Step>)>& visit,
                   Moment until) {
+  stop_if_asked();
   trail_.take_steps = [&] { visit(trail_.steps()); };
   if (until.lane) {
     find_path(team_.graph, unit, until, trail_);
@@ -59,6 +61,7 @@ std::shared_ptr<const PathSums> Walker::sum_path(UnitId unit, Moment until) {
 }
 
 const Tally& Walker::sum_own_work(UnitId unit) {
+  stop_if_asked();
   tally_.clear();
   trail_.take_steps = [this] {
     for (const Step& step : trail_.steps()) {

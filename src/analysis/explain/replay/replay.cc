@@ -4,6 +4,7 @@
 
 #include "analysis/explain/replay/cpus.h"
 #include "analysis/explain/thresholds.h"
+#include "base/job.h"
 
 namespace weft::explain::replay {
 namespace {
@@ -79,6 +80,7 @@ class Replayer {
   Replay run() && {
     std::vector<NodeId> done;
     while (true) {
+      stop_if_asked();
       const Timestamp event = events_.empty() ? kMaxTimestamp : events_.top().ts;
       const Timestamp next = std::min(event, cpus_.next_finish());
       // All that happens at one time comes before the choice of who is served then.

@@ -5,6 +5,7 @@
 #include "analysis/explain/replay/cpus.h"
 #include "analysis/explain/replay/waits.h"
 #include "analysis/explain/replay/work.h"
+#include "base/job.h"
 
 namespace weft::explain::replay {
 namespace {
@@ -340,6 +341,7 @@ Script::Script(const Index& index, const Graph& graph, const Window& window)
 }
 
 NodeId Script::add(const Node& node) {
+  stop_if_asked();
   const NodeId id(nodes.size());
   if (node.previous) (*this)[node.previous].next = id;
   nodes.push_back(node);
