@@ -1,5 +1,8 @@
 """Weft says why a frame was late. This package marks frames and scopes, and analyses traces."""
 
+import sys
+
+from weft._late_names import Package
 from weft._record import Scope, counter, instant, now_ns, recording, scope, span
 from weft.control import rotate, snapshot, start, stop, trigger
 from weft.errors import Error, TraceWarning
@@ -43,18 +46,4 @@ __all__ = [
     "trigger",
 ]
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        """The analysing names load late: their native module is large, and may be missing."""
-        if name not in __all__:
-            raise AttributeError(f"module 'weft' has no attribute {name!r}")
-        from weft._installation import require_analysis
-
-        require_analysis()
-        from weft import trace
-
-        return getattr(trace, name)
-
-    def __dir__() -> list[str]:
-        return __all__
+sys.modules[__name__].__class__ = Package

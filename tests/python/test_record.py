@@ -131,6 +131,23 @@ def test_values_of_every_kind(shell):
     assert shell.query("select value from metadata where name = 'model'") == [("1.5",)]
 
 
+def test_everything_can_be_pickled(shell):
+    program = """
+        import pickle
+        frame, npu = camera.frame(3), weft.Device("npu")
+        package, work, scope, task, engine, flow = pickle.loads(pickle.dumps([
+            weft, frame.scope(), weft.scope("event", rows=1, share=0.5, text="a"),
+            weft.Task("detect"), npu.engine("core"), weft.Flow()]))
+        with work, task.run(engine), scope:
+            flow.end()
+        print(package is weft)
+    """
+    assert record(shell, program) == "True"
+    assert arguments(shell, "slice") == {"rows": "1", "share": "0.5", "text": "<a>"}
+    assert shell.query("select device, engine from task_run") == [("npu", "core")]
+    assert shell.query("select count(*) from frame_scope") == [("1",)]
+
+
 def test_one_line_may_vary_its_name_category_and_types(shell):
     program = """
         for i in range(3000):

@@ -108,6 +108,17 @@ bool Label::copy(const Label& original) {
   return true;
 }
 
+Ref Label::keywords() const {
+  Ref all(Py_BuildValue("{sO}", "category", category_));
+  for (const weft_arg* arg = args_; all && arg != args_ + count_; ++arg) {
+    const Ref value(arg->type == WEFT_ARG_STR      ? PyUnicode_FromString(arg->value.s)
+                    : arg->type == WEFT_ARG_DOUBLE ? PyFloat_FromDouble(arg->value.d)
+                                                   : PyLong_FromLongLong(arg->value.i));
+    if (!value || PyDict_SetItemString(all.get(), arg->key, value.get()) != 0) return nullptr;
+  }
+  return all;
+}
+
 weft_scope Label::begin_slice() const {
   return begin_at_site({name_, category_, keys_}, args_, count_);
 }

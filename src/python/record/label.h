@@ -29,6 +29,8 @@ class Label {
   unsigned count() const { return count_; }
 
   weft_scope begin_slice() const;
+  /// A dict of the keywords that would give this label again.
+  Ref keywords() const;
 
  private:
   bool reserve(size_t arguments);

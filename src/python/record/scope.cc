@@ -35,6 +35,22 @@ PyObject* copy_scope(PyObject* self, PyObject*) {
   return twin.release();
 }
 
+/// A decorated function holds its scope, and cloudpickle sends such a function whole.
+PyObject* reduce_scope(PyObject* self, PyObject*) {
+  constexpr const char* kMakers[] = {"scope", "span", "frame_scope", "task_scope"};
+  const Scope& scope = scope_of(self);
+  const Ref make = attribute(Ref(PyImport_ImportModule("weft._record")), kMakers[scope.kind]);
+  if (!make) return nullptr;
+  if (scope.kind == Scope::kFrame || scope.kind == Scope::kTask)
+    return Py_BuildValue("O(N)", make.get(), wrap_handle(scope.subject).release());
+  const Ref partial = attribute(Ref(PyImport_ImportModule("functools")), "partial");
+  const Ref maker(partial ? PyTuple_Pack(1, make.get()) : nullptr);
+  const Ref keywords = maker ? scope.label.keywords() : nullptr;
+  if (!keywords) return nullptr;
+  return Py_BuildValue("N(s)", PyObject_Call(partial.get(), maker.get(), keywords.get()),
+                       scope.label.name());
+}
+
 /// Calls a function of weft._decorators, which is imported late since it needs `inspect`.
 PyObject* call_decorators(const char* name, PyObject* first, PyObject* second = nullptr) {
   const Ref function = attribute(Ref(PyImport_ImportModule("weft._decorators")), name);
@@ -81,6 +97,7 @@ PyMethodDef scope_methods[] = {
     function_of_kind("__exit__", exit_scope, METH_FASTCALL,
                      "__exit__($self, /, *exception)\n--\n\n"),
     {"__copy__", copy_scope, METH_NOARGS, "__copy__($self, /)\n--\n\n"},
+    {"__reduce__", reduce_scope, METH_NOARGS, "__reduce__($self, /)\n--\n\n"},
     {},
 };
 
