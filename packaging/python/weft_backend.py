@@ -4,6 +4,8 @@
 As a program, `weft_backend.py FOLDER OUTPUT` does the same without pip.
 """
 
+from __future__ import annotations  # an old Python must get as far as being told so
+
 import io
 import subprocess
 import sys
@@ -14,17 +16,17 @@ from pathlib import Path
 import weft_build
 import weft_wheel
 
-_Settings = dict[str, str] | None
-
 
 def prepare_metadata_for_build_wheel(
-    metadata_directory: str, config_settings: _Settings = None
+    metadata_directory: str, config_settings: dict[str, str] | None = None
 ) -> str:
     return weft_wheel.write_metadata(Path(metadata_directory)).name
 
 
 def build_wheel(
-    wheel_directory: str, config_settings: _Settings = None, metadata_directory: str | None = None
+    wheel_directory: str,
+    config_settings: dict[str, str] | None = None,
+    metadata_directory: str | None = None,
 ) -> str:
     if built := (config_settings or {}).get("built"):
         return weft_wheel.pack(Path(built), Path(wheel_directory)).name
@@ -33,7 +35,7 @@ def build_wheel(
         return weft_wheel.pack(Path(folder), Path(wheel_directory), left_out).name
 
 
-def build_sdist(sdist_directory: str, config_settings: _Settings = None) -> str:
+def build_sdist(sdist_directory: str, config_settings: dict[str, str] | None = None) -> str:
     """The files that git tracks."""
     source = weft_build.SOURCE
     names = subprocess.check_output(["git", "ls-files", "-z"], cwd=source, text=True)

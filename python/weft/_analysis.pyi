@@ -1,11 +1,16 @@
 from collections.abc import Sequence
-from typing import Any, NewType
+from typing import Any, type_check_only
 
 from weft.arguments import Options, Path
 
-LoadedTrace = NewType("LoadedTrace", object)
-Columns = NewType("Columns", object)
-Comparison = NewType("Comparison", object)
+@type_check_only
+class LoadedTrace: ...
+
+@type_check_only
+class Columns: ...
+
+@type_check_only
+class Comparison: ...
 
 def load(options: Options, /) -> LoadedTrace: ...
 def title(trace: LoadedTrace, /) -> str: ...

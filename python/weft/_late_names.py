@@ -34,7 +34,8 @@ class Package(ModuleType):
     load = _LateName()
 
     def __dir__(self) -> list[str]:
-        return [name for name in super().__dir__() if name.startswith("__")] + list(self.__all__)
+        """Tools such as help() get each name that is listed, so none of those may fail."""
+        return list({*super().__dir__(), *(() if _note_of_build() else self.__all__)})
 
     def __reduce__(self) -> tuple[object, ...]:
         """For cloudpickle, which knows only plain modules."""

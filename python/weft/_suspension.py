@@ -26,7 +26,7 @@ _remembered: dict[tuple[int, int], tuple[bool, CodeType]] = {}
 
 def is_plain(code: CodeType) -> bool:
     """Whether every block that this code enters runs straight through."""
-    return not code.co_flags & (_GENERATOR | _ASYNC) and not _enters_by_hand(code)
+    return "greenlet" not in sys.modules and _only_nests(code)
 
 
 def can_suspend(caller: FrameType) -> bool:
@@ -36,6 +36,8 @@ def can_suspend(caller: FrameType) -> bool:
     can be suspended if a coroutine called that function. But if the function is the __enter__ of
     another context manager, the block is part of that one's, and the same question applies there.
     """
+    if _is_in_greenlet():
+        return True
     frame: FrameType | None = caller
     is_entering = True
     while frame is not None:
@@ -51,6 +53,16 @@ def can_suspend(caller: FrameType) -> bool:
     return False
 
 
+def _is_in_greenlet() -> bool:
+    """One of those, as in gevent, can be suspended in any call."""
+    get_current = getattr(sys.modules.get("greenlet"), "getcurrent", None)
+    return get_current is not None and get_current().parent is not None
+
+
+def _only_nests(code: CodeType) -> bool:
+    return not code.co_flags & (_GENERATOR | _ASYNC) and not _enters_by_hand(code)
+
+
 def _enters_by_hand(code: CodeType) -> bool:
     """A `with` statement does not mention __enter__, and any other way to call it must."""
     return "__enter__" in code.co_names or any(
@@ -64,7 +76,7 @@ def _runs_straight(code: CodeType, offset: int) -> bool:
     if known is None:
         if len(_remembered) >= _MOST_REMEMBERED:
             _remembered.clear()
-        is_straight = is_plain(code) or not (_enters_by_hand(code) or _has_yield(code, offset))
+        is_straight = _only_nests(code) or not (_enters_by_hand(code) or _has_yield(code, offset))
         known = _remembered[id(code), offset] = is_straight, code
     return known[0]
 

@@ -116,6 +116,9 @@ def test_a_compiler_is_enough_for_the_recording_half(shell):
     )
     shell.output_of("weft record -- venv/bin/python app.py")
     assert shell.query(WORK) == [("work", "7")]
+    shell.output_of(f"rm trace.weft; {ALONE} WEFT_OUTPUT=trace.weft venv/bin/python app.py")
+    assert shell.query(WORK) == [("work", "7")]
+    shell.output_of("venv/bin/python -m pydoc weft")
     complaint = shell.run("venv/bin/python -c 'import weft; weft.load(\"trace.weft\")'").stderr
     assert "weft.Error: this installation can record, but not analyse" in complaint
     assert "CLI11" in complaint and "tools/packages.txt" in complaint
@@ -123,7 +126,8 @@ def test_a_compiler_is_enough_for_the_recording_half(shell):
 
 @pytest.mark.heavy
 def test_all_but_the_report_builds_without_node(shell):
-    install_without(shell, "set(NPM /bin/false)\nset(CMAKE_CXX_FLAGS_RELEASE -O0 CACHE STRING quick)")
+    unoptimised = "set(CMAKE_CXX_FLAGS_RELEASE -O0 CACHE STRING quick)"
+    install_without(shell, f"set(NPM /bin/false)\n{unoptimised}")
     shell.output_of(f"{ALONE} venv/bin/python app.py start")
     outcome = shell.run("""venv/bin/python -c '
 import weft; trace = weft.load("trace.weft"); print(trace.summary()); trace.report()'""")

@@ -404,6 +404,24 @@ def test_generators_do_not_end_each_other(shell, python):
     assert slices(shell) == "first second<first second then<second consumer@0 moved last"
 
 
+def test_greenlets_get_spans(shell):
+    program = """
+        import greenlet
+
+        def handle(number):
+            with camera.frame(number), weft.scope(f"handle{number}"):
+                greenlet.getcurrent().parent.switch()
+
+        with weft.scope("main"):
+            both = [greenlet.greenlet(handle) for _ in range(2)]
+            for number in 0, 1, 0, 1:
+                both[number].switch(number)
+    """
+    record(shell, program)
+    assert slices(shell) == "main handle0~ handle1~"
+    assert shell.query("select count(*) from frame_scope") == [("0",)]
+
+
 def test_tasks_and_flows(shell):
     program = """
         npu = weft.Device("npu")

@@ -22,7 +22,11 @@ class Pool {
   template <class... Fields>
   PyObject* make_object(PyTypeObject* type, Fields... fields) {
     Type* object = make(PyObject{}, fields...);
-    return object != nullptr ? PyObject_Init(&object->head, type) : PyErr_NoMemory();
+    if (object == nullptr) return PyErr_NoMemory();
+    // PyObject_Init would also count a reference to the type, which lives for ever anyway.
+    Py_SET_REFCNT(&object->head, 1);
+    Py_SET_TYPE(&object->head, type);
+    return &object->head;
   }
 
   void destroy(Type* object) {
@@ -32,10 +36,7 @@ class Pool {
   }
 
   /// As the type's tp_dealloc.
-  void destroy_object(PyObject* object) {
-    Py_DecRef(reinterpret_cast<PyObject*>(Py_TYPE(object)));
-    destroy(reinterpret_cast<Type*>(object));
-  }
+  void destroy_object(PyObject* object) { destroy(reinterpret_cast<Type*>(object)); }
 
  private:
   static constexpr size_t kMostSpares = 8;

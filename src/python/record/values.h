@@ -39,7 +39,7 @@ bool read_handle(PyObject* bytes, Handle& handle) {
   return true;
 }
 
-/// A final type, of which Python code cannot make objects.
+/// A final type, of which Python code cannot make objects. It is never freed.
 PyTypeObject* make_type(const char* name, size_t size, PyType_Slot* slots, unsigned flags = 0);
 
 /// A place for an object in a cache of 2^bits entries.
