@@ -23,7 +23,9 @@ namespace {
 const OrtApiBase* modules_api;
 const OrtSessionOptions* registered_options;
 
-void wait_without_gil(const std::function<void()>& wait) {
+/// At its exit, Python ends a daemon thread that asks for the GIL by unwinding it, which would free
+/// our objects without the GIL. `noexcept` stops that, as it does within the module's own run.
+void wait_without_gil(const std::function<void()>& wait) noexcept {
   PyThreadState* thread = PyEval_SaveThread();
   wait();
   PyEval_RestoreThread(thread);
@@ -40,7 +42,7 @@ bool can_join_environment() {
 
 PyObject* library_path(PyObject* /*native*/, PyObject* /*unused*/) {
   Dl_info library{};
-  return PyUnicode_FromString(dladdr(&modules_api, &library) != 0 ? library.dli_fname : "");
+  return PyUnicode_FromString(dladdr(onnxruntime_script, &library) != 0 ? library.dli_fname : "");
 }
 
 PyObject* hook(PyObject* /*native*/, PyObject* arguments) {
