@@ -38,8 +38,7 @@ def pack(build: Path, output: Path, left_out: str = "") -> Path:
     wheel = output / f"{RELEASE}-{TAG}.whl"
     with tempfile.TemporaryDirectory(prefix="weft-wheel-") as name:
         stage = Path(name)
-        # Not with --strip, which breaks a library that patchelf has changed.
-        install = ["cmake", "--install", str(build), "--component", "python"]
+        install = ["cmake", "--install", str(build), "--component", "python", "--strip"]
         failed = subprocess.call([*install, "--prefix", name], stdout=subprocess.DEVNULL)
         if failed or not (stage / "weft").exists():
             raise SystemExit(f"weft: {build} has no Python package; build its target weft_package")

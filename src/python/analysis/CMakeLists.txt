@@ -32,12 +32,20 @@ endif()
 set_target_properties(weft_package_analysis PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/libraries)
 target_link_options(weft_package_analysis PRIVATE LINKER:--disable-new-dtags)
-# It cannot be stripped after patchelf.
-target_link_options(weft_package_analysis PRIVATE LINKER:--strip-debug)
-add_custom_command(TARGET weft_package_analysis POST_BUILD
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle-libraries $<TARGET_FILE:weft_package_analysis>
-          ${package}/libraries ${CMAKE_C_COMPILER} ${archives}
+
+# The module is linked against the copies, and never patched: stripping would then break it.
+set(shared dw elf simdjson)
+list(TRANSFORM shared REPLACE ".+" "libweft-\\0.so" OUTPUT_VARIABLE links)
+add_custom_command(OUTPUT ${links}
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle-libraries ${package}/libraries ${CMAKE_C_COMPILER}
+          ${archives} ${shared}
+  DEPENDS bundle-libraries
   VERBATIM)
-set_property(TARGET weft_package_analysis APPEND PROPERTY
-             LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/bundle-libraries)
+target_sources(weft_package_analysis PRIVATE ${links})
+list(TRANSFORM links PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+set_property(TARGET weft_package_analysis APPEND PROPERTY LINK_DEPENDS ${links})
+# They come first, which leaves the originals unneeded.
+list(JOIN links , links)
+target_link_options(weft_package_analysis PRIVATE
+  LINKER:--push-state,--no-as-needed,${links},--pop-state)
 install(DIRECTORY ${package}/libraries DESTINATION weft ${in_wheel})
