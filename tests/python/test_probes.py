@@ -184,6 +184,32 @@ def test_a_coroutine_is_a_frame_with_its_tasks_and_jobs(shell, python):
     ]
 
 
+def test_greenlets_take_turns_like_coroutines(shell):
+    shell.write(
+        "app.py",
+        """
+        import gevent, greenlet
+
+        def step():
+            gevent.sleep(0)
+
+        def handle():
+            step()
+
+        switches = []
+        greenlet.settrace(lambda event, pair: switches.append(event))
+        gevent.joinall([gevent.spawn(handle) for _ in range(2)])
+        print(switches)
+        """,
+    )
+    output, _ = record(shell, f"--per handle --probe step -- {DEBIAN_PYTHON} app.py")
+    assert output == shell.output_of(f"{DEBIAN_PYTHON} app.py") + "\n"
+    assert shell.query(FRAMES) == frames("handle", 2)
+    assert shell.query(CALLS) == [
+        (name, f"handle {number}", "0") for number in (0, 1, 0, 1) for name in ("handle", "step")
+    ]
+
+
 def test_processes_and_threads_share_the_numbers(shell, python):
     shell.write(
         "app.py",
@@ -473,6 +499,12 @@ def test_a_python_function_replaces_a_native_one_of_its_name(shell):
     streams = ("getppid", "main", "read", "step")
     assert shell.query(FRAMES) == [(stream, "0", "ok") for stream in streams]
     assert sum(int(count) for _, count in shell.query(SLICES)) == 5
+
+    shell.write("app.py", "import time\ntime.sleep(0.1)\nimport service")
+    shell.write("service.py", "def main(): pass")
+    late = f"--per main --deadline 50ms --trigger deadline -- {find_python('3.10')} app.py"
+    assert record(shell, late)[1][-1] == "weft: main in service.py was never called"
+    assert shell.query(FRAMES) == []
 
 
 def test_a_running_process_is_said_to_be_out_of_reach(shell):

@@ -93,12 +93,14 @@ void CallWriter::check_deadline(OpenCall& call, Timestamp time) {
 }
 
 void CallWriter::report_miss(const OpenCall& call, Trigger miss) {
+  if (functions_.at(call.entry.function).is_withdrawn) return;
   miss.continues =
       functions_.at(call.entry.function).stream->second.last_missed || call.was_reported;
   report_miss_(miss);
 }
 
 void CallWriter::withdraw(uint32_t function) {
+  functions_.at(function).is_withdrawn = true;
   define_metadata(format::kWithdrawnNativeKey, std::to_string(function));
 }
 

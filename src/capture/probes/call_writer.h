@@ -65,6 +65,7 @@ class CallWriter {
   struct Function {
     std::string name;
     std::pair<const std::string, Stream>* stream = nullptr;
+    bool is_withdrawn = false;
   };
 
   void write(format::RecordType type, const OpenCall& call, Timestamp end, format::CallEnd how);

@@ -149,7 +149,6 @@ void Prober::consider(const CodeFile& file) {
 
 void Prober::settle(Timestamp time) {
   placements_.settle(time);
-  yield_to_python();
   try {
     if (has_new_files_) place_chosen(false);
   } catch (const UsageError& error) {

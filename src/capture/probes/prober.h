@@ -34,6 +34,9 @@ class Prober {
   /// Acts on those, once all hits until `time` have been read.
   void settle(Timestamp time);
 
+  /// Takes back the functions whose names have turned out to be Python's.
+  void yield_to_python();
+
   /// Completes a hit, and returns whether it counts.
   bool examine(uint32_t tag, Hit& hit);
   /// Gives up the open calls whose probes have gone since the last time.
@@ -55,7 +58,6 @@ class Prober {
   void tell_of_lack(const MissingFunction& missing);
   bool may_be_python(const std::string& wish) const;
   void note_provisional(const Choice& choice, uint32_t function);
-  void yield_to_python();
   void take_off(Purpose purpose, Timestamp time);
   bool is_confined(const symbols::Binary& file);
   Placements::Listener listen_to_placements();

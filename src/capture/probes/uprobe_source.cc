@@ -111,6 +111,7 @@ class UprobeSource final : public ProbeSource {
  private:
   void drain() {
     const Timestamp until = now();
+    prober_->yield_to_python();
     kernel_->reader.read_until(
         until, {.hit = [this](uint32_t tag, Hit& hit) { read_hit(tag, hit); },
                 .news = [this](PerfRecord& record) { read_news(record); },

@@ -2,7 +2,9 @@
 
 #include <mutex>
 #include <unordered_map>
+#include <vector>
 
+#include "adapters/python/probes/greenlets.h"
 #include "adapters/python/thread_names.h"
 #include "format/calls.h"
 
@@ -34,6 +36,8 @@ struct Waiting {
   /// For interpreters without a GIL. No Python code runs under it, so no thread forks meanwhile.
   std::mutex mutex;
   std::unordered_map<CallId, std::unique_ptr<Call>> calls;
+  /// By greenlet, the innermost first.
+  std::unordered_map<const void*, std::vector<std::unique_ptr<Call>>> stacks;
   /// Work that has been handed over, and has not begun.
   std::unordered_map<const void*, std::shared_ptr<Frame>> work;
 
@@ -41,7 +45,7 @@ struct Waiting {
   Map::mapped_type take(Map& map, const void* key) {
     const std::scoped_lock lock(mutex);
     auto node = map.extract(key);
-    return node ? std::move(node.mapped()) : nullptr;
+    return node ? std::move(node.mapped()) : typename Map::mapped_type();
   }
 };
 
@@ -89,8 +93,14 @@ bool start_for(CallId id, Function& function, std::shared_ptr<Frame> frame) {
     frame = std::make_shared<Frame>(*verdict.for_frames);
   }
   ++function.calls;
+  follow_greenlets();
   begin_stretch(std::make_unique<Call>(Call{id, &function, verdict, std::move(frame), is_frame}));
   return true;
+}
+
+void end_stretch(const Call& call) {
+  weft_scope_end(call.slice);
+  weft_scope_end(call.frame_scope);
 }
 
 void end_call(const Call& call) {
@@ -98,7 +108,7 @@ void end_call(const Call& call) {
   --call.function->calls;
 }
 
-/// It is the innermost, unless greenlets have switched the thread's stack.
+/// It is the innermost, unless the thread has switched its stack unseen.
 std::unique_ptr<Call> take_running(CallId id) {
   Call** link = &innermost_call;
   while (*link != nullptr && (*link)->id != id) link = &(*link)->outer;
@@ -141,8 +151,7 @@ void leave_call(CallId id, Exit exit) {
   if (!call) return;
   if (exit == Exit::kRaises && call->slice.id_ != 0)
     WEFT_INSTANT_DYNAMIC(format::kCallCategory, format::kThrewInstant);
-  weft_scope_end(call->slice);
-  weft_scope_end(call->frame_scope);
+  end_stretch(*call);
   // A task that outlives its frame is of no more concern.
   if (exit != Exit::kYields || !(call->verdict.is_slice || call->frame->is_open()))
     return end_call(*call);
@@ -179,6 +188,18 @@ void hand_over_work(const void* work) {
   } else {
     waiting->work.erase(work);
   }
+}
+
+void switch_calls(const void* from, const void* to) {
+  std::vector<std::unique_ptr<Call>> stack;
+  while (innermost_call != nullptr)
+    end_stretch(*stack.emplace_back(take_running(innermost_call->id)));
+  if (!stack.empty()) {
+    const std::scoped_lock lock(waiting->mutex);
+    waiting->stacks[from] = std::move(stack);
+  }
+  for (stack = waiting->take(waiting->stacks, to); !stack.empty(); stack.pop_back())
+    begin_stretch(std::move(stack.back()));
 }
 
 void forget_parents_calls() {

@@ -33,6 +33,9 @@ void hand_over_work(const void* work);
 /// As start_call, for the function that runs a job.
 bool start_job(CallId id, Function& function, const void* job);
 
+/// The thread goes on in another greenlet, each of which has calls of its own.
+void switch_calls(const void* from, const void* to);
+
 /// In the child of a fork.
 void forget_parents_calls();
 

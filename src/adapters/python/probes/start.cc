@@ -3,6 +3,7 @@
 
 #include "adapters/python/parts.h"
 #include "adapters/python/probes/calls.h"
+#include "adapters/python/probes/greenlets.h"
 #include "adapters/python/probes/hooks.h"
 #include "adapters/python/scripts.h"
 
@@ -11,6 +12,7 @@ namespace weft::python {
 void watch_calls() {
   if (!probes::read_wishes()) return;
   pthread_atfork(nullptr, nullptr, probes::forget_parents_calls);
+  probes::await_greenlets();
   if (!(minor_version() < 12 ? probes::hook_evaluation() : probes::start_monitoring()))
     give_up_on("what --per or --probe names");
 }

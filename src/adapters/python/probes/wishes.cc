@@ -147,7 +147,7 @@ Verdict judge_call(const Candidate& function, std::atomic<bool>& was_passed_over
   return verdict;
 }
 
-Frame::Frame(const Fit& fit) {
+Frame::Frame(const Fit& fit) : fit_(fit) {
   const uint64_t number = fetch_add(shared->wishes[fit.wish].frames[fit.rank], 1);
   handle_ = weft_frame_begin(fit.stream, number);
   if (handle_.due_ns_ == 0) return;
@@ -164,7 +164,9 @@ Frame::Frame(const Fit& fit) {
 
 void Frame::end() {
   is_open_.store(false, std::memory_order_relaxed);
-  weft_frame_end(handle_);
+  // One that a better function has replaced misses no deadline.
+  const bool is_replaced = fit_.rank < load<kRelaxed>(shared->wishes[fit_.wish].best_rank);
+  weft_frame_end(is_replaced ? weft_frame{handle_.id, 0} : handle_);
   if (place_ != nullptr) store<kRelease>(place_->begin_ns, 0);
 }
 

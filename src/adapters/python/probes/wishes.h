@@ -54,6 +54,7 @@ class Frame {
   void end();
 
  private:
+  const Fit& fit_;
   weft_frame handle_{};
   format::OpenPythonFrame* place_ = nullptr;
   std::atomic<bool> is_open_ = true;
