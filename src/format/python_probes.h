@@ -27,7 +27,8 @@ struct PythonWish {
   uint32_t is_for_frames;
   /// From the recorder: a native function is better than any of a lower rank.
   uint32_t least_rank;
-  /// Of the functions that have been loaded.
+  /// The lower rank of the best origin from which a function has been loaded. Within one origin,
+  /// only calls decide, so that a function that is never called hides none of its neighbours.
   uint32_t best_rank;
   uint32_t was_called;
   /// For frames: the function that it has come to mean. That is its rank in the top byte, and a

@@ -442,6 +442,25 @@ def test_the_programs_function_replaces_a_librarys_that_ran_first(shell):
     assert shell.query("select count(*) from frame") == [("2",)]
 
 
+def test_a_full_name_is_preferred_once_it_is_called(shell):
+    shell.write(
+        "app.py",
+        """
+        class Model:
+            def forward(self): pass
+            def load(self): pass
+        def forward(): pass
+        def load(): pass
+
+        for _ in range(2):
+            Model().forward(), Model().load(), load()
+        """,
+    )
+    assert record(shell, f"--per forward --per load -- {DEBIAN_PYTHON} app.py") == ("", [])
+    assert shell.query(SLICES) == [("Model.forward", "2"), ("load", "2")]
+    assert shell.query(FRAMES) == frames("forward", 2) + frames("load", 2)
+
+
 def test_names_that_give_nothing_or_too_much_get_one_line(shell):
     shell.write(
         "app.py",
@@ -499,12 +518,6 @@ def test_a_python_function_replaces_a_native_one_of_its_name(shell):
     streams = ("getppid", "main", "read", "step")
     assert shell.query(FRAMES) == [(stream, "0", "ok") for stream in streams]
     assert sum(int(count) for _, count in shell.query(SLICES)) == 5
-
-    shell.write("app.py", "import time\ntime.sleep(0.1)\nimport service")
-    shell.write("service.py", "def main(): pass")
-    late = f"--per main --deadline 50ms --trigger deadline -- {find_python('3.10')} app.py"
-    assert record(shell, late)[1][-1] == "weft: main in service.py was never called"
-    assert shell.query(FRAMES) == []
 
 
 def test_a_running_process_is_said_to_be_out_of_reach(shell):

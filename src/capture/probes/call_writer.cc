@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <utility>
@@ -93,14 +94,14 @@ void CallWriter::check_deadline(OpenCall& call, Timestamp time) {
 }
 
 void CallWriter::report_miss(const OpenCall& call, Trigger miss) {
-  if (functions_.at(call.entry.function).is_withdrawn) return;
+  if (withdrawn_.contains(call.entry.function)) return;
   miss.continues =
       functions_.at(call.entry.function).stream->second.last_missed || call.was_reported;
   report_miss_(miss);
 }
 
 void CallWriter::withdraw(uint32_t function) {
-  functions_.at(function).is_withdrawn = true;
+  withdrawn_.insert(function);
   define_metadata(format::kWithdrawnNativeKey, std::to_string(function));
 }
 
@@ -146,12 +147,16 @@ void CallWriter::describe_thread(const Hit& hit) {
 }
 
 void CallWriter::note_gap(uint32_t function, format::ProbeGap gap, Timestamp begin, Timestamp end) {
-  if (note_missing_calls_) note_missing_calls_();
+  with_gaps_.insert(function);
   if (gap == format::ProbeGap::kSwitchedOff) switched_off_.try_emplace(function, begin);
   chunks_.make_room();
   chunks_.add(
       RecordType::kProbeOff, static_cast<uint16_t>(function),
       as_words(format::MissingCalls{.gap = gap, .begin_ns = begin.ns(), .end_ns = end.ns()}));
+}
+
+void CallWriter::report_gaps() {
+  if (note_missing_calls_ && !std::ranges::includes(withdrawn_, with_gaps_)) note_missing_calls_();
 }
 
 void CallWriter::remind_of_switch_offs() {

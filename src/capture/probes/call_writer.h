@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -41,6 +42,8 @@ class CallWriter {
   void forget_thread(uint32_t tid) { described_.erase(tid); }
   /// `function` is 0 for all.
   void note_gap(uint32_t function, format::ProbeGap gap, Timestamp begin, Timestamp end);
+  /// At the end, when it is known which of the functions with gaps were meant.
+  void report_gaps();
 
   /// These take back calls that turn out not to be of the function that was meant.
   void withdraw(uint32_t function);
@@ -65,7 +68,6 @@ class CallWriter {
   struct Function {
     std::string name;
     std::pair<const std::string, Stream>* stream = nullptr;
-    bool is_withdrawn = false;
   };
 
   void write(format::RecordType type, const OpenCall& call, Timestamp end, format::CallEnd how);
@@ -82,6 +84,8 @@ class CallWriter {
   std::map<std::pair<std::string, std::string>, uint32_t> numbers_;
   std::unordered_map<uint32_t, Function> functions_;
   std::map<uint32_t, Timestamp> switched_off_;
+  std::set<uint32_t> with_gaps_;
+  std::set<uint32_t> withdrawn_;
   /// The chunk that last told of each thread.
   std::unordered_map<uint32_t, uint32_t> described_;
   uint32_t next_reminder_chunk_ = 0;

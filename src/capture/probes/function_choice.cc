@@ -58,6 +58,8 @@ bool FunctionChooser::has_yielded_all() const {
 }
 
 bool FunctionChooser::Wish::may_be_in(const symbols::Binary& file) const {
+  // The adapters that we bring into the program are no part of it.
+  if (pattern.file().empty() && base_name_of(file.path).starts_with("libweft-")) return false;
   return !was_refused && pattern.allows_file(file.path) &&
          !(has_yielded && (is_for_frames || lies_under_python(file)));
 }

@@ -109,7 +109,7 @@ void Prober::yield_to_python() {
     if (!python_->has_taken(choice.wish)) return false;
     take_off({function}, now());
     writer_.withdraw(function);
-    if (!choice.is_under_python) {
+    if (!choice.is_under_python && std::ranges::count(writer_.empty_streams(), choice.wish) == 0) {
       tell_once(choice.wish,
                 fmt::format("--per {0} means a Python function; for the native one, give {1}:{0}",
                             choice.wish, base_name_of(choice.path)));

@@ -115,6 +115,7 @@ void PythonSource::flush() {
 void PythonSource::stop() {
   if (!shared_) return;
   flush();
+  writer_.report_gaps();
   const std::string names(
       shared_->names, std::min<size_t>(load<kRelaxed>(shared_->name_bytes), sizeof shared_->names));
   for (size_t index = 0; index < wishes_.size(); ++index) {

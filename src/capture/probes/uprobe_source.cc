@@ -99,6 +99,7 @@ class UprobeSource final : public ProbeSource {
     writer_.remind(calls_);
     if (has_launched_ || !launches_command_) prober_->conclude();
     prober_.reset();
+    writer_.report_gaps();
   }
 
   void watch_process(pid_t pid) override {

@@ -56,6 +56,9 @@ SourceFile::SourceFile(std::string_view path, std::string_view standard_library)
     origin = PythonOrigin::kStandardLibrary;
     module = dotted(path.substr(root + standard_library.size()));
   } else {
+    // Libraries give such names to the code that they generate.
+    if (path.starts_with('<') && path != "<string>" && path != "<stdin>")
+      origin = PythonOrigin::kPackage;
     module = dotted_path;
   }
 }

@@ -67,7 +67,8 @@ void list_name(const std::string& line) {
   if (start + line.size() <= sizeof shared->names) line.copy(shared->names + start, line.size());
 }
 
-void raise_best_rank(const Candidate& function, const Fit& fit) {
+void raise_best_rank(const Candidate& function, PythonOrigin origin, Fit fit) {
+  fit.rank = static_cast<uint16_t>(python_rank(origin, false));
   uint32_t& best = shared->wishes[fit.wish].best_rank;
   for (uint32_t seen = 0; (seen = load<kRelaxed>(best)) < fit.rank;) {
     if (replace(best, seen, fit.rank) && fit.stream.id != 0)
@@ -122,7 +123,7 @@ Candidate consider(const SourceFile& file, const std::string& qualified_name) {
   function.name = qualified_name;
   function.file = file.base_name;
   function.hash = std::hash<std::string>()(real_path_of(file.path) + ':' + qualified_name);
-  for (const Fit& fit : function.fits) raise_best_rank(function, fit);
+  for (const Fit& fit : function.fits) raise_best_rank(function, file.origin, fit);
   return function;
 }
 
@@ -165,7 +166,9 @@ Frame::Frame(const Fit& fit) : fit_(fit) {
 void Frame::end() {
   is_open_.store(false, std::memory_order_relaxed);
   // One that a better function has replaced misses no deadline.
-  const bool is_replaced = fit_.rank < load<kRelaxed>(shared->wishes[fit_.wish].best_rank);
+  const PythonWish& wish = shared->wishes[fit_.wish];
+  const bool is_replaced = fit_.rank < load<kRelaxed>(wish.best_rank) ||
+                           fit_.rank < load<kRelaxed>(wish.meaning) >> kRankShift;
   weft_frame_end(is_replaced ? weft_frame{handle_.id, 0} : handle_);
   if (place_ != nullptr) store<kRelease>(place_->begin_ns, 0);
 }
