@@ -339,7 +339,7 @@ def test_a_deep_recursion_overflows_no_stack(shell):
     assert len(lines) == 1
     assert "deep in its stack" in lines[0]
     assert shell.query(FRAMES) == frames("handle", 3)
-    assert shell.query("select distinct source from loss") == [("probes",)]
+    assert shell.query("select distinct source from loss") == [("probe of Python functions",)]
 
 
 @pytest.mark.parametrize("version", ["debian", "3.15"])
@@ -489,6 +489,16 @@ def test_names_that_give_nothing_or_too_much_get_one_line(shell):
     assert len(lines) == 4
     assert "app.py:xyzzy" in lines[3]
     assert shell.query(CALLS) == [("Writer.handle", "handle 0", "0"), ("dumps", "dumps 0", "0")]
+
+
+def test_a_launcher_may_hide_that_it_starts_python(shell):
+    require_root()
+    shell.write("app.py", "def handle(): pass\nhandle()")
+    shell.write("Makefile", f"all: ; @{DEBIAN_PYTHON} app.py")
+    _, lines = record(shell, "--per handle -- make")
+    # On a very slow machine, the recorder may wonder before Python has started.
+    assert all("in case it is loaded later" in line for line in lines)
+    assert shell.query(FRAMES) == frames("handle", 1)
 
 
 def test_it_needs_no_root(shell, users_weft):

@@ -10,6 +10,8 @@ namespace weft::probes {
 namespace {
 
 constexpr size_t kMostConsideredFiles = 1 << 16;
+/// A launcher such as make has started it by then, if it is going to.
+constexpr Duration kTimeToStartPython = 2 * kSecond;
 
 const symbols::Function* find_catcher(symbols::Binary& file) {
   const auto functions = file.elf->functions();
@@ -62,7 +64,8 @@ void Prober::foresee(const Forecast& forecast) {
     if (const CodeFile file = open_code_file(path)) consider(file);
   }
   place_chosen(true);
-  check_lacks(forecast.is_complete);
+  if (python_ == nullptr || python_->is_expected()) return check_lacks(forecast.is_complete);
+  check_lacks_at_ = now() + kTimeToStartPython;
 }
 
 void Prober::join(std::span<const uint32_t> pids, bool is_first) {
@@ -149,6 +152,10 @@ void Prober::consider(const CodeFile& file) {
 
 void Prober::settle(Timestamp time) {
   placements_.settle(time);
+  if (time >= check_lacks_at_) {
+    check_lacks_at_ = kMaxTimestamp;
+    check_lacks(false);
+  }
   try {
     if (has_new_files_) place_chosen(false);
   } catch (const UsageError& error) {

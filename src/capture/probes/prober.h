@@ -81,11 +81,12 @@ class Prober {
   /// The files that have the C++ runtime, until there is a function to probe.
   std::vector<CodeFile> catchers_;
   bool has_probes_ = false;
+  Timestamp check_lacks_at_ = kMaxTimestamp;
   /// The inodes that processes other than the subjects have mapped, and when that was looked up.
   std::set<uint64_t> shared_inodes_;
   Timestamp shared_inodes_time_ = kMinTimestamp;
 
-  /// The functions that a Python function may still replace, each with its name and file.
+  /// The functions that a Python function may still replace, each with what the user gave.
   struct Provisional {
     std::string wish;
     std::string path;

@@ -174,7 +174,7 @@ void PythonSource::note_pauses(Timestamp time) {
   const Timestamp begin = pause_begin_.value_or(
       begun - pauses_heard_ == 1 ? last_begin : std::min(last_begin, last_heard_));
   const bool goes_on = begun != ended;
-  writer_.note_gap(0, format::ProbeGap::kPlacedLate, begin,
+  writer_.note_gap(writer_.define("Python functions", ""), format::ProbeGap::kPlacedLate, begin,
                    goes_on ? time : time_within(load<kRelaxed>(shared_->last_pause_end_ns), time));
   pause_begin_ = goes_on ? std::optional(begin) : std::nullopt;
   if (!goes_on) pauses_heard_ = begun;

@@ -50,6 +50,12 @@ struct Catalogue {
   void (*on_found)(PyObject* code) = nullptr;
   /// "/python3.12/"
   std::string standard_library;
+  /// Attributes of code. Python 3.10 has no `co_qualname`, which is null then.
+  PyObject* co_name = nullptr;
+  PyObject* co_qualname = nullptr;
+  PyObject* co_filename = nullptr;
+  PyObject* co_flags = nullptr;
+  PyObject* co_consts = nullptr;
   // The marks of the code that no name means.
   Function other;
   Function other_coroutine{.kind = Function::kCoroutine};
@@ -67,8 +73,8 @@ struct Catalogue {
 /// Never freed, since a daemon thread may run during the exit.
 Catalogue& catalogue = *new Catalogue;
 
-std::string text_of(PyObject* code, const char* attribute) {
-  const Ref text(PyObject_GetAttrString(code, attribute));
+std::string text_of(PyObject* code, PyObject* attribute) {
+  const Ref text(PyObject_GetAttr(code, attribute));
   const Ref bytes(text ? PyUnicode_AsEncodedString(text.get(), "utf-8", "replace") : nullptr);
   return bytes ? PyBytes_AsString(bytes.get()) : "";
 }
@@ -114,9 +120,10 @@ Function& look_up_function(const SourceFile& file, const std::string& name, long
 /// Marks `code` and all the code in it. Python 3.10 keeps no qualified names, so they are made from
 /// `scope`, such as "Service.".
 Function& mark(PyObject* code, const SourceFile& file, const std::string& scope) {
-  const std::string name = text_of(code, "co_name");
-  const std::string qualified = minor_version() > 10 ? text_of(code, "co_qualname") : scope + name;
-  const Ref flags_object(PyObject_GetAttrString(code, "co_flags"));
+  const std::string name = text_of(code, catalogue.co_name);
+  const std::string qualified =
+      catalogue.co_qualname != nullptr ? text_of(code, catalogue.co_qualname) : scope + name;
+  const Ref flags_object(PyObject_GetAttr(code, catalogue.co_flags));
   const long flags = flags_object ? PyLong_AsLong(flags_object.get()) : 0;
   const bool is_function = (flags & kIsFunction) != 0;
   Function& function = is_function && has_own_name(name) && is_of_program_or_library(file)
@@ -131,7 +138,7 @@ Function& mark(PyObject* code, const SourceFile& file, const std::string& scope)
 
   const std::string inner_scope =
       name == "<module>" ? "" : qualified + (is_function ? ".<locals>." : ".");
-  const Ref constants(PyObject_GetAttrString(code, "co_consts"));
+  const Ref constants(PyObject_GetAttr(code, catalogue.co_consts));
   const Ref code_type(PyObject_Type(code));
   for (Py_ssize_t index = 0; constants && index < PyTuple_Size(constants.get()); ++index) {
     PyObject* constant = PyTuple_GetItem(constants.get(), index);
@@ -145,7 +152,8 @@ Function& mark(PyObject* code, const SourceFile& file, const std::string& scope)
   PyObject* exception[3] = {};
   PyErr_Fetch(&exception[0], &exception[1], &exception[2]);
   const int saved_errno = errno;
-  Function& function = mark(code, {text_of(code, "co_filename"), catalogue.standard_library}, "");
+  Function& function =
+      mark(code, {text_of(code, catalogue.co_filename), catalogue.standard_library}, "");
   errno = saved_errno;
   PyErr_Restore(exception[0], exception[1], exception[2]);
   return function;
@@ -178,11 +186,16 @@ bool prepare_functions(void (*on_found)(PyObject* code)) {
     return false;
   }
   catalogue.on_found = on_found;
+  catalogue.co_name = PyUnicode_InternFromString("co_name");
+  if (minor_version() > 10) catalogue.co_qualname = PyUnicode_InternFromString("co_qualname");
+  catalogue.co_filename = PyUnicode_InternFromString("co_filename");
+  catalogue.co_flags = PyUnicode_InternFromString("co_flags");
+  catalogue.co_consts = PyUnicode_InternFromString("co_consts");
   const bool lacks_gil =
       std::string_view(Py_GetVersion()).find("free-threading") != std::string::npos;
   catalogue.standard_library =
       "/python3." + std::to_string(minor_version()) + (lacks_gil ? "t/" : "/");
-  return true;
+  return PyErr_Occurred() == nullptr;
 }
 
 Function* function_of(PyObject* code) {
