@@ -45,6 +45,7 @@ def test_tracebacks_and_warnings_through_imports_are_the_same(shell, python):
 
 
 def test_daemon_threads_may_be_busy_at_the_exit(shell, python):
+    shell.write("endless.py", "while True: pass")
     shell.write(
         "app.py",
         """
@@ -52,13 +53,27 @@ def test_daemon_threads_may_be_busy_at_the_exit(shell, python):
         def spin():
             while True:
                 [[] for _ in range(1000)]
-        for _ in range(3):
-            threading.Thread(target=spin, daemon=True).start()
+        def load():
+            import endless
+        for target in (spin, spin, load):
+            threading.Thread(target=target, daemon=True).start()
         time.sleep(0.02)
         raise SystemExit(3)
         """,
     )
     assert assert_same(shell, f"{python} app.py").returncode == 3
+
+
+def test_the_interpreter_gets_its_own_libgcc(shell, python):
+    shell.write(
+        "app.py",
+        """
+        import ctypes
+        ctypes.CDLL("libgcc_s.so.1")
+        print({line.split()[-1] for line in open("/proc/self/maps") if "libgcc_s" in line})
+        """,
+    )
+    assert_same(shell, f"{python} app.py")
 
 
 def test_a_venv_with_its_own_sitecustomize(shell, python):

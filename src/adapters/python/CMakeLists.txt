@@ -15,6 +15,11 @@ if(NOT TARGET weft_python)
   return()
 endif()
 
+# At the exit, CPython ends a daemon thread by unwinding it, without the GIL. No destructor may run.
+target_compile_options(weft_python PRIVATE -fno-exceptions)
+# With the old kind of search path, the interpreter's counts too. So conda's Python gets conda's
+# libgcc_s, which its packages need, and not the system's older one.
+target_link_options(weft_python PRIVATE LINKER:--disable-new-dtags)
 target_compile_definitions(weft_python PRIVATE WEFT_SCRIPTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 # The compiler does not tell that a file includes a script.
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS *.py)

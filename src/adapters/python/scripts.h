@@ -5,10 +5,12 @@
 #include "scripts.stamp.h"
 
 /// Declares `const char name[]`, with the text of a file below src/adapters/python/.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
 #define WEFT_SCRIPT(name, path)                                                             \
   __asm__(".pushsection .rodata\n.hidden " #name "\n" #name ": .incbin \"" WEFT_SCRIPTS_DIR \
           "/" path "\"\n.byte 0\n.popsection");                                             \
   extern "C" [[gnu::visibility("hidden")]] const char name[]
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace weft::python {
 
