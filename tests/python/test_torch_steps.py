@@ -32,11 +32,11 @@ def frames_of(calls):
                 steps.iterate(now)
                 steps.begin_pass(now + 1)
             elif mark != "~":
-                steps.request_batch(ord(name), number, now)
+                steps.request_batch(ord(name), number, name, now)
             if mark == ".":
                 steps.end_pass(ord(name))
             elif mark != "~":
-                steps.take_batch(ord(name), number, name)
+                steps.take_batch(ord(name), number)
     steps.interrupt()
     return frames
 
@@ -55,6 +55,7 @@ LOOPS = {
         "step 1-3, step 3-6, b 9-10, step 13-15",
     ),
     "a break": ("a+ < 1 a < 1 - - b+ - b - - a+ < 1", "step 1-3, step 3-6, b 9-10, step 14-16"),
+    "a break, no optimizer": ("a+ - a - b+ - b - b.", "a 1-2, b 5-6, b 6-8"),
     "validation amid an epoch": ("a+ < 1 - b+ - b. - a < 1 a.", "step 1-3, b 5-6, step 8-11"),
     "validation that goes on": (
         "a+ < 1 - b - b - a < 1 a.",

@@ -51,7 +51,7 @@ class Consumer:
         loader, number = id(iterator), iterator._num_yielded
         with LoopCall() as steps:
             if steps and number > 0:
-                steps.request_batch(loader, number, native.now())
+                steps.request_batch(loader, number, stream_of(iterator), native.now())
             with Slice("DataLoader next" if number > 0 else START, batch=number):
                 raised = (yield from self.wait(iterator)) if iterator._num_workers else (yield)
             if steps and raised:
@@ -59,7 +59,7 @@ class Consumer:
             elif steps:
                 if number == 0:
                     steps.begin_pass(native.now())
-                steps.take_batch(loader, number, stream_of(iterator))
+                steps.take_batch(loader, number)
 
     def wait(self, iterator: Any) -> Generator[None, Any, object]:
         """It waited for the answers that it used up, and not for those that merely came."""

@@ -34,9 +34,14 @@ class Steps:
         self.evaluated: set[int] = set()  # the loaders of the last frame, unless that was a step
         self.most_accumulated = MOST_ACCUMULATED
 
-    def request_batch(self, loader: int, number: int, now: int) -> None:
-        """For each batch of a pass but the first, and for the request that finds none left."""
+    def request_batch(self, loader: int, number: int, stream: str, now: int) -> None:
+        """For each batch of a pass but the first, and for the request that finds none left.
+
+        `stream` is for the case that no optimizer steps.
+        """
         is_own = self.batches.get(loader) == number - 1
+        if is_own:
+            self.batch_stream = stream
         if self.optimizers:
             self.end_step(now if is_own else self.stepped_at)
         elif self.gradients_at is not None:
@@ -53,10 +58,7 @@ class Steps:
             return  # It takes its batches from several loaders.
         self.restart(now)
 
-    def take_batch(self, loader: int, number: int, stream: str) -> None:
-        """`stream` is for the case that no optimizer steps."""
-        if not self.batches:
-            self.batch_stream = stream
+    def take_batch(self, loader: int, number: int) -> None:
         self.batches[loader] = number
 
     def iterate(self, now: int) -> None:

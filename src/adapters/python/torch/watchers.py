@@ -41,10 +41,8 @@ class Frames:
         self.are_wanted = True
 
     def give_way(self) -> None:
-        package = sys.modules.get("weft.frames")
-        if native.has_other_frames() or getattr(
-            getattr(package, "Stream", None), "_is_used", False
-        ):
+        packages_stream = getattr(sys.modules.get("weft.frames"), "Stream", None)
+        if native.has_other_frames() or getattr(packages_stream, "_is_used", False):
             self.are_wanted = False
 
     def report(self, stream: str, begin: int, end: int) -> None:
