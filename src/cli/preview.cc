@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "capture/files/block_writer.h"
 #include "import/load.h"
+#include "trace/query/python.h"
 #include "trace/query/subjects.h"
 
 namespace weft {
@@ -16,12 +17,6 @@ namespace {
 
 /// About 100,000 events. These are bytes before compression, since a small file may hold millions.
 constexpr uint64_t kMostPreviewBytes = 2 * kMiB;
-
-bool has_explanation(const Trace& trace) {
-  if (!trace.frames.empty()) return true;
-  const explain::Index index(trace, {});
-  return !index.units.all.empty() || !explain::find_hot_spots(index).empty();
-}
 
 uint64_t raw_bytes_of(const File& file) {
   uint64_t bytes = 0;
@@ -46,8 +41,11 @@ Window last_stretch_of(const std::string& path, uint64_t skipped_bytes) {
 
 Preview Preview::of(const Trace& trace) {
   const ProcessId subject = find_main_subject(trace);
-  return {std::string(subject ? trace.strings[trace.processes[subject].name] : ""),
-          has_explanation(trace)};
+  const std::string program(subject ? trace.strings[trace.processes[subject].name] : "");
+  if (!trace.frames.empty()) return {program, true};
+  const explain::Index index(trace, {});
+  if (!index.units.all.empty()) return {program, true};
+  return {program, !explain::find_hot_spots(index).empty(), advise_on_python_frames(trace)};
 }
 
 Preview Preview::of_recording(LocalFiles& files, bool has_program_events) {

@@ -13,6 +13,8 @@ struct Preview {
   std::string program;
   /// Whether `weft explain` has something to say.
   bool can_be_explained = false;
+  /// How to get frames, where explain finds none. It may be empty.
+  std::string_view advice;
 
   static Preview of(const Trace& trace);
   /// It reads only the end of a large file, so that a recorder's time and memory stay bounded.

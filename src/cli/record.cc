@@ -67,7 +67,9 @@ class RecordCommand final : public Command {
     const Preview preview = Preview::of_recording(capture.files(), report.events != 0);
     std::vector<std::string> lines = delivery.deliver(capture, preview.program);
     if (const auto absence = describe_absence(report, config_)) lines.push_back(*absence);
-    if (!report.is_empty()) lines.push_back(delivery.next_step(preview.can_be_explained));
+    if (report.is_empty()) return lines;
+    lines.push_back(delivery.next_step(preview.can_be_explained));
+    if (!preview.advice.empty()) lines.back() += fmt::format("; {}", preview.advice);
     return lines;
   }
 

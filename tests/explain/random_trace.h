@@ -3,6 +3,7 @@
 #include <random>
 
 #include "explain/sketch.h"
+#include "trace/lock_facts.h"
 
 namespace weft::test {
 
@@ -21,6 +22,7 @@ class RandomTrace {
     for (int64_t i = below(4); i > 0; --i)
       sketch_.add_loss(below(50'000), below(5000), below(2) == 0 ? &any() : nullptr, below(3) == 0);
     if (below(2) == 0) damage();
+    if (below(2) == 0) add_python();
   }
 
   Trace finish() { return sketch_.finish(); }
@@ -74,6 +76,27 @@ class RandomTrace {
     }
     if (below(10) != 0) last->end(frame);
     if (below(10) == 0) sketch_.builder.at<&Frame::status>(frame) = FrameStatus::kDropped;
+  }
+
+  /// Frames that come back to a thread are coroutines then. The events fit nothing else.
+  void add_python() {
+    TraceBuilder& builder = sketch_.builder;
+    builder.add(Metadata{.name = sketch_.text("python"), .upid = builder[any().thread].upid});
+    const auto add_slice = [&](std::string_view category, std::string_view name) {
+      builder.add(Slice{.ts = Sketch::at(below(30'000)),
+                        .dur = 5 * span() * kMicrosecond,
+                        .name = sketch_.text(name),
+                        .category = sketch_.text(category),
+                        .track_id = builder.track_of(any().thread)});
+    };
+    for (int64_t i = below(60); i > 0; --i) {
+      const char* const lock = below(4) == 0 ? "cache" : "GIL";
+      add_slice(lock_facts::kWaitCategory, lock);
+      add_slice("python", below(2) == 0 ? "gc" : "import x");
+      builder.add(Instant{Sketch::at(below(30'000)), sketch_.text(lock),
+                          sketch_.text(lock_facts::kReleaseCategory),
+                          builder.track_of(any().thread)});
+    }
   }
 
   template <auto column, typename Row>

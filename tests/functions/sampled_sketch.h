@@ -13,7 +13,7 @@
 namespace weft::test {
 
 /// A stack is "main step libc:write kernel:__x64_sys_write", outermost first. A name of "?" is
-/// unknown.
+/// unknown, and "handle@service.py" is a Python function.
 class SampledLoop {
  public:
   static constexpr int kPlanted = 30;
@@ -54,15 +54,21 @@ class SampledLoop {
   }
 
   /// Sixty frames, 100 ms apart. `body` gets the number of each.
-  void make_frames(const std::function<void(int)>& body, Us deadline = 0) {
+  void add_frames(const std::function<void(int)>& body, Us deadline = 0) {
     for (int number = 0; number < 60; ++number) {
       loop.until(100'000 * (number + 1));
       const FrameId frame = loop.begin(number, loop.now, deadline);
       loop.work_for(frame, [&] { body(number); });
       loop.end(frame);
     }
+  }
+  void finish() {
     trace = sketch.finish();
     explanation.emplace(trace, explain::Options());
+  }
+  void make_frames(const std::function<void(int)>& body, Us deadline = 0) {
+    add_frames(body, deadline);
+    finish();
   }
 
   /// Each runs 4 ms in detect and 3 ms in track, and the planted one goes on with `plant`.
@@ -94,7 +100,19 @@ class SampledLoop {
   std::optional<explain::Explanation> explanation;
 
  private:
+  CallsiteId add_python_call(CallsiteId parent, const std::string& name, const std::string& file) {
+    BinaryId& binary = binaries_[file];
+    if (!binary) binary = sketch.builder.add(Binary{.path = sketch.text(file)});
+    return sketch.builder.add(Callsite{.parent_id = parent,
+                                       .binary_id = binary,
+                                       .function = sketch.text(name),
+                                       .file = sketch.text(file),
+                                       .line = 11});
+  }
+
   CallsiteId add_callsite(CallsiteId parent, const std::string& word) {
+    if (const size_t at = word.find('@'); at != std::string::npos)
+      return add_python_call(parent, word.substr(0, at), word.substr(at + 1));
     const size_t colon = word.find("::") == word.find(':') ? std::string::npos : word.find(':');
     const std::string library = colon == std::string::npos ? "app" : word.substr(0, colon);
     const std::string name = word.substr(colon + 1);

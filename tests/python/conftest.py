@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 
 import pytest
@@ -25,6 +26,21 @@ def package_shell(shell):
     """A shell in which `import weft` finds the package of the build tree."""
     shell.environment["PYTHONPATH"] = f"{BUILD}/python"
     return shell
+
+
+@pytest.fixture
+def users_weft(shell):
+    """The command, for a user without root."""
+    if os.geteuid() != 0:
+        return "weft"
+    folder = shell.environment["WEFT_RUNTIME_DIR"]
+    # Another user may not be able to reach the build or the test's folder.
+    home = shell.folder = type(shell.folder)(f"{folder}/home")
+    shutil.copytree(BUILD / "lib", home / "lib", ignore=shutil.ignore_patterns("*.a"))
+    (home / "bin").mkdir()
+    shutil.copy(BUILD / "bin/weft", home / "bin")
+    home.chmod(0o777)
+    return "setpriv --reuid 65534 --regid 65534 --clear-groups bin/weft"
 
 
 @pytest.fixture(params=["debian", "3.10", "3.15", *HEAVY_VERSIONS])

@@ -1,11 +1,9 @@
 """--per and --probe for Python's functions."""
 
-import os
 import random
-import shutil
 
 import pytest
-from support import BUILD, DEBIAN_PYTHON, find_python, require_root
+from support import DEBIAN_PYTHON, find_python, require_root
 
 FRAMES = "select stream, number, status from frame order by stream, number"
 SLICES = "select name, count(*) from slice where category = 'probe' group by name"
@@ -24,21 +22,6 @@ def record(shell, arguments, launcher="weft"):
 
 def frames(stream, count):
     return [(stream, str(number), "ok") for number in range(count)]
-
-
-@pytest.fixture
-def users_weft(shell):
-    """The command, for a user without root."""
-    if os.geteuid() != 0:
-        return "weft"
-    folder = shell.environment["WEFT_RUNTIME_DIR"]
-    # Another user may not be able to reach the build or the test's folder.
-    home = shell.folder = type(shell.folder)(f"{folder}/home")
-    shutil.copytree(BUILD / "lib", home / "lib", ignore=shutil.ignore_patterns("*.a"))
-    (home / "bin").mkdir()
-    shutil.copy(BUILD / "bin/weft", home / "bin")
-    home.chmod(0o777)
-    return "setpriv --reuid 65534 --regid 65534 --clear-groups bin/weft"
 
 
 def test_calls_are_frames_and_slices(shell, python):

@@ -1,16 +1,18 @@
 # Without the reports, this is also part of weft-agent, whose exports show critical paths.
-file(GLOB sources CONFIGURE_DEPENDS functions/*.cc periods/*.cc pipelines/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS functions/*.cc periods/*.cc pipelines/*.cc python/*.cc)
 weft_add_library(explain
   SOURCES
     activity.cc baseline.cc causes.cc clock_errors.cc device_steps.cc diagnose.cc drops.cc
     explanation.cc flow_turns.cc habits.cc index.cc loops.cc losses.cc machine.cc pace.cc
-    patterns.cc pieces.cc shares.cc slice_units.cc step_loops.cc units.cc walkers.cc window_units.cc
+    patterns.cc pieces.cc shares.cc slice_units.cc stated_locks.cc step_loops.cc units.cc walkers.cc
+    window_units.cc
     graph/collectives.cc graph/edge.cc graph/edge_table.cc graph/flows.cc graph/forced_turns.cc
-    graph/graph.cc graph/hand_overs.cc graph/polling.cc graph/readiness.cc graph/tasks.cc
-    graph/wake_ups.cc
+    graph/graph.cc graph/hand_overs.cc graph/lock_waits.cc graph/polling.cc graph/readiness.cc
+    graph/tasks.cc graph/wake_ups.cc
     machine/cores.cc machine/counters.cc machine/phase.cc machine/quota_signs.cc machine/quotas.cc
     machine/stalls.cc
-    path/cpu_waits.cc path/cpus.cc path/element_waits.cc path/own_work.cc path/path.cc path/tasks.cc path/threads.cc
+    path/cpu_waits.cc path/cpus.cc path/element_waits.cc path/own_work.cc path/path.cc
+    path/tasks.cc path/threads.cc path/waiters.cc
     ${sources}
   PUBLIC weft_trace)
 
@@ -28,7 +30,8 @@ weft_add_library(explain_replay
 weft_add_library(explain_report
   SOURCES
     limits.cc
-    report/drop_words.cc report/function_words.cc report/gap_words.cc report/json.cc report/stream_words.cc report/text.cc
+    report/drop_words.cc report/function_words.cc report/gap_words.cc report/json.cc
+    report/stream_words.cc report/text.cc
     report/throughput_text.cc report/what_if_json.cc report/what_if_text.cc report/words.cc
     throughput/bottleneck.cc throughput/buffers.cc throughput/checks.cc throughput/idle.cc
     throughput/parts.cc throughput/quota.cc throughput/ranks.cc throughput/resources.cc

@@ -41,6 +41,12 @@ std::vector<Waiter> chain_of(const Activity& activity) {
   return chain;
 }
 
+const Waiter* lock_waiter_of(const Activity& activity) {
+  const Waiter* waiter = activity.waiter;
+  while (waiter != nullptr && waiter->lock.empty()) waiter = waiter->next;
+  return waiter;
+}
+
 ProcessId culprit_process(const Trace& trace, const Activity& activity) {
   if (activity.kind == Kind::kQueue && activity.task) return trace.tasks[activity.task].upid;
   return activity.culprit_thread ? trace.threads[activity.culprit_thread].upid : ProcessId();

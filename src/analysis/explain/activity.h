@@ -44,6 +44,15 @@ struct Waiter {
   SliceId slice;
   const Waiter* next = nullptr;  // who waited for it in turn
   CallsiteId stack;
+  /// The name of the lock that it waited for, if that is known.
+  std::string_view lock;
+};
+
+/// What a step is to a frame that is a coroutine, between two of its stretches.
+enum class Suspension : uint8_t {
+  kNone,
+  kAwaiting,  // it waited for something that the trace does not show
+  kReady      // its thread had other work
 };
 
 /// What the end of a frame's chain of waits was doing.
@@ -53,6 +62,7 @@ struct Activity {
   StallKind stall{};
   /// For what it was, and for each link between it and the frame.
   Evidence evidence{};
+  Suspension suspension{};
   /// The frame's own work, which it has to do whether or not that is on the critical path.
   bool is_own = false;
   /// Of a quota: it is the kernel's limit on real-time threads, and no cgroup's.
@@ -70,6 +80,7 @@ struct Activity {
   UnitId for_unit;
   const Waiter* waiter = nullptr;
 
+  bool holds_lock() const { return waiter != nullptr && !waiter->lock.empty(); }
   bool is_behind_own_stream() const { return kind == Kind::kQueue && for_unit; }
   /// The element of `slice` kept the frame until later ones had come.
   bool is_kept() const { return kind == Kind::kQueue && slice && !task; }
@@ -86,6 +97,9 @@ std::string culprit_of(const Trace& trace, const Activity& activity);
 
 /// The threads that waited for the activity, from the frame's own on.
 std::vector<Waiter> chain_of(const Activity& activity);
+
+/// Of those, the last that waited for a known lock; or null.
+const Waiter* lock_waiter_of(const Activity& activity);
 
 /// The process of the thread that held the CPU, or of the task ahead.
 ProcessId culprit_process(const Trace& trace, const Activity& activity);

@@ -5,11 +5,19 @@
 #include "analysis/explain/pace.h"
 #include "analysis/explain/periods/wake_up_units.h"
 #include "trace/query/deadline.h"
+#include "trace/query/python.h"
 
 namespace weft::explain {
 namespace {
 
 constexpr size_t kNoKey = SIZE_MAX;
+
+/// "infer" for "infer12", and "Thread- (serve)" for "Thread-12 (serve)", as Python names threads.
+std::string without_serial_number(std::string_view thread_name) {
+  const size_t note = thread_name.ends_with(')') ? thread_name.find(" (") : thread_name.npos;
+  return std::string(role_name(thread_name.substr(0, note)))
+      .append(thread_name.substr(std::min(note, thread_name.size())));
+}
 
 }  // namespace
 
@@ -31,9 +39,7 @@ Index::Index(const Trace& trace, const Options& options)
   index_threads();
   index_losses();
   index_waits();
-  side_by_side({[&] { choose_units(options); },
-                [&] { slices = timeline_by<&Slice::track_id>(trace.slices, trace.tracks.size()); },
-                [&] { index_tasks(); }});
+  side_by_side({[&] { choose_units(options); }, [&] { index_slices(); }, [&] { index_tasks(); }});
   if (units.all.empty()) return;
   // Wake-ups are on the kernel's own clock, and were found with its tables.
   const bool has_kernel = units.source == UnitSource::kWakeUps;
@@ -65,6 +71,29 @@ bool Index::is_large() const {
   return trace.slices.size() + trace.thread_states.size() + trace.tasks.size() +
              trace.frames.size() >=
          kManyRows;
+}
+
+Timeline<Slice>::Stretch Index::slice_or_interlude_at(ThreadId thread, Timestamp ts) const {
+  const auto slice = slice_at(thread, ts);
+  const auto interlude = interludes_.at(track_of(thread).index(), ts);
+  // A parent comes before its children.
+  const bool is_within = interlude.id && (!slice.id || slice.id < interlude.id);
+  return {is_within ? interlude.id : slice.id, std::max(slice.from, interlude.from)};
+}
+
+Timeline<Slice>::Stretch Index::place_among_interludes(ThreadId thread, Timestamp ts) const {
+  auto place = slice_or_interlude_at(thread, ts);
+  if (interlude_of(place.id) != Interlude::kImport) return place;
+  // A module may run the whole service as it is imported. That import is no news.
+  const auto holds_frames = [&](SliceId import) {
+    const auto later = turns.since(thread.index(), trace.slices[import].ts);
+    return !later.empty() && units.turns[later.front()].ts < interludes_.end_of(import);
+  };
+  SliceId outermost = slice_at(thread, ts).id;
+  for (SliceId id = place.id; interlude_of(id) == Interlude::kImport && !holds_frames(id);
+       id = trace.slices[id].parent_id)
+    outermost = id;
+  return {outermost, place.from};
 }
 
 TurnId Index::turn_for(UnitId unit, ThreadId thread, Timestamp ts) const {
@@ -127,12 +156,25 @@ void Index::index_threads() {
     const std::string_view name = role_name(trace.strings[trace.processes[id].name]);
     first_namesakes_.push_back(namesakes.try_emplace(name, id).first->second);
   }
-  std::unordered_map<std::string_view, uint32_t> roles;
+  std::unordered_map<std::string, uint32_t> roles;
   for (const StringId name : trace.threads.column<&Thread::name>()) {
-    roles_.push_back(
-        roles.try_emplace(role_name(trace.strings[name]), roles.size() + 1).first->second);
+    roles_.push_back(roles.try_emplace(without_serial_number(trace.strings[name]), roles.size() + 1)
+                         .first->second);
   }
   in_pipeline_.resize(trace.threads.size());
+  python_processes = find_python_processes(trace);
+}
+
+void Index::index_slices() {
+  slices = Timeline(trace.slices, trace.tracks.size(), [&](const Slice& slice) {
+    return interlude_of(slice) == Interlude::kNone ? slice.track_id.index() : kNoKey;
+  });
+  if (!interlude_of.may_have_any()) return;
+  interludes_ = Timeline(trace.slices, trace.tracks.size(), [&](const Slice& slice) {
+    const Interlude kind = interlude_of(slice);
+    return kind == Interlude::kNone || kind == Interlude::kLockWait ? kNoKey
+                                                                    : slice.track_id.index();
+  });
 }
 
 void Index::drop_misaligned_states() {

@@ -12,8 +12,10 @@
 #include "analysis/explain/machine.h"
 #include "analysis/explain/options.h"
 #include "analysis/explain/pipelines/elements.h"
+#include "analysis/explain/stated_locks.h"
 #include "analysis/explain/thresholds.h"
 #include "analysis/explain/units.h"
+#include "trace/query/interludes.h"
 #include "trace/query/thread_states.h"
 
 namespace weft::explain {
@@ -85,6 +87,12 @@ class Index {
   Timeline<Slice>::Stretch slice_at(ThreadId thread, Timestamp ts) const {
     return slices.at(track_of(thread).index(), ts);
   }
+  /// The same, or a collection or an import within that.
+  Timeline<Slice>::Stretch slice_or_interlude_at(ThreadId thread, Timestamp ts) const;
+  /// The slice that is blamed for that moment. For nested imports, it is the outermost.
+  Timeline<Slice>::Stretch place_at(ThreadId thread, Timestamp ts) const {
+    return interludes_.empty() ? slice_at(thread, ts) : place_among_interludes(thread, ts);
+  }
   TrackId track_of(ThreadId thread) const { return units.all.track_of(thread); }
   WorkList work_of(UnitId unit) const {
     const TurnId turn(unit.index());
@@ -117,12 +125,16 @@ class Index {
     return process ? first_namesakes_[process.index()] : process;
   }
 
-  /// The same for threads whose names differ only in trailing digits; 0 for none.
+  /// The same for threads whose names differ only in a serial number; 0 for none.
   uint32_t role_of(ThreadId thread) const { return thread ? roles_[thread.index()] : 0; }
   size_t stage_number(TurnId turn) const { return units.turns[turn].stage; }
   const Stage& stage_of(TurnId turn) const { return stages[stage_number(turn)]; }
   /// Whether it works for frames, or runs a device's tasks.
   bool is_in_pipeline(ThreadId thread) const { return thread && in_pipeline_[thread.index()]; }
+  bool runs_python(ThreadId thread) const {
+    const ProcessId process = thread ? trace.threads[thread].upid : ProcessId();
+    return process && python_processes[process.index()];
+  }
   bool has_run_on(ThreadId thread, size_t cpu) const {
     return (cpus_used_[thread.index()] >> (cpu % 64) & 1) != 0;
   }
@@ -137,16 +149,19 @@ class Index {
 
   const Trace& trace;
   StateReader state_of;
+  InterludeReader interlude_of{trace};
+  StatedLocks locks{trace};
   Stacks stacks{trace};
   Elements elements{trace};
   /// Whether the scheduler's events are of all threads, with their wake-ups.
   bool sees_all_threads = false;
   size_t cpu_count = 0;
 
-  Timeline<Slice> slices;  // by track
+  Timeline<Slice> slices;  // by track, without interludes
   Units units;
   Timeline<Turn> turns;  // by thread
   std::vector<Stage> stages;
+  std::vector<bool> python_processes;
 
   /// Without those of `misaligned`.
   StateTimeline states;
@@ -180,6 +195,8 @@ class Index {
  private:
   void choose_units(const Options& options);
   void index_threads();
+  void index_slices();
+  Timeline<Slice>::Stretch place_among_interludes(ThreadId thread, Timestamp ts) const;
   void drop_misaligned_states();
   void index_kernel();
   void index_tasks();
@@ -201,6 +218,8 @@ class Index {
   void find_serial_devices();
   void find_watched_tasks();
 
+  /// Collections and imports, by track.
+  Timeline<Slice> interludes_;
   /// A slice that made no task has no work but its own turn.
   bool lists_work_ = false;
   Buckets<Work> work_;  // by unit

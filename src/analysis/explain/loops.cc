@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "trace/query/interludes.h"
 #include "trace/query/totals.h"
 
 namespace weft::explain {
@@ -62,10 +63,13 @@ Repeats::Repeats(const Trace& trace, std::span<const StringId> names)
   for (const TrackKind kind : trace.tracks.column<&Track::kind>())
     covered_until.push_back(kind == TrackKind::kAsync ? kMaxTimestamp : kMinTimestamp);
   slices_.reserve(trace.slices.size());
+  const InterludeReader interlude_of(trace);
   for (const SliceId id : trace.slices.ids()) {
     const Slice slice = trace.slices[id];
     Timestamp& until = covered_until[slice.track_id.index()];
-    if (slice.ts < until || slice.incomplete || !names[id.index()] || number_of(id) == 0) continue;
+    if (slice.ts < until || slice.incomplete || !names[id.index()] || number_of(id) == 0 ||
+        interlude_of(slice) != Interlude::kNone)
+      continue;
     until = slice.ts + slice.dur;
     slices_.push_back(id);
   }
@@ -278,7 +282,9 @@ void take_whole_run(TrackId track, Units& units) {
     Slice longest;
   };
   std::map<ProcessId, Run> runs;
+  const InterludeReader interlude_of(trace);
   for (const Slice slice : trace.slices.rows()) {
+    if (interlude_of(slice) != Interlude::kNone) continue;
     const ThreadId thread = trace.tracks[slice.track_id].utid;
     if (!slice.name || (track ? slice.track_id != track : !units.works_in_steps(thread))) continue;
     auto& [whole, longest] = runs[trace.tracks[slice.track_id].upid];

@@ -4,8 +4,12 @@ namespace weft::explain {
 
 uint32_t Tally::add(const Step& step) {
   const Activity& activity = step.activity;
-  const Piece piece{blame_of(index_, activity), activity.is_own, index_.role_of(activity.thread),
-                    activity.slice ? index_.trace.slices[activity.slice].name : StringId()};
+  const Piece piece{blame_of(index_, activity),
+                    activity.is_own,
+                    index_.role_of(activity.thread),
+                    activity.slice ? index_.trace.slices[activity.slice].name : StringId(),
+                    activity.holds_lock(),
+                    activity.suspension};
   Position& position = positions_[piece];
   if (position.round != round_) {
     position = {round_, static_cast<uint32_t>(entries_.size())};

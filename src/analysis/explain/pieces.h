@@ -56,6 +56,8 @@ struct Piece {
   bool is_own = false;
   uint32_t role = 0;
   StringId slice;
+  bool holds_lock = false;
+  Suspension suspension{};
 
   bool operator==(const Piece&) const = default;
   std::optional<Group> group() const {

@@ -106,6 +106,8 @@ constexpr int kLeastWaitsOfAHabit = 2;
 constexpr Duration kLongestTimeSlice = 10 * kMillisecond;
 /// A thread that shares its CPU fairly waits about as long as it runs, for each of a few rivals.
 constexpr int kMostRivals = 3;
+/// An event loop that is woken for a coroutine resumes it within this time.
+constexpr Duration kLoopReaction = kMillisecond;
 
 // What the machine did.
 

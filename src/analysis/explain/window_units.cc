@@ -4,6 +4,7 @@
 
 #include "analysis/explain/loops.h"
 #include "base/hash_map.h"
+#include "trace/query/interludes.h"
 
 namespace weft::explain {
 namespace {
@@ -112,8 +113,10 @@ void take_repeats_in_window(const TimeIdle& time_idle, Units& units) {
   std::vector<StringId> names;
   const std::vector<uint32_t> counts = count_each(window.slices.column<&Slice::name>(), window);
   std::vector<bool> covers(window.slices.size());
+  const InterludeReader interlude_of(window);
   for (const SliceId id : window.slices.ids()) {
     const Slice slice = window.slices[id];
+    if (interlude_of(slice) != Interlude::kNone) continue;
     const bool is_covered = slice.parent_id && covers[slice.parent_id.index()];
     covers[id.index()] = is_covered || (slice.name && counts[slice.name.index()] >= kLeastRepeats);
     if (is_covered || !slice.name || slice.ts < window.start || slice.ts + slice.dur > window.end)

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "analysis/summary/summary.h"
+#include "trace/query/python.h"
 
 namespace weft {
 namespace {
@@ -12,11 +13,16 @@ struct SampledTime {
   Duration time = 0;
 };
 
+/// Time in Python's interpreter is that of the Python function which it was running.
 std::vector<SampledTime> time_by_callsite(const Trace& trace) {
+  const std::vector<CallsiteId> python_calls = find_python_calls(trace);
   std::vector<SampledTime> times(trace.callsites.size());
   for (const StackSample sample : trace.stack_samples.rows()) {
     if (sample.kind != SampleKind::kCpu || !sample.callsite_id) continue;
-    SampledTime& own = times[sample.callsite_id.index()];
+    const CallsiteId python = python_calls[sample.callsite_id.index()];
+    const bool is_interpreted =
+        python && is_interpreter(trace, trace.callsites[sample.callsite_id].binary_id);
+    SampledTime& own = times[(is_interpreted ? python : sample.callsite_id).index()];
     ++own.samples;
     own.time = saturating_add(own.time, sample.period_ns.value_or(0));
   }

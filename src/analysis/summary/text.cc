@@ -5,11 +5,13 @@
 #include <span>
 
 #include "analysis/labels.h"
+#include "analysis/summary/interludes.h"
 #include "analysis/summary/report.h"
 #include "analysis/summary/summary.h"
 #include "analysis/text_table.h"
 #include "base/text.h"
 #include "trace/query/callsites.h"
+#include "trace/query/python.h"
 #include "trace/query/subjects.h"
 #include "trace/query/watched.h"
 
@@ -64,11 +66,11 @@ std::string describe(const StreamSummary& stream, const Trace& trace) {
 std::string streams_section(const Trace& trace) {
   std::string text;
   for (const StreamSummary& stream : summarise_streams(trace)) text += describe(stream, trace);
-  return text;
+  const std::string_view advice = advise_on_python_frames(trace);
+  return advice.empty() ? text : fmt::format("No frames: {}.\n", advice);
 }
 
-std::string slices_section(const Trace& trace) {
-  const std::vector<SliceSummary> slices = summarise_slices(trace);
+std::string list_slices(const std::vector<SliceSummary>& slices) {
   if (slices.empty()) return "";
   TextTable table = start_table({"self", "total", "count", "typical", "worst", "name"});
   for (const SliceSummary& slice : top_of(slices)) {
@@ -82,6 +84,12 @@ std::string slices_section(const Trace& trace) {
                    format_duration(slice.duration.worst), name});
   }
   return "Costliest slices\n" + table.take_text() + note_the_rest(slices.size(), kLongestList);
+}
+
+std::string slices_section(const Trace& trace) {
+  std::vector<SliceSummary> slices = summarise_slices(trace);
+  const std::string interludes = take_interludes(trace, slices);
+  return list_slices(slices) + (slices.empty() || interludes.empty() ? "" : "\n") + interludes;
 }
 
 std::string tasks_section(const Trace& trace) {

@@ -5,16 +5,19 @@
 #include <algorithm>
 #include <array>
 
+#include "trace/query/python.h"
 #include "trace/query/subjects.h"
 
 namespace weft {
 namespace {
 
-/// False for the kernel, memory such as "[vdso]", and the system's libraries.
+/// False for the kernel, memory such as "[vdso]", Python's interpreter and the system's libraries.
 bool is_own_code(const Trace& trace, BinaryId id) {
   constexpr std::array<std::string_view, 2> kLibraryFolders = {"/lib", "/usr/lib"};
   const std::string_view path = trace.strings[trace.binaries[id].path];
-  if (trace.binaries[id].is_kernel || path.empty() || path.starts_with('[')) return false;
+  if (trace.binaries[id].is_kernel || path.empty() || path.starts_with('[') ||
+      is_interpreter(trace, id))
+    return false;
   return file_name_of(trace, id).find(".so") == std::string_view::npos ||
          std::ranges::none_of(kLibraryFolders, [&](auto start) { return path.starts_with(start); });
 }

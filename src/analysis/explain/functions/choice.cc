@@ -37,6 +37,22 @@ CallsiteId choose_own(const Index& index, const UsualCalls& usual, std::span<con
   return *chosen;
 }
 
+/// Of the `callees` of a Python function, the outermost that means something to its author: a
+/// library's function, or failing that, one of the interpreter's.
+CallsiteId choose_python_callee(const Stacks& stacks, std::span<const CallsiteId> callees) {
+  CallsiteId built_in;
+  for (const CallsiteId call : std::views::reverse(callees)) {
+    const std::string_view name = stacks.name_of(call);
+    if (name.empty() || stacks.python.is_anonymous(call) || name.starts_with("weft::")) continue;
+    if (stacks.python.has(call)) return call;
+    if (!stacks.python.is_interpreter(call) && !is_internal(name))
+      return built_in ? built_in : call;
+    if (!built_in && stacks.python.is_interpreter(call) && !is_interpreter_plumbing(name))
+      built_in = call;
+  }
+  return built_in;
+}
+
 }  // namespace
 
 Choice choose_function(const Index& index, const UsualCalls& usual,
@@ -48,16 +64,22 @@ Choice choose_function(const Index& index, const UsualCalls& usual,
     if (!stacks.is_runtime(call)) own.push_back(call);
     reads_clock |= own.empty() && !is_wait && is_timing(stacks.name_of(call));
   }
+  // A thread may run nothing but the standard library, as one that writes a log does.
+  if (const auto python =
+          std::ranges::find_if(chain, [&](CallsiteId call) { return stacks.python.has(call); });
+      python != chain.end() && !stacks.innermost_own(stack))
+    return {*python, choose_python_callee(stacks, {chain.begin(), python})};
   // That the outermost function took longer is news only if it did the work itself.
   if (own.empty() || (own.front() != stacks.innermost_own(stack) &&
                       !stacks.innermost_own(stacks.caller_of(own.front()))))
     return {};
 
   Choice choice{.own = choose_own(index, usual, own, reads_clock)};
+  const std::span callees(chain.begin(), std::ranges::find(chain, choice.own));
+  if (stacks.python.has(choice.own)) return {choice.own, choose_python_callee(stacks, callees)};
   const bool is_in_system_call =
       stacks.kernel_work_of(stack) == KernelWork::kSystemCall && !reads_clock;
-  for (const CallsiteId call :
-       std::views::reverse(std::span(chain.begin(), std::ranges::find(chain, choice.own)))) {
+  for (const CallsiteId call : std::views::reverse(callees)) {
     const std::string_view name = stacks.name_of(call);
     if (name.empty() || (stacks.is_runtime(call) && is_internal(name))) continue;
     if (stacks.is_runtime(call) && (is_wait || is_in_system_call || is_lock_or_allocator(name)))

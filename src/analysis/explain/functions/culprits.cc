@@ -185,10 +185,32 @@ void divide(const Index& index, const Comparison& comparison, Share& piece, Shar
   if (piece.excess > 0) piece.function = comparison.find(Kind::kUnknown, piece.excess);
 }
 
+/// A lock's holder may keep it for less than the time between two samples. If it worked on before
+/// and after, the nearest samples there show what it was doing.
+std::vector<Sighting> with_nearest_samples(const Index& index, const Tally::Entry& entry,
+                                           std::span<const Sighting> seen) {
+  std::vector<Sighting> all(seen.begin(), seen.end());
+  const size_t thread = entry.longest.activity.thread.index();
+  const auto add = [&](auto ids, Timestamp edge) {
+    for (const SampleId id : ids | std::views::take(1)) {
+      const StackSample sample = index.trace.stack_samples[id];
+      const Duration period = sample.period_ns.value_or(0);
+      if (std::abs(sample.ts - edge) <= 2 * period &&
+          !index.stacks.python.is_unread(sample.callsite_id))
+        all.push_back({0, sample.callsite_id, period});
+    }
+  };
+  add(std::views::reverse(index.stacks.on_cpu.before(thread, entry.ts)), entry.ts);
+  add(index.stacks.on_cpu.since(thread, entry.end), entry.end);
+  return all;
+}
+
 }  // namespace
 
 CallsiteId waiting_call_of(const Stacks& stacks, CallsiteId stack) {
   const CallsiteId own = stacks.innermost_own(stack);
+  if (stacks.python.has(own) || (stack && stacks.python.is_unread(stack))) return own;
+  if (!own && stacks.python.innermost(stack)) return stacks.python.innermost(stack);
   CallsiteId entry;
   stacks.for_each_call(stack, [&](CallsiteId call) {
     const std::string_view name = stacks.name_of(call);
@@ -210,6 +232,11 @@ CallsiteId call_of(const Stacks& stacks, const Cause& cause) {
 void name_function(const Index& index, const Tally::Entry& entry, std::span<const Sighting> seen,
                    const Baseline& baseline, Share& piece, Shares& others) {
   const Kind kind = piece.activity.kind;
+  // A collection comes in whichever function happens to allocate next.
+  if (index.interlude_of(piece.activity.slice) == Interlude::kCollection) return;
+  std::vector<Sighting> widened;
+  if (piece.activity.holds_lock() && kind == Kind::kCompute && seen.size() < kLeastSamples)
+    seen = widened = with_nearest_samples(index, entry, seen);
   if (seen.empty()) {
     if (!is_blocked(kind) && kind != Kind::kPreempted &&
         index.stacks.has_seen(sampled_thread_of(piece.activity)))

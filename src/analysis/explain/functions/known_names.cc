@@ -1,7 +1,6 @@
 #include "analysis/explain/functions/known_names.h"
 
 #include <algorithm>
-#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -9,12 +8,6 @@
 
 namespace weft::explain {
 namespace {
-
-using Names = std::initializer_list<std::string_view>;
-
-bool holds_any(std::string_view text, Names parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
-}
 
 bool starts_with_any(std::string_view text, Names starts) {
   return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
@@ -40,6 +33,10 @@ std::vector<std::string> words_of(std::string_view name) {
 }
 
 }  // namespace
+
+bool holds_any(std::string_view text, Names parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
+}
 
 KernelWork kernel_work_in(std::string_view name) {
   if (starts_with_any(name, {"try_to_free_pages", "do_try_to_free_pages", "try_to_free_mem_cgroup",
@@ -88,6 +85,10 @@ bool is_internal(std::string_view name) {
 
 bool is_lock_or_allocator(std::string_view name) {
   return is_allocator(name) || (name.starts_with("pthread_") && name.ends_with("lock"));
+}
+
+bool is_interpreter_plumbing(std::string_view name) {
+  return starts_with_any(name, {"Py", "_Py"}) || holds_any(name, {"call", "Call"});
 }
 
 bool is_timing(std::string_view name) {

@@ -16,6 +16,7 @@ Timestamp end_of_samples(const Index& index, const Step& step) {
 }  // namespace
 
 ThreadId sampled_thread_of(const Activity& activity) {
+  if (activity.suspension == Suspension::kAwaiting) return {};
   switch (activity.kind) {
     case Kind::kCompute:
     case Kind::kSlice:
@@ -43,6 +44,10 @@ void add_sightings(const Index& index, const Step& step, uint32_t entry,
   for (const SampleId id : later) {
     const StackSample sample = samples[id];
     if (sample.ts >= end) break;
+    // It would count against whichever function the others show.
+    if (index.stacks.python.is_unread(sample.callsite_id) &&
+        kind_shown_by(index.stacks, sample.callsite_id) == Kind::kUnknown)
+      continue;
     into.push_back({entry, sample.callsite_id, sample.period_ns.value_or(0), !sample.incomplete});
   }
 }

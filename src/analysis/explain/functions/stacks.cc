@@ -15,7 +15,8 @@ Timeline<StackSample> samples_by_thread(const Trace& trace, SampleKind kind) {
 }  // namespace
 
 Stacks::Stacks(const Trace& trace)
-    : on_cpu(samples_by_thread(trace, SampleKind::kCpu)),
+    : python(trace),
+      on_cpu(samples_by_thread(trace, SampleKind::kCpu)),
       blocked(samples_by_thread(trace, SampleKind::kBlocked)),
       trace_(trace) {
   facts_.reserve(trace.callsites.size());
@@ -29,8 +30,11 @@ Stacks::Stacks(const Trace& trace)
       if (!facts.system_call && !system_call_in(name).empty()) facts.system_call = id;
     } else if (!name.empty() || !facts.top ||
                trace.callsites[facts.top].binary_id != row.binary_id) {
-      const bool is_runtime = is_runtime_binary(trace.strings[binary.path]) ||
-                              is_runtime_function(name, trace.strings[row.file]);
+      const bool is_runtime = python.has(id)
+                                  ? !python.is_own(id)
+                                  : python.innermost(id) || python.is_interpreter(id) ||
+                                        is_runtime_binary(trace.strings[binary.path]) ||
+                                        is_runtime_function(name, trace.strings[row.file]);
       facts = {.top = id, .own = is_runtime ? facts.own : id};
     }
     facts_.push_back(facts);
@@ -42,7 +46,25 @@ CallsiteId Stacks::blocked_at(ThreadId thread, Timestamp ts) const {
   return id ? trace_.stack_samples[id].callsite_id : CallsiteId();
 }
 
+CallsiteId Stacks::blocked_in(const ThreadState& sleep) const {
+  const auto begun = blocked.before(sleep.utid.index(), sleep.ts + sleep.dur);
+  const bool is_there = !begun.empty() && blocked.end_of(begun.back()) > sleep.ts + sleep.dur / 2;
+  return is_there ? trace_.stack_samples[begun.back()].callsite_id : CallsiteId();
+}
+
+bool Stacks::has_native_call(CallsiteId stack,
+                             std::initializer_list<std::string_view> parts) const {
+  for (CallsiteId call = top_of(stack); call && !python.has(call); call = caller_of(call)) {
+    if (holds_any(name_of(call), parts)) return true;
+  }
+  return false;
+}
+
 FunctionId Stacks::function_of(CallsiteId call) const {
+  if (python.has(call)) {
+    return FunctionId(trace_.strings.size() + trace_.binaries.size() + 1 +
+                      python.function_number(call));
+  }
   const Callsite row = trace_.callsites[call];
   if (!name_of(call).empty()) return FunctionId(row.function.index());
   return FunctionId(trace_.strings.size() + (row.binary_id ? row.binary_id.index() + 1 : 0));

@@ -1,8 +1,10 @@
 // A trace's call stacks, arranged for questions about where a thread was.
 #pragma once
 
+#include <initializer_list>
 #include <vector>
 
+#include "analysis/explain/functions/python_code.h"
 #include "trace/query/timeline.h"
 #include "trace/trace.h"
 
@@ -12,6 +14,7 @@ namespace weft::explain {
 enum class KernelWork : uint8_t { kNone, kSystemCall, kPageFault, kReclaim };
 
 /// The same for all callsites in functions of one name, or in the nameless code of one binary.
+/// Python's functions differ by their files too.
 using FunctionId = Id<struct FunctionTag>;
 
 /// Any number of threads may ask at once.
@@ -23,6 +26,8 @@ class Stacks {
 
   /// Where the thread was blocked just before `ts`, if the trace has that.
   CallsiteId blocked_at(ThreadId thread, Timestamp ts) const;
+  /// The same for any moment of a sleep. Without root, a stack is found some time into it.
+  CallsiteId blocked_in(const ThreadState& sleep) const;
   /// Whether the trace has any stack of it.
   bool has_seen(ThreadId thread) const {
     return !on_cpu.all(thread.index()).empty() || !blocked.all(thread.index()).empty();
@@ -43,7 +48,10 @@ class Stacks {
   std::string_view name_of(CallsiteId call) const {
     return call ? trace_.strings[trace_.callsites[call].function] : "";
   }
-  /// Whether it is in the C or C++ library, which is seldom where a program is mended.
+  /// Whether a native call within the stack's innermost Python call has one of these in its name.
+  bool has_native_call(CallsiteId stack, std::initializer_list<std::string_view> parts) const;
+  /// Whether it is in the C or C++ library, which is seldom where a program is mended. So are
+  /// Python's interpreter and libraries, and all native code that Python calls.
   bool is_runtime(CallsiteId call) const { return (*this)[call].own != call; }
   /// A stack's innermost call that is not.
   CallsiteId innermost_own(CallsiteId stack) const { return stack ? (*this)[stack].own : stack; }
@@ -52,6 +60,7 @@ class Stacks {
   /// "write"; empty if it is in none, or the stack has no kernel frames.
   std::string_view system_call_of(CallsiteId stack) const;
 
+  PythonCode python;
   /// By thread.
   Timeline<StackSample> on_cpu;
   Timeline<StackSample> blocked;

@@ -12,11 +12,12 @@ struct RuleFacts {
 };
 
 /// In the order of Rule.
-constexpr std::array<RuleFacts, 18> kRules = {{
+constexpr std::array<RuleFacts, 19> kRules = {{
     {"wake_up", EdgeKind::kWakeUp, Evidence::kKernel},
     {"socket", EdgeKind::kWakeUp, Evidence::kInferred},
     {"thread_start", EdgeKind::kWakeUp, Evidence::kKernel},
     {"timed_waits", EdgeKind::kWakeUp, Evidence::kInferred},
+    {"lock", EdgeKind::kWakeUp, Evidence::kRecorded},
     {"task_wait", EdgeKind::kDependency, Evidence::kRecorded},
     {"polling", EdgeKind::kDependency, Evidence::kInferred},
     {"flow", EdgeKind::kFlow, Evidence::kRecorded},

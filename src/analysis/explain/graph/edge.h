@@ -18,6 +18,7 @@ enum class Rule : uint8_t {
   kSocket,
   kThreadStart,
   kTimedWaits,
+  kLock,
   kTaskWait,
   kPolling,
   kFlow,

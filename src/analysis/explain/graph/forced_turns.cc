@@ -120,7 +120,7 @@ ForcedTurns::ForcedTurns(const Index& index) : index_(index) {
   std::map<ProcessId, std::vector<Meeting>> meetings;
   for (const ThreadId thread : trace.threads.ids()) {
     const ProcessId process = trace.threads[thread].upid;
-    if (!process) continue;
+    if (!process || !index.locks.waits.all(thread.index()).empty()) continue;
     const std::span<const Id<ThreadState>> states = index.states.all(thread.index());
     for (size_t i = 1; i < states.size(); ++i) {
       const ThreadId waker = trace.thread_states[states[i]].waker_utid;

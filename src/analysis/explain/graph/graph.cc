@@ -7,8 +7,8 @@
 namespace weft::explain {
 namespace {
 
-constexpr std::array kPasses = {link_hand_overs, link_wake_ups, link_runs,       link_polling,
-                                link_task_waits, link_flows,    link_collectives};
+constexpr std::array kPasses = {link_hand_overs, link_wake_ups, link_runs,        link_polling,
+                                link_task_waits, link_flows,    link_collectives, link_lock_waits};
 
 /// An edge that rests on timing means nothing where the clocks may differ by the length of the
 /// wait. The error between a host and its device is another matter: the path calls that much

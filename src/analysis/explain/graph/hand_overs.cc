@@ -2,6 +2,7 @@
 #include <map>
 
 #include "analysis/explain/graph/passes.h"
+#include "analysis/explain/python/jobs.h"
 
 namespace weft::explain {
 namespace {
@@ -205,10 +206,15 @@ class HandOvers {
     const Timestamp now = pickup.ts;
     const Timestamp taken_until = pickup.turn ? index_.turns.end_of(pickup.turn) : unit_.end();
     Source fork;
+    Source job;
     const WorkList all = index_.work_of(id_);
     for_each_near_the_ends(std::span<const Work>(all).subspan(ended), [&](const Work& work) {
       const Turn turn = work.turn ? index_.units.turns[work.turn] : Turn();
       if (!work.turn || turn.ts >= now || turn.thread == pickup.thread) return;
+      if (const MaybeTime given = find_job_hand_over(index_, turn, {{pickup.thread}, now})) {
+        job = {{{turn.thread}, *given}};
+        return;
+      }
       if (pickup.turn && index_.stage_number(pickup.turn) == turn.stage && work.end < taken_until)
         return;
       const Timestamp last_edge = std::max(turn.ts, index_.slice_at(turn.thread, now).from);
@@ -218,6 +224,7 @@ class HandOvers {
       if ((is_ending || waits) && ts > fork.moment.ts)
         fork = {{{turn.thread}, ts}, is_ending ? Rule::kHandOver : Rule::kFork};
     });
+    if (job.moment.lane) return job;
     if (fork.moment.lane && !index_.turns.overlaps(pickup.thread.index(), fork.moment.ts, now))
       fork.moment.ts = std::max(fork.moment.ts, last_look(pickup));
     return fork;

@@ -13,6 +13,8 @@ using Edges = std::vector<Edge>;
 
 /// A thread that is woken or started waited for the thread that did it.
 void link_wake_ups(const Index& index, Edges& edges);
+/// A thread waits for a lock where the program says so.
+void link_lock_waits(const Index& index, Edges& edges);
 /// A thread waits for a task where the program says so.
 void link_task_waits(const Index& index, Edges& edges);
 /// A run waits for its task's submit and dependencies, and for its engine.

@@ -3,6 +3,7 @@
 
 #include "analysis/explain/graph/passes.h"
 #include "analysis/explain/graph/spells.h"
+#include "analysis/explain/python/jobs.h"
 #include "analysis/explain/thresholds.h"
 
 namespace weft::explain {
@@ -108,6 +109,9 @@ void link_if_awaited(const Index& index, const Turn& turn, const Work& work, Edg
                       index.units.turns[work.turn].stage == turn.stage) {
     return;
   }
+  if (const auto edge =
+          work.turn ? find_wait_for_job(index, turn, index.units.turns[work.turn]) : std::nullopt)
+    return edges.push_back(*edge);
   if (!waited_for(index, turn, work)) return;
   const Timestamp aware =
       work.task ? index.trace.tasks[work.task].done_ts.value_or(work.end) : work.end;

@@ -23,6 +23,12 @@ struct TimeOuts {
   int count = 0;
 };
 
+/// Whether the sleep is part of a wait whose holders are stated, so that nothing need be inferred.
+bool is_stated(const Index& index, const ThreadState& sleep) {
+  const SliceId wait = index.locks.wait_around(sleep);
+  return wait && !index.locks.releases_during(wait).empty();
+}
+
 /// `states` end with the last wait.
 TimeOuts find_time_outs(const Index& index, const ForcedTurns& forced, States states) {
   const ThreadState last = index.trace.thread_states[states.back()];
@@ -39,6 +45,7 @@ TimeOuts find_time_outs(const Index& index, const ForcedTurns& forced, States st
     if (state == RunState::kRunning) worked += row.dur;
     if (row.waker_utid || state == RunState::kInIo || worked > kLongestPoll) break;
     if (state != RunState::kAsleep) continue;
+    if (is_stated(index, row)) break;
     if (found.count == 0) {
       // One wait is within one slice, and one turn.
       const Timestamp end = last.ts + last.dur;
@@ -131,7 +138,7 @@ class WakeUps {
       // Whoever ends a wait for the disk only brings the news.
       if (index_.state_of(sleep) != RunState::kAsleep || sleep.ts + sleep.dur != wake.ts) continue;
       // Nor did a stopped thread wait for the work of the one that let it go on.
-      if (is_stopped(index_.trace, sleep)) continue;
+      if (is_stopped(index_.trace, sleep) || is_stated(index_, sleep)) continue;
 
       Edge edge{.from = {{waker}, wake.ts},
                 .to = {{thread}, wake.ts},
@@ -260,7 +267,7 @@ class WakeUps {
       const ThreadState sleep = table_[states[end - 1]];
       if (index_.state_of(sleep) != RunState::kAsleep) continue;
       const Timestamp latest = std::exchange(next_sleep, sleep.ts);
-      if (sleep.ts >= done) continue;
+      if (sleep.ts >= done || is_stated(index_, sleep)) continue;
       const TimeOuts earlier = find_time_outs(index_, forced_, states.first(end));
       done = earlier.since;
       if (table_[states[end]].waker_utid || forced_.holder_after(states[end - 1]) ||

@@ -1,4 +1,6 @@
 // Why a thread that could run did not.
+#include <utility>
+
 #include "analysis/explain/path/cpu_steps.h"
 #include "analysis/explain/path/cpus.h"
 #include "analysis/explain/thresholds.h"
@@ -189,6 +191,12 @@ void add_wait_for_cpu(Trail& trail, Timestamp from, const ThreadState& state) {
                    .cpu = scene.cpu,
                    .culprit_name = hold->cgroup});
   }
+}
+
+void add_unseen_wait_for_cpu(Trail& trail, Timestamp from, const ThreadState& state) {
+  const Evidence outer = std::exchange(trail.evidence, Evidence::kInferred);
+  add_wait_for_cpu(trail, from, state);
+  trail.evidence = outer;
 }
 
 void suspect_unseen_wait(Trail& trail, const ThreadState& sleep) {

@@ -70,7 +70,7 @@ Activity stall_of(const Index& index, CpuId cpu, ThreadId thread, Evidence evide
 }
 
 void add_hindrance(Trail& trail, Timestamp from, Activity activity) {
-  activity.slice = trail.index.slice_at(activity.thread, trail.now()).id;
+  activity.slice = trail.index.place_at(activity.thread, trail.now()).id;
   trail.add(from, activity);
 }
 
@@ -101,7 +101,7 @@ std::optional<Timestamp> add_interruption(Trail& trail, Timestamp from, CpuId cp
 void add_slice(Trail& trail, Timestamp from, Activity activity) {
   const Index& index = trail.index;
   const Trace& trace = index.trace;
-  const auto slice = index.slice_at(activity.thread, trail.now());
+  const auto slice = index.place_at(activity.thread, trail.now());
   from = std::max(from, slice.from);
 
   if (!index.thread_losses.empty()) {

@@ -14,6 +14,8 @@ void add_running(Trail& trail, Timestamp from, CpuId cpu, const Activity& activi
 
 /// The thread was runnable in `state`: whatever had its CPU.
 void add_wait_for_cpu(Trail& trail, Timestamp from, const ThreadState& state);
+/// The same for a wait that is inferred, and that the scheduler's events show as sleep.
+void add_unseen_wait_for_cpu(Trail& trail, Timestamp from, const ThreadState& state);
 
 /// Without wake-ups in the trace, `sleep` may end with a wait for the CPU. Adds leads to the last
 /// step for the outsiders that held that. It is for a thread which had reason to wake.

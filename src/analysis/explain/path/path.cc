@@ -7,6 +7,8 @@
 #include "analysis/explain/path/element_waits.h"
 #include "analysis/explain/path/tasks.h"
 #include "analysis/explain/path/threads.h"
+#include "analysis/explain/path/waiters.h"
+#include "analysis/explain/python/awaits.h"
 
 namespace weft::explain {
 namespace {
@@ -75,6 +77,7 @@ class PathFinder {
     if (index_.has_lost({thread}, floor, trail_.now()))
       trail_.add_unknown(floor, Doubt::kLostEvents, thread);
 
+    if (edge != nullptr && is_await(index_, *edge)) return through_await(*edge, floor);
     const TaskId task = edge != nullptr ? edge->from.lane.task : TaskId();
     if (task && !trace_.tasks[task].wait_ts &&
         !index_.turns.overlaps(thread.index(), floor, trail_.now())) {
@@ -160,7 +163,9 @@ class PathFinder {
       if (!edge.was_awaited() && edge.rule != Rule::kTaskWait) continue;
       add_states(trail_, edge.to.ts, work);
       const Timestamp since = std::max(floor, edge.since);
-      if (trail_.now() > since) {
+      if (edge.rule == Rule::kLock) {
+        through_lock_wait(edge, since, work);
+      } else if (trail_.now() > since) {
         if (edge.from.lane.thread) add_states(trail_, std::max(since, edge.from.ts), work);
         const Lane own = edge.from.lane.task ? cross_to_task(edge, since, arrived)
                                              : cross_to_thread(edge, since);
@@ -171,6 +176,59 @@ class PathFinder {
     }
     add_states(trail_, floor, work);
     return {};
+  }
+
+  /// What a thread did while it was in the frame's way. Unlike in a queue, the frame would have
+  /// waited for that work whether or not it was late itself.
+  void through_work(Activity work, Timestamp floor) {
+    while (trail_.now() > floor) {
+      const auto turn = index_.turns.at(work.thread.index(), trail_.now());
+      const UnitId other = turn.id ? index_.units.turns[turn.id].unit : UnitId();
+      const bool is_peer = other && other != trail_.unit &&
+                           index_.units[other].stream == index_.units[trail_.unit].stream;
+      work.for_unit = is_peer ? other : UnitId();
+      const Timestamp since = std::max(floor, turn.from);
+      if (const Lane own = through_waits(work, since)) follow(own, since);
+    }
+  }
+
+  void wait_for_work(const Edge& edge, ThreadId thread, Timestamp floor) {
+    while_waiting(edge, floor, [&] {
+      through_work({.thread = thread}, floor);
+      return Lane();
+    });
+  }
+
+  /// Each part of the wait goes to the thread that held the lock then.
+  void through_lock_wait(const Edge& edge, Timestamp floor, const Activity& work) {
+    add_waking(trail_, std::max(floor, edge.from.ts), work);
+    if (trail_.now() <= floor) return;
+    if (index_.has_lost({work.thread}, floor, trail_.now()))
+      return trail_.add_unknown(floor, Doubt::kLostEvents, work.thread);
+    while (trail_.now() > floor) {
+      const Hold hold = hold_at(index_, edge, trail_.now());
+      if (!hold.holder) return trail_.add_unknown(floor, Doubt::kMissingData, work.thread);
+      wait_for_work(edge, hold.holder, std::max(floor, hold.taken));
+      add_waking(trail_, std::max(floor, hold.free), work);
+    }
+  }
+
+  Lane through_await(const Edge& await, Timestamp floor) {
+    const ThreadId thread = await.to.lane.thread;
+    for (const AwaitPart& part : divide_await(index_, await)) {
+      const Timestamp from = std::max(floor, part.from);
+      switch (part.kind) {
+        case AwaitPart::Kind::kLoopBusy:
+          through_work({.suspension = Suspension::kReady, .thread = thread}, from);
+          break;
+        case AwaitPart::Kind::kOtherThread:
+          wait_for_work(part.wake_up, part.wake_up.from.lane.thread, from);
+          break;
+        case AwaitPart::Kind::kUnseen: add_awaiting(trail_, from, await); break;
+      }
+    }
+    rest_on(await);
+    return await.from.lane;
   }
 
   Lane cross_to_thread(const Edge& edge, Timestamp floor) {
@@ -289,9 +347,8 @@ class PathFinder {
     const Waiter* const outer = trail_.waiter;
     const Evidence outer_evidence = trail_.evidence;
     if (thread) {
-      trail_.waiter = &trail_.waiters.emplace_back(
-          Waiter{thread, index_.slice_at(thread, trail_.now()).id, outer,
-                 index_.stacks.blocked_at(thread, std::min(trail_.now(), edge.from.ts))});
+      trail_.waiters.emplace_back(waiter_at(index_, edge, trail_.now())).next = outer;
+      trail_.waiter = &trail_.waiters.back();
     }
     rest_on(edge);
     ++chain_length_;

@@ -5,6 +5,7 @@
 #include "analysis/explain/path/cpus.h"
 #include "analysis/explain/path/element_waits.h"
 #include "analysis/explain/periods/late_wakes.h"
+#include "analysis/explain/python/waits.h"
 
 namespace weft::explain {
 namespace {
@@ -70,12 +71,37 @@ bool shows_both_sides(const Trail& trail, ThreadId thread) {
          stacks.system_call_of(trail.waiter->stack).starts_with("futex");
 }
 
+/// A thread that has had to give up the GIL sleeps until the next has taken it, and only then
+/// begins to wait for it. What makes that sleep long is that one of the two lacks a CPU.
+bool is_giving_way(const Index& index, const ThreadState& sleep) {
+  return !index.sees_all_threads && !index.locks.waits.all(sleep.utid.index()).empty() &&
+         !index.locks.wait_around(sleep) &&
+         !lock_in(index.stacks, index.stacks.blocked_in(sleep)).empty();
+}
+
+/// Takes a sleep, from `from` on, for a wait for the CPU on which the thread ran next, if it did.
+bool add_sleep_as_waking(Trail& trail, Timestamp from, const ThreadState& sleep) {
+  const std::optional<ThreadState> run = trail.index.states.after(sleep);
+  if (!run || !run->cpu || trail.index.state_of(sleep) != RunState::kAsleep) return false;
+  if (run->ts - from > kLongestIdleWait) {
+    add_unseen_wait_for_cpu(
+        trail, from, {.ts = from, .dur = run->ts - from, .utid = sleep.utid, .cpu = run->cpu});
+  } else {
+    trail.add(from, {.kind = Kind::kWakeup,
+                     .evidence = Evidence::kInferred,
+                     .thread = sleep.utid,
+                     .cpu = run->cpu});
+  }
+  return true;
+}
+
 /// A wait that no edge explains.
 void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadState& row) {
   const Index& index = trail.index;
   const bool is_io = index.state_of(row) == RunState::kInIo;
   if (!is_io && index.has_lost({activity.thread}, from, trail.now()))
     return trail.add_unknown(from, Doubt::kLostEvents, activity.thread);
+  if (is_giving_way(index, row) && add_sleep_as_waking(trail, from, row)) return;
 
   // A thread with no slices, asleep, says less than the slice that was waiting for it. But a server
   // that has the request is late by its own doing.
@@ -95,8 +121,11 @@ void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadSt
   const bool may_be_late =
       !index.sees_all_threads || (activity.thread == unit.begin_thread && row.ts < unit.ts &&
                                   (row.utid == activity.thread || trail.now() <= unit.begin()));
-  if (const auto slice = index.slice_at(activity.thread, trail.now());
-      may_be_late && !is_io && !activity.is_own && !slice.id && slice.from <= from) {
+  // But a Python thread that others wait for has been seen to block, if it has a stack.
+  const bool was_seen = (waiter != nullptr || activity.suspension == Suspension::kReady) &&
+                        index.stacks.python.innermost(index.stacks.blocked_in(row));
+  if (const auto slice = index.place_at(activity.thread, trail.now());
+      may_be_late && !was_seen && !is_io && !activity.is_own && !slice.id && slice.from <= from) {
     trail.add_unknown(from, Doubt::kMissingData, activity.thread);
   }
   add_slices(trail, from, activity);
@@ -142,6 +171,17 @@ void add_states(Trail& trail, Timestamp from, const Activity& work) {
       add_blocked(trail, since, work, row);
     }
   }
+}
+
+void add_waking(Trail& trail, Timestamp from, const Activity& work) {
+  const Index& index = trail.index;
+  while (trail.now() > from && !index.sees_all_threads) {
+    const auto found = index.states.at(work.thread.index(), trail.now());
+    const Timestamp since = std::max(from, found.from);
+    if (!found.id || !add_sleep_as_waking(trail, since, index.trace.thread_states[found.id]))
+      add_states(trail, since, work);
+  }
+  add_states(trail, from, work);
 }
 
 void add_queue_at_stage(Trail& trail, Timestamp from, TurnId id, TurnId pacing) {

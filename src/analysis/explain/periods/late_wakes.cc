@@ -1,7 +1,5 @@
 #include "analysis/explain/periods/late_wakes.h"
 
-#include <utility>
-
 #include "analysis/explain/path/cpus.h"
 #include "trace/machine_facts.h"
 
@@ -93,13 +91,11 @@ bool add_late_wake(Trail& trail, Timestamp from, const ThreadState& sleep) {
   if (saw_wake ? !timer_of(index, *wake) : !run_before(index, *wake)) return false;
 
   // It is as if the thread had been runnable, at the CPU that was to run its timer.
-  const Evidence outer = std::exchange(trail.evidence, Evidence::kInferred);
-  add_wait_for_cpu(trail, from,
-                   {.ts = unit.ts,
-                    .dur = wake->ts - unit.ts,
-                    .utid = sleep.utid,
-                    .cpu = saw_wake ? wake->waker_cpu : wake->cpu});
-  trail.evidence = outer;
+  add_unseen_wait_for_cpu(trail, from,
+                          {.ts = unit.ts,
+                           .dur = wake->ts - unit.ts,
+                           .utid = sleep.utid,
+                           .cpu = saw_wake ? wake->waker_cpu : wake->cpu});
   return true;
 }
 

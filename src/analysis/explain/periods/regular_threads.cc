@@ -42,7 +42,9 @@ std::vector<Sleeper> read_sleeps(const Index& index, const std::vector<bool>& wa
                                  ? &sleepers[row.waker_utid.index()]
                                  : nullptr);
         break;
-      case RunState::kAsleep: sleeper.block(row.ts, is_stopped(trace, row)); break;
+      case RunState::kAsleep:
+        sleeper.block(row.ts, is_stopped(trace, row) || index.locks.wait_around(row));
+        break;
       case RunState::kInIo: sleeper.block(row.ts, true); break;
     }
   }

@@ -188,7 +188,10 @@ void add_functions(const Index& index, const Stream& stream, std::vector<Target>
     const auto has_name = [&](const Target& target) {
       return target.change.name == index.trace.strings[name];
     };
-    if (!name || std::ranges::any_of(targets, has_name)) continue;
+    // Python's "<module>" and "<lambda>" would name many functions.
+    if (!name || index.trace.strings[name] == "<module>" ||
+        index.stacks.python.is_anonymous(call) || std::ranges::any_of(targets, has_name))
+      continue;
     // What typical frames do without could be moved out of the way.
     targets.push_back({.change = {std::string(index.trace.strings[name]),
                                   cause.function.is_new ? 0 : kTwiceAsFast},

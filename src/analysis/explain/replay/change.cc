@@ -110,7 +110,7 @@ Target find_target(const Trace& trace, const Change& change) {
     if (!target.names.empty() || !target.threads.empty()) return true;
     for (const StringId name : functions) {
       const std::string_view whole = trace.strings[name];
-      if (matches(whole) || matches(whole.substr(whole.rfind(':') + 1)))
+      if (matches(whole) || matches(whole.substr(whole.find_last_of(":.") + 1)))
         target.functions.insert(name);
     }
     return !target.functions.empty();

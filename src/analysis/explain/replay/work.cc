@@ -29,7 +29,7 @@ NodeId WorkReader::add_node(NodeId previous, Timestamp ts, auto read) {
 NodeId WorkReader::add_on_thread(ThreadId thread, NodeId previous, Timestamp ts) {
   const ContextId root = context_of(thread);
   const NodeId node = add_node(previous, ts, [&](Timestamp now, Piece& piece) {
-    const auto slice = index_.slice_at(thread, now);
+    const auto slice = index_.slice_or_interlude_at(thread, now);
     const auto state = index_.states.at(thread.index(), now);
     piece.context = context_of(slice.id, root);
     const Timestamp since = std::max(slice.from, state.from);

@@ -37,6 +37,11 @@ std::string function_label(const Index& index, CallsiteId call) {
                 : "generated code";
 }
 
+std::string function_in_sentence(const Index& index, CallsiteId call) {
+  return function_label(index, call) +
+         (index.stacks.python.has(call) ? place_of(index.trace, call) : "");
+}
+
 std::string describe_calls(const Index& index, CallsiteId call) {
   const Stacks& stacks = index.stacks;
   std::string text;
@@ -48,7 +53,8 @@ std::string describe_calls(const Index& index, CallsiteId call) {
       return;
     last = stacks.function_of(next);
     text += (text.empty() ? "" : " ← ") + function_label(index, next);
-    if (is_own && own_calls++ == 0) text += place_of(index.trace, next);
+    if ((is_own || stacks.python.has(next)) && own_calls++ == 0)
+      text += place_of(index.trace, next);
   });
   return text;
 }
@@ -74,6 +80,10 @@ std::string function_note(const Index& index, const Cause& cause) {
       fmt::format("+{} in {}", format_duration(std::min(function.excess, cause.excess)),
                   describe_calls(index, function.call));
   if (function.callee) text += ", mostly in " + function_label(index, function.callee);
+  if (const PythonCode& python = index.stacks.python; python.has(function.callee) &&
+                                                      !python.is_own(function.callee) &&
+                                                      !python.library_of(function.callee).empty())
+    text += " of " + label(python.library_of(function.callee));
   const std::string_view system_call = index.stacks.system_call_of(function.example);
   if (!system_call.empty() && system_call != index.stacks.name_of(function.call) &&
       index.stacks.is_runtime(function.call))

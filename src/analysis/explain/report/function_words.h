@@ -10,6 +10,9 @@ namespace weft::explain {
 /// "rebuild_kd_tree", or "nameless code of libfoo.so"
 std::string function_label(const Index& index, CallsiteId call);
 
+/// The same, but a Python function has its place: "upload_statistics (service.py:11)"
+std::string function_in_sentence(const Index& index, CallsiteId call);
+
 /// "write ← log_frame (log.cc:12) ← step"
 std::string describe_calls(const Index& index, CallsiteId call);
 

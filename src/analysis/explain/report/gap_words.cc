@@ -35,7 +35,7 @@ SliceId find_filler(const Index& index, const Unit& next, Timestamp from) {
   if (!next.begin_thread || index.has_lost({next.begin_thread}, from, next.ts)) return {};
   const Duration half = (next.ts - from) / 2;
   SliceId filler;
-  for (SliceId id = index.slice_at(next.begin_thread, from + half).id; id;) {
+  for (SliceId id = index.place_at(next.begin_thread, from + half).id; id;) {
     const Slice slice = index.trace.slices[id];
     if (slice.ts < from || slice.ts + slice.dur > next.ts) break;
     if (slice.name && slice.dur > half) filler = id;

@@ -210,12 +210,14 @@ class JsonWriter {
       add("process", quoted(name_of(trace_, process)));
       add("pid", dump(or_null(trace_.processes[process].pid)));
     }
+    if (const Waiter* const waiter = lock_waiter_of(activity)) add("lock", quoted(waiter->lock));
     if (activity.waiter != nullptr) {
       add("chain", dump(describe_each(chain_of(activity), [&](const Waiter& waiter) -> Json {
             return {{"thread", name_of(trace_, waiter.thread)},
                     {"where", or_null(name_of(trace_, waiter.slice))},
                     {"function",
                      or_null(index_.stacks.name_of(waiting_call_of(index_.stacks, waiter.stack)))},
+                    {"lock", or_null(waiter.lock)},
                     {"utid", waiter.thread.index()}};
           })));
     }

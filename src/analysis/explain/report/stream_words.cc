@@ -5,6 +5,7 @@
 #include "analysis/explain/periods/wake_up_units.h"
 #include "analysis/explain/report/function_words.h"
 #include "analysis/explain/report/words.h"
+#include "trace/query/python.h"
 
 namespace weft::explain {
 namespace {
@@ -36,11 +37,15 @@ std::string describe_wake_ups(const Index& index) {
 }
 
 std::string describe_source(const Index& index) {
-  if (index.units.all.empty() && index.trace.slices.empty() && !index.trace.thread_states.empty()) {
+  const std::string_view for_python =
+      index.units.all.empty() ? advise_on_python_frames(index.trace) : "";
+  if (index.units.all.empty() && index.slices.empty() && !index.trace.thread_states.empty()) {
     return fmt::format(
-        "The trace has no frames{}; weft record --per FUNCTION makes a frame of each call.",
-        index.units.other_regular_threads.empty() ? ", and no thread that wakes regularly" : "");
+        "The trace has no frames{}; {}.",
+        index.units.other_regular_threads.empty() ? ", and no thread that wakes regularly" : "",
+        for_python.empty() ? "weft record --per FUNCTION makes a frame of each call" : for_python);
   }
+  if (!for_python.empty()) return fmt::format("The trace has no frames; {}.", for_python);
   if (index.units.all.empty()) {
     return "The trace has no frames, and no slice that repeats. Mark frames with weft_frame_begin, "
            "or use --per SLICE.";

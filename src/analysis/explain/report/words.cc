@@ -39,7 +39,7 @@ std::string actor(const Explanation& explanation, const Cause& cause, std::strin
   const Activity& activity = cause.activity;
   const std::string doing = fmt::format("{} {}", thread_label(explanation, activity.thread), verb);
   if (activity.slice) return doing + " in " + label(name_of(index.trace, activity.slice));
-  if (cause.function.call) return doing + " in " + function_label(index, cause.function.call);
+  if (cause.function.call) return doing + " in " + function_in_sentence(index, cause.function.call);
   const bool has_slices = !index.slices.all(index.track_of(activity.thread).index()).empty();
   return has_slices ? doing + " outside any slice" : doing;
 }
@@ -132,12 +132,18 @@ bool was_never_woken(const Index& index, const Cause& cause) {
 }
 
 std::string describe_sleep(const Explanation& explanation, const Cause& cause) {
+  const Stacks& stacks = explanation.index().stacks;
+  if (cause.activity.suspension == Suspension::kAwaiting)
+    return label(culprit_of(explanation.index().trace, cause.activity)) +
+           " awaited a timer, I/O or another task";
   if (was_stopped(explanation.index(), cause))
     return actor(explanation, cause, "was stopped by a signal or a debugger");
   if (was_never_woken(explanation.index(), cause))
     return actor(explanation, cause, "blocked") + ", and was never woken";
-  const std::string_view call = explanation.index().stacks.name_of(cause.function.call);
-  const bool is_wait = !call.empty() && call.find("sleep") == std::string_view::npos;
+  const std::string_view call = stacks.name_of(cause.function.call);
+  const bool is_wait = stacks.python.has(cause.function.call)
+                           ? !stacks.has_native_call(cause.function.example, {"sleep"})
+                           : !call.empty() && call.find("sleep") == std::string_view::npos;
   return actor(explanation, cause, is_wait ? "was blocked" : "slept");
 }
 
@@ -164,8 +170,10 @@ std::string describe(const Explanation& explanation, const Cause& cause) {
   switch (activity.kind) {
     case Kind::kUnknown: break;
     case Kind::kCompute:
-      return activity.is_own && activity.slice ? culprit + " computed for longer"
-                                               : actor(explanation, cause, "computed");
+      return activity.is_own && activity.slice &&
+                     explanation.index().interlude_of(activity.slice) == Interlude::kNone
+                 ? culprit + " computed for longer"
+                 : actor(explanation, cause, "computed");
     case Kind::kPageFault: return actor(explanation, cause, "took page faults");
     case Kind::kReclaim: return actor(explanation, cause, "waited for memory to be freed");
     case Kind::kSlice: return culprit + " took longer";
@@ -191,6 +199,37 @@ std::string describe(const Explanation& explanation, const Cause& cause) {
       return fmt::format("the host learnt late that {} had finished", culprit);
   }
   return describe_doubt(explanation, cause);
+}
+
+/// ", in resize", unless the text has the function already, as it does outside any slice.
+std::string function_within_slice(const Index& index, const Cause& cause) {
+  const CallsiteId call = cause.function.call;
+  const bool is_news = call && cause.activity.slice && cause.blame.kind != Kind::kPreempted &&
+                       index.stacks.name_of(call) != name_of(index.trace, cause.activity.slice);
+  return is_news ? ", in " + function_in_sentence(index, call) : "";
+}
+
+/// "it waited for the GIL, held by reporter in upload_statistics (service.py:11)". Empty if the
+/// chain has no lock.
+std::string describe_lock_wait(const Explanation& explanation, const Cause& cause) {
+  const Index& index = explanation.index();
+  const Activity& activity = cause.activity;
+  const Waiter* const waiter = lock_waiter_of(activity);
+  if (waiter == nullptr || activity.kind == Kind::kUnknown) return "";
+  ThreadId holder = activity.thread;
+  for (const Waiter* inner = activity.waiter; inner != waiter; inner = inner->next)
+    holder = inner->thread;
+  std::string text =
+      fmt::format("{} waited for the {}, held by {}",
+                  waiter->next == nullptr ? "it" : thread_label(explanation, waiter->thread),
+                  label(waiter->lock), thread_label(explanation, holder));
+  if (holder != activity.thread ||
+      (activity.kind != Kind::kCompute && activity.kind != Kind::kSlice))
+    return text + " while " + describe(explanation, cause) + function_within_slice(index, cause);
+  const CallsiteId call = cause.function.call;
+  if (activity.slice && (!call || index.interlude_of(activity.slice) != Interlude::kNone))
+    return text + " in " + label(name_of(index.trace, activity.slice));
+  return call ? text + " in " + function_in_sentence(index, call) : text;
 }
 
 std::string hedge(const Cause& cause, bool is_doubtful = false) {
@@ -240,14 +279,13 @@ std::string frame_label(const Units& units, UnitId frame, UnitId seen_from) {
 bool is_unsure(const Cause& cause) { return cause.activity.evidence >= Evidence::kSampled; }
 
 std::string headline_of(const Explanation& explanation, const Cause& cause, bool is_doubtful) {
-  const std::string text = hedge(cause, is_doubtful) + describe(explanation, cause);
-  const Index& index = explanation.index();
-  const CallsiteId call = cause.function.call;
-  // Outside any slice, the text has the function already.
-  const bool adds_function =
-      call && cause.activity.slice && cause.blame.kind != Kind::kPreempted &&
-      index.stacks.name_of(call) != name_of(index.trace, cause.activity.slice);
-  return adds_function ? fmt::format("{}, in {}", text, function_label(index, call)) : text;
+  const std::string probably = hedge(cause, is_doubtful);
+  if (const std::string wait = describe_lock_wait(explanation, cause); !wait.empty())
+    return probably + wait;
+  const bool was_ready =
+      cause.activity.suspension == Suspension::kReady && cause.blame.kind != Kind::kUnknown;
+  return probably + (was_ready ? "it waited for the event loop while " : "") +
+         describe(explanation, cause) + function_within_slice(explanation.index(), cause);
 }
 
 std::string activity_of(const Explanation& explanation, const Cause& cause) {
@@ -296,9 +334,11 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
   }
   const std::vector<Waiter> chain = chain_of(activity);
   for (const Waiter& waiter : std::views::reverse(chain)) {
+    if (!waiter.lock.empty()) text += ", holding the " + label(waiter.lock);
     text += fmt::format(", which {} waited for{}", thread_label(explanation, waiter.thread),
                         where_it_waited(explanation.index(), waiter));
   }
+  if (activity.suspension == Suspension::kReady) text += ", holding up the event loop";
   if (activity.kind == Kind::kSlice) text += "; no scheduler data says why";
   return hedge(cause) + text;
 }

@@ -1,0 +1,244 @@
+// Python programs: their functions, their interpreter's lock, and their coroutines.
+#include "analysis/explain/replay/what_if.h"
+#include "functions/sampled_sketch.h"
+#include "trace/lock_facts.h"
+
+namespace weft::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+/// A Python call is "function@file".
+const std::string kMain = "python3:Py_RunMain <module>@/srv/service.py handle@/srv/service.py ";
+const std::string kThread = "python3:? Thread.run@/usr/lib/python3.11/threading.py ";
+const std::string kSite = "@/venv/lib/python3.11/site-packages/";
+const std::string kLoop =
+    "python3:Py_RunMain <module>@/srv/service.py _run_once@/usr/lib/python3.11/asyncio/events.py ";
+
+class Python : public Functions {
+ protected:
+  Python() {
+    sketch.builder.add(Metadata{.name = sketch.text("python"),
+                                .value = sketch.text("3.11.2"),
+                                .upid = sketch.builder[loop.thread].upid});
+  }
+
+  void in_slice(Actor& actor, std::string_view category, std::string_view name,
+                const std::function<void()>& body) {
+    const SliceId id(sketch.builder.table<Slice>().size());
+    actor.in_slice(name, body);
+    sketch.builder.at<&Slice::category>(id) = sketch.text(category);
+  }
+
+  void release(const Actor& holder) {
+    sketch.builder.add(Instant{Sketch::at(holder.now), sketch.text("GIL"),
+                               sketch.text(lock_facts::kReleaseCategory),
+                               sketch.builder.track_of(holder.thread)});
+  }
+
+  /// Until the holder, which gives the lock up now, has come as far.
+  void wait_for(Actor& waiter, const Actor& holder) {
+    release(holder);
+    in_slice(waiter, lock_facts::kWaitCategory, "GIL",
+             [&] { waiter.until(holder.now, &holder).run(1); });
+  }
+
+  /// Each frame runs 4 ms in parse, and the planted one goes on with `plant`.
+  void serve(const std::function<void()>& plant, const std::string& callers = kMain) {
+    make_frames([&](int number) {
+      run(callers + "parse@/srv/service.py", 4000);
+      if (number == kPlanted) plant();
+    });
+  }
+
+  /// Each frame is a coroutine with two stretches, and `await` is what its thread does between.
+  void serve_with_coroutines(const std::function<void(int)>& await) {
+    for (int number = 0; number < 60; ++number) {
+      const FrameId frame =
+          loop.until(100'000 * (number + 1)).begin(number, loop.now, 0, "respond");
+      loop.work_for(frame, "respond", 1000);
+      await(number);
+      loop.work_for(frame, "respond", 1000).end(frame);
+    }
+    finish();
+  }
+
+  void idle(Us dur) { blocked(loop, kLoop + "libc:epoll_wait", loop.now + dur).sleep(dur).run(50); }
+
+  Actor& reporter = sketch.actor("reporter", 1);
+};
+
+class PythonAsAnyUser : public Python, public testing::WithParamInterface<Sketch::Scheduler> {
+ protected:
+  PythonAsAnyUser() { sketch.scheduler = GetParam(); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Scheduler, PythonAsAnyUser,
+                         testing::Values(Sketch::Scheduler::kAll, Sketch::Scheduler::kOwn));
+
+TEST_P(PythonAsAnyUser, AConvoyOfShortWaitsLeadsToTheHoldersFunction) {
+  serve([&] {
+    reporter.until(loop.now);
+    for (int turn = 0; turn < 8; ++turn) {
+      run(reporter, kThread + "upload_statistics@/srv/service.py python3:PyNumber_Add", 5000);
+      wait_for(loop, reporter);
+      wait_for(reporter, loop.run(100));
+    }
+  });
+  EXPECT_THAT(text(), HasSubstr("Frame 30 took 44.8 ms (+40.8 ms): it waited for the GIL, held by "
+                                "reporter in upload_statistics (service.py:11)."));
+  std::ostringstream json;
+  write_json(*explanation, {}, json);
+  EXPECT_THAT(json.str(), HasSubstr(R"("lock":"GIL","chain")"));
+}
+
+TEST_P(PythonAsAnyUser, EachPartOfAWaitGoesToTheHolderThen) {
+  Actor& cleaner = sketch.actor("cleaner", 2);
+  serve([&] {
+    reporter.until(loop.now);
+    cleaner.until(loop.now);
+    in_slice(reporter, "python", "gc", [&] { run(reporter, kThread + "log@/srv/log.py", 30'000); });
+    wait_for(cleaner, reporter);
+    run(cleaner, kThread + "clean@/srv/service.py", 12'000);
+    wait_for(loop, cleaner);
+  });
+  EXPECT_EQ(verdict(), "compute gc -");
+  EXPECT_THAT(text(), HasSubstr("it waited for the GIL, held by reporter in gc."));
+  EXPECT_THAT(text(), HasSubstr("+12.0 ms  29%  cleaner computed in clean (service.py:11), holding "
+                                "the GIL, which loop waited for"));
+}
+
+TEST_P(PythonAsAnyUser, OneShortWaitIsNamedByTheSamplesAroundIt) {
+  const std::string upload = kThread + "upload_statistics@/srv/service.py";
+  serve([&] {
+    run(reporter.until(loop.now - 10'000), upload, 15'000);
+    wait_for(loop, reporter);
+    wait_for(reporter, loop.run(100));
+    run(reporter, upload, 15'000);
+  });
+  EXPECT_EQ(verdict(), "compute reporter upload_statistics");
+}
+
+TEST_F(Python, AHogThatPreemptsTheHolderIsTheCause) {
+  const Actor& hog = sketch.actor("logrotate", 1, "logrotate");
+  serve(
+      [&] { wait_for(loop, reporter.until(loop.now).run(500).wait_for_cpu(30'000, &hog).run(9)); });
+  EXPECT_THAT(text(),
+              HasSubstr("it waited for the GIL, held by reporter while logrotate held CPU 1."));
+}
+
+TEST_P(PythonAsAnyUser, TheReplayShortensTheWaitWithTheHoldersWork) {
+  make_frames([&](int) {
+    run(reporter.until(loop.run(4000).now), kThread + "Reporter.upload@/srv/service.py", 20'000);
+    wait_for(loop, reporter);
+  });
+  const explain::replay::Change change{"upload", 0.5};
+  const auto prediction = explain::replay::find_what_if(*explanation, {&change, 1}).predictions[0];
+  EXPECT_NEAR(prediction.after.typical, 14 * kMillisecond, 100 * kMicrosecond);
+}
+
+TEST_F(Python, ALibraryIsOnlyMentioned) {
+  serve([&] {
+    run(kMain + "report@/srv/stats.py report.<locals>.<listcomp>@/srv/stats.py mean" + kSite +
+            "numpy/core.py python3:PyObject_Call _multiarray:add",
+        40'000);
+  });
+  EXPECT_THAT(text(), HasSubstr("loop computed in report (stats.py:11)."));
+  EXPECT_THAT(text(), HasSubstr("← handle ← <module>, mostly in mean of numpy;"));
+}
+
+TEST_F(Python, FunctionsOfOneNameDifferByTheirFiles) {
+  serve([&] { run(kMain + "parse@/srv/legacy.py", 40'000); });
+  EXPECT_THAT(text(),
+              HasSubstr("in parse (legacy.py:11) ← handle ← <module>; absent from typical"));
+}
+
+TEST_F(Python, ADunderMethodIsTheUsersOwn) {
+  serve([&] { run(kMain + "__init__@/srv/model.py __init__@<string>", 40'000); });
+  EXPECT_THAT(text(), HasSubstr("loop computed in __init__ (model.py:11)."));
+}
+
+TEST_F(Python, AServiceInSitePackagesHasNamesToo) {
+  const std::string callers =
+      "python3:Py_RunMain <module>@/venv/bin/serve main" + kSite + "shop/cli.py ";
+  make_frames([&](int number) {
+    run(callers + "parse" + kSite + "shop/api.py", 4000);
+    if (number == kPlanted)
+      run(callers + "price" + kSite + "shop/api.py mean" + kSite + "numpy/core.py", 40'000);
+  });
+  EXPECT_EQ(verdict(), "compute loop price");
+}
+
+TEST_F(Python, ASleepIsNamedForThePythonFunctionThatCalledIt) {
+  serve([&] {
+    blocked(loop, kMain + "back_off@/srv/service.py python3:? libc:clock_nanosleep",
+            loop.now + 30'000)
+        .sleep(30'000);
+  });
+  EXPECT_THAT(text(), HasSubstr("loop slept in back_off (service.py:11)."));
+}
+
+TEST_F(Python, NestedImportsAreTheOutermostNewOne) {
+  loop.until(1000);
+  in_slice(loop, "python", "import service", [&] {
+    add_frames([&](int number) {
+      loop.run(4000);
+      if (number != kPlanted) return;
+      in_slice(loop, "python", "import pandas", [&] {
+        for (int part = 0; part < 200; ++part)
+          in_slice(loop, "python", "import part" + std::to_string(part), [&] { loop.run(200); });
+      });
+    });
+  });
+  finish();
+  EXPECT_EQ(verdicts(trace), "30: compute import pandas +40000\n");
+}
+
+TEST_P(PythonAsAnyUser, CollectionsAndLockWaitsMakeNoLoop) {
+  for (int period = 1; period <= 100; ++period) {
+    loop.until(10'000 * period).run(1000);
+    in_slice(loop, "python", "gc", [&] { loop.run(period == 50 ? 7000 : 2000); });
+    wait_for(loop, reporter.until(loop.now).run(period == 70 ? 5000 : 20));
+    loop.run(500);
+  }
+  finish();
+  EXPECT_EQ(explanation->index().units.source, explain::UnitSource::kWakeUps);
+  EXPECT_THAT(text(), HasSubstr("(+5.00 ms): loop computed in gc."));
+  EXPECT_THAT(text(), HasSubstr("(+4.98 ms): it waited for the GIL, held by reporter."));
+}
+
+TEST_F(Python, WithNothingToExplainTheAdviceIsForPython) {
+  sketch.scheduler = Sketch::Scheduler::kNone;
+  for (int i = 0; i < 20; ++i) in_slice(loop, "python", "gc", [&] { loop.run(1000); });
+  finish();
+  EXPECT_THAT(text(), HasSubstr("weft record --per FUNCTION"));
+  EXPECT_THAT(text(), Not(HasSubstr("weft_frame_begin")));
+}
+
+TEST_P(PythonAsAnyUser, ACoroutineWaitsForWhateverBlocksItsLoop) {
+  serve_with_coroutines([&](int number) {
+    idle(number == kPlanted ? 1000 : 3000);
+    if (number == kPlanted) run(kLoop + "rotate_logs@/srv/service.py", 40'000);
+    if (number != kPlanted + 10) return;
+    blocked(loop, kLoop + "back_off@/srv/service.py libc:clock_nanosleep", loop.now + 30'000)
+        .sleep(30'000);
+  });
+  EXPECT_THAT(text(), HasSubstr("it waited for the event loop while loop computed in rotate_logs"));
+  EXPECT_THAT(text(), HasSubstr("it waited for the event loop while loop slept in back_off"));
+}
+
+TEST_P(PythonAsAnyUser, WhatTheLoopDidBeforeItsLastSleepHeldUpNothing) {
+  serve_with_coroutines([&](int number) {
+    for (int round = 0; round < (number == kPlanted ? 5 : 0); ++round) {
+      run(kLoop + "rotate_logs@/srv/service.py", 6000);
+      idle(2000);
+    }
+    idle(3000);
+  });
+  EXPECT_EQ(verdict(), "sleep respond -");
+  EXPECT_THAT(text(), HasSubstr("respond awaited a timer, I/O or another task."));
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,73 @@
+"""Explaining real services. tests/functions has such cases as built traces, with exact times."""
+
+import shutil
+
+import pytest
+from support import DEBIAN_PYTHON, SOURCE, require_root
+
+# For each plant: the kind, and the key and value that name it.
+CAUSES = {
+    "helper": ("compute", "function", "slow_helper"),
+    "gc": ("compute", "culprit", "gc"),
+    "import": ("compute", "culprit", "import plugin{}"),
+    "sleep": ("sleep", "function", "back_off"),
+    "io": ("sleep", "function", "ask_database"),
+    "gil": ("compute", "function", "upload_statistics"),
+    "gil_in_c": ("compute", "function", "check_names"),
+    "gil_gc": ("compute", "culprit", "gc"),
+    "job": ("compute", "function", "resize_image"),
+    "task": ("compute", "function", "rotate_logs"),
+    "task_sleep": ("sleep", "function", "back_off"),
+    "await": ("sleep", "culprit", "respond"),
+}
+HANDLERS = {"threads": "handle", "asyncio": "respond"}
+
+
+def check_plants(shell, weft, python, style, plants):
+    del shell.environment["WEFT_OPTIONS"]
+    shutil.copy(SOURCE / "tests/python/planted_service.py", shell.folder)
+    service = f"{python} planted_service.py {style} {plants} 1 120"
+    planted = shell.output_of(f"{weft} record --per {HANDLERS[style]} -- {service}")
+    # With this deadline, every frame has its causes.
+    (stream,) = shell.explain("trace.weft --deadline 1ns")["streams"]
+    causes = {frame["frame"]: frame["causes"] for frame in stream["slow"]}
+    for number, plant in map(str.split, planted.splitlines()):
+        kind, key, value = CAUSES[plant]
+        # On a busy machine, other programs may have taken more of the time.
+        cause = next(cause for cause in causes[int(number)] if cause["kind"] == kind)
+        assert cause[key] == value.format(number), (plant, cause)
+        if plant.startswith("gil"):
+            assert (cause["thread"], cause["lock"]) == ("reporter_0", "GIL")
+
+
+@pytest.mark.parametrize(
+    ("style", "plants"),
+    [("threads", "helper,import,sleep,gil_in_c,job"), ("asyncio", "task,task_sleep,await")],
+)
+def test_a_user_gets_the_causes(shell, users_weft, style, plants):
+    check_plants(shell, users_weft, DEBIAN_PYTHON, style, plants)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("style", "plants"),
+    [
+        ("threads", "helper,gc,import,sleep,io,gil,gil_in_c,gil_gc,job"),
+        ("asyncio", "helper,task,task_sleep,await,job"),
+    ],
+)
+def test_root_gets_the_causes(shell, python, style, plants):
+    require_root()
+    check_plants(shell, "weft", python, style, plants)
+
+
+def test_a_program_without_frames_gets_advice_for_python(shell):
+    program = "import gc, json, decimal; [gc.collect() for _ in range(20)]"
+    recorded = shell.run(f"weft record -- {DEBIAN_PYTHON} -c '{program}'").stderr
+    summary = shell.output_of("weft summary trace.weft")
+    for text in recorded, summary, shell.output_of("weft explain trace.weft"):
+        assert "weft record --per FUNCTION" in text
+        assert "the Python package weft" in text
+    assert shell.explain()["unit"] is None
+    assert summary.count("import ") == 1
+    assert "Costliest slices" not in summary
