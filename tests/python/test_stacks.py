@@ -250,25 +250,32 @@ def test_an_embedded_libpython_keeps_the_programs_own_frames(shell):
         assert lines_in(path, sample).startswith("<module>:6 <lambda>:6 spin:")
 
 
-def test_deep_stacks_are_whole_up_to_the_limit(shell):
+@pytest.mark.parametrize("python", ["3.15", *heavy("3.10", "debian", "3.12")], indirect=True)
+def test_deep_stacks_are_whole_up_to_the_limit(shell, python):
     shell.write(
         "app.py",
         SPIN
         + """\
 def down(depth, work): return list(map(down, [depth - 1], [work])) if depth else work()
+def dive(depth): return dive(depth - 1) if depth else too_deep()
 def deep(): spin(0.03)
 def too_deep(): spin(0.03)
 while time.thread_time() < 0.5:
     down(150, deep)
-    down(400, too_deep)
+    dive(400)
 """,
     )
-    shell.output_of(f"{RECORD} -- {DEBIAN_PYTHON} app.py")
+    shell.output_of(f"{RECORD} -- {python} app.py")
     samples = [sample for sample in read_samples(shell) if "spin" in names(sample)]
     deep = {tuple(python_names(sample)) for sample in samples if "deep" in names(sample)}
     assert deep == {("<module>", *["down"] * 151, "deep", "spin")}
-    too_deep = {(len(s.calls), s.incomplete) for s in samples if "too_deep" in names(s)}
-    assert too_deep == {(256, True)}
+    assert not any("_PyEval_EvalFrameDefault" in names(sample) for sample in samples)
+    too_deep = {
+        (len(python_names(s)) > 200, s.incomplete, names(s)[0])
+        for s in samples
+        if "too_deep" in names(s)
+    }
+    assert too_deep == {(True, True, "dive")}
 
 
 def test_code_that_takes_the_place_of_other_code_has_its_own_name(shell):

@@ -67,7 +67,8 @@ class LineTable {
   /// 0 past the end.
   uint8_t byte() {
     if (piece_.at_end()) {
-      const auto piece = std::span(room_).first(std::min<size_t>(left_, room_.size()));
+      const auto piece =
+          std::span(room_).first(static_cast<size_t>(std::min<uint64_t>(left_, room_.size())));
       memory_.read(next_, piece);
       next_ += piece.size();
       left_ = memory_.failed() ? 0 : left_ - piece.size();

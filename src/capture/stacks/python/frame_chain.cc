@@ -7,6 +7,8 @@ namespace {
 
 constexpr size_t kMostStates = 8192;
 constexpr size_t kMostFrames = format::kMostStackDepth + 1;
+/// Twice Python's default limit on recursion.
+constexpr size_t kMostSteps = 2000;
 
 /// Where glibc keeps the tid in what a pthread_t points to.
 #if defined(__aarch64__)
@@ -55,20 +57,20 @@ bool follow_c_frames(Memory& memory, const Layout& layout, uint64_t state, Frame
                             : memory.read(loop + layout.current_frame) == 0;
 }
 
+/// From 3.12. The last frames that are kept still need their loop, which may be much further out.
 bool follow_entry_frames(Memory& memory, const Layout& layout, uint64_t state, FrameChain& chain) {
   size_t placed = 0;
   uint64_t frame = current_frame(memory, layout, state);
-  for (size_t steps = 0; frame != 0 && chain.size() < kMostFrames; ++steps) {
-    if (steps == 4 * kMostFrames) return false;
-    if (memory.read<uint8_t>(frame + layout.owner) < kOwnedByLoop) {
-      chain.emplace_back(read_frame(memory, layout, frame)).loop = UINT64_MAX;
-    } else {
+  for (size_t steps = 0; frame != 0 && placed < kMostFrames && steps < kMostSteps; ++steps) {
+    if (memory.read<uint8_t>(frame + layout.owner) >= kOwnedByLoop) {
       for (; placed < chain.size(); ++placed) chain[placed].loop = frame;
+    } else if (chain.size() < kMostFrames) {
+      chain.push_back(read_frame(memory, layout, frame));
     }
     frame = memory.read(frame + layout.caller);
   }
-  // A generator that has just yielded has no caller.
-  return placed == chain.size() || chain.size() == kMostFrames;
+  // Some have none if a generator has just yielded, and so has no caller.
+  return placed == chain.size();
 }
 
 }  // namespace

@@ -12,7 +12,9 @@ namespace {
 
 constexpr int kMostAttempts = 6;
 constexpr double kShareForSearches = 0.01;
+constexpr Duration kCostOfBlock = kMicrosecond;
 constexpr size_t kMostPaths = 1024;
+constexpr size_t kMostOthers = 1024;
 
 }  // namespace
 
@@ -26,14 +28,14 @@ std::optional<Reading> Interpreter::read(uint32_t tid) {
 }
 
 void Interpreter::find_threads_anew(uint32_t tid) {
-  const Timestamp start = now();
-  searches_.spend(0, start);
+  const Timestamp time = now();
+  searches_.spend(0, time);
   if (searches_.debt() != 0) return;
   Memory memory(tid, search_blocks_);
   const HashMap<uint32_t, uint64_t> states = find_threads(memory, layout_, runtime_);
   std::erase_if(threads_, [&](const auto& entry) { return !states.contains(entry.first); });
   for (const auto& [its_tid, state] : states) threads_[its_tid].state = state;
-  searches_.spend(now() - start, start);
+  searches_.spend(std::ssize(search_blocks_.addresses) * kCostOfBlock, time);
 }
 
 std::optional<Reading> Interpreter::read_known(uint32_t tid) {
@@ -85,7 +87,7 @@ void Interpreter::make_absolute(uint32_t tid, std::string& path) {
 
 void Interpreters::add(uint32_t pid, Interpreter interpreter) {
   const std::lock_guard lock(mutex_);
-  processes_[pid] = std::move(interpreter);
+  processes_.insert_or_assign(pid, std::move(interpreter));
 }
 
 void Interpreters::keep_only(const std::function<bool(uint32_t)>& is_kept) {
@@ -95,13 +97,15 @@ void Interpreters::keep_only(const std::function<bool(uint32_t)>& is_kept) {
 
 std::optional<Reading> Interpreters::read(uint32_t pid, uint32_t tid) {
   const std::lock_guard lock(mutex_);
-  if (processes_.empty()) return std::nullopt;
-  const auto [entry, is_new] = processes_.try_emplace(pid);
-  if (is_new) {
-    const auto parent = processes_.find(read_process_stat(pid).value_or(ProcessStat()).parent);
-    if (parent != processes_.end() && parent->second) entry->second = parent->second->fork();
-  }
-  return entry->second ? entry->second->read(tid) : std::nullopt;
+  if (const auto known = processes_.find(pid); known != processes_.end())
+    return known->second.read(tid);
+  if (processes_.empty() || others_.contains(pid)) return std::nullopt;
+  const auto parent = processes_.find(read_process_stat(pid).value_or(ProcessStat()).parent);
+  if (parent != processes_.end())
+    return processes_.emplace(pid, parent->second.fork()).first->second.read(tid);
+  if (others_.size() >= kMostOthers) others_.clear();
+  others_.insert(pid);
+  return std::nullopt;
 }
 
 }  // namespace weft::stacks::python

@@ -50,7 +50,7 @@ class Interpreter {
 class Interpreters {
  public:
   void add(uint32_t pid, Interpreter interpreter);
-  /// Forgets the others, and what it has found out about processes that were never added.
+  /// Forgets the others.
   void keep_only(const std::function<bool(uint32_t pid)>& is_kept);
 
   /// A child of one that was added is taken for a fork of it: the recorder hears of that only
@@ -59,8 +59,9 @@ class Interpreters {
 
  private:
   std::mutex mutex_;
-  /// Nothing for another kind of process.
-  std::map<uint32_t, std::optional<Interpreter>> processes_;
+  std::map<uint32_t, Interpreter> processes_;
+  /// Root's samples are also of those that run no Python.
+  HashSet<uint32_t> others_;
 };
 
 }  // namespace weft::stacks::python

@@ -41,8 +41,8 @@ size_t Merger::count_strangers() const {
     const Frame& frame = reading_.frames[count - 1];
     const size_t index = native_index_of(frame);
     if (index == SIZE_MAX) break;
-    const bool is_missing = index + 1 == stack_pointers_.size();
-    if (!is_missing && !is_interpreters(calls_.frames[index])) break;
+    const bool is_last = index + 1 == stack_pointers_.size();
+    if (is_last ? calls_.complete : !is_interpreters(calls_.frames[index])) break;
   }
   return count;
 }

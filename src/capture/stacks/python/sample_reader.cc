@@ -9,13 +9,12 @@
 
 #include <set>
 
-#include "capture/stacks/waiting_thread.h"
-
 namespace weft::stacks::python {
 namespace {
 
 /// It bounds their memory while the recorder is kept waiting.
 constexpr size_t kMostReadings = 4096;
+constexpr size_t kMostViewers = 16;
 
 /// Where every CPU is busy, a reading must not wait for the next tick. From Linux 6.12, a thread
 /// that asks for short turns gets them at once. Before that, only a lower nice value helps, which
@@ -85,7 +84,9 @@ void SampleReader::read_new_samples() {
     if (readings_.size() >= kMostReadings) return;
     std::optional<Reading> reading = interpreters_.read(pid, tid);
     if (!reading) continue;
-    reading->is_waiting = ThreadViewer(tid, false).find_wait().has_value();
+    if (viewers_.size() >= kMostViewers) viewers_.clear();
+    ThreadViewer& viewer = viewers_.try_emplace(tid, tid, false).first->second;
+    reading->is_waiting = viewer.find_wait().has_value();
     readings_[{tid, reading->time}] = std::move(*reading);
   }
 }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 #include "capture/stacks/python/interpreters.h"
+#include "capture/stacks/waiting_thread.h"
 #include "capture/system/perf_ring.h"
 
 namespace weft::stacks::python {
@@ -39,6 +41,8 @@ class SampleReader {
   /// By ring: how far its records have been seen.
   std::vector<uint64_t> positions_;
   Readings readings_;
+  /// By tid. Each has a file open.
+  std::map<uint32_t, ThreadViewer> viewers_;
 
   std::thread thread_;
 };
