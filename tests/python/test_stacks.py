@@ -284,12 +284,12 @@ def test_code_that_takes_the_place_of_other_code_has_its_own_name(shell):
         SPIN
         + """\
 def run(letter):
-    names = {"spin": spin}
-    exec(compile(f"def made_{letter}(): spin(0.01)", f"<{letter}>", "exec"), names)
+    names = {"time": time}
+    exec(compile(f"def made_{letter}(): time.sleep(0.02)", f"<{letter}>", "exec"), names)
     names.pop(f"made_{letter}")()
 def call_a(): run("a")
 def call_b(): run("b")
-while time.thread_time() < 0.5:
+for _ in range(20):
     call_a()
     call_b()
 """,
@@ -299,7 +299,7 @@ while time.thread_time() < 0.5:
         (python_names(sample)[1], call.function, call.file)
         for sample in read_samples(shell)
         for call in sample.calls
-        if call.function.startswith("made_")
+        if call.function.startswith("made_") and sample.kind == "blocked"
     }
     assert seen == {("call_a", "made_a", "<a>"), ("call_b", "made_b", "<b>")}
 

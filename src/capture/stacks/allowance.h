@@ -2,10 +2,17 @@
 #pragma once
 
 #include <algorithm>
+#include <ctime>
 
 #include "base/units.h"
 
 namespace weft::stacks {
+
+inline Duration thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
 
 /// CPU time that may be spent. It grows by `share` of the time that passes, up to `most`.
 class Allowance {

@@ -4,7 +4,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "capture/system/perf_follower.h"
 
@@ -23,12 +22,6 @@ constexpr size_t kMostThreads = 65'536;
 
 /// Of one CPU. The rounds alone take a third of the least.
 double share_for(size_t cpus) { return std::clamp(0.003 * static_cast<double>(cpus), 0.008, 0.02); }
-
-Duration thread_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
-}
 
 }  // namespace
 

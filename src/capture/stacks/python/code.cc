@@ -166,6 +166,13 @@ bool has_returned(Memory& memory, const Layout& layout, const RawFrame& raw) {
   return opcode != 0 && std::ranges::count(layout.returns, opcode) != 0;
 }
 
+bool is_alive(Memory& memory, const Layout& layout, uint64_t code) {
+  // Freeing leaves 0 in place of the count, or a pointer. Above a pointer's bits there are flags.
+  const uint64_t count = memory.read(code) & 0xffff'ffff'ffff;
+  const bool is_counted = !layout.begins_with_count || (count != 0 && count <= UINT32_MAX);
+  return is_counted && has_type(memory, layout, code, "code");
+}
+
 Frame name_frame(Memory& memory, const Layout& layout, const RawFrame& raw) {
   if (!has_type(memory, layout, raw.code, "code")) memory.fail();
   Frame frame{.loop = raw.loop, .bytecode = bytecode_of(memory, layout, raw)};

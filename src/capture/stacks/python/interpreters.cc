@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/processes.h"
@@ -11,10 +12,15 @@ namespace weft::stacks::python {
 namespace {
 
 constexpr int kMostAttempts = 6;
+/// If a reading is interrupted for longer, the names that it finds may be those of other code.
+constexpr Duration kLongestBreak = 100 * kMicrosecond;
 constexpr double kShareForSearches = 0.01;
 constexpr Duration kCostOfBlock = kMicrosecond;
 constexpr size_t kMostPaths = 1024;
 constexpr size_t kMostOthers = 1024;
+
+/// A clock that stands still while the calling thread runs.
+Timestamp time_off_cpu() { return now() - thread_cpu_time(); }
 
 }  // namespace
 
@@ -43,32 +49,40 @@ std::optional<Reading> Interpreter::read_known(uint32_t tid) {
   if (known == threads_.end()) return std::nullopt;
   Thread& thread = known->second;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    const Timestamp before = time_off_cpu();
     Memory memory(tid, thread.frame_blocks);
-    std::optional<FrameChain> chain = read_chain(memory, layout_, thread.state, tid);
+    const std::optional<FrameChain> chain = read_chain(memory, layout_, thread.state, tid);
     if (!chain) continue;
     if (chain->empty()) break;
-    if (auto reading = name(tid, thread, *chain)) return reading;
+    std::optional<Reading> reading = name(tid, thread, *chain);
+    if (!reading || time_off_cpu() - before > kLongestBreak) continue;
+    reading->time = now();
+    for (Frame& frame : reading->frames) make_absolute(tid, frame.location.file);
+    return reading;
   }
   return std::nullopt;
 }
 
 /// Names are read anew each time. Another code object may have taken the place of one that was
 /// seen, and telling the two apart would take the same reads.
-std::optional<Reading> Interpreter::name(uint32_t tid, Thread& thread, const FrameChain& chain) {
-  Reading reading{now()};
-  reading.frames.reserve(chain.size());
+std::optional<Reading> Interpreter::name(uint32_t tid, Thread& thread,
+                                         std::span<const RawFrame> chain) const {
+  Reading reading;
   Memory memory(tid, thread.code_blocks);
+  // A running thread may return between our finding its innermost frame and copying that. Its
+  // caller's place may then hold another function.
+  while (!chain.empty() && has_returned(memory, layout_, chain.front())) chain = chain.subspan(1);
+  reading.frames.reserve(chain.size());
   for (const RawFrame& raw : chain) {
-    // A running thread may return between our finding its innermost frame and copying that. Its
-    // caller's place may then hold another function.
-    if (reading.frames.empty() && has_returned(memory, layout_, raw)) continue;
     Frame frame = name_frame(memory, layout_, raw);
     if (memory.failed()) return std::nullopt;
-    if (frame.location.function.empty()) continue;
-    make_absolute(tid, frame.location.file);
-    reading.frames.push_back(std::move(frame));
+    if (!frame.location.function.empty()) reading.frames.push_back(std::move(frame));
   }
-  return reading.frames.empty() ? std::nullopt : std::optional(std::move(reading));
+  // What is alive after its names were copied was alive while they were.
+  Memory later(tid, thread.head_blocks);
+  const bool are_alive = std::ranges::all_of(
+      chain, [&](const RawFrame& raw) { return is_alive(later, layout_, raw.code); });
+  return are_alive && !reading.frames.empty() ? std::optional(std::move(reading)) : std::nullopt;
 }
 
 /// Only if that names a file: the process may have changed its folder, and "<string>" is none.

@@ -30,11 +30,12 @@ class Interpreter {
     /// Frames lie side by side, and those in one block are copied at nearly one moment.
     Memory::Blocks frame_blocks{.bytes = 4096, .change_often = true};
     Memory::Blocks code_blocks{512};
+    Memory::Blocks head_blocks{64};
   };
 
   void find_threads_anew(uint32_t tid);
   std::optional<Reading> read_known(uint32_t tid);
-  std::optional<Reading> name(uint32_t tid, Thread& thread, const FrameChain& chain);
+  std::optional<Reading> name(uint32_t tid, Thread& thread, std::span<const RawFrame> chain) const;
   void make_absolute(uint32_t tid, std::string& path);
 
   Layout layout_;

@@ -50,6 +50,8 @@ struct Layout {
   uint32_t copies = 0;
 
   // In other objects.
+  /// Each begins with its count of references, unless the build has no GIL.
+  bool begins_with_count = true;
   uint32_t type = 8;
   uint32_t size = 16;
   uint32_t type_name = 24;
@@ -130,6 +132,7 @@ constexpr Layout layout_from(const DebugOffsets& words, uint32_t minor) {
           .first_line = word(at.file + 4U),
           .bytecode = word(at.file + 8U),
           .copies = has_copies ? word(at.file + 9U) : 0,
+          .begins_with_count = words[2] == 0,
           .type = word(at.type),
           .size = word(at.size),
           .type_name = word(at.type_name),
