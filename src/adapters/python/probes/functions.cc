@@ -180,8 +180,10 @@ bool prepare_functions(void (*on_found)(PyObject* code)) {
       has_new_names ? PyUnstable_Eval_RequestCodeExtraIndex : _PyEval_RequestCodeExtraIndex;
   catalogue.get_mark = has_new_names ? PyUnstable_Code_GetExtra : _PyCode_GetExtra;
   catalogue.set_mark = has_new_names ? PyUnstable_Code_SetExtra : _PyCode_SetExtra;
-  if (request_index == nullptr || catalogue.get_mark == nullptr || catalogue.set_mark == nullptr ||
-      (catalogue.mark_index = request_index(nullptr)) < 0) {
+  const bool has_marks =
+      request_index != nullptr && catalogue.get_mark != nullptr && catalogue.set_mark != nullptr;
+  catalogue.mark_index = has_marks ? request_index(nullptr) : -1;
+  if (catalogue.mark_index < 0) {
     PyErr_SetString(PyExc_RuntimeError, "this interpreter has no room for marks in its code");
     return false;
   }

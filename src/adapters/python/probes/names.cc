@@ -35,7 +35,8 @@ size_t longest_fit(const std::string& pattern, bool is_glob, const std::string& 
     const char* rest = text.c_str() + start;
     if (is_glob ? fnmatch(pattern.c_str(), rest, 0) == 0 : pattern == rest)
       return text.size() - start;
-    if ((start = text.find('.', start)) == kNowhere) return 0;
+    start = text.find('.', start);
+    if (start == kNowhere) return 0;
   }
 }
 
