@@ -39,7 +39,7 @@ struct Answer {
 };
 
 /// `write` takes a File, and runs as a job.
-Object page_of(auto write) {
+Object page_of(const auto& write) {
   return text_object(result_of_job([write] {
     const File file = memory_file();
     write(file);

@@ -17,7 +17,7 @@ void check(int status) {
 }
 
 Object text_object(std::string_view text) {
-  return own(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return own(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
 std::string_view utf8_of(PyObject* text) {

@@ -32,7 +32,8 @@ Object object_from(const sql::Value& value) {
   if (const auto* real = std::get_if<double>(&value)) return own(PyFloat_FromDouble(*real));
   if (const auto* text = std::get_if<std::string_view>(&value)) return text_object(*text);
   if (const auto* blob = std::get_if<sql::Blob>(&value)) {
-    return own(PyBytes_FromStringAndSize(blob->bytes.data(), std::ssize(blob->bytes)));
+    const std::string_view bytes = blob->bytes;
+    return own(PyBytes_FromStringAndSize(bytes.data(), static_cast<Py_ssize_t>(bytes.size())));
   }
   return own(Py_NewRef(Py_None));
 }
