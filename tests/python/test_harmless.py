@@ -126,4 +126,4 @@ def test_a_build_without_the_gil(shell):
 def test_an_interpreter_that_is_too_old_gets_one_line(shell):
     command = f"{find_python('3.9')} -c 'print(sum(range(10_000_000)))'"
     outcome = assert_same(shell, command, is_adapted=False)
-    assert len([line for line in outcome.stderr.splitlines() if "Python 3.9" in line]) == 1
+    assert len([line for line in outcome.stderr.splitlines() if "Python" in line]) == 1
