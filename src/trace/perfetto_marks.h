@@ -31,6 +31,8 @@ constexpr uint32_t kIsKernelField = 9901;
 constexpr uint32_t kInlinedField = 9901;
 /// Its function is unknown, and its name only says which binary it is in.
 constexpr uint32_t kNamelessField = 9902;
+/// It has no address, and its line stands in for one.
+constexpr uint32_t kAddressIsLineField = 9903;
 
 /// In one ClockSnapshot of every export: whether the times are not really of CLOCK_BOOTTIME.
 constexpr uint32_t kOtherClockField = 9901;

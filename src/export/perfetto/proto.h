@@ -168,7 +168,8 @@ enum class StackFrame : Tag {
   kSourcePathIid = 5,
   kLineNumber = 6,
   kWeftInlined = perfetto_marks::kInlinedField,
-  kWeftNameless = perfetto_marks::kNamelessField
+  kWeftNameless = perfetto_marks::kNamelessField,
+  kWeftAddressIsLine = perfetto_marks::kAddressIsLineField
 };
 enum class Callstack : Tag { kIid = 1, kFrameIds = 2 };
 enum class PerfSample : Tag {

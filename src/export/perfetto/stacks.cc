@@ -106,11 +106,14 @@ uint64_t SampleWriter::intern_frame(CallsiteId id) {
   frame.add_uint64(StackFrame::kIid, iid_of(id));
   add_iid(frame, StackFrame::kFunctionNameId, function);
   add_iid(frame, StackFrame::kMappingId, mapping);
-  // Perfetto joins the frames of one name and address, so for Python's the line stands in.
-  const bool is_source =
-      row.file && row.binary_id && row.file == trace_.binaries[row.binary_id].path;
-  if (const MaybeInt address = is_source ? row.line : row.address)
-    frame.add_int64(StackFrame::kRelPc, *address);
+  if (row.address) {
+    frame.add_int64(StackFrame::kRelPc, *row.address);
+  } else if (row.line) {
+    // Perfetto joins the frames of one name and address, which would leave a Python function one
+    // line.
+    frame.add_int64(StackFrame::kRelPc, *row.line);
+    frame.add_bool(StackFrame::kWeftAddressIsLine, true);
+  }
   add_iid(frame, StackFrame::kSourcePathIid, file);
   if (row.line) frame.add_int64(StackFrame::kLineNumber, *row.line);
   if (row.inlined) frame.add_bool(StackFrame::kWeftInlined, true);

@@ -121,7 +121,8 @@ namespace stack_frame {
 constexpr Tag kFunctionIid = varint(2), kMappingIid = varint(3), kAddress = varint(4),
               kFileIid = varint(5), kLine = varint(6),
               kInlined = varint(perfetto_marks::kInlinedField),
-              kNameless = varint(perfetto_marks::kNamelessField);
+              kNameless = varint(perfetto_marks::kNamelessField),
+              kAddressIsLine = varint(perfetto_marks::kAddressIsLineField);
 }
 
 namespace callstack {

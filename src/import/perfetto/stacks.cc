@@ -66,6 +66,7 @@ Callsite Stacks::find_frame(uint64_t iid, InternedStacks& interned) {
     return known->second;
   Callsite frame;
   bool is_nameless = false;
+  bool address_is_line = false;
   for (const WireField field : Fields(message_of(proto::interned::kFrame, iid, interned))) {
     switch (field.tag) {
       case tags::kFunctionIid:
@@ -80,15 +81,14 @@ Callsite Stacks::find_frame(uint64_t iid, InternedStacks& interned) {
       case tags::kLine: frame.line = field.int64(); break;
       case tags::kInlined: frame.inlined = field.value != 0; break;
       case tags::kNameless: is_nameless = true; break;
+      case tags::kAddressIsLine: address_is_line = true; break;
       default: break;
     }
   }
   if (is_nameless) frame.function = {};
+  if (address_is_line) frame.address = {};
   // The profiler hides the kernel's addresses by writing 0.
   if (frame.address == MaybeInt(0) && !context_.export_marks.is_export()) frame.address = {};
-  // In a source file, an export gives the line as the address.
-  if (frame.file && frame.binary_id && frame.file == context_.builder[frame.binary_id].path)
-    frame.address = {};
   return interned.frames[iid] = frame;
 }
 
