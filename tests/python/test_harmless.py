@@ -44,6 +44,11 @@ def test_tracebacks_and_warnings_through_imports_are_the_same(shell, python):
     assert "ZeroDivisionError" in outcome.stderr
 
 
+def test_lazy_imports(shell):
+    shell.write("app.py", "lazy import xml.dom\nimport xml\nprint(hasattr(xml, 'dom'))")
+    assert assert_same(shell, f"{find_python('3.15')} app.py").stdout == "True\n"
+
+
 def test_daemon_threads_may_be_busy_at_the_exit(shell, python):
     shell.write("endless.py", "while True: pass")
     shell.write(
@@ -126,4 +131,4 @@ def test_a_build_without_the_gil(shell):
 def test_an_interpreter_that_is_too_old_gets_one_line(shell):
     command = f"{find_python('3.9')} -c 'print(sum(range(10_000_000)))'"
     outcome = assert_same(shell, command, is_adapted=False)
-    assert len([line for line in outcome.stderr.splitlines() if "Python" in line]) == 1
+    assert len([line for line in outcome.stderr.splitlines() if "before 3.10" in line]) == 1

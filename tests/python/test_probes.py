@@ -599,3 +599,11 @@ def test_torch_compile_sees_no_change(shell, frameworks_python):
     assert output == shell.run(command).stdout
     assert shell.query(FRAMES) == frames("app.py:handle", 3)
     assert ("model", "3") in shell.query(SLICES)
+
+
+def test_a_name_is_not_sought_in_wefts_own_libraries(shell):
+    require_root()
+    shell.write("app.py", "import json\ndef evalute(): pass\nevalute()")
+    _, lines = record(shell, f"--per evaluate -- {DEBIAN_PYTHON} app.py")
+    assert lines == ["weft: no Python function evaluate; did you mean evalute?"]
+    assert shell.query(FRAMES) == []

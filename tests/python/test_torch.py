@@ -506,3 +506,44 @@ def test_torch_compile_sees_no_change(torch_shell):
         assert sign in outcome.stderr
     assert count_by(torch_shell, "stream", "frame") == {"step": 12}
     assert count_by(torch_shell, "name", "slice")["Net"] >= 6
+
+
+@heavy
+def test_a_signal_handlers_exception_reaches_the_program(torch_shell):
+    program = """
+        import signal
+        def on_alarm(*arguments):
+            raise ValueError
+        signal.signal(signal.SIGALRM, on_alarm)
+        loader = DataLoader(range(10**7), batch_size=None)
+        for _ in range(60):
+            batches = iter(loader)
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.003)
+                for _ in batches:
+                    pass
+            except ValueError:
+                print("caught")
+        """
+    assert record(torch_shell, program).stdout == "caught\n" * 60
+
+
+@heavy
+def test_an_optimizers_class_is_freed(torch_shell):
+    program = """
+        import gc, weakref
+        def train():
+            model = nn.Linear(4, 1)
+            class Mine(torch.optim.SGD):
+                def step(self):
+                    return model
+            Mine(model.parameters(), 0.1).step()
+            return weakref.ref(model)
+        train()  # PyTorch keeps the frames of its first use
+        model = train()
+        gc.collect()
+        gc.collect()
+        print(model())
+        """
+    assert record(torch_shell, program).stdout == "None\n"
+    assert torch_shell.query("select count(*) from slice where name = 'Mine.step'") == [("2",)]

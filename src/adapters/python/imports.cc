@@ -28,12 +28,12 @@ std::vector<AwaitedModule>& awaited_modules() {
 
 thread_local int import_depth;
 
-PyObject* find_and_load(PyObject* plain, PyObject* arguments) {
+PyObject* find_and_load(PyObject* plain, PyObject* arguments, PyObject* keywords) {
   PyObject* module_name = PyTuple_GetItem(arguments, 0);
   const char* text = module_name ? PyUnicode_AsUTF8AndSize(module_name, nullptr) : nullptr;
   if (text == nullptr || PyDict_GetItem(PyImport_GetModuleDict(), module_name) != nullptr) {
     PyErr_Clear();
-    return PyObject_CallObject(plain, arguments);
+    return PyObject_Call(plain, arguments, keywords);
   }
   const std::string_view name = text;
 
@@ -42,7 +42,7 @@ PyObject* find_and_load(PyObject* plain, PyObject* arguments) {
   if (import_depth == 0 || name.find('.') == name.npos)
     slice = WEFT_BEGIN_DYNAMIC("python", ("import " + std::string(name)).c_str());
   ++import_depth;
-  PyObject* module = PyObject_CallObject(plain, arguments);
+  PyObject* module = PyObject_Call(plain, arguments, keywords);
   --import_depth;
   weft_scope_end(slice);
 
@@ -60,7 +60,7 @@ void when_imported(const char* name, void (*adapt)(PyObject* module)) {
 }
 
 void watch_imports() {
-  static PyMethodDef definition{"_find_and_load", find_and_load, METH_VARARGS};
+  static PyMethodDef definition = function_with_keywords("_find_and_load", find_and_load);
   const Ref importlib(PyImport_ImportModule("_frozen_importlib"));
   const Ref plain = attribute(importlib, definition.ml_name);
   const Ref ours(plain ? PyCFunction_NewEx(&definition, plain.get(), nullptr) : nullptr);

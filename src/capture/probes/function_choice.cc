@@ -13,6 +13,12 @@
 namespace weft::probes {
 namespace {
 
+/// What we bring into the program is no part of it.
+bool is_wefts_own(const symbols::Binary& file) {
+  const std::string name = base_name_of(file.path);
+  return name.starts_with("libweft-") || name.starts_with("libweft.so");
+}
+
 /// Each has its own descriptor, which is slow to close, and slows each start of the program.
 constexpr size_t kMostFunctionsOfGlob = 200;
 constexpr size_t kMostRememberedPaths = 1024;
@@ -58,14 +64,13 @@ bool FunctionChooser::has_yielded_all() const {
 }
 
 bool FunctionChooser::Wish::may_be_in(const symbols::Binary& file) const {
-  // The adapters that we bring into the program are no part of it.
-  if (pattern.file().empty() && base_name_of(file.path).starts_with("libweft-")) return false;
+  if (pattern.file().empty() && is_wefts_own(file)) return false;
   return !was_refused && pattern.allows_file(file.path) &&
          !(has_yielded && (is_for_frames || lies_under_python(file)));
 }
 
 void FunctionChooser::consider(const CodeFile& file) {
-  if (paths_.size() < kMostRememberedPaths) paths_.push_back(file->path);
+  if (paths_.size() < kMostRememberedPaths && !is_wefts_own(*file)) paths_.push_back(file->path);
   for (Wish& wish : wishes_) {
     if (!wish.may_be_in(*file)) continue;
     for (const symbols::Function& function : file->elf->functions()) {

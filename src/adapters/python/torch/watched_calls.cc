@@ -17,7 +17,8 @@ PyAPI_FUNC(void) PyThreadState_LeaveTracing(PyThreadState*);
 namespace weft::python {
 namespace {
 
-/// Each watched function, with a pair: the address of its own VectorCall, and its watcher.
+/// By the address of each watched function, so that it can be freed: the address of its own
+/// VectorCall, its watcher, and a weak reference that removes the entry.
 PyObject* watched_functions;
 PyObject* eval_frame_setter;
 std::atomic<bool> is_watching;
@@ -46,6 +47,25 @@ VectorCall vector_call_of(PyObject* callable) {
   return minor_version() < 12 ? old_slot_of(callable) : PyVectorcall_Function(callable);
 }
 
+void set_vector_call(PyObject* function, VectorCall call) {
+  if (minor_version() < 12) {
+    old_slot_of(function) = call;
+  } else {
+    PyFunction_SetVectorcall(function, call);
+  }
+}
+
+VectorCall plain_call_in(PyObject* entry) {
+  return reinterpret_cast<VectorCall>(PyLong_AsVoidPtr(PyTuple_GetItem(entry, 0)));
+}
+
+/// The function is about to be freed, though a finalizer may still call it.
+PyObject* forget_function(PyObject* address, PyObject* /*weak_reference*/) {
+  set_vector_call(static_cast<PyObject*>(PyLong_AsVoidPtr(address)),
+                  plain_call_in(PyDict_GetItem(watched_functions, address)));
+  return PyDict_DelItem(watched_functions, address) == 0 ? none() : nullptr;
+}
+
 /// Takes the exception that is set, if any, out of the way.
 class HeldException {
  public:
@@ -58,6 +78,7 @@ class HeldException {
   }
 
   PyObject* type_or_none() const { return type_ ? type_.get() : Py_None; }
+  PyObject* traceback() const { return traceback_.get(); }
   void restore() { PyErr_Restore(type_.release(), value_.release(), traceback_.release()); }
 
  private:
@@ -84,12 +105,41 @@ class Unobserved {
   Ref callback_;
 };
 
+/// Whether `frame` was given `other` as an argument, as itself or in `*args`.
+bool was_given(const Ref& frame, const Ref& other) {
+  const Ref locals = attribute(frame, "f_locals");
+  const Ref values(locals ? PyMapping_Values(locals.get()) : nullptr);
+  for (Py_ssize_t i = 0; values && i < PyList_Size(values.get()); ++i) {
+    PyObject* value = PyList_GetItem(values.get(), i);
+    const Py_ssize_t size = PyTuple_Size(value);
+    if (value == other.get() || (size > 0 && PyTuple_GetItem(value, size - 1) == other.get()))
+      return true;
+    PyErr_Clear();
+  }
+  return false;
+}
+
+/// Of the exception that is set. A signal's handler is given the frame that it has interrupted.
+bool is_from_signal_handler() {
+  HeldException exception;
+  bool is_found = false;
+  Ref caller;
+  for (Ref link(new_reference(exception.traceback())); link && link.get() != Py_None && !is_found;
+       link = attribute(link, "tb_next")) {
+    Ref frame = attribute(link, "tb_frame");
+    is_found = caller && was_given(frame, caller);
+    caller = std::move(frame);
+  }
+  exception.restore();
+  return is_found;
+}
+
 /// What a watcher raises if PyTorch's insides are not as it expects. Anything else, such as Ctrl-C,
-/// is from a signal's handler, and is meant for the program.
+/// is meant for the program.
 bool is_watchers_fault() {
   for (PyObject* type : {PyExc_AttributeError, PyExc_LookupError, PyExc_TypeError, PyExc_ValueError,
                          PyExc_RecursionError}) {
-    if (PyErr_ExceptionMatches(type) != 0) return true;
+    if (PyErr_ExceptionMatches(type) != 0) return !is_from_signal_handler();
   }
   return false;
 }
@@ -106,14 +156,16 @@ bool resume(PyObject* generator, PyObject* sent) {
 
 PyObject* call_watched(PyObject* function, PyObject* const* arguments, size_t count,
                        PyObject* keywords) {
-  PyObject* pair = PyDict_GetItem(watched_functions, function);
-  const auto plain = reinterpret_cast<VectorCall>(PyLong_AsVoidPtr(PyTuple_GetItem(pair, 0)));
+  const Ref address(PyLong_FromVoidPtr(function));
+  if (!address) return nullptr;
+  PyObject* entry = PyDict_GetItem(watched_functions, address.get());
+  const VectorCall plain = plain_call_in(entry);
   if (!is_watching) return plain(function, arguments, count, keywords);
 
   Ref generator;
   {
     const Unobserved unobserved;
-    PyObject* watcher = PyTuple_GetItem(pair, 1);
+    PyObject* watcher = PyTuple_GetItem(entry, 1);
     generator.reset(vector_call_of(watcher)(watcher, arguments, count, keywords));
     // If the arguments are wrong, the function says so in its own words.
     if (!generator) PyErr_Clear();
@@ -133,16 +185,18 @@ PyObject* call_watched(PyObject* function, PyObject* const* arguments, size_t co
 
 bool watch_calls(PyObject* function, PyObject* watcher) {
   if (watched_functions == nullptr) watched_functions = PyDict_New();
-  if (watched_functions == nullptr) return false;
-  if (PyDict_GetItem(watched_functions, function) != nullptr) return true;
-  const Ref pair(Py_BuildValue(
-      "NO", PyLong_FromVoidPtr(reinterpret_cast<void*>(vector_call_of(function))), watcher));
-  if (!pair || PyDict_SetItem(watched_functions, function, pair.get()) != 0) return false;
-  if (minor_version() < 12) {
-    old_slot_of(function) = call_watched;
-  } else {
-    PyFunction_SetVectorcall(function, call_watched);
-  }
+  const Ref address(watched_functions != nullptr ? PyLong_FromVoidPtr(function) : nullptr);
+  if (!address) return false;
+  if (PyDict_GetItem(watched_functions, address.get()) != nullptr) return true;
+
+  static PyMethodDef definition{"forget_function", forget_function, METH_O};
+  const Ref forget(PyCFunction_NewEx(&definition, address.get(), nullptr));
+  if (!forget) return false;
+  void* plain = reinterpret_cast<void*>(vector_call_of(function));
+  const Ref entry(Py_BuildValue("NON", PyLong_FromVoidPtr(plain), watcher,
+                                PyWeakref_NewRef(function, forget.get())));
+  if (!entry || PyDict_SetItem(watched_functions, address.get(), entry.get()) != 0) return false;
+  set_vector_call(function, call_watched);
   return true;
 }
 
