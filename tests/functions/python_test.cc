@@ -138,6 +138,68 @@ TEST_P(PythonAsAnyUser, TheReplayShortensTheWaitWithTheHoldersWork) {
   EXPECT_NEAR(prediction.after.typical, 14 * kMillisecond, 100 * kMicrosecond);
 }
 
+TEST_P(PythonAsAnyUser, SoItDoesWhereFramesRunFreeAndMeetTheHolderByChance) {
+  for (int number = 0; number < 60; ++number) {
+    const FrameId frame = loop.begin(number, loop.now, 10'000);
+    loop.work_for(frame, [&] {
+      loop.run(4000);
+      if (number % 20 != 10) return;
+      run(reporter.until(loop.now), kThread + "upload@/srv/service.py", 20'000);
+      wait_for(loop, reporter);
+    });
+    loop.end(frame);
+  }
+  finish();
+  const explain::replay::Change change{"upload", 0.25};
+  const auto prediction = explain::replay::find_what_if(*explanation, {&change, 1}).predictions[0];
+  EXPECT_EQ(prediction.before.missed, 3);
+  EXPECT_EQ(prediction.after.missed, 0);
+  EXPECT_NEAR(prediction.after.p99, 9 * kMillisecond, 100 * kMicrosecond);
+}
+
+TEST_F(Python, WithoutRootAHogThatDelaysAWakeUpIsNotTakenForSleep) {
+  sketch.scheduler = Sketch::Scheduler::kOwn;
+  Actor& hog = sketch.actor("logrotate", 0, "logrotate");
+  make_frames([&](int number) {
+    loop.run(2000);
+    if (number == kPlanted) hog.until(loop.now + 500).run(30'000).sleep(1000);
+    loop.sleep(number == kPlanted ? 30'500 : 1000).run(2000);
+  });
+  EXPECT_EQ(verdict(), "preempted logrotate -");
+}
+
+TEST_P(PythonAsAnyUser, AJobCountsFromWhenItWasGivenUntilItsResultCame) {
+  Actor& worker = sketch.actor("worker", 2);
+  for (int number = 0; number < 60; ++number) {
+    const FrameId frame = loop.until(100'000 * (number + 1)).begin(number, loop.now);
+    loop.work_for(frame, [&] {
+      loop.run("parse", number == 20 ? 31'000 : 1000);
+      worker.until(loop.now + 50, &loop).work_for(frame, [&] {
+        worker.run("resize", number == 40 ? 22'000 : 2000);
+        wait_for(loop.until(worker.now, &worker).run(10), worker.run(150));
+        wait_for(worker, loop.run(500));
+      });
+      loop.run(500);
+    });
+    loop.end(frame);
+  }
+  finish();
+  EXPECT_EQ(verdicts(trace), "20: compute parse +30000\n40: compute resize +20000\n");
+}
+
+TEST_F(Python, InAProcessThatWasAttachedToStacksShowTheLock) {
+  serve([&] {
+    run(reporter.until(loop.now), kThread + "upload_statistics@/srv/service.py", 30'000);
+    for (const Us spell : {5000, 19'000, 6000}) {
+      const Us end = std::min(loop.now + spell, reporter.now);
+      blocked(loop, kMain + "python3:? libc:pthread_cond_timedwait", end)
+          .until(end, end == reporter.now ? &reporter : nullptr)
+          .run(10);
+    }
+  });
+  EXPECT_THAT(text(), HasSubstr("probably it waited for the GIL, held by reporter in upload_stat"));
+}
+
 TEST_F(Python, ALibraryIsOnlyMentioned) {
   serve([&] {
     run(kMain + "report@/srv/stats.py report.<locals>.<listcomp>@/srv/stats.py mean" + kSite +

@@ -26,7 +26,7 @@ HANDLERS = {"threads": "handle", "asyncio": "respond"}
 def check_plants(shell, weft, python, style, plants):
     del shell.environment["WEFT_OPTIONS"]
     shutil.copy(SOURCE / "tests/python/planted_service.py", shell.folder)
-    service = f"{python} planted_service.py {style} {plants} 1 120"
+    service = f"{python} planted_service.py {style} {plants} 1 200"
     planted = shell.output_of(f"{weft} record --per {HANDLERS[style]} -- {service}")
     # With this deadline, every frame has its causes.
     (stream,) = shell.explain("trace.weft --deadline 1ns")["streams"]

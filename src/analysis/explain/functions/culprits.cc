@@ -5,12 +5,16 @@
 #include "analysis/explain/functions/choice.h"
 #include "analysis/explain/functions/known_names.h"
 #include "analysis/explain/periods/catching_up.h"
+#include "analysis/explain/python/waits.h"
 #include "analysis/explain/thresholds.h"
 
 namespace weft::explain {
 namespace {
 
 using Verdict = FunctionFinding::Verdict;
+
+/// Among a few rivals for its lock and its CPU, a thread is sampled within so many periods.
+constexpr Duration kPeriodsOfAHold = 8;
 
 Duration part_of(Duration whole, double share) {
   return static_cast<Duration>(static_cast<double>(whole) * share);
@@ -185,23 +189,39 @@ void divide(const Index& index, const Comparison& comparison, Share& piece, Shar
   if (piece.excess > 0) piece.function = comparison.find(Kind::kUnknown, piece.excess);
 }
 
+/// Whether in that time the thread ran for about a period at most, and slept only for locks.
+bool has_worked_on(const Index& index, ThreadId thread, Timestamp from, Timestamp to,
+                   Duration period) {
+  bool has_rested = false;
+  index.states.for_each_between(thread.index(), from, to,
+                                [&](Id<ThreadState> id, Timestamp, Timestamp) {
+                                  const ThreadState row = index.trace.thread_states[id];
+                                  has_rested |= index.state_of(row) == RunState::kAsleep &&
+                                                row.dur > period / 2 && !is_lock_wait(index, row);
+                                });
+  return !has_rested &&
+         index.states.times_between(thread, from, to)[RunState::kRunning] <= 2 * period;
+}
+
 /// A lock's holder may keep it for less than the time between two samples. If it worked on before
 /// and after, the nearest samples there show what it was doing.
 std::vector<Sighting> with_nearest_samples(const Index& index, const Tally::Entry& entry,
                                            std::span<const Sighting> seen) {
   std::vector<Sighting> all(seen.begin(), seen.end());
-  const size_t thread = entry.longest.activity.thread.index();
+  const ThreadId thread = entry.longest.activity.thread;
   const auto add = [&](auto ids, Timestamp edge) {
     for (const SampleId id : ids | std::views::take(1)) {
       const StackSample sample = index.trace.stack_samples[id];
       const Duration period = sample.period_ns.value_or(0);
-      if (std::abs(sample.ts - edge) <= 2 * period &&
-          !index.stacks.python.is_unread(sample.callsite_id))
+      const auto [from, to] = std::minmax(sample.ts, edge);
+      if (to - from <= kPeriodsOfAHold * period &&
+          !index.stacks.python.is_unread(sample.callsite_id) &&
+          has_worked_on(index, thread, from, to, period))
         all.push_back({0, sample.callsite_id, period});
     }
   };
-  add(std::views::reverse(index.stacks.on_cpu.before(thread, entry.ts)), entry.ts);
-  add(index.stacks.on_cpu.since(thread, entry.end), entry.end);
+  add(std::views::reverse(index.stacks.on_cpu.before(thread.index(), entry.ts)), entry.ts);
+  add(index.stacks.on_cpu.since(thread.index(), entry.end), entry.end);
   return all;
 }
 

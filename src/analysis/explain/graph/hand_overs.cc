@@ -219,7 +219,8 @@ class HandOvers {
         return;
       const Timestamp last_edge = std::max(turn.ts, index_.slice_at(turn.thread, now).from);
       const bool is_ending = work.end - now < std::min((now - turn.ts) / 4, kWakeReaction);
-      const bool waits = work.end >= taken_until && (last_edge > since || since == unit_.begin());
+      const bool waits = work.end >= taken_until && (last_edge > since || since == unit_.begin()) &&
+                         !is_left_running(index_, turn, {{pickup.thread}, now});
       const Timestamp ts = is_ending ? now : last_edge;
       if ((is_ending || waits) && ts > fork.moment.ts)
         fork = {{{turn.thread}, ts}, is_ending ? Rule::kHandOver : Rule::kFork};

@@ -112,6 +112,10 @@ void link_if_awaited(const Index& index, const Turn& turn, const Work& work, Edg
   if (const auto edge =
           work.turn ? find_wait_for_job(index, turn, index.units.turns[work.turn]) : std::nullopt)
     return edges.push_back(*edge);
+  // Waits for a stated lock look like polling, and end as the holder's work does.
+  if (work.turn && !index.states.all(turn.thread.index()).empty() &&
+      index.locks.waits.overlaps(turn.thread.index(), index.units.turns[work.turn].ts, work.end))
+    return;
   if (!waited_for(index, turn, work)) return;
   const Timestamp aware =
       work.task ? index.trace.tasks[work.task].done_ts.value_or(work.end) : work.end;

@@ -6,6 +6,7 @@
 #include "analysis/explain/graph/graph.h"
 #include "analysis/explain/graph/passes.h"
 #include "analysis/explain/graph/spells.h"
+#include "analysis/explain/python/waits.h"
 #include "analysis/explain/stops.h"
 #include "analysis/explain/thresholds.h"
 
@@ -37,6 +38,7 @@ TimeOuts find_time_outs(const Index& index, const ForcedTurns& forced, States st
   // Where the lock's time-out is known, the wait began with one. Before that, the thread slept.
   std::optional<TimeOuts> since_time_out;
   if (is_time_out(last.dur, time_out)) since_time_out = found;
+  const bool is_known_lock = is_lock_wait(index, last);
   Duration worked = 0;
   Timestamp floor = kMinTimestamp;
   for (const Id<ThreadState> id : std::views::reverse(states.first(states.size() - 1))) {
@@ -53,7 +55,10 @@ TimeOuts find_time_outs(const Index& index, const ForcedTurns& forced, States st
                        index.turns.at(last.utid.index(), end).from);
     }
     // The last wait may have been cut short, and the others are alike, but for late timers.
-    const bool fits = found.count == 0 ? last.dur / 2 < row.dur : are_even(row.dur, found.first);
+    // Where stacks show the lock, they say it better.
+    const bool fits = is_known_lock      ? is_lock_wait(index, row)
+                      : found.count == 0 ? last.dur / 2 < row.dur
+                                         : are_even(row.dur, found.first);
     if (!fits || row.ts < floor || forced.holder_after(id)) break;
     const Duration shortest = found.count == 0 ? row.dur : std::min(row.dur, found.shortest);
     found = {row.ts, row.dur, shortest, found.count + 1};
@@ -64,7 +69,7 @@ TimeOuts find_time_outs(const Index& index, const ForcedTurns& forced, States st
       break;
     }
   }
-  return since_time_out.value_or(found);
+  return is_known_lock ? found : since_time_out.value_or(found);
 }
 
 class WakeUps {
@@ -146,7 +151,8 @@ class WakeUps {
                 .rule = wake.woken_by == WakeSource::kInterrupt ? Rule::kSocket : Rule::kWakeUp};
       // One spell may be a sleep for its own sake, unless its length is known as a lock's.
       const TimeOuts earlier = find_time_outs(index_, forced_, states.first(i));
-      if (holder || earlier.count > 1 || is_time_out(earlier.first, forced_.time_out_of(thread))) {
+      if (holder || earlier.count > (is_lock_wait(index_, sleep) ? 0 : 1) ||
+          is_time_out(earlier.first, forced_.time_out_of(thread))) {
         edge.since = earlier.since;
         edge.rule = Rule::kTimedWaits;
         Lock& lock =

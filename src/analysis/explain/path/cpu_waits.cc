@@ -70,6 +70,12 @@ Scene find_scene(const Index& index, const ThreadState& wait, const LastRun& las
   return {has_stayed ? last.cpu : wait.cpu, is_guess ? Evidence::kInferred : Evidence::kKernel};
 }
 
+/// Whether the run that ended then was cut short, so that the CPU was not free after it.
+bool was_preempted_at(const Index& index, CpuId cpu, Timestamp ts) {
+  const Id<Sched> id = index.sched.at(cpu.index(), ts).id;
+  return id && index.state_of({.state = index.trace.sched[id].end_state}) == RunState::kRunnable;
+}
+
 /// `holder` had `cpu`, which `thread` wanted.
 Activity held_by(const Index& index, ThreadId holder, CpuId cpu, ThreadId thread,
                  Evidence evidence) {
@@ -209,7 +215,8 @@ void suspect_unseen_wait(Trail& trail, const ThreadState& sleep) {
   for (Timestamp to = next->ts; to > from;) {
     const auto row = index.sched.at(next->cpu.index(), to);
     // The two halves of a switch are a moment apart. After a longer gap, the CPU was free.
-    if (!row.id && row.from < to - kLongWait / 4) return;
+    if (!row.id && row.from < to - kLongWait / 4 && !was_preempted_at(index, next->cpu, row.from))
+      return;
     const ThreadId holder = row.id ? index.trace.sched[row.id].utid : ThreadId();
     const Timestamp since = std::max(from, row.from);
     if (holder && !index.is_in_pipeline(holder)) {
@@ -218,6 +225,19 @@ void suspect_unseen_wait(Trail& trail, const ThreadState& sleep) {
     }
     to = since;
   }
+}
+
+void suspect_sudden_hog(Trail& trail, const ThreadState& sleep) {
+  const Index& index = trail.index;
+  const std::optional<ThreadState> next = index.states.after(sleep);
+  const Id<Sched> id =
+      next ? index.sched.at(next->cpu.index(), next->ts - kLongWait / 4).id : Id<Sched>();
+  const ThreadId hog = id ? index.trace.sched[id].utid : ThreadId();
+  if (!hog || index.trace.threads[hog].upid == index.trace.threads[sleep.utid].upid) return;
+  // One that runs all the time would be there at the end of any sleep, however long that was meant.
+  const Timestamp since = index.units[trail.unit].ts - kLongestTimeSlice;
+  if (index.states.times_between(hog, since, next->ts + kLongWait)[RunState::kAsleep] > 0)
+    suspect_unseen_wait(trail, sleep);
 }
 
 void suspect_starved(Trail& trail, std::span<const ThreadId> threads) {

@@ -20,6 +20,9 @@ void add_unseen_wait_for_cpu(Trail& trail, Timestamp from, const ThreadState& st
 /// Without wake-ups in the trace, `sleep` may end with a wait for the CPU. Adds leads to the last
 /// step for the outsiders that held that. It is for a thread which had reason to wake.
 void suspect_unseen_wait(Trail& trail, const ThreadState& sleep);
+/// The same for a sleep that the frame asked for, if the other program had only just woken, or
+/// went to sleep as this thread got the CPU.
+void suspect_sudden_hog(Trail& trail, const ThreadState& sleep);
 
 /// Adds leads to the last step, for the time in it that those threads waited for a CPU.
 void suspect_starved(Trail& trail, std::span<const ThreadId> threads);

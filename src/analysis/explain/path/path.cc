@@ -201,7 +201,7 @@ class PathFinder {
 
   /// Each part of the wait goes to the thread that held the lock then.
   void through_lock_wait(const Edge& edge, Timestamp floor, const Activity& work) {
-    add_waking(trail_, std::max(floor, edge.from.ts), work);
+    while_lock_is_free(edge, std::max(floor, edge.from.ts), work);
     if (trail_.now() <= floor) return;
     if (index_.has_lost({work.thread}, floor, trail_.now()))
       return trail_.add_unknown(floor, Doubt::kLostEvents, work.thread);
@@ -209,7 +209,20 @@ class PathFinder {
       const Hold hold = hold_at(index_, edge, trail_.now());
       if (!hold.holder) return trail_.add_unknown(floor, Doubt::kMissingData, work.thread);
       wait_for_work(edge, hold.holder, std::max(floor, hold.taken));
-      add_waking(trail_, std::max(floor, hold.free), work);
+      while_lock_is_free(edge, std::max(floor, hold.free), work);
+    }
+  }
+
+  /// A holder may be preempted between its release and the wake-up that it then gives.
+  void while_lock_is_free(const Edge& edge, Timestamp floor, const Activity& work) {
+    while (trail_.now() > floor) {
+      const auto state = index_.states.at(work.thread.index(), trail_.now());
+      const Timestamp since = std::max(floor, state.from);
+      const auto wake =
+          state.id ? index_.states.after(trace_.thread_states[state.id]) : std::nullopt;
+      if (wake && wake->waker_utid && wake->waker_utid != work.thread)
+        wait_for_work(edge, wake->waker_utid, since);
+      add_waking(trail_, since, work);
     }
   }
 

@@ -75,8 +75,7 @@ bool shows_both_sides(const Trail& trail, ThreadId thread) {
 /// begins to wait for it. What makes that sleep long is that one of the two lacks a CPU.
 bool is_giving_way(const Index& index, const ThreadState& sleep) {
   return !index.sees_all_threads && !index.locks.waits.all(sleep.utid.index()).empty() &&
-         !index.locks.wait_around(sleep) &&
-         !lock_in(index.stacks, index.stacks.blocked_in(sleep)).empty();
+         !index.locks.wait_around(sleep) && is_lock_wait(index, sleep);
 }
 
 /// Takes a sleep, from `from` on, for a wait for the CPU on which the thread ran next, if it did.
@@ -129,7 +128,11 @@ void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadSt
     trail.add_unknown(from, Doubt::kMissingData, activity.thread);
   }
   add_slices(trail, from, activity);
-  if (!activity.is_own) suspect_unseen_wait(trail, row);
+  if (!activity.is_own) {
+    suspect_unseen_wait(trail, row);
+  } else if (index.runs_python(row.utid)) {
+    suspect_sudden_hog(trail, row);
+  }
   trail.waiter = waiter;
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/explain/machine/counters.h"
 #include "analysis/explain/periods/late_wakes.h"
+#include "analysis/explain/python/waits.h"
 #include "analysis/explain/stops.h"
 #include "analysis/percentile.h"
 
@@ -43,7 +44,7 @@ std::vector<Sleeper> read_sleeps(const Index& index, const std::vector<bool>& wa
                                  : nullptr);
         break;
       case RunState::kAsleep:
-        sleeper.block(row.ts, is_stopped(trace, row) || index.locks.wait_around(row));
+        sleeper.block(row.ts, is_stopped(trace, row) || is_lock_wait(index, row));
         break;
       case RunState::kInIo: sleeper.block(row.ts, true); break;
     }

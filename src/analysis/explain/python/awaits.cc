@@ -1,5 +1,6 @@
 #include "analysis/explain/python/awaits.h"
 
+#include "analysis/explain/path/cpus.h"
 #include "analysis/explain/python/waits.h"
 
 namespace weft::explain {
@@ -74,11 +75,18 @@ std::vector<AwaitPart> divide_await(const Index& index, const Edge& hand_over) {
 
 void add_awaiting(Trail& trail, Timestamp from, const Edge& hand_over) {
   const Index& index = trail.index;
-  trail.add(from, {.kind = Kind::kSleep,
-                   .evidence = Evidence::kKernel,
-                   .suspension = Suspension::kAwaiting,
-                   .thread = hand_over.to.lane.thread,
-                   .culprit_name = index.units[trail.unit].stream});
+  if (from >= trail.now()) return;
+  const ThreadId loop = hand_over.to.lane.thread;
+  const Id<ThreadState> id = index.states.at(loop.index(), trail.now()).id;
+  const ThreadState sleep = id ? index.trace.thread_states[id] : ThreadState();
+  // Without a stack, it may have been another task that slept.
+  trail.add(from,
+            {.kind = Kind::kSleep,
+             .evidence = index.stacks.blocked_in(sleep) ? Evidence::kKernel : Evidence::kInferred,
+             .suspension = Suspension::kAwaiting,
+             .thread = loop,
+             .culprit_name = index.units[trail.unit].stream});
+  if (id) suspect_sudden_hog(trail, sleep);
 }
 
 }  // namespace weft::explain

@@ -13,6 +13,10 @@ namespace weft::explain {
 /// frame's own thread gives jobs away, and a job gives its result back just before it ends.
 MaybeTime find_job_hand_over(const Index& index, const Turn& open, Moment pickup);
 
+/// Whether the open turn is a job that its frame left running, which waits for nothing of the
+/// frame's.
+bool is_left_running(const Index& index, const Turn& open, Moment pickup);
+
 /// The edge for a turn's wait for a job, where no wake-up shows it.
 std::optional<Edge> find_wait_for_job(const Index& index, const Turn& turn, const Turn& job);
 

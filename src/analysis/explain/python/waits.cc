@@ -12,13 +12,19 @@ bool waits_for_thread(const Stacks& stacks, CallsiteId stack) {
 
 // The interpreter has condition variables for nothing else.
 std::string_view lock_in(const Stacks& stacks, CallsiteId stack) {
-  std::string_view lock;
-  stacks.for_each_call(stack, [&](CallsiteId call) {
+  for (CallsiteId call = stacks.top_of(stack); call && !stacks.python.has(call);
+       call = stacks.caller_of(call)) {
     if (stacks.name_of(call).find("pthread_cond_") != std::string_view::npos &&
         stacks.python.is_interpreter(stacks.caller_of(call)))
-      lock = "GIL";
-  });
-  return lock;
+      return "GIL";
+  }
+  return "";
+}
+
+bool is_lock_wait(const Index& index, const ThreadState& sleep) {
+  return index.locks.wait_around(sleep) ||
+         (index.runs_python(sleep.utid) &&
+          !lock_in(index.stacks, index.stacks.blocked_in(sleep)).empty());
 }
 
 }  // namespace weft::explain

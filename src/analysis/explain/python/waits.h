@@ -1,8 +1,7 @@
-// What a Python thread waits for, as far as the stack at which it blocked tells. Each is false
-// for no stack.
+// What a Python thread waits for, as far as the stack at which it blocked tells.
 #pragma once
 
-#include "analysis/explain/functions/stacks.h"
+#include "analysis/explain/index.h"
 
 namespace weft::explain {
 
@@ -12,5 +11,8 @@ bool waits_for_events(const Stacks& stacks, CallsiteId stack);
 bool waits_for_thread(const Stacks& stacks, CallsiteId stack);
 /// "GIL" if it waits for that, and else empty.
 std::string_view lock_in(const Stacks& stacks, CallsiteId stack);
+
+/// Whether the sleep is part of a wait for a stated lock, or its stack shows the GIL.
+bool is_lock_wait(const Index& index, const ThreadState& sleep);
 
 }  // namespace weft::explain

@@ -64,6 +64,8 @@ void correct(Run& run, const Run& recorded, const Run& simulated, double waits_l
     return model > 0 && truth > 0 ? value * std::pow(truth / model, waits_left) : value;
   };
   for (size_t i = 0; i < run.frames.size(); ++i) {
+    // The model may rank frames with different deadlines in another order.
+    if (run.frames[i] == simulated.frames[i]) run.frames[i].second = recorded.frames[i].second;
     Duration& time = run.frames[i].first;
     time = static_cast<Duration>(std::min(
         real(kMaxDuration),

@@ -7,6 +7,16 @@ uint64_t key_of(ContextId context, auto id) {
   return uint64_t{static_cast<uint32_t>(context.index())} << 32 | static_cast<uint32_t>(id.index());
 }
 
+/// Who holds the stated lock for which the thread waits just before `ts`, and since when.
+Moment holder_at(const Index& index, ThreadId thread, Timestamp ts) {
+  const auto wait = index.locks.waits.at(thread.index(), ts);
+  if (!wait.id) return {{}, wait.from};
+  const std::span<const Release> releases = index.locks.releases_during(wait.id);
+  const auto next = std::ranges::lower_bound(releases, ts, {}, &Release::ts);
+  return {{next == releases.end() ? ThreadId() : next->thread},
+          next == releases.begin() ? wait.from : std::max(wait.from, std::prev(next)->ts)};
+}
+
 }  // namespace
 
 NodeId WorkReader::add_node(NodeId previous, Timestamp ts, auto read) {
@@ -38,7 +48,16 @@ NodeId WorkReader::add_on_thread(ThreadId thread, NodeId previous, Timestamp ts)
     if (index_.state_of(row) == RunState::kRunning) piece.kind = Piece::Kind::kOnCpu;
     if (index_.state_of(row) == RunState::kRunnable)
       return std::max(since, read_holder(row, now, piece));
-    return std::max(since, read_stack(thread, now, piece));
+    const auto [holder, held] = holder_at(index_, thread, now);
+    if (!holder || piece.kind == Piece::Kind::kOnCpu)
+      return std::max({since, held, read_stack(thread, now, piece)});
+    // A wait that the replay takes for chance lasts as long as the holder's work.
+    const auto holders_slice = index_.slice_or_interlude_at(holder.thread, now);
+    Piece work{.kind = Piece::Kind::kOnCpu};
+    const Timestamp sampled = read_stack(holder.thread, now, work);
+    piece.context = context_of(holders_slice.id, context_of(holder.thread));
+    piece.stack = work.stack;
+    return std::max({since, held, holders_slice.from, sampled});
   });
   script_[node].runner = script_.contexts[root.index()].runner;
   return node;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/explain/functions/culprits.h"
+#include "analysis/explain/python/waits.h"
 #include "analysis/explain/report/function_words.h"
 #include "analysis/explain/stops.h"
 
@@ -140,6 +141,8 @@ std::string describe_sleep(const Explanation& explanation, const Cause& cause) {
     return actor(explanation, cause, "was stopped by a signal or a debugger");
   if (was_never_woken(explanation.index(), cause))
     return actor(explanation, cause, "blocked") + ", and was never woken";
+  if (const std::string_view lock = lock_in(stacks, cause.function.example); !lock.empty())
+    return actor(explanation, cause, fmt::format("waited for the {}", lock));
   const std::string_view call = stacks.name_of(cause.function.call);
   const bool is_wait = stacks.python.has(cause.function.call)
                            ? !stacks.has_native_call(cause.function.example, {"sleep"})
@@ -334,7 +337,8 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
   }
   const std::vector<Waiter> chain = chain_of(activity);
   for (const Waiter& waiter : std::views::reverse(chain)) {
-    if (!waiter.lock.empty()) text += ", holding the " + label(waiter.lock);
+    if (!waiter.lock.empty() && activity.kind != Kind::kUnknown)
+      text += ", holding the " + label(waiter.lock);
     text += fmt::format(", which {} waited for{}", thread_label(explanation, waiter.thread),
                         where_it_waited(explanation.index(), waiter));
   }
