@@ -69,7 +69,8 @@ class RecordCommand final : public Command {
     if (const auto absence = describe_absence(report, config_)) lines.push_back(*absence);
     if (report.is_empty()) return lines;
     lines.push_back(delivery.next_step(preview.can_be_explained));
-    if (!preview.advice.empty()) lines.back() += fmt::format("; {}", preview.advice);
+    if (!preview.advice.empty() && config_.system.frame_functions.empty())
+      lines.back() += fmt::format("; {}", preview.advice);
     return lines;
   }
 
