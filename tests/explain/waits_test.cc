@@ -341,6 +341,21 @@ TEST_F(Waits, AFlowLeadsToAHelperThatAThreadSpinsFor) {
   EXPECT_EQ(verdict(), "10: compute decode +5000\n");
 }
 
+TEST_F(Waits, AFlowIsFollowedIntoAWaitThatGoesOnToUnpackWhatCame) {
+  sketch_.scheduler = Sketch::Scheduler::kNone;
+  frames([&](int number) {
+    const auto mark = [&](const Actor& actor) {
+      sketch_.builder.add_flow_point({static_cast<uint64_t>(number + 1), Sketch::at(actor.now - 1),
+                                      sketch_.builder.track_of(actor.thread)});
+    };
+    app_.in_slice("wait", [&] {
+      mark(holder_.until(app_.now + 5).run("fetch", number == 10 ? 6000 : 1000));
+      mark(app_.run(holder_.now - app_.now + 5).run("unpack", 100).run(5));
+    });
+  });
+  EXPECT_EQ(verdict(), "10: slice fetch +5000\n");
+}
+
 TEST_F(Waits, ABranchPassesItsDelayOnThoughItWasBesideItsFramesPath) {
   Actor& join = sketch_.actor("join", 3);
   Actor& spare = sketch_.actor("other2", 4);

@@ -40,6 +40,18 @@ def check_plants(shell, weft, python, style, plants):
             assert (cause["thread"], cause["lock"]) == ("reporter_0", "GIL")
 
 
+def test_the_manuals_service_has_its_three_spikes(shell):
+    del shell.environment["WEFT_OPTIONS"]
+    service = SOURCE / "examples/python/service.py"
+    shell.output_of(f"weft record --per handle -- {DEBIAN_PYTHON} {service}")
+    (stream,) = shell.explain("trace.weft --deadline 1ns")["streams"]
+    causes = [cause for frame in stream["slow"] for cause in frame["causes"]]
+    assert "gc" in {cause["culprit"] for cause in causes}
+    named = {(cause.get("thread"), cause.get("function"), cause.get("lock")) for cause in causes}
+    assert named >= {("worker", "load_labels", None), ("reporter", "upload_statistics", "GIL")}
+
+
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("style", "plants"),
     [("threads", "helper,import,sleep,gil_in_c,job"), ("asyncio", "task,task_sleep,await")],

@@ -29,6 +29,22 @@ bool was_woken_by(const Index& index, const Edge& edge) {
       });
 }
 
+/// A slice that waits for a flow may go on to other work and other waits, as when it unpacks what
+/// came. The edge then covers only the wait during which the flow was sent.
+void narrow_to_wait(const Index& index, SliceId waiting, Edge& edge) {
+  const ThreadId thread = edge.to.lane.thread;
+  const auto at_sending = index.slice_at(thread, edge.from.ts);
+  if (at_sending.id != waiting) return;
+  edge.since = at_sending.from;
+  // The thread may still have to leave its CPU and block, before it is woken.
+  constexpr size_t kStatesToWakeUp = 4;
+  for (const Id<ThreadState> id :
+       index.states.since(thread.index(), edge.from.ts) | std::views::take(kStatesToWakeUp)) {
+    const ThreadState row = index.trace.thread_states[id];
+    if (row.waker_utid) edge.to.ts = std::min(edge.to.ts, row.ts + 1);
+  }
+}
+
 }  // namespace
 
 void link_flows(const Index& index, Edges& edges) {
@@ -45,10 +61,11 @@ void link_flows(const Index& index, Edges& edges) {
     const auto before = index.slice_at(in.thread, taken);
     const bool was_busy = in.ts >= out.ts && before.id && index.slices.end_of(before.id) == taken &&
                           taken - sent > kWakeReaction;
-    const Edge edge{.from = {{out.thread}, sent},
-                    .to = {{in.thread}, taken},
-                    .since = was_busy ? taken : before.from,
-                    .rule = Rule::kFlow};
+    Edge edge{.from = {{out.thread}, sent},
+              .to = {{in.thread}, taken},
+              .since = was_busy ? taken : before.from,
+              .rule = Rule::kFlow};
+    if (in.ts < out.ts) narrow_to_wait(index, flow.slice_in, edge);
     if (!was_woken_by(index, edge)) edges.push_back(edge);
   }
 }
