@@ -3,11 +3,11 @@
 import sys
 
 from weft._late_names import Package
-from weft._record import Scope, counter, instant, now_ns, recording, scope, span
+from weft._record import Frame, Scope, counter, instant, now_ns, recording, scope, span
 from weft.control import rotate, snapshot, start, stop, trigger
 from weft.errors import Error, TraceWarning
 from weft.events import Flow, enable_category, metadata
-from weft.frames import Frame, Stream
+from weft.frames import Stream
 from weft.tasks import Device, Engine, Task
 
 TYPE_CHECKING = False  # spares the import of typing, which takes longer than this whole package

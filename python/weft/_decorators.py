@@ -3,6 +3,7 @@
 import functools
 import inspect
 import sys
+import types
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any
 
@@ -24,14 +25,33 @@ def decorate(scope: Scope, function: object) -> object:
     if isinstance(function, type) or not callable(function):
         what = "a class" if isinstance(function, type) else type(function).__name__
         raise TypeError(f"a scope decorates a function, not {what}")
-    wrap = _wrap_function
-    if inspect.iscoroutinefunction(function):
-        wrap = _wrap_coroutine
-    elif inspect.isgeneratorfunction(function):
-        wrap = _wrap_generator
-    elif inspect.isasyncgenfunction(function):
-        wrap = _wrap_async_generator
-    return functools.update_wrapper(wrap(scope, function), function)
+    wrapped = functools.update_wrapper(_choose_wrap(function)(scope, function), function)
+    for name in "cache_clear", "cache_info":  # of lru_cache; update_wrapper leaves methods behind
+        if hasattr(function, name):
+            setattr(wrapped, name, getattr(function, name))
+    return wrapped
+
+
+def _choose_wrap(function: _Function) -> Callable[[Scope, _Function], _Function]:
+    flags = _code_flags(function)
+    if flags & inspect.CO_ITERABLE_COROUTINE:
+        return _wrap_generator_coroutine
+    if flags & inspect.CO_COROUTINE or inspect.iscoroutinefunction(function):
+        return _wrap_coroutine
+    if flags & inspect.CO_GENERATOR:
+        return _wrap_generator
+    return _wrap_async_generator if flags & inspect.CO_ASYNC_GENERATOR else _wrap_function
+
+
+def _code_flags(function: object) -> int:
+    """Of the code that a call runs, also for a partial or an object with __call__."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    for candidate in function, type(function).__call__:
+        code = getattr(candidate, "__code__", None)
+        if isinstance(code, types.CodeType):
+            return code.co_flags
+    return 0
 
 
 def _wrap_function(scope: Scope, function: _Function) -> _Function:
@@ -47,6 +67,15 @@ def _wrap_coroutine(scope: Scope, function: _Function) -> _Function:
         # Thousands of calls may be open, and a shared scope would search among them at each end.
         with scope.__copy__():
             return await function(*args, **keywords)
+
+    return scoped
+
+
+def _wrap_generator_coroutine(scope: Scope, function: _Function) -> _Function:
+    @types.coroutine
+    def scoped(*args: Any, **keywords: Any) -> Generator[Any, Any, Any]:
+        with scope.__copy__():
+            return (yield from function(*args, **keywords))
 
     return scoped
 

@@ -25,8 +25,8 @@ _remembered: dict[tuple[int, int], tuple[bool, CodeType]] = {}
 
 
 def is_plain(code: CodeType) -> bool:
-    """Whether every block that this code enters runs straight through."""
-    return "greenlet" not in sys.modules and _only_nests(code)
+    """Whether every block that this code enters runs straight through, outside a greenlet."""
+    return not code.co_flags & (_GENERATOR | _ASYNC) and not _enters_by_hand(code)
 
 
 def can_suspend(caller: FrameType) -> bool:
@@ -59,10 +59,6 @@ def _is_in_greenlet() -> bool:
     return get_current is not None and get_current().parent is not None
 
 
-def _only_nests(code: CodeType) -> bool:
-    return not code.co_flags & (_GENERATOR | _ASYNC) and not _enters_by_hand(code)
-
-
 def _enters_by_hand(code: CodeType) -> bool:
     """A `with` statement does not mention __enter__, and any other way to call it must."""
     return "__enter__" in code.co_names or any(
@@ -76,7 +72,7 @@ def _runs_straight(code: CodeType, offset: int) -> bool:
     if known is None:
         if len(_remembered) >= _MOST_REMEMBERED:
             _remembered.clear()
-        is_straight = _only_nests(code) or not (_enters_by_hand(code) or _has_yield(code, offset))
+        is_straight = is_plain(code) or not (_enters_by_hand(code) or _has_yield(code, offset))
         known = _remembered[id(code), offset] = is_straight, code
     return known[0]
 

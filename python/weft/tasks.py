@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from weft import _record
 from weft._checks import checked, natural
-from weft.frames import Frame
+from weft._record import Frame
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,9 +68,9 @@ class Task:
     def finish(self, engine: Engine) -> None:
         _record.task_finish(self._handle, _handle_of(engine))
 
-    def run(self, engine: Engine) -> _Run:
+    def run(self, engine: Engine) -> _record.Run:
         """For `with`: the block is a run, and the scopes in it are the task's operators."""
-        return _Run(self, engine)
+        return _record.task_run(self._handle, _handle_of(engine))
 
     def ran(self, engine: Engine, start_ns: SupportsIndex, finish_ns: SupportsIndex) -> None:
         """Reports a run afterwards, in trace time."""
@@ -90,21 +90,6 @@ class Task:
     def release(self) -> None:
         """The host has let go of it."""
         _record.task_release(self._handle)
-
-
-class _Run:
-    def __init__(self, task: Task, engine: Engine) -> None:
-        self._task = task
-        self._engine = engine
-        self._scope = _record.task_scope(task._handle)
-
-    def __enter__(self) -> None:
-        self._task.start(self._engine)
-        self._scope.__enter__()
-
-    def __exit__(self, *exception: object) -> None:
-        self._scope.__exit__()
-        self._task.finish(self._engine)
 
 
 def _handle_of(engine: Engine) -> bytes:

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, NoReturn
 from weft import _analysis
 from weft.answers import Answer, Report, to_answer
 from weft.arguments import (
+    Alignments,
     Parameters,
     Path,
     Paths,
     Settings,
     Time,
+    align_options,
     frame_options,
     path_options,
     setting_options,
@@ -108,14 +110,14 @@ def load(
     from_: Time | None = None,
     to: Time | None = None,
     symbols: Paths = (),
-    align: Settings = (),
+    align: Alignments = (),
 ) -> Trace:
     """Reads recordings, or other tracers' files or folders, onto one timeline.
 
     The keywords are the options --from, --to, --symbols and --align.
     """
     options = [option for some in paths for option in path_options("TRACE", some)]
-    options += window_options(from_, to, symbols) + setting_options("--align", align)
+    options += window_options(from_, to, symbols) + align_options(align)
     return Trace(_analysis.load(options))
 
 

@@ -1,4 +1,5 @@
 // Controlling the capture from the program.
+#include <weft/detail/capture.h>
 #include <weft/weft.h>
 
 #include "sdk/enlist.h"
@@ -61,6 +62,12 @@ void weft_trigger(const char* reason) {
   Request request{.kind = Request::kTrigger, .time_ns = weft_now_ns()};
   memcpy(request.reason, reason, strnlen(reason, sizeof request.reason - 1));
   post_trigger(*buffer, request);
+}
+
+bool weft_in_capture_() {
+  const Buffer* buffer = joined_buffer();
+  return buffer != nullptr && load<kOrdered>(buffer->control().stopped_ns) == 0 &&
+         (buffer->control().reusable == 0 || has_recorder(*buffer));
 }
 
 bool weft_start(const char* output) {

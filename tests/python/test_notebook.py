@@ -7,6 +7,7 @@ import re
 import shlex
 import warnings
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from support import SOURCE, require
@@ -55,6 +56,15 @@ SAME_QUESTIONS = {
     "summary trace.weft a.json": lambda: weft.load(["trace.weft", "a.json"]).summary(),
     "summary a.json b.json --align b.json=2s": lambda: weft.load(
         "a.json", "b.json", align={"b.json": "2s"}
+    ).summary(),
+    "summary a.json b.json --align b.json=-0.5s": lambda: weft.load(
+        "a.json", "b.json", align={"b.json": -0.5}
+    ).summary(),
+    "summary a.json b.json --align b.json=3.5s": lambda: weft.load(
+        "a.json", "b.json", align={"b.json": timedelta(seconds=3.5)}
+    ).summary(),
+    "summary trace.weft a.json --align 1.5s": lambda: weft.load(
+        "trace.weft", "a.json", align=1.5
     ).summary(),
     "summary trace.weft a.json --align start": lambda: weft.load(
         "trace.weft", "a.json", align="start"
@@ -145,6 +155,22 @@ def test_odd_paths(tmp_path):
         weft.load([7])
     with pytest.raises(weft.Error, match=r"give them to weft\.load"):
         weft.diff(weft.load("a.json"), "b.json", to=1)
+
+
+def test_open_files_and_unknown_keywords_are_refused():
+    with open("a.json") as file, pytest.raises(TypeError, match="path, and not an open file"):
+        weft.load(file)
+    trace = weft.load("a.json")
+    for method in trace.explain, trace.report, partial(trace.query, "select 1"):
+        with pytest.raises(TypeError, match=r"^unexpected keyword 'dedline'; .* deadline$"):
+            method(dedline=1)
+
+
+def test_any_cell_of_a_data_frame_is_a_parameter():
+    trace = weft.load("a.json")
+    cells = trace.query("select dur from slice union all select null").dur
+    row = trace.query("select ? as yes, typeof(?) as missing", [cells[0] > 0, cells.iloc[-1]])
+    assert row.to_numpy().tolist() == [[1, "null"]]
 
 
 def test_a_warning_can_be_made_an_error():

@@ -267,6 +267,40 @@ def test_decorators_keep_the_kind_and_signature(shell, python):
     )
 
 
+def test_decorators_know_other_callables(shell, python):
+    program = """
+        import functools, types
+
+        @weft.scope("old")
+        @types.coroutine
+        def old():
+            yield
+            return "old"
+
+        class Handler:
+            async def __call__(self, answer):
+                await asyncio.sleep(0.01)
+                return answer
+
+        @weft.scope("cached")
+        @functools.lru_cache
+        def cached():
+            pass
+
+        async def main():
+            partial = weft.scope("partial")(functools.partial(Handler(), 2))
+            print(await old(), await weft.scope("object")(Handler())(1), await partial())
+
+        asyncio.run(main())
+        cached(), cached.cache_clear(), cached()
+        print(cached.cache_info().hits)
+    """
+    assert record(shell, program, python) == "old 1 2\n0"
+    assert slices(shell) == "old~ object~ partial~ cached cached"
+    waits = shell.query("select dur > 9e6 from slice where name in ('object', 'partial')")
+    assert waits == 2 * [("1",)]
+
+
 def test_coroutines_keep_their_own_frames(shell, python):
     program = """
         shared = weft.scope("shared")
@@ -420,6 +454,22 @@ def test_greenlets_get_spans(shell):
     record(shell, program)
     assert slices(shell) == "main handle0~ handle1~"
     assert shell.query("select count(*) from frame_scope") == [("0",)]
+
+
+def test_greenlets_may_be_imported_late(shell):
+    program = """
+        @weft.scope("call")
+        def call(action):
+            action()
+
+        call(int)
+        import greenlet
+        both = [greenlet.greenlet(call) for _ in range(2)]
+        for one in 2 * both:
+            one.switch(greenlet.getcurrent().switch)
+    """
+    record(shell, program)
+    assert slices(shell) == "call call~ call~"
 
 
 def test_tasks_and_flows(shell):

@@ -1,6 +1,6 @@
 weft_add_python_module(
-  SOURCES blocks.cc callers.cc calls.cc label.cc light_methods.cc module.cc scope.cc sites.cc
-          values.cc
+  SOURCES blocks.cc callers.cc calls.cc context_managers.cc frame.cc label.cc module.cc run.cc
+          scope.cc sites.cc start.cc values.cc
   LIBRARIES weft::weft)
 # Like libweft, it needs libc alone, and has the same speed in every build.
 target_compile_options(weft_package_record PRIVATE

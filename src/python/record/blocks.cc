@@ -218,6 +218,17 @@ bool prepare_blocks() {
   delete_block(pop());
 }
 
+bool exit_abandoned_block(Scope& scope) {
+  if (scope.blocks == nullptr || PyErr_Occurred() == nullptr) return false;
+  PyObject* type = nullptr;
+  PyObject* value = nullptr;
+  PyObject* traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  exit_block(scope);
+  PyErr_Restore(type, value, traceback);
+  return true;
+}
+
 weft_scope begin_carried_frame() {
   pop_left_blocks();
   if (carried_blocks == 0) return {};

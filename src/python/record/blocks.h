@@ -22,6 +22,10 @@ bool prepare_blocks();
 bool enter_block(Scope& scope);
 void exit_block(Scope& scope);
 
+/// For a scope whose owner is being freed. Python 3.14 may raise a signal's exception just after
+/// __enter__, and then never calls __exit__. This ends such a block, and says if there was one.
+bool exit_abandoned_block(Scope& scope);
+
 /// For the creation of a task: opens a frame scope if the context carries a frame that the
 /// thread is not working for. Give the result to weft_scope_end.
 weft_scope begin_carried_frame();

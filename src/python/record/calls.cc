@@ -1,11 +1,14 @@
 #include "python/record/calls.h"
 
 #include <math.h>
+#include <weft/detail/capture.h>
 
 #include <type_traits>
 
 #include "python/record/blocks.h"
+#include "python/record/frame.h"
 #include "python/record/label.h"
+#include "python/record/start.h"
 
 namespace weft::python {
 namespace {
@@ -40,6 +43,7 @@ struct Parameter<const char*> {
 PyObject* to_python(bool value) { return PyBool_FromLong(value ? 1 : 0); }
 PyObject* to_python(unsigned value) { return PyLong_FromUnsignedLong(value); }
 PyObject* to_python(uint64_t value) { return PyLong_FromUnsignedLongLong(value); }
+PyObject* to_python(weft_frame frame) { return make_frame(frame); }
 PyObject* to_python(const auto& handle) { return wrap_handle(handle).release(); }
 
 template <class Result, class... Types>
@@ -65,22 +69,6 @@ PyMethodDef bound(const char* name, const char* doc = nullptr) {
     return call_with(function, values, count);
   };
   return function_of_kind(name, call, METH_FASTCALL, doc);
-}
-
-/// For the calls that wait for the recorder. Other threads go on meanwhile.
-template <auto function, class... Types>
-auto without_gil(Types... values) {
-  PyThreadState* thread = PyEval_SaveThread();
-  const auto result = function(values...);
-  PyEval_RestoreThread(thread);
-  return result;
-}
-
-/// A path is bytes, which need not be UTF-8.
-PyObject* start_capture(PyObject*, PyObject* output) {
-  const char* path = output != Py_None ? PyBytes_AsString(output) : nullptr;
-  if (PyErr_Occurred() != nullptr) return nullptr;
-  return to_python(without_gil<weft_start>(path));
 }
 
 PyObject* write_instant(PyObject*, PyObject* const* values, Py_ssize_t positional, PyObject* keys) {
@@ -162,8 +150,6 @@ bool add_calls(PyObject* module) {
       WEFT_BOUND(stream_open),
       WEFT_BOUND(frame_begin),
       WEFT_BOUND(frame_begin_at),
-      WEFT_BOUND(frame_end),
-      WEFT_BOUND(frame_drop),
 
       WEFT_BOUND(device_open),
       WEFT_BOUND(engine_open),
@@ -179,7 +165,7 @@ bool add_calls(PyObject* module) {
       WEFT_BOUND(task_release),
 
       WEFT_BOUND(trigger),
-      {"start", start_capture, METH_O, nullptr},
+      bound<weft_in_capture_>("in_capture"),
       bound<without_gil<weft_stop>>("stop"),
       bound<without_gil<weft_snapshot>>("snapshot"),
       bound<without_gil<weft_rotate>>("rotate"),

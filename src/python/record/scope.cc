@@ -1,9 +1,7 @@
 #include "python/record/scope.h"
 
-#include <stdlib.h>
-
 #include "python/record/blocks.h"
-#include "python/record/light_methods.h"
+#include "python/record/context_managers.h"
 #include "python/record/pool.h"
 
 namespace weft::python {
@@ -11,10 +9,6 @@ namespace {
 
 PyTypeObject* scope_type;
 Pool<Scope> scopes;
-
-Scope& scope_of(PyObject* object) { return *reinterpret_cast<Scope*>(object); }
-
-Ref new_scope(Scope::Kind kind) { return Ref(scopes.make_object(scope_type, kind)); }
 
 void delete_scope(PyObject* self) { scopes.destroy_object(self); }
 
@@ -29,19 +23,18 @@ PyObject* exit_scope(PyObject* self, PyObject* const*, Py_ssize_t) {
 
 PyObject* copy_scope(PyObject* self, PyObject*) {
   const Scope& original = scope_of(self);
-  Ref twin = new_scope(original.kind);
+  Ref twin = new_scope(original.kind, original.subject);
   if (!twin || !scope_of(twin.get()).label.copy(original.label)) return nullptr;
-  scope_of(twin.get()).subject = original.subject;
   return twin.release();
 }
 
 /// A decorated function holds its scope, and cloudpickle sends such a function whole.
 PyObject* reduce_scope(PyObject* self, PyObject*) {
-  constexpr const char* kMakers[] = {"scope", "span", "frame_scope", "task_scope"};
+  constexpr const char* kMakers[] = {"scope", "span", "frame_scope"};  // a task's stays in its run
   const Scope& scope = scope_of(self);
   const Ref make = attribute(Ref(PyImport_ImportModule("weft._record")), kMakers[scope.kind]);
   if (!make) return nullptr;
-  if (scope.kind == Scope::kFrame || scope.kind == Scope::kTask)
+  if (scope.kind == Scope::kFrame)
     return Py_BuildValue("O(N)", make.get(), wrap_handle(scope.subject).release());
   const Ref partial = attribute(Ref(PyImport_ImportModule("functools")), "partial");
   const Ref maker(partial ? PyTuple_Pack(1, make.get()) : nullptr);
@@ -83,29 +76,16 @@ PyObject* make_span(PyObject*, PyObject* const* values, Py_ssize_t positional, P
   return labelled_scope(Scope::kSpan, "span", values, positional, keys).release();
 }
 
-/// The handles of frames and tasks both begin with their id.
-template <Scope::Kind kind>
-PyObject* make_for_handle(PyObject*, PyObject* handle) {
-  weft_task first_word;
-  Ref scope = read_handle(handle, first_word) ? new_scope(kind) : nullptr;
-  if (scope) scope_of(scope.get()).subject = first_word.id;
-  return scope.release();
+PyObject* restore_frame_scope(PyObject*, PyObject* bytes) {
+  uint64_t frame = 0;
+  return read_handle(bytes, frame) ? new_scope(Scope::kFrame, frame).release() : nullptr;
 }
 
 PyMethodDef scope_methods[] = {
-    function_of_kind("__enter__", enter_scope, METH_FASTCALL, "__enter__($self, /)\n--\n\n"),
-    function_of_kind("__exit__", exit_scope, METH_FASTCALL,
-                     "__exit__($self, /, *exception)\n--\n\n"),
+    enter_method(enter_scope),
+    exit_method(exit_scope),
     {"__copy__", copy_scope, METH_NOARGS, "__copy__($self, /)\n--\n\n"},
     {"__reduce__", reduce_scope, METH_NOARGS, "__reduce__($self, /)\n--\n\n"},
-    {},
-};
-
-PyType_Slot scope_slots[] = {
-    {Py_tp_doc, const_cast<char*>("Marks a block by `with`, or a function as its decorator.")},
-    {Py_tp_methods, scope_methods},
-    {Py_tp_call, reinterpret_cast<void*>(decorate_with_scope)},
-    {Py_tp_dealloc, reinterpret_cast<void*>(delete_scope)},
     {},
 };
 
@@ -118,22 +98,24 @@ PyMethodDef scope_makers[] = {
     function_of_kind("span", make_span, METH_FASTCALL | METH_KEYWORDS,
                      "span(name, /, *, category='app', **args)\n--\n\n"
                      "Like scope, but on no thread and in no frame. Spans may overlap in any way."),
-    {"frame_scope", make_for_handle<Scope::kFrame>, METH_O, nullptr},
-    {"task_scope", make_for_handle<Scope::kTask>, METH_O, nullptr},
+    {"frame_scope", restore_frame_scope, METH_O, nullptr},
     {},
 };
 
 }  // namespace
 
+Ref new_scope(Scope::Kind kind, uint64_t subject) {
+  Ref scope(scopes.make_object(scope_type, kind));
+  if (scope) scope_of(scope.get()).subject = subject;
+  return scope;
+}
+
 bool add_scopes(PyObject* module) {
-  scope_type = make_type("weft.Scope", sizeof(Scope), scope_slots);
-  if (scope_type == nullptr) return false;
-  const bool with_binds_methods = strtol(Py_GetVersion() + sizeof "3." - 1, nullptr, 10) < 14;
-  if (with_binds_methods && !(lighten_method(scope_type, scope_methods[0]) &&
-                              lighten_method(scope_type, scope_methods[1])))
-    return false;
-  return PyModule_AddType(module, scope_type) == 0 &&
-         PyModule_AddFunctions(module, scope_makers) == 0;
+  constexpr const char* kDoc = "Marks a block by `with`, or a function as its decorator.";
+  scope_type = add_context_manager(module, "weft.Scope", sizeof(Scope), scope_methods, delete_scope,
+                                   {Py_tp_doc, const_cast<char*>(kDoc)},
+                                   {Py_tp_call, reinterpret_cast<void*>(decorate_with_scope)});
+  return scope_type != nullptr && PyModule_AddFunctions(module, scope_makers) == 0;
 }
 
 }  // namespace weft::python

@@ -22,6 +22,10 @@ struct Scope {
   size_t unrecorded = 0;
 };
 
+inline Scope& scope_of(PyObject* object) { return *reinterpret_cast<Scope*>(object); }
+
+Ref new_scope(Scope::Kind kind, uint64_t subject = 0);
+
 /// Adds the type, and the functions that make one.
 bool add_scopes(PyObject* module);
 

@@ -1,5 +1,6 @@
-#include "python/record/light_methods.h"
+#include "python/record/context_managers.h"
 
+#include <stdlib.h>
 #include <structmember.h>
 
 #include "python/record/pool.h"
@@ -13,8 +14,6 @@ namespace {
 using Vectorcall = PyObject* (*)(PyObject*, PyObject* const*, size_t, PyObject*);
 constexpr unsigned kHasVectorcall = 1 << 11;
 constexpr size_t kVectorcallCount = SIZE_MAX >> 1;
-
-using FastMethod = PyObject* (*)(PyObject*, PyObject* const*, Py_ssize_t);
 
 /// In the dictionary of `owner`. It lives for ever.
 struct Descriptor {
@@ -63,8 +62,7 @@ PyTypeObject* make_bound_type() {
   return make_type("weft._record.method", sizeof(Bound), slots, kHasVectorcall);
 }
 
-}  // namespace
-
+/// Replaces a method of `type` with one that acts as it did.
 bool lighten_method(PyTypeObject* type, const PyMethodDef& method) {
   if (bound_type == nullptr) bound_type = make_bound_type();
   PyType_Slot slots[] = {{Py_tp_descr_get, reinterpret_cast<void*>(bind)}, {}};
@@ -79,6 +77,24 @@ bool lighten_method(PyTypeObject* type, const PyMethodDef& method) {
       *object, type, reinterpret_cast<FastMethod>(reinterpret_cast<void (*)()>(method.ml_meth)),
       original};
   return PyObject_SetAttrString(owner, method.ml_name, object.get()) == 0;
+}
+
+}  // namespace
+
+PyTypeObject* add_context_manager(PyObject* module, const char* name, size_t size,
+                                  PyMethodDef* methods, destructor destroy, PyType_Slot slot,
+                                  PyType_Slot next_slot) {
+  PyType_Slot slots[] = {{Py_tp_methods, methods},
+                         {Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
+                         slot,
+                         next_slot,
+                         {}};
+  PyTypeObject* type = make_type(name, size, slots);
+  if (type == nullptr) return nullptr;
+  const bool with_binds_methods = strtol(Py_GetVersion() + sizeof "3." - 1, nullptr, 10) < 14;
+  if (with_binds_methods && !(lighten_method(type, methods[0]) && lighten_method(type, methods[1])))
+    return nullptr;
+  return PyModule_AddType(module, type) == 0 ? type : nullptr;
 }
 
 }  // namespace weft::python
