@@ -25,7 +25,7 @@ def load_labels(model):
 
 
 def handle(number):
-    time.sleep(0.002)  # stands for the accelerator
+    time.sleep(0.007)  # stands for the accelerator
     if number % 150 == 75:
         load_labels("detector")
     sessions.append([[number] for _ in range(2_000)])
@@ -33,15 +33,13 @@ def handle(number):
 
 
 def serve():
-    for number in iter(requests.get, None):
-        handle(number)
+    while True:
+        handle(requests.get())
+        requests.task_done()
 
 
 threading.Thread(target=report, name="reporter", daemon=True).start()
-worker = threading.Thread(target=serve, name="worker")
-worker.start()
+threading.Thread(target=serve, name="worker", daemon=True).start()
 for number in range(300):
     requests.put(number)
-    time.sleep(0.01)
-requests.put(None)
-worker.join()
+    requests.join()

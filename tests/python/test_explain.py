@@ -49,6 +49,7 @@ def test_the_manuals_service_has_its_three_spikes(shell):
     assert "gc" in {cause["culprit"] for cause in causes}
     named = {(cause.get("thread"), cause.get("function"), cause.get("lock")) for cause in causes}
     assert named >= {("worker", "load_labels", None), ("reporter", "upload_statistics", "GIL")}
+    assert "--what-if python3=0" not in shell.output_of("weft explain trace.weft")
 
 
 @pytest.mark.heavy

@@ -60,6 +60,8 @@ std::optional<Window> choose_window(const Index& index, const Stream& stream) {
 struct Times {
   std::map<StringId, Duration> of_work;
   std::map<StringId, Duration> of_hogs;
+  /// The threads that did the work, or slept.
+  std::set<ThreadId> workers;
 
   /// Forgets the slices that are the frames themselves: nobody needs advice to halve those.
   void drop_frames(const Units& units, StringId stream) {
@@ -80,6 +82,7 @@ struct Times {
       const ThreadId holder =
           piece.holder ? script.contexts[piece.holder.index()].thread : ThreadId();
       const StringId name = script.contexts[piece.context.index()].name;
+      if (!holder) workers.insert(script.contexts[piece.context.index()].thread);
       if (holder && !script.index.is_in_pipeline(holder)) {
         if (const StringId hog = script.index.trace.threads[holder].name) of_hogs[hog] += piece.dur;
       } else if (name && piece.kind != Piece::Kind::kRunnable) {
@@ -168,11 +171,11 @@ std::vector<Target> find_candidates(const Script& script, const Times& critical,
     for (const ThreadId thread : trace.threads.ids()) {
       if (trace.threads[thread].name == name) target.threads.insert(thread);
     }
-    // The option would name the stream's own threads too.
-    if (std::ranges::any_of(target.threads,
-                            [&](ThreadId thread) { return script.index.is_in_pipeline(thread); })) {
-      targets.pop_back();
-    }
+    // The option would name the stream's own threads too, or the one that sends its requests.
+    const auto is_needed = [&](ThreadId thread) {
+      return script.index.is_in_pipeline(thread) || critical.workers.contains(thread);
+    };
+    if (std::ranges::any_of(target.threads, is_needed)) targets.pop_back();
   }
   return targets;
 }
