@@ -169,7 +169,7 @@ using Doctor = CaptureTest;
 TEST_F(Doctor, ChecksEachThingAndLeavesNothing) {
   EXPECT_EQ(output_of("weft doctor | grep -v fix: | cut -c10- | cut -d: -f1 | paste -sd,"),
             "kernel,stacks,programs,clock,shared memory,OpenCL adapter,ONNX Runtime "
-            "adapter,GStreamer adapter,agent,leftovers");
+            "adapter,GStreamer adapter,Python adapter,agent,leftovers");
   expect_nothing_left();
 }
 

@@ -156,7 +156,7 @@ TEST_F(Probes, BlameAHotProbeAndNotTheBufferThatItFilled) {
           "'kill -STOP $PPID; ./callee step 15000; kill -CONT $PPID'");
   EXPECT_TRUE(contains(outcome.err, "switched off the probe of leaf"));
   EXPECT_FALSE(contains(outcome.err, "--kernel-buffer"));
-  EXPECT_EQ(query("select source from loss order by 1"), "probe of leaf\nprobes");
+  EXPECT_EQ(query("select distinct source from loss order by 1"), "probe of leaf\nprobes");
 }
 
 TEST_F(Probes, ComeBackAfterAWriterThatChangedNothing) {

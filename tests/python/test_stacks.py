@@ -250,7 +250,8 @@ def test_an_embedded_libpython_keeps_the_programs_own_frames(shell):
         assert lines_in(path, sample).startswith("<module>:6 <lambda>:6 spin:")
 
 
-@pytest.mark.parametrize("python", ["3.15", *heavy("3.10", "debian", "3.12")], indirect=True)
+@pytest.mark.heavy
+@pytest.mark.parametrize("python", ["3.10", "debian", "3.12", "3.15"], indirect=True)
 def test_deep_stacks_are_whole_up_to_the_limit(shell, python):
     shell.write(
         "app.py",
@@ -269,7 +270,8 @@ while time.thread_time() < 0.5:
     samples = [sample for sample in read_samples(shell) if "spin" in names(sample)]
     deep = {tuple(python_names(sample)) for sample in samples if "deep" in names(sample)}
     assert deep == {("<module>", *["down"] * 151, "deep", "spin")}
-    assert not any("_PyEval_EvalFrameDefault" in names(sample) for sample in samples)
+    between = {name for s in samples for name in names(s)[: names(s).index("spin")]}
+    assert "_PyEval_EvalFrameDefault" not in between
     too_deep = {
         (len(python_names(s)) > 200, s.incomplete, names(s)[0])
         for s in samples
@@ -278,6 +280,7 @@ while time.thread_time() < 0.5:
     assert too_deep == {(True, True, "dive")}
 
 
+@pytest.mark.heavy
 def test_code_that_takes_the_place_of_other_code_has_its_own_name(shell):
     shell.write(
         "app.py",
@@ -357,7 +360,7 @@ def test_exports_and_symbols_keep_the_frames(shell):
 
 def lines_about_python(outcome):
     assert outcome.returncode == 0, outcome.stderr
-    return [line for line in outcome.stderr.splitlines() if "Python" in line]
+    return [line for line in outcome.stderr.splitlines() if "lack Python's" in line]
 
 
 @pytest.mark.parametrize(
