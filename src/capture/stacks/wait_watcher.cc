@@ -15,6 +15,9 @@ constexpr Duration kQuietAfter = 3 * kSecond;
 constexpr size_t kQuietLooksPerRound = 8;
 /// However usual, a wait that lasts longer is copied.
 constexpr uint32_t kMostUsualRounds = 16;
+/// A wait is usual only where the thread keeps coming back. One that is rare may be what made a
+/// frame late, even if the last one there was longer.
+constexpr Duration kRareAfter = 4 * WaitWatcher::kRoundPeriod;
 /// These bound the memory of the copies.
 constexpr size_t kCopiesPerRound = 64;
 constexpr size_t kMostSightings = 1024;
@@ -111,7 +114,8 @@ void WaitWatcher::make_round(News& news) {
 
 void WaitWatcher::Thread::begin_wait(WaitPoint point) {
   const auto habit = std::ranges::find(habits.begin(), habits.end() - 1, point, &Habit::point);
-  usual_rounds = habit->point == point ? habit->rounds : 0;
+  const bool is_kept_up = habit->point == point && last_look - habit->last_seen < kRareAfter;
+  usual_rounds = is_kept_up ? habit->rounds : 0;
   std::rotate(habits.begin(), habit, habit + 1);
   habits.front() = {point};
 }
@@ -138,7 +142,8 @@ bool WaitWatcher::look(uint32_t tid, Thread& thread, News& news) {
     thread.begin_wait(*point);
   }
   thread.habits.front().rounds = ++thread.rounds;
-  // When time is short, it goes to the waits that are new, or longer than before.
+  thread.habits.front().last_seen = time;
+  // When time is short, it goes to the waits that are rare, or longer than before.
   const bool is_usual = thread.rounds <= std::min(thread.usual_rounds, kMostUsualRounds);
   if (!thread.is_copied && copies_left_ != 0 && !(is_usual && allowance_.is_low()))
     copy_wait(tid, thread, news);

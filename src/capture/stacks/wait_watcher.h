@@ -44,10 +44,11 @@ class WaitWatcher {
   News take_news();
 
  private:
-  /// A point at which a thread has waited, and for how many rounds it last did.
+  /// A point at which a thread has waited, for how many rounds it last did, and until when.
   struct Habit {
     WaitPoint point;
     uint32_t rounds = 0;
+    Timestamp last_seen{};
   };
 
   struct Thread {
