@@ -547,3 +547,22 @@ def test_an_optimizers_class_is_freed(torch_shell):
         """
     assert record(torch_shell, program).stdout == "None\n"
     assert torch_shell.query("select count(*) from slice where name = 'Mine.step'") == [("2",)]
+
+
+@heavy
+def test_a_busy_workers_rare_sleeps_have_stacks(torch_shell):
+    program = """
+        class Items(Dataset):
+            def __len__(self): return 2000
+            def __getitem__(self, number):
+                if number % 50 == 49: retry(0.06 - number / 60_000)  # each shorter than the last
+                return torch.rand(64, 64)
+        def retry(seconds): time.sleep(seconds)
+        for batch in DataLoader(Items(), num_workers=2):
+            for _ in range(8): batch @ batch
+        """
+    record(torch_shell, program, "--stacks 173")
+    [(count,)] = torch_shell.query(
+        "select count(*) from stack_sample where kind = 'blocked' and stack_has(callsite_id, 'retry')"
+    )
+    assert int(count) >= 30

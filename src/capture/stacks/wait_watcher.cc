@@ -17,7 +17,9 @@ constexpr size_t kQuietLooksPerRound = 8;
 constexpr uint32_t kMostUsualRounds = 16;
 /// A wait is usual only where the thread keeps coming back. One that is rare may be what made a
 /// frame late, even if the last one there was longer.
-constexpr Duration kRareAfter = 4 * WaitWatcher::kRoundPeriod;
+constexpr uint64_t kRareAfterLooks = 4;
+/// A Python stack takes a few times as long to copy, and a Python service has many threads.
+constexpr Duration kPythonDiscount = 4;
 /// These bound the memory of the copies.
 constexpr size_t kCopiesPerRound = 64;
 constexpr size_t kMostSightings = 1024;
@@ -72,7 +74,7 @@ void WaitWatcher::run() {
     admit(newcomers, news);
     make_round(news);
     const Duration before = std::exchange(spent, thread_cpu_time());
-    allowance_.spend(spent - before, now());
+    allowance_.spend((spent - before) / (python_.empty() ? 1 : kPythonDiscount), now());
     due = start + std::max(kRoundPeriod, allowance_.debt());
 
     lock.lock();
@@ -114,7 +116,7 @@ void WaitWatcher::make_round(News& news) {
 
 void WaitWatcher::Thread::begin_wait(WaitPoint point) {
   const auto habit = std::ranges::find(habits.begin(), habits.end() - 1, point, &Habit::point);
-  const bool is_kept_up = habit->point == point && last_look - habit->last_seen < kRareAfter;
+  const bool is_kept_up = habit->point == point && looks - habit->last_look <= kRareAfterLooks;
   usual_rounds = is_kept_up ? habit->rounds : 0;
   std::rotate(habits.begin(), habit, habit + 1);
   habits.front() = {point};
@@ -134,6 +136,7 @@ bool WaitWatcher::look(uint32_t tid, Thread& thread, News& news) {
   news.switches = std::max(news.switches, switches);
   thread.runs = runs;
   thread.last_look = time;
+  ++thread.looks;
   if (!thread.is_copied) thread.last_run = time;
 
   if (thread.rounds == 0) {
@@ -142,7 +145,7 @@ bool WaitWatcher::look(uint32_t tid, Thread& thread, News& news) {
     thread.begin_wait(*point);
   }
   thread.habits.front().rounds = ++thread.rounds;
-  thread.habits.front().last_seen = time;
+  thread.habits.front().last_look = thread.looks;
   // When time is short, it goes to the waits that are rare, or longer than before.
   const bool is_usual = thread.rounds <= std::min(thread.usual_rounds, kMostUsualRounds);
   if (!thread.is_copied && copies_left_ != 0 && !(is_usual && allowance_.is_low()))

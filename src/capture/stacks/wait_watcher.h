@@ -44,11 +44,11 @@ class WaitWatcher {
   News take_news();
 
  private:
-  /// A point at which a thread has waited, for how many rounds it last did, and until when.
+  /// A point at which a thread has waited, for how many rounds it last did, and at which look.
   struct Habit {
     WaitPoint point;
     uint32_t rounds = 0;
-    Timestamp last_seen{};
+    uint64_t last_look = 0;
   };
 
   struct Thread {
@@ -57,6 +57,7 @@ class WaitWatcher {
     std::optional<uint64_t> runs;
     Timestamp last_look;
     Timestamp last_run;
+    uint64_t looks = 0;
     /// The latest first.
     std::array<Habit, 4> habits;
     /// Of the wait that it is in: how many rounds have found it, and how many found the last one

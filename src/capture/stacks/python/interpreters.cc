@@ -104,6 +104,11 @@ void Interpreters::add(uint32_t pid, Interpreter interpreter) {
   processes_.insert_or_assign(pid, std::move(interpreter));
 }
 
+bool Interpreters::empty() {
+  const std::lock_guard lock(mutex_);
+  return processes_.empty();
+}
+
 void Interpreters::keep_only(const std::function<bool(uint32_t)>& is_kept) {
   const std::lock_guard lock(mutex_);
   std::erase_if(processes_, [&](const auto& entry) { return !is_kept(entry.first); });

@@ -51,6 +51,7 @@ class Interpreter {
 class Interpreters {
  public:
   void add(uint32_t pid, Interpreter interpreter);
+  bool empty();
   /// Forgets the others.
   void keep_only(const std::function<bool(uint32_t pid)>& is_kept);
 
