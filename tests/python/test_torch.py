@@ -563,6 +563,7 @@ def test_a_busy_workers_rare_sleeps_have_stacks(torch_shell):
         """
     record(torch_shell, program, "--stacks 173")
     [(count,)] = torch_shell.query(
-        "select count(*) from stack_sample where kind = 'blocked' and stack_has(callsite_id, 'retry')"
+        "select count(*) from stack_sample "
+        "where kind = 'blocked' and stack_has(callsite_id, 'retry')"
     )
     assert int(count) >= 30
