@@ -7,6 +7,7 @@
 
 #include "base/hash_map.h"
 #include "base/text.h"
+#include "trace/await_stacks.h"
 #include "trace/nesting.h"
 #include "trace/reorder.h"
 
@@ -230,6 +231,7 @@ Trace TraceBuilder::finish(const Window& window) && {
   count("flow_point_outside_slice", bind_flows(trace_, std::move(flow_points_)));
   name_loss_sources(trace_);
   widen_bounds(trace_);
+  add_await_stacks(trace_);
   cut_to_window(trace_, window);
   for (const auto& [name, value] : stats_) trace_.stats.add({trace_.strings.intern(name), value});
   return std::move(trace_);

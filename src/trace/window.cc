@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/hash_map.h"
+#include "trace/await_stacks.h"
 #include "trace/machine_facts.h"
 #include "trace/reorder.h"
 #include "trace/trace.h"
@@ -136,6 +137,7 @@ void cut_to_window(Trace& trace, const Window& window) {
   drop_dangling_links(trace);
   drop_unused_args(trace);
   drop_unused_stacks(trace);
+  add_await_stacks(trace);
 
   trace.start = std::clamp(edges.from, trace.start, trace.end);
   trace.end = std::clamp(edges.to, trace.start, trace.end);

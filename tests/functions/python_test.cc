@@ -1,6 +1,7 @@
 // Python programs: their functions, their interpreter's lock, and their coroutines.
 #include "analysis/explain/replay/what_if.h"
 #include "functions/sampled_sketch.h"
+#include "trace/await_facts.h"
 #include "trace/lock_facts.h"
 
 namespace weft::test {
@@ -300,6 +301,127 @@ TEST_P(PythonAsAnyUser, WhatTheLoopDidBeforeItsLastSleepHeldUpNothing) {
   });
   EXPECT_EQ(verdict(), "sleep respond -");
   EXPECT_THAT(text(), HasSubstr("respond awaited a timer, I/O or another task."));
+}
+
+/// Frames whose coroutines state where they were suspended.
+class Awaits : public PythonAsAnyUser {
+ protected:
+  static constexpr const char* kRespond = "respond (/srv/service.py:9)";
+
+  static std::string sleep_in(const std::string& function, const std::string& callers = "") {
+    return "sleep (/usr/lib/python3.11/asyncio/tasks.py:639) ← " + function +
+           " (/srv/service.py:40)" + (callers.empty() ? "" : " ← " + callers);
+  }
+
+  /// `rest` gets the number of each frame, and the end of its first stretch.
+  void serve_requests(const std::function<void(int, Us)>& rest) {
+    for (int number = 0; number < 60; ++number) {
+      frame_ = loop.until(100'000 * (number + 1)).begin(number, loop.now, 0, "respond");
+      rest(number, start_task());
+      loop.end(frame_);
+    }
+    finish();
+  }
+
+  /// Each of these is a stretch, and returns its end.
+  Us start_task() {
+    return loop.run(10).work_for(frame_, [&] { loop.run(100); }).now;
+  }
+  Us resume(const std::string& calls, Us since, Us waited = 0) {
+    if (since + waited > loop.now) idle(since + waited - loop.now);
+    return loop.run(10)
+        .work_for(frame_,
+                  [&] {
+                    const ArgSetId arguments = sketch.builder.begin_args();
+                    sketch.builder.add_arg(sketch.text(await_facts::kWaitedKey),
+                                           int64_t{(loop.run(1).now - since) * kMicrosecond});
+                    sketch.builder.add(Instant{Sketch::at(loop.now), sketch.text(calls),
+                                               sketch.text(await_facts::kCategory),
+                                               sketch.builder.track_of(loop.thread), arguments});
+                    loop.run(100);
+                  })
+        .now;
+  }
+
+  /// The stretch that has just run was the last of its task.
+  void end_task() {
+    sketch.builder.add(Instant{Sketch::at(loop.now - 1), sketch.text("task"),
+                               sketch.text(await_facts::kTaskEndCategory),
+                               sketch.builder.track_of(loop.thread)});
+  }
+
+ private:
+  FrameId frame_;
+};
+
+INSTANTIATE_TEST_SUITE_P(Scheduler, Awaits,
+                         testing::Values(Sketch::Scheduler::kAll, Sketch::Scheduler::kOwn));
+
+TEST_P(Awaits, TheOneThatGrewIsNamedAndNotTheLongest) {
+  serve_requests([&](int number, Us since) {
+    since = resume(sleep_in("load_user", kRespond), since, 30'000);
+    resume(sleep_in("fetch_features", kRespond), since, number == kPlanted ? 27'000 : 2000);
+  });
+  EXPECT_EQ(verdict(), "sleep respond fetch_features");
+  EXPECT_THAT(text(), HasSubstr(": it awaited for longer in fetch_features (service.py:40)."));
+  EXPECT_THAT(text(), HasSubstr("+25.0 ms in fetch_features (service.py:40) ← respond, mostly in "
+                                "sleep of asyncio; about 2.00 ms in typical frames"));
+}
+
+TEST_P(Awaits, OfSeveralTasksTheLastToEndIsNamed) {
+  serve_requests([&](int number, Us since) {
+    const Us first = start_task();
+    const Us second = start_task();
+    const Us third = start_task();
+    resume(sleep_in("load_user"), first, number == kPlanted ? 40'000 : 2000);
+    end_task();
+    resume(sleep_in("load_items"), second, number == kPlanted ? 45'000 : 4000);
+    end_task();
+    // One that goes on has let nothing end.
+    resume(sleep_in("heartbeat"), third);
+    resume(kRespond, since);
+  });
+  EXPECT_EQ(verdict(), "sleep respond load_items");
+}
+
+TEST_P(Awaits, TasksThatEndTogetherLeaveTheFunctionThatWaitedForThem) {
+  serve_requests([&](int number, Us since) {
+    const Us first = start_task();
+    const Us second = start_task();
+    resume(sleep_in("load_user"), first, number == kPlanted ? 40'000 : 2000);
+    end_task();
+    resume(sleep_in("write_log"), second);
+    end_task();
+    resume(kRespond, since);
+  });
+  EXPECT_EQ(verdict(), "sleep respond respond");
+}
+
+TEST_P(Awaits, ATaskThatNothingWaitsForIsNotNamed) {
+  serve_requests([&](int number, Us since) {
+    resume(sleep_in("write_log"), start_task(), number == kPlanted ? 40'000 : 2000);
+    end_task();
+    resume("query (/srv/service.py:20) ← " + std::string(kRespond), since,
+           number == kPlanted ? 45'000 : 5000);
+  });
+  EXPECT_EQ(verdict(), "sleep respond query");
+}
+
+TEST_P(Awaits, ALibrarysTaskCountsForTheFunctionThatWaitsForIt) {
+  serve_requests([&](int number, Us since) {
+    resume("get (/venv/lib/python3.11/site-packages/http/client.py:7)", start_task(),
+           number == kPlanted ? 40'000 : 2000);
+    end_task();
+    resume("query (/srv/service.py:20) ← " + std::string(kRespond), since);
+  });
+  EXPECT_EQ(verdict(), "sleep respond query");
+}
+
+TEST_P(Awaits, ANameThatListsNoCallsNamesNothing) {
+  serve_requests([&](int number, Us since) {
+    resume("fetch (:) ← (", since, number == kPlanted ? 40'000 : 2000);
+  });
+  EXPECT_EQ(verdict(), "sleep respond -");
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ CAUSES = {
     "job": ("compute", "function", "resize_image"),
     "task": ("compute", "function", "rotate_logs"),
     "task_sleep": ("sleep", "function", "back_off"),
-    "await": ("sleep", "culprit", "respond"),
+    "await": ("sleep", "function", "respond"),
 }
 HANDLERS = {"threads": "handle", "asyncio": "respond"}
 

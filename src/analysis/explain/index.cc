@@ -57,6 +57,7 @@ Index::Index(const Trace& trace, const Options& options)
   find_drivers();
   find_serial_devices();
   find_watched_tasks();
+  await_places = find_await_places(*this);
   machine = Machine(*this);
   if (units.source != UnitSource::kWakeUps) find_due_times(*this);
 }

@@ -12,6 +12,7 @@
 #include "analysis/explain/machine.h"
 #include "analysis/explain/options.h"
 #include "analysis/explain/pipelines/elements.h"
+#include "analysis/explain/python/await_places.h"
 #include "analysis/explain/stated_locks.h"
 #include "analysis/explain/thresholds.h"
 #include "analysis/explain/units.h"
@@ -162,6 +163,7 @@ class Index {
   Timeline<Turn> turns;  // by thread
   std::vector<Stage> stages;
   std::vector<bool> python_processes;
+  Buckets<AwaitPlace> await_places;  // by unit
 
   /// Without those of `misaligned`.
   StateTimeline states;

@@ -40,7 +40,7 @@ std::shared_ptr<const PathSums> Walker::sum_path(UnitId unit, Moment until) {
         for (uint32_t i = 0; i < steps.size(); ++i) {
           const auto& [ts, dur, activity] = steps[i];
           const uint32_t entry = tally_.add(steps[i]);
-          if (has_stacks) add_sightings(team_.index, steps[i], entry, sums->sightings);
+          if (has_stacks) add_sightings(team_.index, unit, steps[i], entry, sums->sightings);
           for (; lead != trail_.leads().end() && lead->step == i; ++lead)
             sums->leads.emplace_back(*lead).step = entry;
           if (activity.is_behind_own_stream()) sums->queued += dur;

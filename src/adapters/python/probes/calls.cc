@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "adapters/python/probes/greenlets.h"
+#include "adapters/python/probes/suspension.h"
 #include "adapters/python/thread_names.h"
 #include "format/calls.h"
 
@@ -24,11 +25,14 @@ struct Call {
   std::shared_ptr<Frame> frame;
   bool is_frame = false;
   const void* watch = nullptr;
+  Suspension suspension;
 
   // While it runs.
   weft_scope frame_scope{};
   weft_scope slice{};
   Call* outer = nullptr;
+
+  bool is_task() const { return frame && !is_frame && function->kind == Function::kCoroutine; }
 };
 
 /// What no thread is running.
@@ -36,6 +40,8 @@ struct Waiting {
   /// For interpreters without a GIL. No Python code runs under it, so no thread forks meanwhile.
   std::mutex mutex;
   std::unordered_map<CallId, std::unique_ptr<Call>> calls;
+  /// Those of the calls that await, by the innermost coroutine that they wait in.
+  std::unordered_map<CallId, CallId> awaiting;
   /// By greenlet, the innermost first.
   std::unordered_map<const void*, std::vector<std::unique_ptr<Call>>> stacks;
   /// Work that has been handed over, and has not begun.
@@ -53,6 +59,8 @@ struct Waiting {
 Waiting* waiting = new Waiting;
 /// The calls that this thread is running, which it owns.
 thread_local Call* innermost_call;
+/// A suspended call, while this thread runs the coroutines within it to handle an exception.
+thread_local CallId interrupted_call;
 
 bool is_within_call_for(const Fit& fit) {
   for (const Call* call = innermost_call; call != nullptr; call = call->outer) {
@@ -115,12 +123,53 @@ std::unique_ptr<Call> take_running(CallId id) {
   return std::unique_ptr<Call>(*link != nullptr ? std::exchange(*link, (*link)->outer) : nullptr);
 }
 
+/// These three need the mutex.
+void list_await(const Call& call) {
+  const CallId innermost = call.suspension.innermost();
+  if (innermost != nullptr && innermost != call.id) waiting->awaiting[innermost] = call.id;
+}
+
+void unlist_await(const Call& call) { waiting->awaiting.erase(call.suspension.innermost()); }
+
+Call* find_interrupted() {
+  const auto entry = waiting->calls.find(interrupted_call);
+  if (entry != waiting->calls.end()) return entry->second.get();
+  interrupted_call = nullptr;
+  return nullptr;
+}
+
+std::unique_ptr<Call> take_suspended(CallId id) {
+  const std::scoped_lock lock(waiting->mutex);
+  auto node = waiting->calls.extract(id);
+  if (node) unlist_await(*node.mapped());
+  return node ? std::move(node.mapped()) : nullptr;
+}
+
+void note_running_after_exception(CallId id) {
+  const std::scoped_lock lock(waiting->mutex);
+  if (Call* call = find_interrupted()) call->suspension.note_running(id);
+}
+
+void note_await_after_exception(const AwaitingCall& inner, PyObject* yielded) {
+  const std::scoped_lock lock(waiting->mutex);
+  Call* call = find_interrupted();
+  if (call == nullptr) return;
+  call->suspension.add(inner, yielded);
+  if (!call->suspension.is_running(inner.id)) return;
+  interrupted_call = nullptr;
+  if (!call->frame->is_open() || call->function->is_off.load(std::memory_order_relaxed)) return;
+  WEFT_FRAME_SCOPE(call->frame->handle());
+  call->suspension.state();
+  call->suspension.begin_anew();
+  list_await(*call);
+}
+
 }  // namespace
 
 bool start_call(CallId id, Function& function) {
   if (function.kind == Function::kPlain) return start_for(id, function, nullptr);
   // An earlier call at this address has ended unseen. Its frame stays incomplete.
-  waiting->take(waiting->calls, id);
+  take_suspended(id);
   return start_for(id, function, waiting->take(waiting->work, id));
 }
 
@@ -129,16 +178,31 @@ bool start_job(CallId id, Function& function, const void* job) {
 }
 
 bool resume_call(CallId id) {
-  std::unique_ptr<Call> call = waiting->take(waiting->calls, id);
+  std::unique_ptr<Call> call = take_suspended(id);
+  if (interrupted_call != nullptr) note_running_after_exception(id);
   if (!call) return false;
   begin_stretch(std::move(call));
+  if (innermost_call->frame_scope.id_ != 0) innermost_call->suspension.state();
   return true;
 }
 
 bool throw_into_call(CallId id) {
   // A task that is cancelled before it starts does no work.
   waiting->take(waiting->work, id);
+  if (const CallId outermost = waiting->take(waiting->awaiting, id)) interrupted_call = outermost;
   return resume_call(id);
+}
+
+bool follows_awaits() { return interrupted_call != nullptr || innermost_in_frame() != nullptr; }
+
+void note_await(const AwaitingCall& inner, PyObject* yielded) {
+  for (Call* call = innermost_call; call != nullptr; call = call->outer) {
+    if (!call->frame) continue;
+    call->suspension.add(inner, yielded);
+    // A task that starts at once, within its maker, does not suspend that.
+    if (call->is_task()) return;
+  }
+  if (interrupted_call != nullptr) note_await_after_exception(inner, yielded);
 }
 
 Exit exit_by(PyObject* exception) {
@@ -151,11 +215,14 @@ void leave_call(CallId id, Exit exit) {
   if (!call) return;
   if (exit == Exit::kRaises && call->slice.id_ != 0)
     WEFT_INSTANT_DYNAMIC(format::kCallCategory, format::kThrewInstant);
+  if (exit == Exit::kYields) call->suspension.begin(id);
+  if (exit != Exit::kYields && call->is_task() && call->frame_scope.id_ != 0) state_end_of_task();
   end_stretch(*call);
   // A task that outlives its frame is of no more concern.
   if (exit != Exit::kYields || !(call->verdict.is_slice || call->frame->is_open()))
     return end_call(*call);
   const std::scoped_lock lock(waiting->mutex);
+  list_await(*call);
   waiting->calls[id] = std::move(call);
 }
 
@@ -166,6 +233,7 @@ void end_watched_call(CallId id, const void* watch) {
   const auto entry = waiting->calls.find(id);
   if (entry == waiting->calls.end() || entry->second->watch != watch) return;
   end_call(*entry->second);
+  unlist_await(*entry->second);
   waiting->calls.erase(entry);
 }
 
@@ -205,6 +273,7 @@ void switch_calls(const void* from, const void* to) {
 void forget_parents_calls() {
   // Nothing is freed: a native thread may have forked while a Python thread was changing these.
   innermost_call = nullptr;
+  interrupted_call = nullptr;
   waiting = new Waiting;
 }
 

@@ -15,6 +15,17 @@ bool start_call(CallId id, Function& function);
 bool resume_call(CallId id);
 bool throw_into_call(CallId id);
 
+struct AwaitingCall {
+  CallId id;
+  const Function* function;
+  int line;
+};
+
+/// Whether `note_await` has anything to do on this thread.
+bool follows_awaits();
+/// For any coroutine that awaits, before `leave_call`.
+void note_await(const AwaitingCall& inner, PyObject* yielded);
+
 enum class Exit : uint8_t { kYields, kReturns, kRaises };
 
 /// To close a generator is no failure of it.

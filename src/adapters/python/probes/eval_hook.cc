@@ -5,6 +5,7 @@
 #include "adapters/python/probes/calls.h"
 #include "adapters/python/probes/hooks.h"
 #include "adapters/python/probes/old_frames.h"
+#include "adapters/python/probes/suspension.h"
 
 using Evaluate = PyObject* (*)(PyThreadState* thread, void* frame, int is_thrown_into);
 
@@ -99,10 +100,15 @@ bool begin_evaluation(OldFrame& frame, Function& function, bool is_thrown_into) 
 template <typename OldFrame>
 [[gnu::noinline]] PyObject* evaluate_call(PyThreadState* thread, OldFrame& frame,
                                           int is_thrown_into, Function& function) {
-  if (!begin_evaluation(frame, function, is_thrown_into != 0))
-    return previous_hook(thread, &frame, is_thrown_into);
+  const bool is_recorded = begin_evaluation(frame, function, is_thrown_into != 0);
+  const bool may_await =
+      !function.place.empty() && !frame.only_makes_generator() && follows_awaits();
+  if (!is_recorded && !may_await) return previous_hook(thread, &frame, is_thrown_into);
   PyObject* result = previous_hook(thread, &frame, is_thrown_into);
   const bool yields = function.kind != Function::kPlain && frame.is_suspended();
+  if (may_await && yields && result != nullptr && is_await(function, result))
+    note_await({&frame, &function, frame.line()}, result);
+  if (!is_recorded) return result;
   leave_call(&frame, result == nullptr ? exit_by(PyErr_Occurred())
                      : yields          ? Exit::kYields
                                        : Exit::kReturns);

@@ -25,7 +25,8 @@ constexpr uint32_t kMostStretchesASecond = 100'000;
 
 // Of co_flags.
 constexpr long kIsFunction = 0x1;  // and not the body of a module or class
-constexpr long kIsGenerator = 0x20 | 0x200;
+constexpr long kIsAsyncGenerator = 0x200;
+constexpr long kIsGenerator = 0x20 | kIsAsyncGenerator;
 constexpr long kIsCoroutine = 0x80;
 
 /// Only the fourth is the standard loop's, so the others serve uvloop too.
@@ -47,7 +48,7 @@ struct Catalogue {
   decltype(&_PyCode_GetExtra) get_mark = nullptr;
   decltype(&_PyCode_SetExtra) set_mark = nullptr;
   Py_ssize_t mark_index = 0;
-  void (*on_found)(PyObject* code) = nullptr;
+  void (*on_found)(PyObject* code, const Function& function) = nullptr;
   /// "/python3.12/"
   std::string standard_library;
   /// Attributes of code. Python 3.10 has no `co_qualname`, which is null then.
@@ -56,9 +57,8 @@ struct Catalogue {
   PyObject* co_filename = nullptr;
   PyObject* co_flags = nullptr;
   PyObject* co_consts = nullptr;
-  // The marks of the code that no name means.
+  /// The mark of the code that is of no concern.
   Function other;
-  Function other_coroutine{.kind = Function::kCoroutine};
 
   std::atomic<uint32_t> stretches = 0;
   std::atomic<uint64_t> counted_since_ns = 0;
@@ -104,15 +104,17 @@ Function& look_up_function(const SourceFile& file, const std::string& name, long
                                                             : Function::kPlain;
   Candidate candidate = consider(file, name);
   const HandOver* hand_over = find_hand_over(file, name);
-  if (candidate.fits.empty() && hand_over == nullptr)
-    return kind == Function::kCoroutine && wants_frames() ? catalogue.other_coroutine
-                                                          : catalogue.other;
+  const bool has_place = (flags & (kIsCoroutine | kIsAsyncGenerator)) != 0 && wants_frames();
+  if (candidate.fits.empty() && hand_over == nullptr && !has_place) return catalogue.other;
   const std::scoped_lock lock(catalogue.mutex);
   const auto [entry, is_new] = catalogue.functions.try_emplace({file.path, name, kind});
   if (is_new) {
     entry->second.kind = kind;
     entry->second.candidate = std::move(candidate);
     entry->second.hand_over = hand_over;
+    if (has_place) entry->second.place = name + " (" + file.path + ':';
+    if (has_place && file.origin != format::PythonOrigin::kProgram)
+      entry->second.library = file.module.substr(0, file.module.find('.'));
   }
   return entry->second;
 }
@@ -129,8 +131,8 @@ Function& mark(PyObject* code, const SourceFile& file, const std::string& scope)
   Function& function = is_function && has_own_name(name) && is_of_program_or_library(file)
                            ? look_up_function(file, qualified, flags)
                            : catalogue.other;
-  if (catalogue.on_found != nullptr && (function.is_wanted() || function.hand_over != nullptr))
-    catalogue.on_found(code);
+  if (catalogue.on_found != nullptr && &function != &catalogue.other)
+    catalogue.on_found(code, function);
   {
     const std::scoped_lock lock(catalogue.mutex);
     catalogue.set_mark(code, catalogue.mark_index, &function);
@@ -174,7 +176,7 @@ void check_rate() {
 
 }  // namespace
 
-bool prepare_functions(void (*on_found)(PyObject* code)) {
+bool prepare_functions(void (*on_found)(PyObject* code, const Function& function)) {
   const bool has_new_names = minor_version() >= 12;
   const auto request_index =
       has_new_names ? PyUnstable_Eval_RequestCodeExtraIndex : _PyEval_RequestCodeExtraIndex;

@@ -25,6 +25,10 @@ struct Function {
   Kind kind = kPlain;
   Candidate candidate;
   const HandOver* hand_over = nullptr;
+  /// "fetch (/srv/app.py:", if it can await and frames are wanted. A line completes it.
+  std::string place;
+  /// With a place: "asyncio", or empty for the program's own.
+  std::string library;
 
   std::atomic<bool> was_passed_over = false;
   std::atomic<bool> is_off = false;
@@ -36,12 +40,12 @@ struct Function {
   bool is_wanted() const { return !candidate.fits.empty(); }
 };
 
-/// `on_found` is shown each code object that is wanted or hands work over. It may be null. False if
-/// an exception has been raised.
-bool prepare_functions(void (*on_found)(PyObject* code));
+/// `on_found` is shown each code object that has a function. It may be null. False if an exception
+/// has been raised.
+bool prepare_functions(void (*on_found)(PyObject* code, const Function& function));
 
-/// Null for most code. If frames are wanted, any coroutine has one, since it may be a frame's task.
-/// The first look at a module finds all the functions that it defines.
+/// Null for most code. If frames are wanted, all that can await has one, since a frame may wait in
+/// it. The first look at a module finds all the functions that it defines.
 Function* function_of(PyObject* code);
 
 /// Counts one stretch of a call, and switches off the busiest functions if there are too many.

@@ -1,11 +1,12 @@
 // Hears of calls in Python 3.12 and later, through sys.monitoring.
 //
 // All code reports its start, and is told at once to stop that unless we want it. Only wanted code
-// reports more. Exceptions cannot be asked for code by code.
+// reports more, and coroutines their yields. Exceptions cannot be asked for code by code.
 #include <span>
 
 #include "adapters/python/probes/calls.h"
 #include "adapters/python/probes/hooks.h"
+#include "adapters/python/probes/suspension.h"
 
 extern "C" {
 // NOLINTBEGIN(readability-identifier-naming)
@@ -24,10 +25,15 @@ constexpr int kToolId = 4;
 PyObject* set_local_events;
 PyObject* disable;
 long local_events;
+long yield_event;
 
-void ask_for_local_events(PyObject* code) {
-  if (!Ref(PyObject_CallFunction(set_local_events, "iOl", kToolId, code, local_events)))
-    PyErr_Clear();
+void ask_for_events(PyObject* code, long events) {
+  if (!Ref(PyObject_CallFunction(set_local_events, "iOl", kToolId, code, events))) PyErr_Clear();
+}
+
+void ask_for_local_events(PyObject* code, const Function& function) {
+  ask_for_events(
+      code, function.is_wanted() || function.hand_over != nullptr ? local_events : yield_event);
 }
 
 /// What a callback returns. Once a function is switched off, its code stops calling back.
@@ -60,7 +66,7 @@ void hand_over_coroutine(PyObject* coroutine) {
   hand_over_work(frame.get());
   const Ref code(
       reinterpret_cast<PyObject*>(PyFrame_GetCode(reinterpret_cast<PyFrameObject*>(frame.get()))));
-  ask_for_local_events(code.get());
+  ask_for_events(code.get(), local_events);
 }
 
 bool begin_monitored_call(PyFrameObject* frame, Function& function) {
@@ -95,10 +101,20 @@ PyObject* on_resume(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
   return answer_for(function);
 }
 
-template <Exit kExit>
-PyObject* on_leave(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+PyObject* on_yield(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
   const Function* function = function_in(arguments, count);
-  if (function != nullptr) leave_call(PyEval_GetFrame(), kExit);
+  PyFrameObject* frame = function != nullptr ? PyEval_GetFrame() : nullptr;
+  if (frame == nullptr) return answer_for(function);
+  if (count == 3 && follows_awaits() && is_await(*function, arguments[2]))
+    note_await({frame, function, PyFrame_GetLineNumber(frame)}, arguments[2]);
+  leave_call(frame, Exit::kYields);
+  // A frame may still wait in a coroutine whose own probe is off.
+  return function->place.empty() ? answer_for(function) : none();
+}
+
+PyObject* on_return(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+  const Function* function = function_in(arguments, count);
+  if (function != nullptr) leave_call(PyEval_GetFrame(), Exit::kReturns);
   return answer_for(function);
 }
 
@@ -136,8 +152,8 @@ bool start_monitoring() {
                                       fast_function("PY_THROW", on_throw),
                                       fast_function("PY_UNWIND", on_unwind)};
   static PyMethodDef of_wanted_code[] = {fast_function("PY_RESUME", on_resume),
-                                         fast_function("PY_YIELD", on_leave<Exit::kYields>),
-                                         fast_function("PY_RETURN", on_leave<Exit::kReturns>)};
+                                         fast_function("PY_RETURN", on_return)};
+  static PyMethodDef of_coroutines_too[] = {fast_function("PY_YIELD", on_yield)};
   const Ref sys(PyImport_ImportModule("sys"));
   const Ref owner(sys ? PyObject_GetAttrString(sys.get(), "monitoring") : nullptr);
   PyObject* monitoring = owner.get();
@@ -149,7 +165,9 @@ bool start_monitoring() {
       !Ref(PyObject_CallMethod(monitoring, "use_tool_id", "is", kToolId, "weft"))) {
     return false;
   }
-  local_events = register_callbacks(monitoring, of_wanted_code);
+  yield_event = register_callbacks(monitoring, of_coroutines_too);
+  if (yield_event < 0) return false;
+  local_events = register_callbacks(monitoring, of_wanted_code) | yield_event;
   const long events = local_events >= 0 ? register_callbacks(monitoring, of_all_code) : -1;
   return events >= 0 && Ref(PyObject_CallMethod(monitoring, "set_events", "il", kToolId, events));
 }

@@ -7,6 +7,12 @@
 
 #include "adapters/python/cpython.h"
 
+extern "C" {
+// NOLINTBEGIN(readability-identifier-naming)
+PyAPI_FUNC(int) PyCode_Addr2Line(PyObject* code, int offset);
+// NOLINTEND(readability-identifier-naming)
+}
+
 namespace weft::python::probes {
 
 constexpr int8_t kFrameIsSuspended = -1;
@@ -30,6 +36,7 @@ struct Frame310 {
   static bool only_makes_generator() { return false; }
   bool is_fresh() const { return last_instruction < 0; }
   bool is_suspended() const { return state == kFrameIsSuspended; }
+  int line() const { return PyCode_Addr2Line(code, 2 * last_instruction); }
   void keep_calls_visible() {}
 };
 
@@ -46,6 +53,16 @@ struct Frame311 {
     PyObject head;
     void* caller;
     const Frame311* frame;
+  };
+  /// PyCodeObject.
+  struct CodeObject {
+    PyVarObject head;
+    void* constants_to_exception_table[3];
+    int flags_and_counts[12];
+    void* local_names_to_lines[9];
+    int first_traceable;
+    void* extra;
+    uint8_t instructions[1];
   };
   /// What a generator has just before its frame.
   struct GeneratorTail {
@@ -72,6 +89,10 @@ struct Frame311 {
   bool is_fresh() const { return *last_instruction == kReturnGenerator; }
   bool is_suspended() const {
     return (reinterpret_cast<const GeneratorTail*>(this) - 1)->state == kFrameIsSuspended;
+  }
+  int line() const {
+    const uint8_t* first = reinterpret_cast<const CodeObject*>(code)->instructions;
+    return PyCode_Addr2Line(code, static_cast<int>(last_instruction - first));
   }
 
   /// Once `a[i]` is hot, it runs __getitem__ without the hook, unless that function's version

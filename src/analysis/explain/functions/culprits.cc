@@ -31,6 +31,7 @@ class Comparison {
         usual_calls_(baseline.usual_calls),
         usual_(baseline.stacks_of(entry.piece)),
         is_exact_(is_blocked(entry.piece.blame.kind)),
+        is_await_(entry.piece.suspension == Suspension::kAwaiting),
         rounds_(rounds) {
     for (const Sighting& sighting : seen) late_.add(stacks_, sighting);
     if (!is_exact_) share_out(entry.total);
@@ -75,7 +76,8 @@ class Comparison {
     const FunctionId function = stacks_.function_of(finding.call);
     finding.excess = std::min(excess, excess_of(shown, function));
     finding.typical = typical_of(shown, function) / rounds_;
-    finding.is_new = usual_calls_.is_absent(stacks_.function_of(choice.own));
+    // Typical frames may await it too, beside something that takes longer.
+    finding.is_new = !is_await_ && usual_calls_.is_absent(stacks_.function_of(choice.own));
     return finding;
   }
 
@@ -148,6 +150,7 @@ class Comparison {
   Profile late_;
   /// Each sighting is a whole wait, and no sample.
   bool is_exact_;
+  bool is_await_;
   /// How many times the frame does the work of a typical one.
   int64_t rounds_;
   /// For how long a sample stands.

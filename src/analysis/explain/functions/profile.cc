@@ -13,6 +13,14 @@ Timestamp end_of_samples(const Index& index, const Step& step) {
              : end;
 }
 
+void add_await_sightings(std::span<const AwaitPlace> places, const Step& step, uint32_t entry,
+                         std::vector<Sighting>& into) {
+  const Timestamp end = step.ts + step.dur;
+  for (auto place = std::ranges::upper_bound(places, step.ts, {}, &AwaitPlace::end);
+       place != places.end() && place->ts < end; ++place)
+    into.push_back({entry, place->stack, std::min(place->end, end) - std::max(place->ts, step.ts)});
+}
+
 }  // namespace
 
 ThreadId sampled_thread_of(const Activity& activity) {
@@ -27,8 +35,10 @@ ThreadId sampled_thread_of(const Activity& activity) {
   }
 }
 
-void add_sightings(const Index& index, const Step& step, uint32_t entry,
+void add_sightings(const Index& index, UnitId unit, const Step& step, uint32_t entry,
                    std::vector<Sighting>& into) {
+  if (step.activity.suspension == Suspension::kAwaiting)
+    return add_await_sightings(index.await_places[unit.index()], step, entry, into);
   const ThreadId thread = sampled_thread_of(step.activity);
   if (!thread) return;
   const Table<StackSample>& samples = index.trace.stack_samples;

@@ -24,7 +24,8 @@ ThreadId sampled_thread_of(const Activity& activity);
 /// Whether those are the stacks at which it blocked, each of which is exact.
 inline bool is_blocked(Kind kind) { return kind == Kind::kSleep || kind == Kind::kIo; }
 
-void add_sightings(const Index& index, const Step& step, uint32_t entry,
+/// The step is on the path of `unit`.
+void add_sightings(const Index& index, UnitId unit, const Step& step, uint32_t entry,
                    std::vector<Sighting>& into);
 
 /// The kind of cause that a stack shows, in place of its piece's. Otherwise it is unknown.

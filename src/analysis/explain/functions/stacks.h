@@ -22,7 +22,7 @@ class Stacks {
  public:
   explicit Stacks(const Trace& trace);
 
-  bool empty() const { return trace_.stack_samples.empty(); }
+  bool empty() const { return trace_.stack_samples.empty() && trace_.callsites.empty(); }
 
   /// Where the thread was blocked just before `ts`, if the trace has that.
   CallsiteId blocked_at(ThreadId thread, Timestamp ts) const;

@@ -16,13 +16,13 @@ bool is_idle(const Index& index, const ThreadState& row) {
 }
 
 /// The loop's last sleeps in that time, the latest first.
-std::vector<ThreadState> find_idle_times(const Index& index, const Edge& await) {
+std::vector<ThreadState> find_idle_times(const Index& index, ThreadId loop, Timestamp from,
+                                         Timestamp to) {
   std::vector<ThreadState> sleeps;
-  for (const Id<ThreadState> id :
-       std::views::reverse(index.states.before(await.to.lane.thread.index(), await.to.ts)) |
-           std::views::take(kMostIdleStates)) {
+  for (const Id<ThreadState> id : std::views::reverse(index.states.before(loop.index(), to)) |
+                                      std::views::take(kMostIdleStates)) {
     const ThreadState row = index.trace.thread_states[id];
-    if (row.ts + row.dur <= await.from.ts) break;
+    if (row.ts + row.dur <= from) break;
     if (is_idle(index, row)) sleeps.push_back(row);
   }
   return sleeps;
@@ -52,10 +52,15 @@ bool is_await(const Index& index, const Edge& hand_over) {
   return unit.frame && unit.begin_thread == thread && hand_over.from.ts > unit.begin();
 }
 
+bool has_idled(const Index& index, ThreadId loop, Timestamp from, Timestamp to) {
+  return !find_idle_times(index, loop, from, to).empty();
+}
+
 std::vector<AwaitPart> divide_await(const Index& index, const Edge& hand_over) {
   using enum AwaitPart::Kind;
   const Timestamp since = hand_over.from.ts;
-  const std::vector<ThreadState> sleeps = find_idle_times(index, hand_over);
+  const std::vector<ThreadState> sleeps =
+      find_idle_times(index, hand_over.to.lane.thread, since, hand_over.to.ts);
   if (sleeps.empty()) return {{since, kLoopBusy}};
   std::vector<AwaitPart> parts = {{sleeps.front().ts + sleeps.front().dur, kLoopBusy}};
   if (const Edge wake_up = find_wake_up(index, hand_over, sleeps.front()); wake_up.from.lane) {

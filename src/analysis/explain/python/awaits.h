@@ -13,6 +13,9 @@ namespace weft::explain {
 /// Whether the hand-over resumes a coroutine, after its last stretch or a job that it gave away.
 bool is_await(const Index& index, const Edge& hand_over);
 
+/// Whether the thread's event loop had nothing to do at some moment between these two.
+bool has_idled(const Index& index, ThreadId loop, Timestamp from, Timestamp to);
+
 struct AwaitPart {
   enum class Kind : uint8_t {
     kLoopBusy,     // the thread did other work

@@ -134,9 +134,12 @@ bool was_never_woken(const Index& index, const Cause& cause) {
 
 std::string describe_sleep(const Explanation& explanation, const Cause& cause) {
   const Stacks& stacks = explanation.index().stacks;
-  if (cause.activity.suspension == Suspension::kAwaiting)
+  if (cause.activity.suspension == Suspension::kAwaiting) {
+    if (const CallsiteId call = cause.function.call)
+      return "it awaited for longer in " + function_in_sentence(explanation.index(), call);
     return label(culprit_of(explanation.index().trace, cause.activity)) +
            " awaited a timer, I/O or another task";
+  }
   if (was_stopped(explanation.index(), cause))
     return actor(explanation, cause, "was stopped by a signal or a debugger");
   if (was_never_woken(explanation.index(), cause))

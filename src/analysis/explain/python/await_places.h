@@ -1,0 +1,24 @@
+// In which calls a frame was suspended, as its producer has stated. See trace/await_facts.h.
+//
+// A frame with tasks awaits several things at once. Only one of them sets its time: the await that
+// ended last before the frame went on. So this follows the frame back from its end, into each task
+// whose end it waited for.
+#pragma once
+
+#include "trace/query/buckets.h"
+#include "trace/trace.h"
+
+namespace weft::explain {
+
+class Index;
+
+struct AwaitPlace {
+  Timestamp ts;
+  Timestamp end;
+  CallsiteId stack;
+};
+
+/// By unit, in order of time. Those of a unit do not overlap.
+Buckets<AwaitPlace> find_await_places(const Index& index);
+
+}  // namespace weft::explain
