@@ -417,7 +417,7 @@ def test_memory_that_may_not_be_read_gives_native_stacks_and_one_line(user_shell
     assert any("Py_RunMain" in names(sample) for sample in read_samples(user_shell))
 
 
-@pytest.mark.parametrize("name", ["3.10", "debian", "3.12", "3.13", "3.14", "3.15"])
+@pytest.mark.parametrize("name", ["3.10", "debian", "3.15", *heavy("3.12", "3.13", "3.14")])
 def test_the_layout_is_that_of_the_headers(shell, name):
     find_headers = shlex.quote("import sysconfig; print(sysconfig.get_path('include'))")
     shell.output_of(f"""
