@@ -83,8 +83,10 @@ struct Stretch {
   uint64_t bytes;
 };
 
-/// Gives memory to what is touched unasked, and to the first `reserved` slots.
-bool reserve(int file, uint32_t slots, uint32_t reserved, bool takes_all, bool locks) {
+/// Gives memory to what is touched unasked, and to the first `reserved` slots. `spare` is what the
+/// commons had when the size was chosen.
+bool reserve(int file, uint32_t slots, uint32_t reserved, int32_t spare, bool takes_all,
+             bool locks) {
   present_name_bytes =
       takes_all ? mapped_name_bytes : least(catalogue_bytes() + kFirstNameBytes, mapped_name_bytes);
   const Stretch stretches[] = {
@@ -101,10 +103,14 @@ bool reserve(int file, uint32_t slots, uint32_t reserved, bool takes_all, bool l
   if (locks) total = Buffer::bytes_for(slots) - (sizeof BufferPrefix::names - mapped_name_bytes);
 
   const auto cost = static_cast<int32_t>(total / kSlotBytes + 1);
-  const int32_t left = fetch_add(commons().spare_slots, -cost) - cost;
   errno = ENOSPC;
+  if (!locks || takes_all || slots == kMinSlots) {
+    spare = fetch_add(commons().spare_slots, -cost);
+  } else if (!replace(commons().spare_slots, spare, spare - cost)) {
+    return false;
+  }
   // A program that asks for all of it has chosen for itself.
-  bool has_memory = takes_all || (left >= -load<kRelaxed>(commons().overdraft_slots) &&
+  bool has_memory = takes_all || (spare - cost >= -load<kRelaxed>(commons().overdraft_slots) &&
                                   total <= free_bytes(file) / 3);
   for (const auto [offset, bytes] : stretches) {
     has_memory = has_memory && (bytes == 0 || fallocate(file, 0, static_cast<off_t>(offset),
@@ -141,7 +147,7 @@ bool size_and_map(int file, BufferSize wanted, bool locks, Buffer& buffer) {
     limit = slots_within(most_bytes - least<uint64_t>(most_bytes, sizeof(BufferPrefix)), limit);
   const uint32_t reserved = wanted.reserves_all ? limit : least(limit, kLeadSlots);
   if (ftruncate(file, static_cast<off_t>(Buffer::bytes_for(slots))) != 0 ||
-      !reserve(file, slots, reserved, wanted.reserves_all, locks) ||
+      !reserve(file, slots, reserved, spare, wanted.reserves_all, locks) ||
       !map_file(file, slots, wanted.reserves_all ? reserved : 0, buffer)) {
     return false;
   }
@@ -186,7 +192,7 @@ bool map_buffer(int file, int commons_file, BufferSize wanted, Buffer& buffer) {
   const bool locks = may_lock_memory();
   // Others that start at the same moment may have taken the share that it was sized for.
   bool is_mapped = false;
-  for (int attempts = locks ? 8 : 1; attempts > 0 && !is_mapped; --attempts)
+  for (int attempts = locks ? 32 : 1; attempts > 0 && !is_mapped; --attempts)
     is_mapped = size_and_map(file, wanted, locks, buffer);
   if (!is_mapped) {
     const int error = errno;

@@ -53,7 +53,8 @@ class ProgramSet {
   std::optional<Doorbell> doorbell_;
   std::list<ProgramSource> programs_;
   std::set<uint64_t> unreachable_;
-  bool has_newcomer_ = false;
+  /// Programs may be joining already when the capture begins.
+  bool has_newcomer_ = true;
   Timestamp next_measure_;
 };
 

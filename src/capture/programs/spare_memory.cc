@@ -44,8 +44,9 @@ void allot_memory(format::Commons& commons, uint64_t free_bytes, uint64_t taken_
   };
   const int32_t quarter = (slots(free_bytes) + slots(taken_bytes)) / 4;
   const int32_t spare = (quarter - slots(taken_bytes)) / static_cast<int32_t>(sharers);
-  if (may_raise || spare < load<kRelaxed>(commons.spare_slots))
-    store<kRelaxed>(commons.spare_slots, spare);
+  // Not a store, which would forget what a program takes at this moment.
+  const int64_t change = int64_t{spare} - load<kRelaxed>(commons.spare_slots);
+  if (may_raise || change < 0) fetch_add(commons.spare_slots, static_cast<int32_t>(change));
   store<kRelaxed>(commons.overdraft_slots, quarter / 2);
 }
 
