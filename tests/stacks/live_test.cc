@@ -175,6 +175,16 @@ TEST_F(LiveStacks, SamplesThatFindNoRoomAreCounted) {
             "1,1");
 }
 
+// Nothing more is written to that ring, so the kernel never tells of the loss.
+TEST_F(LiveStacks, SoAreThoseOfAProgramThatHasEndedSince) {
+  output_of(
+      as_user("./weft record --sources none --stacks 10000 -- sh -c 'kill -STOP $PPID; "
+              "exec ./stack_subject plan plan plan resume' & wait -f $!"));
+  EXPECT_EQ(query("select value + (select count(*) from stack_sample) > 2500 "
+                  "from stats where name = 'samples_lost'"),
+            "1");
+}
+
 TEST_F(LiveStacks, LostChangesOfAnonymousCodeCostNoSample) {
   output_of(recording("rest halt plan remap resume rest rest", "--stacks 61") + " & wait -f $!");
   EXPECT_EQ(commonest("own glob '*/solve'"), "/_start/main/plan/solve,0");

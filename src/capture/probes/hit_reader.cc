@@ -18,7 +18,7 @@ constexpr uint64_t kHitRegisters = 0;
 constexpr bool kCallsPush = (kHitRegisters & 1 << 7) != 0;
 
 /// With less room than this, a ring may have refused a record.
-constexpr double kRoomBytes = 1024;
+constexpr size_t kRoomBytes = 1024;
 
 perf_event_attr output_event() {
   perf_event_attr event = plain_perf_event();
@@ -67,10 +67,8 @@ HitReader::HitReader(uint64_t ring_bytes) {
 
 void HitReader::read_until(Timestamp time, const Listener& listener) {
   std::vector<bool> was_full(rings_.size());
-  for (size_t index = 0; index < rings_.size(); ++index) {
-    const PerfRing& ring = rings_[index];
-    was_full[index] = (1 - ring.fill()) * static_cast<double>(ring.capacity_bytes()) < kRoomBytes;
-  }
+  for (size_t index = 0; index < rings_.size(); ++index)
+    was_full[index] = rings_[index].room_bytes() < kRoomBytes;
   const auto next_time = [](PerfRing& ring) {
     const std::optional<PerfRecord> record = next_record(ring);
     return record ? std::optional(record->time) : std::nullopt;

@@ -5,6 +5,9 @@
 namespace weft::stacks {
 namespace {
 
+/// With room for its registers and the kernel's calls.
+constexpr size_t kSampleBytes = kCopiedStackBytes + kKiB;
+
 // As measured by bench/stacks, with the recorder's work.
 constexpr Duration kCostOfStackAtSwitch = 6 * kMicrosecond;
 constexpr Duration kCostOfCountingFault = 80;
@@ -67,8 +70,14 @@ std::vector<const PerfRing*> Sampler::rings() {
   return all;
 }
 
-size_t Sampler::ring_samples() {
-  return running_.rings().at(0).capacity_bytes() / (kCopiedStackBytes + kKiB);
+size_t Sampler::ring_samples() { return running_.rings().at(0).capacity_bytes() / kSampleBytes; }
+
+std::vector<size_t> Sampler::full_rings() {
+  std::vector<size_t> full;
+  for (size_t index = 0; index < running_.rings().size(); ++index) {
+    if (running_.rings()[index].room_bytes() < kSampleBytes) full.push_back(index);
+  }
+  return full;
 }
 
 bool Sampler::has_clock_on_threads() const {

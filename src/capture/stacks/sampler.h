@@ -57,6 +57,8 @@ class Sampler {
 
   /// How many samples a ring of `running` holds.
   size_t ring_samples();
+  /// The indexes of those that have no room for another.
+  std::vector<size_t> full_rings();
 
   bool takes_waits() const { return leaving_ && !switches_.is_paused(); }
   bool lacks_clock() const { return !has_clock_on_threads() && !has_clock_on_cpus(); }

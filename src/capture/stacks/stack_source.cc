@@ -9,6 +9,7 @@
 #include <deque>
 #include <system_error>
 
+#include "capture/stacks/losses.h"
 #include "capture/stacks/python/python_stacks.h"
 #include "capture/stacks/sampler.h"
 #include "capture/stacks/wait_watcher.h"
@@ -48,6 +49,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
         longest_gap_(std::min(
             kLongestGap, settings.period * static_cast<Duration>(sampler_.ring_samples()) / 3)),
         switches_by_ring_(sampler_.running().rings().size()),
+        losses_(switches_by_ring_.size(), settings.period),
         writer_(*with_command_followed(&context), now()) {}
 
   Timestamp poll(Timestamp time) override {
@@ -75,14 +77,14 @@ class StackSource final : public SystemSource, Subjects::Listener {
       sampler_.forget_ended();
       subjects_.forget_ended();
     }
+    losses_.assume_the_most();
+    write_losses();
     writer_.events().flush();
   }
 
   void stop() override {
     if (end_) return;
     sampler_.close();
-    // The kernel would tell of that loss only with a later record.
-    if (sampler_.running().is_filling(0.98)) ++lost_;
     drain();
     end_ = drained_until_;
     watcher_.reset();
@@ -211,11 +213,17 @@ class StackSource final : public SystemSource, Subjects::Listener {
       std::ranges::move(news.sightings, std::back_inserter(sightings_));
     }
     const Timestamp since = std::exchange(drained_until_, now());
+    const std::vector<size_t> full_rings = sampler_.full_rings();
     python_.take_readings(since);
     subjects_.read_until(drained_until_);
+    for (const size_t ring : full_rings) losses_.note_full(ring, drained_until_);
     look_at_unseen_waits();
-    if (lost_ != 0) writer_.add_lost(std::exchange(lost_, 0));
+    write_losses();
     writer_.events().reach(drained_until_);
+  }
+
+  void write_losses() {
+    if (const uint64_t lost = losses_.take()) writer_.add_lost(lost);
   }
 
   void look_at_unseen_waits() {
@@ -278,13 +286,14 @@ class StackSource final : public SystemSource, Subjects::Listener {
   }
 
   void take(size_t ring, PerfRecord& record) {
+    losses_.note_record(ring, record.time);
     if (record.header.type == PERF_RECORD_LOST) {
-      lost_ += record.body.read<PerfLoss>().records;
+      losses_.note_kernels_count(ring, record.body.read<PerfLoss>().records);
     } else if (!subjects_.has_thread(record.pid, record.tid)) {
       // The record of its start may be among those that were lost.
       if (record.header.type == PERF_RECORD_SAMPLE && subjects_.has_lost_changes() &&
           subjects_.all().contains(record.pid))
-        ++lost_;
+        losses_.add_one();
     } else if (record.header.type == PERF_RECORD_SAMPLE) {
       take_sample(sampler_.running().rings()[ring].cpu(), record);
     } else if (record.header.type == PERF_RECORD_SWITCH) {
@@ -295,7 +304,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
   void take_sample(uint32_t cpu, PerfRecord& record) {
     symbols::AddressSpace* space = subjects_.space_of(record.pid, record.time);
     if (space == nullptr) {
-      if (subjects_.has_lost_changes()) ++lost_;
+      if (subjects_.has_lost_changes()) losses_.add_one();
       return;
     }
     const RawStack raw = RawStack::read(record.body);
@@ -343,6 +352,7 @@ class StackSource final : public SystemSource, Subjects::Listener {
   /// Between two drains.
   Duration longest_gap_;
   std::vector<uint64_t> switches_by_ring_;
+  Losses losses_;
   Places places_;
   python::PythonStacks python_{subjects_, places_, sampler_.rings(), tell_};
   StackWriter writer_;
@@ -352,7 +362,6 @@ class StackSource final : public SystemSource, Subjects::Listener {
   /// By pid and tid.
   std::set<std::pair<uint32_t, uint32_t>> unseen_waits_;
   Sampler::Load load_;
-  uint64_t lost_ = 0;
   Timestamp start_ = now();
   Timestamp first_drain_;
   Timestamp drained_until_;

@@ -82,9 +82,13 @@ File PerfRing::follow(pid_t tid, const perf_event_attr& event) const {
   return file;
 }
 
-double PerfRing::fill() const {
+size_t PerfRing::room_bytes() const {
   const uint64_t head = __atomic_load_n(&map_->data_head, __ATOMIC_RELAXED);
-  return static_cast<double>(head - map_->data_tail) / static_cast<double>(data_bytes_);
+  return data_bytes_ - static_cast<size_t>(head - map_->data_tail);
+}
+
+double PerfRing::fill() const {
+  return 1 - static_cast<double>(room_bytes()) / static_cast<double>(data_bytes_);
 }
 
 const std::byte* PerfRing::data() const {

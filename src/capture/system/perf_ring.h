@@ -33,6 +33,7 @@ class PerfRing {
   File follow(pid_t tid, const perf_event_attr& event) const;
 
   size_t capacity_bytes() const { return data_bytes_; }
+  size_t room_bytes() const;
   double fill() const;
   /// The oldest record, in place if it can be, until `pop` removes it. Empty if there is none.
   std::span<const std::byte> peek();
