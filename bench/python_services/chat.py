@@ -2,8 +2,6 @@
 
 import asyncio
 import pickle
-import select
-import socket
 
 import language
 import traffic
@@ -25,25 +23,10 @@ class History:
         return pickle.dumps(language.WEIGHTS * conversations)
 
 
-class Sampler:
-    def __init__(self):
-        self.license_server, self.silent_end = socket.socketpair()
-
-    def search_beams(self, candidates):
-        best = 0.0
-        for candidate in range(candidates):
-            best = max(best * 0.99, language.WEIGHTS[candidate % 1000])
-        return best
-
-    def check_license(self, timeout):
-        return select.select([self.license_server], [], [], timeout)
-
-
 class Chat:
     def __init__(self):
         self.schedule = Schedule()
         self.chores = Chores(self.schedule)
-        self.sampler = Sampler()
 
     async def generate(self, passages, plant):
         match plant.variant:
@@ -51,10 +34,6 @@ class Chat:
                 self.chores.background.submit(plant.compute, History.count_pairs, 7000)
             case "C call":
                 self.chores.background.submit(plant.compute, History.checkpoint, 50)
-            case "computing":
-                plant.compute(self.sampler.search_beams, 6000)
-            case "blocking":
-                plant.block(self.sampler.check_license)
         self.chores.do(plant)
         for passage in passages:
             yield language.relevance(passage)

@@ -2,16 +2,15 @@
 
 import asyncio
 import re
-import time
 
 import language
 import traffic
 from chores import Chores
-from plants import Schedule, named
+from plants import Schedule
 
 
 async def serve():
-    schedule = Schedule(helper=["computing", "blocking", "awaiting"])
+    schedule = Schedule()
     chores = Chores(schedule)
     loop = asyncio.get_running_loop()
     log = " ".join(language.WORDS[:200])
@@ -27,18 +26,6 @@ async def serve():
     def redact_log(pages):
         return secret.sub("***", log * pages)
 
-    def fit_projection(steps):
-        weight = 0.0
-        for step in range(steps):
-            weight += 0.01 * (language.WEIGHTS[step % 1000] - weight)
-        return weight
-
-    def read_vocabulary(seconds):
-        time.sleep(seconds)
-
-    async def query_store(seconds):
-        await asyncio.sleep(seconds)
-
     async def embed_text(passages):
         with schedule.request() as plant:
             await asyncio.sleep(0.001)
@@ -47,13 +34,6 @@ async def serve():
                     loop.run_in_executor(None, plant.compute, compact_cache, 12000)
                 case "C call":
                     loop.run_in_executor(None, plant.compute, redact_log, 20)
-                case "computing":
-                    plant.compute(fit_projection, 12000)
-                case "blocking":
-                    plant.block(read_vocabulary)
-                case "awaiting":
-                    with plant.timed(named(query_store)):
-                        await query_store(plant.ms / 1000)
             chores.do(plant)
             return [language.relevance(passage) for passage in passages]
 

@@ -2,16 +2,11 @@
 
 import collections
 import sys
-import time
 
 import torch
 from plants import Plant, Schedule
 
 FEATURES, BATCH = 512, 32
-
-
-def fetch_shard(seconds):
-    time.sleep(seconds)
 
 
 class Recordings(torch.utils.data.Dataset):
@@ -25,8 +20,6 @@ class Recordings(torch.utils.data.Dataset):
         index, plant = key
         if plant.kind == "slow-worker":
             plant.compute(self.decode_oversized, 12000)
-        elif plant.kind == "sleeping-worker":
-            plant.block(fetch_shard)
         return torch.full([FEATURES], index / BATCH), plant
 
 

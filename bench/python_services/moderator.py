@@ -1,10 +1,8 @@
 """Threaded, in decorated functions: a socket server, whose client is another process."""
 
 import collections
-import contextlib
 import functools
 import json
-import queue
 import socketserver
 import subprocess
 import threading
@@ -17,7 +15,6 @@ from plants import Schedule
 schedule = Schedule()
 chores = Chores(schedule)
 calls = collections.Counter()
-idle_connections = queue.Queue()
 
 
 def counted(function):
@@ -44,17 +41,6 @@ def upload_statistics(windows):
 
 
 @counted
-def compile_blocklist(entries):
-    return {language.WORDS[entry % 2000].upper()[::-1] for entry in range(entries)}
-
-
-@counted
-def borrow_connection(timeout):
-    with contextlib.suppress(queue.Empty):
-        return idle_connections.get(timeout=timeout)
-
-
-@counted
 def moderate_post(passages):
     with schedule.request() as plant:
         score = language.relevance(passages[0])
@@ -63,10 +49,6 @@ def moderate_post(passages):
                 chores.background.submit(plant.compute, expire_tokens, 12000)
             case "C call":
                 chores.background.submit(plant.compute, upload_statistics, 2)
-            case "computing":
-                plant.compute(compile_blocklist, 5000)
-            case "blocking":
-                plant.block(borrow_connection)
         chores.do(plant)
         return max(score, *map(language.relevance, passages[1:]))
 

@@ -17,28 +17,29 @@ MS = 1_000_000
 SHORTEST_MS, LONGEST_MS = 15, 60
 TRIES_PER_PLANT = 6
 
+# Where a kind has none, each service brings its own.
 VARIANTS = {
     "gc": ["own thread", "other thread", "automatic"],
     "gil": ["pure Python", "C call"],
-    "helper": ["computing", "blocking"],
+    "helper": [],
     "import": ["slow body", "long source", "standard"],
     "operator": ["crowd", "gallery"],
     "slow-worker": ["decoding"],
-    "sleeping-worker": ["fetching"],
+    "sleeping-worker": [],
     "hog": ["burst"],
 }
-# These are measured by the clock. All others are measured by their thread's CPU time.
-WAITING = {"blocking", "awaiting", "fetching"}
+# Variants that begin so are measured by the clock, and all others by their thread's CPU time.
+WAITING = ("blocking", "awaiting")
 
 
 def now():
     return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
 
 
-def named(function):
-    """The answer that names a function. Python 3.10's frames have only the plain name."""
-    plain = [function.__name__] if sys.version_info < (3, 11) else []
-    return {"functions": [function.__qualname__, *plain]}
+def named(*functions):
+    """The answer that names any of these. Python 3.10's frames have only the plain name."""
+    plain = [function.__name__ for function in functions] if sys.version_info < (3, 11) else []
+    return {"functions": [function.__qualname__ for function in functions] + plain}
 
 
 @dataclasses.dataclass
@@ -55,12 +56,16 @@ class Plant:
     request: tuple[int, int] | None = None
     goes_on: bool = False  # it needs the next request too
 
+    @property
+    def waits(self):
+        return self.variant.startswith(WAITING)
+
     def start(self):
         self._began = now(), time.thread_time_ns()
 
     def stop(self, answer):
         (begin, cpu), end = self._began, now()
-        self.spent_ns = end - begin if self.variant in WAITING else time.thread_time_ns() - cpu
+        self.spent_ns = end - begin if self.waits else time.thread_time_ns() - cpu
         self.answer, self.span = answer, (begin, end)
 
     @contextlib.contextmanager
@@ -73,22 +78,31 @@ class Plant:
         with self.timed(named(function)):
             function(round(self.effort * items_per_ms))
 
-    def block(self, function):
-        with self.timed(named(function)):
-            function(self.ms / 1000)
+    @contextlib.contextmanager
+    def slows(self, variant, *functions):
+        """Yields the milliseconds that the block should add: 0, unless this is such a plant.
+
+        The right answers are `functions`: the slow helper, and those that work for it alone.
+        A function that other helpers call too is no answer, as it does not say which was slow.
+        """
+        if variant == self.variant:
+            with self.timed(named(*functions)):
+                yield self.ms if self.waits else self.effort
+        else:
+            yield 0
 
 
 class Schedule:
     """One plant at a time, with a dozen calm requests between them."""
 
-    def __init__(self, **variants):
+    def __init__(self, own_variants=()):
         counts = dict(word.split("=") for word in sys.argv if "=" in word)
         self.random = random.Random(int(sys.argv[-len(counts) - 1]))
         self.kinds = set(counts)
         self.done = False
         self._wanted = []
         for kind, count in counts.items():
-            choices = (VARIANTS | variants)[kind]
+            choices = VARIANTS[kind] or own_variants
             first = self.random.randrange(len(choices))
             self._wanted += [(kind, choices[(first + i) % len(choices)]) for i in range(int(count))]
         self.random.shuffle(self._wanted)

@@ -40,24 +40,10 @@ class Ranker:
         self.reporter = Reporter()
         self.queries = queue.Queue()
 
-    def rebuild_index(self, postings):
-        index = {}
-        for posting in range(postings):
-            word = language.WORDS[posting % 2000]
-            index[word] = index.get(word, 0) + 1
-        return index
-
-    def fetch_profile(self, seconds):
-        time.sleep(seconds)
-
     def rank(self, passages):
         with self.schedule.request() as plant:
             if plant.kind == "gil":
                 self.reporter.jobs.put(plant)
-            elif plant.variant == "computing":
-                plant.compute(self.rebuild_index, 8000)
-            elif plant.variant == "blocking":
-                plant.block(self.fetch_profile)
             self.chores.do(plant)
             return sorted(passages, key=language.relevance)
 

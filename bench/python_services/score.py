@@ -90,10 +90,10 @@ def print_breakdown(plants):
             cells[plant["kind"], plant["variant"], column].append(plant)
     order = "threaded", "asyncio", "fork", "spawn", "debian", "3.10", "3.15", "frameworks"
     columns = [name for name in (*order, "as a user") if any(key[2] == name for key in cells)]
-    print(f"\n{'right/planted':26}", *(f"{name:>10}" for name in columns))
+    print(f"\n{'right/planted':42}", *(f"{name:>10}" for name in columns))
     for kind, variant in sorted({key[:2] for key in cells}):
         tallies = (tally(cells[kind, variant, column]) for column in columns)
-        print(f"{kind + ', ' + variant:26}", *(f"{each:>10}" for each in tallies))
+        print(f"{kind + ', ' + variant:42}", *(f"{each:>10}" for each in tallies))
 
 
 def print_miss(plant):
