@@ -139,6 +139,9 @@ class Schedule:
             if self._plant is None and len(self._calm_ns) >= 30:
                 self._due = end
 
+    def typical_ns(self):
+        return statistics.median_low(self._calm_ns)
+
     def _next_plant(self):
         if self._plant:
             tried = self._wanted.pop()
@@ -159,7 +162,7 @@ class Schedule:
         if plant.spent_ns > 0 and plant.variant != "standard":
             self._speeds[plant.variant] = plant.effort * MS / plant.spent_ns
         begin, end = plant.request
-        typical = statistics.median_low(self._calm_ns)
+        typical = self.typical_ns()
         delay = end - begin - typical
         within = min(plant.spent_ns, min(end, plant.span[1]) - max(begin, plant.span[0]))
         if not SHORTEST_MS * MS <= delay <= LONGEST_MS * MS:

@@ -10,12 +10,10 @@ import time
 
 import outside
 import torch
-from plants import Schedule
+from plants import MS, Schedule
 
 STALLS = ["blocking on a socket", "blocking in a sleep", "blocking on a tool", "blocking on a pool"]
 WORKERS, PREFETCH, BATCH, BANDS = 2, 3, 8, 40
-# The prefetched batches hide about so much of a stall.
-HIDDEN_MS = 20
 
 
 class Clips(torch.utils.data.IterableDataset):
@@ -102,8 +100,10 @@ class Trainer:
         """Gives the next worker a shard, or at the end None."""
         plant = None if self.schedule.done else self.schedule.take()
         if plant:
-            plant.ms += HIDDEN_MS
             self.assigned.append(plant)
+        if plant and plant.kind:
+            # A stall delays nothing until the prefetched batches are used up.
+            plant.ms += (WORKERS * PREFETCH - 1) * self.schedule.typical_ns() / MS
         next(self.next_worker).put(plant)
 
     def learn(self, audio):
