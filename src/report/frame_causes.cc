@@ -1,5 +1,6 @@
 #include "report/frame_causes.h"
 
+#include "analysis/explain/report/cause_words.h"
 #include "analysis/explain/report/function_words.h"
 #include "analysis/explain/report/stream_words.h"
 #include "analysis/explain/report/words.h"

@@ -12,8 +12,11 @@ constexpr const char* kCategory = "await";
 constexpr std::string_view kBetweenCalls = " ← ";
 /// Its argument: how long ago the coroutine was suspended, which was in a frame scope too.
 constexpr const char* kWaitedKey = "waited_ns";
+/// Its argument, if the end of one of the frame's tasks let it go on: how long ago that was.
+constexpr const char* kTaskEndedKey = "task_ended_ns";
 
-/// The category of an instant, in a frame scope, at which one of the frame's tasks ends.
-constexpr const char* kTaskEndCategory = "await.end";
+/// The category of an instant at which an event loop has looked for timers and I/O that are due. A
+/// loop that has stated three within a millisecond may leave the next out.
+constexpr const char* kPollCategory = "await.poll";
 
 }  // namespace weft::await_facts

@@ -420,6 +420,38 @@ TEST_F(Throughput, LostTimeIsInNoRateOrShare) {
   EXPECT_TRUE(contains(text, "was idle 70% of the time in which nothing was lost"));
 }
 
+TEST_F(Throughput, LoopsThatTakeTurnsOnAThreadAreMeasuredApart) {
+  const auto pass = [&](std::string_view stream, int first, int count, Us load, auto work, Us dur) {
+    for (int number = first; number < first + count; ++number) {
+      const FrameId frame = a_.begin(number, a_.now, 0, stream);
+      a_.run("load", load).run(work, dur).end(frame);
+    }
+  };
+  for (int epoch = 0; epoch < 4; ++epoch) {
+    pass("step", 20 * epoch, 20, 2000, "Adam.step", 8000);
+    pass("validation", 5 * epoch, 5, 3000, "forward", 1000);
+  }
+  const std::vector<explain::Throughput> streams = find_throughput(index());
+  EXPECT_EQ(describe_limit(streams.at(0)),
+            "The bottleneck at 100 fps is thread a, in use 100% of the time: 80% in Adam.step, 20% "
+            "in load.");
+  EXPECT_EQ(describe_limit(streams.at(1)),
+            "The bottleneck at 250 fps is thread a, in use 100% of the time: 75% in load, 25% in "
+            "forward.");
+}
+
+TEST_F(Throughput, StreamsThatShareAThreadDoLimitEachOther) {
+  for (int number = 0; number < 50; ++number) {
+    const FrameId frame = a_.until(10'000 * number).begin(number, a_.now);
+    a_.work_for(frame, "detect", 3000).end(frame);
+    for (int sweep = 0; sweep < 2; ++sweep) {
+      const FrameId other = a_.sleep(10).begin(2 * number + sweep, a_.now, 0, "radar");
+      a_.work_for(other, "fft", 3000).end(other);
+    }
+  }
+  EXPECT_TRUE(contains(limit(), "The bottleneck at 100 fps is thread a, in use 90% of the time"));
+}
+
 TEST_F(Throughput, LostTimeHidesNoBottleneck) {
   lose_frames(20, 70, 5000);
   pipeline(5000, 4900, 10);

@@ -303,6 +303,21 @@ TEST_P(PythonAsAnyUser, WhatTheLoopDidBeforeItsLastSleepHeldUpNothing) {
   EXPECT_THAT(text(), HasSubstr("respond awaited a timer, I/O or another task."));
 }
 
+TEST_P(PythonAsAnyUser, OfALoopThatNeitherSleepsNorStatesPollsOnlyOneLongCallIsNamed) {
+  const std::string crunch = kLoop + "crunch@/srv/service.py";
+  loop.until(1000);
+  for (int number = 0; number < 60; ++number) {
+    run(crunch, 50'000);
+    const FrameId frame = loop.begin(number, loop.now, 0, "respond");
+    loop.work_for(frame, "respond", 1000);
+    run(crunch, number == 20 ? 43'000 : 3000);
+    if (number == 40) loop.run("rotate_logs", 30'000);
+    loop.work_for(frame, "respond", 1000).end(frame);
+  }
+  finish();
+  EXPECT_EQ(verdicts(trace), "20: unknown missing data +40000\n40: compute rotate_logs +30000\n");
+}
+
 /// Frames whose coroutines state where they were suspended.
 class Awaits : public PythonAsAnyUser {
  protected:
@@ -335,6 +350,10 @@ class Awaits : public PythonAsAnyUser {
                     const ArgSetId arguments = sketch.builder.begin_args();
                     sketch.builder.add_arg(sketch.text(await_facts::kWaitedKey),
                                            int64_t{(loop.run(1).now - since) * kMicrosecond});
+                    if (const Us ended = std::exchange(awaited_task_end_, 0)) {
+                      sketch.builder.add_arg(sketch.text(await_facts::kTaskEndedKey),
+                                             int64_t{(loop.now - ended) * kMicrosecond});
+                    }
                     sketch.builder.add(Instant{Sketch::at(loop.now), sketch.text(calls),
                                                sketch.text(await_facts::kCategory),
                                                sketch.builder.track_of(loop.thread), arguments});
@@ -343,15 +362,25 @@ class Awaits : public PythonAsAnyUser {
         .now;
   }
 
-  /// The stretch that has just run was the last of its task.
-  void end_task() {
-    sketch.builder.add(Instant{Sketch::at(loop.now - 1), sketch.text("task"),
-                               sketch.text(await_facts::kTaskEndCategory),
-                               sketch.builder.track_of(loop.thread)});
+  /// For a coroutine that goes on because a task has ended.
+  void resume_after_task(const std::string& calls, Us since, Us task_end) {
+    awaited_task_end_ = task_end;
+    resume(calls, since);
+  }
+
+  /// Rounds in which the loop polls, and has a millisecond of other work.
+  void go_round(int rounds) {
+    for (int round = 0; round < rounds; ++round) {
+      sketch.builder.add(Instant{Sketch::at(loop.run(1).now), sketch.text("poll"),
+                                 sketch.text(await_facts::kPollCategory),
+                                 sketch.builder.track_of(loop.thread)});
+      run(kLoop + "crunch@/srv/service.py", 1000);
+    }
   }
 
  private:
   FrameId frame_;
+  Us awaited_task_end_ = 0;
 };
 
 INSTANTIATE_TEST_SUITE_P(Scheduler, Awaits,
@@ -374,47 +403,69 @@ TEST_P(Awaits, OfSeveralTasksTheLastToEndIsNamed) {
     const Us second = start_task();
     const Us third = start_task();
     resume(sleep_in("load_user"), first, number == kPlanted ? 40'000 : 2000);
-    end_task();
-    resume(sleep_in("load_items"), second, number == kPlanted ? 45'000 : 4000);
-    end_task();
-    // One that goes on has let nothing end.
-    resume(sleep_in("heartbeat"), third);
-    resume(kRespond, since);
+    const Us end = resume(sleep_in("load_items"), second, number == kPlanted ? 45'000 : 4000);
+    resume(sleep_in("write_log"), third);
+    resume_after_task(kRespond, since, end);
   });
   EXPECT_EQ(verdict(), "sleep respond load_items");
 }
 
-TEST_P(Awaits, TasksThatEndTogetherLeaveTheFunctionThatWaitedForThem) {
-  serve_requests([&](int number, Us since) {
-    const Us first = start_task();
-    const Us second = start_task();
-    resume(sleep_in("load_user"), first, number == kPlanted ? 40'000 : 2000);
-    end_task();
-    resume(sleep_in("write_log"), second);
-    end_task();
-    resume(kRespond, since);
-  });
-  EXPECT_EQ(verdict(), "sleep respond respond");
-}
-
-TEST_P(Awaits, ATaskThatNothingWaitsForIsNotNamed) {
+TEST_P(Awaits, ATaskThatHappensToEndJustThenIsNotNamed) {
   serve_requests([&](int number, Us since) {
     resume(sleep_in("write_log"), start_task(), number == kPlanted ? 40'000 : 2000);
-    end_task();
-    resume("query (/srv/service.py:20) ← " + std::string(kRespond), since,
-           number == kPlanted ? 45'000 : 5000);
+    resume("query (/srv/service.py:20) ← " + std::string(kRespond), since);
   });
   EXPECT_EQ(verdict(), "sleep respond query");
 }
 
 TEST_P(Awaits, ALibrarysTaskCountsForTheFunctionThatWaitsForIt) {
   serve_requests([&](int number, Us since) {
-    resume("get (/venv/lib/python3.11/site-packages/http/client.py:7)", start_task(),
-           number == kPlanted ? 40'000 : 2000);
-    end_task();
-    resume("query (/srv/service.py:20) ← " + std::string(kRespond), since);
+    const Us end = resume("get (/venv/lib/python3.11/site-packages/http/client.py:7)", start_task(),
+                          number == kPlanted ? 40'000 : 2000);
+    resume_after_task("query (/srv/service.py:20) ← " + std::string(kRespond), since, end);
   });
   EXPECT_EQ(verdict(), "sleep respond query");
+}
+
+TEST_P(Awaits, ABusyLoopIsBlamedOnlyForItsLastRounds) {
+  serve_requests([&](int number, Us since) {
+    go_round(number == kPlanted ? 45 : 5);
+    resume("query (/srv/service.py:20) ← " + std::string(kRespond), since);
+  });
+  EXPECT_THAT(text(), HasSubstr("(+40.0 ms): it awaited for longer in query (service.py:20)."));
+  EXPECT_THAT(text(), Not(HasSubstr("event loop")));
+}
+
+TEST_P(Awaits, NorForTheRoundsBeforeEachStretchOfATaskBeside) {
+  serve_requests([&](int number, Us since) {
+    Us beat = start_task();
+    for (int left = number == kPlanted ? 15 : 2; left > 0; --left) {
+      go_round(3);
+      beat = resume(sleep_in("heartbeat"), beat);
+    }
+    resume(sleep_in("load_user", kRespond), since);
+  });
+  EXPECT_EQ(verdict(), "sleep respond load_user");
+}
+
+TEST_P(Awaits, ACallbackThatBlocksABusyLoopIsNamed) {
+  serve_requests([&](int number, Us since) {
+    go_round(3);
+    if (number == kPlanted) run(kLoop + "rotate_logs@/srv/service.py", 40'000);
+    go_round(2);
+    resume(sleep_in("load_user", kRespond), since);
+  });
+  EXPECT_EQ(verdict(), "compute loop rotate_logs");
+}
+
+TEST_P(Awaits, ButNotIfTheTimerWasDueOnlyLater) {
+  serve_requests([&](int number, Us since) {
+    go_round(1);
+    if (number == kPlanted) run(kLoop + "rotate_logs@/srv/service.py", 40'000);
+    go_round(number == kPlanted ? 15 : 4);
+    resume(sleep_in("load_user", kRespond), since);
+  });
+  EXPECT_EQ(verdict(), "sleep respond load_user");
 }
 
 TEST_P(Awaits, ANameThatListsNoCallsNamesNothing) {

@@ -12,7 +12,7 @@ weft_add_library(explain
     machine/cores.cc machine/counters.cc machine/phase.cc machine/quota_signs.cc machine/quotas.cc
     machine/stalls.cc
     path/cpu_waits.cc path/cpus.cc path/element_waits.cc path/own_work.cc path/path.cc
-    path/tasks.cc path/threads.cc path/waiters.cc
+    path/task_edges.cc path/tasks.cc path/thread_edges.cc path/threads.cc path/waiters.cc
     ${sources}
   PUBLIC weft_trace)
 
@@ -30,11 +30,11 @@ weft_add_library(explain_replay
 weft_add_library(explain_report
   SOURCES
     limits.cc
-    report/drop_words.cc report/function_words.cc report/gap_words.cc report/json.cc
-    report/stream_words.cc report/text.cc
+    report/cause_words.cc report/drop_words.cc report/function_words.cc report/gap_words.cc
+    report/json.cc report/stream_words.cc report/text.cc
     report/throughput_text.cc report/what_if_json.cc report/what_if_text.cc report/words.cc
     throughput/bottleneck.cc throughput/buffers.cc throughput/checks.cc throughput/idle.cc
-    throughput/parts.cc throughput/quota.cc throughput/ranks.cc throughput/resources.cc
-    throughput/spell.cc
+    throughput/parts.cc throughput/pauses.cc throughput/quota.cc throughput/ranks.cc
+    throughput/resources.cc throughput/spell.cc
   PUBLIC weft_explain weft_explain_replay
   PRIVATE weft_analysis nlohmann_json::nlohmann_json)

@@ -58,6 +58,7 @@ Index::Index(const Trace& trace, const Options& options)
   find_serial_devices();
   find_watched_tasks();
   await_places = find_await_places(*this);
+  loop_polls = find_loop_polls(trace);
   machine = Machine(*this);
   if (units.source != UnitSource::kWakeUps) find_due_times(*this);
 }

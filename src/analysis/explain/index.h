@@ -164,6 +164,7 @@ class Index {
   std::vector<Stage> stages;
   std::vector<bool> python_processes;
   Buckets<AwaitPlace> await_places;  // by unit
+  Buckets<Timestamp> loop_polls;     // by thread
 
   /// Without those of `misaligned`.
   StateTimeline states;

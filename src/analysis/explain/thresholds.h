@@ -108,6 +108,9 @@ constexpr Duration kLongestTimeSlice = 10 * kMillisecond;
 constexpr int kMostRivals = 3;
 /// An event loop that is woken for a coroutine resumes it within this time.
 constexpr Duration kLoopReaction = kMillisecond;
+/// What comes in one round of an event loop is noticed in the second, and resumes its coroutine in
+/// the third.
+constexpr size_t kRoundsToResume = 3;
 
 // What the machine did.
 

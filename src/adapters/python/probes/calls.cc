@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "adapters/python/probes/event_loop.h"
 #include "adapters/python/probes/greenlets.h"
 #include "adapters/python/probes/suspension.h"
 #include "adapters/python/thread_names.h"
@@ -145,6 +146,11 @@ std::unique_ptr<Call> take_suspended(CallId id) {
   return node ? std::move(node.mapped()) : nullptr;
 }
 
+bool is_any_suspended() {
+  const std::scoped_lock lock(waiting->mutex);
+  return !waiting->calls.empty();
+}
+
 void note_running_after_exception(CallId id) {
   const std::scoped_lock lock(waiting->mutex);
   if (Call* call = find_interrupted()) call->suspension.note_running(id);
@@ -159,7 +165,7 @@ void note_await_after_exception(const AwaitingCall& inner, PyObject* yielded) {
   interrupted_call = nullptr;
   if (!call->frame->is_open() || call->function->is_off.load(std::memory_order_relaxed)) return;
   WEFT_FRAME_SCOPE(call->frame->handle());
-  call->suspension.state();
+  call->suspension.state(call->frame.get());
   call->suspension.begin_anew();
   list_await(*call);
 }
@@ -173,8 +179,18 @@ bool start_call(CallId id, Function& function) {
   return start_for(id, function, waiting->take(waiting->work, id));
 }
 
-bool start_job(CallId id, Function& function, const void* job) {
-  return start_for(id, function, waiting->take(waiting->work, job));
+bool start_hand_over(CallId id, Function& function, const void* work) {
+  switch (function.hand_over->kind) {
+    case HandOver::kRunsJob: return start_for(id, function, waiting->take(waiting->work, work));
+    case HandOver::kMakesJob: hand_over_work(work); break;
+    case HandOver::kMakesCallback: note_new_callback(work); break;
+    case HandOver::kRunsCallback: note_running_callback(work); break;
+    case HandOver::kPolls:
+      if (is_any_suspended()) state_poll();
+      break;
+    case HandOver::kStartsTask: break;
+  }
+  return function.is_wanted() && start_call(id, function);
 }
 
 bool resume_call(CallId id) {
@@ -182,7 +198,8 @@ bool resume_call(CallId id) {
   if (interrupted_call != nullptr) note_running_after_exception(id);
   if (!call) return false;
   begin_stretch(std::move(call));
-  if (innermost_call->frame_scope.id_ != 0) innermost_call->suspension.state();
+  if (innermost_call->frame_scope.id_ != 0)
+    innermost_call->suspension.state(innermost_call->frame.get());
   return true;
 }
 
@@ -216,7 +233,9 @@ void leave_call(CallId id, Exit exit) {
   if (exit == Exit::kRaises && call->slice.id_ != 0)
     WEFT_INSTANT_DYNAMIC(format::kCallCategory, format::kThrewInstant);
   if (exit == Exit::kYields) call->suspension.begin(id);
-  if (exit != Exit::kYields && call->is_task() && call->frame_scope.id_ != 0) state_end_of_task();
+  // A task that ends at once, within its maker, is awaited by nothing yet.
+  if (exit != Exit::kYields && call->is_task() && innermost_in_frame() == nullptr)
+    note_end_of_task(call->frame.get());
   end_stretch(*call);
   // A task that outlives its frame is of no more concern.
   if (exit != Exit::kYields || !(call->verdict.is_slice || call->frame->is_open()))
@@ -275,6 +294,7 @@ void forget_parents_calls() {
   innermost_call = nullptr;
   interrupted_call = nullptr;
   waiting = new Waiting;
+  forget_parents_callbacks();
 }
 
 }  // namespace weft::python::probes

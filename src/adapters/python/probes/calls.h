@@ -41,8 +41,8 @@ Ref frame_to_hand_over(PyObject* coroutine);
 /// `work` is to be done for the frame that this thread works for, if any. It is a job, or the id of
 /// a coroutine that has not started.
 void hand_over_work(const void* work);
-/// As start_call, for the function that runs a job.
-bool start_job(CallId id, Function& function, const void* job);
+/// As start_call, for a function with a `hand_over` that starts no task. `work` is its parameter.
+bool start_hand_over(CallId id, Function& function, const void* work);
 
 /// The thread goes on in another greenlet, each of which has calls of its own.
 void switch_calls(const void* from, const void* to);

@@ -89,8 +89,8 @@ bool begin_evaluation(OldFrame& frame, Function& function, bool is_thrown_into) 
     if (!frame.is_fresh()) return resume_call(&frame);
   } else if (const HandOver* hand_over = function.hand_over) {
     PyObject* work = frame.locals[hand_over->position];
-    if (hand_over->kind == HandOver::kRunsJob) return start_job(&frame, function, work);
-    hand_over->kind == HandOver::kMakesJob ? hand_over_work(work) : hand_over_task<OldFrame>(work);
+    if (hand_over->kind != HandOver::kStartsTask) return start_hand_over(&frame, function, work);
+    hand_over_task<OldFrame>(work);
   } else if (function.candidate.name.ends_with("__getitem__")) {
     frame.keep_calls_visible();
   }

@@ -29,8 +29,8 @@ constexpr long kIsAsyncGenerator = 0x200;
 constexpr long kIsGenerator = 0x20 | kIsAsyncGenerator;
 constexpr long kIsCoroutine = 0x80;
 
-/// Only the fourth is the standard loop's, so the others serve uvloop too.
-constexpr std::array<HandOver, 7> kHandOvers{{
+/// The fourth and the last three are the standard loop's. The others serve uvloop too.
+constexpr std::array<HandOver, 10> kHandOvers{{
     {"asyncio.tasks", "create_task", HandOver::kStartsTask, "coro", 0},
     {"asyncio.tasks", "ensure_future", HandOver::kStartsTask, "coro_or_future", 0},
     {"asyncio.tasks", "_ensure_future", HandOver::kStartsTask, "coro_or_future", 0},
@@ -38,6 +38,10 @@ constexpr std::array<HandOver, 7> kHandOvers{{
     {"asyncio.taskgroups", "TaskGroup.create_task", HandOver::kStartsTask, "coro", 1},
     {"concurrent.futures.thread", "_WorkItem.__init__", HandOver::kMakesJob, "self", 0},
     {"concurrent.futures.thread", "_WorkItem.run", HandOver::kRunsJob, "self", 0},
+    {"asyncio.events", "Handle.__init__", HandOver::kMakesCallback, "self", 0},
+    {"asyncio.events", "Handle._run", HandOver::kRunsCallback, "self", 0},
+    {"asyncio.selector_events", "BaseSelectorEventLoop._process_events", HandOver::kPolls, "self",
+     0},
 }};
 
 /// Their functions run before the program does, or around it, and have names such as `main`.

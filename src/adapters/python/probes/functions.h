@@ -6,14 +6,15 @@
 
 namespace weft::python::probes {
 
-/// A function of the standard library through which work passes to another task or thread.
+/// A function of the standard library through which work passes to another task, thread or
+/// callback.
 struct HandOver {
-  enum Kind : uint8_t { kStartsTask, kMakesJob, kRunsJob };
+  enum Kind : uint8_t { kStartsTask, kMakesJob, kRunsJob, kMakesCallback, kRunsCallback, kPolls };
 
   const char* module;
   const char* function;
   Kind kind;
-  /// The one that holds the coroutine or the job.
+  /// The one that holds the coroutine, the job or the callback.
   const char* parameter;
   unsigned position;
 };

@@ -32,8 +32,9 @@ void ask_for_events(PyObject* code, long events) {
 }
 
 void ask_for_local_events(PyObject* code, const Function& function) {
-  ask_for_events(
-      code, function.is_wanted() || function.hand_over != nullptr ? local_events : yield_event);
+  const bool runs_jobs =
+      function.hand_over != nullptr && function.hand_over->kind == HandOver::kRunsJob;
+  ask_for_events(code, function.is_wanted() || runs_jobs ? local_events : yield_event);
 }
 
 /// What a callback returns. Once a function is switched off, its code stops calling back.
@@ -73,9 +74,9 @@ bool begin_monitored_call(PyFrameObject* frame, Function& function) {
   if (const HandOver* hand_over = function.hand_over) {
     const Ref work(PyFrame_GetVarString(frame, hand_over->parameter));
     PyErr_Clear();
-    if (hand_over->kind == HandOver::kRunsJob) return start_job(frame, function, work.get());
-    hand_over->kind == HandOver::kMakesJob ? hand_over_work(work.get())
-                                           : hand_over_coroutine(work.get());
+    if (hand_over->kind != HandOver::kStartsTask)
+      return start_hand_over(frame, function, work.get());
+    hand_over_coroutine(work.get());
   }
   return start_call(frame, function);
 }

@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include "adapters/python/probes/event_loop.h"
+
 namespace weft::python::probes {
 namespace {
 
@@ -70,9 +72,9 @@ void Suspension::begin(CallId outermost) {
   if (!chain_.empty()) since_ns_ = weft_now_ns();
 }
 
-void Suspension::state() const {
+void Suspension::state(const void* frame) const {
   if (chain_.empty()) return;
-  const uint64_t waited_ns = weft_now_ns() - since_ns_;
+  const uint64_t now_ns = weft_now_ns();
   // Of a library, only the function that the program called is of interest.
   const auto is_library = [&](const AwaitingCall& call) {
     const std::string& library = call.function->library;
@@ -83,7 +85,12 @@ void Suspension::state() const {
     if (is_library(chain_[index]) && is_library(chain_[index + 1])) continue;
     if (!name.add(chain_[index])) break;
   }
-  WEFT_INSTANT_DYNAMIC("await", name.c_str(), WEFT_INT("waited_ns", waited_ns));
+  if (const TaskEnd task = take_end_of_task(); task.frame == frame) {
+    WEFT_INSTANT_DYNAMIC("await", name.c_str(), WEFT_INT("waited_ns", now_ns - since_ns_),
+                         WEFT_INT("task_ended_ns", now_ns - task.ns));
+  } else {
+    WEFT_INSTANT_DYNAMIC("await", name.c_str(), WEFT_INT("waited_ns", now_ns - since_ns_));
+  }
 }
 
 void Suspension::note_running(CallId id) {
@@ -98,8 +105,6 @@ void Suspension::begin_anew() {
   }
   begin(chain_.back().id);
 }
-
-void state_end_of_task() { WEFT_INSTANT("await.end", "task"); }
 
 bool is_await(const Function& function, PyObject* value) {
   return !function.place.empty() && (function.kind == Function::kCoroutine || !is_item(value));

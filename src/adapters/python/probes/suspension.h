@@ -16,8 +16,8 @@ class Suspension {
   void add(const AwaitingCall& call, PyObject* value);
   /// The outermost has yielded.
   void begin(CallId outermost);
-  /// States it in the trace, if it was an await. A frame scope must be open.
-  void state() const;
+  /// States it in the trace, if it was an await. A scope of `frame` must be open.
+  void state(const void* frame) const;
   /// Null if it is no await.
   CallId innermost() const { return chain_.empty() ? nullptr : chain_.front().id; }
 
@@ -38,9 +38,6 @@ class Suspension {
   size_t running_ = 0;
   uint64_t since_ns_ = 0;
 };
-
-/// In the frame scope of its last stretch.
-void state_end_of_task();
 
 /// Whether a call of `function` that yields `value` awaits, and does not hand out an item.
 bool is_await(const Function& function, PyObject* value);

@@ -1,6 +1,6 @@
 #include "analysis/explain/python/await_places.h"
 
-#include "analysis/explain/python/awaits.h"
+#include "analysis/explain/index.h"
 #include "trace/await_facts.h"
 #include "trace/await_stacks.h"
 
@@ -10,12 +10,18 @@ namespace {
 /// Tasks that are nested deeper count as part of the await around them.
 constexpr int kDeepestTask = 16;
 
-MaybeInt waited_ns_of(const Trace& trace, const Instant& instant) {
+ThreadId thread_of(const Trace& trace, const Instant& instant) {
+  return instant.track_id ? trace.tracks[instant.track_id].utid : ThreadId();
+}
+
+/// An argument that says how long ago something was; 0 if that is not within the trace.
+Duration time_ago(const Trace& trace, const Instant& instant, std::string_view key) {
   for (const Arg arg : trace.args_of(instant.arg_set_id)) {
     const int64_t* const value = std::get_if<int64_t>(&arg.value);
-    if (value != nullptr && trace.strings[arg.key] == await_facts::kWaitedKey) return *value;
+    if (value != nullptr && trace.strings[arg.key] == key)
+      return *value > 0 && *value <= instant.ts - trace.start ? *value : 0;
   }
-  return {};
+  return 0;
 }
 
 class AwaitFollower {
@@ -25,13 +31,8 @@ class AwaitFollower {
     const std::map<StringId, CallsiteId> stacks = find_await_stacks(trace);
     if (stacks.empty()) return;
     const StringId category = trace.strings.find(await_facts::kCategory);
-    const StringId task_end = trace.strings.find(await_facts::kTaskEndCategory);
     for (const Instant instant : trace.instants.rows()) {
-      if (instant.category == category) {
-        add(instant, stacks.at(instant.name));
-      } else if (task_end && instant.category == task_end) {
-        if (const TurnId turn = turn_of(instant)) task_ends_.insert(turn);
-      }
+      if (instant.category == category) add(instant, stacks.at(instant.name));
     }
   }
 
@@ -55,20 +56,20 @@ class AwaitFollower {
     /// The turn at whose end it began.
     TurnId earlier;
     CallsiteId stack;
+    /// The last turn of the task whose end let it go on, if any did.
+    TurnId task;
   };
 
-  TurnId turn_of(const Instant& instant) const {
-    const ThreadId thread =
-        instant.track_id ? index_.trace.tracks[instant.track_id].utid : ThreadId();
-    return thread ? index_.turns.at(thread.index(), instant.ts).id : TurnId();
-  }
-
   void add(const Instant& instant, CallsiteId stack) {
-    const Duration waited = waited_ns_of(index_.trace, instant).value_or(0);
-    const TurnId later = turn_of(instant);
-    if (!later || waited <= 0 || waited > instant.ts - index_.trace.start) return;
-    if (const TurnId earlier = find_turn_ending_near(turns_[later], turns_[later].ts - waited))
-      awaits_.try_emplace(later, Await{earlier, stack});
+    const ThreadId thread = thread_of(index_.trace, instant);
+    const TurnId later = thread ? index_.turns.at(thread.index(), instant.ts).id : TurnId();
+    if (!later) return;
+    const auto turn_at = [&](std::string_view key) {
+      const Duration ago = time_ago(index_.trace, instant, key);
+      return ago != 0 ? find_turn_ending_near(turns_[later], turns_[later].ts - ago) : TurnId();
+    };
+    if (const TurnId earlier = turn_at(await_facts::kWaitedKey))
+      awaits_.try_emplace(later, Await{earlier, stack, turn_at(await_facts::kTaskEndedKey)});
   }
 
   /// Of the turns of the same frame and thread before `later`. A wait is measured a moment apart
@@ -96,13 +97,11 @@ class AwaitFollower {
                    std::vector<AwaitPlace>& places) const {
     for (auto await = awaits_.find(turn); await != awaits_.end() && turns_[turn].ts > outer.ts;
          await = awaits_.find(turn)) {
-      const auto [earlier, stack] = await->second;
+      const auto [earlier, stack, task] = await->second;
       AwaitPlace place{std::max(end_of(earlier), outer.ts), turns_[turn].ts,
                        tells_more(stack, outer.stack) ? stack : outer.stack};
-      if (depth < kDeepestTask && may_wait_for_task(stack)) {
-        if (const TurnId task = find_awaited_task(turn, place.ts))
-          place.end = follow(task, place, depth + 1, places);
-      }
+      if (task && end_of(task) > end_of(earlier) && depth < kDeepestTask)
+        place.end = follow(task, place, depth + 1, places);
       if (place.stack && place.ts < place.end) places.push_back(place);
       turn = earlier;
     }
@@ -119,49 +118,10 @@ class AwaitFollower {
     return library.empty() || library == stacks.python.library_of(outer_own);
   }
 
-  /// Not if it is in asyncio's sleep, or its locks, queues or streams.
-  bool may_wait_for_task(CallsiteId stack) const {
-    if (!stack || index_.stacks.python.library_of(stack) != "asyncio") return bool{stack};
-    const std::string_view file = index_.trace.strings[index_.trace.callsites[stack].file];
-    return file.ends_with("/taskgroups.py") ||
-           (file.ends_with("/tasks.py") && index_.stacks.name_of(stack) != "sleep");
-  }
-
-  /// The stack of the await that ended as the turn began, if any.
-  CallsiteId stack_before(TurnId turn) const {
-    const auto await = awaits_.find(turn);
-    return await != awaits_.end() ? await->second.stack : CallsiteId();
-  }
-
-  FunctionId function_before(TurnId turn) const {
-    const CallsiteId own = index_.stacks.innermost_own(stack_before(turn));
-    return own ? index_.stacks.function_of(own) : FunctionId();
-  }
-
-  /// The last turn of the task whose end let a coroutine go on in `resumed`. It ended after
-  /// `since`, and after the loop's last sleep. None if tasks in different functions fit that.
-  TurnId find_awaited_task(TurnId resumed, Timestamp since) const {
-    const Turn turn = turns_[resumed];
-    const WorkList ended = index_.work_of(turn.unit).ended_by(turn.ts);
-    TurnId last;
-    for (const Work& work : std::views::reverse(ended) | std::views::take(Index::kLargestPool)) {
-      if (work.end <= since) break;
-      if (!task_ends_.contains(work.turn) || turns_[work.turn].ts >= turn.ts) continue;
-      if (has_idled(index_, turn.thread, work.end, turn.ts)) break;
-      if (last && function_before(work.turn) != function_before(last)) return {};
-      if (!last) last = work.turn;
-      // Those that ended before may be its own tasks.
-      if (may_wait_for_task(stack_before(last))) break;
-    }
-    return last;
-  }
-
   const Index& index_;
   const decltype(Units::turns)& turns_;
   /// By the turn at whose begin each ended.
   std::map<TurnId, Await> awaits_;
-  /// The last turn of each task.
-  std::set<TurnId> task_ends_;
 };
 
 }  // namespace
@@ -174,6 +134,18 @@ Buckets<AwaitPlace> find_await_places(const Index& index) {
             for (size_t unit = 0; unit < units; ++unit) {
               const std::vector<AwaitPlace> places = follower.places_of(UnitId(unit));
               for (const AwaitPlace& place : std::views::reverse(places)) add(unit, place);
+            }
+          }};
+}
+
+Buckets<Timestamp> find_loop_polls(const Trace& trace) {
+  const StringId category = trace.strings.find(await_facts::kPollCategory);
+  if (!category) return {};
+  return {trace.threads.size(), [&](auto add) {
+            for (const Instant instant : trace.instants.rows()) {
+              if (instant.category != category) continue;
+              if (const ThreadId thread = thread_of(trace, instant))
+                add(thread.index(), instant.ts);
             }
           }};
 }

@@ -21,4 +21,7 @@ struct AwaitPlace {
 /// By unit, in order of time. Those of a unit do not overlap.
 Buckets<AwaitPlace> find_await_places(const Index& index);
 
+/// By thread, in order: when its event loop looked for timers and I/O that were due.
+Buckets<Timestamp> find_loop_polls(const Trace& trace);
+
 }  // namespace weft::explain

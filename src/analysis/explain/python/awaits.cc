@@ -1,7 +1,10 @@
 #include "analysis/explain/python/awaits.h"
 
+#include <map>
+
 #include "analysis/explain/path/cpus.h"
 #include "analysis/explain/python/waits.h"
+#include "trace/query/coverage.h"
 
 namespace weft::explain {
 namespace {
@@ -43,6 +46,71 @@ Edge find_wake_up(const Index& index, const Edge& await, const ThreadState& last
           .rule = wake->woken_by == WakeSource::kInterrupt ? Rule::kSocket : Rule::kWakeUp};
 }
 
+/// The await that set the frame's time just before `ts`, if that is stated.
+const AwaitPlace* find_place_before(const Index& index, UnitId unit, Timestamp ts) {
+  const std::span<const AwaitPlace> places = index.await_places[unit.index()];
+  const auto place = std::ranges::lower_bound(places, ts, {}, &AwaitPlace::end);
+  return place != places.end() && place->ts < ts ? &*place : nullptr;
+}
+
+bool is_timer(const Stacks& stacks, CallsiteId stack) {
+  return stacks.python.library_of(stack) == "asyncio" && stacks.name_of(stack) == "sleep";
+}
+
+/// The earliest that a coroutine can have been ready, if it went on at `resumed`.
+Timestamp earliest_ready(std::span<const Timestamp> polls, Timestamp resumed) {
+  const size_t before = std::ranges::upper_bound(polls, resumed) - polls.begin();
+  return before >= kRoundsToResume ? polls[before - kRoundsToResume] : kMinTimestamp;
+}
+
+/// For a loop that states no polls. A coroutine runs once a round, so if some frame ran more often
+/// at the end of the `busy` time than it takes rounds to resume one, this returns since when.
+Timestamp begin_of_last_rounds(const Index& index, ThreadId loop, Interval busy) {
+  std::map<UnitId, size_t> stretches;
+  for (const TurnId id : std::views::reverse(index.turns.before(loop.index(), busy.to)) |
+                             std::views::take(kMostIdleStates)) {
+    const Turn turn = index.units.turns[id];
+    if (turn.ts < busy.from) break;
+    if (++stretches[turn.unit] > kRoundsToResume) return turn.ts;
+  }
+  return busy.from;
+}
+
+Timestamp middle_of(Interval wait) { return wait.from + wait.length() / 2; }
+
+/// The time around the middle of the wait in which the loop neither slept nor polled.
+Interval find_middle_round(Interval wait, std::span<const ThreadState> sleeps,
+                           std::span<const Timestamp> polls) {
+  Interval round = wait;
+  const auto cut_at = [&](Timestamp from, Timestamp to) {
+    if (from <= middle_of(wait)) round.from = std::max(round.from, to);
+    if (to > middle_of(wait)) round.to = std::min(round.to, from);
+  };
+  for (const ThreadState& sleep : sleeps) cut_at(sleep.ts, sleep.ts + sleep.dur);
+  const auto next = std::ranges::upper_bound(polls, middle_of(wait));
+  if (next != polls.begin()) cut_at(next[-1], next[-1]);
+  if (next != polls.end()) cut_at(*next, *next);
+  return round;
+}
+
+/// The longest turn, slice or blocking call that began in the wait, and lasts over its middle. The
+/// loop cannot have gone round in that.
+Interval find_middle_work(const Index& index, ThreadId loop, Interval wait) {
+  Interval longest{wait.from, wait.from};
+  const auto consider = [&](const auto& row) {
+    const Interval work = Interval{row.ts, row.ts + row.dur}.clipped_to(wait);
+    if (row.ts >= wait.from && work.length() > longest.length()) longest = work;
+  };
+  const Timestamp middle = middle_of(wait);
+  if (const TurnId id = index.turns.at(loop.index(), middle).id) consider(index.units.turns[id]);
+  if (const SliceId id = index.place_at(loop, middle).id) consider(index.trace.slices[id]);
+  if (const Id<ThreadState> id = index.states.at(loop.index(), middle).id) {
+    const ThreadState row = index.trace.thread_states[id];
+    if (index.state_of(row) != RunState::kRunning && !is_idle(index, row)) consider(row);
+  }
+  return longest;
+}
+
 }  // namespace
 
 bool is_await(const Index& index, const Edge& hand_over) {
@@ -52,29 +120,48 @@ bool is_await(const Index& index, const Edge& hand_over) {
   return unit.frame && unit.begin_thread == thread && hand_over.from.ts > unit.begin();
 }
 
-bool has_idled(const Index& index, ThreadId loop, Timestamp from, Timestamp to) {
-  return !find_idle_times(index, loop, from, to).empty();
-}
-
 std::vector<AwaitPart> divide_await(const Index& index, const Edge& hand_over) {
   using enum AwaitPart::Kind;
-  const Timestamp since = hand_over.from.ts;
-  const std::vector<ThreadState> sleeps =
-      find_idle_times(index, hand_over.to.lane.thread, since, hand_over.to.ts);
-  if (sleeps.empty()) return {{since, kLoopBusy}};
-  std::vector<AwaitPart> parts = {{sleeps.front().ts + sleeps.front().dur, kLoopBusy}};
-  if (const Edge wake_up = find_wake_up(index, hand_over, sleeps.front()); wake_up.from.lane) {
-    parts.push_back({since, kOtherThread, wake_up});
-    return parts;
+  const ThreadId loop = hand_over.to.lane.thread;
+  const Interval wait{hand_over.from.ts, hand_over.to.ts};
+  const std::vector<ThreadState> sleeps = find_idle_times(index, loop, wait.from, wait.to);
+  const Timestamp woke = sleeps.empty() ? wait.from : sleeps.front().ts + sleeps.front().dur;
+  if (!sleeps.empty()) {
+    if (const Edge wake_up = find_wake_up(index, hand_over, sleeps.front()); wake_up.from.lane)
+      return {{woke, kLoopBusy}, {wait.from, kOtherThread, wake_up}};
   }
-  // The coroutine may be waiting for other tasks, which a loop that is stuck holds up too.
-  for (size_t i = 0; i < sleeps.size(); ++i) {
-    const Timestamp busy = i + 1 < sleeps.size() ? sleeps[i + 1].ts + sleeps[i + 1].dur : since;
-    if (sleeps[i].ts - busy <= (hand_over.to.ts - since) / 2) continue;
-    parts.push_back({sleeps[i].ts, kUnseen});
-    parts.push_back({busy, kLoopBusy});
+
+  const std::span<const Timestamp> polls = index.loop_polls[loop.index()];
+  // The stretch that follows may be of a task beside the one that sets the frame's time.
+  const AwaitPlace* const place = find_place_before(index, hand_over.unit, wait.to);
+  Timestamp ready;
+  Interval stuck = find_middle_round(wait, sleeps, polls);
+  if (!polls.empty()) {
+    ready = earliest_ready(polls, place != nullptr ? place->end : wait.to);
+  } else {
+    // A loop that does not sleep before the await either is just loaded, and may go round quickly.
+    const bool is_loaded =
+        sleeps.empty() &&
+        find_idle_times(index, loop, wait.from - wait.length(), wait.from).empty();
+    ready = is_loaded ? wait.to : begin_of_last_rounds(index, loop, {woke, wait.to});
+    if (is_loaded || begin_of_last_rounds(index, loop, stuck) > stuck.from)
+      stuck = find_middle_work(index, loop, wait);
   }
-  parts.push_back({since, kUnseen});
+  // The coroutine may be waiting for other tasks, which a loop that is stuck holds up too. But it
+  // holds up no timer that is known to have been due later.
+  const bool was_pending = !polls.empty() || stuck.to < woke;
+  if (stuck.length() <= wait.length() / 2 ||
+      (was_pending && place != nullptr && is_timer(index.stacks, place->stack)))
+    stuck = {wait.from, wait.from};
+
+  std::vector<AwaitPart> parts = {{std::max(ready, woke), kLoopBusy}};
+  const auto add_around_stuck = [&](Timestamp from, AwaitPart::Kind kind) {
+    parts.insert(
+        parts.end(),
+        {{std::max(from, stuck.to), kind}, {std::max(from, stuck.from), kLoopBusy}, {from, kind}});
+  };
+  add_around_stuck(woke, polls.empty() ? kUnknown : kUnseen);
+  add_around_stuck(wait.from, kUnseen);
   return parts;
 }
 
@@ -83,15 +170,17 @@ void add_awaiting(Trail& trail, Timestamp from, const Edge& hand_over) {
   if (from >= trail.now()) return;
   const ThreadId loop = hand_over.to.lane.thread;
   const Id<ThreadState> id = index.states.at(loop.index(), trail.now()).id;
-  const ThreadState sleep = id ? index.trace.thread_states[id] : ThreadState();
+  const ThreadState row = id ? index.trace.thread_states[id] : ThreadState();
+  const bool was_idle = id && is_idle(index, row);
   // Without a stack, it may have been another task that slept.
-  trail.add(from,
-            {.kind = Kind::kSleep,
-             .evidence = index.stacks.blocked_in(sleep) ? Evidence::kKernel : Evidence::kInferred,
-             .suspension = Suspension::kAwaiting,
-             .thread = loop,
-             .culprit_name = index.units[trail.unit].stream});
-  if (id) suspect_sudden_hog(trail, sleep);
+  const Evidence of_sleep = index.stacks.blocked_in(row) ? Evidence::kKernel : Evidence::kInferred;
+  const bool was_polling = !was_idle && !index.loop_polls[loop.index()].empty();
+  trail.add(from, {.kind = Kind::kSleep,
+                   .evidence = was_polling ? Evidence::kRecorded : of_sleep,
+                   .suspension = Suspension::kAwaiting,
+                   .thread = loop,
+                   .culprit_name = index.units[trail.unit].stream});
+  if (was_idle) suspect_sudden_hog(trail, row);
 }
 
 }  // namespace weft::explain

@@ -1,6 +1,7 @@
-// The time between two stretches of a coroutine. Nothing records when it could have gone on, but
-// an event loop sleeps only while no coroutine can. So whatever the loop did after its last sleep
-// was in the way, and before that, the coroutine was waiting for something.
+// The time between two stretches of a coroutine. Nothing records when it could have gone on. But an
+// event loop sleeps only while no coroutine can, and takes only a few rounds to resume one that
+// can. So what the loop did in those rounds, and after its last sleep, was in the way. Before that,
+// the coroutine was waiting for something.
 #pragma once
 
 #include <vector>
@@ -13,14 +14,12 @@ namespace weft::explain {
 /// Whether the hand-over resumes a coroutine, after its last stretch or a job that it gave away.
 bool is_await(const Index& index, const Edge& hand_over);
 
-/// Whether the thread's event loop had nothing to do at some moment between these two.
-bool has_idled(const Index& index, ThreadId loop, Timestamp from, Timestamp to);
-
 struct AwaitPart {
   enum class Kind : uint8_t {
     kLoopBusy,     // the thread did other work
     kOtherThread,  // `wake_up` leads to the thread that the coroutine waited for
-    kUnseen        // it waited for a timer, or for something that is not in the trace
+    kUnseen,       // it waited for a timer, or for something that is not in the trace
+    kUnknown       // the loop was busy, and nothing tells whether that held the coroutine up
   };
 
   Timestamp from;
@@ -28,7 +27,7 @@ struct AwaitPart {
   Edge wake_up;
 };
 
-/// They cover the time of such a hand-over, the latest first.
+/// They cover the time of such a hand-over, the latest first. Some may be empty.
 std::vector<AwaitPart> divide_await(const Index& index, const Edge& hand_over);
 
 /// Adds a step for a part that is unseen. Its culprit is the frame's stream.

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/explain/pipelines/stated.h"
+#include "analysis/explain/report/cause_words.h"
 #include "analysis/explain/report/words.h"
 
 namespace weft::explain {

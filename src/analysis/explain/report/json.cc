@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/explain/functions/culprits.h"
+#include "analysis/explain/report/cause_words.h"
 #include "analysis/explain/report/drop_words.h"
 #include "analysis/explain/report/function_words.h"
 #include "analysis/explain/report/report.h"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/explain/periods/wake_up_units.h"
+#include "analysis/explain/report/cause_words.h"
 #include "analysis/explain/report/function_words.h"
 #include "analysis/explain/report/words.h"
 #include "trace/query/python.h"

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "analysis/explain/periods/catching_up.h"
+#include "analysis/explain/report/cause_words.h"
 #include "analysis/explain/report/drop_words.h"
 #include "analysis/explain/report/function_words.h"
 #include "analysis/explain/report/gap_words.h"

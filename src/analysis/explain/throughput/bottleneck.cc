@@ -2,6 +2,7 @@
 
 #include "analysis/explain/pipelines/stated.h"
 #include "analysis/explain/throughput/buffers.h"
+#include "analysis/explain/throughput/pauses.h"
 #include "analysis/explain/throughput/resources.h"
 #include "analysis/explain/throughput/throughput.h"
 
@@ -130,7 +131,7 @@ std::optional<Throughput> survey_stream(const Index& index, std::span<const Unit
   std::vector<UnitId> some;
   const bool is_all_complete = std::ranges::all_of(all, is_complete);
   if (!is_all_complete) std::ranges::copy_if(all, std::back_inserter(some), is_complete);
-  const Spell spell = choose_spell(index, all, is_all_complete ? all : some, watched.pipeline);
+  const Spell spell = choose_spell(index, all, is_all_complete ? all : some, watched);
 
   const Unit first = units[spell.all.front()];
   Throughput throughput{.stream = first.stream,
@@ -139,13 +140,14 @@ std::optional<Throughput> survey_stream(const Index& index, std::span<const Unit
                         .resources = find_resources(index, spell, watched, collectives)};
   find_limit(index, spell, throughput);
   // A source's rate includes the frames that were dropped.
-  throughput.rate_hz =
-      throughput.limit == Limit::kSource ? rate_of_begins(index, all) : spell.ends_hz;
+  throughput.rate_hz = throughput.limit == Limit::kSource
+                           ? rate_of_begins(index, all, watched.pauses)
+                           : spell.ends_hz;
   if (!is_all_complete && throughput.limit == Limit::kResource) {
     const std::vector<UnitId> served =
         find_frames_served(index, spell.all, throughput.resources.front());
     if (served.size() > spell.complete.size()) {
-      const Spell with_dropped = choose_spell(index, all, served, watched.pipeline);
+      const Spell with_dropped = choose_spell(index, all, served, watched);
       throughput.rate_hz = with_dropped.ends_hz;
       throughput.frames_in_flight = with_dropped.frames_in_flight;
     }
@@ -196,7 +198,8 @@ std::vector<Throughput> find_throughput(const Index& index) {
   link_collectives(index, collectives);
   std::vector<Throughput> all;
   for (const auto& [complete, frames] : streams | std::views::take(kMostStreams)) {
-    if (auto throughput = survey_stream(index, frames, watched, collectives))
+    if (auto throughput =
+            survey_stream(index, frames, without_pauses(index, frames, watched), collectives))
       all.push_back(*std::move(throughput));
   }
   std::ranges::sort(all, {}, &Throughput::stream);

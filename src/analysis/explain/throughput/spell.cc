@@ -40,22 +40,24 @@ std::span<const UnitId> longest_backlog(const Units& units, std::span<const Unit
 }
 
 /// How many of `beat_of(frame)` come in a second; 0 if that is unknown.
-double rate_of(const Index& index, std::span<const UnitId> frames, auto beat_of) {
+double rate_of(const Index& index, std::span<const UnitId> frames, const Coverage& pauses,
+               auto beat_of) {
   const auto beats =
       frames | std::views::transform([&](UnitId id) { return beat_of(index.units[id]); });
-  if (index.losses.empty()) {
-    // The first and the last then say it all, and there may be millions between them.
-    const auto [first, last] = std::ranges::minmax(beats, {}, &Beat::ts);
-    return first.ts == last.ts ? 0 : real(frames.size() - 1) * kSecond / real(last.ts - first.ts);
-  }
+  const auto [first, last] = std::ranges::minmax(beats, {}, &Beat::ts);
+  const Interval whole{first.ts, last.ts};
+  const Duration active = whole.length() - pauses.within(whole);
+  if (active == 0) return 0;
+  // The first and the last then say it all, and there may be millions between them.
+  if (index.losses.empty()) return real(frames.size() - 1) * kSecond / real(active);
   std::vector<Beat> list(beats.begin(), beats.end());
   if (!std::ranges::is_sorted(list, {}, &Beat::ts)) std::ranges::stable_sort(list, {}, &Beat::ts);
-  return pace_of(index.trace, list).rate_hz.value_or(0);
+  return pace_of(index.trace, list).rate_hz.value_or(0) * (real(whole.length()) / real(active));
 }
 
-double rate_of_ends(const Index& index, std::span<const UnitId> frames) {
+double rate_of_ends(const Index& index, std::span<const UnitId> frames, const Coverage& pauses) {
   const Timestamp first_end = index.units[frames.front()].end();
-  return rate_of(index, frames, [&](const Unit& unit) {
+  return rate_of(index, frames, pauses, [&](const Unit& unit) {
     return Beat{std::max(first_end, unit.end()),
                 unit.end_track ? index.trace.tracks[unit.end_track].utid : ThreadId()};
   });
@@ -74,32 +76,33 @@ Watched find_watched(const Index& index) {
           watched_time_of_kernel(trace)};
 }
 
-double rate_of_begins(const Index& index, std::span<const UnitId> frames) {
-  return rate_of(index, frames, [](const Unit& unit) { return Beat{unit.ts, unit.begin_thread}; });
+double rate_of_begins(const Index& index, std::span<const UnitId> frames, const Coverage& pauses) {
+  return rate_of(index, frames, pauses,
+                 [](const Unit& unit) { return Beat{unit.ts, unit.begin_thread}; });
 }
 
 Spell choose_spell(const Index& index, std::span<const UnitId> all,
-                   std::span<const UnitId> complete, const Coverage& watched) {
+                   std::span<const UnitId> complete, const Watched& watched) {
   const Units& units = index.units;
   const std::span<const UnitId> frames = longest_backlog(units, complete);
   Spell spell{
       frames,
       {std::ranges::lower_bound(all, frames.front()), std::ranges::upper_bound(all, frames.back())},
       frames.size() < complete.size()};
-  Utilisation occupied(watched, {kMinTimestamp, kMaxTimestamp});
+  Utilisation occupied(watched.pipeline, {kMinTimestamp, kMaxTimestamp});
   double sum = 0;
   for (const UnitId id : frames) {
     const Interval flight{units[id].begin(), units[id].end()};
-    sum += real(watched.within(flight));
+    sum += real(watched.pipeline.within(flight));
     occupied.add(flight);
   }
   spell.bounds = {units[frames.front()].begin(), occupied.last_gap().from};
-  if (const Duration span = watched.within(spell.bounds); span != 0) {
+  if (const Duration span = watched.pipeline.within(spell.bounds); span != 0) {
     spell.frames_in_flight = sum / real(span);
-    spell.occupied = real(watched.total() - occupied.idle()) / real(span);
+    spell.occupied = real(watched.pipeline.total() - occupied.idle()) / real(span);
   }
-  spell.begins_hz = rate_of_begins(index, frames);
-  const double ends_hz = rate_of_ends(index, frames);
+  spell.begins_hz = rate_of_begins(index, frames, watched.pauses);
+  const double ends_hz = rate_of_ends(index, frames, watched.pauses);
   // The first step that ends with its device work fills the pipeline, and so is longer than a
   // period.
   const bool is_by_ends = ends_hz < spell.begins_hz || units[frames.front()].last_task;

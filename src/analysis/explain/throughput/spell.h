@@ -16,6 +16,8 @@ struct Watched {
   Coverage pipeline;
   Coverage engines;
   Coverage kernel;
+  /// What has been left out of those for one stream. Its rates leave that out too.
+  Coverage pauses;
 };
 
 Watched find_watched(const Index& index);
@@ -43,9 +45,9 @@ struct Spell {
 
 /// Both lists are in order of time.
 Spell choose_spell(const Index& index, std::span<const UnitId> all,
-                   std::span<const UnitId> complete, const Coverage& watched);
+                   std::span<const UnitId> complete, const Watched& watched);
 
 /// By the times at which they were due; 0 if it is unknown.
-double rate_of_begins(const Index& index, std::span<const UnitId> frames);
+double rate_of_begins(const Index& index, std::span<const UnitId> frames, const Coverage& pauses);
 
 }  // namespace weft::explain
