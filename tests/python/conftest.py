@@ -53,3 +53,9 @@ def python(request):
 def frameworks_python():
     """It has PyTorch, onnxruntime, pandas and pyarrow. Mark the test as heavy."""
     return find_python("frameworks")
+
+
+@pytest.fixture
+def torch_shell(package_shell, frameworks_python):
+    package_shell.environment |= {"PYTHON": frameworks_python, "PYTHONHASHSEED": "0"}
+    return package_shell
