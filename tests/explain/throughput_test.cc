@@ -449,7 +449,9 @@ TEST_F(Throughput, StreamsThatShareAThreadDoLimitEachOther) {
       a_.work_for(other, "fft", 3000).end(other);
     }
   }
-  EXPECT_TRUE(contains(limit(), "The bottleneck at 100 fps is thread a, in use 90% of the time"));
+  const explain::Throughput camera = find_throughput(index()).at(0);
+  EXPECT_NEAR(camera.rate_hz, 100, 0.1);
+  EXPECT_NEAR(camera.resources.at(0).used, 0.9, 0.01);
 }
 
 TEST_F(Throughput, LostTimeHidesNoBottleneck) {
