@@ -74,7 +74,6 @@ void Suspension::begin(CallId outermost) {
 
 void Suspension::state(const void* frame) const {
   if (chain_.empty()) return;
-  const uint64_t now_ns = weft_now_ns();
   // Of a library, only the function that the program called is of interest.
   const auto is_library = [&](const AwaitingCall& call) {
     const std::string& library = call.function->library;
@@ -85,6 +84,8 @@ void Suspension::state(const void* frame) const {
     if (is_library(chain_[index]) && is_library(chain_[index + 1])) continue;
     if (!name.add(chain_[index])) break;
   }
+  // As near as can be to the instant's own time, from which a reader counts back.
+  const uint64_t now_ns = weft_now_ns();
   if (const TaskEnd task = take_end_of_task(); task.frame == frame) {
     WEFT_INSTANT_DYNAMIC("await", name.c_str(), WEFT_INT("waited_ns", now_ns - since_ns_),
                          WEFT_INT("task_ended_ns", now_ns - task.ns));

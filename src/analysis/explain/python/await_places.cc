@@ -66,7 +66,7 @@ class AwaitFollower {
     if (!later) return;
     const auto turn_at = [&](std::string_view key) {
       const Duration ago = time_ago(index_.trace, instant, key);
-      return ago != 0 ? find_turn_ending_near(turns_[later], turns_[later].ts - ago) : TurnId();
+      return ago != 0 ? find_turn_ending_near(turns_[later], instant.ts - ago) : TurnId();
     };
     if (const TurnId earlier = turn_at(await_facts::kWaitedKey))
       awaits_.try_emplace(later, Await{earlier, stack, turn_at(await_facts::kTaskEndedKey)});
