@@ -123,6 +123,29 @@ def test_threads_and_processes_have_pythons_names(shell, python, method):
     assert shell.query("select * from instant where name = 'thread_name'") == []
 
 
+def test_a_thread_has_the_name_that_another_gives_it(shell, python):
+    shell.write(
+        "app.py",
+        """
+        import threading
+        go = threading.Event()
+        ended = threading.Thread(name="ended")
+        ended.start()
+        ended.join()
+        threads = [threading.Thread(target=go.wait, name="at first") for _ in range(3)]
+        for number, thread in enumerate(threads):
+            thread.start()
+            thread.name = f"worker {number}"
+        ended.name = "too late"  # One of the workers may have its ident by now.
+        threading.Thread().name = "never started"
+        go.set()
+        """,
+    )
+    shell.output_of(f"weft record -- {python} app.py")
+    names = shell.query("select name from thread where name not like 'python%' order by 1")
+    assert names == [("ended",), ("worker 0",), ("worker 1",), ("worker 2",)]
+
+
 def test_a_ring_keeps_the_name_of_a_thread_that_began_before_it(shell):
     shell.write(
         "app.py",

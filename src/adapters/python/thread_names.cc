@@ -1,14 +1,19 @@
 // The names of threading's threads, and of multiprocessing's processes for their first threads.
 //
 // They are only stated in the trace. The kernel's names are short, children inherit them, and
-// scripts find programs by them.
+// scripts find programs by them. Only a thread itself can state its name, so it states one that
+// another has given it when it next takes the GIL.
 #include "adapters/python/thread_names.h"
 
 #include <pthread.h>
 #include <weft/weft.h>
 
+#include <atomic>
 #include <cstdio>
 #include <ctime>
+#include <map>
+#include <mutex>
+#include <optional>
 
 #include "adapters/python/parts.h"
 #include "adapters/python/scripts.h"
@@ -19,20 +24,54 @@ extern "C" PyAPI_FUNC(PyObject*) PyInstanceMethod_New(PyObject* function);
 namespace weft::python {
 namespace {
 
-thread_local struct {
-  char text[128];
-  time_t stated_at;
-} own_name;
+struct ThreadName {
+  static constexpr time_t kNoName = 0;
+  static constexpr time_t kNotYet = -1;
 
-/// After a Thread or a Process. A name that cannot be had is left out.
-void take_name_of(PyObject* owner) {
+  /// The Thread or Process that it is named after. It is only compared, and may have been freed.
+  const PyObject* owner = nullptr;
+  char text[128]{};
+  /// In which second since boot, counted from 1.
+  std::atomic<time_t> stated_at = kNoName;
+};
+
+thread_local ThreadName own_name;
+
+/// It is never destroyed, since threads may outlive the program's end.
+struct NamedThreads {
+  /// Also for each name's text. No Python code runs under it.
+  std::mutex mutex;
+  std::map<pthread_t, ThreadName*> by_ident;
+}* named_threads;
+
+/// Registering a thread_local's destructor would wait for the loader's lock, while holding the GIL.
+std::optional<pthread_key_t> end_of_thread;
+
+void forget_this_thread(void* /*name*/) {
+  const std::lock_guard lock(named_threads->mutex);
+  named_threads->by_ident.erase(pthread_self());
+}
+
+/// Makes `owner` the one that this thread is named after, until the thread ends.
+void adopt(const PyObject* owner) {
+  if (!end_of_thread || pthread_setspecific(*end_of_thread, &own_name) != 0) return;
+  const std::lock_guard lock(named_threads->mutex);
+  own_name.owner = owner;
+  named_threads->by_ident[pthread_self()] = &own_name;
+}
+
+/// A name that cannot be had is left out. So is that of a Thread that has ended, whose `ident` may
+/// be another's by now.
+void take_name_of(PyObject* owner, pthread_t ident) {
   const Ref name(PyObject_GetAttrString(owner, "name"));
-  if (const char* text = name ? PyUnicode_AsUTF8AndSize(name.get(), nullptr) : nullptr) {
-    std::snprintf(own_name.text, sizeof own_name.text, "%s", text);
-    own_name.stated_at = -1;
-    repeat_thread_name();
-  }
+  const char* text = name ? PyUnicode_AsUTF8AndSize(name.get(), nullptr) : nullptr;
   PyErr_Clear();
+  if (text == nullptr || text[0] == '\0') return;
+  const std::lock_guard lock(named_threads->mutex);
+  const auto known = named_threads->by_ident.find(ident);
+  if (known == named_threads->by_ident.end() || known->second->owner != owner) return;
+  std::snprintf(known->second->text, sizeof own_name.text, "%s", text);
+  known->second->stated_at = ThreadName::kNotYet;
 }
 
 bool is_instance_of(PyObject* object, const char* type_name) {
@@ -42,25 +81,30 @@ bool is_instance_of(PyObject* object, const char* type_name) {
 
 /// Not for a greenlet, nor for the stand-in that threading makes for a thread of a native library,
 /// nor for the main thread, whose name says less than the program's.
-bool is_this_thread(PyObject* thread) {
-  const Ref ident(PyObject_GetAttrString(thread, "_ident"));
-  const bool is_same = ident && PyLong_AsUnsignedLong(ident.get()) == PyThread_get_thread_ident();
+void name_thread(PyObject* thread) {
+  const Ref number(PyObject_GetAttrString(thread, "_ident"));
+  const pthread_t ident = number ? PyLong_AsUnsignedLong(number.get()) : 0;
   PyErr_Clear();
-  return is_same && !is_instance_of(thread, "_DummyThread") &&
-         !is_instance_of(thread, "_MainThread");
+  if (is_instance_of(thread, "_DummyThread") || is_instance_of(thread, "_MainThread")) return;
+  if (ident == pthread_self()) adopt(thread);
+  take_name_of(thread, ident);
+  repeat_thread_name();
 }
 
 /// These two have the method that they stand in for as `plain`.
 PyObject* call_and_name_thread(PyObject* plain, PyObject* arguments, PyObject* keywords) {
   PyObject* result = PyObject_Call(plain, arguments, keywords);
   if (result == nullptr) return nullptr;
-  if (PyTuple_Size(arguments) > 0 && is_this_thread(PyTuple_GetItem(arguments, 0)))
-    take_name_of(PyTuple_GetItem(arguments, 0));
+  if (PyTuple_Size(arguments) > 0) name_thread(PyTuple_GetItem(arguments, 0));
   return result;
 }
 
 PyObject* name_process_and_call(PyObject* plain, PyObject* arguments, PyObject* keywords) {
-  if (PyTuple_Size(arguments) > 0) take_name_of(PyTuple_GetItem(arguments, 0));
+  if (PyTuple_Size(arguments) > 0) {
+    adopt(PyTuple_GetItem(arguments, 0));
+    take_name_of(PyTuple_GetItem(arguments, 0), pthread_self());
+    repeat_thread_name();
+  }
   return PyObject_Call(plain, arguments, keywords);
 }
 
@@ -98,16 +142,26 @@ void adapt_multiprocessing(PyObject* module) {
 }  // namespace
 
 void repeat_thread_name() {
-  auto& [text, stated_at] = own_name;
-  if (text[0] == '\0') return;
+  const time_t stated_at = own_name.stated_at.load(std::memory_order_relaxed);
+  if (stated_at == ThreadName::kNoName) return;
   timespec time{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-  if (std::exchange(stated_at, time.tv_sec) != time.tv_sec)
-    WEFT_INSTANT("weft", "thread_name", WEFT_STR("name", text));
+  if (stated_at == time.tv_sec + 1) return;
+  const std::lock_guard lock(named_threads->mutex);
+  own_name.stated_at = time.tv_sec + 1;
+  WEFT_INSTANT("weft", "thread_name", WEFT_STR("name", own_name.text));
 }
 
 void watch_thread_names() {
-  pthread_atfork(nullptr, nullptr, [] { own_name = {}; });
+  alignas(NamedThreads) static std::byte room[sizeof(NamedThreads)];
+  // A child has none of the other threads, one of which may have held the mutex.
+  const auto start_anew = [] {
+    named_threads = std::construct_at(reinterpret_cast<NamedThreads*>(&room));
+    own_name.stated_at = ThreadName::kNoName;
+  };
+  start_anew();
+  if (pthread_key_t key{}; pthread_key_create(&key, forget_this_thread) == 0) end_of_thread = key;
+  pthread_atfork(nullptr, nullptr, start_anew);
   when_imported("threading", adapt_threading);
   when_imported("multiprocessing", adapt_multiprocessing);
 }
