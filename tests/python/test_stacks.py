@@ -259,19 +259,19 @@ def test_deep_stacks_are_whole_up_to_the_limit(shell, python):
         + """\
 def down(depth, work): return list(map(down, [depth - 1], [work])) if depth else work()
 def dive(depth): return dive(depth - 1) if depth else too_deep()
-def deep(): spin(0.03)
-def too_deep(): spin(0.03)
-while time.thread_time() < 0.5:
+def deep(): spin(0.0003)
+def too_deep(): spin(0.0003)
+# They take short turns, so a sample of one is often read in the other.
+while time.thread_time() < 1:
     down(150, deep)
     dive(400)
 """,
     )
-    shell.output_of(f"{RECORD} -- {python} app.py")
+    record_from_another_cpu(shell, python)
     samples = [sample for sample in read_samples(shell) if "spin" in names(sample)]
     deep = {tuple(python_names(sample)) for sample in samples if "deep" in names(sample)}
     assert deep == {("<module>", *["down"] * 151, "deep", "spin")}
-    between = {name for s in samples for name in names(s)[: names(s).index("spin")]}
-    assert "_PyEval_EvalFrameDefault" not in between
+    assert not any("_PyEval_EvalFrameDefault" in names(sample) for sample in samples)
     too_deep = {
         (len(python_names(s)) > 200, s.incomplete, names(s)[0])
         for s in samples
@@ -307,6 +307,71 @@ for _ in range(20):
     assert seen == {("call_a", "made_a", "<a>"), ("call_b", "made_b", "<b>")}
 
 
+def record_from_another_cpu(shell, python, options=""):
+    """The program then runs on while its frames are being read."""
+    first, *_, last = sorted(os.sched_getaffinity(0)) * 2
+    shell.output_of(f"taskset -c {first} {RECORD} {options} -- taskset -c {last} {python} app.py")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("python", ["3.10", "debian", "3.15"], indirect=True)
+def test_code_that_is_freed_at_once_never_has_the_name_of_the_next(shell, python):
+    shell.write(
+        "app.py",
+        """
+        import time
+        def run(letter): exec(compile("for _ in range(1500): pass", f"<made {letter}>", "exec"))
+        def call_a(): run("a")
+        def call_b(): run("b")
+        while time.thread_time() < 1.5:
+            call_a()
+            call_b()
+        """,
+    )
+    record_from_another_cpu(shell, python, "--stacks 1999")
+    samples = [sample for sample in read_samples(shell) if "run" in python_names(sample)]
+    assert samples
+    seen = {
+        (python_names(sample)[1], call.file)
+        for sample in samples
+        for call in sample.calls
+        if call.file.startswith("<made")
+    }
+    assert seen <= {("call_a", "<made a>"), ("call_b", "<made b>")}
+
+
+def test_a_late_reading_gives_no_sample_the_next_function(shell):
+    """The program stops the recorder in one function, and lets it go on in the other."""
+    shell.write(
+        "app.py",
+        SPIN
+        + """\
+import os, signal
+def early():
+    os.kill(os.getppid(), signal.SIGSTOP)
+    spin(0.003)
+def late():
+    os.kill(os.getppid(), signal.SIGCONT)
+    spin(0.003)
+spin(0.2)
+for _ in range(60):
+    began = time.monotonic_ns()
+    early()
+    print(began, time.monotonic_ns())
+    late()
+""",
+    )
+    printed = shell.output_of(f"{RECORD} -- {DEBIAN_PYTHON} app.py")
+    spans = [tuple(map(int, line.split())) for line in printed.splitlines()]
+    rows = shell.query(
+        "select ts, stack_has(callsite_id, 'late') from stack_sample where kind = 'cpu'"
+    )
+    # A reading may be a millisecond after its sample.
+    in_early = [is_late for ts, is_late in rows if any(a < int(ts) < b - 1e6 for a, b in spans)]
+    assert set(in_early) == {"0"}
+    assert "1" in {is_late for _, is_late in rows}
+
+
 @pytest.mark.parametrize(
     "python", ["debian", *heavy("3.10", "3.12", "3.13", "3.15")], indirect=True
 )
@@ -328,8 +393,7 @@ def test_short_calls_are_seen_and_keep_their_callers(shell, python):
                 call_b()
         """,
     )
-    first, *_, last = sorted(os.sched_getaffinity(0)) * 2
-    shell.output_of(f"taskset -c {first} {RECORD} -- taskset -c {last} {python} app.py")
+    record_from_another_cpu(shell, python)
     stacks = [python_names(sample) for sample in read_samples(shell) if sample.kind == "cpu"]
     callers = [stack[1:] for stack in stacks if stack and stack[-1].startswith("leaf_")]
     wrong = [pair for pair in callers if pair not in (["call_a", "leaf_a"], ["call_b", "leaf_b"])]

@@ -175,7 +175,7 @@ bool is_alive(Memory& memory, const Layout& layout, uint64_t code) {
 
 Frame name_frame(Memory& memory, const Layout& layout, const RawFrame& raw) {
   if (!has_type(memory, layout, raw.code, "code")) memory.fail();
-  Frame frame{.loop = raw.loop, .bytecode = bytecode_of(memory, layout, raw)};
+  Frame frame{.loop = raw.loop, .code = raw.code, .bytecode = bytecode_of(memory, layout, raw)};
   const uint64_t name = memory.read(raw.code + layout.name);
   const uint64_t file = memory.read(raw.code + layout.file);
   frame.location = {read_text(memory, layout, name), read_text(memory, layout, file)};

@@ -1,5 +1,7 @@
 #include "capture/stacks/python/frame_chain.h"
 
+#include <algorithm>
+
 #include "format/stacks.h"
 
 namespace weft::stacks::python {
@@ -9,6 +11,8 @@ constexpr size_t kMostStates = 8192;
 constexpr size_t kMostFrames = format::kMostStackDepth + 1;
 /// Twice Python's default limit on recursion.
 constexpr size_t kMostSteps = 2000;
+/// So few frames lie close together, and are copied at nearly one moment.
+constexpr ptrdiff_t kMostNewFrames = 8;
 
 /// Where glibc keeps the tid in what a pthread_t points to.
 #if defined(__aarch64__)
@@ -73,6 +77,16 @@ bool follow_entry_frames(Memory& memory, const Layout& layout, uint64_t state, F
   return placed == chain.size();
 }
 
+std::optional<FrameChain> look_at_chain(Memory::Blocks& blocks, const Layout& layout,
+                                        uint64_t state, uint32_t tid) {
+  Memory memory(tid, blocks);
+  FrameChain chain;
+  if (tid_of(memory, layout, state) != tid) return chain;
+  const bool is_whole = layout.minor < 12 ? follow_c_frames(memory, layout, state, chain)
+                                          : follow_entry_frames(memory, layout, state, chain);
+  return is_whole && !memory.failed() ? std::optional(std::move(chain)) : std::nullopt;
+}
+
 }  // namespace
 
 HashMap<uint32_t, uint64_t> find_threads(Memory& memory, const Layout& layout, uint64_t runtime) {
@@ -91,13 +105,18 @@ HashMap<uint32_t, uint64_t> find_threads(Memory& memory, const Layout& layout, u
   return states;
 }
 
-std::optional<FrameChain> read_chain(Memory& memory, const Layout& layout, uint64_t state,
+/// While a long chain is copied, the thread may leave it and build another in its place. The copy
+/// would then join the two. So the outer frames must be the same in two looks.
+std::optional<FrameChain> read_chain(Memory::Blocks& blocks, const Layout& layout, uint64_t state,
                                      uint32_t tid) {
-  FrameChain chain;
-  if (tid_of(memory, layout, state) != tid) return chain;
-  const bool is_whole = layout.minor < 12 ? follow_c_frames(memory, layout, state, chain)
-                                          : follow_entry_frames(memory, layout, state, chain);
-  return is_whole && !memory.failed() ? std::optional(std::move(chain)) : std::nullopt;
+  std::optional<FrameChain> first = look_at_chain(blocks, layout, state, tid);
+  if (!first || first->empty()) return first;
+  std::optional<FrameChain> chain = look_at_chain(blocks, layout, state, tid);
+  if (!chain) return chain;
+  const auto changed =
+      std::mismatch(chain->rbegin(), chain->rend(), first->rbegin(), first->rend()).first;
+  if (chain->rend() - changed > kMostNewFrames) chain.reset();
+  return chain;
 }
 
 }  // namespace weft::stacks::python

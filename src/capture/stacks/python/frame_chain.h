@@ -17,6 +17,8 @@ struct RawFrame {
   uint32_t copy_index = 0;
   /// As `Frame::loop`.
   uint64_t loop = 0;
+
+  bool operator==(const RawFrame&) const = default;
 };
 
 /// Innermost first.
@@ -27,7 +29,7 @@ HashMap<uint32_t, uint64_t> find_threads(Memory& memory, const Layout& layout, u
 
 /// Empty unless `state` is that of the thread `tid`, and it has frames. Nothing if the chain is
 /// broken, as when it changes meanwhile. It ends a little past the depth that a stack may have.
-std::optional<FrameChain> read_chain(Memory& memory, const Layout& layout, uint64_t state,
+std::optional<FrameChain> read_chain(Memory::Blocks& blocks, const Layout& layout, uint64_t state,
                                      uint32_t tid);
 
 }  // namespace weft::stacks::python

@@ -11,8 +11,8 @@
 namespace weft::stacks::python {
 namespace {
 
-constexpr int kMostAttempts = 6;
-/// If a reading is interrupted for longer, the names that it finds may be those of other code.
+constexpr int kMostAttempts = 8;
+/// If a reading is interrupted for longer, its frames may be those of different stacks.
 constexpr Duration kLongestBreak = 100 * kMicrosecond;
 constexpr double kShareForSearches = 0.01;
 constexpr Duration kCostOfBlock = kMicrosecond;
@@ -48,16 +48,25 @@ std::optional<Reading> Interpreter::read_known(uint32_t tid) {
   const auto known = threads_.find(tid);
   if (known == threads_.end()) return std::nullopt;
   Thread& thread = known->second;
+  history_.pause();
+  uint32_t looks = 0;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    const Timestamp begin = now();
     const Timestamp before = time_off_cpu();
-    Memory memory(tid, thread.frame_blocks);
-    const std::optional<FrameChain> chain = read_chain(memory, layout_, thread.state, tid);
+    const std::optional<FrameChain> chain =
+        read_chain(thread.frame_blocks, layout_, thread.state, tid);
     if (!chain) continue;
     if (chain->empty()) break;
     std::optional<Reading> reading = name(tid, thread, *chain);
     if (!reading || time_off_cpu() - before > kLongestBreak) continue;
-    reading->time = now();
-    for (Frame& frame : reading->frames) make_absolute(tid, frame.location.file);
+    reading->begin = begin;
+    reading->end = now();
+    std::vector<Frame>& frames = reading->frames;
+    const size_t sure = history_.count_sure(frames);
+    if (sure < frames.size() && ++looks < CodeHistory::kLooksInARow) continue;
+    if (sure == 0) break;
+    frames.erase(frames.begin(), frames.end() - static_cast<ptrdiff_t>(sure));
+    for (Frame& frame : frames) make_absolute(tid, frame.location.file);
     return reading;
   }
   return std::nullopt;
@@ -66,7 +75,7 @@ std::optional<Reading> Interpreter::read_known(uint32_t tid) {
 /// Names are read anew each time. Another code object may have taken the place of one that was
 /// seen, and telling the two apart would take the same reads.
 std::optional<Reading> Interpreter::name(uint32_t tid, Thread& thread,
-                                         std::span<const RawFrame> chain) const {
+                                         std::span<const RawFrame> chain) {
   Reading reading;
   Memory memory(tid, thread.code_blocks);
   // A running thread may return between our finding its innermost frame and copying that. Its
@@ -80,9 +89,13 @@ std::optional<Reading> Interpreter::name(uint32_t tid, Thread& thread,
   }
   // What is alive after its names were copied was alive while they were.
   Memory later(tid, thread.head_blocks);
-  const bool are_alive = std::ranges::all_of(
-      chain, [&](const RawFrame& raw) { return is_alive(later, layout_, raw.code); });
-  return are_alive && !reading.frames.empty() ? std::optional(std::move(reading)) : std::nullopt;
+  for (const RawFrame& raw : chain) {
+    if (is_alive(later, layout_, raw.code)) continue;
+    // A read that has failed says nothing of the code.
+    if (!later.failed()) history_.distrust(raw.code);
+    return std::nullopt;
+  }
+  return reading.frames.empty() ? std::nullopt : std::optional(std::move(reading));
 }
 
 /// Only if that names a file: the process may have changed its folder, and "<string>" is none.

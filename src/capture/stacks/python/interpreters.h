@@ -7,6 +7,7 @@
 #include <string>
 
 #include "capture/stacks/allowance.h"
+#include "capture/stacks/python/code_history.h"
 #include "capture/stacks/python/frame_chain.h"
 #include "capture/stacks/python/reading.h"
 
@@ -22,25 +23,27 @@ class Interpreter {
   Interpreter fork() const { return {layout_, runtime_}; }
 
   /// Nothing if the thread is in no Python function, or if its frames change too fast to be read.
+  /// It ends above a frame whose code may have been replaced meanwhile.
   std::optional<Reading> read(uint32_t tid);
 
  private:
   struct Thread {
     uint64_t state = 0;
     /// Frames lie side by side, and those in one block are copied at nearly one moment.
-    Memory::Blocks frame_blocks{.bytes = 4096, .change_often = true};
+    Memory::Blocks frame_blocks{4096};
     Memory::Blocks code_blocks{512};
     Memory::Blocks head_blocks{64};
   };
 
   void find_threads_anew(uint32_t tid);
   std::optional<Reading> read_known(uint32_t tid);
-  std::optional<Reading> name(uint32_t tid, Thread& thread, std::span<const RawFrame> chain) const;
+  std::optional<Reading> name(uint32_t tid, Thread& thread, std::span<const RawFrame> chain);
   void make_absolute(uint32_t tid, std::string& path);
 
   Layout layout_;
   uint64_t runtime_;
   std::map<uint32_t, Thread> threads_;
+  CodeHistory history_;
   /// Each sample of a thread that runs no Python asks for a search.
   Allowance searches_;
   Memory::Blocks search_blocks_{512};

@@ -21,11 +21,7 @@ iovec remote(uint64_t address, size_t size) {
 
 Memory::Memory(uint32_t tid, Blocks& blocks) : tid_(tid), needed_(blocks) {
   const std::span<const uint64_t> last = blocks.addresses;
-  for (int left = blocks.change_often ? 2 : 1; left > 0 && !last.empty(); --left) {
-    copies_.clear();
-    bytes_.clear();
-    copy(last.first(std::min<size_t>(last.size(), IOV_MAX)));
-  }
+  if (!last.empty()) copy(last.first(std::min<size_t>(last.size(), IOV_MAX)));
   blocks.addresses.clear();
 }
 

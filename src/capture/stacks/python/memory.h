@@ -19,8 +19,6 @@ class Memory {
   struct Blocks {
     /// It divides a page, so a block is either all there or all missing.
     size_t bytes;
-    /// Copies them twice. The second time is quicker, so the blocks are closer to one moment.
-    bool change_often = false;
     std::vector<uint64_t> addresses{};
   };
 

@@ -8,10 +8,9 @@
 namespace weft::stacks::python {
 namespace {
 
-/// A reading this soon after a sample is as good a sample of the thread's running time.
+/// A reading this soon after a sample is as good a sample of the thread's running time. A later one
+/// is of no use even if it finds the same function, which may have another caller by then.
 constexpr Duration kPrompt = kMillisecond;
-/// One that comes later, up to a slow kernel's tick, must find the thread in the same function.
-constexpr Duration kLatest = 5 * kMillisecond;
 
 }  // namespace
 
@@ -54,6 +53,8 @@ bool Merger::was_in_same_function(const RawStack& raw) const {
   for (size_t index = 0; index < loop; ++index) {
     if (is_evaluation_loop(*places_.user_place(calls_.frames[index]))) return false;
   }
+  // Native code that is too deep to unwind gives nothing more to compare.
+  if (loop + 1 == stack_pointers_.size()) return !reading_.is_waiting;
   const auto is_in_code = [&](uint64_t word) { return innermost.bytecode.contains(word); };
   const symbols::Registers& registers = calls_.registers[loop];
   for (unsigned number = 0; number < registers.values.size(); ++number) {
@@ -75,17 +76,11 @@ bool Merger::merge_wait(Stack& stack) const {
 }
 
 void Merger::merge_sample(Timestamp time, const RawStack& raw, Stack& stack) const {
-  const Duration delay = reading_.time - time;
-  if (delay > kLatest) return;
-  const bool is_fair = delay <= kPrompt && !reading_.is_waiting;
+  if (reading_.end - time > kPrompt) return;
   const size_t strangers = count_strangers();
-  if (strangers == 0) {
-    // Native code that is too deep to unwind gives nothing to compare.
-    const bool lacks_loop = native_index_of(reading_.frames.front()) + 1 == stack_pointers_.size();
-    if (lacks_loop ? is_fair : was_in_same_function(raw)) return merge(0, stack);
-  }
+  if (strangers == 0 && was_in_same_function(raw)) return merge(0, stack);
   // The thread has moved on, and the innermost native frames were another function's.
-  if (!is_fair || raw.is_page_fault || strangers == reading_.frames.size()) return;
+  if (reading_.is_waiting || raw.is_page_fault || strangers == reading_.frames.size()) return;
   stack.places.clear();
   merge(native_index_of(reading_.frames[strangers]), stack);
 }
@@ -103,9 +98,10 @@ void Merger::merge(size_t first_native, Stack& stack) const {
       return next != reading_.frames.end() && (is_last || next->loop < stack_pointers_[index + 1]);
     };
     const bool is_among_python = next != reading_.frames.begin() && next != reading_.frames.end();
-    const bool is_loop = is_here() && !is_last;
-    if (!is_interpreters(code) || !(is_among_python || is_loop))
-      stack.places.push_back(places_.user_place(code));
+    // If the thread has moved on, the first is a loop, or the last one, which stands for a loop.
+    const bool is_left_out =
+        is_interpreters(code) ? is_among_python || is_here() : index == first_native && index != 0;
+    if (!is_left_out) stack.places.push_back(places_.user_place(code));
     for (; is_here(); ++next) stack.places.push_back(places_.source_place(next->location));
   }
   if (stack.places.size() > format::kMostStackDepth) {

@@ -87,7 +87,7 @@ bool PythonStacks::update(Timestamp time) {
 
 void PythonStacks::take_readings(Timestamp since) {
   if (!reader_) return;
-  std::erase_if(readings_, [&](const auto& entry) { return entry.second.time < since; });
+  std::erase_if(readings_, [&](const auto& entry) { return entry.second.begin < since; });
   reader_->take(readings_);
 }
 
@@ -122,7 +122,7 @@ bool PythonStacks::merge_look(uint32_t pid, const Reading& reading, Stack& stack
 std::optional<Waits::LateStack> PythonStacks::merge_switch(const PerfRecord& record, Stack stack) {
   const Reading* reading = reading_after(record);
   if (reading == nullptr || !merge_look(record.pid, *reading, stack)) return std::nullopt;
-  return Waits::LateStack{reading->time, std::move(stack)};
+  return Waits::LateStack{reading->end, std::move(stack)};
 }
 
 void PythonStacks::complain(uint32_t pid, std::string_view reason) {

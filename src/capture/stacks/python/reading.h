@@ -20,13 +20,16 @@ struct Frame {
   /// An address in the native frame of the evaluation loop that runs it. Since 3.11, one loop may
   /// run many frames.
   uint64_t loop = 0;
+  /// The address of its code object.
+  uint64_t code = 0;
   Range bytecode;
 };
 
 /// A thread's Python stack.
 struct Reading {
-  /// When the reading was over.
-  Timestamp time;
+  /// The frames were read between these two times.
+  Timestamp begin;
+  Timestamp end;
   /// Innermost first; never empty.
   std::vector<Frame> frames;
   /// The thread was in a wait just afterwards.

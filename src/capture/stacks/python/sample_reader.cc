@@ -16,10 +16,12 @@ namespace {
 constexpr size_t kMostReadings = 4096;
 constexpr size_t kMostViewers = 16;
 
-/// Where every CPU is busy, a reading must not wait for the next tick. From Linux 6.12, a thread
-/// that asks for short turns gets them at once. Before that, only a lower nice value helps, which
-/// takes a privilege.
+/// Where every CPU is busy, a reading must not wait for the next tick. Only a real-time priority
+/// makes sure of that, and the lowest one interrupts no real-time thread. It takes a privilege.
+/// Without that, from Linux 6.12, a thread that asks for short turns mostly gets them at once.
 void ask_for_prompt_turns() {
+  const sched_param lowest{.sched_priority = 1};
+  if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &lowest) == 0) return;
   struct {
     uint32_t size = 48;
     uint32_t policy = SCHED_OTHER;
@@ -42,6 +44,8 @@ SampleReader::SampleReader(Interpreters& interpreters, std::vector<const PerfRin
       end_signal_(eventfd(0, EFD_CLOEXEC), "a counter"),
       positions_(rings_.size()) {
   if (end_signal_.descriptor() < 0) throw std::system_error(errno, std::generic_category());
+  // It chooses its own policy only after this has set one.
+  const std::lock_guard lock(mutex_);
   thread_ = std::thread([this] { run(); });
   // It has inherited the recorder's policy, with which it might not even start.
   const sched_param none{};
@@ -61,7 +65,10 @@ void SampleReader::take(Readings& readings) {
 }
 
 void SampleReader::run() {
-  ask_for_prompt_turns();
+  {
+    const std::lock_guard lock(mutex_);
+    ask_for_prompt_turns();
+  }
   std::vector<pollfd> files{{end_signal_.descriptor(), POLLIN}};
   for (const PerfRing* ring : rings_) files.push_back({ring->descriptor(), POLLIN});
   while (files.front().revents == 0) {
@@ -87,7 +94,7 @@ void SampleReader::read_new_samples() {
     if (viewers_.size() >= kMostViewers) viewers_.clear();
     ThreadViewer& viewer = viewers_.try_emplace(tid, tid, false).first->second;
     reading->is_waiting = viewer.find_wait().has_value();
-    readings_[{tid, reading->time}] = std::move(*reading);
+    readings_[{tid, reading->begin}] = std::move(*reading);
   }
 }
 

@@ -15,7 +15,7 @@ namespace weft::stacks::python {
 /// tenth of a second later, so this has a thread of its own, which the samples wake.
 class SampleReader {
  public:
-  /// By tid and time.
+  /// By tid and begin. One that began before a sample tells nothing of it.
   using Readings = std::map<std::pair<uint32_t, Timestamp>, Reading>;
 
   /// The rings' events must wake their reader at each sample. It takes nothing out of them. Throws
