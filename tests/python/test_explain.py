@@ -21,6 +21,20 @@ CAUSES = {
     "await": ("sleep", "function", "respond"),
 }
 HANDLERS = {"threads": "handle", "asyncio": "respond"}
+CALM_REQUESTS = 15  # From one plant to the next.
+
+
+def check_holder(frames, key, value):
+    """The reporter may begin late, and holds that are short may have too few samples for a name."""
+    holds = [
+        cause
+        for causes in frames
+        for cause in causes
+        if (cause["kind"], cause["thread"], cause.get("lock")) == ("compute", "reporter_0", "GIL")
+    ]
+    assert value in {hold[key] for hold in holds}, holds
+    if key == "function":
+        assert {hold[key] for hold in holds} <= {value, None}, holds
 
 
 def check_plants(shell, weft, python, style, plants):
@@ -33,11 +47,14 @@ def check_plants(shell, weft, python, style, plants):
     causes = {frame["frame"]: frame["causes"] for frame in stream["slow"]}
     for number, plant in map(str.split, planted.splitlines()):
         kind, key, value = CAUSES[plant]
+        if plant.startswith("gil"):
+            check_holder(
+                [causes[int(number) + later] for later in range(CALM_REQUESTS)], key, value
+            )
+            continue
         # On a busy machine, other programs may have taken more of the time.
         cause = next(cause for cause in causes[int(number)] if cause["kind"] == kind)
         assert cause[key] == value.format(number), (plant, cause)
-        if plant.startswith("gil"):
-            assert (cause["thread"], cause["lock"]) == ("reporter_0", "GIL")
 
 
 def test_the_manuals_service_has_its_three_spikes(shell):
@@ -65,7 +82,8 @@ def test_a_user_gets_the_causes(shell, users_weft, style, plants):
 @pytest.mark.parametrize(
     ("style", "plants"),
     [
-        ("threads", "helper,gc,import,sleep,io,gil,gil_in_c,gil_gc,job"),
+        # `gil` is last: on a busy machine it outlasts its requests, and would delay the next plant.
+        ("threads", "helper,gc,import,sleep,io,job,gil_in_c,gil_gc,gil"),
         ("asyncio", "helper,task,task_sleep,await,job"),
     ],
 )
