@@ -67,10 +67,11 @@ bool is_output(std::string_view system_call) {
 }
 
 bool is_runtime_binary(std::string_view path) {
-  return starts_with_any(path.substr(path.rfind('/') + 1),
-                         {"libc.so", "libc-2.", "libm.so", "libm-2.", "libmvec.so", "libpthread",
-                          "librt.so", "librt-2.", "libdl.so", "libstdc++.so", "libc++",
-                          "libgcc_s.so", "libatomic.so", "ld-linux", "ld-musl", "ld-2.", "[vdso]"});
+  return starts_with_any(
+      path.substr(path.rfind('/') + 1),
+      {"libc.so", "libc-2.", "libm.so", "libm-2.", "libmvec.so", "libpthread", "librt.so",
+       "librt-2.", "libdl.so", "libstdc++.so", "libc++", "libgcc_s.so", "libatomic.so", "ld-linux",
+       "ld-musl", "ld-2.", "[vdso]", "libweft-python.so"});
 }
 
 bool is_runtime_function(std::string_view name, std::string_view file) {

@@ -16,12 +16,10 @@ namespace {
 constexpr size_t kMostReadings = 4096;
 constexpr size_t kMostViewers = 16;
 
-/// Where every CPU is busy, a reading must not wait for the next tick. Only a real-time priority
-/// makes sure of that, and the lowest one interrupts no real-time thread. It takes a privilege.
-/// Without that, from Linux 6.12, a thread that asks for short turns mostly gets them at once.
+/// Where every CPU is busy, a reading must not wait for the next tick. From Linux 6.12, a thread
+/// that asks for short turns mostly gets them at once. Before that, only a lower nice value helps,
+/// which takes a privilege. A real-time priority could starve a CPU under a flood of samples.
 void ask_for_prompt_turns() {
-  const sched_param lowest{.sched_priority = 1};
-  if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &lowest) == 0) return;
   struct {
     uint32_t size = 48;
     uint32_t policy = SCHED_OTHER;
