@@ -15,6 +15,8 @@ namespace {
 /// It bounds their memory while the recorder is kept waiting.
 constexpr size_t kMostReadings = 4096;
 constexpr size_t kMostViewers = 16;
+/// Long enough for a whole reading, and shorter than the kernel's usual turn of 0.7 ms or more.
+constexpr Duration kTurn = 650 * kMicrosecond;
 
 /// Where every CPU is busy, a reading must not wait for the next tick. From Linux 6.12, a thread
 /// that asks for short turns mostly gets them at once. Before that, only a lower nice value helps,
@@ -26,7 +28,7 @@ void ask_for_prompt_turns() {
     uint64_t flags = 0;
     int32_t nice = getpriority(PRIO_PROCESS, 0);
     uint32_t priority = 0;
-    uint64_t turn = 100 * kMicrosecond;
+    uint64_t turn = kTurn;
     uint64_t deadline = 0;
     uint64_t period = 0;
   } request;
