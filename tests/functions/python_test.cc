@@ -67,6 +67,18 @@ class Python : public Functions {
 
   void idle(Us dur) { blocked(loop, kLoop + "libc:epoll_wait", loop.now + dur).sleep(dur).run(50); }
 
+  Actor& start_server() {
+    Actor& server = sketch.actor("psql", 2, "psql");
+    sketch.builder.at<&Thread::kernel_only>(server.thread) = true;
+    return server;
+  }
+
+  /// The server takes a request, and answers after a sleep. Returns when.
+  Us answer(Actor& server, Us dur) {
+    server.until(loop.now - 20, &loop).run(30);
+    return blocked(server, "main pause libc:pselect", server.now + dur).sleep(dur).run(10).now;
+  }
+
   Actor& reporter = sketch.actor("reporter", 1);
 };
 
@@ -240,6 +252,100 @@ TEST_F(Python, ASleepIsNamedForThePythonFunctionThatCalledIt) {
         .sleep(30'000);
   });
   EXPECT_THAT(text(), HasSubstr("loop slept in back_off (service.py:11)."));
+}
+
+TEST_F(Python, AWaitForAnotherProcessIsNamedForTheCallThatGrewAndNotTheLongest) {
+  Actor& server = start_server();
+  const auto ask = [&](const std::string& function, Us dur) {
+    const Us end = answer(server, dur);
+    blocked(loop, kMain + function + "@/srv/service.py libc:recv", end)
+        .until(end, &server)
+        .run(200);
+  };
+  make_frames([&](int number) {
+    loop.run(1000);
+    ask("load_user", 8000);
+    for (int page = 0; number == kPlanted && page < 10; ++page) ask("read_page", 3000);
+  });
+  EXPECT_EQ(verdict(), "sleep psql read_page");
+  EXPECT_THAT(text(), HasSubstr(": loop waited in read_page (service.py:11) while psql was blocked "
+                                "in pselect."));
+  EXPECT_THAT(text(), HasSubstr("which loop waited for in read_page (service.py:11)\n"));
+}
+
+TEST_F(Python, WhatTheOtherProcessComputedIsStillSaid) {
+  Actor& server = start_server();
+  serve([&] {
+    run(server.until(loop.now, &loop), "main sort_rows", 30'000);
+    blocked(loop, kMain + "query@/srv/service.py libc:recv", server.now)
+        .until(server.now, &server)
+        .run(100);
+  });
+  EXPECT_THAT(text(),
+              HasSubstr("loop waited in query (service.py:11) while psql computed in sort_rows."));
+}
+
+TEST_F(Python, AThreadThatKeepsTryingTheLockIsInTheChainOnce) {
+  serve([&] {
+    reporter.until(loop.now);
+    in_slice(loop, lock_facts::kWaitCategory, "GIL", [&] {
+      for (int attempt = 0; attempt < 15; ++attempt) {
+        run(reporter, kThread + "upload_statistics@/srv/service.py", attempt == 0 ? 30'000 : 1000);
+        loop.until(reporter.now - 5).run(10);
+        reporter.until(loop.now, &loop);
+      }
+      release(reporter.run(500));
+      loop.until(reporter.now, &reporter).run(1);
+    });
+  });
+  EXPECT_EQ(verdict(), "compute reporter upload_statistics");
+  EXPECT_EQ(chain_of(explanation->streams()[0].slow[0].cause.activity).size(), 1);
+}
+
+/// A long sleep that has no stack, after one that has.
+class UnseenSleep : public Python {
+ protected:
+  void sleep_in(const std::string& function, Us dur) {
+    blocked(loop, kMain + function + "@/srv/service.py libc:clock_nanosleep", loop.now + dur)
+        .sleep(dur)
+        .run(200);
+  }
+};
+
+TEST_F(UnseenSleep, IsProbablyWhereItsTwinWas) {
+  serve([&] {
+    sleep_in("back_off", 12'000);
+    loop.sleep(30'000).run(200);
+  });
+  EXPECT_THAT(text(), HasSubstr("probably loop slept in back_off (service.py:11)."));
+}
+
+TEST_F(UnseenSleep, UnlessTheThreadWorkedInBetween) {
+  serve([&] {
+    sleep_in("back_off", 12'000);
+    loop.run(5000).sleep(30'000).run(200);
+  });
+  EXPECT_EQ(verdict(), "sleep loop -");
+}
+
+TEST_F(UnseenSleep, OrTheNextDisagrees) {
+  serve([&] {
+    sleep_in("back_off", 14'000);
+    loop.sleep(40'000).run(200);
+    sleep_in("throttle", 14'000);
+  });
+  EXPECT_EQ(verdict(), "sleep loop -");
+}
+
+TEST_F(Python, ALayerThatTwoSamplesShareByChanceIsNotNamed) {
+  const std::string layer = kMain + "authorize@/srv/service.py ";
+  make_frames([&](int number) {
+    if (number != kPlanted) return run(layer + "parse@/srv/service.py", 1000);
+    run(layer + "recall@/srv/service.py", period);
+    run("", period);
+    run(layer + "charge@/srv/service.py", period);
+  });
+  EXPECT_THAT(text(), HasSubstr("too few samples (2) to name a function"));
 }
 
 TEST_F(Python, NestedImportsAreTheOutermostNewOne) {
@@ -466,6 +572,23 @@ TEST_P(Awaits, ButNotIfTheTimerWasDueOnlyLater) {
     resume(sleep_in("load_user", kRespond), since);
   });
   EXPECT_EQ(verdict(), "sleep respond load_user");
+}
+
+TEST_P(Awaits, ManyShortQuestionsToAServerAreNamedForTheAwait) {
+  Actor& server = start_server();
+  serve_requests([&](int number, Us since) {
+    for (int page = 0; page < (number == kPlanted ? 30 : 1); ++page) {
+      // Sleeps that time out, and a short one that the client ends, look like a wait for a lock.
+      server.until(loop.now - 20, &loop).run(30);
+      server.sleep(500).run(5).sleep(500).run(5);
+      blocked(loop, kLoop + "libc:epoll_wait", server.now).until(server.now, &server).run(50);
+      since = resume("read_page (/srv/service.py:20) ← " + std::string(kRespond), since);
+    }
+  });
+  // Only root sees who woke the loop.
+  EXPECT_THAT(text(), HasSubstr(GetParam() == Sketch::Scheduler::kAll
+                                    ? "it waited in read_page (service.py:20) while psql slept."
+                                    : "it awaited for longer in read_page (service.py:20)."));
 }
 
 TEST_P(Awaits, ANameThatListsNoCallsNamesNothing) {

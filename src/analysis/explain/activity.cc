@@ -41,6 +41,11 @@ std::vector<Waiter> chain_of(const Activity& activity) {
   return chain;
 }
 
+const Waiter* find_waiter(const Waiter* chain, ThreadId thread) {
+  while (chain != nullptr && chain->thread != thread) chain = chain->next;
+  return chain;
+}
+
 const Waiter* lock_waiter_of(const Activity& activity) {
   const Waiter* waiter = activity.waiter;
   while (waiter != nullptr && waiter->lock.empty()) waiter = waiter->next;

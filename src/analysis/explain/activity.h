@@ -46,6 +46,8 @@ struct Waiter {
   CallsiteId stack;
   /// The name of the lock that it waited for, if that is known.
   std::string_view lock;
+  /// It is a suspended coroutine, whose thread is free to do other work.
+  bool is_awaiting = false;
 };
 
 /// What a step is to a frame that is a coroutine, between two of its stretches.
@@ -98,7 +100,10 @@ std::string culprit_of(const Trace& trace, const Activity& activity);
 /// The threads that waited for the activity, from the frame's own on.
 std::vector<Waiter> chain_of(const Activity& activity);
 
-/// Of those, the last that waited for a known lock; or null.
+/// The link of `chain` in which `thread` waits; or null.
+const Waiter* find_waiter(const Waiter* chain, ThreadId thread);
+
+/// The last in the chain that waited for a known lock; or null.
 const Waiter* lock_waiter_of(const Activity& activity);
 
 /// The process of the thread that held the CPU, or of the task ahead.

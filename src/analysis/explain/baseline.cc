@@ -187,8 +187,10 @@ void learn_stacks(std::span<const Sample> calm, const Stacks& stacks, Baseline& 
       if (!is_typical) ++slow_frames[part.piece];
       for (const Sighting& sighting : part.sightings) {
         baseline.usual_calls.learn(stacks, sighting, is_typical);
-        if (is_typical) baseline.stacks[part.piece].profile.add(stacks, sighting);
-        if (is_typical && part.piece.is_own) seen.push_back(sighting);
+        if (!is_typical) continue;
+        Baseline::UsualStacks& known = baseline.stacks[part.piece];
+        (sighting.is_of_caller ? known.callers : known.profile).add(stacks, sighting);
+        if (part.piece.is_own && !sighting.is_of_caller) seen.push_back(sighting);
       }
     }
   }

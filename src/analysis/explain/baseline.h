@@ -28,6 +28,8 @@ struct Baseline {
   /// The stacks of a piece, in the frames in which it took its usual time or less.
   struct UsualStacks {
     Profile profile;
+    /// Of the Python code that waited for the piece, if that is another process's.
+    Profile callers;
     size_t frames = 0;
   };
 

@@ -192,6 +192,10 @@ constexpr double kMostOfExcess = 0.6;
 constexpr uint32_t kSamplesOfASpread = 6;
 /// So many samples of typical frames would probably have met a function with a tenth of their time.
 constexpr size_t kSamplesOfAbsence = 20;
+/// A wait with no stack may take that of a like one beside it, if it is at least this long,
+constexpr Duration kShortestTwin = 5 * kMillisecond;
+/// and so many times as long as the gap between the two.
+constexpr int kWaitsForOneGap = 8;
 /// The interrupt in which a sample is taken does not last this long.
 constexpr Duration kLongestInterrupt = kMillisecond;
 

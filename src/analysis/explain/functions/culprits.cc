@@ -1,5 +1,6 @@
 #include "analysis/explain/functions/culprits.h"
 
+#include <array>
 #include <cmath>
 
 #include "analysis/explain/functions/choice.h"
@@ -20,7 +21,8 @@ Duration part_of(Duration whole, double share) {
   return static_cast<Duration>(static_cast<double>(whole) * share);
 }
 
-/// One piece of a late frame, beside the same piece of typical frames.
+/// One piece of a late frame, beside the same piece of typical frames. The sightings are either all
+/// of callers, or none is.
 class Comparison {
  public:
   Comparison(const Index& index, const Tally::Entry& entry, std::span<const Sighting> seen,
@@ -29,8 +31,11 @@ class Comparison {
         stacks_(index.stacks),
         seen_(seen),
         usual_calls_(baseline.usual_calls),
-        usual_(baseline.stacks_of(entry.piece)),
-        is_exact_(is_blocked(entry.piece.blame.kind)),
+        is_of_callers_(seen.front().is_of_caller),
+        usual_(is_of_callers_ ? baseline.stacks_of(entry.piece).callers
+                              : baseline.stacks_of(entry.piece).profile),
+        usual_frames_(baseline.stacks_of(entry.piece).frames),
+        is_exact_(is_of_callers_ || is_blocked(entry.piece.blame.kind)),
         is_await_(entry.piece.suspension == Suspension::kAwaiting),
         rounds_(rounds) {
     for (const Sighting& sighting : seen) late_.add(stacks_, sighting);
@@ -48,8 +53,8 @@ class Comparison {
     if (is_exact_) return excess_of(shown, function) > 0;
     const auto period = static_cast<double>(std::max<Duration>(period_of(shown), 1));
     const double expected = static_cast<double>(typical_of(shown, function)) / period;
-    const double share = static_cast<double>(usual_.profile.of(shown, function).samples) /
-                         std::max(usual_.profile.samples(), 1U);
+    const double share =
+        static_cast<double>(usual_.of(shown, function).samples) / std::max(usual_.samples(), 1U);
     return late_.of(shown, function).samples >= kLeastSamples &&
            static_cast<double>(excess_of(shown, function)) / period >=
                std::max(1.0, kDeviations * std::sqrt(expected * (1 - share)));
@@ -67,7 +72,8 @@ class Comparison {
       if (late_.samples() >= kSamplesOfASpread || is_exact_) finding.verdict = Verdict::kSpread;
       return finding;
     }
-    if (!is_sure(shown, stacks_.function_of(choice.own))) return finding;
+    if (!is_sure(shown, stacks_.function_of(choice.own)) || is_mere_layer(shown, chain, choice.own))
+      return finding;
 
     const bool names_callee = choice.is_callee_telling && shown == Kind::kUnknown;
     finding.verdict = Verdict::kNamed;
@@ -77,11 +83,28 @@ class Comparison {
     finding.excess = std::min(excess, excess_of(shown, function));
     finding.typical = typical_of(shown, function) / rounds_;
     // Typical frames may await it too, beside something that takes longer.
-    finding.is_new = !is_await_ && usual_calls_.is_absent(stacks_.function_of(choice.own));
+    finding.is_caller = is_of_callers_;
+    finding.is_new =
+        !is_await_ && !is_of_callers_ && usual_calls_.is_absent(stacks_.function_of(choice.own));
     return finding;
   }
 
  private:
+  /// Whether a few samples have only this Python function in common, which did none of the work
+  /// itself, and which most samples of typical frames have too. Its line would be a matter of
+  /// chance.
+  bool is_mere_layer(Kind shown, std::span<const CallsiteId> chain, CallsiteId call) const {
+    if (is_exact_ || late_.samples() >= kSamplesOfASpread || !stacks_.python.has(call))
+      return false;
+    const FunctionId function = stacks_.function_of(call);
+    const auto is_in_it = [&](const Sighting& sighting) {
+      const CallsiteId own = stacks_.innermost_own(sighting.stack);
+      return own && stacks_.function_of(own) == function;
+    };
+    return chain.front() == call && 2 * usual_.of(shown, function).samples > usual_.samples() &&
+           std::ranges::none_of(seen_, is_in_it);
+  }
+
   /// The samples share the piece's time, unless they miss much of it, as when they leave out the
   /// kernel. What they miss goes to those that count events, such as page faults, and not time.
   void share_out(Duration total) {
@@ -105,8 +128,8 @@ class Comparison {
   }
 
   Duration typical_of(Kind shown, FunctionId function) const {
-    const SampledTime time = usual_.profile.of(shown, function);
-    const auto frames = static_cast<Duration>(std::max<size_t>(usual_.frames, 1));
+    const SampledTime time = usual_.of(shown, function);
+    const auto frames = static_cast<Duration>(std::max<size_t>(usual_frames_, 1));
     return (time.dur != 0 ? time.dur : period_of(shown) * time.samples) / frames * rounds_;
   }
 
@@ -146,7 +169,9 @@ class Comparison {
   const Stacks& stacks_;
   std::span<const Sighting> seen_;
   const UsualCalls& usual_calls_;
-  const Baseline::UsualStacks& usual_;
+  bool is_of_callers_;
+  const Profile& usual_;
+  size_t usual_frames_;
   Profile late_;
   /// Each sighting is a whole wait, and no sample.
   bool is_exact_;
@@ -228,6 +253,46 @@ std::vector<Sighting> with_nearest_samples(const Index& index, const Tally::Entr
   return all;
 }
 
+/// A function is only a guess if most of its time is from the stacks of other waits.
+void weigh_twins(const Stacks& stacks, std::span<const Sighting> seen, Share& piece) {
+  if (!piece.function.call || std::ranges::none_of(seen, &Sighting::is_of_twin)) return;
+  std::array<Profile, 2> by_twin;
+  for (const Sighting& sighting : seen) by_twin[sighting.is_of_twin ? 1 : 0].add(stacks, sighting);
+  const FunctionId function = stacks.function_of(piece.function.call);
+  if (by_twin[1].of(Kind::kUnknown, function).dur > by_twin[0].of(Kind::kUnknown, function).dur)
+    piece.activity.evidence = Evidence::kInferred;
+}
+
+/// By the stacks of the thread whose time it was.
+void name_own_function(const Index& index, const Tally::Entry& entry,
+                       std::span<const Sighting> seen, const Baseline& baseline, Share& piece,
+                       Shares& others) {
+  const Kind kind = piece.activity.kind;
+  std::vector<Sighting> widened;
+  if (piece.activity.holds_lock() && kind == Kind::kCompute && seen.size() < kLeastSamples)
+    seen = widened = with_nearest_samples(index, entry, seen);
+  if (seen.empty()) {
+    if (!is_blocked(kind) && kind != Kind::kPreempted &&
+        index.stacks.has_seen(sampled_thread_of(piece.activity)))
+      piece.function.verdict = Verdict::kTooFewSamples;
+    return;
+  }
+  // A loop that has overrun may do the work of those periods too, or skip them.
+  if (const int64_t rounds = rounds_in(index, piece.origin); rounds > 1) {
+    const Duration repeated = (rounds - 1) * baseline.of(entry.piece).on_path;
+    Share rest = piece;
+    const size_t before = others.size();
+    rest.excess -= repeated;
+    divide(index, Comparison(index, entry, seen, baseline, rounds), rest, others);
+    rest.excess += repeated;
+    if (rest.function.call || others.size() > before) {
+      piece = rest;
+      return;
+    }
+  }
+  divide(index, Comparison(index, entry, seen, baseline, 1), piece, others);
+}
+
 }  // namespace
 
 CallsiteId waiting_call_of(const Stacks& stacks, CallsiteId stack) {
@@ -254,32 +319,20 @@ CallsiteId call_of(const Stacks& stacks, const Cause& cause) {
 
 void name_function(const Index& index, const Tally::Entry& entry, std::span<const Sighting> seen,
                    const Baseline& baseline, Share& piece, Shares& others) {
-  const Kind kind = piece.activity.kind;
   // A collection comes in whichever function happens to allocate next.
   if (index.interlude_of(piece.activity.slice) == Interlude::kCollection) return;
-  std::vector<Sighting> widened;
-  if (piece.activity.holds_lock() && kind == Kind::kCompute && seen.size() < kLeastSamples)
-    seen = widened = with_nearest_samples(index, entry, seen);
-  if (seen.empty()) {
-    if (!is_blocked(kind) && kind != Kind::kPreempted &&
-        index.stacks.has_seen(sampled_thread_of(piece.activity)))
-      piece.function.verdict = Verdict::kTooFewSamples;
-    return;
+  std::vector<Sighting> callers;
+  std::vector<Sighting> own;
+  std::ranges::partition_copy(seen, std::back_inserter(callers), std::back_inserter(own),
+                              &Sighting::is_of_caller);
+  name_own_function(index, entry, own, baseline, piece, others);
+  if (!callers.empty() && piece.excess > 0) {
+    FunctionFinding caller =
+        Comparison(index, entry, callers, baseline, 1).find(Kind::kUnknown, piece.excess);
+    caller.remote_call = piece.function.call;
+    if (index.stacks.python.has(caller.call)) piece.function = caller;
   }
-  // A loop that has overrun may do the work of those periods too, or skip them.
-  if (const int64_t rounds = rounds_in(index, piece.origin); rounds > 1) {
-    const Duration repeated = (rounds - 1) * baseline.of(entry.piece).on_path;
-    Share rest = piece;
-    const size_t before = others.size();
-    rest.excess -= repeated;
-    divide(index, Comparison(index, entry, seen, baseline, rounds), rest, others);
-    rest.excess += repeated;
-    if (rest.function.call || others.size() > before) {
-      piece = rest;
-      return;
-    }
-  }
-  divide(index, Comparison(index, entry, seen, baseline, 1), piece, others);
+  weigh_twins(index.stacks, piece.function.is_caller ? callers : own, piece);
 }
 
 }  // namespace weft::explain

@@ -6,7 +6,8 @@
 namespace weft::explain {
 
 /// Gives `piece` its function. The parts of its excess that went to page faults, or to waits for
-/// memory, become shares of their own, which are added to `others`.
+/// memory, become shares of their own, which are added to `others`. If Python code waited for a
+/// process that has none, the function is the one that waited.
 void name_function(const Index& index, const Tally::Entry& entry, std::span<const Sighting> seen,
                    const Baseline& baseline, Share& piece, Shares& others);
 

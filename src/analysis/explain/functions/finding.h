@@ -16,6 +16,8 @@ struct FunctionFinding {
   Verdict verdict{};
   /// No typical frame was seen in it, though enough of them were sampled.
   bool is_new = false;
+  /// It is the Python function that waited for the cause, which lies in another process.
+  bool is_caller = false;
   /// How many the piece had.
   uint32_t samples = 0;
   /// The function, with its callers.
@@ -24,6 +26,8 @@ struct FunctionFinding {
   CallsiteId callee;
   /// A whole stack through it.
   CallsiteId example;
+  /// Of a caller: the function that the other process was in, if one stands out.
+  CallsiteId remote_call;
   Duration excess = 0;
   Duration typical = 0;
 };

@@ -1,5 +1,8 @@
 #include "analysis/explain/functions/profile.h"
 
+#include "analysis/explain/functions/twin_waits.h"
+#include "analysis/explain/python/callers.h"
+
 namespace weft::explain {
 namespace {
 
@@ -19,6 +22,26 @@ void add_await_sightings(std::span<const AwaitPlace> places, const Step& step, u
   for (auto place = std::ranges::upper_bound(places, step.ts, {}, &AwaitPlace::end);
        place != places.end() && place->ts < end; ++place)
     into.push_back({entry, place->stack, std::min(place->end, end) - std::max(place->ts, step.ts)});
+}
+
+void add_twin_sighting(const Index& index, ThreadId thread, const Step& step, Sighting sighting,
+                       std::vector<Sighting>& into) {
+  sighting.stack = stack_of_twin(index, thread, step.ts + step.dur);
+  sighting.is_of_twin = true;
+  if (sighting.stack) into.push_back(sighting);
+}
+
+void add_caller_sighting(const Index& index, const Step& step, uint32_t entry,
+                         std::vector<Sighting>& into) {
+  const Waiter* const caller = python_caller_of(index, step.activity);
+  if (caller == nullptr) return;
+  const Sighting sighting{
+      .entry = entry, .stack = caller->stack, .dur = step.dur, .is_of_caller = true};
+  if (index.stacks.python.innermost(caller->stack)) {
+    into.push_back(sighting);
+  } else if (!caller->is_awaiting) {
+    add_twin_sighting(index, caller->thread, step, sighting, into);
+  }
 }
 
 }  // namespace
@@ -41,8 +64,10 @@ void add_sightings(const Index& index, UnitId unit, const Step& step, uint32_t e
     return add_await_sightings(index.await_places[unit.index()], step, entry, into);
   const ThreadId thread = sampled_thread_of(step.activity);
   if (!thread) return;
+  if (step.activity.kind != Kind::kPreempted) add_caller_sighting(index, step, entry, into);
   const Table<StackSample>& samples = index.trace.stack_samples;
   if (is_blocked(step.activity.kind)) {
+    add_twin_sighting(index, thread, step, {.entry = entry, .dur = step.dur}, into);
     return index.stacks.blocked.for_each_between(
         thread.index(), step.ts, step.ts + step.dur, [&](SampleId id, Timestamp ts, Timestamp end) {
           into.push_back({entry, samples[id].callsite_id, end - ts, !samples[id].incomplete});
@@ -89,7 +114,7 @@ uint32_t Profile::count(FunctionId function) const {
 }
 
 void UsualCalls::learn(const Stacks& stacks, const Sighting& sighting, bool is_typical) {
-  if (is_typical) typical_.add(stacks, sighting);
+  if (is_typical && !sighting.is_of_caller) typical_.add(stacks, sighting);
   if (sighting.is_whole) (is_typical ? whole_typical_ : whole_slow_).add(stacks, sighting);
 }
 

@@ -17,6 +17,10 @@ struct Sighting {
   CallsiteId stack;
   Duration dur = 0;
   bool is_whole = true;
+  /// It is of the Python code that waited for the step. See python/callers.h.
+  bool is_of_caller = false;
+  /// It is of a like wait beside this one. See twin_waits.h.
+  bool is_of_twin = false;
 };
 
 /// The thread whose stacks say what took an activity's time, if any can.

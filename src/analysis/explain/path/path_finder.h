@@ -40,6 +40,9 @@ class PathFinder {
   /// `work` says whose thread it is, and for which frame that works. The frame may have been in
   /// the thread's queue since it `arrived`.
   Lane through_waits(const Activity& work, Timestamp floor, Timestamp arrived = kMaxTimestamp);
+  /// Covers a wait for a thread that is in the chain already, and so would lead in a circle. False
+  /// if the edge is to be followed as any other.
+  bool cut_circle(const Edge& edge, Timestamp floor, const Activity& work);
   /// What a thread did while it was in the frame's way. Unlike in a queue, the frame would have
   /// waited for that work whether or not it was late itself.
   void through_work(Activity work, Timestamp floor);
@@ -76,7 +79,10 @@ class PathFinder {
     const Waiter* const outer = trail_.waiter;
     const Evidence outer_evidence = trail_.evidence;
     if (thread) {
-      trail_.waiters.emplace_back(waiter_at(index_, edge, trail_.now())).next = outer;
+      // A thread waits in one place at a time, so this replaces what the chain had for it.
+      const Waiter* const earlier = find_waiter(outer, thread);
+      trail_.waiters.emplace_back(waiter_at(index_, edge, trail_.now())).next =
+          earlier != nullptr ? earlier->next : outer;
       trail_.waiter = &trail_.waiters.back();
     }
     rest_on(edge);

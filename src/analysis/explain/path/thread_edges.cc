@@ -1,4 +1,6 @@
 // The walk along a thread: hand-overs, wake-ups, locks and awaits.
+#include <utility>
+
 #include "analysis/explain/path/element_waits.h"
 #include "analysis/explain/path/path_finder.h"
 #include "analysis/explain/path/tasks.h"
@@ -103,7 +105,7 @@ Lane PathFinder::through_waits(const Activity& work, Timestamp floor, Timestamp 
     const Timestamp since = std::max(floor, edge.since);
     if (edge.rule == Rule::kLock) {
       through_lock_wait(edge, since, work);
-    } else if (trail_.now() > since) {
+    } else if (trail_.now() > since && !cut_circle(edge, since, work)) {
       if (edge.from.lane.thread) add_states(trail_, std::max(since, edge.from.ts), work);
       const Lane own =
           edge.from.lane.task ? cross_to_task(edge, since, arrived) : cross_to_thread(edge, since);
@@ -114,6 +116,24 @@ Lane PathFinder::through_waits(const Activity& work, Timestamp floor, Timestamp 
   }
   add_states(trail_, floor, work);
   return {};
+}
+
+bool PathFinder::cut_circle(const Edge& edge, Timestamp floor, const Activity& work) {
+  const Waiter* const waiter = find_waiter(trail_.waiter, edge.from.lane.thread);
+  if (waiter == nullptr) return false;
+  // A server's timers can look like timed waits for its client, but it is the client that waits.
+  if (edge.rule == Rule::kTimedWaits &&
+      trace_.threads[waiter->thread].upid != trace_.threads[work.thread].upid) {
+    add_states(trail_, floor, work);
+    return true;
+  }
+  if (waiter->lock.empty() || edge.rule != Rule::kWakeUp) return false;
+  // A thread that wakes to try a lock again may be in the holder's way for a moment.
+  add_states(trail_, std::max(floor, edge.from.ts), work);
+  const Waiter* const chain = std::exchange(trail_.waiter, waiter->next);
+  add_states(trail_, floor, {.thread = waiter->thread});
+  trail_.waiter = chain;
+  return true;
 }
 
 void PathFinder::through_work(Activity work, Timestamp floor) {

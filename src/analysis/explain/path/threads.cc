@@ -103,10 +103,10 @@ void add_blocked(Trail& trail, Timestamp from, Activity activity, const ThreadSt
   if (is_giving_way(index, row) && add_sleep_as_waking(trail, from, row)) return;
 
   // A thread with no slices, asleep, says less than the slice that was waiting for it. But a server
-  // that has the request is late by its own doing.
+  // that has the request is late by its own doing, and a coroutine's thread is not where it waits.
   const Waiter* const waiter = trail.waiter;
   const bool is_serving = !is_io && waiter != nullptr && has_got_request(trail, row);
-  while (!is_serving && trail.waiter != nullptr &&
+  while (!is_serving && trail.waiter != nullptr && !trail.waiter->is_awaiting &&
          index.trace.threads[activity.thread].kernel_only &&
          !shows_both_sides(trail, activity.thread)) {
     activity.thread = trail.waiter->thread;

@@ -28,8 +28,13 @@ Hold hold_at(const Index& index, const Edge& lock_wait, Timestamp ts) {
 Waiter waiter_at(const Index& index, const Edge& edge, Timestamp ts) {
   const ThreadId thread = edge.to.lane.thread;
   // Where its thread is says nothing of a coroutine that is suspended.
-  if (edge.unit && index.runs_python(thread))
-    return {thread, index.slice_at(thread, edge.since).id};
+  if (edge.unit && index.runs_python(thread)) {
+    const AwaitPlace* const place = find_place_before(index, edge.unit, ts);
+    return {.thread = thread,
+            .slice = index.slice_at(thread, edge.since).id,
+            .stack = place != nullptr ? place->stack : CallsiteId(),
+            .is_awaiting = true};
+  }
   Waiter waiter{.thread = thread,
                 .slice = index.place_at(thread, ts).id,
                 .stack = index.stacks.blocked_at(thread, std::min(ts, edge.from.ts))};

@@ -138,6 +138,12 @@ Buckets<AwaitPlace> find_await_places(const Index& index) {
           }};
 }
 
+const AwaitPlace* find_place_before(const Index& index, UnitId unit, Timestamp ts) {
+  const std::span<const AwaitPlace> places = index.await_places[unit.index()];
+  const auto place = std::ranges::lower_bound(places, ts, {}, &AwaitPlace::end);
+  return place != places.end() && place->ts < ts ? &*place : nullptr;
+}
+
 Buckets<Timestamp> find_loop_polls(const Trace& trace) {
   const StringId category = trace.strings.find(await_facts::kPollCategory);
   if (!category) return {};

@@ -5,6 +5,7 @@
 // whose end it waited for.
 #pragma once
 
+#include "analysis/explain/units.h"
 #include "trace/query/buckets.h"
 #include "trace/trace.h"
 
@@ -20,6 +21,9 @@ struct AwaitPlace {
 
 /// By unit, in order of time. Those of a unit do not overlap.
 Buckets<AwaitPlace> find_await_places(const Index& index);
+
+/// The await that set the frame's time just before `ts`, if that is stated.
+const AwaitPlace* find_place_before(const Index& index, UnitId unit, Timestamp ts);
 
 /// By thread, in order: when its event loop looked for timers and I/O that were due.
 Buckets<Timestamp> find_loop_polls(const Trace& trace);

@@ -46,13 +46,6 @@ Edge find_wake_up(const Index& index, const Edge& await, const ThreadState& last
           .rule = wake->woken_by == WakeSource::kInterrupt ? Rule::kSocket : Rule::kWakeUp};
 }
 
-/// The await that set the frame's time just before `ts`, if that is stated.
-const AwaitPlace* find_place_before(const Index& index, UnitId unit, Timestamp ts) {
-  const std::span<const AwaitPlace> places = index.await_places[unit.index()];
-  const auto place = std::ranges::lower_bound(places, ts, {}, &AwaitPlace::end);
-  return place != places.end() && place->ts < ts ? &*place : nullptr;
-}
-
 bool is_timer(const Stacks& stacks, CallsiteId stack) {
   return stacks.python.library_of(stack) == "asyncio" && stacks.name_of(stack) == "sleep";
 }

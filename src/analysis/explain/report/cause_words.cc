@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/explain/functions/culprits.h"
+#include "analysis/explain/python/callers.h"
 #include "analysis/explain/python/waits.h"
 #include "analysis/explain/report/function_words.h"
 #include "analysis/explain/report/words.h"
@@ -214,6 +215,45 @@ std::string function_within_slice(const Index& index, const Cause& cause) {
   return is_news ? ", in " + function_in_sentence(index, call) : "";
 }
 
+/// The cause with the function of its own thread, where it has that of a caller.
+Cause without_caller(Cause cause) {
+  if (cause.function.is_caller) cause.function = {.call = cause.function.remote_call};
+  return cause;
+}
+
+/// "infer computed for longer, in resize", "worker waited in charge (shop.py:8) while psql slept"
+std::string describe_with_function(const Explanation& explanation, const Cause& cause) {
+  const Index& index = explanation.index();
+  const Cause own = without_caller(cause);
+  std::string text = describe(explanation, own) + function_within_slice(index, own);
+  if (!cause.function.is_caller) return text;
+  const Waiter* const caller = python_caller_of(index, cause.activity);
+  return fmt::format(
+      "{} waited in {} while {}",
+      caller == nullptr || caller->is_awaiting ? "it" : thread_label(explanation, caller->thread),
+      function_in_sentence(index, cause.function.call), text);
+}
+
+/// ", holding the GIL, which worker waited for in handle"
+std::string describe_chain(const Explanation& explanation, const Cause& cause) {
+  const Index& index = explanation.index();
+  const Activity& activity = cause.activity;
+  const Waiter* const caller =
+      cause.function.is_caller ? python_caller_of(index, activity) : nullptr;
+  std::string text;
+  for (const Waiter* waiter = activity.waiter; waiter != nullptr; waiter = waiter->next) {
+    if (!waiter->lock.empty() && activity.kind != Kind::kUnknown)
+      text += ", holding the " + label(waiter->lock);
+    // A coroutine may wait for something that its own thread holds up.
+    const bool is_named = waiter->is_awaiting && waiter->thread == activity.thread;
+    text += fmt::format(", which {} waited for{}",
+                        is_named ? "the frame" : thread_label(explanation, waiter->thread),
+                        waiter == caller ? " in " + function_in_sentence(index, cause.function.call)
+                                         : where_it_waited(index, *waiter));
+  }
+  return text;
+}
+
 /// "it waited for the GIL, held by reporter in upload_statistics (service.py:11)". Empty if the
 /// chain has no lock.
 std::string describe_lock_wait(const Explanation& explanation, const Cause& cause) {
@@ -230,7 +270,7 @@ std::string describe_lock_wait(const Explanation& explanation, const Cause& caus
                   label(waiter->lock), thread_label(explanation, holder));
   if (holder != activity.thread ||
       (activity.kind != Kind::kCompute && activity.kind != Kind::kSlice))
-    return text + " while " + describe(explanation, cause) + function_within_slice(index, cause);
+    return text + " while " + describe_with_function(explanation, cause);
   const CallsiteId call = cause.function.call;
   if (activity.slice && (!call || index.interlude_of(activity.slice) != Interlude::kNone))
     return text + " in " + label(name_of(index.trace, activity.slice));
@@ -252,7 +292,7 @@ std::string headline_of(const Explanation& explanation, const Cause& cause, bool
   const bool was_ready =
       cause.activity.suspension == Suspension::kReady && cause.blame.kind != Kind::kUnknown;
   return probably + (was_ready ? "it waited for the event loop while " : "") +
-         describe(explanation, cause) + function_within_slice(explanation.index(), cause);
+         describe_with_function(explanation, cause);
 }
 
 std::string activity_of(const Explanation& explanation, const Cause& cause) {
@@ -273,7 +313,8 @@ std::string activity_of(const Explanation& explanation, const Cause& cause) {
 std::string evidence_of(const Explanation& explanation, const Cause& cause) {
   const Trace& trace = explanation.index().trace;
   const Activity& activity = cause.activity;
-  std::string text = describe(explanation, cause);
+  const Cause own = without_caller(cause);
+  std::string text = describe(explanation, own);
   switch (activity.kind) {
     case Kind::kPreempted:
       text =
@@ -283,7 +324,7 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
     case Kind::kWakeup:
     case Kind::kSteal:
     case Kind::kThrottled: text += " while " + whereabouts(explanation, activity); break;
-    case Kind::kCompute: text = actor(explanation, cause, "computed"); break;
+    case Kind::kCompute: text = actor(explanation, own, "computed"); break;
     case Kind::kSlice: text += " on " + thread_label(explanation, activity.thread); break;
     case Kind::kDevice:
     case Kind::kTransfer:
@@ -299,13 +340,7 @@ std::string evidence_of(const Explanation& explanation, const Cause& cause) {
       break;
     default: break;
   }
-  const std::vector<Waiter> chain = chain_of(activity);
-  for (const Waiter& waiter : std::views::reverse(chain)) {
-    if (!waiter.lock.empty() && activity.kind != Kind::kUnknown)
-      text += ", holding the " + label(waiter.lock);
-    text += fmt::format(", which {} waited for{}", thread_label(explanation, waiter.thread),
-                        where_it_waited(explanation.index(), waiter));
-  }
+  text += describe_chain(explanation, cause);
   if (activity.suspension == Suspension::kReady) text += ", holding up the event loop";
   if (activity.kind == Kind::kSlice) text += "; no scheduler data says why";
   return hedge(cause) + text;
