@@ -1,6 +1,4 @@
 // The walk along a thread: hand-overs, wake-ups, locks and awaits.
-#include <utility>
-
 #include "analysis/explain/path/element_waits.h"
 #include "analysis/explain/path/path_finder.h"
 #include "analysis/explain/path/tasks.h"
@@ -8,6 +6,17 @@
 #include "analysis/explain/python/awaits.h"
 
 namespace weft::explain {
+namespace {
+
+/// Calls `walk` for a thread that may be in the chain already. It does not wait for its own work.
+void back_on(Trail& trail, ThreadId thread, auto walk) {
+  const Waiter* const chain = trail.waiter;
+  if (const Waiter* const waiter = find_waiter(chain, thread)) trail.waiter = waiter->next;
+  walk();
+  trail.waiter = chain;
+}
+
+}  // namespace
 
 Lane PathFinder::along_thread(ThreadId thread, Timestamp floor) {
   if (const TurnId turn = index_.turn_for(trail_.unit, thread, trail_.now())) {
@@ -130,9 +139,7 @@ bool PathFinder::cut_circle(const Edge& edge, Timestamp floor, const Activity& w
   if (waiter->lock.empty() || edge.rule != Rule::kWakeUp) return false;
   // A thread that wakes to try a lock again may be in the holder's way for a moment.
   add_states(trail_, std::max(floor, edge.from.ts), work);
-  const Waiter* const chain = std::exchange(trail_.waiter, waiter->next);
-  add_states(trail_, floor, {.thread = waiter->thread});
-  trail_.waiter = chain;
+  back_on(trail_, waiter->thread, [&] { add_states(trail_, floor, {.thread = waiter->thread}); });
   return true;
 }
 
@@ -144,7 +151,8 @@ void PathFinder::through_work(Activity work, Timestamp floor) {
                          index_.units[other].stream == index_.units[trail_.unit].stream;
     work.for_unit = is_peer ? other : UnitId();
     const Timestamp since = std::max(floor, turn.from);
-    if (const Lane own = through_waits(work, since)) follow(own, since);
+    if (const Lane own = through_waits(work, since))
+      back_on(trail_, own.thread, [&] { follow(own, since); });
   }
 }
 
