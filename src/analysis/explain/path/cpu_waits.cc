@@ -3,6 +3,7 @@
 
 #include "analysis/explain/path/cpu_steps.h"
 #include "analysis/explain/path/cpus.h"
+#include "analysis/explain/path/waiters.h"
 #include "analysis/explain/thresholds.h"
 
 namespace weft::explain {
@@ -116,12 +117,14 @@ void add_holder(Trail& trail, Timestamp from, const Scene& scene, ThreadId threa
   UnitId served = turn.id ? index.units.turns[turn.id].unit : UnitId();
   if (served == trail.unit) {
     // The frame needs that work as well, in whichever order the two are done.
-    add_slice(trail, from,
-              {.kind = Kind::kCompute,
-               .evidence = scene.evidence,
-               .is_own = true,
-               .thread = holder,
-               .cpu = cpu});
+    back_on(trail, holder, [&] {
+      add_slice(trail, from,
+                {.kind = Kind::kCompute,
+                 .evidence = scene.evidence,
+                 .is_own = true,
+                 .thread = holder,
+                 .cpu = cpu});
+    });
   } else {
     if (const auto scope =
             index.thread_task_scopes.at(index.track_of(holder).index(), trail.now()).id) {

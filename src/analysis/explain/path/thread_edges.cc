@@ -6,17 +6,6 @@
 #include "analysis/explain/python/awaits.h"
 
 namespace weft::explain {
-namespace {
-
-/// Calls `walk` for a thread that may be in the chain already. It does not wait for its own work.
-void back_on(Trail& trail, ThreadId thread, auto walk) {
-  const Waiter* const chain = trail.waiter;
-  if (const Waiter* const waiter = find_waiter(chain, thread)) trail.waiter = waiter->next;
-  walk();
-  trail.waiter = chain;
-}
-
-}  // namespace
 
 Lane PathFinder::along_thread(ThreadId thread, Timestamp floor) {
   if (const TurnId turn = index_.turn_for(trail_.unit, thread, trail_.now())) {
