@@ -4,19 +4,22 @@ They are not in Python, so that the only Python function to blame is the one tha
 """
 
 import asyncio
+import fcntl
+import os
 import queue
 import socket
 import subprocess
 
 # The second `read` only waits: a client sends nothing more until it has its answer.
 SERVER = 'while read -r seconds; do read -rt "$seconds"; echo ok; done'
+FILE_SERVER = 'while read -r seconds; do read -rt "$seconds"; echo ok >"$0"; done'
 
 
-def connect():
+def connect(script=SERVER, *arguments):
     """The server ends when the socket is closed."""
     ours, theirs = socket.socketpair()
     with theirs:
-        subprocess.Popen(["bash", "-c", SERVER], stdin=theirs, stdout=theirs)
+        subprocess.Popen(["bash", "-c", script, *arguments], stdin=theirs, stdout=theirs)
     return ours
 
 
@@ -24,8 +27,24 @@ def question(ms):
     return b"%f\n" % (ms / 1000)
 
 
-def tool_command(ms):
-    return ["sleep", f"{ms / 1000:f}"]
+def hold_lock(path, ms):
+    """Another process has the file's lock for so long."""
+    with open(path, "w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        subprocess.Popen(["sleep", f"{ms / 1000:f}"], stdin=file)
+
+
+class Mount:
+    """A network file system with one file, which is a named pipe."""
+
+    def __init__(self, name):
+        os.mkfifo(name)
+        self.name, self.server = name, connect(FILE_SERVER, name)
+
+    def path(self, ms):
+        """The file can be read once, and takes so long to open."""
+        self.server.sendall(question(ms))
+        return self.name
 
 
 class Client:
