@@ -337,6 +337,17 @@ TEST_F(UnseenSleep, OrTheNextDisagrees) {
   EXPECT_THAT(verdict(), testing::AnyOf("sleep loop -", "sleep loop handle"));
 }
 
+TEST_F(Python, TheCallerOfAProbedFunctionIsNotNamedForIt) {
+  const std::string call = "python3:? serve@/srv/service.py ";
+  make_frames([&](int number) {
+    const std::string caller = number == kPlanted ? "retry@/srv/service.py " : "";
+    loop.in_slice("solve", [&] {
+      run(call + caller + "solve@/srv/service.py", number == kPlanted ? 40'000 : 4000);
+    });
+  });
+  EXPECT_EQ(verdict(), "compute solve solve");
+}
+
 TEST_F(Python, ALayerThatTwoSamplesShareByChanceIsNotNamed) {
   const std::string layer = kMain + "authorize@/srv/service.py ";
   make_frames([&](int number) {

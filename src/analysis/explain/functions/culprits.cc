@@ -30,6 +30,7 @@ class Comparison {
       : index_(index),
         stacks_(index.stacks),
         seen_(seen),
+        slice_(entry.piece.slice),
         usual_calls_(baseline.usual_calls),
         is_of_callers_(seen.front().is_of_caller),
         usual_(is_of_callers_ ? baseline.stacks_of(entry.piece).callers
@@ -65,8 +66,13 @@ class Comparison {
     const Duration sampled = excess_of(shown);
     if (!is_sure(shown) || sampled < part_of(excess, kLeastSampledShare)) return finding;
 
-    const std::vector<CallsiteId> chain =
+    std::vector<CallsiteId> chain =
         find_chain(shown, part_of(std::min(sampled, excess), kMostOfExcess), finding.example);
+    // Where the slice is a call of a Python function, its callers had no part in it.
+    const auto scope = std::ranges::find_if(chain, [&](CallsiteId call) {
+      return stacks_.python.has(call) && index_.trace.callsites[call].function == slice_;
+    });
+    if (scope != chain.end()) chain.erase(scope + 1, chain.end());
     const Choice choice = choose_function(index_, usual_calls_, chain, finding.example, is_exact_);
     if (!choice.own) {
       if (late_.samples() >= kSamplesOfASpread || is_exact_) finding.verdict = Verdict::kSpread;
@@ -168,6 +174,7 @@ class Comparison {
   const Index& index_;
   const Stacks& stacks_;
   std::span<const Sighting> seen_;
+  StringId slice_;
   const UsualCalls& usual_calls_;
   bool is_of_callers_;
   const Profile& usual_;
