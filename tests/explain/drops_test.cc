@@ -3,6 +3,7 @@
 
 #include <sstream>
 
+#include "analysis/explain/report/cause_words.h"
 #include "analysis/explain/report/report.h"
 #include "analysis/explain/report/words.h"
 #include "explain/sketch.h"
