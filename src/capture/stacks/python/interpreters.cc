@@ -66,12 +66,7 @@ std::optional<Reading> Interpreter::read_known(uint32_t tid) {
     if (sure < frames.size() && ++looks < CodeHistory::kLooksInARow) continue;
     if (sure == 0) break;
     frames.erase(frames.begin(), frames.end() - static_cast<ptrdiff_t>(sure));
-    reading->is_like_last = std::ranges::equal(frames, thread.last_codes, {}, &Frame::code);
-    thread.last_codes.clear();
-    for (Frame& frame : frames) {
-      thread.last_codes.push_back(frame.code);
-      make_absolute(tid, frame.location.file);
-    }
+    for (Frame& frame : frames) make_absolute(tid, frame.location.file);
     return reading;
   }
   return std::nullopt;

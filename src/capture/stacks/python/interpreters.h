@@ -33,8 +33,6 @@ class Interpreter {
     Memory::Blocks frame_blocks{4096};
     Memory::Blocks code_blocks{512};
     Memory::Blocks head_blocks{64};
-    /// The code of each frame in its last reading.
-    std::vector<uint64_t> last_codes{};
   };
 
   void find_threads_anew(uint32_t tid);

@@ -8,11 +8,9 @@
 namespace weft::stacks::python {
 namespace {
 
-/// A reading this soon after a sample is as good a sample of the thread's running time.
+/// A reading this soon after a sample is as good a sample of the thread's running time. A later one
+/// is of no use even if it finds the same function, which may have another caller by then.
 constexpr Duration kPrompt = kMillisecond;
-/// A later one must find the sample's function. That may have another caller by then, so the
-/// reading before the sample must have found the same calls too.
-constexpr Duration kLatest = 5 * kMillisecond;
 
 }  // namespace
 
@@ -78,14 +76,11 @@ bool Merger::merge_wait(Stack& stack) const {
 }
 
 void Merger::merge_sample(Timestamp time, const RawStack& raw, Stack& stack) const {
-  const Duration delay = reading_.end - time;
-  if (delay > (reading_.is_like_last ? kLatest : kPrompt)) return;
+  if (reading_.end - time > kPrompt) return;
   const size_t strangers = count_strangers();
   if (strangers == 0 && was_in_same_function(raw)) return merge(0, stack);
   // The thread has moved on, and the innermost native frames were another function's.
-  if (delay > kPrompt || reading_.is_waiting || raw.is_page_fault ||
-      strangers == reading_.frames.size())
-    return;
+  if (reading_.is_waiting || raw.is_page_fault || strangers == reading_.frames.size()) return;
   stack.places.clear();
   merge(native_index_of(reading_.frames[strangers]), stack);
 }

@@ -32,8 +32,6 @@ struct Reading {
   Timestamp end;
   /// Innermost first; never empty.
   std::vector<Frame> frames;
-  /// The thread's last reading found the same functions.
-  bool is_like_last = false;
   /// The thread was in a wait just afterwards.
   bool is_waiting = false;
 };
