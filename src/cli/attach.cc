@@ -42,9 +42,12 @@ void replace_with_null(std::initializer_list<int> descriptors) {
 
 /// From here on we are nobody's child, hold nothing of the caller's, and get none of its signals.
 void detach() {
+  const pid_t parent = getpid();
   const pid_t child = fork();
   if (child < 0) throw system_error("cannot start weft-agent");
   if (child > 0) _exit(0);
+  // The parent is the program's child, and would be recorded as part of it.
+  while (getppid() == parent) usleep(50);
   setsid();
   closefrom(STDERR_FILENO + 1);
   replace_with_null({STDIN_FILENO});
