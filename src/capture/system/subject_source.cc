@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -33,7 +34,12 @@ SubjectSource::SubjectSource(const SystemContext& context)
 std::vector<pid_t> SubjectSource::look() {
   std::map<std::pair<Timestamp, uint32_t>, ProcessStat> living;
   for (const uint32_t pid : processes_.list_now()) {
-    if (const auto stat = read_process_stat(pid)) living[{stat->start, pid}] = *stat;
+    const auto stat = read_process_stat(pid);
+    if (!stat) continue;
+    // A child that had ended before we attached, and is not yet reaped, has no part in the trace.
+    const bool is_leftover = attached_ && std::cmp_not_equal(pid, *attached_) && stat->is_exiting &&
+                             stat->start < start_ && !subjects_.contains({stat->start, pid});
+    if (!is_leftover) living[{stat->start, pid}] = *stat;
   }
   std::vector<pid_t> pids;
   pids.reserve(living.size());
