@@ -117,7 +117,9 @@ TEST_F(Faults, AProgramThatCapturesItselfIsKilled) {
     const std::string script = fmt::format(
         "WEFT_OUTPUT=trace.weft WEFT_OPTIONS+=' {}' witness count & {} kill -KILL $!\n"
         "wait $! || true; await {}",
-        options(), pause_in(round), shell_quote("[[ -z $(" + running() + ") ]]"));
+        options(), pause_in(round),
+        // One look can miss an agent that is just starting, or forking.
+        shell_quote(fmt::format("[[ -z $({0}; sleep 0.01; {0}) ]]", running())));
     output_of(script);
     expect_all_accounted_for(script);
   }
